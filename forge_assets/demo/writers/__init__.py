@@ -1,0 +1,1 @@
+"""A writer per kind of record. Each reads the story and changes nothing in it."""
