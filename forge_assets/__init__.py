@@ -1,0 +1,23 @@
+"""One graph of delivery logs, agent transcripts and decisions.
+
+The names below are the whole public API. Every submodule is internal.
+"""
+
+from forge_assets.model import VERSION as __version__
+from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.results import Digest, Finding, Health, Patterns, Rows, Section, Stats
+from forge_assets.project import Project
+
+__all__ = [
+    "Digest",
+    "Finding",
+    "ForgeAssetsError",
+    "Health",
+    "Patterns",
+    "Project",
+    "Rows",
+    "Section",
+    "Stats",
+    "UsageError",
+    "__version__",
+]

@@ -1,0 +1,3 @@
+from forge_assets.cli import main
+
+main()

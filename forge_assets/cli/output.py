@@ -1,0 +1,130 @@
+"""Printing. Results go to stdout and all else to stderr, and log text never steers the terminal."""
+
+import json
+import shutil
+import sys
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import zip_longest
+from typing import TypeVar
+
+import typer
+
+from forge_assets.model.results import Result, Rows
+from forge_assets.model.text import one_line, printable, usd
+
+R = TypeVar("R", bound=Result)
+COLOURS = {"alert": "red", "high": "red", "warn": "yellow", "medium": "yellow", "info": "green"}
+_PIPED_WIDTH = 100
+_NARROWEST_COLUMN = 16
+
+
+def emit(result: R, form: str, as_text: Callable[[R], Iterable[str]]) -> None:
+    if form == "json":
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        typer.echo("\n".join(as_text(result)))
+
+
+def say(message: str, colour: str | None = None) -> None:
+    typer.secho(printable(message), err=True, fg=colour)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}", "yellow")
+
+
+def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    return typer.style(printable(text), fg=colour, bold=bold or None, dim=dim or None)
+
+
+def wrapped(text: str, indent: str = "", hanging: str | None = None) -> list[str]:
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else _PIPED_WIDTH
+    return textwrap.wrap(
+        printable(text),
+        width,
+        initial_indent=indent,
+        subsequent_indent=hanging or " " * len(indent),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """Show that long work is under way, on a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(task):
+        yield
+
+
+def cell(value: object, column: str = "") -> str:
+    """A value for people. The column's suffix gives its unit."""
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}Z"
+    if isinstance(value, list):
+        return ", ".join(cell(item) for item in value) or "-"
+    if isinstance(value, dict):
+        return " ".join(f"{key}={cell(item, key)}" for key, item in value.items())
+    if isinstance(value, int | float) and column.endswith(("Usd", "Rate", "Ms")):
+        return {"d": usd, "e": "{:.0%}".format, "s": _duration}[column[-1]](value)
+    return str(round(value, 6) if isinstance(value, float) else value)
+
+
+def _duration(milliseconds: float) -> str:
+    units = (("d", 86_400_000), ("h", 3_600_000), ("min", 60_000))
+    unit, size = next((pair for pair in units if milliseconds >= 2 * pair[1]), ("s", 1000))
+    return f"{milliseconds / size:.1f} {unit}".replace(".0 ", " ")
+
+
+def table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    """Aligned columns. Rich's tables would add half again to a quick command's time."""
+    body = [
+        [one_line(printable(cell(v, c)), 2000) for c, v in zip(columns, row, strict=True)]
+        for row in rows
+    ]
+    head = [one_line(printable(column)) for column in columns]
+    widths = [max(map(_width, cells)) for cells in zip(head, *body, strict=True)]
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > _NARROWEST_COLUMN:
+        widths[widths.index(max(widths))] -= 1
+    numeric = [
+        any(type(v) in (int, float) for v in values) for values in zip(head, *rows, strict=True)
+    ]
+    for cells in (head, *body):
+        folded = [
+            textwrap.wrap(c, w) if len(c) > w else [c] for c, w in zip(cells, widths, strict=True)
+        ]
+        for parts in zip_longest(*folded, fillvalue=""):
+            line = "  ".join(map(_pad, parts, widths, numeric)).rstrip()
+            yield styled(line, bold=True) if cells is head else line
+
+
+def _width(text: str) -> int:
+    wide = 0 if text.isascii() else sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide
+
+
+def _pad(text: str, width: int, right: bool) -> str:
+    gap = " " * (width - _width(text))
+    return gap + text if right else text + gap
+
+
+def rows_text(result: Rows) -> Iterator[str]:
+    if result.rows:
+        yield from table(result.columns, [[row[c] for c in result.columns] for row in result.rows])
+    if result.note or not result.rows:
+        yield from wrapped(result.note or "No rows.")
+    if result.truncated:
+        yield f"Cut at {len(result.rows):,} rows. Raise the limit to see more."

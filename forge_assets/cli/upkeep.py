@@ -1,0 +1,53 @@
+"""`health` and `rejects`."""
+
+from collections.abc import Iterator
+
+from forge_assets.cli.options import (
+    Format,
+    FormatOption,
+    NoRefreshOption,
+    ProjectOption,
+    group,
+    open_project,
+)
+from forge_assets.cli.output import cell, emit, rows_text, styled, wrapped
+from forge_assets.model.results import Health
+
+app = group()
+rejects = group("See and retry the records that could not be ingested.")
+app.add_typer(rejects, name="rejects")
+
+
+@app.command()
+def health(project: ProjectOption = None, form: FormatOption = Format.text) -> None:
+    """Show pending files, rejects, warnings and where the data is. It does not refresh."""
+    emit(open_project(project).health(), form, _health_text)
+
+
+def _health_text(result: Health) -> Iterator[str]:
+    facts = {
+        "Project": result.project,
+        "Data": result.data_dir,
+        "Last build": cell(result.built_at) if result.built_at else "never",
+        "Pending files": result.pending,
+        "Rejects": result.rejects,
+    }
+    yield from (styled(f"{name:15}", bold=True) + styled(str(v)) for name, v in facts.items())
+    for warning in result.warnings:
+        yield from wrapped(warning, "! ")
+
+
+@rejects.command("list")
+def list_rejects(
+    project: ProjectOption = None,
+    form: FormatOption = Format.text,
+    no_refresh: NoRefreshOption = False,
+) -> None:
+    """List each reject's file, line and cause."""
+    emit(open_project(project, no_refresh).rejects(), form, rows_text)
+
+
+@rejects.command()
+def retry(project: ProjectOption = None, form: FormatOption = Format.text) -> None:
+    """Read the files with rejects again, and list what is still rejected."""
+    emit(open_project(project).rejects(retry=True), form, rows_text)

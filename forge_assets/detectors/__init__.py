@@ -1,0 +1,40 @@
+"""Detectors: each reads a graph and yields findings for a window. Internal."""
+
+from forge_assets.detectors import cost_anomaly, gate_recurrence, model_complexity, slice_flap
+from forge_assets.model.results import Finding, Patterns
+from forge_assets.model.times import Window
+from forge_assets.store.reader import Graph
+
+DETECTORS = (
+    gate_recurrence.detect,
+    model_complexity.detect,
+    slice_flap.detect,
+    cost_anomaly.detect,
+)
+_SEVERITY_ORDER = ("high", "medium", "low")
+
+
+def find_patterns(graph: Graph, window: Window) -> list[Finding]:
+    """Every finding: the most severe first, then the most recent."""
+    findings = [finding for detect in DETECTORS for finding in detect(graph, window)]
+    return sorted(
+        findings, key=lambda f: (_SEVERITY_ORDER.index(f.severity), -f.last_seen.timestamp(), f.id)
+    )
+
+
+def report_patterns(graph: Graph, window: Window, limit: int | None = None) -> Patterns:
+    findings = find_patterns(graph, window)
+    note = None if findings else _why_none(graph, window)
+    return Patterns(window.end, window.days, len(findings), findings[:limit], note=note)
+
+
+def _why_none(graph: Graph, window: Window) -> str | None:
+    """Tell a clean record from an empty one."""
+    [row] = graph.rows("SELECT max(occurred_at) AS last FROM executions")
+    if row["last"] is None:
+        return "There are no runs to look at. `forge-assets health` shows what was found."
+    if row["last"] < window.start:
+        return (
+            f"Nothing ran in this window; the last run was on {row['last']:%Y-%m-%d}. Try --since."
+        )
+    return None

@@ -1,0 +1,62 @@
+"""One gate command that keeps failing, across slices and plans."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from forge_assets.detectors.evidence import common_error, listed, subject
+from forge_assets.model.results import Finding, Values
+from forge_assets.model.text import one_line, plural
+from forge_assets.model.times import Window
+from forge_assets.store.reader import Graph
+
+NAME = "gate-failure-recurrence"
+_POSTMORTEM_CUT = 120
+
+_FAILURES = """
+SELECT a.failed_command, a.error, a.occurred_at, a.slice_id, s.name AS slice, p.name AS phase
+FROM attempts a JOIN slices s ON s.id = a.slice_id JOIN phases p ON p.id = s.phase_id
+WHERE a.failed_command IS NOT NULL AND a.occurred_at BETWEEN $start AND $end
+ORDER BY a.occurred_at, a.execution_id, a.number
+"""
+
+
+def detect(graph: Graph, window: Window) -> Iterator[Finding]:
+    limits = graph.settings.detectors
+    for command, failures in _by_command(graph.rows(_FAILURES, start=window.start, end=window.end)):
+        # Count slices, not failures: a slice that is retried ten times has met one problem.
+        slices = {failure["slice_id"]: failure["slice"] for failure in failures}
+        plans = list(dict.fromkeys(failure["phase"] for failure in failures))
+        if len(slices) < limits.gate_min_slices or len(plans) < limits.gate_min_plans:
+            continue
+        error = common_error((failure["slice_id"], failure["error"]) for failure in failures)
+        shown = one_line(command, 80)
+        cause = f'fix "{one_line(error, 120)}"' if error else "fix what it reports"
+        yield Finding(
+            id=f"{NAME}:{subject(command)}",
+            detector=NAME,
+            severity="high" if len(slices) > limits.gate_min_slices else "medium",
+            title=f'Gate "{shown}" failed in {plural(len(slices), "slice")} of '
+            f"{plural(len(plans), 'plan')}",
+            detail=f"In {listed(list(slices.values()), 8)}.",
+            evidence={
+                "command": command,
+                "slices": list(slices.values()),
+                "plans": plans,
+                "commonError": error,
+            },
+            suggested_action=f'Run "{shown}" on a clean checkout and {cause} once, before the next '
+            "plan meets it. It fails across plans, so the cause is likely shared.",
+            nodes=list(slices),
+            last_seen=failures[-1]["occurred_at"],
+        )
+
+
+def _by_command(failures: list[Values]) -> Iterator[tuple[str, list[Values]]]:
+    commands = {" ".join(failure["failed_command"].split()) for failure in failures}
+    # A pruned run's command was cut short by its postmortem.
+    whole = {command[:_POSTMORTEM_CUT].rstrip(): command for command in sorted(commands)}
+    groups: dict[str, list[Values]] = defaultdict(list)
+    for failure in failures:
+        command = " ".join(failure["failed_command"].split())
+        groups[whole.get(command, command)].append(failure)
+    yield from groups.items()

@@ -1,0 +1,57 @@
+"""The digest: a file per section, and its renderings. Internal."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from forge_assets.digest import (
+    aging_bugs,
+    cost_anomaly,
+    drift_trend,
+    patterns,
+    plans_shipped,
+    probe_deltas,
+    stalled_phases,
+)
+from forge_assets.digest.context import Context
+from forge_assets.model.results import Digest
+from forge_assets.model.times import Window
+from forge_assets.store.reader import Graph
+
+SECTIONS = (
+    plans_shipped.section,
+    aging_bugs.section,
+    stalled_phases.section,
+    probe_deltas.section,
+    drift_trend.section,
+    cost_anomaly.section,
+    patterns.section,
+)
+_URGENCY_ORDER = ("alert", "warn", "info")
+
+
+def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[str]) -> Digest:
+    """`graph` must be as of the window's end. `hidden` holds the ids of suppressed items."""
+    context = Context(graph, window, hidden)
+    sections = [section(context) for section in SECTIONS]
+    sections.sort(key=lambda s: (_URGENCY_ORDER.index(s.severity), not s.items, not s.has_data))
+    return Digest(
+        date=window.end.astimezone(graph.settings.zone).date().isoformat(),
+        project=project,
+        period=_period(graph, window),
+        window_start=window.start,
+        window_end=window.end,
+        sections=sections,
+        suppressed=len(context.suppressed),
+    )
+
+
+def _period(graph: Graph, window: Window) -> str:
+    zone = graph.settings.zone
+    start, end = window.start.astimezone(zone), window.end.astimezone(zone)
+    days = Window.of_days(start.date(), end.date(), zone)
+    if window == days:
+        first, last = (f"{moment:%a %Y-%m-%d}" for moment in (start, end))
+        return first if first == last else f"{first} to {last}"
+    if window.start == days.start and window.end - window.start < timedelta(days=1):
+        return f"{end:%a %Y-%m-%d, until %H:%M %Z}"
+    return f"{window} to {end:%a %Y-%m-%d %H:%M %Z}"

@@ -1,0 +1,57 @@
+"""What every section is given."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from functools import cached_property
+
+from forge_assets.detectors import find_patterns
+from forge_assets.model.results import Finding, Section, Values
+from forge_assets.model.times import Window
+from forge_assets.store.reader import Graph
+
+FINDINGS_SPAN = timedelta(days=30)
+
+
+class Context:
+    def __init__(self, graph: Graph, window: Window, hidden: Collection[str]) -> None:
+        self.graph = graph
+        self.window = window
+        self.limits = graph.settings.digest
+        self.suppressed: set[str] = set()
+        self.hidden = hidden
+
+    def visible(self, items: list[Values]) -> list[Values]:
+        self.suppressed |= {item["id"] for item in items if item["id"] in self.hidden}
+        return [item for item in items if item["id"] not in self.hidden]
+
+    def quiet(self, section_id: str, summary: str) -> str:
+        """The summary of an empty section, which must not deny what was only suppressed."""
+        hid_some = any(item.startswith(f"{section_id}:") for item in self.suppressed)
+        return "Nothing that is not suppressed." if hid_some else summary
+
+    @cached_property
+    def has_work(self) -> bool:
+        """Whether anything says how far the plans have got."""
+        return bool(self.graph.rows("SELECT 1 FROM phases WHERE status <> 'planned' LIMIT 1"))
+
+    @cached_property
+    def findings(self) -> list[Values]:
+        """The findings of the last 30 days as items, those new in the window first."""
+        span = max(FINDINGS_SPAN, self.window.end - self.window.start)
+        current = find_patterns(self.graph, Window.ending(self.window.end, span))
+        before = Window.ending(self.window.start - timedelta.resolution, span)
+        fresh = [finding for finding in current if finding.last_seen >= self.window.start]
+        known = {finding.id for finding in find_patterns(self.graph, before)} if fresh else set()
+        items = [
+            _item(finding, finding in fresh and finding.id not in known) for finding in current
+        ]
+        return self.visible(sorted(items, key=lambda item: not item["isNew"]))
+
+
+def _item(finding: Finding, is_new: bool) -> Values:
+    text = f"New: {finding.title}" if is_new else finding.title
+    return finding.to_dict() | {"text": text, "isNew": is_new}
+
+
+def no_data(section_id: str, title: str, missing: str) -> Section:
+    return Section(id=section_id, title=title, has_data=False, summary=f"No data: {missing}.")

@@ -1,0 +1,36 @@
+"""The top cost finding."""
+
+from forge_assets.detectors.cost_anomaly import NAME
+from forge_assets.digest.context import Context, no_data
+from forge_assets.model.results import Section, Values
+
+ID, TITLE = NAME, "Cost"
+
+
+def top_finding(context: Context) -> Values | None:
+    costly = [item for item in context.findings if item["detector"] == NAME]
+    return max(costly, key=lambda item: (item["isNew"], item["evidence"]["ratio"]), default=None)
+
+
+def section(context: Context) -> Section:
+    finding = top_finding(context)
+    if finding is None:
+        [priced] = context.graph.rows("SELECT count(*) AS runs FROM runs WHERE cost_usd > 0")
+        if priced["runs"] <= context.graph.settings.detectors.cost_min_runs:
+            return no_data(ID, TITLE, "too few runs with a known cost")
+        return Section(id=ID, title=TITLE, summary=context.quiet(ID, "No run stands out."))
+    evidence = finding["evidence"]
+    plan_forge_fields = {
+        "latestCost": evidence["observedUsd"],
+        "averageCost": evidence["medianUsd"],
+        "multiplier": evidence["ratio"],
+        "plan": evidence["phase"],
+        "date": finding["lastSeen"],
+    }
+    return Section(
+        id=ID,
+        title=TITLE,
+        severity="alert" if finding["isNew"] else "warn",
+        summary=f"A run on {finding['lastSeen'][:10]} stands out.",
+        items=[finding | plan_forge_fields],
+    )

@@ -1,0 +1,54 @@
+"""Computes the digest for a window or for calendar days, and keeps the daily files up to date."""
+
+from datetime import date, datetime, timedelta
+
+from forge_assets.digest import build_digest
+from forge_assets.digest.saved import is_saved, save_digest
+from forge_assets.graph.service import GraphService
+from forge_assets.model.errors import StoreError, UsageError
+from forge_assets.model.results import Digest
+from forge_assets.model.times import Window
+from forge_assets.store.files import digest_of
+from forge_assets.store.reader import Graph
+
+
+def window_digest(service: GraphService, window: Window) -> Digest:
+    return service.read(lambda graph: _build(service, graph, window), window.end)
+
+
+def days_window(service: GraphService, first: date, last: date, now: datetime) -> Window:
+    window = Window.of_days(first, last, service.workspace.settings.zone)
+    if window.start > now:
+        raise UsageError(f"{first} is in the future. Give a day that has begun.")
+    return Window(window.start, min(window.end, now))
+
+
+def day_digest(service: GraphService, day: date, now: datetime) -> Digest:
+    """The digest of one calendar day, saved."""
+    window = days_window(service, day, day, now)
+
+    def build_and_save(graph: Graph) -> Digest:
+        digest = _build(service, graph, window)
+        save_digest(service.workspace, digest, _basis(graph, window))
+        return digest
+
+    return service.read(build_and_save, window.end)
+
+
+def save_yesterday(service: GraphService, now: datetime, *, force: bool) -> None:
+    """Save yesterday's file if it is missing or out of date. Failing to is only a warning."""
+    day = now.astimezone(service.workspace.settings.zone).date() - timedelta(days=1)
+    window = days_window(service, day, day, now)
+    if force or not is_saved(service.workspace, day, service.read(lambda g: _basis(g, window))):
+        try:
+            day_digest(service, day, now)
+        except StoreError as error:
+            service.warn(f"Yesterday's digest was not saved. {error}")
+
+
+def _build(service: GraphService, graph: Graph, window: Window) -> Digest:
+    return build_digest(graph, window, service.workspace.root.name, ())
+
+
+def _basis(graph: Graph, window: Window) -> str:
+    return digest_of([graph.snapshot.origin, window])

@@ -1,0 +1,28 @@
+"""The digest of each calendar day, saved where Plan Forge reads it."""
+
+from datetime import date
+from pathlib import Path
+
+import msgspec
+
+from forge_assets.model.results import Digest
+from forge_assets.store.files import read_cached, write_json
+from forge_assets.store.workspace import Workspace
+
+
+class _Saved(msgspec.Struct):
+    basis: str
+
+
+def digest_path(workspace: Workspace, day: date) -> Path:
+    return workspace.root / ".forge" / "digests" / f"{day.isoformat()}.json"
+
+
+def is_saved(workspace: Workspace, day: date, basis: str) -> bool:
+    """Whether the day's file was made from the same inputs."""
+    return read_cached(digest_path(workspace, day), _Saved) == _Saved(basis)
+
+
+def save_digest(workspace: Workspace, digest: Digest, basis: str) -> None:
+    path = workspace.output_folder("digests") / f"{digest.date}.json"
+    write_json(path, digest.to_dict() | {"basis": basis})

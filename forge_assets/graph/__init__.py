@@ -1,0 +1,1 @@
+"""Linking rules: archive rows in, nodes and edges out. Internal."""

@@ -1,0 +1,41 @@
+"""Runs every linking rule, in order, and writes the tables."""
+
+from forge_assets.graph.bugs import link_bugs
+from forge_assets.graph.builder import GraphBuilder
+from forge_assets.graph.catalog import Catalog
+from forge_assets.graph.history import History
+from forge_assets.graph.incidents import link_incidents
+from forge_assets.graph.progress import link_progress
+from forge_assets.graph.runs import link_runs
+from forge_assets.graph.signals import link_signals
+from forge_assets.graph.slice_commits import link_slice_commits
+from forge_assets.model.schema import TABLES
+from forge_assets.sources.ingest import Stores
+from forge_assets.store.database import empty_relation
+from forge_assets.store.snapshots import nodes_query
+from forge_assets.store.workspace import Workspace
+
+
+def link(workspace: Workspace, stores: Stores) -> None:
+    """Write a whole graph into the stores' database."""
+    graph = GraphBuilder(workspace, stores)
+    catalog = Catalog(graph, History(graph))
+    outcomes = link_runs(catalog)
+    commits = link_slice_commits(catalog, outcomes)
+    link_progress(catalog, outcomes, commits)
+    catalog.finish()
+    link_bugs(catalog)
+    link_incidents(catalog)
+    link_signals(graph)
+    _write(graph)
+
+
+def _write(graph: GraphBuilder) -> None:
+    database = graph.stores.database
+    database.execute("BEGIN")
+    for table in TABLES:
+        rows = graph.rows_of(table)
+        relation = database.spooled(table, database.spool(rows)) if rows else empty_relation(table)
+        database.execute(f"CREATE TABLE {table.table} AS FROM {relation}")
+    database.execute(f"CREATE VIEW nodes AS {nodes_query()}")
+    database.execute("COMMIT; CHECKPOINT")

@@ -1,0 +1,108 @@
+"""Serves the current snapshot to readers, and refreshes it first if it is stale."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from typing import TypeVar
+
+from forge_assets.graph.freshness import is_current
+from forge_assets.model import VERSION
+from forge_assets.model.errors import ForgeAssetsError, StoreError
+from forge_assets.model.settings import load_settings
+from forge_assets.model.text import plural
+from forge_assets.model.times import iso
+from forge_assets.store.files import remove
+from forge_assets.store.reader import DAMAGE, Graph, OpenSnapshot
+from forge_assets.store.snapshots import Snapshot, read_pointer
+from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
+
+T = TypeVar("T")
+BRIEF_SECONDS = 3.0
+"""How long a reader waits for the lock when it has an older snapshot to answer from."""
+
+
+class GraphService:
+    def __init__(
+        self, workspace: Workspace, auto_refresh: bool, warn: Callable[[str], None]
+    ) -> None:
+        self.workspace = workspace
+        self.auto_refresh = auto_refresh
+        self.warn = warn
+        self._open: OpenSnapshot | None = None
+        self._switching = threading.Lock()
+        self._pin = threading.local()
+
+    def read(self, answer: Callable[[Graph], T], as_of: datetime | None = None) -> T:
+        """Answer from the current snapshot. A damaged one is rebuilt, as it is only a cache."""
+        snapshot = self._snapshot()
+        try:
+            return self._answer(snapshot, answer, as_of)
+        except DAMAGE:
+            remove(self.workspace.cache / snapshot.file)
+        try:
+            return self._answer(self.refresh_if_stale(), answer, as_of)
+        except DAMAGE:
+            raise StoreError(f"The snapshot is damaged. Delete {self.workspace.cache}.") from None
+
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        """Make this thread's reads share one refresh and one snapshot."""
+        outer = getattr(self._pin, "snapshot", None)
+        self._pin.snapshot = self._snapshot()
+        try:
+            yield
+        finally:
+            self._pin.snapshot = outer
+
+    def current_workspace(self) -> Workspace:
+        """The workspace, with its settings read again."""
+        self.workspace = replace(self.workspace, settings=load_settings(self.workspace.root))
+        return self.workspace
+
+    def _snapshot(self) -> Snapshot:
+        pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
+        return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
+
+    def refresh_if_stale(self) -> Snapshot:
+        workspace = self.current_workspace()
+        snapshot = self._usable_snapshot()
+        try:
+            if snapshot and is_current(workspace, snapshot):
+                return snapshot
+            from forge_assets.graph.stages import refresh
+
+            return refresh(workspace, wait_seconds=BRIEF_SECONDS if snapshot else PATIENT_SECONDS)
+        except ForgeAssetsError as error:
+            if snapshot is None:
+                raise
+            self.warn(f"This answer is from the snapshot of {iso(snapshot.built_at)}. {error}")
+            return snapshot
+
+    def _last_snapshot(self) -> Snapshot:
+        snapshot = self._usable_snapshot()
+        if snapshot is None:
+            raise ForgeAssetsError(
+                "There is no snapshot to answer from. Drop --no-refresh, or run "
+                "`forge-assets graph rebuild`."
+            )
+        return snapshot
+
+    def _usable_snapshot(self) -> Snapshot | None:
+        """Another release's snapshot may have other tables."""
+        snapshot = read_pointer(self.workspace.cache)
+        return snapshot if snapshot and snapshot.origin.product == VERSION else None
+
+    def _answer(
+        self, snapshot: Snapshot, answer: Callable[[Graph], T], as_of: datetime | None
+    ) -> T:
+        with self._switching:
+            if self._open is None or self._open.snapshot != snapshot:
+                self._open = OpenSnapshot(self.workspace.cache, snapshot)
+                if snapshot.rejects:
+                    rejected = plural(snapshot.rejects, "record was", "records were")
+                    self.warn(f"{rejected} rejected. See `forge-assets rejects list`.")
+            opened = self._open
+        with opened.view(self.workspace.settings, as_of) as graph:
+            return answer(graph)

@@ -1,0 +1,49 @@
+"""The snapshot's tables about the graph itself."""
+
+from datetime import datetime
+from typing import Annotated
+
+from forge_assets.model.table import Count, NodeId, Row
+
+
+class StatusChange(Row):
+    """A node took a status. `--as-of` reads statuses from here."""
+
+    table = "status_changes"
+    key = ("node_id", "position")
+    node_id: Annotated[NodeId, "The node."]
+    position: Annotated[Count, "Its place among that node's changes."]
+    occurred_at: Annotated[datetime | None, "Null for a status held from the start."]
+    status: Annotated[str, "The new status."]
+
+
+class Alias(Row):
+    """An old id that still resolves, as after a rename."""
+
+    table = "aliases"
+    key = ("alias",)
+    alias: Annotated[str, "The old id."]
+    node_id: Annotated[NodeId, "The node that it now names."]
+
+
+class Reject(Row):
+    """A record that could not be ingested."""
+
+    table = "rejects"
+    key = ("file", "line", "cause")
+    file: Annotated[str, "The file that holds it."]
+    line: Annotated[Count | None, "Null when the whole file is at fault."]
+    cause: Annotated[str, "What is wrong. It never quotes the record."]
+    attempts: Annotated[Count, "How often it has been read."] = 1
+
+
+class Notice(Row):
+    """Something that `health` should show, such as a reference that resolves to nothing."""
+
+    table = "notices"
+    key = ("file", "message")
+    file: Annotated[str, "The file that it is about."]
+    message: Annotated[str, "What to know."]
+
+
+TABLES = (StatusChange, Alias, Reject, Notice)

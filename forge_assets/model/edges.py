@@ -1,0 +1,44 @@
+"""The edge table, and which node types each edge type joins."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from forge_assets.model.table import Between, NodeId, Row
+
+EdgeType = Literal[
+    "contains",
+    "executed_by",
+    "produced",
+    "touched",
+    "found",
+    "fixed_by",
+    "affects",
+]
+
+
+class Edge(Row):
+    """A link between two nodes."""
+
+    table = "edges"
+    key = ("src", "dst", "type")
+    src: Annotated[NodeId, "Where it starts."]
+    dst: Annotated[NodeId, "Where it ends."]
+    type: Annotated[EdgeType, "What it means."]
+    occurred_at: Annotated[datetime | None, "When it first held, in UTC."]
+    rule: Annotated[str, "How it is known."]
+    confidence: Annotated[float, Between(0, 1), "1 when a record states it; less when inferred."]
+
+
+def _pairs(sources: str, targets: str) -> list[tuple[str, str]]:
+    return [(source, target) for source in sources.split() for target in targets.split()]
+
+
+EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
+    "contains": _pairs("Phase", "Slice"),
+    "executed_by": _pairs("Slice", "Run"),
+    "produced": _pairs("Slice", "Commit") + _pairs("Run", "CostSample"),
+    "touched": _pairs("Commit Slice", "File"),
+    "found": _pairs("Slice", "Bug") + _pairs("Bug", "Incident"),
+    "fixed_by": _pairs("Bug", "Commit"),
+    "affects": _pairs("Bug Incident", "File"),
+}

@@ -1,0 +1,38 @@
+"""Paths as logs spell them, on any system."""
+
+import posixpath
+import re
+from functools import lru_cache
+
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_MAX_WILDCARDS = 6
+
+
+def posix(path: str) -> str:
+    """Use `/`, and drop `./` and doubled separators. A folder keeps its last `/`."""
+    path = path.strip().replace("\\", "/")
+    return posixpath.normpath(path) + ("/" if path.endswith("/") and path != "/" else "")
+
+
+def is_absolute(path: str) -> bool:
+    return _ABSOLUTE.match(path) is not None
+
+
+def plan_name(path: str) -> str:
+    name = re.split(r"[/\\]", path.strip())[-1]
+    return name[:-3] if name.lower().endswith(".md") else name
+
+
+def slice_key(number: str) -> str:
+    """Make `04.1` equal `4.1`, and `2b` equal `2B`."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", number.strip()).upper()
+
+
+@lru_cache(maxsize=4096)
+def glob_pattern(glob: str) -> re.Pattern[str]:
+    """Compile a glob for `fullmatch`, in any case. `*` stays inside a folder and `**` does not."""
+    if len(re.findall(r"\*+", glob)) > _MAX_WILDCARDS:  # more could take very long to fail
+        return re.compile(re.escape(glob))
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"\*{3,}", "**", glob))
+    return re.compile("".join(_GLOB_PARTS.get(p) or re.escape(p) for p in parts), re.I | re.S)

@@ -1,0 +1,127 @@
+"""What the facade returns. As JSON, field names become camelCase."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Values = dict[str, Any]
+Severity = Literal["high", "medium", "low"]
+Urgency = Literal["alert", "warn", "info"]
+
+
+class Result(msgspec.Struct, rename="camel", kw_only=True):
+    """Base of every result."""
+
+    def to_dict(self) -> Values:
+        """The result as `--format json` prints it."""
+        values: Values = msgspec.json.decode(msgspec.json.encode(self, enc_hook=str))
+        return values
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The result as a pandas frame."""
+        import pandas as pd
+
+        return pd.DataFrame(self._records())
+
+    def _records(self) -> list[Values]:
+        return [self.to_dict()]
+
+
+class Rows(Result, kw_only=True):
+    """A table of answers. `note` says why it is empty, or how to read it."""
+
+    query: str | None = None
+    columns: list[str]
+    rows: list[Values]
+    truncated: bool = False
+    note: str | None = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        return super().to_frame().reindex(columns=self.columns)
+
+    def _records(self) -> list[Values]:
+        return self.rows
+
+
+class Stats(Result):
+    """The size of the graph, by type."""
+
+    built_at: datetime
+    nodes: dict[str, int]
+    edges: dict[str, int]
+    rejects: int
+
+    def _records(self) -> list[Values]:
+        counts = (("node", self.nodes), ("edge", self.edges))
+        return [{"kind": k, "type": t, "count": n} for k, by in counts for t, n in by.items()]
+
+
+class Health(Result):
+    """The state of the stores: files waiting to be read, rejects and warnings."""
+
+    pending: int
+    rejects: int
+    built_at: datetime | None
+    warnings: list[str]
+    project: str
+    data_dir: str
+
+
+class Finding(Result, kw_only=True):
+    """Something that keeps going wrong. `detail` sums up the evidence, and `nodes` cites it."""
+
+    id: str
+    detector: str
+    severity: Severity
+    title: str
+    detail: str
+    evidence: Values
+    suggested_action: str
+    nodes: list[str]
+    last_seen: datetime
+
+
+class Patterns(Result):
+    """The findings of a window, most severe first. `total` counts those past the limit too."""
+
+    generated_at: datetime
+    window_days: float
+    total: int
+    patterns: list[Finding]
+    suppressed: int = 0
+    note: str | None = None
+
+    def _records(self) -> list[Values]:
+        return [finding.to_dict() for finding in self.patterns]
+
+
+class Section(Result, kw_only=True):
+    """One part of a digest. Each item has an `id` and a one-line `text`."""
+
+    id: str
+    title: str
+    severity: Urgency = "info"
+    has_data: bool = True
+    summary: str
+    totals: Values = {}
+    items: list[Values] = []
+
+
+class Digest(Result, kw_only=True):
+    """What happened in a window, most urgent section first."""
+
+    version: str = "1"
+    date: str
+    project: str
+    period: str
+    window_start: datetime
+    window_end: datetime
+    sections: list[Section]
+    suppressed: int = 0
+
+    def _records(self) -> list[Values]:
+        return [{"section": s.id, **item} for s in self.sections for item in s.items]

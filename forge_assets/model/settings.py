@@ -1,0 +1,120 @@
+"""Team settings, from `forge-assets.toml`. `resources/forge-assets.toml` explains each one."""
+
+import re
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, field
+
+from forge_assets.model.errors import ForgeAssetsError, unknown_name
+from forge_assets.model.paths import is_absolute, posix
+from forge_assets.model.text import decode
+
+FILE_NAME = "forge-assets.toml"
+MAX_BYTES = 1_000_000
+
+Positive = Annotated[int, Meta(ge=1, le=36_500)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class _Section(msgspec.Struct, frozen=True):
+    pass
+
+
+class DetectorSettings(_Section, frozen=True):
+    gate_min_slices: Positive = 3
+    gate_min_plans: Positive = 2
+    model_lookback_days: Positive = 180
+    model_min_samples: Positive = 5
+    model_min_rise: Share = 0.4
+    model_significance: Share = 0.05
+    cost_ratio: Annotated[float, Meta(gt=1)] = 2.5
+    cost_baseline_days: Positive = 90
+    cost_min_runs: Positive = 5
+
+
+class DigestSettings(_Section, frozen=True):
+    bug_age_days: Positive = 14
+    stalled_hours: Positive = 48
+    drift_threshold: Annotated[float, Meta(ge=0, le=100)] = 70
+
+
+def _default_domains() -> dict[str, list[str]]:
+    return {
+        "controller": "controller endpoint route api http rest".split(),
+        "integration": "integration e2e end-to-end contract workflow pipeline".split(),
+        "domain": "domain service aggregate entity repository model business validation".split(),
+    }
+
+
+class Settings(_Section, frozen=True):
+    timezone: str = "UTC"
+    plan_folders: list[str] = field(default_factory=lambda: ["docs/plans"])
+    detectors: DetectorSettings = DetectorSettings()
+    digest: DigestSettings = DigestSettings()
+    domains: dict[str, list[str]] = field(default_factory=_default_domains)
+
+    def __post_init__(self) -> None:
+        _zone(self.timezone)
+        self.plan_folders[:] = map(_inner_folder, self.plan_folders)
+
+    @property
+    def zone(self) -> tzinfo:
+        return _zone(self.timezone)
+
+
+def load_settings(root: Path) -> Settings:
+    path = root / FILE_NAME
+    if not path.is_file():
+        return Settings()
+    import tomllib
+
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"It is over the limit of {MAX_BYTES:,} bytes")
+        return _convert(tomllib.loads(decode(path.read_bytes())), Settings)
+    except (OSError, ValueError, RecursionError, ForgeAssetsError) as error:
+        raise ForgeAssetsError(f"Fix {path}: {error}") from None
+
+
+S = TypeVar("S", bound=_Section)
+
+
+def _convert(values: dict[str, Any], section: type[S]) -> S:
+    return msgspec.convert(_with_known_keys(values, section), section, strict=False)
+
+
+def _with_known_keys(values: dict[str, Any], section: type[_Section]) -> dict[str, Any]:
+    """Accept `cost-ratio` and `costRatio` for `cost_ratio`, and refuse a misspelt key."""
+    fields = {f.name.replace("_", ""): f for f in msgspec.structs.fields(section)}
+    known = {}
+    for key, value in values.items():
+        match = fields.get(re.sub(r"[-_]", "", key).lower())
+        if match is None:
+            raise unknown_name("setting", key, section.__struct_fields__)
+        nested = isinstance(match.default, _Section) and isinstance(value, dict)
+        known[match.name] = _with_known_keys(value, match.type) if nested else value
+    return known
+
+
+def _zone(name: str) -> tzinfo:
+    if name.upper() == "UTC":
+        return UTC
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        by_lower = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+        if name.lower() not in by_lower:
+            raise unknown_name("time zone", name, by_lower.values()) from None
+        return zoneinfo.ZoneInfo(by_lower[name.lower()])
+
+
+def _inner_folder(folder: str) -> str:
+    folder = posix(folder).rstrip("/")
+    if not folder or is_absolute(folder) or folder.split("/")[0] in (".", ".."):
+        raise ValueError(f"{folder!r} must be a folder inside the project")
+    return folder

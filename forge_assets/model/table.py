@@ -1,0 +1,123 @@
+"""Declare a table once, as a class. Its SQL, Arrow schema, checks and docs derive from that."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+
+
+@dataclass(frozen=True)
+class Between:
+    """Marks the range of a number."""
+
+    low: float
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class KnownAt:
+    """Marks an outcome: a view of the past hides it until the time in another column."""
+
+    column: str
+
+
+NAMES_NODE = object()
+"""Marks a column that must hold the id of a node."""
+
+DATED_STATUS = object()
+"""Marks a status that a view of the past takes from `status_changes`."""
+
+NodeId = Annotated[str, NAMES_NODE]
+Count = Annotated[int, Between(0)]
+Usd = Annotated[float, Between(0)]
+
+
+class Row(msgspec.Struct, gc=False):
+    """One row of a table. A string in a field's `Annotated` is that column's description."""
+
+    table: ClassVar[str]
+    key: ClassVar[tuple[str, ...]] = ()
+
+
+class Node(Row, kw_only=True):
+    """A row that is a node of the graph. Its type is its class name, unless it has a `type`."""
+
+    key = ("id",)
+    id: Annotated[str, "`Type:key`, stable across rebuilds and machines."]
+    name: Annotated[str, "The short form that people see and type."]
+    title: Annotated[str, "A one-line description."]
+    occurred_at: Annotated[datetime | None, "When it first appeared, in UTC."]
+    source: Annotated[str, "The file that it came from, or `git`."]
+
+
+Table = type[Row]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    sql_type: str
+    nullable: bool
+    doc: str
+    one_of: tuple[str, ...]
+    between: Between | None
+    known_at: str | None
+    names_node: bool
+    dated_status: bool
+
+
+_SQL_TYPES = {
+    str: "VARCHAR",
+    int: "BIGINT",
+    float: "DOUBLE",
+    bool: "BOOLEAN",
+    datetime: "TIMESTAMP",
+}
+
+
+@cache
+def columns(table: type[msgspec.Struct]) -> tuple[Column, ...]:
+    hints = get_type_hints(table, include_extras=True)
+    return tuple(_column(name, hints[name]) for name in hints if name in table.__struct_fields__)
+
+
+def node_types(table: type[Node]) -> tuple[str, ...]:
+    declared = [column.one_of for column in columns(table) if column.name == "type"]
+    return declared[0] if declared else (table.__name__,)
+
+
+def _column(name: str, hint: Any) -> Column:
+    base, marks = _unwrap(hint)
+    return Column(
+        name=name,
+        sql_type=_sql_type(base),
+        nullable=NoneType in marks,
+        doc=next((mark for mark in marks if isinstance(mark, str)), ""),
+        one_of=get_args(base) if get_origin(base) is Literal else (),
+        between=next((mark for mark in marks if isinstance(mark, Between)), None),
+        known_at=next((mark.column for mark in marks if isinstance(mark, KnownAt)), None),
+        names_node=NAMES_NODE in marks,
+        dated_status=DATED_STATUS in marks,
+    )
+
+
+def _unwrap(hint: Any) -> tuple[Any, list[Any]]:
+    """Split `Annotated[Usd | None, "doc"]` into `float` and everything said about it."""
+    if get_origin(hint) not in (Annotated, Union, UnionType):
+        return hint, []
+    inner, *marks = get_args(hint)
+    base, inner_marks = _unwrap(inner)
+    return base, marks + inner_marks
+
+
+def _sql_type(base: Any) -> str:
+    if get_origin(base) is Literal:
+        return "VARCHAR"
+    if get_origin(base) is list:
+        return _sql_type(_unwrap(get_args(base)[0])[0]) + "[]"
+    if issubclass(base, msgspec.Struct):
+        return "STRUCT(" + ", ".join(f'"{c.name}" {c.sql_type}' for c in columns(base)) + ")"
+    return _SQL_TYPES[base]

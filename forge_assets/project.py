@@ -1,0 +1,119 @@
+"""The facade that every face calls. With its results and errors, it is the public Python API."""
+
+import warnings
+from collections.abc import Callable
+from datetime import date as Date
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from forge_assets.graph.service import GraphService
+from forge_assets.model.errors import UsageError
+from forge_assets.model.results import Digest, Health, Patterns, Rows, Stats
+from forge_assets.model.times import Window, parse_as_of, parse_day, parse_duration
+from forge_assets.store.workspace import Workspace
+
+Time = datetime | str | None
+Duration = timedelta | str
+
+# Each method imports what it needs, so that a quick command loads little.
+
+
+class Project:
+    """A project's graph. Each read first refreshes it if a source has changed.
+
+    `folder` defaults to `FORGE_ASSETS_PROJECT`, else the repository round the working folder.
+    With `refresh=False`, reads answer from the last snapshot. Warnings, such as that an answer is
+    stale, go to `on_warning`.
+    """
+
+    def __init__(
+        self,
+        folder: Path | str | None = None,
+        *,
+        refresh: bool = True,
+        on_warning: Callable[[str], None] = warnings.warn,
+    ) -> None:
+        self._service = GraphService(Workspace.find(folder), refresh, on_warning)
+
+    @property
+    def root(self) -> Path:
+        """The project's folder."""
+        return self._service.workspace.root
+
+    def refresh(self) -> None:
+        """Bring the snapshot up to date, without Dagster. It raises if it cannot."""
+        from forge_assets.graph.stages import refresh
+
+        refresh(self._service.current_workspace())
+
+    def stats(self, *, as_of: Time = None) -> Stats:
+        """Count the nodes and edges of each type."""
+        from forge_assets.queries.stats import graph_stats
+
+        return self._service.read(graph_stats, self._time(as_of) if as_of else None)
+
+    def sql(self, select: str, *, limit: int = 1000) -> Rows:
+        """Run one read-only SELECT."""
+        from forge_assets.queries.sql import run_sql
+
+        return self._service.read(lambda graph: run_sql(graph, select, _positive(limit)))
+
+    def patterns(
+        self, *, since: Duration = "30d", limit: int | None = None, as_of: Time = None
+    ) -> Patterns:
+        """Run the detectors over a window."""
+        from forge_assets.detectors import report_patterns
+
+        window = Window.ending(self._time(as_of), parse_duration(since))
+        shown = None if limit is None else _positive(limit)
+        return self._service.read(lambda graph: report_patterns(graph, window, shown), window.end)
+
+    def digest(
+        self,
+        *,
+        since: Duration | None = None,
+        date: Date | str | None = None,
+        rebuild: bool = False,
+        as_of: Time = None,
+    ) -> Digest:
+        """The digest of the window that ends now (24 hours by default), or of one calendar day.
+
+        A day's digest is saved. A window's saves yesterday's if that is out of date, or `rebuild`.
+        """
+        from forge_assets.digest.digests import day_digest, save_yesterday, window_digest
+
+        if since is not None and date is not None:
+            raise UsageError("Give --since or --date, not both.")
+        moment, length = self._time(as_of), parse_duration("24h" if since is None else since)
+        if date is not None:
+            day = parse_day(date, self._service.workspace.settings.zone)
+            return day_digest(self._service, day, moment)
+        with self._service.pinned():
+            digest = window_digest(self._service, Window.ending(moment, length))
+            save_yesterday(self._service, moment, force=rebuild)
+        return digest
+
+    def health(self) -> Health:
+        """Pending files, rejects and warnings. It does not refresh."""
+        from forge_assets.queries.health import check_health
+
+        return check_health(self._service.current_workspace())
+
+    def rejects(self, *, retry: bool = False) -> Rows:
+        """The records that could not be ingested. `retry` first reads their files again."""
+        from forge_assets.queries.stats import list_rejects
+
+        if retry:
+            from forge_assets.graph.stages import refresh
+
+            refresh(self._service.current_workspace(), retry_rejects=True)
+        return self._service.read(list_rejects)
+
+    def _time(self, value: Time) -> datetime:
+        return parse_as_of(value, self._service.workspace.settings.zone)
+
+
+def _positive(limit: int) -> int:
+    if not 1 <= limit <= 10**9:
+        raise UsageError("The limit must be between 1 and 1,000,000,000.")
+    return limit

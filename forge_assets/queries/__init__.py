@@ -1,0 +1,1 @@
+"""Canned queries, traversal and SQL. Internal."""

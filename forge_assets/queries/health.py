@@ -1,0 +1,82 @@
+"""The state of a project's stores, without refreshing them."""
+
+import duckdb
+
+from forge_assets.graph.freshness import live_origin
+from forge_assets.model.errors import StoreError
+from forge_assets.model.results import Health
+from forge_assets.model.text import plural
+from forge_assets.sources import SOURCES
+from forge_assets.sources.ingest import Listing, ReadFile, list_files, reader_version
+from forge_assets.store.database import NO_DOWNLOADS, path_literal
+from forge_assets.store.snapshots import Snapshot, inspect, read_pointer
+from forge_assets.store.tables import intact_manifest
+from forge_assets.store.workspace import Workspace
+
+MAX_NOTICES = 50
+
+
+def check_health(workspace: Workspace) -> Health:
+    listing = list_files(workspace)
+    snapshot = read_pointer(workspace.cache)
+    pending = _pending(workspace, listing)
+    warnings = source_warnings(workspace)
+    try:
+        intact_manifest(workspace.archive)
+        if snapshot is None:
+            warnings.append("No graph has been built. Run `forge-assets graph rebuild`.")
+        elif snapshot.origin != live_origin(workspace, listing):
+            warnings.append("The graph is out of date. The next read command refreshes it.")
+    except StoreError as error:
+        warnings.append(str(error))
+    return Health(
+        pending=pending,
+        rejects=snapshot.rejects if snapshot else 0,
+        built_at=snapshot.built_at if snapshot else None,
+        warnings=warnings + (_notices(workspace, snapshot) if snapshot else []),
+        project=str(workspace.root),
+        data_dir=str(workspace.data),
+    )
+
+
+def source_warnings(workspace: Workspace) -> list[str]:
+    warnings = []
+    if workspace.git_problem:
+        cause = workspace.git_problem.partition(" (")[0]
+        warnings.append(f"No git history is read ({cause}), so commits have no files.")
+    if not any(any(source.find(workspace)) for source in SOURCES if source.name != "git"):
+        warnings.append(
+            f"{workspace.root} has no plans and no logs under .forge/. Pass --project if it is the "
+            "wrong folder, or try `forge-assets demo`."
+        )
+    return warnings
+
+
+def _pending(workspace: Workspace, listing: Listing) -> int:
+    read = set()
+    try:
+        manifest = intact_manifest(workspace.cache / "mirror")
+        if manifest and ReadFile.table in manifest.tables:
+            path = path_literal(workspace.cache / "mirror" / manifest.tables[ReadFile.table])
+            with duckdb.connect(config=NO_DOWNLOADS) as connection:
+                query = f"SELECT kind, name, fingerprint, reader FROM read_parquet({path})"
+                read = set(connection.execute(query).fetchall())
+    except (StoreError, duckdb.Error):
+        pass  # the next refresh reads everything again
+    return sum(
+        (source.name, file.name, file.fingerprint, reader_version(source)) not in read
+        for source in SOURCES
+        for file in listing[source.name]
+    )
+
+
+def _notices(workspace: Workspace, snapshot: Snapshot) -> list[str]:
+    try:
+        with inspect(workspace.cache / snapshot.file) as connection:
+            rows = connection.execute("SELECT file, message FROM notices ORDER BY ALL").fetchall()
+    except duckdb.Error:
+        return ["The snapshot is damaged. The next read command rebuilds it."]
+    notices = [f"{file}: {message}" for file, message in rows[:MAX_NOTICES]]
+    if more := len(rows) - len(notices):
+        notices.append(f'{plural(more, "more notice")}: `graph sql "FROM notices"` lists them.')
+    return notices

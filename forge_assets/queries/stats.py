@@ -1,0 +1,17 @@
+"""Counts of nodes and edges, and the list of rejects."""
+
+from forge_assets.model.results import Rows, Stats
+from forge_assets.store.reader import Graph
+
+
+def graph_stats(graph: Graph) -> Stats:
+    def counts(table: str) -> dict[str, int]:
+        rows = graph.rows(f"SELECT type, count(*) AS n FROM {table} GROUP BY ALL ORDER BY type")
+        return {row["type"]: row["n"] for row in rows}
+
+    return Stats(graph.snapshot.built_at, counts("nodes"), counts("edges"), graph.snapshot.rejects)
+
+
+def list_rejects(graph: Graph) -> Rows:
+    rows = graph.rows("FROM rejects ORDER BY file, line, cause")
+    return Rows(columns=graph.column_names(), rows=rows, note=None if rows else "No rejects.")

@@ -1,0 +1,27 @@
+"""A reader per format: a file in, rows and rejects out. Internal."""
+
+from forge_assets.sources import (
+    bugs,
+    commits,
+    drift,
+    incidents,
+    ledgers,
+    plans,
+    runs,
+    team_activity,
+    tool_calls,
+    trajectories,
+)
+
+SOURCES = (
+    plans.SOURCE,
+    runs.SOURCE,
+    ledgers.SOURCE,
+    team_activity.SOURCE,
+    trajectories.SOURCE,
+    bugs.SOURCE,
+    incidents.SOURCE,
+    drift.SOURCE,
+    tool_calls.SOURCE,
+    commits.SOURCE,
+)

@@ -1,0 +1,34 @@
+"""Reads the team activity ledger, the only one that keeps a pruned run's id."""
+
+import re
+from collections.abc import Iterator
+
+from forge_assets.sources.base import Source, files_in
+from forge_assets.sources.records import Record, each_record, required
+from forge_assets.sources.run_events import RunRecord, plan_of
+
+
+def _activity(record: Record) -> Iterator[RunRecord]:
+    operator = re.sub(
+        r"<.*", "", record.text("operator") or ""
+    ).strip()  # the name, not the address
+    yield RunRecord(
+        required(record.name("run_id"), "run_id"),
+        "activity",
+        record.file.name,
+        plan=plan_of(record),
+        ended_at=required(record.time("timestamp"), "timestamp"),
+        status=record.word("status"),
+        plan_size=record.count("slice_count", high=100_000),
+        duration_ms=record.count("duration_ms"),
+        cost_usd=record.number("cost_usd"),
+        operator=operator or None,
+    )
+
+
+SOURCE = Source(
+    name="team_activity",
+    doc="Who ran what: one record per finished run, kept after the run is pruned.",
+    tables=(RunRecord,),
+    find=files_in(".forge", {"team-activity.jsonl": each_record(_activity, may_be_empty=True)}),
+)

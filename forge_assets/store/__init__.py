@@ -1,0 +1,1 @@
+"""The archive, snapshots, the lock and atomic writes. Internal."""

@@ -1,0 +1,116 @@
+"""Atomic writes, and small versioned JSON files."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from forge_assets.model.errors import DamagedFileError, StoreError
+from forge_assets.model.text import decode
+
+T = TypeVar("T")
+FORMAT = 1
+_MAX_BYTES = 64_000_000
+
+
+class Versioned(msgspec.Struct, rename="camel", kw_only=True):
+    """Base of every JSON file that cannot be rebuilt."""
+
+    version: int = FORMAT
+
+
+V = TypeVar("V", bound=Versioned)
+
+
+def digest_of(value: object) -> str:
+    return sha256(value if isinstance(value, bytes) else msgspec.json.encode(value)).hexdigest()[
+        :16
+    ]
+
+
+def unique_name() -> str:
+    return os.urandom(6).hex()
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Readers see the old content or the new, even if we are killed."""
+    aside = path.with_name(f".{path.name}.{unique_name()}.part")
+    with reporting_disk_errors(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            aside.write_bytes(data)
+            move_into_place(aside, path)
+        finally:
+            remove(aside)
+
+
+def move_into_place(aside: Path, path: Path) -> None:
+    with aside.open("rb+") as file:
+        os.fsync(file.fileno())
+    for _ in range(20 if os.name == "nt" else 0):  # Windows refuses while a reader has it open
+        with suppress(PermissionError):
+            aside.replace(path)
+            return
+        time.sleep(0.05)
+    aside.replace(path)
+
+
+def remove(path: Path) -> None:
+    """Delete a leftover. Failing to is harmless: the next write tries again."""
+    with suppress(OSError):
+        path.unlink()
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def read_versioned(path: Path, kind: type[V]) -> V | None:
+    """Read a file that cannot be rebuilt. A damaged or newer one is an error and stays as it is."""
+    if not path.exists():
+        return None
+    try:
+        if not path.is_file() or path.stat().st_size > _MAX_BYTES:
+            raise ValueError(f"it is not a regular file of at most {_MAX_BYTES:,} bytes")
+        text = decode(path.read_bytes())
+        version = msgspec.json.decode(text, type=Versioned, strict=False).version
+        if version > FORMAT:
+            raise StoreError(
+                f"{path} has format {version}, but this release reads format {FORMAT}. "
+                "It is unchanged. Upgrade forge-assets."
+            )
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except OSError as error:
+        raise StoreError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise DamagedFileError(
+            f"{path} is damaged ({error}). It is unchanged. "
+            "Repair it, restore it, or move it aside."
+        ) from None
+
+
+def read_cached(path: Path, kind: type[T]) -> T | None:
+    """Read a file that can be rebuilt. A damaged one counts as missing."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind) if path.is_file() else None
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+@contextmanager
+def reporting_disk_errors(path: Path) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as e:
+        cause = getattr(e, "strerror", None) or str(e).rpartition(": ")[2]
+        raise StoreError(
+            f"Cannot write to {getattr(e, 'filename', None) or path}: {cause}. Nothing stored was "
+            "changed. Check that the disk has space and that the folder is writable."
+        ) from None

@@ -1,0 +1,41 @@
+"""Runs git, unaffected by the caller's environment or by programs that a repository names."""
+
+import os
+import subprocess
+from pathlib import Path
+
+_SETTINGS = (
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "log.showSignature=false",
+    "log.showRoot=true",
+    "log.follow=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "color.ui=false",
+)
+# A git hook exports these, and they would point every call at the hook's repository.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+
+
+class GitError(Exception):
+    """Git is missing, or it refused."""
+
+
+def git_bytes(folder: Path, *arguments: str, stdin: str = "") -> bytes:
+    command = ["git", "-C", str(folder), *(part for s in _SETTINGS for part in ("-c", s))]
+    environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    try:
+        done = subprocess.run(
+            [*command, *arguments], input=stdin.encode(), capture_output=True, env=environment
+        )
+    except OSError:
+        raise GitError("git is not installed") from None
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise GitError(reason.removeprefix("fatal: ") or f"git {arguments[0]} failed")
+    return done.stdout
+
+
+def git(folder: Path, *arguments: str, stdin: str = "") -> str:
+    return git_bytes(folder, *arguments, stdin=stdin).decode(errors="replace")

@@ -1,0 +1,118 @@
+"""Snapshots: one immutable DuckDB file per build, and a pointer to the one in service."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from forge_assets.model import VERSION
+from forge_assets.model.errors import CheckError
+from forge_assets.model.schema import NODE_TABLES, TABLES
+from forge_assets.model.table import Node, columns
+from forge_assets.model.times import now
+from forge_assets.store.checks import verify
+from forge_assets.store.database import NO_DOWNLOADS, Database, literal
+from forge_assets.store.files import read_cached, remove, unique_name, write_json
+
+CURRENT, STAGED = "CURRENT", "STAGED"
+_KEPT = 2  # a reader may have read the pointer and not yet opened its file
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """What a snapshot was made from. If any of it differs now, the snapshot is stale."""
+
+    archive: str
+    sources: str
+    settings: str
+    product: str = VERSION
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    """The content of a pointer file."""
+
+    file: str
+    sequence: int
+    origin: Origin
+    built_at: datetime
+    newest_event: datetime | None
+    rejects: int
+
+
+def read_pointer(cache: Path, name: str = CURRENT) -> Snapshot | None:
+    snapshot = read_cached(cache / name, Snapshot)
+    plain_name = snapshot is not None and Path(snapshot.file).name == snapshot.file
+    return snapshot if snapshot and plain_name and (cache / snapshot.file).is_file() else None
+
+
+def new_file(cache: Path) -> Path:
+    return cache / f"snapshot-{unique_name()}.duckdb"
+
+
+def nodes_query() -> str:
+    """The `nodes` view: every node table, with its own columns gathered in `props`."""
+    shared = {column.name for column in columns(Node)} - {"title"}
+    selects = []
+    for table in NODE_TABLES:
+        own = ", ".join(f"'{c.name}': \"{c.name}\"" for c in columns(table) if c.name not in shared)
+        selects.append(
+            "SELECT id, split_part(id, ':', 1) AS type, name, occurred_at, source, "
+            f"to_json({{{own}}}) AS props, title FROM {table.table}"
+        )
+    return " UNION ALL ".join(selects)
+
+
+def describe(database: Database, path: Path, origin: Origin) -> Snapshot:
+    """Describe a snapshot that has just been written."""
+    times = " UNION ALL ".join(
+        f'SELECT max("{column.name}") AS t FROM {table.table}'
+        for table in TABLES
+        for column in columns(table)
+        if column.sql_type == "TIMESTAMP"
+    )
+    [(newest, rejects)] = database.execute(
+        f"SELECT max(t), (SELECT count(*) FROM rejects) FROM ({times})"
+    ).fetchall()
+    pointers = [read_pointer(path.parent, name) for name in (CURRENT, STAGED)]
+    return Snapshot(
+        file=path.name,
+        sequence=1 + max((pointer.sequence for pointer in pointers if pointer), default=0),
+        origin=origin,
+        built_at=now(),
+        newest_event=newest and newest.replace(tzinfo=UTC),
+        rejects=rejects,
+    )
+
+
+@contextmanager
+def inspect(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open a snapshot for our own SQL, which unlike a user's may write files."""
+    with duckdb.connect(config=NO_DOWNLOADS) as connection:
+        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        connection.execute(f"ATTACH {literal(path)} AS graph (READ_ONLY); USE graph")
+        yield connection
+
+
+def publish(cache: Path, staged: Snapshot) -> Snapshot:
+    """Verify a snapshot and put it in service, unless a newer one is. Hold the lock."""
+    current = read_pointer(cache)
+    if current and current.sequence >= staged.sequence:
+        return current
+    try:
+        with inspect(cache / staged.file) as connection:
+            verify(connection)
+    except duckdb.Error as error:
+        raise CheckError(f"The staged graph is unreadable ({error}). Rebuild it.") from None
+    write_json(cache / CURRENT, staged)
+    prune(cache)
+    return staged
+
+
+def prune(cache: Path, kept: int = _KEPT) -> None:
+    pointed = {s.file for name in (CURRENT, STAGED) if (s := read_pointer(cache, name))}
+    builds = sorted(cache.glob("snapshot-*"), key=lambda path: -path.stat().st_mtime_ns)
+    for path in builds[kept:] + list(cache.glob(".*.part")):
+        if path.name not in pointed:
+            remove(path)

@@ -1,0 +1,103 @@
+"""Where a project's files are, and the lock that every writer holds."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from forge_assets.model.errors import StoreError, UsageError
+from forge_assets.model.settings import FILE_NAME, Settings, load_settings
+from forge_assets.store.files import digest_of, reporting_disk_errors, write_atomically
+from forge_assets.store.git import GitError, git
+
+PATIENT_SECONDS = 600.0
+_DATA_WITHOUT_GIT = ".forge/assets-data"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    data: Path
+    settings: Settings
+    git_problem: str | None
+    """Why there is no git history, if there is none."""
+
+    @classmethod
+    def find(cls, folder: Path | str | None = None, data: Path | None = None) -> "Workspace":
+        named = folder or os.environ.get("FORGE_ASSETS_PROJECT")
+        root = Path(named or ".").expanduser().resolve()
+        if not root.is_dir():
+            raise UsageError(f"{root} is not a folder. Pass --project with the project's folder.")
+        problem = None
+        try:
+            found = git(root, "rev-parse", "--show-toplevel", "--git-common-dir").splitlines()
+        except GitError as error:
+            default_data, problem = root / _DATA_WITHOUT_GIT, str(error)
+        else:
+            top = Path(found[0]).resolve()
+            default_data = (root / found[1]).resolve() / "forge-assets"
+            if root != top and _is_project(root):  # one of several projects in a repository
+                default_data /= f"projects/{digest_of(root.relative_to(top).as_posix())}"
+            else:
+                root = top
+            if not default_data.exists() and (root / _DATA_WITHOUT_GIT).is_dir():
+                _adopt(root / _DATA_WITHOUT_GIT, default_data)
+        chosen = data or os.environ.get("FORGE_ASSETS_DATA") or default_data
+        return cls(root, Path(chosen).expanduser().resolve(), load_settings(root), problem)
+
+    @property
+    def archive(self) -> Path:
+        return self.data / "archive"
+
+    @property
+    def state(self) -> Path:
+        return self.data / "state"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / ".forge" / "assets"
+
+    def output_folder(self, name: str) -> Path:
+        """Make a folder of ours under `.forge/`, which ignores itself in git."""
+        folder = self.root / ".forge" / name
+        if not folder.resolve().is_relative_to((self.root / ".forge").resolve()):
+            raise StoreError(f"{folder} is a link out of .forge/. Remove the link.")
+        if not (folder / ".gitignore").exists():
+            write_atomically(folder / ".gitignore", b"*\n")
+        return folder
+
+    @contextmanager
+    def locked(self, wait_seconds: float = PATIENT_SECONDS) -> Iterator[None]:
+        """Hold the project's one write lock. The system frees it if we are killed."""
+        import filelock
+
+        with reporting_disk_errors(self.data):
+            if self.data == self.root / _DATA_WITHOUT_GIT:
+                self.output_folder(self.data.name)
+            self.data.mkdir(parents=True, exist_ok=True)
+            lock = filelock.FileLock(self.data / "lock", timeout=wait_seconds)
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise StoreError(
+                    "Another forge-assets process holds the lock. Try again when it has finished."
+                ) from None
+        try:
+            with reporting_disk_errors(self.cache):
+                yield
+        finally:
+            lock.release()
+
+
+def _is_project(folder: Path) -> bool:
+    return (folder / ".forge").is_dir() or (folder / FILE_NAME).is_file()
+
+
+def _adopt(old: Path, new: Path) -> None:
+    """After `git init`, carry the archive along, so that its history is not left behind."""
+    if os.environ.get("FORGE_ASSETS_DATA") or git(old, "ls-files"):  # never trust a committed one
+        return
+    with suppress(OSError):
+        new.parent.mkdir(parents=True, exist_ok=True)
+        old.rename(new)

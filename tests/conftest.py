@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from forge_assets import Project
+from tests import samples
+from tests.logs import Logs
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_OUTSIDE = ("FORGE_ASSETS_", "SLACK_", "DAGSTER_", "GIT_", "CLAUDE_", "CODEX_", "OPENAI_", "XDG_")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def scratch_home(tmp_path_factory):
+    """No test may see the machine's own settings, tokens or agent records."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
+            patch.delenv(name)
+        home = str(tmp_path_factory.mktemp("home"))
+        patch.setenv("HOME", home)
+        patch.setenv("USERPROFILE", home)
+        yield
+
+
+@pytest.fixture
+def logs(tmp_path):
+    return Logs(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    """The `forge-written` sample. Tests share it, so they must not change it."""
+    project = Project(samples.forge_written(tmp_path_factory.mktemp("shop")))
+    project.refresh()
+    return project

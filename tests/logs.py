@@ -1,0 +1,154 @@
+"""Writes small projects in Plan Forge's formats, and runs the command on them."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+from forge_assets import Project
+from forge_assets.model.schema import TABLES
+from forge_assets.model.times import iso
+
+NOW = datetime(2026, 9, 30, 12, tzinfo=UTC)
+
+
+def ago(days=0, **more):
+    return NOW - timedelta(days=days, **more)
+
+
+def passed(number="1", **fields):
+    defaults = {"title": f"Step {number}", "model": "mid", "worker": "gh-copilot", "cost_usd": 0.1}
+    return (
+        {"sliceId": number, "status": "passed", "attempts": 1, "duration": 60_000}
+        | defaults
+        | fields
+    )
+
+
+def failed(number="1", command="npm test", **fields):
+    gate = {"gateStatus": "failed", "failedCommand": command, "gateError": "Error: boom"}
+    return passed(number, status="failed", attempts=2) | gate | fields
+
+
+def command(*arguments, **options):
+    options = {"capture_output": True, "encoding": "utf-8", "timeout": 300} | options
+    return subprocess.run([sys.executable, "-m", "forge_assets", *map(str, arguments)], **options)
+
+
+def column(project, select):
+    return [next(iter(row.values())) for row in project.sql(select, limit=100_000).rows]
+
+
+def tuples(project, select):
+    return [tuple(row.values()) for row in project.sql(select, limit=100_000).rows]
+
+
+def whole_graph(project):
+    """Every row of every table, but for how often a reject was tried."""
+    selects = {t.table: "* EXCLUDE attempts" if t.table == "rejects" else "*" for t in TABLES}
+    with project._service.pinned():
+        return {t: tuples(project, f"SELECT {s} FROM {t} ORDER BY ALL") for t, s in selects.items()}
+
+
+def section(digest, section_id):
+    return next(section for section in digest.sections if section.id == section_id)
+
+
+class Logs:
+    def __init__(self, root):
+        self.root = root
+        self.warnings = []
+        (root / ".forge").mkdir(parents=True)
+
+    @property
+    def project(self):
+        return Project(self.root, on_warning=self.warnings.append)
+
+    def cli(self, *arguments, **options):
+        return command(*arguments, "--project", self.root, **options)
+
+    def json(self, *arguments):
+        done = self.cli(*arguments, "--format", "json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, str | bytes) else json.dumps(content, indent=2)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def append(self, name, *records):
+        path = self.root / name
+        before = path.read_text() if path.exists() else ""
+        return self.write(name, before + "".join(json.dumps(record) + "\n" for record in records))
+
+    def extend(self, name, *records):
+        path = self.root / name
+        return self.write(
+            name, [*(json.loads(path.read_text()) if path.exists() else []), *records]
+        )
+
+    def plan(self, name, *slices, folder="docs/plans"):
+        parts = [s if s.startswith("#") else f"### Slice {n}: {s}" for n, s in enumerate(slices, 1)]
+        return self.write(f"{folder}/{name}.md", "\n\n".join([f"# {name}", *parts]) + "\n")
+
+    def run(self, plan, start, *results, size=None):
+        """A finished run, with its folder and its ledger rows. Each slice takes a minute."""
+        run_id = f"{iso(start).replace(':', '-').replace('.', '-')}_{plan}"
+        ends = [start + timedelta(minutes=n) for n in range(1, len(results) + 1)]
+        end, path = iso(start + timedelta(minutes=len(results), seconds=1)), f"docs/plans/{plan}.md"
+        status = "failed" if any(r["status"] == "failed" for r in results) else "completed"
+        cost = round(sum(r.get("cost_usd") or 0 for r in results), 2)
+        head = {"plan": path, "startTime": iso(start), "sliceCount": size or len(results)}
+        summary = head | {"endTime": end, "status": status, "sliceResults": results}
+        events = [(iso(start), "run-started", head)]
+        for at, result in zip(ends, results, strict=True):
+            kind = "slice-failed" if result["status"] == "failed" else "slice-completed"
+            events.append((iso(at), kind, result))
+            row = {
+                key: result.get(key)
+                for key in ("sliceId", "model", "status", "attempts", "cost_usd")
+            }
+            row |= {
+                "date": iso(at),
+                "plan": plan,
+                "sliceTitle": result["title"],
+                "duration_ms": 60_000,
+            }
+            self.extend(".forge/model-performance.json", row)
+        events.append((end, "run-completed", summary))
+        lines = "".join(f"[{at}] {kind}: {json.dumps(data)}\n" for at, kind, data in events)
+        self.write(f".forge/runs/{run_id}/events.log", lines)
+        self.write(f".forge/runs/{run_id}/summary.json", summary)
+        ledger = {"plan": path, "status": status, "duration_ms": 60_000 * len(results)}
+        self.extend(".forge/cost-history.json", ledger | {"date": end, "total_cost_usd": cost})
+        activity = {"timestamp": end, "run_id": run_id, "cost_usd": cost}
+        self.append(
+            ".forge/team-activity.jsonl", ledger | activity | {"slice_count": head["sliceCount"]}
+        )
+        return self.root / ".forge" / "runs" / run_id
+
+    def bug(self, bug_id, at, **fields):
+        record = {"bugId": bug_id, "discoveredAt": iso(at), "updatedAt": iso(at), "status": "open"}
+        return self.write(f".forge/bugs/{bug_id}.json", record | fields)
+
+    def git(self, *arguments, at=NOW):
+        identity = {"NAME": "Dev", "EMAIL": "dev@example.com", "DATE": iso(at)}
+        stamp = {
+            f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in identity.items()
+        }
+        options = {"check": True, "capture_output": True, "text": True, "env": os.environ | stamp}
+        return subprocess.run(["git", "-C", self.root, *arguments], **options).stdout.strip()
+
+    def commit(self, message, at=NOW, files=None):
+        if not (self.root / ".git").exists():
+            self.git("init", "-q", "-b", "main")
+            self.write(".git/info/exclude", ".forge/\n")
+        for name, content in (files or {}).items():
+            self.write(name, content)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message, at=at)
+        return self.git("rev-parse", "HEAD")

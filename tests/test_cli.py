@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from forge_assets import ForgeAssetsError, UsageError
+from forge_assets.queries.sql import run_sql
+from tests.logs import ago, command, passed
+
+
+def test_an_empty_folder_gives_a_useful_answer(tmp_path):
+    done = command("patterns", cwd=tmp_path)
+    assert (done.returncode, "no runs to look at" in done.stdout) == (0, True)
+    warnings = json.loads(command("health", "--format", "json", cwd=tmp_path).stdout)["warnings"]
+    assert [("No git history" in w, "no plans and no logs" in w) for w in warnings] == [
+        (True, False),
+        (False, True),
+    ]
+
+
+def test_the_project_is_the_repository_round_the_working_folder(logs):
+    logs.commit("start", files={"src/a.py": "1"})
+    done = command("graph", "stats", "--format", "JSON", cwd=logs.root / "src")
+    assert json.loads(done.stdout)["nodes"] == {"Commit": 1, "File": 1}
+    (logs.root / ".git/info/exclude").unlink()
+    assert logs.git("status", "--porcelain") == ""
+
+
+def test_it_works_with_git_not_installed(logs):
+    logs.run("A", ago(1), passed())
+    assert "Run" in logs.cli("graph", "stats", env={"PATH": ""}).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        (["patterns", "--since", "soon"], 2, "24h, 7d or 2w"),
+        (["digest", "--as-of", "03/04/2026"], 2, "ambiguous"),
+        (["digest", "--since", "1d", "--date", "2026-01-01"], 2, "not both"),
+        (["graph", "sql", "SELECT nope"], 2, "nope"),
+        (["graph", "stats", "--no-refresh"], 1, "no snapshot"),
+    ],
+)
+def test_an_error_names_its_cause_without_a_traceback(logs, arguments, code, message):
+    done = logs.cli(*arguments)
+    assert (done.returncode, done.stdout) == (code, "")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_sql_gives_the_callers_keys_and_says_when_it_is_cut(logs):
+    result = logs.json("graph", "sql", "SELECT range AS my_n, now() AS t FROM range(2000)")
+    assert (len(result["rows"]), result["truncated"]) == (1000, True)
+    assert (result["rows"][1]["my_n"], result["rows"][1]["t"][-1]) == (1, "Z")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM edges",
+        "CREATE TEMP TABLE t AS SELECT 1",
+        "SELECT 1; SELECT 2",
+        "SET enable_external_access = true",
+        "COPY edges TO '{path}'",
+        "FROM read_text('{path}')",
+        "FROM '{path}'",
+        "ATTACH '{path}'",
+    ],
+)
+def test_sql_cannot_write_or_reach_files(logs, sql):
+    path = logs.write("private.csv", "a\n1\n")
+    with pytest.raises(UsageError):
+        logs.project.sql(sql.format(path=path))
+    assert path.read_text() == "a\n1\n"
+
+
+def test_sql_is_stopped_at_its_time_limit(logs):
+    endless = "SELECT count(*) FROM range(1000000000000) WHERE hash(range) = 1"
+    with pytest.raises(ForgeAssetsError, match="stopped after"):
+        logs.project._service.read(lambda graph: run_sql(graph, endless, 1, seconds=0.1))
+
+
+def test_a_read_command_loads_nothing_heavy(logs):
+    logs.run("A", ago(1), passed())
+    done = logs.cli("digest", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "duckdb" in loaded
+    assert not loaded & {"dagster", "great_expectations", "pandas", "pyarrow", "numpy"}

@@ -1,0 +1,18 @@
+import json
+
+from tests.logs import command
+
+
+def test_the_demo_shows_every_detector_and_section(tmp_path):
+    done = command("demo", "--format", "json", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    shown = json.loads(done.stdout)
+    assert shown["stats"]["rejects"] == 0
+    assert len({finding["detector"] for finding in shown["patterns"]["patterns"]}) >= 4
+    assert all(section["items"] for section in shown["digest"]["sections"])
+
+
+def test_the_demo_never_overwrites_a_users_files(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    done = command("demo", tmp_path)
+    assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (2, ["notes.txt"])

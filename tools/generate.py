@@ -1,0 +1,118 @@
+"""Writes the files that derive from the code: expectation suites and reference pages."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import typer.main
+
+from forge_assets.cli import app
+from forge_assets.model.edges import EDGE_ENDS
+from forge_assets.model.schema import NODE_TABLES, TABLES
+from forge_assets.model.table import Node, columns, node_types
+from forge_assets.pipeline.suites import suite_document
+
+ROOT = Path(__file__).parent.parent
+NOTICE = "<!-- Written by `make generate`. Edit the code, not this page. -->"
+SHARED_OPTIONS = ("--project", "--format", "--as-of", "--no-refresh")
+
+
+def generated_files() -> dict[str, str]:
+    files = {f"expectations/{table.table}.json": _suite(table) for table in TABLES}
+    pages = {"docs/tables.md": _tables_page(), "docs/commands.md": _commands_page()}
+    return files | {name: "\n".join(lines).rstrip() + "\n" for name, lines in pages.items()}
+
+
+def _suite(table) -> str:
+    document = suite_document(table)
+    rules = ",\n".join(f"    {json.dumps(rule)}" for rule in document["expectations"])
+    return f'{{\n  "name": "{document["name"]}",\n  "expectations": [\n{rules}\n  ]\n}}\n'
+
+
+def _tables_page() -> Iterator[str]:
+    yield from ["# Tables", "", NOTICE, ""]
+    yield "`graph sql` reads these tables, and `graph traverse` these fields. Times are in UTC."
+    yield from ["", "## nodes", ""]
+    yield "A view of every node table, with `type`, and with the table's own columns as JSON in"
+    yield from ["`props`. Each node table starts with these columns.", ""]
+    yield from _columns(columns(Node))
+    yield from ["## Edge types", "", "| Type | From | To |", "|---|---|---|"]
+    for edge, pairs in EDGE_ENDS.items():
+        targets = {a: ", ".join(b for source, b in pairs if source == a) for a, _ in pairs}
+        for ends in dict.fromkeys(targets.values()):
+            yield f"| `{edge}` | {', '.join(a for a in targets if targets[a] == ends)} | {ends} |"
+    yield ""
+    for table in TABLES:
+        is_node = table in NODE_TABLES
+        kinds = f" Node type: {', '.join(node_types(table))}." if is_node else ""
+        yield from [f"## {table.table}", "", table.__doc__ + kinds, ""]
+        yield from _columns(columns(table)[len(columns(Node)) * is_node :])
+
+
+def _columns(declared) -> Iterator[str]:
+    yield from ["| Column | Type | Meaning |", "|---|---|---|"]
+    for column in declared:
+        kind = ", ".join(f"`{value}`" for value in column.one_of) or column.sql_type.lower()
+        yield f"| `{column.name}` | {kind}{' or null' * column.nullable} | {column.doc} |"
+    yield ""
+
+
+def all_commands(command=None, path=()) -> Iterator[tuple[str, object]]:
+    command = command or typer.main.get_command(app)
+    children = getattr(command, "commands", {})
+    if path and (not children or command.invoke_without_command):
+        yield " ".join(path), command
+    for name, child in children.items():
+        yield from all_commands(child, (*path, name))
+
+
+def _commands_page() -> Iterator[str]:
+    yield from ["# Commands", "", NOTICE, ""]
+    yield "Results go to stdout; progress and warnings go to stderr. The exit code is 0 for success"
+    yield "(rejects and findings included), 1 for failure and 2 for bad usage. JSON keys are"
+    yield from ['camelCase, and a list is `{"rows": [...]}`.', ""]
+    commands = dict(all_commands())
+    yield from ["Each command lists which of these shared options it takes.", ""]
+    yield from _options([p for p in commands["graph stats"].params if p.opts[0] in SHARED_OPTIONS])
+    for name, command in commands.items():
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        usage = " ".join([name, *(p.metavar or p.name.upper() for p in arguments)])
+        shared = [p for p in command.params if _is_shared(p)]
+        summary, *details = command.help.replace("\b\n", "").split("\n\n")
+        yield from [f"## {usage}", "", " ".join(summary.split()), ""]
+        for detail in details:
+            yield from ["```text", detail, "```", ""]
+        yield from _options([p for p in command.params if p not in shared and p.help])
+        yield from [f"Shared: {', '.join(f'`{p.opts[0]}`' for p in shared)}.", ""]
+
+
+def _is_shared(param) -> bool:
+    return param.opts[0] in SHARED_OPTIONS and len(_choices(param)) <= 2
+
+
+def _choices(param) -> list[str]:
+    return list(getattr(param.type_descriptor.annotation, "__members__", ()))
+
+
+def _options(params) -> Iterator[str]:
+    if params:
+        yield from ["| Option | Meaning |", "|---|---|"]
+        yield from (f"| `{_spelling(p)}` | {p.help}{_default(p)} |" for p in params)
+        yield ""
+
+
+def _spelling(param) -> str:
+    if param.param_type_name == "argument":
+        return param.metavar or param.name.upper()
+    choices = "\\|".join(_choices(param))
+    value = "" if param.is_flag else param.metavar or choices or "N"
+    return f"{param.opts[0]} {value}".strip()
+
+
+def _default(param) -> str:
+    return f" Default: {param.default}." if param.default else ""
+
+
+if __name__ == "__main__":
+    for name, content in generated_files().items():
+        (ROOT / name).write_text(content, encoding="utf-8")
