@@ -60,8 +60,8 @@ def test_attempts_are_the_true_count_with_their_own_models(shop):
 
 
 def test_complexity_from_the_plan_equals_the_logged_score(shop):
-    same = "SELECT DISTINCT e.complexity = s.complexity FROM executions e JOIN slices s ON s.id = slice_id"
-    assert column(shop, same) == [True]
+    pairs = "FROM executions e JOIN slices s ON s.id = e.slice_id"
+    assert column(shop, f"SELECT DISTINCT e.complexity = s.complexity {pairs}") == [True]
 
 
 def test_exactly_the_four_planted_patterns_are_found(shop):

@@ -45,7 +45,7 @@ def test_the_job_checks_every_table_and_builds_what_a_refresh_would(logs, worksp
 @pytest.mark.parametrize(
     ("damage", "expectation"),
     [
-        ("ALTER TABLE runs DROP COLUMN worker", "declared columns"),
+        ("ALTER TABLE runs ALTER slices_run TYPE DOUBLE", "declared columns"),
         ("UPDATE slices SET title = NULL", "not_be_null"),
         ("INSERT INTO runs FROM runs", "be_unique"),
         ("INSERT INTO edges FROM edges LIMIT 1", "be_unique"),

@@ -44,7 +44,8 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
             detector=NAME,
             severity="high" if len(flaps) > 1 else "medium",
             title=f"{name} passed, failed, then passed again",
-            detail=", ".join(f"{t['status']} {t['occurred_at']:%Y-%m-%d}" for t in turns[-7:])
+            detail="It "
+            + ", ".join(f"{t['status']} on {t['occurred_at']:%Y-%m-%d}" for t in turns[-7:])
             + ".",
             evidence={
                 "slices": [name],

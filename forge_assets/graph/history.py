@@ -84,7 +84,8 @@ class History:
 
     @cached_property
     def _by_lower_case(self) -> dict[str, str]:
-        return {path.lower(): path for path in self.touches}
+        names = self.renamed | {path: path for path in self.touches}
+        return {path.lower(): latest for path, latest in names.items()}
 
     @cached_property
     def _paths(self) -> list[str]:
