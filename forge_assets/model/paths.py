@@ -24,6 +24,7 @@ def plan_name(path: str) -> str:
     return name[:-3] if name.lower().endswith(".md") else name
 
 
+@lru_cache(maxsize=4096)
 def slice_key(number: str) -> str:
     """Make `04.1` equal `4.1`, and `2b` equal `2B`."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", number.strip()).upper()

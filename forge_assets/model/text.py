@@ -44,7 +44,7 @@ def printable(text: str) -> str:
     """Drop what could steer a terminal or break an encoder. Tabs and newlines stay."""
     if text.isprintable():
         return text
-    return _SURROGATES.sub("\ufffd", _CONTROLS.sub("", _ESCAPES.sub("", text)))
+    return _SURROGATES.sub("\ufffd", _CONTROLS.sub("", _ESCAPES.sub("", text))).replace("\xa0", " ")
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from forge_assets.model.text import printable
+
 MAX_LINE = 2000
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")
@@ -24,7 +26,7 @@ def sections(text: str) -> list[Section]:
     found = [Section(0, "")]
     fence = ""
     for line in text.split("\n"):
-        line = line[:MAX_LINE].replace("\xa0", " ")
+        line = printable(line[:MAX_LINE])
         marker = _FENCE.match(line) if "```" in line or "~~~" in line else None
         if fence:
             if marker and marker[1].startswith(fence) and not marker[2].strip():

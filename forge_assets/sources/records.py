@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from forge_assets.model.paths import posix
 from forge_assets.model.table import Row
@@ -64,7 +65,9 @@ class Record:
     def word(self, *keys: str) -> str | None:
         """A status or the like, spelt as Plan Forge would: `In_Fix` is `in-fix`."""
         text = self.text(*keys, limit=100)
-        return text and re.sub(r"[\s_]+", "-", text.lower().replace("'", ""))
+        return text and re.sub(
+            r"[\s_]+", "-", normalize("NFKC", text).lower().replace("'", "").strip(".")
+        )
 
     def number(self, *keys: str, high: float = MAX_NUMBER) -> float | None:
         value = self.get(*keys)
@@ -175,8 +178,8 @@ def decode_json(text: str, start: int = 0) -> tuple[object, int]:
         value, end = _decoder.raw_decode(text, start)
     except RecursionError:
         raise too_deep from None
-    except ValueError:
-        raise BadRecordError("the record is not valid JSON; it may be half written") from None
+    except ValueError as error:
+        raise BadRecordError(f"the record is not valid JSON: {_json_problem(error)}") from None
     if text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING:
         level = [value]
         for _ in range(MAX_NESTING):
@@ -186,6 +189,19 @@ def decode_json(text: str, start: int = 0) -> tuple[object, int]:
         if level:
             raise too_deep
     return value, end
+
+
+def _json_problem(error: ValueError) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return "a number has too many digits"
+    before, after = (error.doc[max(error.pos - 200, 0) : error.pos], error.doc[error.pos :][:200])
+    if after.startswith(("/", "#", "```")):
+        return "it holds a comment or a code fence"
+    if re.match(r",?\s*[}\]]", after) and (after[0] == "," or before.rstrip().endswith(",")):
+        return "it has a trailing comma"
+    return (
+        f"{error.msg.removesuffix(' at').removesuffix(' starting').lower()}; it may be half written"
+    )
 
 
 def _json_values(file: SourceFile, may_be_empty: bool) -> Iterator[tuple[int, object]]:
