@@ -122,3 +122,10 @@ def test_log_text_stays_text(logs):
         assert "&lt;script&gt;x&lt;/script&gt; [a](http://e.example) **b** `c`" in page
     assert "http" not in digest_html(digest).replace("http://e.example", "")
     assert "\x1b" not in logs.cli("digest", "--as-of", iso(NOW)).stdout
+
+
+def test_looking_back_into_a_day_does_not_replace_its_saved_digest(logs):
+    logs.project.digest(date="2026-09-29")
+    whole = (logs.root / ".forge/digests/2026-09-29.json").read_text()
+    assert "until" in logs.project.digest(date="2026-09-29", as_of=ago(1)).period
+    assert (logs.root / ".forge/digests/2026-09-29.json").read_text() == whole

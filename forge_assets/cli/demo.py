@@ -24,9 +24,11 @@ _NEXT = (
 @app.command()
 def demo(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="Default: ./forge-assets-demo.")
+        Path | None, typer.Argument(metavar="DIR", help="Default: ./forge-assets-demo.")
     ] = None,
-    size: Annotated[int, typer.Option(min=12, max=10_000, help="Plans; 250 make a year.")] = 24,
+    size: Annotated[
+        int, typer.Option(min=12, max=10_000, help="Plans, from 12; 250 make a year.")
+    ] = 24,
     seed: Annotated[int, typer.Option(help="The same seed tells the same story.")] = 1,
     project: ProjectOption = None,
     form: FormatOption = Format.text,
@@ -35,9 +37,9 @@ def demo(
     from forge_assets.pipeline.demo_project import make_demo
 
     root = folder or project or Path("forge-assets-demo")
-    say(f"Generating a project of {size} plans in {root}, then running the Dagster job on it.")
     with working("Generating"):
         make_demo(root, plans=size, seed=seed)
+    say(f"Generated a project of {size} plans in {root}. Running the Dagster job on it.")
     run_rebuild(root)
     opened = open_project(root)
     patterns, digest = opened.patterns(), opened.digest()

@@ -22,7 +22,7 @@ from forge_assets.model.results import Digest, Finding, Patterns
 from forge_assets.model.text import one_line, plural
 
 app = group()
-patterns = group(has_default=True)
+patterns = group("List what keeps going wrong, most severe first.", has_default=True)
 app.add_typer(patterns, name="patterns")
 
 
@@ -43,7 +43,6 @@ def list_patterns(
     as_of: AsOfOption = None,
     no_refresh: NoRefreshOption = False,
 ) -> None:
-    """List what keeps going wrong, most severe first."""
     if context.invoked_subcommand is None:
         found = open_project(project, no_refresh).patterns(
             since=since or "", limit=limit, as_of=as_of

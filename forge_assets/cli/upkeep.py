@@ -1,6 +1,7 @@
 """`health` and `rejects`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from forge_assets.cli.options import (
     Format,
@@ -10,8 +11,9 @@ from forge_assets.cli.options import (
     group,
     open_project,
 )
-from forge_assets.cli.output import cell, emit, rows_text, styled, wrapped
+from forge_assets.cli.output import cell, emit, rows_text, styled, warn, wrapped
 from forge_assets.model.results import Health
+from forge_assets.project import Project
 
 app = group()
 rejects = group("See and retry the records that could not be ingested.")
@@ -37,6 +39,16 @@ def _health_text(result: Health) -> Iterator[str]:
         yield from wrapped(warning, "! ")
 
 
+def _open_quietly(folder: Path | None, no_refresh: bool = False) -> Project:
+    """These commands list the rejects, so they need not also point to the list."""
+
+    def warn_of_the_rest(message: str) -> None:
+        if "rejects list" not in message:
+            warn(message)
+
+    return Project(folder, refresh=not no_refresh, on_warning=warn_of_the_rest)
+
+
 @rejects.command("list")
 def list_rejects(
     project: ProjectOption = None,
@@ -44,10 +56,10 @@ def list_rejects(
     no_refresh: NoRefreshOption = False,
 ) -> None:
     """List each reject's file, line and cause."""
-    emit(open_project(project, no_refresh).rejects(), form, rows_text)
+    emit(_open_quietly(project, no_refresh).rejects(), form, rows_text)
 
 
 @rejects.command()
 def retry(project: ProjectOption = None, form: FormatOption = Format.text) -> None:
     """Read the files with rejects again, and list what is still rejected."""
-    emit(open_project(project).rejects(retry=True), form, rows_text)
+    emit(_open_quietly(project).rejects(retry=True), form, rows_text)

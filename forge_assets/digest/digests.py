@@ -5,11 +5,14 @@ from datetime import date, datetime, timedelta
 from forge_assets.digest import build_digest
 from forge_assets.digest.saved import is_saved, save_digest
 from forge_assets.graph.service import GraphService
+from forge_assets.model import times
 from forge_assets.model.errors import StoreError, UsageError
 from forge_assets.model.results import Digest
 from forge_assets.model.times import Window
 from forge_assets.store.files import digest_of
 from forge_assets.store.reader import Graph
+
+_JUST_NOW = timedelta(minutes=10)
 
 
 def window_digest(service: GraphService, window: Window) -> Digest:
@@ -24,12 +27,14 @@ def days_window(service: GraphService, first: date, last: date, now: datetime) -
 
 
 def day_digest(service: GraphService, day: date, now: datetime) -> Digest:
-    """The digest of one calendar day, saved."""
+    """The digest of one calendar day. It is saved, unless `now` looks back into the day."""
+    whole = Window.of_days(day, day, service.workspace.settings.zone)
     window = days_window(service, day, day, now)
 
     def build_and_save(graph: Graph) -> Digest:
         digest = _build(service, graph, window)
-        save_digest(service.workspace, digest, _basis(graph, window))
+        if window.end >= min(whole.end, times.now() - _JUST_NOW):
+            save_digest(service.workspace, digest, _basis(graph, window))
         return digest
 
     return service.read(build_and_save, window.end)

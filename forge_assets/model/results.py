@@ -34,7 +34,6 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
 class Rows(Result, kw_only=True):
     """A table of answers. `note` says why it is empty, or how to read it."""
 
-    query: str | None = None
     columns: list[str]
     rows: list[Values]
     truncated: bool = False
@@ -45,6 +44,12 @@ class Rows(Result, kw_only=True):
 
     def _records(self) -> list[Values]:
         return self.rows
+
+
+class QueryRows(Rows, kw_only=True):
+    """The answer to a canned query."""
+
+    query: str
 
 
 class Stats(Result):

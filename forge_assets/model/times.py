@@ -112,7 +112,10 @@ def parse_as_of(value: datetime | str | None, zone: tzinfo) -> datetime:
 
 
 def parse_day(value: date | str, zone: tzinfo) -> date:
-    return parse_as_of(str(value), zone).astimezone(zone).date()
+    try:
+        return parse_time(str(value), zone).astimezone(zone).date()
+    except ValueError as error:
+        raise UsageError(f"{str(value)[:60]!r} {error}. Write a day like 2026-06-30.") from None
 
 
 def parse_duration(value: timedelta | str) -> timedelta:

@@ -1,16 +1,20 @@
 """The state of a project's stores, without refreshing them."""
 
+import os
+from pathlib import Path
+
 import duckdb
 
 from forge_assets.graph.freshness import live_origin
 from forge_assets.model.errors import StoreError
 from forge_assets.model.results import Health
+from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.sources import SOURCES
-from forge_assets.sources.ingest import Listing, ReadFile, list_files, reader_version
+from forge_assets.sources.ingest import CHECKOUTS, Listing, ReadFile, list_files, reader_version
 from forge_assets.store.database import NO_DOWNLOADS, path_literal
 from forge_assets.store.snapshots import Snapshot, inspect, read_pointer
-from forge_assets.store.tables import intact_manifest
+from forge_assets.store.tables import intact_manifest, read_manifest
 from forge_assets.store.workspace import Workspace
 
 MAX_NOTICES = 50
@@ -44,12 +48,30 @@ def source_warnings(workspace: Workspace) -> list[str]:
     if workspace.git_problem:
         cause = workspace.git_problem.partition(" (")[0]
         warnings.append(f"No git history is read ({cause}), so commits have no files.")
+    for folder in workspace.settings.plan_folders:
+        if folder not in Settings().plan_folders and not (workspace.root / folder).is_dir():
+            warnings.append(f"The plan folder {folder} in the settings does not exist.")
+    if others := _other_checkouts(workspace):
+        warnings.append(
+            f"FORGE_ASSETS_DATA also holds the logs of {others[0]}. If that is another project, "
+            "give each its own folder, as their graphs are merged."
+        )
     if not any(any(source.find(workspace)) for source in SOURCES if source.name != "git"):
         warnings.append(
             f"{workspace.root} has no plans and no logs under .forge/. Pass --project if it is the "
             "wrong folder, or try `forge-assets demo`."
         )
     return warnings
+
+
+def _other_checkouts(workspace: Workspace) -> list[str]:
+    try:
+        manifest = read_manifest(workspace.archive)
+    except StoreError:
+        return []
+    roots = (manifest.notes if manifest else {}).get(CHECKOUTS, "").splitlines()
+    others = [root for root in roots if root != str(workspace.root) and Path(root).is_dir()]
+    return others if os.environ.get("FORGE_ASSETS_DATA") else []
 
 
 def _pending(workspace: Workspace, listing: Listing) -> int:

@@ -18,6 +18,7 @@ from forge_assets.store.files import digest_of
 from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
 
+CHECKOUTS = "checkouts"
 Listing = dict[str, list[SourceFile]]
 
 
@@ -49,6 +50,8 @@ class Stores:
         self.database = database
         self.archive = TableStore(workspace.archive, database)
         self.mirror = TableStore(workspace.cache / "mirror", database, rebuildable=True)
+        roots = {*self.archive.notes.get(CHECKOUTS, "").splitlines(), str(workspace.root)}
+        self.archive.notes[CHECKOUTS] = "\n".join(sorted(roots))
 
     def of(self, table: Table) -> TableStore:
         archived = any(table in source.tables for source in SOURCES if not source.mirrored)
