@@ -5,10 +5,21 @@ from collections.abc import Callable
 from datetime import date as Date
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from forge_assets.graph.service import GraphService
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import Digest, Health, Patterns, Rows, Stats
+from forge_assets.model.results import (
+    Digest,
+    Export,
+    Health,
+    Patterns,
+    QueryRows,
+    Rows,
+    Stats,
+    Suppression,
+)
+from forge_assets.model.text import printable
 from forge_assets.model.times import Window, parse_as_of, parse_day, parse_duration
 from forge_assets.store.workspace import Workspace
 
@@ -52,6 +63,46 @@ class Project:
 
         return self._service.read(graph_stats, self._time(as_of) if as_of else None)
 
+    def query(
+        self,
+        name: str,
+        *,
+        since: Duration | None = None,
+        domain: str | None = None,
+        slice: str | int | None = None,
+        phase: str | None = None,
+        bug: str | None = None,
+        limit: int = 1000,
+        as_of: Time = None,
+    ) -> QueryRows:
+        """Run a canned query, such as `hot-files`."""
+        from forge_assets.queries.canned import find_query, run_query
+
+        given = {"domain": domain, "slice": slice, "phase": phase, "bug": bug}
+        arguments = {
+            key: printable(str(value)) for key, value in given.items() if value not in (None, "")
+        }
+        query = find_query(name, arguments)
+        length = None if since is None else parse_duration(since)
+        return self._service.read(
+            lambda graph: run_query(graph, query, length, arguments, _positive(limit)),
+            self._time(as_of),
+        )
+
+    def traverse(self, request: str | dict[str, Any], *, as_of: Time = None) -> Rows:
+        """Walk a path of edges. The request has `start`, `follow`, `filter`, `return`, `limit`."""
+        from forge_assets.queries.traverse import parse_traversal, traverse
+
+        parsed = parse_traversal(request)
+        return self._service.read(lambda graph: traverse(graph, parsed), self._time(as_of))
+
+    def export(self, path: Path | str, *, to: str, as_of: Time = None) -> Export:
+        """Write the graph as a `graphml` or `json` file, or as a folder of `parquet` tables."""
+        from forge_assets.queries.export import export_graph
+
+        moment = self._time(as_of) if as_of else None
+        return self._service.read(lambda graph: export_graph(graph, to, Path(path)), moment)
+
     def sql(self, select: str, *, limit: int = 1000) -> Rows:
         """Run one read-only SELECT."""
         from forge_assets.queries.sql import run_sql
@@ -66,7 +117,20 @@ class Project:
 
         window = Window.ending(self._time(as_of), parse_duration(since))
         shown = None if limit is None else _positive(limit)
-        return self._service.read(lambda graph: report_patterns(graph, window, shown), window.end)
+        hidden = self._service.hidden(window.end)
+        return self._service.read(lambda g: report_patterns(g, window, hidden, shown), window.end)
+
+    def suppress(self, item_id: str, *, days: float = 7) -> Suppression:
+        """Hide a finding or a digest item for some days."""
+        from forge_assets.digest.suppression import suppress
+
+        return suppress(self._service, item_id, days)
+
+    def unsuppress(self, item_id: str) -> Suppression:
+        """Show a suppressed item again."""
+        from forge_assets.digest.suppression import unsuppress
+
+        return unsuppress(self._service, item_id)
 
     def digest(
         self,

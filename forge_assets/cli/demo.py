@@ -15,8 +15,8 @@ from forge_assets.cli.output import say, styled, working
 app = group()
 _NEXT = (
     "digest --since 7d",
-    "graph stats",
-    'graph sql "SELECT name, status FROM phases"',
+    "graph query hot-files",
+    "graph query model-leaderboard",
     "health",
 )
 

@@ -18,6 +18,7 @@ from forge_assets.cli.options import (
     open_project,
 )
 from forge_assets.cli.output import COLOURS, cell, emit, styled, wrapped
+from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Digest, Finding, Patterns
 from forge_assets.model.text import one_line, plural
 
@@ -43,11 +44,38 @@ def list_patterns(
     as_of: AsOfOption = None,
     no_refresh: NoRefreshOption = False,
 ) -> None:
+    if context.invoked_subcommand and project:
+        raise UsageError(f"Put --project after `{context.invoked_subcommand}`.")
     if context.invoked_subcommand is None:
         found = open_project(project, no_refresh).patterns(
             since=since or "", limit=limit, as_of=as_of
         )
         emit(found, form, patterns_text)
+
+
+IdArgument = Annotated[
+    str, typer.Argument(metavar="ID", help="A finding's or digest item's id, or a part of it.")
+]
+
+
+@patterns.command()
+def suppress(
+    item_id: IdArgument,
+    days: Annotated[float, typer.Option(help="How long to hide it.")] = 7,
+    project: ProjectOption = None,
+    form: FormatOption = Format.text,
+) -> None:
+    """Hide a finding or digest item for a while."""
+    done = open_project(project).suppress(item_id, days=days)
+    emit(done, form, lambda _: [f"{done.id} is hidden until {cell(done.until)}."])
+
+
+@patterns.command()
+def unsuppress(
+    item_id: IdArgument, project: ProjectOption = None, form: FormatOption = Format.text
+) -> None:
+    """Show a suppressed finding or digest item again."""
+    emit(open_project(project).unsuppress(item_id), form, lambda done: [f"{done.id} is shown."])
 
 
 def patterns_text(result: Patterns) -> Iterator[str]:
@@ -58,7 +86,10 @@ def patterns_text(result: Patterns) -> Iterator[str]:
         yield ""
         yield from _finding_text(finding)
     more = result.total - len(result.patterns)
-    notes = [result.note, f"{more} more past the limit." if more else None]
+    hidden = (
+        f"{plural(result.suppressed, 'suppressed finding')} hidden." if result.suppressed else None
+    )
+    notes = [result.note, hidden, f"{more} more past the limit." if more else None]
     if any(notes):
         yield from ["", *wrapped(" ".join(filter(None, notes)))]
 

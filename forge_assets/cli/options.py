@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -51,4 +52,4 @@ def group(summary: str | None = None, *, has_default: bool = False) -> typer.Typ
 
 
 def open_project(folder: Path | None, no_refresh: bool = False) -> Project:
-    return Project(folder, refresh=not no_refresh, on_warning=warn)
+    return Project(folder, refresh=not no_refresh, on_warning=cache(warn))  # each warning once

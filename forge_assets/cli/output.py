@@ -1,6 +1,7 @@
 """Printing. Results go to stdout and all else to stderr, and log text never steers the terminal."""
 
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -88,13 +89,18 @@ def _duration(milliseconds: float) -> str:
     return f"{milliseconds / size:.1f} {unit}".replace(".0 ", " ")
 
 
-def table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
+def table(
+    columns: Sequence[str], rows: Sequence[Sequence[object]], *, labelled: bool = False
+) -> Iterator[str]:
     """Aligned columns. Rich's tables would add half again to a quick command's time."""
     body = [
-        [one_line(printable(cell(v, c)), 2000) for c, v in zip(columns, row, strict=True)]
+        [
+            one_line(printable(cell(v, c if labelled else "")), 2000)
+            for c, v in zip(columns, row, strict=True)
+        ]
         for row in rows
     ]
-    head = [one_line(printable(column)) for column in columns]
+    head = [_heading(column) if labelled else one_line(printable(column)) for column in columns]
     widths = [max(map(_width, cells)) for cells in zip(head, *body, strict=True)]
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > _NARROWEST_COLUMN:
@@ -121,10 +127,23 @@ def _pad(text: str, width: int, right: bool) -> str:
     return gap + text if right else text + gap
 
 
-def rows_text(result: Rows) -> Iterator[str]:
+def rows_text(result: Rows, *, labelled: bool = False) -> Iterator[str]:
+    columns = [
+        c for c in result.columns if not (labelled and c == "id" and "name" in result.columns)
+    ]
     if result.rows:
-        yield from table(result.columns, [[row[c] for c in result.columns] for row in result.rows])
+        rows = [[row[column] for column in columns] for row in result.rows]
+        yield from table(columns, rows, labelled=labelled)
     if result.note or not result.rows:
         yield from wrapped(result.note or "No rows.")
     if result.truncated:
         yield f"Cut at {len(result.rows):,} rows. Raise the limit to see more."
+
+
+def answer_text(result: Rows) -> Iterator[str]:
+    """Rows with columns of our own naming, so they can be given headings and units."""
+    return rows_text(result, labelled=True)
+
+
+def _heading(column: str) -> str:
+    return re.sub(r"(?=[A-Z])", " ", re.sub(r"(Usd|Ms|At)$", "", column)).lower()

@@ -1,5 +1,7 @@
 """Detectors: each reads a graph and yields findings for a window. Internal."""
 
+from collections.abc import Collection
+
 from forge_assets.detectors import cost_anomaly, gate_recurrence, model_complexity, slice_flap
 from forge_assets.model.results import Finding, Patterns
 from forge_assets.model.times import Window
@@ -22,10 +24,15 @@ def find_patterns(graph: Graph, window: Window) -> list[Finding]:
     )
 
 
-def report_patterns(graph: Graph, window: Window, limit: int | None = None) -> Patterns:
-    findings = find_patterns(graph, window)
-    note = None if findings else _why_none(graph, window)
-    return Patterns(window.end, window.days, len(findings), findings[:limit], note=note)
+def report_patterns(
+    graph: Graph, window: Window, hidden: Collection[str], limit: int | None = None
+) -> Patterns:
+    found = find_patterns(graph, window)
+    shown = [finding for finding in found if finding.id not in hidden]
+    note = None if found else _why_none(graph, window)
+    return Patterns(
+        window.end, window.days, len(shown), shown[:limit], len(found) - len(shown), note
+    )
 
 
 def _why_none(graph: Graph, window: Window) -> str | None:

@@ -34,7 +34,7 @@ def day_digest(service: GraphService, day: date, now: datetime) -> Digest:
     def build_and_save(graph: Graph) -> Digest:
         digest = _build(service, graph, window)
         if window.end >= min(whole.end, times.now() - _JUST_NOW):
-            save_digest(service.workspace, digest, _basis(graph, window))
+            save_digest(service.workspace, digest, _basis(service, graph, window))
         return digest
 
     return service.read(build_and_save, window.end)
@@ -44,7 +44,9 @@ def save_yesterday(service: GraphService, now: datetime, *, force: bool) -> None
     """Save yesterday's file if it is missing or out of date. Failing to is only a warning."""
     day = now.astimezone(service.workspace.settings.zone).date() - timedelta(days=1)
     window = days_window(service, day, day, now)
-    if force or not is_saved(service.workspace, day, service.read(lambda g: _basis(g, window))):
+    if force or not is_saved(
+        service.workspace, day, service.read(lambda g: _basis(service, g, window))
+    ):
         try:
             day_digest(service, day, now)
         except StoreError as error:
@@ -52,8 +54,8 @@ def save_yesterday(service: GraphService, now: datetime, *, force: bool) -> None
 
 
 def _build(service: GraphService, graph: Graph, window: Window) -> Digest:
-    return build_digest(graph, window, service.workspace.root.name, ())
+    return build_digest(graph, window, service.workspace.root.name, service.hidden(window.end))
 
 
-def _basis(graph: Graph, window: Window) -> str:
-    return digest_of([graph.snapshot.origin, window])
+def _basis(service: GraphService, graph: Graph, window: Window) -> str:
+    return digest_of([graph.snapshot.origin, window, service.hidden(window.end)])

@@ -9,6 +9,7 @@ from forge_assets.graph.history import History
 from forge_assets.model.bookkeeping import Alias
 from forge_assets.model.delivery import Phase, Slice
 from forge_assets.model.paths import plan_name, slice_key
+from forge_assets.sources.commits import DeletedPlan
 from forge_assets.sources.plans import Plan, PlannedSlice
 from forge_assets.sources.trajectories import Trajectory
 
@@ -46,10 +47,15 @@ class Catalog:
         in_folder = any(path.startswith(f"{f}/") for f in self.graph.settings.plan_folders)
         return in_folder and path.lower().endswith(".md") and not _NOT_A_PLAN.search(path)
 
+    def is_plan_file(self, path: str) -> bool:
+        return self._is_plan_path(path) and bool(self.named(plan_name(path)))
+
     def _current_plans(self) -> list[Plan]:
         """One version of each plan: the file that exists, else the last one that we saw."""
         present = self.graph.present
-        plans = [plan for plan in self.graph.read(Plan) if self._is_plan_path(plan.path)]
+        seen = self.graph.read(Plan)
+        deleted = [plan for plan in self.graph.read(DeletedPlan) if plan.path not in present]
+        plans = [plan for plan in (*deleted, *seen) if self._is_plan_path(plan.path)]
         for plan in plans:
             if plan.path in present:
                 self._renamed.pop(plan.name.lower(), None)

@@ -1,6 +1,8 @@
 """Incidents, and the files that they affect."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from forge_assets.graph.bugs import link_affected
 from forge_assets.graph.catalog import Catalog
@@ -9,7 +11,14 @@ from forge_assets.model.text import one_line
 from forge_assets.sources.incidents import IncidentVersion
 
 
-def link_incidents(catalog: Catalog) -> None:
+@dataclass(frozen=True)
+class LinkedIncident:
+    node: Incident
+    version: IncidentVersion
+    file_ids: set[str]
+
+
+def link_incidents(catalog: Catalog) -> Iterator[LinkedIncident]:
     graph = catalog.graph
     by_id: dict[str, list[IncidentVersion]] = defaultdict(list)
     for version in graph.read(IncidentVersion):
@@ -32,4 +41,5 @@ def link_incidents(catalog: Catalog) -> None:
             mttr_ms=incident.mttr_ms,
         )
         graph.statuses(graph.add(node).id, [(None, "open"), (node.resolved_at, node.status)])
-        link_affected(catalog, node.id, incident.files, at, incident.source)
+        file_ids = link_affected(catalog, node.id, incident.files, at, incident.source)
+        yield LinkedIncident(node, incident, file_ids)

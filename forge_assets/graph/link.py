@@ -1,5 +1,6 @@
 """Runs every linking rule, in order, and writes the tables."""
 
+from forge_assets.graph.bug_links import link_causes, link_fixes
 from forge_assets.graph.bugs import link_bugs
 from forge_assets.graph.builder import GraphBuilder
 from forge_assets.graph.catalog import Catalog
@@ -24,8 +25,9 @@ def link(workspace: Workspace, stores: Stores) -> None:
     commits = link_slice_commits(catalog, outcomes)
     link_progress(catalog, outcomes, commits)
     catalog.finish()
-    link_bugs(catalog)
-    link_incidents(catalog)
+    bugs = link_bugs(catalog)
+    link_fixes(catalog, bugs, commits)
+    link_causes(catalog, bugs, list(link_incidents(catalog)))
     link_signals(graph)
     _write(graph)
 

@@ -5,10 +5,11 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 
 from forge_assets.graph.builder import GraphBuilder
-from forge_assets.graph.run_facts import RunFacts, date_results, logged_runs, merged
+from forge_assets.graph.cost_records import join_cost_records
+from forge_assets.graph.run_facts import RunFacts, date_results, logged_runs, merged, unnamed_run
 from forge_assets.model.paths import slice_key
-from forge_assets.model.times import iso
 from forge_assets.sources.ledgers import CostEntry, PerformanceEntry, Postmortem
+from forge_assets.sources.open_log import CostRecord
 from forge_assets.sources.run_events import RunRecord
 from forge_assets.sources.slice_results import SliceRecord
 
@@ -31,6 +32,7 @@ def all_runs(graph: GraphBuilder) -> list[RunFacts]:
         _join_performance(entry, by_plan[entry.plan.lower()])
     for postmortem in graph.read(Postmortem):
         _join_postmortem(postmortem, by_plan[postmortem.plan.lower()])
+    join_cost_records(graph.read(CostRecord), by_plan)
     runs = [run for runs in by_plan.values() for run in runs]
     for run in runs:
         real = [result for result in run.results if DRY_RUN not in (result.worker, result.model)]
@@ -59,7 +61,7 @@ def _join_cost(cost: CostEntry, runs: list[RunFacts]) -> None:
     if run is None:
         earlier_ends = [r.record.ended_at for r in runs if r.record.ended_at]
         start = max([start + OVERHEAD, *(end for end in earlier_ends if end < cost.ended_at)])
-        run = _unnamed_run(cost.plan, start, cost.ended_at, cost.source, runs)
+        run = unnamed_run(cost.plan, start, cost.ended_at, cost.source, runs)
     ledger = RunRecord(
         run.id,
         "ledger",
@@ -73,18 +75,6 @@ def _join_cost(cost: CostEntry, runs: list[RunFacts]) -> None:
     run.record = merged([run.record, ledger])
     run.slices_run = cost.slices_run or 0
     run.dry = cost.models == [DRY_RUN]
-
-
-def _unnamed_run(
-    plan: str, start: datetime, stamp: datetime, source: str, runs: list[RunFacts]
-) -> RunFacts:
-    """A run whose id no record keeps. Its id is made from the first time that is certain."""
-    run_id = f"{re.sub('[:.]', '-', iso(stamp))}_{plan}"
-    run = RunFacts(run_id, plan, RunRecord(run_id, "ledger", source), start, recovered=True)
-    if twin := next((other for other in runs if other.id == run_id), None):
-        return twin
-    runs.append(run)
-    return run
 
 
 def _join_performance(entry: PerformanceEntry, runs: list[RunFacts]) -> None:
@@ -114,7 +104,7 @@ def _join_performance(entry: PerformanceEntry, runs: list[RunFacts]) -> None:
                 return
     if not candidates or any(r.slice_id == entry.slice_id for r in candidates[-1].results):
         start = _earliest_start(entry.ended_at, entry.duration_ms) + OVERHEAD
-        candidates = [_unnamed_run(entry.plan, start, entry.ended_at, entry.source, runs)]
+        candidates = [unnamed_run(entry.plan, start, entry.ended_at, entry.source, runs)]
     candidates[-1].results.append(result)
 
 

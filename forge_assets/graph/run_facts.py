@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from forge_assets.graph.builder import GraphBuilder, R, earliest
 from forge_assets.model.paths import slice_key
-from forge_assets.model.times import parse_time
+from forge_assets.model.times import parse_time, run_stamp
 from forge_assets.sources.run_events import RunRecord
 from forge_assets.sources.slice_results import SliceRecord
 
@@ -30,6 +30,8 @@ class RunFacts:
     aborted: bool = False
     results: list[SliceRecord] = field(default_factory=list)
     """One for each time that a slice was started. The status is None if it never ended."""
+    loose_costs: list[SliceRecord] = field(default_factory=list)
+    """Cost samples for slices that have no result."""
     slices_run: int = 0
     dry: bool = False
 
@@ -76,6 +78,22 @@ def _run(
         aborted=any(record.status == "aborted" for record in records),
         results=list(_executions(results)),
     )
+
+
+def unnamed_run(
+    plan: str,
+    start: datetime,
+    stamp: datetime,
+    source: str,
+    runs: list[RunFacts],
+    run_id: str | None = None,
+) -> RunFacts:
+    """Add a run that has no record of its own. Its id is made from a time that is certain."""
+    run_id = run_id or f"{run_stamp(stamp)}_{plan}"
+    if twin := next((run for run in runs if run.id == run_id), None):
+        return twin
+    runs.append(RunFacts(run_id, plan, RunRecord(run_id, "ledger", source), start, recovered=True))
+    return runs[-1]
 
 
 def _executions(records: list[SliceRecord]) -> Iterable[SliceRecord]:

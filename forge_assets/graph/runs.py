@@ -1,6 +1,6 @@
 """Runs, their executions and attempts, and what they cost."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -40,8 +40,8 @@ def link_runs(catalog: Catalog) -> list[Outcome]:
             for number in run.record.slice_order or []:
                 catalog.slice(phase, number, run.record.source)
         finished = list(_outcomes(catalog, phase, run, logs))
-        _add_run(graph, phase, run, [outcome.execution for outcome in finished])
-        _add_cost_samples(graph, run, finished)
+        cost = _known_sum(s.cost_usd for s in _cost_samples(catalog, phase, run, finished))
+        _add_run(graph, phase, run, [outcome.execution for outcome in finished], cost)
         outcomes += finished
     outcomes.sort(key=lambda outcome: outcome.execution.occurred_at)
     has_failed = set()
@@ -95,10 +95,15 @@ def _outcomes(
         yield Outcome(catalog.graph.add(execution), piece, result)
 
 
-def _add_run(graph: GraphBuilder, phase: Phase, run: RunFacts, executions: list[Execution]) -> None:
+def _add_run(
+    graph: GraphBuilder,
+    phase: Phase,
+    run: RunFacts,
+    executions: list[Execution],
+    cost: float | None,
+) -> None:
     record = run.record
     slices_run = max(len(executions), run.slices_run)
-    cost = _known_sum(execution.cost_usd for execution in executions)
     unpriced = slices_run - sum(execution.worker_cost_usd is not None for execution in executions)
     if record.cost_usd and record.cost_usd > (cost or 0) + ROUNDING_USD:
         cost, unpriced = record.cost_usd, 0  # the total holds what the slices no longer show
@@ -117,7 +122,7 @@ def _add_run(graph: GraphBuilder, phase: Phase, run: RunFacts, executions: list[
         worker=max(sorted(workers), key=workers.__getitem__, default=None),
         recovered=run.recovered,
         ended_at=last_sign,
-        slices_run=slices_run,
+        slices_run=slices_run + len({sample.slice_id for sample in run.loose_costs}),
         unpriced_slices=unpriced,
         duration_ms=record.duration_ms or sum(e.duration_ms or 0 for e in executions) or None,
         cost_usd=cost,
@@ -135,25 +140,29 @@ def _status(run: RunFacts, executions: list[Execution]) -> RunStatus:
     return "failed" if "failed" in (run.record.status, *last_status.values()) else "completed"
 
 
-def _add_cost_samples(graph: GraphBuilder, run: RunFacts, outcomes: list[Outcome]) -> None:
-    by_slice: dict[str, list[Outcome]] = defaultdict(list)
-    for outcome in outcomes:
-        by_slice[outcome.piece.number].append(outcome)
-    for number, repeats in by_slice.items():
-        last = repeats[-1].execution
-        at = last.occurred_at
-        sample = CostSample(
-            id=f"CostSample:{run.id}:{number}",
-            name=f"{run.id}:{number}",
-            title=f"Cost of slice {number}",
-            occurred_at=at,
-            source=repeats[-1].result.source,
-            run_id=last.run_id,
-            slice_id=last.slice_id,
-            model=last.model,
-            cost_usd=_known_sum(outcome.execution.cost_usd for outcome in repeats),
+def _cost_samples(
+    catalog: Catalog, phase: Phase, run: RunFacts, outcomes: list[Outcome]
+) -> list[CostSample]:
+    spent = [(o.piece, o.result, o.execution.cost_usd) for o in outcomes]
+    spent += [(catalog.slice(phase, c.slice_id, c.source), c, c.cost_usd) for c in run.loose_costs]
+    samples: dict[str, CostSample] = {}
+    for piece, result, cost in spent:
+        earlier = samples.get(piece.id)
+        samples[piece.id] = CostSample(
+            id=f"CostSample:{run.id}:{piece.number}",
+            name=f"{run.id}:{piece.number}",
+            title=f"Cost of slice {piece.number}",
+            occurred_at=result.at,
+            source=result.source,
+            run_id=f"Run:{run.id}",
+            slice_id=piece.id,
+            model=real_model(result.model),
+            cost_usd=_known_sum([cost, earlier.cost_usd if earlier else None]),
         )
-        graph.link(last.run_id, "produced", graph.add(sample).id, at, "run-log")
+    for sample in samples.values():
+        catalog.graph.add(sample)
+        catalog.graph.link(sample.run_id, "produced", sample.id, sample.occurred_at, "run-log")
+    return list(samples.values())
 
 
 def _known_sum(amounts: Iterable[float | None]) -> float | None:

@@ -16,6 +16,7 @@ from forge_assets.model.times import iso
 from forge_assets.store.files import remove
 from forge_assets.store.reader import DAMAGE, Graph, OpenSnapshot
 from forge_assets.store.snapshots import Snapshot, read_pointer
+from forge_assets.store.suppressions import hidden_ids
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
 T = TypeVar("T")
@@ -55,6 +56,10 @@ class GraphService:
             yield
         finally:
             self._pin.snapshot = outer
+
+    def hidden(self, as_of: datetime) -> list[str]:
+        """The ids of the findings and digest items that are suppressed."""
+        return hidden_ids(self.workspace, as_of, self.warn)
 
     def current_workspace(self) -> Workspace:
         """The workspace, with its settings read again."""

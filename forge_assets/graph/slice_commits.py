@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 
 from forge_assets.graph.catalog import Catalog
+from forge_assets.graph.commit_matching import CommitMatcher
 from forge_assets.graph.history import History
 from forge_assets.graph.runs import Outcome
 from forge_assets.model.delivery import Change, Slice
@@ -44,6 +45,9 @@ def link_slice_commits(catalog: Catalog, outcomes: list[Outcome]) -> SliceCommit
             links.add_logged(outcome, outcome.result.commit, "auto-commit", 1.0)
         for sha in outcome.result.absorbed_commits or []:  # made during the slice, by anyone
             links.add_logged(outcome, sha, "absorbed-commit", 0.7)
+    unlinked = [commit for commit in catalog.history.commits if commit.sha not in links.shas]
+    for match in CommitMatcher(catalog, outcomes).matches(unlinked):
+        links.add(match.piece, match.commit, match.rule, match.confidence)
     _add_changes(catalog.history, links.shas)
     return links
 

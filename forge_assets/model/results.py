@@ -130,3 +130,18 @@ class Digest(Result, kw_only=True):
 
     def _records(self) -> list[Values]:
         return [{"section": s.id, **item} for s in self.sections for item in s.items]
+
+
+class Suppression(Result):
+    """Until when an item is hidden. None means that it shows."""
+
+    id: str
+    until: datetime | None
+
+
+class Export(Result):
+    """What was written, and where."""
+
+    path: str
+    nodes: int
+    edges: int

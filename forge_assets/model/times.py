@@ -47,6 +47,11 @@ def iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def run_stamp(moment: datetime) -> str:
+    """A time as it stands in Plan Forge's run ids."""
+    return re.sub("[:.]", "-", iso(moment))
+
+
 def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
     """Read a time in any unambiguous spelling. The ValueError says why it is not one."""
     text = text.strip()

@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from forge_assets.detectors import find_patterns
+from forge_assets.detectors import report_patterns
 from forge_assets.digest.context import FINDINGS_SPAN
 from forge_assets.digest.digests import day_digest
 from forge_assets.digest.render import digest_markdown, findings_markdown
@@ -194,7 +194,8 @@ def findings_asset(project: ProjectResource, names: Names) -> dg.AssetsDefinitio
     def findings() -> Materialized:
         window = Window.ending(now(), FINDINGS_SPAN)
         with project.published() as service:
-            found = service.read(lambda graph: find_patterns(graph, window), window.end)
+            hidden = service.hidden(window.end)
+            found = service.read(lambda g: report_patterns(g, window, hidden), window.end).patterns
         shown = dg.MetadataValue.md(findings_markdown(found))
         return dg.MaterializeResult(metadata={"dagster/row_count": len(found), "preview": shown})
 

@@ -3,6 +3,7 @@
 from forge_assets.sources import (
     bugs,
     commits,
+    costs,
     drift,
     incidents,
     ledgers,
@@ -17,6 +18,7 @@ SOURCES = (
     plans.SOURCE,
     runs.SOURCE,
     ledgers.SOURCE,
+    costs.SOURCE,
     team_activity.SOURCE,
     trajectories.SOURCE,
     bugs.SOURCE,

@@ -13,6 +13,7 @@ from forge_assets.model.text import decode, printable
 from forge_assets.store.workspace import Workspace
 
 MAX_FILE_BYTES = 256_000_000
+MAX_PROSE_BYTES = 16_000_000
 MAX_FOLDER_DEPTH = 20
 MAX_REJECTS_PER_FILE = 1000
 
@@ -62,7 +63,7 @@ class SourceFile:
             raise BadRecordError(f"it is over the limit of {max_bytes // 1_000_000} MB")
         return decode(target.read_bytes())
 
-    def prose(self, max_bytes: int = 16_000_000) -> str:
+    def prose(self, max_bytes: int = MAX_PROSE_BYTES) -> str:
         """The text of a document, which unlike a log has no records to salvage."""
         text = self.text(max_bytes)
         if "\0" in text:

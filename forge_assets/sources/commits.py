@@ -8,10 +8,11 @@ from pathlib import Path
 import msgspec
 
 from forge_assets.model.table import Row
-from forge_assets.model.text import printable
-from forge_assets.sources.base import BadRecordError, Source, SourceFile
+from forge_assets.model.text import decode, printable
+from forge_assets.sources.base import MAX_PROSE_BYTES, BadRecordError, Source, SourceFile
 from forge_assets.sources.masking import preview
-from forge_assets.store.git import GitError, git
+from forge_assets.sources.plans import Plan, parse_plan
+from forge_assets.store.git import GitError, git, read_blobs
 from forge_assets.store.workspace import Workspace
 
 _DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
@@ -39,6 +40,13 @@ class GitCommit(Row):
     subject: str
     body: str
     changes: list[FileChange]
+
+
+class DeletedPlan(Plan):
+    """The last version of a plan that git no longer has at its path."""
+
+    table = "deleted_plans"
+    source: str = "git"
 
 
 class FileLines(msgspec.Struct, gc=False):
@@ -93,8 +101,27 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
         log = git(root, *_LOG, "--name-status", _FORMAT, *revisions, "--") if tips else ""
     except GitError as error:
         raise BadRecordError(f"git history is unreadable: {error}") from None
-    yield from _commits(log)
+    commits = list(_commits(log))
+    yield from commits
+    yield from _deleted_plans(file.workspace, commits)
     file.cursor = file.fingerprint
+
+
+def _deleted_plans(workspace: Workspace, commits: list[GitCommit]) -> Iterator[Plan]:
+    """Finished plans often get deleted, so read each as it was just before."""
+    folders = tuple(f"{folder}/" for folder in workspace.settings.plan_folders)
+    deleted = {
+        change.path: commit.sha
+        for commit in reversed(commits)
+        for change in commit.changes
+        if change.status == "D" and change.path.startswith(folders) and "\n" not in change.path
+    }
+    names = {
+        f"{sha}^:./{path}": path for path, sha in deleted.items() if path.lower().endswith(".md")
+    }
+    for name, content in read_blobs(workspace.root, list(names), MAX_PROSE_BYTES):
+        if plan := parse_plan(names[name], decode(content), DeletedPlan):
+            yield plan
 
 
 def _only_grew(root: Path, known: list[str], tips: list[str]) -> bool:
@@ -122,7 +149,7 @@ def _commits(log: str) -> Iterator[GitCommit]:
             _time(committed),
             preview(author, 200),
             preview(subject, 500),
-            preview(body, 2000),
+            preview(body, 8000),
             changes,
         )
 
@@ -153,7 +180,7 @@ def count_lines(root: Path, shas: list[str]) -> list[LineCounts]:
 SOURCE = Source(
     name="git",
     doc="Commits reachable from HEAD or the default branch, with the paths that they changed.",
-    tables=(GitCommit,),
+    tables=(GitCommit, DeletedPlan),
     find=_find,
     mirrored=True,
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from forge_assets.model.table import Row
 from forge_assets.sources.base import Source, files_in
+from forge_assets.sources.open_log import read_open_events
 from forge_assets.sources.records import Record, each_record, required
 from forge_assets.sources.run_events import RunRecord, plan_of, read_events, run_start, run_summary
 from forge_assets.sources.slice_logs import AttemptRecord, read_slice_log
@@ -46,7 +47,7 @@ def _index_entry(record: Record) -> Iterator[Row]:
 
 SOURCE = Source(
     name="runs",
-    doc="Run folders: events, summaries, slice results, attempt logs and orphan lists.",
+    doc="Run folders (events, results, attempt logs, orphans) and open-format event logs.",
     tables=(RunRecord, SliceRecord, AttemptRecord),
     find=files_in(
         ".forge/runs",
@@ -59,6 +60,7 @@ SOURCE = Source(
             "*/slice-*.json": each_record(_result),
             "*/orphans-slice-*.json": each_record(_orphans),
             "index.jsonl": each_record(_index_entry, may_be_empty=True),
+            "*.jsonl": read_open_events,
         },
     ),
 )

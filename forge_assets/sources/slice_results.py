@@ -88,7 +88,7 @@ def slice_result(
         worker=result.word("worker"),
         model=result.text("model") or tokens.text("model"),
         first_model=result.text("escalatedModel"),
-        complexity=result.count("complexityScore", high=10)
+        complexity=result.count("complexityScore", "complexity", high=10)
         or quorum.count("score", high=10)
         or None,
         tokens_in=tokens.count("tokens_in") or result.count("tokens_in"),
@@ -96,7 +96,7 @@ def slice_result(
         premium_requests=tokens.number("premiumRequests"),
         cost_usd=result.number("cost_usd"),
         reviewer_cost_usd=quorum.number("reviewerCost"),
-        commit=None if commit.flag("committed") is False else _sha(commit),
+        commit=None if commit.flag("committed") is False else _sha(commit) or _sha(result),
         absorbed_commits=[sha for sha in absorbed if sha] or None,
         orphans=result.child("orphans").paths("files") or None,
         domain=result.word("domain"),
@@ -105,7 +105,7 @@ def slice_result(
 
 
 def _sha(commit: Record) -> str | None:
-    sha = commit.word("sha")
+    sha = commit.word("sha", "commit")
     if sha and not re.fullmatch(r"[0-9a-f]{7,64}", sha):
         raise BadRecordError("sha is not a commit hash")
     return sha

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from forge_assets.model.table import Row
 from forge_assets.sources.base import Source, SourceFile, files_in
 from forge_assets.sources.masking import preview
+from forge_assets.sources.open_log import read_open_events
+from forge_assets.sources.run_events import RunRecord
+from forge_assets.sources.slice_logs import AttemptRecord
+from forge_assets.sources.slice_results import SliceRecord
 
 
 class Trajectory(Row):
@@ -24,7 +28,7 @@ def _read_note(file: SourceFile) -> Iterator[Trajectory]:
 
 SOURCE = Source(
     name="trajectories",
-    doc="The worker's note on each passed slice.",
-    tables=(Trajectory,),
-    find=files_in(".forge/trajectories", {"*/slice-*.md": _read_note}),
+    doc="The worker's note on each passed slice, and open-format event logs.",
+    tables=(Trajectory, RunRecord, SliceRecord, AttemptRecord),
+    find=files_in(".forge/trajectories", {"*/slice-*.md": _read_note, "*.jsonl": read_open_events}),
 )

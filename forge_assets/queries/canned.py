@@ -1,0 +1,69 @@
+"""The canned queries."""
+
+from datetime import timedelta
+
+from forge_assets.model.errors import UsageError, unknown_name
+from forge_assets.model.results import QueryRows
+from forge_assets.model.times import MAX_DAYS, Window
+from forge_assets.queries import (
+    blast_radius,
+    bug_clusters,
+    churn_vs_cost,
+    cost_trend,
+    hot_files,
+    model_leaderboard,
+    phase_roi,
+    slice_history,
+)
+from forge_assets.queries.base import Query, Request
+from forge_assets.store.reader import Graph
+
+QUERIES = (
+    hot_files.QUERY,
+    bug_clusters.QUERY,
+    model_leaderboard.QUERY,
+    slice_history.QUERY,
+    phase_roi.QUERY,
+    cost_trend.QUERY,
+    churn_vs_cost.QUERY,
+    blast_radius.QUERY,
+)
+_SPELLINGS = {
+    "domain": "--domain NAME",
+    "slice": "--slice N",
+    "phase": "--phase NAME",
+    "bug": "BUG",
+}
+
+
+def usage(query: Query) -> str:
+    needed = [_SPELLINGS[name] for name in query.needs]
+    return " ".join([query.name, *needed, *(f"[{_SPELLINGS[name]}]" for name in query.takes)])
+
+
+def find_query(name: str, arguments: dict[str, str]) -> Query:
+    by_name = {query.name: query for query in QUERIES}
+    query = by_name.get(name.strip().lower().replace("_", "-"))
+    if query is None:
+        raise unknown_name("query", name, by_name)
+    for missing in sorted(set(query.needs) - arguments.keys()):
+        raise UsageError(f"{query.name} needs a {missing}. Usage: {usage(query)}")
+    for extra in sorted(arguments.keys() - {*query.needs, *query.takes}):
+        raise UsageError(f"{query.name} takes no {extra}. Usage: {usage(query)}")
+    return query
+
+
+def run_query(
+    graph: Graph, query: Query, since: timedelta | None, arguments: dict[str, str], limit: int
+) -> QueryRows:
+    window = Window.ending(graph.as_of, since or timedelta(days=query.days or MAX_DAYS))
+    rows = query.run(graph, Request(window, **arguments))
+    period = f" in the {window} to {window.end:%Y-%m-%d}. Try a longer --since"
+    note = f"{query.why_empty}{period if since or query.days else ''}."
+    return QueryRows(
+        query=query.name,
+        columns=graph.column_names(),
+        rows=rows[:limit],
+        truncated=len(rows) > limit,
+        note=None if rows else note,
+    )

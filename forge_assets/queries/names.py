@@ -1,0 +1,70 @@
+"""Finds the node that a person means: by id, old id or short form."""
+
+import re
+
+from forge_assets.model.errors import UsageError, unknown_name
+from forge_assets.model.paths import plan_name, posix, slice_key
+from forge_assets.model.schema import tables_by_node_type
+from forge_assets.store.reader import Graph
+
+
+def resolve(graph: Graph, text: str, node_type: str | None = None) -> str:
+    """The id of the one node that fits, or an error that lists the candidates."""
+    found = candidates(graph, text, node_type)
+    if len(found) > 1:
+        more = f" and {len(found) - 10} more" if len(found) > 10 else ""
+        raise UsageError(f"{text!r} is ambiguous. It could be {', '.join(found[:10])}{more}.")
+    if not found:
+        table = tables_by_node_type()[node_type].table if node_type else "nodes"
+        known = [row["name"] for row in graph.rows(f"SELECT name FROM {table} LIMIT 20000")]
+        raise unknown_name((node_type or "node").lower(), text, known)
+    return found[0]
+
+
+def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[str]:
+    text = text.strip()
+    tables = tables_by_node_type()
+    prefix, _, rest = text.partition(":")
+    if prefix in tables and node_type in (None, prefix):
+        node_type, text = prefix, rest
+    if node_type is None:
+        exact = _ids(graph, "nodes", "lower(name) = lower($text)", text=text)
+        loose = ("Phase", "Slice", "File", "Commit")
+        return exact or [found for kind in loose for found in candidates(graph, text, kind)]
+    table, node_id = tables[node_type].table, f"{node_type}:{_spelt(text, node_type)}"
+    by_id = "id = $id OR id IN (SELECT node_id FROM aliases WHERE alias = $id)"
+    by_name = "starts_with(id, $type) AND (lower(id) = lower($id) OR lower(name) = lower($text))"
+    return (
+        _ids(graph, table, by_id, id=node_id)
+        or _ids(graph, table, by_name, type=f"{node_type}:", id=node_id, text=text)
+        or _by_short_form(graph, text, node_type)
+    )
+
+
+def _spelt(text: str, node_type: str) -> str:
+    return posix(text) if node_type == "File" else plan_name(text) if node_type == "Phase" else text
+
+
+def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
+    if node_type == "Commit" and re.fullmatch(r"[0-9a-fA-F]{4,}", text):
+        return _ids(graph, "commits", "starts_with(sha, lower($text))", text=text)
+    if node_type == "File":
+        return _ids(graph, "files", "ends_with(path, $tail)", tail=f"/{posix(text)}")
+    if node_type == "Phase":  # `Phase-3` must fit neither Phase-31 nor Phase-3.1
+        start = re.sub(r"(?i)^(?:phase[-_ ]*)?(?=\d)", "phase-", text).lower() + "-"
+        old = (
+            "SELECT node_id FROM aliases WHERE starts_with(lower(alias) || '-', 'phase:' || $start)"
+        )
+        current = _ids(graph, "phases", "starts_with(lower(plan) || '-', $start)", start=start)
+        return current or _ids(graph, "phases", f"id IN ({old})", start=start)
+    if node_type == "Slice" and ":" in text:
+        phase, _, number = text.rpartition(":")
+        query = "SELECT id, number FROM slices WHERE list_contains($phases, phase_id) ORDER BY id"
+        rows = graph.rows(query, phases=candidates(graph, phase, "Phase"))
+        return [row["id"] for row in rows if slice_key(row["number"]) == slice_key(number)]
+    return []
+
+
+def _ids(graph: Graph, table: str, condition: str, **parameters: str) -> list[str]:
+    rows = graph.rows(f"SELECT id FROM {table} WHERE {condition} ORDER BY id", **parameters)
+    return [row["id"] for row in rows]
