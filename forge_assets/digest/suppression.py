@@ -8,20 +8,22 @@ from forge_assets.graph.service import GraphService
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Suppression
 from forge_assets.model.text import printable
-from forge_assets.model.times import Window, now, parse_duration
+from forge_assets.model.times import MAX_DAYS, Window, now
 from forge_assets.store.suppressions import hidden_ids, set_suppression
 
 _KIND_AND_SUBJECT = re.compile(r"[a-z]+(?:-[a-z]+)*:.{1,1000}")
 
 
 def suppress(service: GraphService, typed: str, days: float) -> Suppression:
-    until = now() + parse_duration(f"{days:f}d")
-    window = Window.ending(now(), timedelta(days=30))
-    digest = service.read(lambda graph: build_digest(graph, window, "", ()), window.end)
+    if not 0 < days <= MAX_DAYS:
+        raise UsageError(f"The number of days must be above 0 and at most {MAX_DAYS:,}.")
+    until = now() + timedelta(days=days)
+    ever = Window.ending(now(), timedelta(days=MAX_DAYS))
+    digest = service.read(lambda graph: build_digest(graph, ever, "", ()), ever.end)
     current = [item["id"] for section in digest.sections for item in section.items]
     item_id = _full_id(typed, current)
-    if item_id not in current:  # it may still show in a longer window, or at another time
-        service.warn(f"{item_id} is not among the findings or digest items of the last 30 days.")
+    if item_id not in current:  # it may still show in another window
+        service.warn(f"{item_id} is not a known finding or digest item. It is hidden anyway.")
     set_suppression(service.workspace, item_id, until)
     return Suppression(item_id, until)
 

@@ -13,6 +13,9 @@ from forge_assets.model.delivery import RESOLVED_BUG_STATUSES
 
 _FIXES = re.compile(r"\b(?:(?:hot|bug)?fix|clos|resolv|repair)(?:e[sd]?|s|ing)?\b", re.I)
 _NOT_A_FIX = re.compile(r"revert\b|(?:docs|test)\b|\w+\(plans?\)", re.I)
+_CLAUSE_END = re.compile(r"[;\n]|\. |\b(?:see|refs?|related|but)\b", re.I)
+_DENIAL = re.compile(r"\b(?:not|yet to|partial|partly|wip|towards?)\b|n't\b", re.I)
+_REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
 _TOKEN = re.compile(r"(?:(#|\bbug )(\d+)\b(?![.-]\w))|\w+(?:[-.]\w+)*", re.I)
 _SHA = re.compile(r"\b[0-9a-f]{7,40}\b")
 _CLOCK_SKEW = timedelta(days=1)
@@ -39,10 +42,11 @@ def link_fixes(catalog: Catalog, bugs: list[LinkedBug], commits: SliceCommits) -
         if at >= bug.version.discovered_at - _CLOCK_SKEW:  # ids are reused across clones
             graph.link(bug.node.id, "fixed_by", commit_id, at, rule, confidence)
 
+    reverted = {sha for commit in history.commits for sha in _REVERTS.findall(commit.body)}
     for commit in history.commits if bugs else ():
-        if not _NOT_A_FIX.match(commit.subject):
-            for line in filter(_FIXES.search, [commit.subject, *commit.body.splitlines()]):
-                for bug in finder.named_in(line):
+        if not _NOT_A_FIX.match(commit.subject) and commit.sha not in reverted:
+            for clause in _fix_clauses(f"{commit.subject}\n{commit.body}"):
+                for bug in finder.named_in(clause):
                     fixed_by(bug, f"Commit:{commit.sha}", commit.authored_at, "message", 0.9)
     for piece in (piece for slices in catalog.slices.values() for piece in slices.values()):
         for bug in finder.named_in(piece.title) if _FIXES.search(piece.title) else ():
@@ -58,6 +62,12 @@ def link_fixes(catalog: Catalog, bugs: list[LinkedBug], commits: SliceCommits) -
             for piece in catalog.slices[phase.id].values():
                 for commit_id, at in commits.by_slice[piece.id].items():
                     fixed_by(bug, commit_id, at, "fix-plan", 0.7)
+
+
+def _fix_clauses(message: str) -> Iterator[str]:
+    for clause in _CLAUSE_END.split(message):
+        if (fixes := _FIXES.search(clause)) and not _DENIAL.search(clause, 0, fixes.start()):
+            yield clause
 
 
 def link_causes(catalog: Catalog, bugs: list[LinkedBug], incidents: list[LinkedIncident]) -> None:

@@ -40,7 +40,9 @@ class Catalog:
             for old, new in history.renamed.items()
             if self._is_plan_path(old) and plan_name(old).lower() != plan_name(new).lower()
         }
-        for plan in self._current_plans():
+        plans = self._current_plans()
+        self._plan_paths = {plan.path for plan in plans}
+        for plan in plans:
             self._add_plan(plan)
 
     def _is_plan_path(self, path: str) -> bool:
@@ -88,6 +90,9 @@ class Catalog:
     def phase(self, plan: str, source: str) -> Phase:
         """The phase of a plan name, created if no file describes it."""
         plan = self._renamed.get(plan.lower(), plan)
+        if plan.lower() not in self.phases and source not in self._plan_paths:
+            meant = [phase for phase in self.named(plan) if phase.path]  # by its short form
+            plan = meant[0].plan if len(meant) == 1 else plan
         if plan.lower() not in self.phases:
             phase = Phase(
                 *(plan, None, "planned", False, 0, None, None),

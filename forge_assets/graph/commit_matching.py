@@ -19,10 +19,10 @@ SAME_WORK = timedelta(minutes=10)
 ACTIVE = timedelta(days=1)
 STALE = timedelta(days=30)
 ENOUGH, MARGIN = 1.0, 0.25
-"""The score that a candidate needs, and its lead over the next. The same title scores 2."""
+"""A candidate needs this score and this lead over the next. The same title scores 2."""
 _TITLE_START = 24
 _FILLER = frozenset(
-    "a an and the of to for in on with by add adds feat fix docs test tests plan phase slice".split()
+    "a an and the of to for in on with by add feat fix docs test tests plan phase slice".split()
 )
 
 
@@ -85,12 +85,12 @@ class CommitMatcher:
             for piece in same_title
             if any(abs(at - commit.authored_at) <= SAME_WORK for at in self._passes[piece.id])
         ]
-        named = self._named(claim) or []
+        named = self._named(claim)
         if len(just_passed) == 1:
             return just_passed[0], "message-and-run", 0.95
-        if len(named) == 1:
+        if named and len(named) == 1:
             return named[0], "message-names-phase", 0.9
-        if len(same_title) == 1 and claim.is_explicit and (not named or same_title[0] in named):
+        if len(same_title) == 1 and claim.is_explicit and (named is None or same_title[0] in named):
             return same_title[0], "message-title", 0.9
         return None
 

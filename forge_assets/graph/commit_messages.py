@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from forge_assets.model.paths import slice_key
 from forge_assets.sources.commits import GitCommit
@@ -31,7 +31,7 @@ class Claim:
     """The line without its prefix and its mentions of slices and phases."""
     scope: str
     is_explicit: bool
-    """It says "slice". A bare `S3` could as well be a storage service."""
+    """Its subject says "slice". A bare `S3` may be a storage service, and a body an aside."""
     is_squashed: bool
 
 
@@ -43,6 +43,7 @@ def claims(commit: GitCommit) -> Iterator[Claim]:
     claim = _claim(commit.subject, first_line)
     if claim is None and not squashed:
         claim = _claim(f"{commit.subject} {first_line}", "")
+        claim = claim and replace(claim, is_explicit=False)
     if claim:
         yield claim
     for line in squashed:

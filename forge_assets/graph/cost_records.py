@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from forge_assets.graph.builder import GraphBuilder
 from forge_assets.graph.run_facts import RunFacts, merged, unnamed_run
 from forge_assets.model.paths import slice_key
 from forge_assets.sources.open_log import CostRecord
@@ -12,12 +13,18 @@ NEAR = timedelta(hours=6)
 """How far in time a sample with no run id may be from the run that it is about."""
 
 
-def join_cost_records(records: list[CostRecord], by_plan: dict[str, list[RunFacts]]) -> None:
+def join_cost_records(graph: GraphBuilder, by_plan: dict[str, list[RunFacts]]) -> None:
     by_id = {run.id: run for runs in by_plan.values() for run in runs}
-    for record in sorted(records, key=lambda record: record.at):
-        plan = record.plan or record.run_id or ""
+    sampled: set[tuple[str, str]] = set()
+    for record in sorted(graph.read(CostRecord), key=lambda record: record.at):
+        plan = record.plan or ""
         runs = by_plan[plan.lower()]
         run = by_id.get(record.run_id) if record.run_id else _nearest(record, runs)
+        if run is None and not plan:
+            graph.notice(
+                record.source, f"The run {record.run_id} resolves to nothing. Give a plan."
+            )
+            continue
         if run is None:
             run = unnamed_run(plan, record.at, record.at, record.source, runs, record.run_id)
             by_id[run.id], run.recovered = run, False
@@ -25,7 +32,7 @@ def join_cost_records(records: list[CostRecord], by_plan: dict[str, list[RunFact
             total = RunRecord(run.id, "cost", record.source, cost_usd=record.cost_usd)
             run.record = merged([run.record, total])
         else:
-            _join_slice(record, record.slice_id, run)
+            _join_slice(record, record.slice_id, run, sampled)
 
 
 def _nearest(record: CostRecord, runs: list[RunFacts]) -> RunFacts | None:
@@ -41,7 +48,9 @@ def _results(record: CostRecord, run: RunFacts) -> list[SliceRecord]:
     return [result for result in run.results if result.status and slice_key(result.slice_id) == key]
 
 
-def _join_slice(record: CostRecord, slice_id: str, run: RunFacts) -> None:
+def _join_slice(
+    record: CostRecord, slice_id: str, run: RunFacts, sampled: set[tuple[str, str]]
+) -> None:
     sample = SliceRecord(
         run.id,
         slice_id,
@@ -56,6 +65,9 @@ def _join_slice(record: CostRecord, slice_id: str, run: RunFacts) -> None:
     results = _results(record, run)
     if results:
         result = min(results, key=lambda result: abs((result.at or record.at) - record.at))
-        run.results[run.results.index(result)] = merged([result, sample])
+        joined = run.results[run.results.index(result)] = merged([result, sample])
+        if result.cost_usd is None or (run.id, slice_id) in sampled:  # samples add up
+            joined.cost_usd = (result.cost_usd or 0) + record.cost_usd
+            sampled.add((run.id, slice_id))
     else:
         run.loose_costs.append(sample)

@@ -9,7 +9,6 @@ from forge_assets.graph.cost_records import join_cost_records
 from forge_assets.graph.run_facts import RunFacts, date_results, logged_runs, merged, unnamed_run
 from forge_assets.model.paths import slice_key
 from forge_assets.sources.ledgers import CostEntry, PerformanceEntry, Postmortem
-from forge_assets.sources.open_log import CostRecord
 from forge_assets.sources.run_events import RunRecord
 from forge_assets.sources.slice_results import SliceRecord
 
@@ -32,7 +31,7 @@ def all_runs(graph: GraphBuilder) -> list[RunFacts]:
         _join_performance(entry, by_plan[entry.plan.lower()])
     for postmortem in graph.read(Postmortem):
         _join_postmortem(postmortem, by_plan[postmortem.plan.lower()])
-    join_cost_records(graph.read(CostRecord), by_plan)
+    join_cost_records(graph, by_plan)
     runs = [run for runs in by_plan.values() for run in runs]
     for run in runs:
         real = [result for result in run.results if DRY_RUN not in (result.worker, result.model)]

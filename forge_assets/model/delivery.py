@@ -205,7 +205,7 @@ class ModelProbe(Row):
     source: Annotated[str, "The file that it came from."]
 
 
-RESOLVED_BUG_STATUSES = ("fixed", "wont-fix", "duplicate", "closed", "resolved")
+RESOLVED_BUG_STATUSES = ("fixed", "wont-fix", "duplicate")
 TABLES = (
     Phase,
     Slice,

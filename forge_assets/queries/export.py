@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import msgspec
 
-from forge_assets.model.errors import unknown_name
+from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Export, Values
 from forge_assets.model.schema import TABLES
 from forge_assets.model.text import camel
@@ -26,6 +26,8 @@ def export_graph(graph: Graph, form: str, path: Path) -> Export:
     writers = {"graphml": _write_graphml, "json": _write_json, "parquet": _write_parquet}
     if form.lower() not in writers:
         raise unknown_name("export format", form, writers)
+    if path.exists() and path.is_dir() != (form.lower() == "parquet"):
+        raise UsageError(f"{path} is in the way: parquet needs a folder, and the others a file.")
     writers[form.lower()](graph, path)
     [size] = graph.rows("SELECT (SELECT count(*) FROM nodes) n, (SELECT count(*) FROM edges) e")
     return Export(str(path), size["n"], size["e"])
@@ -51,7 +53,7 @@ def _write_parquet(graph: Graph, folder: Path) -> None:
     import pyarrow.parquet as pq
 
     for name in ("nodes", *(table.table for table in TABLES)):
-        table: pa.Table = graph.cursor.execute(f"FROM {name}").to_arrow_table()
+        table: pa.Table = graph.cursor.sql(f"FROM {name}").to_arrow_table()
         in_utc = [
             field.with_type(pa.timestamp("us", "UTC"))
             if pa.types.is_timestamp(field.type)

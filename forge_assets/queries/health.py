@@ -10,10 +10,12 @@ from forge_assets.model.errors import StoreError
 from forge_assets.model.results import Health
 from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
+from forge_assets.model.times import now
 from forge_assets.sources import SOURCES
 from forge_assets.sources.ingest import CHECKOUTS, Listing, ReadFile, list_files, reader_version
 from forge_assets.store.database import NO_DOWNLOADS, path_literal
 from forge_assets.store.snapshots import Snapshot, inspect, read_pointer
+from forge_assets.store.suppressions import hidden_ids
 from forge_assets.store.tables import intact_manifest, read_manifest
 from forge_assets.store.workspace import Workspace
 
@@ -25,6 +27,7 @@ def check_health(workspace: Workspace) -> Health:
     snapshot = read_pointer(workspace.cache)
     pending = _pending(workspace, listing)
     warnings = source_warnings(workspace)
+    hidden_ids(workspace, now(), warnings.append)
     try:
         intact_manifest(workspace.archive)
         if snapshot is None:

@@ -23,7 +23,7 @@ WITH links AS MATERIALIZED (
     SELECT phase_id, count(*) AS bugs, median(fix_ms) AS fix_ms FROM (
         SELECT DISTINCT phase_id, b.id, date_diff('ms', b.occurred_at, b.resolved_at) AS fix_ms
         FROM links JOIN edges f ON f.dst = links.dst AND f.type = 'fixed_by'
-        JOIN bugs b ON b.id = f.src WHERE b.status IN ('fixed', 'closed', 'resolved')
+        JOIN bugs b ON b.id = f.src WHERE b.status = 'fixed'
     ) GROUP BY ALL
 )
 SELECT p.name AS phase, p.status, coalesce(runs, 0) AS runs, round(cost, 4) AS costUsd,

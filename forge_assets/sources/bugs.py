@@ -10,6 +10,8 @@ from forge_assets.model.table import Row
 from forge_assets.sources.base import Source, files_in
 from forge_assets.sources.records import Record, each_record, required
 
+_SPELLINGS = {"closed": "fixed", "resolved": "fixed", "done": "fixed", "wontfix": "wont-fix"}
+
 
 class BugTransition(msgspec.Struct):
     at: datetime
@@ -37,6 +39,10 @@ class BugVersion(Row):
     history: list[BugTransition]
 
 
+def _status(word: str) -> str:
+    return _SPELLINGS.get(word, word)
+
+
 def _bug(record: Record) -> Iterator[BugVersion]:
     evidence, origin = record.child("evidence"), record.child("sliceRef")
     discovered_at = required(record.time("discoveredAt", "createdAt"), "discoveredAt")
@@ -47,7 +53,7 @@ def _bug(record: Record) -> Iterator[BugVersion]:
         record.file.name,
         fingerprint=record.name("fingerprint"),
         title=record.text("title") or evidence.text("testName"),
-        status=record.word("status") or "open",
+        status=_status(record.word("status") or "open"),
         severity=record.word("severity"),
         message=evidence.text("assertionMessage") or record.text("description"),
         stack_trace=evidence.text("stackTrace", limit=4000),
@@ -58,7 +64,7 @@ def _bug(record: Record) -> Iterator[BugVersion]:
         history=[
             BugTransition(
                 required(change.time("at"), "statusHistory.at"),
-                required(change.word("to"), "statusHistory.to"),
+                _status(required(change.word("to"), "statusHistory.to")),
                 change.text("note"),
             )
             for change in record.children("statusHistory")
