@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from forge_assets.graph.service import GraphService
-from forge_assets.model.errors import UsageError
+from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
     Digest,
     Export,
@@ -156,6 +156,19 @@ class Project:
             digest = window_digest(self._service, Window.ending(moment, length))
             save_yesterday(self._service, moment, force=rebuild)
         return digest
+
+    def post(self, digest: Digest, *, again: bool = False) -> str:
+        """Post a digest to the Slack channel that the environment names, and say what happened.
+
+        The same digest is updated, or left alone, and never posted twice unless `again`.
+        """
+        from forge_assets.notify.posts import post_digest
+        from forge_assets.notify.slack import WHAT_TO_SET, Slack
+
+        slack = Slack.from_environment()
+        if slack is None:
+            raise ForgeAssetsError(f"The digest was not posted. {WHAT_TO_SET}")
+        return post_digest(self._service.workspace, slack, digest, again)
 
     def health(self) -> Health:
         """Pending files, rejects and warnings. It does not refresh."""

@@ -1,4 +1,8 @@
 telemetry: {enabled: false}
 nux: {enabled: false}
-concurrency: {runs: {max_concurrent_runs: 1}}
+# Builds take the project's own lock, so runs may overlap. A killed run keeps its place in this
+# count until the monitor fails it, which is why the count is not 1.
+concurrency: {runs: {max_concurrent_runs: 4}}
 run_monitoring: {enabled: true, max_runtime_seconds: 3600}
+retention:
+  sensor: {purge_after_days: {skipped: 1, failure: 30, success: 30}}

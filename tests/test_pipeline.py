@@ -5,7 +5,7 @@ import pytest
 from forge_assets import ForgeAssetsError, Project
 from forge_assets.graph import stages
 from forge_assets.model.schema import TABLES
-from forge_assets.pipeline.build import project_definitions
+from forge_assets.pipeline.build import deployment_definitions
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.sources import SOURCES
 from forge_assets.store.workspace import Workspace
@@ -21,7 +21,7 @@ def workspace(logs):
 
 
 def test_the_job_checks_every_table_and_builds_what_a_refresh_would(logs, workspace):
-    result = project_definitions(workspace).resolve_job_def("rebuild").execute_in_process()
+    result = deployment_definitions(workspace).resolve_job_def("rebuild").execute_in_process()
     assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * len(TABLES)
     events = [event.materialization for event in result.get_asset_materialization_events()]
     shown = {event.asset_key.to_user_string(): event.metadata for event in events}
@@ -80,7 +80,7 @@ def test_an_older_staged_graph_never_replaces_a_newer_one(logs, workspace):
 
 def test_the_digest_is_partitioned_by_day(logs, workspace):
     logs.project.refresh()
-    job = project_definitions(workspace).resolve_job_def("digests")
+    job = deployment_definitions(workspace).resolve_job_def("digests")
     assert job.execute_in_process(partition_key="2026-09-29").success
     assert (
         json.loads((logs.root / ".forge/digests/2026-09-29.json").read_text())["date"]

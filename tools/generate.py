@@ -19,6 +19,7 @@ SHARED_OPTIONS = ("--project", "--format", "--as-of", "--no-refresh")
 
 def generated_files() -> dict[str, str]:
     files = {f"expectations/{table.table}.json": _suite(table) for table in TABLES}
+    files["dagster.yaml"] = (ROOT / "resources/dagster.yaml").read_text()  # for `dagster dev`
     pages = {"docs/tables.md": _tables_page(), "docs/commands.md": _commands_page()}
     return files | {name: "\n".join(lines).rstrip() + "\n" for name, lines in pages.items()}
 

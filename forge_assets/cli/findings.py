@@ -1,5 +1,6 @@
 """`patterns` and `digest`."""
 
+import json
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated
@@ -17,7 +18,7 @@ from forge_assets.cli.options import (
     group,
     open_project,
 )
-from forge_assets.cli.output import COLOURS, cell, emit, styled, wrapped
+from forge_assets.cli.output import COLOURS, cell, emit, say, styled, wrapped
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Digest, Finding, Patterns
 from forge_assets.model.text import one_line, plural
@@ -114,6 +115,13 @@ def digest(
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Save yesterday's file even if it is up to date.")
     ] = False,
+    post: Annotated[bool, typer.Option("--post", help="Post it to Slack.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="With --post, print the payload and send nothing.")
+    ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="With --post, post anew even if it was sent before.")
+    ] = False,
     project: ProjectOption = None,
     form: Annotated[
         DigestFormat, typer.Option("--format", case_sensitive=False, help="How to print it.")
@@ -124,10 +132,19 @@ def digest(
     """Sum up the last 24 hours on one screen, most urgent first."""
     from forge_assets.digest.render import digest_html, digest_markdown
 
+    if (dry_run or again) and not post:
+        raise UsageError("--dry-run and --again go with --post.")
     opened = open_project(project, no_refresh)
     result = opened.digest(since=since, date=date, rebuild=rebuild, as_of=as_of)
+    if dry_run:
+        from forge_assets.notify.blocks import digest_message
+
+        print(json.dumps(digest_message(result), indent=2, ensure_ascii=False))
+        return
     page = {"markdown": digest_markdown, "html": digest_html}.get(form)
     emit(result, form, (lambda digest: [page(digest).rstrip()]) if page else digest_text)
+    if post:
+        say(f"Slack: {opened.post(result, again=again)}.")
 
 
 def digest_text(result: Digest) -> Iterator[str]:

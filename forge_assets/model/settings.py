@@ -1,7 +1,8 @@
 """Team settings, from `forge-assets.toml`. `resources/forge-assets.toml` explains each one."""
 
+import datetime
 import re
-from datetime import UTC, tzinfo
+from datetime import UTC, date, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -14,6 +15,7 @@ from forge_assets.model.text import decode
 
 FILE_NAME = "forge-assets.toml"
 MAX_BYTES = 1_000_000
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 Positive = Annotated[int, Meta(ge=1, le=36_500)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -41,6 +43,28 @@ class DigestSettings(_Section, frozen=True):
     drift_threshold: Annotated[float, Meta(ge=0, le=100)] = 70
 
 
+class SensorSettings(_Section, frozen=True):
+    settle_seconds: Positive = 20
+    min_interval_seconds: Positive = 60
+    max_wait_seconds: Positive = 300
+
+
+class ScheduleSettings(_Section, frozen=True):
+    time: str = "09:00"
+    days: list[str] = field(default_factory=lambda: list(WEEKDAYS[:5]))
+    first_day: date = date(2025, 1, 1)
+
+    def __post_init__(self) -> None:
+        self.days[:] = dict.fromkeys(day.strip().lower()[:3] for day in self.days)
+        if not self.days or not set(self.days) <= set(WEEKDAYS):
+            raise ValueError(f"days must be some of {', '.join(WEEKDAYS)}")
+        _clock(self.time)
+
+    @property
+    def clock(self) -> datetime.time:
+        return _clock(self.time)
+
+
 def _default_domains() -> dict[str, list[str]]:
     return {
         "controller": "controller endpoint route api http rest".split(),
@@ -54,6 +78,9 @@ class Settings(_Section, frozen=True):
     plan_folders: list[str] = field(default_factory=lambda: ["docs/plans"])
     detectors: DetectorSettings = DetectorSettings()
     digest: DigestSettings = DigestSettings()
+    sensor: SensorSettings = SensorSettings()
+    schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
+    projects: dict[str, str] | list[str] = field(default_factory=dict)
     domains: dict[str, list[str]] = field(default_factory=_default_domains)
 
     def __post_init__(self) -> None:
@@ -94,9 +121,21 @@ def _with_known_keys(values: dict[str, Any], section: type[_Section]) -> dict[st
         match = fields.get(re.sub(r"[-_]", "", key).lower())
         if match is None:
             raise unknown_name("setting", key, section.__struct_fields__)
-        nested = isinstance(match.default, _Section) and isinstance(value, dict)
-        known[match.name] = _with_known_keys(value, match.type) if nested else value
+        if isinstance(value, datetime.time):  # TOML's own form, 09:00:00
+            value = f"{value:%H:%M}"
+        nested = isinstance(match.type, type) and issubclass(match.type, _Section)
+        known[match.name] = (
+            _with_known_keys(value, match.type) if nested and isinstance(value, dict) else value
+        )
     return known
+
+
+def _clock(text: str) -> datetime.time:
+    parts = re.fullmatch(r"(\d\d?)(?:[:.h](\d\d))?(?::00)?\s*([ap]m)?", text.strip().lower())
+    if parts is None:
+        raise ValueError("time must be like 09:00")
+    hour = int(parts[1]) % 12 + 12 * (parts[3] == "pm") if parts[3] else int(parts[1])
+    return datetime.time(hour, int(parts[2] or 0))
 
 
 def _zone(name: str) -> tzinfo:

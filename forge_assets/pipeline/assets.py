@@ -9,15 +9,18 @@ import dagster as dg
 
 from forge_assets.detectors import report_patterns
 from forge_assets.digest.context import FINDINGS_SPAN
-from forge_assets.digest.digests import day_digest
+from forge_assets.digest.digests import day_digest, days_window, window_digest
 from forge_assets.digest.render import digest_markdown, findings_markdown
 from forge_assets.graph import stages
+from forge_assets.graph.service import GraphService
 from forge_assets.model.edges import Edge
 from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node
 from forge_assets.model.times import Window, now
+from forge_assets.notify.posts import post_digest
+from forge_assets.notify.slack import WHAT_TO_SET
 from forge_assets.pipeline.metadata import PREVIEW_ROWS, column_schema, markdown_table, preview
-from forge_assets.pipeline.resources import ProjectResource
+from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.pipeline.suites import validate
 from forge_assets.queries.stats import graph_stats
 from forge_assets.sources import SOURCES
@@ -27,6 +30,8 @@ from forge_assets.store.snapshots import inspect
 
 FULL_TAG = "forge-assets/full"
 """Set on a run, it makes the ingest assets read every file."""
+POST_TAG = "forge-assets/post"
+"""Set by the schedule, it makes the digest asset post."""
 Materialized = dg.MaterializeResult[None]
 
 
@@ -168,7 +173,7 @@ def snapshot_asset(project: ProjectResource, names: Names) -> dg.AssetsDefinitio
         kinds={"duckdb"},
     )
     def snapshot() -> Materialized:
-        with project.published() as service:
+        with project.service() as service:
             published = stages.publish_staged(service.workspace)
             stats = service.read(graph_stats)
         counts = [*stats.nodes.items(), *stats.edges.items()]
@@ -193,7 +198,7 @@ def findings_asset(project: ProjectResource, names: Names) -> dg.AssetsDefinitio
     )
     def findings() -> Materialized:
         window = Window.ending(now(), FINDINGS_SPAN)
-        with project.published() as service:
+        with project.service() as service:
             hidden = service.hidden(window.end)
             found = service.read(lambda g: report_patterns(g, window, hidden), window.end).patterns
         shown = dg.MetadataValue.md(findings_markdown(found))
@@ -213,16 +218,27 @@ def digest_asset(
         partitions_def=days,
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
-    def digest(context: dg.AssetExecutionContext) -> Materialized:
-        with project.published() as service, service.pinned():
-            for key in context.partition_keys:
-                last = day_digest(service, date.fromisoformat(key), now())
-        return dg.MaterializeResult(
-            metadata={
-                "dagster/row_count": sum(len(section.items) for section in last.sections),
-                "days": len(context.partition_keys),
-                "preview": dg.MetadataValue.md(digest_markdown(last)),
-            }
-        )
+    def digest(context: dg.AssetExecutionContext, slack: SlackResource) -> Iterator[Materialized]:
+        chosen = [date.fromisoformat(key) for key in context.partition_keys]
+        with project.service(refresh=True) as service, service.pinned():
+            for day in chosen:
+                last = day_digest(service, day, now())
+            yield dg.MaterializeResult(
+                metadata={
+                    "dagster/row_count": sum(len(section.items) for section in last.sections),
+                    "days": len(chosen),
+                    "preview": dg.MetadataValue.md(digest_markdown(last)),
+                }
+            )
+            if POST_TAG in context.run.tags and "dagster/backfill" not in context.run.tags:
+                context.log.info(_post(service, slack, chosen[0], chosen[-1]))
 
     return digest
+
+
+def _post(service: GraphService, slack: SlackResource, first: date, last: date) -> str:
+    destination = slack.destination()
+    if destination is None:
+        return f"The digest is saved, but not posted. {WHAT_TO_SET}"
+    digest = window_digest(service, days_window(service, first, last, now()))
+    return f"Slack: {post_digest(service.workspace, destination, digest)}."

@@ -1,22 +1,45 @@
-"""Puts one project's assets, checks and jobs together."""
+"""Puts the assets, checks, jobs and triggers of one or several projects together."""
 
+import os
 import warnings
+from contextlib import suppress
 
 import dagster as dg
 
-from forge_assets.pipeline import assets
+from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.settings import Settings
+from forge_assets.pipeline import assets, triggers
 from forge_assets.pipeline.assets import Names
-from forge_assets.pipeline.resources import ProjectResource
+from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.store.workspace import Workspace
 
-FIRST_DAY = "2025-01-01"
-"""The first digest partition. It is fixed, so that partitions never vanish from the UI."""
+BROKER_VARIABLE = "FORGE_ASSETS_CELERY_BROKER"
 
 
-def project_definitions(workspace: Workspace, prefix: str = "") -> dg.Definitions:
-    project = ProjectResource(root=str(workspace.root), data=str(workspace.data))
-    names = Names(prefix)
-    days = dg.DailyPartitionsDefinition(start_date=FIRST_DAY, timezone=str(workspace.settings.zone))
+def deployment_definitions(workspace: Workspace) -> dg.Definitions:
+    """A project, and those that its settings list."""
+    parts = [_project(ProjectResource(root=str(workspace.root)), Names(), workspace.settings)]
+    for name, folder in workspace.listed_projects().items():
+        project, settings = ProjectResource(root=str(folder), listed=True), Settings()
+        with suppress(ForgeAssetsError):  # a broken project still loads, and its runs say why
+            settings = project.find().settings
+        parts.append(_project(project, Names(name), settings))
+    shared = dg.Definitions(resources={"slack": SlackResource()}, executor=_executor())
+    return dg.Definitions.merge(shared, *parts)
+
+
+def _executor() -> dg.ExecutorDefinition:
+    if os.environ.get(BROKER_VARIABLE):
+        from forge_assets.pipeline.workers import celery_workers
+
+        return celery_workers()
+    # The default starts an interpreter for each step, which takes far longer than the work.
+    return dg.in_process_executor
+
+
+def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.Definitions:
+    first_day = settings.schedule.first_day.isoformat()
+    days = dg.DailyPartitionsDefinition(start_date=first_day, timezone=str(settings.zone))
     rebuilt = [
         assets.ingest_assets(project, names),
         assets.graph_assets(project, names),
@@ -26,15 +49,21 @@ def project_definitions(workspace: Workspace, prefix: str = "") -> dg.Definition
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)  # a backfill in a single run
         digest = assets.digest_asset(project, names, days)
+    jobs = {
+        "rebuild": (rebuilt, "From the logs to the findings."),
+        "digests": ([digest], "Saves the digests of any days. It never posts."),
+        "standup": ([*rebuilt, digest], "Both. It posts when the schedule starts it."),
+    }
     return dg.Definitions(
         assets=[*rebuilt, digest],
         asset_checks=[assets.graph_checks(project, names)],
         jobs=[
-            dg.define_asset_job(
-                names("rebuild"), rebuilt, description="From the logs to findings."
-            ),
-            dg.define_asset_job(names("digests"), [digest], description="Save days' digests."),
+            dg.define_asset_job(names(n), parts, description=doc)
+            for n, (parts, doc) in jobs.items()
         ],
-        # The default starts an interpreter for each step, which takes far longer than the work.
-        executor=dg.in_process_executor,
+        schedules=[triggers.standup_schedule(names, settings)],
+        sensors=[
+            triggers.sources_sensor(project, names, settings),
+            triggers.failure_alert(project, names),
+        ],
     )

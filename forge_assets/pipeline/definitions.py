@@ -1,6 +1,26 @@
-"""The definitions that `workspace.yaml` loads."""
+"""The definitions that `workspace.yaml` and `forge-assets ui` load."""
 
-from forge_assets.pipeline.build import project_definitions
+import os
+from pathlib import Path
+
+from forge_assets.pipeline.build import deployment_definitions
+from forge_assets.pipeline.demo_project import is_demo, make_demo
 from forge_assets.store.workspace import Workspace
 
-defs = project_definitions(Workspace.find())
+
+def _workspace() -> Workspace:
+    """The project that is set. In a checkout of forge-assets itself, a demo stands in."""
+    workspace = Workspace.find()
+    if (
+        os.environ.get("FORGE_ASSETS_PROJECT")
+        or workspace.root != Path(__file__).resolve().parents[2]
+    ):
+        return workspace
+    demo = workspace.root / "forge-assets-demo"
+    with workspace.locked():  # Dagster loads this module in several processes at once
+        if not is_demo(demo):
+            make_demo(demo)
+    return Workspace.find(demo)
+
+
+defs = deployment_definitions(_workspace())

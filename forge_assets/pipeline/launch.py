@@ -1,22 +1,26 @@
 """Runs the rebuild job in this process, and records it in the project's Dagster instance."""
 
-from collections.abc import Sequence
+from pathlib import Path
 
 import dagster as dg
 
 from forge_assets.model.errors import CheckError, ForgeAssetsError
 from forge_assets.pipeline.assets import FULL_TAG
-from forge_assets.pipeline.build import project_definitions
+from forge_assets.pipeline.build import deployment_definitions
+from forge_assets.pipeline.failures import failure_cause
+from forge_assets.pipeline.instance import dagster_home
 from forge_assets.store.workspace import Workspace
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
-    job = project_definitions(workspace).resolve_job_def("rebuild")
-    result = job.execute_in_process(
-        _QUIET, raise_on_error=False, tags={FULL_TAG: str(full).lower()}
-    )
+    job = deployment_definitions(workspace).resolve_job_def("rebuild")
+    with workspace.locked():  # two processes that create the instance at once can corrupt it
+        instance = _open_instance(dagster_home(workspace))
+    with instance:
+        tags = {FULL_TAG: "true"} if full else {}
+        result = job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=tags)
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
     if failed:
         causes = "; ".join(f"{check.check_name}: {check.description}" for check in failed)
@@ -25,12 +29,11 @@ def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
         raise ForgeAssetsError(failure_cause(result.get_step_failure_events()))
 
 
-def failure_cause(events: Sequence[dg.DagsterEvent]) -> str:
-    for event in events:
-        failure = event.step_failure_data
-        if failure.user_failure_data and failure.user_failure_data.description:
-            return failure.user_failure_data.description
-        if failure.error:
-            error = failure.error.cause or failure.error
-            return f"Step {event.step_key} failed: {error.message.strip()}"
-    return "The run failed."
+def _open_instance(home: Path) -> dg.DagsterInstance:
+    try:
+        return dg.DagsterInstance.from_config(str(home))
+    except Exception as error:  # its storage raises whatever its driver does
+        raise ForgeAssetsError(
+            f"The Dagster instance in {home} cannot be opened ({type(error).__name__}). Fix its "
+            "dagster.yaml, or move the folder aside: it holds only the history of runs."
+        ) from None

@@ -1,4 +1,4 @@
-"""The resource that tells the assets which project they build."""
+"""The resources of the assets: the project that they build, and Slack."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,25 +8,39 @@ import dagster as dg
 
 from forge_assets.graph.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.notify.slack import Slack
 from forge_assets.store.workspace import Workspace
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
-    """A project's folder, and where its archive is."""
+    """A project's folder. A listed project is one that another's settings name."""
 
     root: str
-    data: str
+    listed: bool = False
+
+    @property
+    def name(self) -> str:
+        return Path(self.root).name
+
+    def find(self) -> Workspace:
+        return Workspace.find(self.root, listed=self.listed)
 
     @contextmanager
     def workspace(self) -> Iterator[Workspace]:
         """Open the project. An error of ours fails the step with its message alone."""
         try:
-            yield Workspace.find(self.root, Path(self.data))
+            yield self.find()
         except ForgeAssetsError as error:
             raise dg.Failure(str(error)) from None
 
     @contextmanager
-    def published(self) -> Iterator[GraphService]:
-        """Read the published snapshot. In a run, only the snapshot asset may replace it."""
+    def service(self, *, refresh: bool = False) -> Iterator[GraphService]:
         with self.workspace() as workspace:
-            yield GraphService(workspace, auto_refresh=False, warn=dg.get_dagster_logger().warning)
+            yield GraphService(workspace, refresh, dg.get_dagster_logger().warning)
+
+
+class SlackResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """Slack, set up by the environment. It has no config, so no token can reach a run's."""
+
+    def destination(self) -> Slack | None:
+        return Slack.from_environment()

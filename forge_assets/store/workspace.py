@@ -1,6 +1,7 @@
 """Where a project's files are, and the lock that every writer holds."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -24,7 +25,8 @@ class Workspace:
     """Why there is no git history, if there is none."""
 
     @classmethod
-    def find(cls, folder: Path | str | None = None, data: Path | None = None) -> "Workspace":
+    def find(cls, folder: Path | str | None = None, *, listed: bool = False) -> "Workspace":
+        """A project that another lists keeps its own DATA, whatever the environment says."""
         named = folder or os.environ.get("FORGE_ASSETS_PROJECT")
         root = Path(named or ".").expanduser().resolve()
         if not root.is_dir():
@@ -43,7 +45,7 @@ class Workspace:
                 root = top
             if not default_data.exists() and (root / _DATA_WITHOUT_GIT).is_dir():
                 _adopt(root / _DATA_WITHOUT_GIT, default_data)
-        chosen = data or os.environ.get("FORGE_ASSETS_DATA") or default_data
+        chosen = (not listed and os.environ.get("FORGE_ASSETS_DATA")) or default_data
         return cls(root, Path(chosen).expanduser().resolve(), load_settings(root), problem)
 
     @property
@@ -57,6 +59,18 @@ class Workspace:
     @property
     def cache(self) -> Path:
         return self.root / ".forge" / "assets"
+
+    def listed_projects(self) -> dict[str, Path]:
+        """The other projects in the settings, by a name that suits an asset key."""
+        listed = self.settings.projects
+        named = listed.items() if isinstance(listed, dict) else [("", path) for path in listed]
+        projects: dict[str, Path] = {}
+        for name, path in named:
+            folder = (self.root / Path(path.replace("\\", "/")).expanduser()).resolve()
+            key = re.sub(r"\W", "_", name or folder.name, flags=re.ASCII) or "project"
+            if folder != self.root and folder not in projects.values():
+                projects[f"{key}_{len(projects) + 1}" if key in projects else key] = folder
+        return projects
 
     def output_folder(self, name: str) -> Path:
         """Make a folder of ours under `.forge/`, which ignores itself in git."""

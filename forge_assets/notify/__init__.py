@@ -1,0 +1,1 @@
+"""Slack delivery. Internal."""

@@ -1,0 +1,68 @@
+"""A digest as a Block Kit message, within Slack's limits.
+
+Log text goes only into `plain_text`, escaped, so it cannot mention anyone or forge a link.
+"""
+
+from forge_assets.digest.render import heading, mark, shown_items, suppressed_note
+from forge_assets.model.results import Digest, Section, Values
+from forge_assets.model.text import one_line, printable
+
+HEADER_LIMIT, TEXT_LIMIT, ITEM_LIMIT = 150, 3000, 280
+MESSAGE_LIMIT = 11_000
+"""Slack refuses blocks of about 13,000 characters in all."""
+_LITERAL = {"parse": "none", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+
+
+def escaped(text: str, limit: int) -> str:
+    """Escape one line, then cut it without splitting an entity."""
+    line = one_line(printable(text), limit + 1)
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    if len(line) <= limit:
+        return line
+    head, ampersand, tail = line[: limit - 1].rpartition("&")
+    return (head if ampersand and ";" not in tail else head + ampersand + tail) + "…"
+
+
+def digest_message(digest: Digest) -> Values:
+    blocks: list[Values] = [
+        {"type": "header", "text": _plain(escaped(heading(digest), HEADER_LIMIT))}
+    ]
+    busy = [section for section in digest.sections if section.items or section.severity != "info"]
+    room, left_out = MESSAGE_LIMIT - TEXT_LIMIT, 0
+    for section in busy:
+        items, more = shown_items(section)
+        lines = []
+        for item in items:
+            line = f"• {escaped(item['text'], ITEM_LIMIT)}"
+            room -= len(line)
+            lines += [line] if room > 0 else []
+        more += len(items) - len(lines)
+        left_out += more
+        blocks.append({"type": "section", "text": _title(section)})
+        if lines or more:
+            body = "\n".join(lines + [f"and {more} more"] * bool(more))
+            blocks.append({"type": "section", "text": _plain(body)})
+    footer = [f"{s.title}: {s.summary}" for s in digest.sections if s not in busy]
+    footer.append(suppressed_note(digest.suppressed))
+    if left_out:
+        footer.append(f"{left_out} more did not fit; `forge-assets digest --format json` has them.")
+    if note := escaped("  ".join(footer), TEXT_LIMIT // 2):
+        blocks.append({"type": "context", "elements": [_plain(note)]})
+    urgent = ", ".join(section.title for section in busy if section.severity != "info")
+    fallback = f"{heading(digest)}. " + (f"Look at: {urgent}." if urgent else "Nothing urgent.")
+    return {"text": escaped(fallback, TEXT_LIMIT), "blocks": blocks} | _LITERAL
+
+
+def alert_message(text: str) -> Values:
+    line = escaped(text, 500)
+    blocks = [{"type": "section", "text": _plain(f"🔴 {line}")}]
+    return {"text": "A scheduled forge-assets run failed.", "blocks": blocks} | _LITERAL
+
+
+def _title(section: Section) -> Values:
+    text = f"{mark(section)} *{section.title}*  {escaped(section.summary, ITEM_LIMIT)}"
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
+
+
+def _plain(text: str) -> Values:
+    return {"type": "plain_text", "text": text, "emoji": False}

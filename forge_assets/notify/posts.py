@@ -1,0 +1,87 @@
+"""Posts each message at most once, by remembering what was sent."""
+
+from datetime import timedelta
+from typing import Literal
+
+import msgspec
+
+from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.results import Digest, Values
+from forge_assets.notify.blocks import digest_message
+from forge_assets.notify.slack import InDoubtError, RefusedError, Slack
+from forge_assets.store.files import Versioned, read_versioned, write_json
+from forge_assets.store.workspace import Workspace
+
+Outcome = Literal["posted", "updated", "already posted"]
+
+
+class _Post(msgspec.Struct):
+    delivered: bool
+    channel: str | None = None
+    ts: str | None = None
+
+
+class _Posts(Versioned, kw_only=True):
+    posts: dict[str, _Post]
+
+
+def post_digest(workspace: Workspace, slack: Slack, digest: Digest, again: bool = False) -> Outcome:
+    """Two digests are the same if they end on the same date and span the same time."""
+    start = digest.window_start.astimezone(workspace.settings.zone)
+    whole_days = start.time() == start.time().min
+    hours = round((digest.window_end - digest.window_start) / timedelta(hours=1))
+    key = f"{start.date()}..{digest.date}" if whole_days else f"{digest.date}/{hours}h"
+    return post_once(workspace, slack, key, digest_message(digest), again)
+
+
+def post_once(
+    workspace: Workspace, slack: Slack, key: str, message: Values, again: bool = False
+) -> Outcome:
+    key = f"{slack.destination}/{key}"
+    # The claim is stored first, so that a crash while posting leaves doubt and not a second post.
+    earlier = _store(workspace, key, _Post(delivered=False), overwrite=again)
+    try:
+        if earlier and not again:
+            if not earlier.delivered:
+                raise InDoubtError("an earlier try was never confirmed")
+            if not (earlier.channel and earlier.ts):
+                return "already posted"
+            if _updated(slack, earlier.channel, earlier.ts, message):
+                return "updated"
+            _store(workspace, key, _Post(delivered=False))
+        try:
+            channel, ts = slack.post(message)
+        except RefusedError:
+            _store(workspace, key, None)
+            raise
+    except InDoubtError as doubt:
+        raise ForgeAssetsError(
+            f"It is uncertain whether Slack has the message: {doubt}. It was not sent twice. Look "
+            "in the channel, and if it is missing, run `forge-assets digest --post --again`."
+        ) from None
+    _store(workspace, key, _Post(True, channel, ts))
+    return "posted"
+
+
+def _updated(slack: Slack, channel: str, ts: str, message: Values) -> bool:
+    try:
+        slack.update(channel, ts, message)
+    except RefusedError as refusal:
+        if refusal.cause != "message_not_found":  # someone deleted it
+            raise
+        return False
+    return True
+
+
+def _store(
+    workspace: Workspace, key: str, post: _Post | None, overwrite: bool = True
+) -> _Post | None:
+    """Set or clear a key, and return what it held."""
+    path = workspace.state / "slack-posts.json"
+    with workspace.locked():
+        stored = read_versioned(path, _Posts) or _Posts(posts={})
+        earlier = stored.posts.get(key)
+        if overwrite or earlier is None:
+            others = {name: other for name, other in stored.posts.items() if name != key}
+            write_json(path, _Posts(posts=others | ({key: post} if post else {})))
+        return earlier
