@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from forge_assets import Project
 from tests import samples
 from tests.logs import Logs
+from tests.servers import FakeSlack, json_server
 
 settings.register_profile(
     "seeded",
@@ -42,3 +43,18 @@ def shop(tmp_path_factory):
     project = Project(samples.forge_written(tmp_path_factory.mktemp("shop")))
     project.refresh()
     return project
+
+
+@pytest.fixture
+def slack(request, monkeypatch):
+    """A stand-in for Slack, reached by a bot unless the test's parameter says `webhook`."""
+    fake = FakeSlack()
+    with json_server(fake) as url:
+        variables = {"BOT_TOKEN": fake.TOKEN, "CHANNEL": "#team", "API_URL": f"{url}/api"}
+        if getattr(request, "param", "bot") == "webhook":
+            variables = {"WEBHOOK_URL": url + fake.HOOK}
+        for name, value in variables.items():
+            monkeypatch.setenv(f"SLACK_{name}", value)
+        for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        yield fake

@@ -1,0 +1,97 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forge_assets import Digest, ForgeAssetsError, Section
+from forge_assets.notify.blocks import digest_message
+from tests.logs import NOW, ago
+from tests.servers import DROP, text_objects, within_slack_limits
+
+BOTH = pytest.mark.parametrize("slack", ["bot", "webhook"], indirect=True)
+
+
+def post(logs, **options):
+    return logs.project.post(logs.project.digest(as_of=NOW), **options)
+
+
+def test_a_bot_updates_the_same_digest_and_posts_another_days(logs, slack):
+    assert post(logs) == "posted"
+    logs.bug("b1", ago(30))
+    assert post(logs) == "updated"
+    assert ["b1" in json.dumps(message) for message in slack.messages] == [True]
+    assert logs.project.post(logs.project.digest(date="2026-09-01")) == "posted"
+
+
+def test_a_deleted_message_is_posted_anew(logs, slack):
+    post(logs)
+    slack.messages.clear()
+    assert (post(logs), len(slack.messages)) == ("posted", 1)
+
+
+@pytest.mark.parametrize("slack", ["webhook"], indirect=True)
+def test_a_webhook_posts_once(logs, slack):
+    assert [post(logs), post(logs), len(slack.calls)] == ["posted", "already posted", 1]
+    assert slack.HOOK not in (logs.root / ".forge/assets-data/state/slack-posts.json").read_text()
+
+
+@BOTH
+def test_a_429_is_retried_after_its_wait(logs, slack):
+    slack.faults = [(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "1"})]
+    assert (post(logs), len(slack.messages)) == ("posted", 1)
+    assert slack.calls[1][1] - slack.calls[0][1] >= 1
+
+
+@BOTH
+@pytest.mark.parametrize("fault", [DROP, (500, "oops", {})], ids=["dropped", "500"])
+def test_an_uncertain_delivery_is_reported_and_not_repeated(logs, slack, fault):
+    slack.faults = [fault]
+    for _ in range(2):
+        with pytest.raises(ForgeAssetsError, match="uncertain"):
+            post(logs)
+    assert len(slack.calls) == 1
+    assert post(logs, again=True) == "posted"
+
+
+@pytest.mark.parametrize(
+    ("slack", "fault", "cause"),
+    [
+        ("bot", (200, {"ok": False, "error": "not_in_channel"}, {}), "not_in_channel. Invite"),
+        ("bot", (429, {"ok": False}, {"Retry-After": "9000"}), "wait 9000 seconds"),
+        ("webhook", (404, "no_service at /services/T0/B0/not-a-real-hook", {}), "no_service"),
+    ],
+    indirect=["slack"],
+)
+def test_a_refusal_fails_with_its_cause_and_the_digest_stays_saved(logs, slack, fault, cause):
+    slack.faults = [fault]
+    done = logs.cli("digest", "--date", "2026-09-01", "--post")
+    assert (done.returncode, cause in done.stderr, "not-a-real" in done.stderr) == (1, True, False)
+    assert (logs.root / ".forge/digests/2026-09-01.json").exists()
+    assert logs.project.post(logs.project.digest(date="2026-09-01")) == "posted"
+
+
+def test_with_no_settings_post_says_what_to_set_and_a_dry_run_prints_the_payload(logs):
+    done = logs.cli("digest", "--post")
+    assert (done.returncode, "SLACK_WEBHOOK_URL" in done.stderr) == (1, True)
+    assert within_slack_limits(json.loads(logs.cli("digest", "--post", "--dry-run").stdout))
+
+
+HOSTILE = st.lists(
+    st.sampled_from(["<!channel>", "<http://a.example|b>", "&", "@here *", "é" * 90])
+)
+
+
+@given(HOSTILE.map("".join), st.integers(1, 200), st.integers(1, 40))
+def test_any_digest_fits_and_log_text_cannot_mention_or_link(text, repeat, count):
+    items = [{"id": str(n), "text": text * repeat} for n in range(count)]
+    sections = [Section(id=str(n), title="T", summary="S", items=items) for n in range(12)]
+    times = {"window_start": NOW, "window_end": NOW}
+    digest = Digest(
+        date="2026-09-30", project=text * repeat, period="P", sections=sections, **times
+    )
+    message = digest_message(digest)
+    assert within_slack_limits(message)
+    assert not {"<", ">"} & set(json.dumps(message))
+    assert not any("@here" in t["text"] for t in text_objects(message) if t["type"] == "mrkdwn")
+    assert count <= 4 or "more did not fit" in json.dumps(message)
