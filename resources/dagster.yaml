@@ -6,3 +6,4 @@ concurrency: {runs: {max_concurrent_runs: 4}}
 run_monitoring: {enabled: true, max_runtime_seconds: 3600}
 retention:
   sensor: {purge_after_days: {skipped: 1, failure: 30, success: 30}}
+python_logs: {python_log_level: INFO}

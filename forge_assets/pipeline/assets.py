@@ -227,7 +227,8 @@ def digest_asset(
                 metadata={
                     "dagster/row_count": sum(len(section.items) for section in last.sections),
                     "days": len(chosen),
-                    "preview": dg.MetadataValue.md(digest_markdown(last)),
+                    "preview_day": last.date,
+                    "preview": dg.MetadataValue.md("###" + digest_markdown(last)),  # a small title
                 }
             )
             if POST_TAG in context.run.tags and "dagster/backfill" not in context.run.tags:

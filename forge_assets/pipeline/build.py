@@ -11,9 +11,8 @@ from forge_assets.model.settings import Settings
 from forge_assets.pipeline import assets, triggers
 from forge_assets.pipeline.assets import Names
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
+from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
-
-BROKER_VARIABLE = "FORGE_ASSETS_CELERY_BROKER"
 
 
 def deployment_definitions(workspace: Workspace) -> dg.Definitions:
@@ -30,8 +29,6 @@ def deployment_definitions(workspace: Workspace) -> dg.Definitions:
 
 def _executor() -> dg.ExecutorDefinition:
     if os.environ.get(BROKER_VARIABLE):
-        from forge_assets.pipeline.workers import celery_workers
-
         return celery_workers()
     # The default starts an interpreter for each step, which takes far longer than the work.
     return dg.in_process_executor

@@ -90,7 +90,8 @@ def days_to_report(today: date, weekdays: list[str]) -> tuple[date, date]:
 
 def standup_schedule(names: Names, settings: Settings) -> dg.ScheduleDefinition:
     when = settings.schedule
-    weekdays = ",".join(str((WEEKDAYS.index(day) + 1) % 7) for day in when.days)
+    numbers = ",".join(str((WEEKDAYS.index(day) + 1) % 7) for day in when.days)
+    weekdays = "1-5" if numbers == "1,2,3,4,5" else numbers
 
     @dg.schedule(
         name=names("standup_schedule"),
