@@ -6,9 +6,11 @@ The names below are the whole public API. Every submodule is internal.
 from forge_assets.model import VERSION as __version__
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
+    CommitPlan,
     Digest,
     Export,
     Finding,
+    Forgotten,
     Health,
     Patterns,
     QueryRows,
@@ -16,14 +18,18 @@ from forge_assets.model.results import (
     Section,
     Stats,
     Suppression,
+    TranscriptsAdded,
+    TranscriptStatus,
 )
 from forge_assets.project import Project
 
 __all__ = [
+    "CommitPlan",
     "Digest",
     "Export",
     "Finding",
     "ForgeAssetsError",
+    "Forgotten",
     "Health",
     "Patterns",
     "Project",
@@ -32,6 +38,8 @@ __all__ = [
     "Section",
     "Stats",
     "Suppression",
+    "TranscriptStatus",
+    "TranscriptsAdded",
     "UsageError",
     "__version__",
 ]

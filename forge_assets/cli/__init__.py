@@ -7,14 +7,24 @@ from typing import Annotated
 
 import typer
 
-from forge_assets.cli import demo, findings, graph, servers, upkeep
+from forge_assets.cli import commit_plan, demo, findings, graph, servers, transcripts, upkeep
 from forge_assets.cli.options import group
 from forge_assets.cli.output import say
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 
-app = group("Join delivery logs and git into one graph, and find what keeps going wrong.")
-for commands in (demo.app, graph.app, findings.app, upkeep.app, servers.app):
+app = group(
+    "Join run logs, git and agent transcripts into one graph, and find what keeps going wrong."
+)
+for commands in (
+    demo.app,
+    graph.app,
+    findings.app,
+    transcripts.app,
+    commit_plan.app,
+    upkeep.app,
+    servers.app,
+):
     app.add_typer(commands)
 
 

@@ -1,6 +1,5 @@
 """`graph …`: build the graph and ask it questions."""
 
-import sys
 from collections.abc import Iterator
 from enum import StrEnum
 from itertools import zip_longest
@@ -20,9 +19,18 @@ from forge_assets.cli.options import (
     group,
     open_project,
 )
-from forge_assets.cli.output import answer_text, cell, emit, rows_text, table, warn, working
+from forge_assets.cli.output import (
+    answer_text,
+    cell,
+    emit,
+    read_input,
+    rows_text,
+    table,
+    warn,
+    working,
+)
 from forge_assets.model.results import Stats
-from forge_assets.model.text import decode, plural
+from forge_assets.model.text import plural
 from forge_assets.queries.canned import QUERIES, usage
 from forge_assets.store.workspace import Workspace
 
@@ -137,7 +145,7 @@ def traverse(
      "follow": ["touched<-Commit", "produced<-Slice", "found->Bug"],
      "filter": {"Bug.status": "open"}, "return": ["Bug.title", "Phase.name"], "limit": 25}
     """
-    text = decode(sys.stdin.buffer.read(1_000_000)) if request == "-" else request
+    text = read_input(Path("-")) if request == "-" else request
     emit(open_project(project, no_refresh).traverse(text, as_of=as_of), form, rows_text)
 
 

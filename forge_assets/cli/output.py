@@ -6,19 +6,22 @@ import shutil
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from itertools import zip_longest
+from pathlib import Path
 from typing import TypeVar
 
 import typer
 
+from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Result, Rows
-from forge_assets.model.text import one_line, printable, usd
+from forge_assets.model.text import decode, one_line, printable, usd
 
 R = TypeVar("R", bound=Result)
 COLOURS = {"alert": "red", "high": "red", "warn": "yellow", "medium": "yellow", "info": "green"}
+_MAX_INPUT_BYTES = 16_000_000
 _PIPED_WIDTH = 100
 _NARROWEST_COLUMN = 16
 
@@ -28,6 +31,27 @@ def emit(result: R, form: str, as_text: Callable[[R], Iterable[str]]) -> None:
         print(json.dumps(result.to_dict(), indent=2))
     else:
         typer.echo("\n".join(as_text(result)))
+
+
+def emit_values(values: Mapping[str, object], form: str, text: str) -> None:
+    print(json.dumps(values, indent=2) if form == "json" else printable(text))
+
+
+def read_input(path: Path) -> str:
+    """The text of a file that the user named, or of stdin for `-`."""
+    try:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
+            data = stream.read(_MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > _MAX_INPUT_BYTES:
+        raise UsageError(f"{path} is over the limit of {_MAX_INPUT_BYTES // 10**6} MB.")
+    return decode(data)
+
+
+def facts(values: Mapping[str, object]) -> Iterator[str]:
+    width = max(map(len, values)) + 2
+    return (styled(name.ljust(width), bold=True) + styled(str(v)) for name, v in values.items())
 
 
 def say(message: str, colour: str | None = None) -> None:
@@ -128,12 +152,14 @@ def _pad(text: str, width: int, right: bool) -> str:
 
 
 def rows_text(result: Rows, *, labelled: bool = False) -> Iterator[str]:
-    columns = [
-        c for c in result.columns if not (labelled and c == "id" and "name" in result.columns)
-    ]
+    columns = [c for c in result.columns if not (labelled and c == "id")]
     if result.rows:
         rows = [[row[column] for column in columns] for row in result.rows]
         yield from table(columns, rows, labelled=labelled)
+    yield from closing_lines(result)
+
+
+def closing_lines(result: Rows) -> Iterator[str]:
     if result.note or not result.rows:
         yield from wrapped(result.note or "No rows.")
     if result.truncated:

@@ -1,7 +1,10 @@
-"""`health` and `rejects`."""
+"""`health`, `rejects` and `forget`."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from forge_assets.cli.options import (
     Format,
@@ -11,7 +14,7 @@ from forge_assets.cli.options import (
     group,
     open_project,
 )
-from forge_assets.cli.output import cell, emit, rows_text, styled, warn, wrapped
+from forge_assets.cli.output import cell, emit, facts, rows_text, warn, wrapped
 from forge_assets.model.results import Health
 from forge_assets.project import Project
 
@@ -27,16 +30,33 @@ def health(project: ProjectOption = None, form: FormatOption = Format.text) -> N
 
 
 def _health_text(result: Health) -> Iterator[str]:
-    facts = {
+    values = {
         "Project": result.project,
         "Data": result.data_dir,
         "Last build": cell(result.built_at) if result.built_at else "never",
         "Pending files": result.pending,
         "Rejects": result.rejects,
     }
-    yield from (styled(f"{name:15}", bold=True) + styled(str(v)) for name, v in facts.items())
+    yield from facts(values)
     for warning in result.warnings:
         yield from wrapped(warning, "! ")
+
+
+@app.command()
+def forget(
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="PATH-OR-SESSION", help="A session's id, or a source file or folder."
+        ),
+    ],
+    project: ProjectOption = None,
+    form: FormatOption = Format.text,
+) -> None:
+    """Remove a session or source file from everything stored, and keep it out for good."""
+    gone = open_project(project).forget(target)
+    what = ", ".join([*gone.files, *(f"session {session}" for session in gone.sessions)])
+    emit(gone, form, lambda _: wrapped(f"Forgot {what}. The source itself is untouched."))
 
 
 def _open_quietly(folder: Path | None, no_refresh: bool = False) -> Project:

@@ -2,7 +2,15 @@
 
 from collections.abc import Collection
 
-from forge_assets.detectors import cost_anomaly, gate_recurrence, model_complexity, slice_flap
+from forge_assets.detectors import (
+    command_recurrence,
+    cost_anomaly,
+    edit_loop,
+    gate_recurrence,
+    model_complexity,
+    session_cost,
+    slice_flap,
+)
 from forge_assets.model.results import Finding, Patterns
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -12,6 +20,9 @@ DETECTORS = (
     model_complexity.detect,
     slice_flap.detect,
     cost_anomaly.detect,
+    command_recurrence.detect,
+    edit_loop.detect,
+    session_cost.detect,
 )
 _SEVERITY_ORDER = ("high", "medium", "low")
 
@@ -37,11 +48,12 @@ def report_patterns(
 
 def _why_none(graph: Graph, window: Window) -> str | None:
     """Tell a clean record from an empty one."""
-    [row] = graph.rows("SELECT max(occurred_at) AS last FROM executions")
+    [row] = graph.rows(
+        "SELECT max(occurred_at) AS last FROM "
+        "(SELECT occurred_at FROM executions UNION ALL SELECT occurred_at FROM tool_calls)"
+    )
     if row["last"] is None:
-        return "There are no runs to look at. `forge-assets health` shows what was found."
+        return "There are no runs to look at, nor sessions. See `forge-assets health`."
     if row["last"] < window.start:
-        return (
-            f"Nothing ran in this window; the last run was on {row['last']:%Y-%m-%d}. Try --since."
-        )
+        return f"Nothing ran in this window, or after {row['last']:%Y-%m-%d}. Try --since."
     return None

@@ -14,10 +14,14 @@ _SAYS_NOTHING = re.compile(r"command failed|npm (?:err|error)\b|exit code|traceb
 _VARYING = re.compile(r"\S*[/\\]\S*|\b\d+\b")
 
 
-def subject(text: str) -> str:
+def subject(text: str, variant: str = "") -> str:
     """Free text as a stable id that needs no quoting in a shell."""
     slug = re.sub(r"[^\w.]+", "-", text, flags=re.ASCII).strip("-")[:50].rstrip("-")
-    return f"{slug}-{digest_of(text)[:6]}"
+    return f"{slug}-{digest_of(text + variant)[:6]}"
+
+
+def error_shape(line: str) -> str:
+    return _VARYING.sub("", line).strip()
 
 
 def common_error(outputs: Iterable[tuple[str, str | None]]) -> str | None:
@@ -26,7 +30,7 @@ def common_error(outputs: Iterable[tuple[str, str | None]]) -> str | None:
     example: dict[str, str] = {}
     for place, output in outputs:
         for line in (output or "").splitlines():
-            shape = _VARYING.sub("", line).strip()
+            shape = error_shape(line)
             places[shape].add(place)
             example.setdefault(shape, line.strip())
 

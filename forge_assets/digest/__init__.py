@@ -3,7 +3,10 @@
 from collections.abc import Collection
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from forge_assets.digest import (
+    agent_activity,
     aging_bugs,
     cost_anomaly,
     drift_trend,
@@ -13,26 +16,30 @@ from forge_assets.digest import (
     stalled_phases,
 )
 from forge_assets.digest.context import Context
-from forge_assets.model.results import Digest
+from forge_assets.model.results import Digest, Values
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
-SECTIONS = (
+PLAN_FORGE_SECTIONS = (
     plans_shipped.section,
     aging_bugs.section,
     stalled_phases.section,
     probe_deltas.section,
     drift_trend.section,
     cost_anomaly.section,
-    patterns.section,
 )
+SECTIONS = (*PLAN_FORGE_SECTIONS, patterns.section, agent_activity.section)
 _URGENCY_ORDER = ("alert", "warn", "info")
 
 
 def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[str]) -> Digest:
     """`graph` must be as of the window's end. `hidden` holds the ids of suppressed items."""
     context = Context(graph, window, hidden)
-    sections = [section(context) for section in SECTIONS]
+    built = {build: section for build in SECTIONS if (section := build(context))}
+    of_plan_forge = [built[build] for build in PLAN_FORGE_SECTIONS]
+    others_have_data = any(s.has_data for s in built.values() if s not in of_plan_forge)
+    unused = others_have_data and not any(section.has_data for section in of_plan_forge)
+    sections = [section for section in built.values() if not (unused and section in of_plan_forge)]
     sections.sort(key=lambda s: (_URGENCY_ORDER.index(s.severity), not s.items, not s.has_data))
     return Digest(
         date=window.end.astimezone(graph.settings.zone).date().isoformat(),
@@ -43,6 +50,17 @@ def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[
         sections=sections,
         suppressed=len(context.suppressed),
     )
+
+
+def without_transcript_text(digest: Digest) -> Digest:
+    """A copy to show where transcripts must not go: in Dagster and, by default, in Slack."""
+
+    def public(item: Values) -> Values:
+        title = item.get("publicTitle")
+        return {"id": item["id"], "text": "New: " * item["isNew"] + title} if title else item
+
+    sections = [replace(s, items=[*map(public, s.items)]) for s in digest.sections]
+    return replace(digest, sections=sections)
 
 
 def _period(graph: Graph, window: Window) -> str:

@@ -5,6 +5,7 @@ from forge_assets.digest.cost_anomaly import top_finding
 from forge_assets.model.delivery import Execution
 from forge_assets.model.results import Section
 from forge_assets.model.text import plural
+from forge_assets.model.transcripts import Session
 
 ID, TITLE = "patterns", "Recurring patterns"
 
@@ -12,7 +13,7 @@ ID, TITLE = "patterns", "Recurring patterns"
 def section(context: Context) -> Section:
     shown = top_finding(context)
     items = [item for item in context.findings if item is not shown]
-    if not items and not context.graph.has(Execution):
+    if not items and not context.graph.has(Execution) and not context.graph.has(Session):
         return no_data(ID, TITLE, "no runs")
     new = [item for item in items if item["isNew"]]
     urgent = any(item["severity"] == "high" for item in new)

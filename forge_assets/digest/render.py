@@ -38,9 +38,10 @@ def digest_markdown(digest: Digest) -> str:
 
 
 def findings_markdown(findings: list[Finding]) -> str:
+    """With no transcript text, as this is for Dagster."""
+    texts = [f.public_title or f"{f.title}. {f.suggested_action}" for f in findings]
     lines = [
-        f"- **{f.severity}**: {markdown_text(f.title)}. {markdown_text(f.suggested_action)}"
-        for f in findings
+        f"- **{f.severity}**: {markdown_text(t)}" for f, t in zip(findings, texts, strict=True)
     ]
     return "\n".join(lines) or "No findings."
 

@@ -20,6 +20,7 @@ class GraphBuilder:
         self.settings = workspace.settings
         self.stores = stores
         self.read = stores.read
+        self.queries: list[str] = []
         self._rows: dict[Table, list[Row]] = defaultdict(list)
         self._edges: dict[tuple[str, str, str], Edge] = {}
         self._remarks: dict[tuple[object, ...], Reject | Notice] = {}
@@ -35,6 +36,10 @@ class GraphBuilder:
     def add(self, row: R) -> R:
         self._rows[type(row)].append(row)
         return row
+
+    def add_query(self, table: Table, select: str) -> None:
+        """Fill a table in SQL, once the other tables are written."""
+        self.queries.append(f"INSERT INTO {table.table} {select}")
 
     def link(
         self,

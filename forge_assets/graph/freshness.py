@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from forge_assets.sources import masking
 from forge_assets.sources.ingest import Listing, list_files, listing_digest
 from forge_assets.store.files import digest_of
+from forge_assets.store.personal import load_personal
 from forge_assets.store.snapshots import Origin, Snapshot
 from forge_assets.store.tables import Manifest, read_manifest
 from forge_assets.store.workspace import Workspace
@@ -13,13 +15,14 @@ def snapshot_json_path(workspace: Workspace) -> Path:
     return workspace.root / ".forge" / "graph" / "snapshot.json"
 
 
-def archive_version(manifest: Manifest | None) -> str:
-    return f"{manifest.id}:{manifest.generation}" if manifest else ""
+def origin_of(workspace: Workspace, manifest: Manifest | None, sources: str) -> Origin:
+    archive = f"{manifest.id}:{manifest.generation}" if manifest else ""
+    settings = digest_of([workspace.settings, load_personal(workspace)])
+    return Origin(archive, sources, settings, masking.VERSION)
 
 
 def live_origin(workspace: Workspace, listing: Listing) -> Origin:
-    archive = archive_version(read_manifest(workspace.archive))
-    return Origin(archive, listing_digest(listing), digest_of(workspace.settings))
+    return origin_of(workspace, read_manifest(workspace.archive), listing_digest(listing))
 
 
 def is_current(workspace: Workspace, snapshot: Snapshot) -> bool:

@@ -7,9 +7,13 @@ from forge_assets.graph.catalog import Catalog
 from forge_assets.graph.history import History
 from forge_assets.graph.incidents import link_incidents
 from forge_assets.graph.progress import link_progress
+from forge_assets.graph.responses import link_responses
 from forge_assets.graph.runs import link_runs
+from forge_assets.graph.session_commits import link_session_commits
+from forge_assets.graph.sessions import Sessions
 from forge_assets.graph.signals import link_signals
 from forge_assets.graph.slice_commits import link_slice_commits
+from forge_assets.graph.tool_calls import link_tool_calls
 from forge_assets.model.schema import TABLES
 from forge_assets.sources.ingest import Stores
 from forge_assets.store.database import empty_relation
@@ -29,6 +33,9 @@ def link(workspace: Workspace, stores: Stores) -> None:
     link_fixes(catalog, bugs, commits)
     link_causes(catalog, bugs, list(link_incidents(catalog)))
     link_signals(graph)
+    sessions = Sessions(graph)
+    link_session_commits(catalog.history, sessions, link_tool_calls(catalog.history, sessions))
+    link_responses(graph)
     _write(graph)
 
 
@@ -39,5 +46,7 @@ def _write(graph: GraphBuilder) -> None:
         rows = graph.rows_of(table)
         relation = database.spooled(table, database.spool(rows)) if rows else empty_relation(table)
         database.execute(f"CREATE TABLE {table.table} AS FROM {relation}")
+    for query in graph.queries:
+        database.execute(query)
     database.execute(f"CREATE VIEW nodes AS {nodes_query()}")
     database.execute("COMMIT; CHECKPOINT")

@@ -70,6 +70,12 @@ class GraphService:
         pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
         return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
 
+    def refresh(self, *, retry_rejects: bool = False) -> None:
+        """Wait for the lock, and raise if the snapshot cannot be brought up to date."""
+        from forge_assets.graph.stages import refresh
+
+        refresh(self.current_workspace(), retry_rejects=retry_rejects)
+
     def refresh_if_stale(self) -> Snapshot:
         workspace = self.current_workspace()
         snapshot = self._usable_snapshot()

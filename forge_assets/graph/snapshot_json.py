@@ -46,7 +46,10 @@ def _node_query(table: type[Node]) -> str:
         if column.sql_type == "TIMESTAMP":
             value = f"strftime({value}, '%Y-%m-%dT%H:%M:%S.%gZ')"
         metadata.append(f"'{key}': {value}")
+    # A file that only transcripts name stays private.
+    only = "WHERE id IN (SELECT dst FROM edges WHERE type IN ('touched', 'affects'))"
     return (
         f"SELECT to_json({{'id': id, 'type': '{table.__name__}', 'name': name, "
-        f"'metadata': {{{', '.join(metadata)}}}}}) AS node FROM {table.table}"
+        f"'metadata': {{{', '.join(metadata)}}}}}) AS node FROM {table.table} "
+        + (only if table is delivery.File else "")
     )

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from forge_assets.graph.freshness import archive_version, live_origin, snapshot_json_path
+from forge_assets.graph.freshness import live_origin, origin_of, snapshot_json_path
 from forge_assets.graph.link import link
 from forge_assets.graph.snapshot_json import write_snapshot_json
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.sources.ingest import Stores, ingest, ingested_digest, list_files
 from forge_assets.store import snapshots
 from forge_assets.store.database import open_database
-from forge_assets.store.files import digest_of, remove, write_json
-from forge_assets.store.snapshots import STAGED, Origin, Snapshot
+from forge_assets.store.files import remove, write_json
+from forge_assets.store.snapshots import STAGED, Snapshot
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
 
@@ -83,8 +83,7 @@ def _new_snapshot(workspace: Workspace) -> Iterator[tuple[Stores, Path]]:
 
 def _link(workspace: Workspace, stores: Stores, path: Path) -> Snapshot:
     link(workspace, stores)
-    archive = archive_version(stores.archive.manifest)
-    origin = Origin(archive, ingested_digest(stores), digest_of(workspace.settings))
+    origin = origin_of(workspace, stores.archive.manifest, ingested_digest(stores))
     return snapshots.describe(stores.database, path, origin)
 
 

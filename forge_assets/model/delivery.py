@@ -144,7 +144,7 @@ class File(Node):
     """A file, under its latest name."""
 
     table = "files"
-    path: Annotated[str, "From the repository root, with `/`."]
+    path: Annotated[str, "From the repository root, with `/`. Absolute if it is outside."]
 
 
 class Bug(Node):

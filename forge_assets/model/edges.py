@@ -13,6 +13,11 @@ EdgeType = Literal[
     "found",
     "fixed_by",
     "affects",
+    "drove",
+    "read",
+    "wrote",
+    "edited",
+    "deleted",
 ]
 
 
@@ -34,11 +39,16 @@ def _pairs(sources: str, targets: str) -> list[tuple[str, str]]:
 
 
 EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
-    "contains": _pairs("Phase", "Slice"),
+    "contains": _pairs("Phase", "Slice") + _pairs("Session", "Prompt"),
     "executed_by": _pairs("Slice", "Run"),
-    "produced": _pairs("Slice", "Commit") + _pairs("Run", "CostSample"),
+    "produced": _pairs("Slice Session Prompt", "Commit") + _pairs("Run", "CostSample"),
     "touched": _pairs("Commit Slice", "File"),
     "found": _pairs("Slice", "Bug") + _pairs("Bug", "Incident"),
     "fixed_by": _pairs("Bug", "Commit"),
     "affects": _pairs("Bug Incident", "File"),
+    "drove": _pairs("Prompt", "ToolCall"),
+    "read": _pairs("ToolCall", "File"),
+    "wrote": _pairs("ToolCall", "File"),
+    "edited": _pairs("ToolCall", "File"),
+    "deleted": _pairs("ToolCall", "File"),
 }

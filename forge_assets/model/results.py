@@ -39,6 +39,11 @@ class Rows(Result, kw_only=True):
     truncated: bool = False
     note: str | None = None
 
+    @staticmethod
+    def of(columns: list[str], rows: list[Values], limit: int, why_empty: str) -> "Rows":
+        note = None if rows else why_empty
+        return Rows(columns=columns, rows=rows[:limit], truncated=len(rows) > limit, note=note)
+
     def to_frame(self) -> "pd.DataFrame":
         return super().to_frame().reindex(columns=self.columns)
 
@@ -88,6 +93,8 @@ class Finding(Result, kw_only=True):
     suggested_action: str
     nodes: list[str]
     last_seen: datetime
+    public_title: str | None = None
+    """Stands in for a title that quotes a transcript, where that must not go."""
 
 
 class Patterns(Result):
@@ -145,3 +152,44 @@ class Export(Result):
     path: str
     nodes: int
     edges: int
+
+
+class TranscriptsAdded(Result):
+    """The folders now read. If they gave no session, `folders_seen` says where theirs ran."""
+
+    folders: list[str]
+    sessions: int
+    folders_seen: dict[str, int]
+
+
+class TranscriptStatus(Result):
+    """Totals over every archived session. The cost leaves out `unpriced_models`."""
+
+    sessions: int
+    prompts: int
+    tool_calls: int
+    tool_errors: int
+    file_ops: dict[str, int]
+    tokens: dict[str, int]
+    cost_usd: float | None
+    unpriced_models: list[str]
+    folders: list[str]
+
+
+class CommitPlan(Result, rename=None):
+    """Files grouped by the session that changed them. Its keys are pks's, in snake_case."""
+
+    input_files: list[str]
+    scanned_sessions: int
+    groups: list[Values]
+    ungrouped: list[str]
+
+    def _records(self) -> list[Values]:
+        return self.groups
+
+
+class Forgotten(Result):
+    """The sessions and source files that were removed, and will stay out."""
+
+    sessions: list[str]
+    files: list[str]

@@ -35,6 +35,10 @@ class DetectorSettings(_Section, frozen=True):
     cost_ratio: Annotated[float, Meta(gt=1)] = 2.5
     cost_baseline_days: Positive = 90
     cost_min_runs: Positive = 5
+    command_min_sessions: Positive = 3
+    loop_min_rounds: Positive = 4
+    session_cost_ratio: Annotated[float, Meta(gt=1)] = 3
+    session_min_usd: Annotated[float, Meta(ge=0)] = 2
 
 
 class DigestSettings(_Section, frozen=True):

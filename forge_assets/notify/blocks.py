@@ -3,6 +3,9 @@
 Log text goes only into `plain_text`, escaped, so it cannot mention anyone or forge a link.
 """
 
+import os
+
+from forge_assets.digest import without_transcript_text
 from forge_assets.digest.render import heading, mark, shown_items, suppressed_note
 from forge_assets.model.results import Digest, Section, Values
 from forge_assets.model.text import one_line, printable
@@ -24,6 +27,8 @@ def escaped(text: str, limit: int) -> str:
 
 
 def digest_message(digest: Digest) -> Values:
+    if os.environ.get("FORGE_ASSETS_SLACK_TRANSCRIPT_TEXT") != "1":
+        digest = without_transcript_text(digest)
     blocks: list[Values] = [
         {"type": "header", "text": _plain(escaped(heading(digest), HEADER_LIMIT))}
     ]

@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 
 from forge_assets.detectors import report_patterns
+from forge_assets.digest import without_transcript_text
 from forge_assets.digest.context import FINDINGS_SPAN
 from forge_assets.digest.digests import day_digest, days_window, window_digest
 from forge_assets.digest.render import digest_markdown, findings_markdown
@@ -32,6 +33,9 @@ FULL_TAG = "forge-assets/full"
 """Set on a run, it makes the ingest assets read every file."""
 POST_TAG = "forge-assets/post"
 """Set by the schedule, it makes the digest asset post."""
+_PUBLIC = (
+    "WHERE NOT regexp_matches(t::VARCHAR, 'File:(/|-|[A-Za-z]:/)')"  # paths outside the project
+)
 Materialized = dg.MaterializeResult[None]
 
 
@@ -84,13 +88,16 @@ def _ingest_metadata(stores: Stores, source: Source, report: IngestReport) -> di
     counts = {
         n: execute(f"SELECT count(*) FROM {r}").fetchall()[0][0] for n, r in relations.items()
     }
+    shown = "session_id, agent, started_at" if source.private else "*"
     return {
         "dagster/row_count": sum(counts.values()),
         "rows_by_table": counts,
         "files": report.files,
         "files_read": report.files_read,
         "rejects": report.rejects,
-        "preview": preview(execute(f"FROM {next(iter(relations.values()))} LIMIT {PREVIEW_ROWS}")),
+        "preview": preview(
+            execute(f"SELECT {shown} FROM {next(iter(relations.values()))} LIMIT {PREVIEW_ROWS}")
+        ),
     }
 
 
@@ -122,7 +129,9 @@ def graph_assets(project: ProjectResource, names: Names) -> dg.AssetsDefinition:
             for key, (table, columns) in shown.items():
                 by_type = f"SELECT type, count(*) FROM {table} GROUP BY ALL ORDER BY ALL"
                 counts = dict(connection.execute(by_type).fetchall())
-                one_each = f"SELECT DISTINCT ON (type) {columns} FROM {table} ORDER BY ALL"
+                one_each = (
+                    f"SELECT DISTINCT ON (type) {columns} FROM {table} t {_PUBLIC} ORDER BY ALL"
+                )
                 metadata: dict[str, Any] = {
                     "dagster/row_count": sum(counts.values()),
                     "rows_by_type": counts,
@@ -222,7 +231,7 @@ def digest_asset(
         chosen = [date.fromisoformat(key) for key in context.partition_keys]
         with project.service(refresh=True) as service, service.pinned():
             for day in chosen:
-                last = day_digest(service, day, now())
+                last = without_transcript_text(day_digest(service, day, now()))
             yield dg.MaterializeResult(
                 metadata={
                     "dagster/row_count": sum(len(section.items) for section in last.sections),

@@ -5,9 +5,11 @@ import shutil
 import stat
 from pathlib import Path
 
-from forge_assets.demo import generate
+from forge_assets.demo import TRANSCRIPTS, generate
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.store.git import GitError, git
+from forge_assets.store.personal import TranscriptFolder, changing_personal
+from forge_assets.store.workspace import Workspace
 
 _MARKER = ".git/forge-assets-demo"
 
@@ -27,6 +29,8 @@ def make_demo(root: Path, *, plans: int = 24, seed: int = 1) -> None:
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise UsageError(f"{root} holds files of yours. Give the demo a new or empty folder.")
     generate(root, plans=plans, seed=seed)
+    with changing_personal(Workspace.find(root)) as personal:
+        personal.transcripts = [TranscriptFolder(str(root.resolve() / TRANSCRIPTS), [], False)]
     (root / _MARKER).write_text(_state(root))
 
 

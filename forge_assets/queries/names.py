@@ -48,6 +48,9 @@ def _spelt(text: str, node_type: str) -> str:
 def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
     if node_type == "Commit" and re.fullmatch(r"[0-9a-fA-F]{4,}", text):
         return _ids(graph, "commits", "starts_with(sha, lower($text))", text=text)
+    if node_type in ("Session", "Prompt") and len(text) >= 6:
+        table = tables_by_node_type()[node_type].table
+        return _ids(graph, table, "starts_with(id, $start)", start=f"{node_type}:{text.lower()}")
     if node_type == "File":
         return _ids(graph, "files", "ends_with(path, $tail)", tail=f"/{posix(text)}")
     if node_type == "Phase":  # `Phase-3` must fit neither Phase-31 nor Phase-3.1

@@ -12,6 +12,7 @@ from forge_assets.sources import (
     team_activity,
     tool_calls,
     trajectories,
+    transcripts,
 )
 
 SOURCES = (
@@ -26,4 +27,5 @@ SOURCES = (
     drift.SOURCE,
     tool_calls.SOURCE,
     commits.SOURCE,
+    transcripts.SOURCE,
 )

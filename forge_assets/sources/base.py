@@ -85,6 +85,8 @@ class Source:
     find: Finder
     mirrored: bool = False
     """Rows follow their file, and go when it goes. Otherwise they are archived for good."""
+    private: bool = False
+    """Its text must not be shown in Dagster."""
     version: int = 1
 
 

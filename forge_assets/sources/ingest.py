@@ -13,8 +13,10 @@ from forge_assets.model.bookkeeping import Notice, Reject
 from forge_assets.model.table import Row, Table
 from forge_assets.sources import SOURCES, masking
 from forge_assets.sources.base import BadRecordError, Source, SourceFile
+from forge_assets.sources.scrubbing import scrub
 from forge_assets.store.database import Database, R
 from forge_assets.store.files import digest_of
+from forge_assets.store.personal import load_personal
 from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
 
@@ -47,6 +49,7 @@ class Stores:
     """The archive and the mirror, opened together. Hold the lock."""
 
     def __init__(self, workspace: Workspace, database: Database) -> None:
+        self.workspace = workspace
         self.database = database
         self.archive = TableStore(workspace.archive, database)
         self.mirror = TableStore(workspace.cache / "mirror", database, rebuildable=True)
@@ -62,7 +65,8 @@ class Stores:
 
 
 def list_files(workspace: Workspace, sources: Iterable[Source] = SOURCES) -> Listing:
-    return {source.name: list(source.find(workspace)) for source in sources}
+    personal = load_personal(workspace)
+    return {s.name: [f for f in s.find(workspace) if not personal.forgets(f.name)] for s in sources}
 
 
 def reader_version(source: Source) -> str:
@@ -87,6 +91,7 @@ def ingest(
 ) -> dict[str, IngestReport]:
     """Read what changed in the listed sources, or every file, or also those with rejects."""
     _forget_reads_if_archive_went_back(stores)
+    scrub(stores.archive, load_personal(stores.workspace))
     known = {(file.kind, file.name): file for file in stores.mirror.read(ReadFile)}
     for file in known.values():
         if full or (retry_rejects and file.rejects):
@@ -152,7 +157,7 @@ def _read(file: SourceFile) -> list[Row] | None:
         if file.path.is_symlink():
             file.reject(None, "it is a link to nothing")
     except OSError as error:
-        file.reject(None, f"it cannot be read: {error.strerror}")
+        file.reject(None, f"it cannot be read: {error.strerror or 'it is damaged'}")
     except BadRecordError as error:
         file.reject(None, str(error))
     return None

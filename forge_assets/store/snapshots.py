@@ -27,6 +27,7 @@ class Origin(msgspec.Struct, frozen=True):
     archive: str
     sources: str
     settings: str
+    masking: int
     product: str = VERSION
 
 
@@ -106,7 +107,11 @@ def publish(cache: Path, staged: Snapshot) -> Snapshot:
     except duckdb.Error as error:
         raise CheckError(f"The staged graph is unreadable ({error}). Rebuild it.") from None
     write_json(cache / CURRENT, staged)
-    prune(cache)
+    # Older builds would keep what a better masking rule has since removed.
+    same_rules = current is not None and current.origin.masking == staged.origin.masking
+    if not same_rules and read_pointer(cache, STAGED) != staged:
+        remove(cache / STAGED)
+    prune(cache, _KEPT if same_rules else 0)
     return staged
 
 

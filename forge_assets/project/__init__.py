@@ -1,17 +1,18 @@
 """The facade that every face calls. With its results and errors, it is the public Python API."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date as Date
-from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from forge_assets.graph.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
+    CommitPlan,
     Digest,
     Export,
+    Forgotten,
     Health,
     Patterns,
     QueryRows,
@@ -20,16 +21,17 @@ from forge_assets.model.results import (
     Suppression,
 )
 from forge_assets.model.text import printable
-from forge_assets.model.times import Window, parse_as_of, parse_day, parse_duration
+from forge_assets.model.times import Window, parse_day, parse_duration
+from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.store.workspace import Workspace
 
-Time = datetime | str | None
-Duration = timedelta | str
+if TYPE_CHECKING:
+    from forge_assets.project.transcripts import Transcripts
 
 # Each method imports what it needs, so that a quick command loads little.
 
 
-class Project:
+class Project(Part):
     """A project's graph. Each read first refreshes it if a source has changed.
 
     `folder` defaults to `FORGE_ASSETS_PROJECT`, else the repository round the working folder.
@@ -44,18 +46,23 @@ class Project:
         refresh: bool = True,
         on_warning: Callable[[str], None] = warnings.warn,
     ) -> None:
-        self._service = GraphService(Workspace.find(folder), refresh, on_warning)
+        super().__init__(GraphService(Workspace.find(folder), refresh, on_warning))
 
     @property
     def root(self) -> Path:
         """The project's folder."""
-        return self._service.workspace.root
+        return self._workspace.root
+
+    @property
+    def transcripts(self) -> "Transcripts":
+        """Agent transcripts: opting in, totals, search and export."""
+        from forge_assets.project.transcripts import Transcripts
+
+        return Transcripts(self._service)
 
     def refresh(self) -> None:
         """Bring the snapshot up to date, without Dagster. It raises if it cannot."""
-        from forge_assets.graph.stages import refresh
-
-        refresh(self._service.current_workspace())
+        self._service.refresh()
 
     def stats(self, *, as_of: Time = None) -> Stats:
         """Count the nodes and edges of each type."""
@@ -85,7 +92,7 @@ class Project:
         query = find_query(name, arguments)
         length = None if since is None else parse_duration(since)
         return self._service.read(
-            lambda graph: run_query(graph, query, length, arguments, _positive(limit)),
+            lambda graph: run_query(graph, query, length, arguments, positive(limit)),
             self._time(as_of),
         )
 
@@ -107,7 +114,7 @@ class Project:
         """Run one read-only SELECT."""
         from forge_assets.queries.sql import run_sql
 
-        return self._service.read(lambda graph: run_sql(graph, select, _positive(limit)))
+        return self._service.read(lambda graph: run_sql(graph, select, positive(limit)))
 
     def patterns(
         self, *, since: Duration = "30d", limit: int | None = None, as_of: Time = None
@@ -116,7 +123,7 @@ class Project:
         from forge_assets.detectors import report_patterns
 
         window = Window.ending(self._time(as_of), parse_duration(since))
-        shown = None if limit is None else _positive(limit)
+        shown = None if limit is None else positive(limit)
         hidden = self._service.hidden(window.end)
         return self._service.read(lambda g: report_patterns(g, window, hidden, shown), window.end)
 
@@ -150,7 +157,7 @@ class Project:
             raise UsageError("Give --since or --date, not both.")
         moment, length = self._time(as_of), parse_duration("24h" if since is None else since)
         if date is not None:
-            day = parse_day(date, self._service.workspace.settings.zone)
+            day = parse_day(date, self._workspace.settings.zone)
             return day_digest(self._service, day, moment)
         with self._service.pinned():
             digest = window_digest(self._service, Window.ending(moment, length))
@@ -168,7 +175,35 @@ class Project:
         slack = Slack.from_environment()
         if slack is None:
             raise ForgeAssetsError(f"The digest was not posted. {WHAT_TO_SET}")
-        return post_digest(self._service.workspace, slack, digest, again)
+        return post_digest(self._workspace, slack, digest, again)
+
+    def commit_plan(
+        self,
+        files: Iterable[str] | None = None,
+        *,
+        uncommitted: bool = False,
+        min_files: int = 1,
+        since: Duration | None = None,
+        as_of: Time = None,
+    ) -> CommitPlan:
+        """Group files (the staged ones by default) by the session that last changed them."""
+        from forge_assets.queries.commit_plan import changed_files, plan_commits
+        from forge_assets.queries.paths import project_path
+
+        if files is None:
+            paths = changed_files(self._workspace, uncommitted=uncommitted)
+        else:
+            paths = list(dict.fromkeys(project_path(self.root, path) for path in files))
+        window = self._window(since, as_of)
+        return self._service.read(
+            lambda g: plan_commits(g, paths, window.start, min_files), window.end
+        )
+
+    def forget(self, path_or_session: str) -> Forgotten:
+        """Remove a session or a source file from every stored file, and keep it out for good."""
+        from forge_assets.project.forgetting import forget
+
+        return forget(self._service, path_or_session)
 
     def health(self) -> Health:
         """Pending files, rejects and warnings. It does not refresh."""
@@ -181,16 +216,5 @@ class Project:
         from forge_assets.queries.stats import list_rejects
 
         if retry:
-            from forge_assets.graph.stages import refresh
-
-            refresh(self._service.current_workspace(), retry_rejects=True)
+            self._service.refresh(retry_rejects=True)
         return self._service.read(list_rejects)
-
-    def _time(self, value: Time) -> datetime:
-        return parse_as_of(value, self._service.workspace.settings.zone)
-
-
-def _positive(limit: int) -> int:
-    if not 1 <= limit <= 10**9:
-        raise UsageError("The limit must be between 1 and 1,000,000,000.")
-    return limit

@@ -1,0 +1,92 @@
+"""An agent that edits one file again and again, and gets the same failure each time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from forge_assets.detectors.evidence import common_error, error_shape, subject
+from forge_assets.model.results import Finding, Values
+from forge_assets.model.text import one_line
+from forge_assets.model.times import Window
+from forge_assets.model.transcripts import SHELL_TOOLS, Session
+from forge_assets.store.reader import Graph
+
+NAME = "edit-fail-loop"
+
+# Edits, and the commands that failed often enough in their session to be part of a loop.
+_STEPS = """
+WITH calls AS (FROM tool_calls WHERE occurred_at BETWEEN $start AND $end),
+troubled AS (
+    SELECT session_id, input FROM calls WHERE is_error GROUP BY ALL HAVING count(*) >= $rounds
+)
+SELECT c.id, c.session_id, s.name AS session, c.occurred_at, c.input, c.is_error, c.error, o.file_id
+FROM calls c JOIN sessions s ON s.id = c.session_id
+LEFT JOIN file_ops o ON o.call_id = c.id AND o.op <> 'read'
+WHERE s.in_project AND c.session_id IN (SELECT session_id FROM troubled) AND (
+    o.file_id IS NOT NULL
+    OR (list_contains($shells, c.tool) AND (c.session_id, c.input) IN (FROM troubled))
+)
+ORDER BY c.session_id, c.occurred_at, c.id, o.position
+"""
+
+
+def detect(graph: Graph, window: Window) -> Iterator[Finding]:
+    if not graph.has(Session):
+        return
+    rounds = graph.settings.detectors.loop_min_rounds
+    steps = graph.rows(
+        _STEPS, start=window.start, end=window.end, rounds=rounds, shells=[*SHELL_TOOLS]
+    )
+    for session_id, in_session in groupby(steps, key=lambda step: step["session_id"]):
+        reported: set[str] = set()
+        for file_id, failures in sorted(_streaks(in_session), key=lambda streak: -len(streak[1])):
+            if len(failures) >= rounds and not {file_id, failures[-1]["id"]} & reported:
+                reported |= {file_id, failures[-1]["id"]}
+                yield _finding(session_id, file_id, failures, rounds)
+
+
+def _streaks(steps: Iterator[Values]) -> Iterator[tuple[str, list[Values]]]:
+    """Each run of like failures with an edit to one file before each. Test-first work has one
+    failure and then a pass, or a new error each time, and so makes no long streak."""
+    streaks: dict[tuple[str, str, str], list[Values]] = defaultdict(list)
+    edited_since: dict[str, set[str]] = defaultdict(set)
+    edited: set[str] = set()
+    for step in steps:
+        file_id = step["file_id"]
+        action = file_id or step["input"]  # the edit itself may be what fails
+        if step["is_error"]:
+            shape = error_shape(common_error([("", step["error"])]) or "")
+            for path in [file_id] if file_id else sorted(edited_since.get(action, edited)):
+                streaks[action, path, shape].append(step)
+        else:
+            for key in [key for key in streaks if key[0] == action]:
+                yield key[1], streaks.pop(key)
+        if not file_id:
+            edited_since[action] = set()
+        elif not step["is_error"]:
+            for files in (edited, *edited_since.values()):
+                files.add(file_id)
+    yield from ((path, failures) for (_, path, _), failures in streaks.items())
+
+
+def _finding(session_id: str, file_id: str, failures: list[Values], rounds: int) -> Finding:
+    path, last, count = file_id.removeprefix("File:"), failures[-1], len(failures)
+    error = common_error((failure["id"], failure["error"]) for failure in failures)
+    what = "the edit" if last["file_id"] else f'"{one_line(last["input"], 80)}"'
+    return Finding(
+        id=f"{NAME}:{session_id.removeprefix('Session:')}:{subject(path)}",
+        detector=NAME,
+        severity="medium" if count >= 2 * rounds else "low",
+        title=f"An agent edited {path} {count} times into the same failure",
+        public_title=f"An agent edited one file {count} times into the same failure",
+        detail=f"In session {last['session']}, {what} kept failing: {one_line(error or '', 160)}",
+        evidence={
+            "file": path,
+            "sessions": [last["session"]],
+            "rounds": count,
+            "commonError": error,
+        },
+        suggested_action=f"Review {path}, and write down what the agent was missing.",
+        nodes=[file_id, session_id, last["id"]],
+        last_seen=last["occurred_at"],
+    )

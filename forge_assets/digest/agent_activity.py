@@ -1,0 +1,65 @@
+"""What agents did in the window: sessions, spend, commits and the files most reworked."""
+
+from forge_assets.digest.context import Context
+from forge_assets.model.results import Section, Values
+from forge_assets.model.text import plural, usd
+from forge_assets.model.transcripts import Session
+
+ID, TITLE = "agent-activity", "Agent sessions"
+MAX_FILES = 3
+
+_TOTALS = """
+WITH ours AS (SELECT id FROM sessions WHERE in_project),
+spend AS (FROM responses WHERE occurred_at BETWEEN $start AND $end AND session_id IN (FROM ours)),
+active AS (
+    SELECT session_id FROM spend
+    UNION SELECT session_id FROM prompts WHERE occurred_at BETWEEN $start AND $end
+    UNION SELECT session_id FROM tool_calls WHERE occurred_at BETWEEN $start AND $end
+)
+SELECT (SELECT count(*) FROM active WHERE session_id IN (FROM ours)) AS sessions,
+    (SELECT round(sum(cost_usd), 4) FROM spend) AS costUsd,
+    (SELECT count(*) FROM spend WHERE cost_usd IS NULL) AS unpricedResponses,
+    (SELECT count(DISTINCT dst) FROM edges WHERE type = 'produced' AND src IN (FROM ours)
+        AND occurred_at BETWEEN $start AND $end) AS commits
+"""
+# Rework is coming back to a file under a new prompt, not the many small edits of one.
+_REWORKED = """
+SELECT o.file_id, count(*) AS edits, count(DISTINCT c.prompt_id) AS prompts
+FROM file_ops o JOIN tool_calls c ON c.id = o.call_id
+WHERE o.op <> 'read' AND o.succeeded AND o.occurred_at BETWEEN $start AND $end
+    AND NOT regexp_matches(o.file_id, '^File:(/|-|[A-Za-z]:/)')
+GROUP BY ALL HAVING edits > 1 ORDER BY prompts DESC, edits DESC, o.file_id LIMIT 50
+"""
+
+
+def section(context: Context) -> Section | None:
+    graph, window = context.graph, context.window
+    if not graph.has(Session):
+        return None
+    [totals] = graph.rows(_TOTALS, start=window.start, end=window.end)
+    reworked = graph.rows(_REWORKED, start=window.start, end=window.end)
+    spend = usd(totals["costUsd"])
+    if totals["unpricedResponses"] and totals["costUsd"]:
+        spend = f"at least {spend}"
+    summary = (
+        f"{plural(totals['sessions'], 'session')}, {spend}, {plural(totals['commits'], 'commit')}."
+    )
+    return Section(
+        id=ID,
+        title=TITLE,
+        summary=summary if totals["sessions"] else "None.",
+        totals=totals,
+        items=context.visible([_item(row) for row in reworked])[:MAX_FILES],
+    )
+
+
+def _item(row: Values) -> Values:
+    path = row["file_id"].removeprefix("File:")
+    return {
+        "id": f"{ID}:{path}",
+        "text": f"{path}: {plural(row['edits'], 'edit')} under {plural(row['prompts'], 'prompt')}",
+        "nodes": [row["file_id"]],
+        "file": path,
+        "edits": row["edits"],
+        "prompts": row["prompts"],
+    }

@@ -1,0 +1,44 @@
+"""What the parts of the facade share."""
+
+import re
+from datetime import datetime, timedelta
+
+from forge_assets.graph.service import GraphService
+from forge_assets.model.errors import UsageError
+from forge_assets.model.times import MAX_DAYS, Window, parse_as_of, parse_duration, parse_time
+from forge_assets.store.workspace import Workspace
+
+Time = datetime | str | None
+Duration = timedelta | str
+
+
+class Part:
+    def __init__(self, service: GraphService) -> None:
+        self._service = service
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._service.workspace
+
+    def _time(self, value: Time) -> datetime:
+        return parse_as_of(value, self._workspace.settings.zone)
+
+    def _window(self, since: Duration | None, as_of: Time) -> Window:
+        """All of history by default. `since` may also be a date, as in pks."""
+        end = self._time(as_of)
+        if isinstance(since, str) and re.match(r"\d{4}[-/.]\d", since):
+            try:
+                return Window(parse_time(str(since), self._workspace.settings.zone), end)
+            except ValueError as error:
+                raise UsageError(
+                    f"{since!r:.60} {error}. Write it like 7d or 2026-06-30."
+                ) from None
+        return Window.ending(
+            end, timedelta(days=MAX_DAYS) if since is None else parse_duration(since)
+        )
+
+
+def positive(limit: int) -> int:
+    if not 1 <= limit <= 10**9:
+        raise UsageError("The limit must be between 1 and 1,000,000,000.")
+    return limit

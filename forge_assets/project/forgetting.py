@@ -1,0 +1,72 @@
+"""Works out what `forget` was given, and carries it out."""
+
+import re
+from datetime import date
+from pathlib import Path
+
+from forge_assets.digest.digests import day_digest
+from forge_assets.graph.service import GraphService
+from forge_assets.model.errors import UsageError
+from forge_assets.model.results import Forgotten
+from forge_assets.model.times import now
+from forge_assets.queries.names import candidates, resolve
+from forge_assets.queries.paths import project_path
+from forge_assets.sources.ingest import list_files
+from forge_assets.store.files import read_cached
+from forge_assets.store.personal import changing_personal
+from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_OWN_IDS = """
+SELECT substr(id, strpos(id, ':') + 1) AS id FROM prompts WHERE list_contains($sessions, session_id)
+UNION ALL SELECT name FROM tool_calls WHERE list_contains($sessions, session_id)
+"""
+_CITED = """
+SELECT id, type, source FROM nodes WHERE list_contains($names, source)
+    OR len(list_filter($names, lambda name: starts_with(source, name || '/'))) > 0
+"""
+
+
+def forget(service: GraphService, typed: str) -> Forgotten:
+    """The list of what is forgotten comes first, so a crash midway is finished by a refresh."""
+    workspace = service.workspace
+    gone, ids = service.read(lambda graph: _meant(graph, workspace, typed))
+    digests = workspace.root / ".forge" / "digests"
+    with changing_personal(workspace) as personal:
+        personal.forgotten_files = sorted({*personal.forgotten_files, *gone.files})
+        personal.forgotten_sessions = sorted({*personal.forgotten_sessions, *gone.sessions})
+        personal.forgotten_ids = sorted({*personal.forgotten_ids, *ids})
+        ours = [
+            path for path in digests.glob("*.json") if "basis" in (read_cached(path, dict) or {})
+        ]
+        for path in [*workspace.cache.glob("snapshot-*"), *ours]:
+            path.unlink(missing_ok=True)
+    service.refresh()
+    with service.pinned():
+        for day in (date.fromisoformat(path.stem) for path in ours if _DAY.fullmatch(path.stem)):
+            day_digest(service, day, now())
+    return gone
+
+
+def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, list[str]]:
+    files: list[str] = []
+    if candidates(graph, typed, "Session"):
+        sessions = [resolve(graph, typed, "Session")]
+    else:
+        names = [Path(typed).expanduser().resolve().as_posix(), project_path(workspace.root, typed)]
+        cited = graph.rows(_CITED, names=names)
+        listed = [file.name for found in list_files(workspace).values() for file in found]
+        known = [*listed, *(node["source"] for node in cited)]
+        files = [
+            n
+            for n in dict.fromkeys(names)
+            if n != "git" and any(f"{k}/".startswith(f"{n}/") for k in known)
+        ]
+        sessions = [node["id"] for node in cited if node["type"] == "Session"]
+        if not files:
+            raise UsageError(
+                f"{typed!r} is neither a session nor a source file. Nothing was forgotten."
+            )
+    ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=[*sessions, ""])]
+    return Forgotten([session.removeprefix("Session:") for session in sessions], files), ids

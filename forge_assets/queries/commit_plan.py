@@ -1,0 +1,134 @@
+"""Groups changed files by the session that changed them. The JSON keys are those of pks brain."""
+
+import posixpath
+import re
+from collections import defaultdict
+from datetime import datetime
+
+from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.results import CommitPlan, Values
+from forge_assets.model.text import one_line, printable
+from forge_assets.store.git import GitError, git
+from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
+
+MAX_PROMPTS, PROMPT_LIMIT, SUBJECT_LIMIT = 10, 500, 72
+
+_TOUCHES = """
+SELECT typed AS path, substr(o.session_id, 9) AS session, o.occurred_at,
+    o.op <> 'read' AND o.succeeded AS changed, p.id AS prompt_id, p.occurred_at AS asked_at, p.text,
+    o.occurred_at < (
+        SELECT max(occurred_at) FROM edges WHERE dst = o.file_id AND rule = 'git'
+    ) AS committed_since
+FROM (
+    SELECT typed, coalesce(node_id, 'File:' || typed) AS file_id
+    FROM unnest($paths::VARCHAR[]) t(typed) LEFT JOIN aliases ON alias = 'File:' || typed
+) JOIN file_ops o USING (file_id)
+JOIN tool_calls c ON c.id = o.call_id LEFT JOIN prompts p ON p.id = c.prompt_id
+WHERE o.occurred_at >= $start ORDER BY o.occurred_at, o.call_id
+"""
+_COURTESY = re.compile(
+    r"(?:(?:ok(?:ay)?|yes|now|also|so|and|then|next|great|good|please|let'?s"
+    r"|(?:can|could|would) (?:you|we)"
+    r"|i(?: want|'d like| need)(?: you)? to|we (?:need to|should))\b[\s,.!:]*)*",
+    re.I,
+)
+
+
+_QUESTION = re.compile(r"(?:is|are|why|what|how|does|do|should|i|it|this|that|the|we)\b", re.I)
+
+
+def changed_files(workspace: Workspace, *, uncommitted: bool) -> list[str]:
+    """Staged files, or everything that differs from HEAD, new files included."""
+    listing = ("diff", "--name-only", "-z", "--relative", "--no-ext-diff")
+    try:
+        if workspace.git_problem:
+            raise GitError(workspace.git_problem)
+        names = git(workspace.root, *listing, "--cached")
+        if uncommitted:
+            names += git(
+                workspace.root, "ls-files", "-z", "--modified", "--others", "--exclude-standard"
+            )
+    except GitError as error:
+        raise ForgeAssetsError(f"Git cannot list the changes: {error}. Pass --files.") from None
+    return sorted({printable(name) for name in names.split("\0") if name})
+
+
+def plan_commits(graph: Graph, paths: list[str], start: datetime, min_files: int) -> CommitPlan:
+    touches = graph.rows(_TOUCHES, paths=paths, start=start)
+    owner = {touch["path"]: touch["session"] for touch in touches if touch["changed"]}
+    edits: dict[str, list[Values]] = defaultdict(list)
+    touched: dict[str, set[str]] = defaultdict(set)
+    for touch in touches:
+        touched[touch["session"]].add(touch["path"])
+        if touch["changed"] and owner[touch["path"]] == touch["session"]:
+            edits[touch["session"]].append(touch)
+    files = {session: sorted({edit["path"] for edit in made}) for session, made in edits.items()}
+    order = sorted(
+        (session for session in files if len(files[session]) >= min_files),
+        key=lambda s: (-len(files[s]), -edits[s][-1]["occurred_at"].timestamp(), s),
+    )
+    groups, group_of = [], dict[str, int]()
+    for number, session in enumerate(order, 1):
+        prompts = _driving_prompts(edits[session])
+        shares = {other: len(seen & set(files[session])) for other, seen in touched.items()}
+        groups.append(
+            {
+                "group_id": number,
+                "kind": "group",
+                "files": files[session],
+                "primary_session": session,
+                "latest_timestamp": edits[session][-1]["occurred_at"],
+                "shared_files": {p: group_of[p] for p in sorted(touched[session]) if p in group_of},
+                "contributing_sessions": [
+                    {"session_id": other, "file_count": count}
+                    for other, count in sorted(shares.items())
+                    if other != session and count >= 2
+                ],
+                "prompts": prompts,
+                "message": draft_message(files[session], [prompt["text"] for prompt in prompts]),
+                "committed_since": all(edit["committed_since"] for edit in edits[session]),
+            }
+        )
+        group_of |= dict.fromkeys(files[session], number)
+    [scanned] = graph.rows("SELECT count(*) AS n FROM sessions")
+    return CommitPlan(paths, scanned["n"], groups, [path for path in paths if path not in group_of])
+
+
+def _driving_prompts(edits: list[Values]) -> list[Values]:
+    """The prompts behind the edits that are not yet committed, else behind each file's last."""
+    pending = [edit for edit in edits if not edit["committed_since"]]
+    chosen = pending or list({edit["path"]: edit for edit in edits}.values())
+    by_text = {edit["text"]: edit for edit in chosen if edit["text"]}
+    newest = sorted(by_text.values(), key=lambda edit: edit["asked_at"])[-MAX_PROMPTS:]
+    return [
+        {
+            "timestamp": edit["asked_at"],
+            "text": edit["text"][:PROMPT_LIMIT],
+            "id": edit["prompt_id"],
+        }
+        for edit in newest
+    ]
+
+
+def draft_message(files: list[str], prompts: list[str]) -> str:
+    """The first prompt that reads as a task gives the subject. Failing that, the files do."""
+    names = [posixpath.basename(path) for path in files]
+    place = posixpath.commonpath(files) if len({path[0] == "/" for path in files}) == 1 else ""
+    fallback = (
+        f"Update {' and '.join(names) if len(names) <= 2 else place or f'{len(names)} files'}"
+    )
+    subject = next(filter(None, map(_as_task, prompts)), fallback)
+    if len(subject) > SUBJECT_LIMIT:
+        subject = subject[: SUBJECT_LIMIT + 1].rpartition(" ")[0].rstrip(",;:") or one_line(
+            subject, 72
+        )
+    return "\n".join([subject, "", *(f"- {path}" for path in files)])
+
+
+def _as_task(prompt: str) -> str | None:
+    courtesy = _COURTESY.match(prompt)
+    rest = prompt[courtesy.end() if courtesy else 0 :]
+    sentence = re.split(r"[.?!:](?:\s|$)|\n", rest, maxsplit=1)[0].strip()
+    is_task = len(sentence.split()) >= 3 and sentence[0].isalpha() and not _QUESTION.match(sentence)
+    return sentence[0].upper() + sentence[1:] if is_task else None

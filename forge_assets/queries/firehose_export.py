@@ -1,0 +1,105 @@
+"""Writes the four firehose files of pks brain from the graph."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from forge_assets.model.paths import is_absolute
+from forge_assets.model.results import Values
+from forge_assets.model.times import iso
+from forge_assets.model.transcripts import SHELL_TOOLS
+from forge_assets.store.files import digest_of, write_atomically
+from forge_assets.store.reader import Graph
+
+_IN_SESSION = "s.cwd, s.branch, s.agent FROM {} t JOIN sessions s ON s.id = t.session_id"
+_PROMPTS = f"SELECT t.*, {_IN_SESSION.format('prompts')} ORDER BY t.occurred_at, t.id"
+_CALLS = f"""
+SELECT t.*, t.occurred_at + to_milliseconds(coalesce(duration_ms, 0)) AS ended_at,
+    array(SELECT o FROM file_ops o WHERE o.call_id = t.id ORDER BY position) AS ops,
+    {_IN_SESSION.format("tool_calls")} ORDER BY t.occurred_at, t.id
+"""
+
+
+def export_firehose(graph: Graph, root: Path, folder: Path) -> dict[str, int]:
+    calls = graph.rows(_CALLS)
+    files = {
+        "prompts": [_prompt(row) for row in graph.rows(_PROMPTS)],
+        "tools": [_tool(call) for call in calls],
+        "files": [row for call in calls for row in _files(call, root)],
+        "errors": [_error(call) for call in calls if call["is_error"]],
+    }
+    for name, rows in files.items():
+        known = [{key: value for key, value in row.items() if value is not None} for row in rows]
+        write_atomically(folder / f"{name}.jsonl", msgspec.json.Encoder().encode_lines(known))
+    return {name: len(rows) for name, rows in files.items()}
+
+
+def _shared(row: Values, time: str = "occurred_at") -> Values:
+    return {
+        "sessionId": row["session_id"].removeprefix("Session:"),
+        "projectSlug": re.sub(r"[^A-Za-z0-9]", "-", row["cwd"] or ""),
+        "timestampUtc": iso(row[time]),
+    }
+
+
+def _prompt(row: Values) -> Values:
+    is_slash = row["kind"] == "slash"
+    command, _, arguments = row["text"].partition(" ") if is_slash else ("", "", "")
+    return _shared(row) | {
+        "uuid": row["id"].removeprefix("Prompt:"),
+        "text": row["text"],
+        "textHash": digest_of(row["text"].encode()),
+        "length": len(row["text"]),
+        "cwd": row["cwd"],
+        "gitBranch": row["branch"],
+        "isSlash": is_slash,
+        "slashCommand": command.lstrip("/") or None,
+        "slashArgs": arguments or None,
+    }
+
+
+def _about(call: Values) -> Values:
+    return {
+        "toolName": call["tool"],
+        "toolUseId": call["name"],
+        "inputDigest": digest_of(_input(call).encode()),
+        "durationMs": call["duration_ms"],
+    }
+
+
+def _input(call: Values) -> str:
+    key = (
+        "file_path" if call["ops"] else "command" if call["tool"] in SHELL_TOOLS else "description"
+    )
+    return msgspec.json.encode({key: call["input"]}).decode()
+
+
+def _tool(call: Values) -> Values:
+    own = {
+        "inputPreview": _input(call)[:200],
+        "isError": call["is_error"],
+        "resultSize": call["result_size"],
+        "isMcp": call["tool"].startswith("mcp__"),
+        "isSubagent": call["tool"] in ("Agent", "Task", "spawn_agent"),
+    }
+    return _shared(call) | _about(call) | own
+
+
+def _files(call: Values, root: Path) -> Iterator[Values]:
+    for op in call["ops"]:
+        path = op["file_id"].removeprefix("File:")
+        yield _shared(call, "ended_at") | {
+            "op": "add" if (call["agent"], op["op"]) == ("codex", "write") else op["op"],
+            "filePath": path
+            if is_absolute(path) or path[0] == "-"
+            else f"{root.as_posix()}/{path}",
+            "success": op["succeeded"],
+        }
+
+
+def _error(call: Values) -> Values:
+    return (
+        _shared(call, "ended_at") | _about(call) | {"kind": "error", "snippet": call["error"] or ""}
+    )

@@ -1,0 +1,82 @@
+"""Questions about transcripts: totals, search, and what touched a path."""
+
+from datetime import datetime
+
+import duckdb
+
+from forge_assets.model.errors import UsageError
+from forge_assets.model.results import Rows, TranscriptStatus
+from forge_assets.model.text import one_line
+from forge_assets.store.reader import Graph
+
+_TOTALS = """
+SELECT (SELECT count(*) FROM sessions) AS sessions, (SELECT count(*) FROM prompts) AS prompts,
+    (SELECT count(*) FROM tool_calls) AS calls,
+    (SELECT count(*) FROM tool_calls WHERE is_error) AS errors,
+    sum(input_tokens) AS input, sum(output_tokens) AS output, sum(cache_write_tokens) AS cacheWrite,
+    sum(cache_read_tokens) AS cacheRead, round(sum(cost_usd), 4) AS cost,
+    list(DISTINCT coalesce(model, 'unknown')) FILTER (cost_usd IS NULL) AS unpriced
+FROM responses
+"""
+_SEARCH = """
+SELECT kind, t.occurred_at AS "at", s.name AS session, text, t.id FROM (
+    SELECT 'prompt' AS kind, id, session_id, occurred_at, text FROM prompts
+    UNION ALL SELECT 'call', id, session_id, occurred_at, tool || ' ' || input FROM tool_calls
+    UNION ALL SELECT 'error', id, session_id, occurred_at, error FROM tool_calls WHERE is_error
+) t JOIN sessions s ON s.id = t.session_id
+WHERE t.occurred_at >= $start AND {matches}
+ORDER BY kind <> 'prompt', t.occurred_at DESC, t.id LIMIT $limit
+"""
+_SCAN = """
+SELECT c.occurred_at AS "at", s.name AS session, op, file, succeeded, p.title AS prompt,
+    c.session_id AS sessionId, c.id AS toolCallId, c.prompt_id AS promptId,
+    e.rule, e.confidence
+FROM (
+    SELECT call_id, op, substr(file_id, 6) AS file, succeeded FROM file_ops
+    WHERE $path = '' OR list_contains($ids, file_id) OR starts_with(file_id, 'File:' || $path || '/')
+    UNION ALL
+    SELECT id, 'shell', $path, NOT is_error FROM tool_calls
+    WHERE list_contains($shells, tool) AND contains(input, $path)
+) o
+JOIN tool_calls c ON c.id = o.call_id JOIN sessions s ON s.id = c.session_id
+LEFT JOIN prompts p ON p.id = c.prompt_id LEFT JOIN edges e ON e.dst = c.id AND e.type = 'drove'
+WHERE c.occurred_at >= $start ORDER BY c.occurred_at, c.id, file LIMIT $limit
+"""
+_SNIPPET = 140
+
+
+def status(graph: Graph, folders: list[str]) -> TranscriptStatus:
+    [totals] = graph.rows(_TOTALS)
+    operations = graph.rows("SELECT op, count(*) AS n FROM file_ops GROUP BY op ORDER BY op")
+    return TranscriptStatus(
+        sessions=totals["sessions"],
+        prompts=totals["prompts"],
+        tool_calls=totals["calls"],
+        tool_errors=totals["errors"],
+        file_ops={row["op"]: row["n"] for row in operations},
+        tokens={key: totals[key] or 0 for key in ("input", "output", "cacheWrite", "cacheRead")},
+        cost_usd=totals["cost"],
+        unpriced_models=sorted(totals["unpriced"] or []),
+        folders=folders,
+    )
+
+
+def search(graph: Graph, text: str, start: datetime, limit: int, *, regex: bool) -> Rows:
+    """Prompts first, newest first."""
+    matches = "regexp_matches(text, $text, 'i')" if regex else "contains(lower(text), lower($text))"
+    try:
+        rows = graph.rows(_SEARCH.format(matches=matches), text=text, start=start, limit=limit + 1)
+    except duckdb.InvalidInputException as error:
+        raise UsageError(f"The regular expression is not valid: {error}") from None
+    for row in rows:
+        cut = max(row["text"].lower().find(text.lower()) - _SNIPPET // 3, 0)
+        row["text"] = "…" * bool(cut) + one_line(row["text"][cut : cut + 4 * _SNIPPET], _SNIPPET)
+    return Rows.of(graph.column_names(), rows, limit, "No prompt, call or error holds that text.")
+
+
+def scan(graph: Graph, path: str, start: datetime, limit: int, shells: list[str]) -> Rows:
+    """Every operation on a file or under a folder, oldest first."""
+    renamed = graph.rows("SELECT node_id FROM aliases WHERE alias = $id", id=f"File:{path}")
+    ids = [f"File:{path}", *(row["node_id"] for row in renamed)]
+    rows = graph.rows(_SCAN, path=path, ids=ids, start=start, limit=limit + 1, shells=shells)
+    return Rows.of(graph.column_names(), rows, limit, f"No session touched {path or 'any file'}.")

@@ -1,0 +1,65 @@
+"""What both agents' readers gather from one file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+
+from forge_assets.model.paths import is_absolute, posix
+from forge_assets.model.transcripts import Agent, Operation, PromptKind
+from forge_assets.sources.base import SourceFile
+from forge_assets.sources.masking import preview
+from forge_assets.sources.transcripts.rows import (
+    PROMPT_LIMIT,
+    CallRecord,
+    FileUse,
+    PromptRecord,
+    SessionRecord,
+    TranscriptRow,
+    UnknownLines,
+    UsageRecord,
+)
+
+
+class Transcript:
+    def __init__(self, file: SourceFile, agent: Agent) -> None:
+        self.file = file
+        self.agent = agent
+        self.sessions: dict[str, SessionRecord] = {}
+        self.prompts: dict[str, PromptRecord] = {}
+        self.calls: dict[str, CallRecord] = {}
+        self.usage: dict[str, UsageRecord] = {}
+        self.unknown = Counter[str]()
+
+    def session(self, session_id: str, at: datetime, cwd: str | None) -> SessionRecord:
+        """The session's record, stretched to hold a time."""
+        session = self.sessions.get(session_id)
+        if session is None:
+            session = SessionRecord(self.file.name, session_id, self.file.name, self.agent, at, at)
+            self.sessions[session_id] = session
+        session.started_at, session.ended_at = (
+            min(session.started_at, at),
+            max(session.ended_at, at),
+        )
+        if cwd and not session.cwd:
+            session.cwd = posix(preview(cwd, 1000))
+        return session
+
+    def add_prompt(
+        self, key: str, session_id: str, at: datetime, kind: PromptKind, text: str
+    ) -> None:
+        masked = preview(text, PROMPT_LIMIT)
+        self.prompts[key] = PromptRecord(key, session_id, self.file.name, at, kind, masked)
+
+    def rows(self) -> Iterator[TranscriptRow]:
+        for rows in (self.sessions, self.prompts, self.calls, self.usage):
+            yield from rows.values()
+        name, session_id = self.file.name, next(iter(self.sessions), "")
+        for line_type, count in self.unknown.most_common(100):
+            shown = preview(line_type, 60) or "(none)"
+            yield UnknownLines(f"{name}:{shown}", session_id, name, self.agent, shown, count)
+
+
+def file_use(op: Operation, path: str, cwd: str | None, succeeded: bool = True) -> FileUse:
+    path = posix(preview(path, 1000))
+    joined = cwd and not is_absolute(path) and not path.startswith(posix(cwd))
+    return FileUse(op, posix(f"{cwd}/{path}") if joined else path, succeeded)
