@@ -6,6 +6,8 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
+import duckdb
+
 from forge_assets import Project
 from forge_assets.model.schema import TABLES
 from forge_assets.model.times import iso
@@ -49,6 +51,22 @@ def whole_graph(project):
     selects = {t.table: "* EXCLUDE attempts" if t.table == "rejects" else "*" for t in TABLES}
     with project._service.pinned():
         return {t: tuples(project, f"SELECT {s} FROM {t} ORDER BY ALL") for t, s in selects.items()}
+
+
+def stored_text(logs):
+    """Everything that we have written for a project, with compressed tables decoded."""
+    ours = ("assets", "assets-data", "graph", "digests", "stories")
+    folders = [logs.root / ".git/forge-assets", *(logs.root / ".forge" / name for name in ours)]
+    texts = []
+    for path in (path for folder in folders for path in folder.rglob("*") if path.is_file()):
+        texts.append(path.read_bytes().decode(errors="ignore"))
+        with duckdb.connect() as database:
+            if path.suffix == ".parquet":
+                texts.append(str(database.read_parquet(str(path)).fetchall()))
+            if path.suffix == ".duckdb":
+                database.execute(f"ATTACH '{path}' AS s (READ_ONLY)")
+                texts += [str(database.execute(f"FROM s.{t.table}").fetchall()) for t in TABLES]
+    return "\n".join(texts)
 
 
 def section(digest, section_id):
