@@ -7,7 +7,7 @@ from statistics import median
 
 import pytest
 
-from forge_assets.demo import MIN_PLANS, generate, planted, product
+from forge_assets.demo import MIN_PLANS, TRANSCRIPTS, generate, planted, product
 from forge_assets.demo.timeline import build_story
 from forge_assets.demo.writers.runs import KEPT_RUNS
 
@@ -28,7 +28,14 @@ def git(root, *args):
 
 def files(root):
     paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
-    return {path: (root / path).read_bytes() for path in paths if path.parts[0] != ".git"}
+    # Transcripts name the root, both in their folder and in their text.
+    folder = str(root.resolve())
+    slug, quoted = re.sub("[^A-Za-z0-9]", "-", folder)[:200], json.dumps(folder)[1:-1].encode()
+    return {
+        str(path).replace(slug, ""): (root / path).read_bytes().replace(quoted, b"")
+        for path in paths
+        if path.parts[0] != ".git"
+    }
 
 
 def load(path):
@@ -75,6 +82,23 @@ def test_nothing_is_dated_after_now(root):
     logged = re.findall(r"\d{4}-\d\d-\d\dT[\d:.]+Z", b"".join(files(root).values()).decode())
     committed = git(root, "log", "--format=%cI").split()
     assert max(map(datetime.fromisoformat, logged + committed)) <= NOW
+
+
+def test_transcripts_lead_to_real_commits_and_hold_the_planted_trouble(root):
+    commits = git(root, "log", "--abbrev=7", "--format=%ct [main %h] %s").splitlines()
+    failures, costs = [], []
+    for path in (root / TRANSCRIPTS).glob("projects/*/*.jsonl"):
+        lines = [json.loads(x) for x in path.read_bytes().splitlines()]
+        assert [x["parentUuid"] for x in lines] == [None, *(x["uuid"] for x in lines[:-1])]
+        results = [x["message"]["content"][0] for x in lines[2::2]]
+        at = datetime.fromisoformat(lines[-3]["timestamp"])
+        assert f"{at.timestamp():.0f} {results[-1]['content']}" in commits
+        failures += [x["content"] for x in results if x["is_error"]]
+        cached = sum(x["message"]["usage"]["cache_read_input_tokens"] for x in lines[1::2])
+        costs.append(cached * 0.3e-6)
+    assert len(costs) == 14
+    assert sorted(Counter(failures).values()) == [1, 3, 5]
+    assert sum(cost > 8 for cost in costs) == 1
 
 
 def test_250_plans_make_a_year():

@@ -1,4 +1,4 @@
-"""A seeded generator of a realistic project: git history, plans and Plan Forge logs.
+"""A seeded generator of a realistic project: git history, plans, logs and agent transcripts.
 
 Everything in it is invented. `timeline` decides what happened and `writers` put it on disk.
 """
@@ -11,8 +11,9 @@ from forge_assets.demo.writers.git import write_history
 from forge_assets.demo.writers.ledgers import write_ledgers
 from forge_assets.demo.writers.quality import write_quality_logs
 from forge_assets.demo.writers.runs import write_runs
+from forge_assets.demo.writers.transcripts import TRANSCRIPTS, write_transcripts
 
-__all__ = ["MIN_PLANS", "generate"]
+__all__ = ["MIN_PLANS", "TRANSCRIPTS", "generate"]
 
 
 def generate(root: Path, *, plans: int = 24, seed: int = 1, now: datetime | None = None) -> None:
@@ -29,3 +30,4 @@ def generate(root: Path, *, plans: int = 24, seed: int = 1, now: datetime | None
     write_runs(root, story, shas)
     write_ledgers(root / ".forge", story)
     write_quality_logs(root / ".forge", story, shas)
+    write_transcripts(root, story, shas)

@@ -131,6 +131,19 @@ class ModelProbe:
     available: dict[str, bool]
 
 
+@dataclass(frozen=True)
+class Session:
+    """A chat with a coding agent. The commit's paths after the first are tests written first."""
+
+    prompt: str
+    commit: Commit
+    docker_down: bool = False
+    failed_edits: int = 0
+    error: str = ""
+    also_reads: tuple[str, ...] = ()
+    context_tokens: int = 24_000
+
+
 @dataclass
 class Story:
     plans: list[Plan] = field(default_factory=list)
@@ -141,3 +154,4 @@ class Story:
     meta_bugs: list[MetaBug] = field(default_factory=list)
     drift_reports: list[DriftReport] = field(default_factory=list)
     model_probes: list[ModelProbe] = field(default_factory=list)
+    sessions: list[Session] = field(default_factory=list)

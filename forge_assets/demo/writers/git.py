@@ -40,6 +40,18 @@ def code_changes(root: Path, shas: Iterable[str]) -> dict[str, Record]:
     return changes
 
 
+def file_text(root: Path, revision: str, path: str) -> str:
+    return _git(root, "show", f"{revision}:{path}")
+
+
+def file_change(root: Path, sha: str, path: str) -> tuple[str, str]:
+    """Return the stretch of the file that the commit changed, before and after."""
+    diff = _git(root, "show", "--format=", "-U2", "--inter-hunk-context=9999", sha, "--", path)
+    lines = diff.partition("\n@@")[2].splitlines(keepends=True)[1:]
+    old, new = ("".join(x[1:] for x in lines if x[0] in signs) for signs in (" -", " +"))
+    return old, new
+
+
 def _fast_import_stream(story: Story, rng: Random) -> Iterator[bytes]:
     plans = {plan.path: plan for plan in story.plans}
     fixed_files = product.STARTER_FILES | product.UNTYPED_FILES
