@@ -33,7 +33,8 @@ SELECT c.occurred_at AS "at", s.name AS session, op, file, succeeded, p.title AS
     e.rule, e.confidence
 FROM (
     SELECT call_id, op, substr(file_id, 6) AS file, succeeded FROM file_ops
-    WHERE $path = '' OR list_contains($ids, file_id) OR starts_with(file_id, 'File:' || $path || '/')
+    WHERE $path = '' OR list_contains($ids, file_id)
+        OR starts_with(file_id, 'File:' || $path || '/')
     UNION ALL
     SELECT id, 'shell', $path, NOT is_error FROM tool_calls
     WHERE list_contains($shells, tool) AND contains(input, $path)
