@@ -16,6 +16,7 @@ FORMS = [
     "postgres://app:{}@db.example/x",
     "curl -u admin:{} localhost",
     "login --password {}",
+    "mysql -u root -p{} app",
     "the password is {}, thanks",
     "https://hooks.slack.com/services/T0/B0/{}",
     "-----BEGIN RSA PRIVATE KEY-----\n{}\n",

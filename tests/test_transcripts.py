@@ -12,7 +12,7 @@ from forge_assets.queries.commit_plan import draft_message
 from forge_assets.sources import masking
 from forge_assets.store.workspace import Workspace
 from tests.agents import Claude, opted_in
-from tests.logs import NOW, ago, column, section, stored_text, tuples
+from tests.logs import NOW, ago, column, section, stored_text, tuples, whole_graph
 
 
 def test_only_this_projects_sessions_are_taken_and_only_after_opting_in(
@@ -216,3 +216,11 @@ def test_the_digest_has_no_plan_forge_sections_and_keeps_transcript_text_to_itse
     assert "PRIVATE" not in (logs.root / ".forge/graph/snapshot.json").read_text()
     monkeypatch.setenv("FORGE_ASSETS_SLACK_TRANSCRIPT_TEXT", "1")
     assert "PRIVATE" in json.dumps(digest_message(digest))
+
+
+def test_importing_a_firehose_copy_changes_nothing(logs, tmp_path):
+    Claude(logs).prompt("go").edit("a.py")
+    before = whole_graph(opted_in(logs))
+    logs.project.transcripts.export(tmp_path / "pks")
+    assert logs.project.transcripts.add(tmp_path / "pks").folders_seen == {}
+    assert whole_graph(logs.project) == before

@@ -66,7 +66,9 @@ def add(
 
 
 def _added_text(added: TranscriptsAdded) -> Iterator[str]:
-    yield styled(f"Reading {', '.join(added.folders)}: {plural(added.sessions, 'session')}.")
+    yield styled(
+        f"Reading {', '.join(added.folders)}: {plural(added.sessions, 'session')} from there."
+    )
     if added.folders_seen:
         yield "None ran in this project. If one of these is a checkout of it, add --checkout GLOB:"
         yield from table(["folder", "transcripts"], list(added.folders_seen.items())[:_MAX_FOLDERS])

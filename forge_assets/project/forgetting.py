@@ -12,6 +12,7 @@ from forge_assets.model.times import now
 from forge_assets.queries.names import candidates, resolve
 from forge_assets.queries.paths import project_path
 from forge_assets.sources.ingest import list_files
+from forge_assets.sources.transcripts import transcript_files
 from forge_assets.store.files import read_cached
 from forge_assets.store.personal import changing_personal
 from forge_assets.store.reader import Graph
@@ -57,6 +58,11 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, l
         names = [Path(typed).expanduser().resolve().as_posix(), project_path(workspace.root, typed)]
         cited = graph.rows(_CITED, names=names)
         listed = [file.name for found in list_files(workspace).values() for file in found]
+        listed += (
+            [path.replace("\\", "/") for path in transcript_files(Path(names[0]))]
+            if typed.strip("./")
+            else []
+        )
         known = [*listed, *(node["source"] for node in cited)]
         files = [
             n
@@ -66,7 +72,8 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, l
         sessions = [node["id"] for node in cited if node["type"] == "Session"]
         if not files:
             raise UsageError(
-                f"{typed!r} is neither a session nor a source file. Nothing was forgotten."
+                f"{typed!r} is no source file, and no session's id or its first 6 characters or more. "
+                "Nothing was forgotten; it may be gone already."
             )
     ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=[*sessions, ""])]
     return Forgotten([session.removeprefix("Session:") for session in sessions], files), ids

@@ -16,6 +16,7 @@ from forge_assets.queries import transcripts
 from forge_assets.queries.paths import project_path
 from forge_assets.sources.base import BadRecordError
 from forge_assets.sources.transcripts import transcript_files
+from forge_assets.sources.transcripts.checkouts import Checkouts
 from forge_assets.store.personal import TranscriptFolder, changing_personal, load_personal
 
 _USUAL_PLACES = {
@@ -35,7 +36,9 @@ class Transcripts(Part):
         all_sessions: bool = False,
     ) -> TranscriptsAdded:
         """Opt in to a folder, or to the usual ones, and read it. Adding one again widens it."""
-        folders = [_folder(folder)] if folder else _usual_folders()
+        folders, checkouts = [_folder(folder)] if folder else _usual_folders(), list(checkouts)
+        if not any(map(transcript_files, folders)):
+            self._service.warn(f"{folders[0]} holds no transcripts yet. Is it the agent's root?")
         with changing_personal(self._workspace) as personal:
             known = {entry.path: entry for entry in personal.transcripts}
             for path in map(str, folders):
@@ -48,7 +51,10 @@ class Transcripts(Part):
         sessions = self._service.read(
             lambda graph: sum(graph.rows(query, folder=f.as_posix())[0]["n"] for f in folders)
         )
-        return TranscriptsAdded([*map(str, folders)], sessions, {} if sessions else _seen(folders))
+        seen = {} if sessions or all_sessions else _seen(folders)
+        ours = Checkouts.of(self._workspace, checkouts)
+        is_copy = any(map(ours.root_of, seen))  # of sessions that another folder gave first
+        return TranscriptsAdded([*map(str, folders)], sessions, {} if is_copy else seen)
 
     def remove(self, folder: Path | str) -> None:
         """Stop reading a folder. What is archived stays; `Project.forget` deletes."""
@@ -107,6 +113,8 @@ class Transcripts(Part):
         target = Path(folder).expanduser().resolve()
         if any(entry.path == str(target) for entry in load_personal(self._workspace).transcripts):
             raise UsageError(f"{target} is a transcript source, and sources are never written to.")
+        if target.is_file():
+            raise UsageError(f"{target} is a file. Give a folder.")
         root, moment = self._workspace.root, self._time(as_of) if as_of else None
         return self._service.read(lambda graph: export_firehose(graph, root, target), moment)
 

@@ -53,6 +53,10 @@ _RULES: tuple[tuple[tuple[str, ...], str], ...] = (
         r"""(?i)(bearer\s+(?=\S{0,40}\d|\S{20})|authorization["']?\s{0,3}[:=]\s{0,3}["']?"""
         r"(?:(?:basic|token)\s+)?)[\w.~+/=-]{12,}",
     ),
+    (
+        ("mysql", "mariadb", "sshpass"),
+        r"""((?:mysql\w*|mariadb|sshpass)\b[^\n|;&]{0,200}? -p ?["']?)[^\s"'-]{4,}""",
+    ),
     (("curl ",), r"""((?:\s-u|--user)[ =]["']?[^\s:]{1,100}:)[^\s"']+"""),
     (
         _NAME_HINTS,

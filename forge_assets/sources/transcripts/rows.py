@@ -1,4 +1,4 @@
-"""The archived rows of transcripts. A resumed session repeats lines, so keys hold the session."""
+"""The archived rows of transcripts. Files repeat each other's lines, and linking picks one."""
 
 import re
 from datetime import datetime
@@ -16,7 +16,7 @@ _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not per
 
 
 class TranscriptRow(Row):
-    key = ("id", "session_id")
+    key = ("id", "session_id", "source")
     id: str
     session_id: str
     source: str
