@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -26,6 +27,11 @@ def scratch_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
             patch.delenv(name)
+        # The embedding model is downloaded once, into the usual cache.
+        patch.setenv(
+            "HF_HUB_CACHE",
+            os.environ.get("HF_HUB_CACHE", str(Path.home() / ".cache/huggingface/hub")),
+        )
         home = str(tmp_path_factory.mktemp("home"))
         patch.setenv("HOME", home)
         patch.setenv("USERPROFILE", home)

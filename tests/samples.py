@@ -13,11 +13,13 @@ SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 AS_OF = "2026-06-30T18:00:00Z"
 
 
+def unavailable(why):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
 def sample(name):
     if not (SAMPLES / name).exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            f"../shared/samples/{name} is absent"
-        )
+        unavailable(f"../shared/samples/{name} is absent")
     return SAMPLES / name
 
 

@@ -7,21 +7,29 @@ from typing import Annotated
 
 import typer
 
-from forge_assets.cli import commit_plan, demo, findings, graph, servers, transcripts, upkeep
+from forge_assets.cli import (
+    commit_plan,
+    demo,
+    findings,
+    graph,
+    knowledge,
+    servers,
+    transcripts,
+    upkeep,
+)
 from forge_assets.cli.options import group
 from forge_assets.cli.output import say
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 
-app = group(
-    "Join run logs, git and agent transcripts into one graph, and find what keeps going wrong."
-)
+app = group("One graph of run logs, git, agent transcripts and decisions, and what it shows.")
 for commands in (
     demo.app,
     graph.app,
     findings.app,
     transcripts.app,
     commit_plan.app,
+    knowledge.app,
     upkeep.app,
     servers.app,
 ):

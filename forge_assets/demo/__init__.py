@@ -1,4 +1,4 @@
-"""A seeded generator of a realistic project: git history, plans, logs and agent transcripts.
+"""A seeded generator of a realistic project: git history, plans, logs, transcripts, decisions.
 
 Everything in it is invented. `timeline` decides what happened and `writers` put it on disk.
 """

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from itertools import cycle
 from random import Random
 
-from forge_assets.demo import planted, product
+from forge_assets.demo import decisions, planted, product
 from forge_assets.demo.story import DriftReport, Plan, Story
 from forge_assets.demo.team import Team
 
@@ -37,6 +37,8 @@ def build_story(*, plans: int, seed: int, now: datetime) -> Story:
         team.story.drift_reports.append(DriftReport(at, violations=team.rng.randint(1, 3)))
 
     planted.plant(team, now)
+    for path, (age, _) in decisions.RECORDS.items():
+        team.commit(now - age, f"docs: add decision {path[9:13]}", path)
     team.story.runs.sort(key=lambda run: run.started_at)
     team.story.commits.sort(key=lambda commit: commit.at)
     return team.story

@@ -10,6 +10,7 @@ from forge_assets.detectors import (
     model_complexity,
     session_cost,
     slice_flap,
+    stale_knowledge,
 )
 from forge_assets.model.results import Finding, Patterns
 from forge_assets.model.times import Window
@@ -23,6 +24,8 @@ DETECTORS = (
     command_recurrence.detect,
     edit_loop.detect,
     session_cost.detect,
+    stale_knowledge.detect_dependencies,
+    stale_knowledge.detect_contradictions,
 )
 _SEVERITY_ORDER = ("high", "medium", "low")
 

@@ -9,6 +9,7 @@ from forge_assets.digest import (
     agent_activity,
     aging_bugs,
     cost_anomaly,
+    decisions,
     drift_trend,
     patterns,
     plans_shipped,
@@ -28,7 +29,7 @@ PLAN_FORGE_SECTIONS = (
     drift_trend.section,
     cost_anomaly.section,
 )
-SECTIONS = (*PLAN_FORGE_SECTIONS, patterns.section, agent_activity.section)
+SECTIONS = (*PLAN_FORGE_SECTIONS, patterns.section, agent_activity.section, decisions.section)
 _URGENCY_ORDER = ("alert", "warn", "info")
 
 

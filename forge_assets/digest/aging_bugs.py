@@ -11,7 +11,7 @@ ID, TITLE = "aging-bugs", "Aging bugs"
 
 _AGING = """
 SELECT id AS node, name, title, severity, status, occurred_at, NULL AS url FROM bugs
-WHERE occurred_at < $before AND NOT list_contains($resolved, status)
+WHERE occurred_at < $before AND status <> 'unknown' AND NOT list_contains($resolved, status)
 UNION ALL
 SELECT NULL, id, title, severity, 'unknown', occurred_at, url FROM meta_bugs
 WHERE occurred_at < $before

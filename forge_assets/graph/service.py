@@ -70,13 +70,13 @@ class GraphService:
         pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
         return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
 
-    def refresh(self, *, retry_rejects: bool = False) -> None:
+    def refresh(self, *, retry_rejects: bool = False, full: bool = False) -> None:
         """Wait for the lock, and raise if the snapshot cannot be brought up to date."""
         from forge_assets.graph.stages import refresh
 
-        refresh(self.current_workspace(), retry_rejects=retry_rejects)
+        refresh(self.current_workspace(), retry_rejects=retry_rejects, full=full)
 
-    def refresh_if_stale(self) -> Snapshot:
+    def refresh_if_stale(self, *, patiently: bool = False) -> Snapshot:
         workspace = self.current_workspace()
         snapshot = self._usable_snapshot()
         try:
@@ -84,7 +84,10 @@ class GraphService:
                 return snapshot
             from forge_assets.graph.stages import refresh
 
-            return refresh(workspace, wait_seconds=BRIEF_SECONDS if snapshot else PATIENT_SECONDS)
+            return refresh(
+                workspace,
+                wait_seconds=BRIEF_SECONDS if snapshot and not patiently else PATIENT_SECONDS,
+            )
         except ForgeAssetsError as error:
             if snapshot is None:
                 raise

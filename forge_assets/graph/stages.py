@@ -47,18 +47,26 @@ def publish_staged(workspace: Workspace) -> Snapshot:
 
 
 def refresh(
-    workspace: Workspace, *, wait_seconds: float = PATIENT_SECONDS, retry_rejects: bool = False
+    workspace: Workspace,
+    *,
+    wait_seconds: float = PATIENT_SECONDS,
+    retry_rejects: bool = False,
+    full: bool = False,
 ) -> Snapshot:
     """Ingest, link and publish, unless another process has just done so."""
     with workspace.locked(wait_seconds):
         listing = list_files(workspace)
         current = snapshots.read_pointer(workspace.cache)
-        if current and current.origin == live_origin(workspace, listing) and not retry_rejects:
+        if (
+            current
+            and current.origin == live_origin(workspace, listing)
+            and not (retry_rejects or full)
+        ):
             if not snapshot_json_path(workspace).exists():
                 write_snapshot_json(workspace, workspace.cache / current.file)
             return current
         with _new_snapshot(workspace) as (stores, path):
-            ingest(stores, listing, retry_rejects=retry_rejects)
+            ingest(stores, listing, retry_rejects=retry_rejects, full=full)
             staged = _link(workspace, stores, path)
         try:
             return _publish(workspace, staged)

@@ -151,7 +151,9 @@ class Bug(Node):
     """A product bug."""
 
     table = "bugs"
-    status: Annotated[str, DATED_STATUS, "`open`, `in-fix`, `fixed`, `wont-fix` or `duplicate`."]
+    status: Annotated[
+        str, DATED_STATUS, "`open`, `in-fix`, `fixed`, `wont-fix`, `duplicate` or `unknown`."
+    ]
     severity: Annotated[str | None, "As written, in lower case."]
     fingerprint: Annotated[str | None, "Identifies the bug across clones."]
     message: Annotated[str | None, "The failed assertion, or the description."]

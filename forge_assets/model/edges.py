@@ -1,8 +1,9 @@
 """The edge table, and which node types each edge type joins."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
+from forge_assets.model.knowledge import KnowledgeType
 from forge_assets.model.table import Between, NodeId, Row
 
 EdgeType = Literal[
@@ -18,7 +19,18 @@ EdgeType = Literal[
     "wrote",
     "edited",
     "deleted",
+    "supersedes",
+    "contradicts",
+    "derives_from",
+    "relates_to",
+    "mentions",
+    "depends_on",
+    "violates",
+    "implements",
+    "tests",
+    "validates",
 ]
+KNOWLEDGE_EDGES: tuple[str, ...] = get_args(EdgeType)[-10:]
 
 
 class Edge(Row):
@@ -38,6 +50,9 @@ def _pairs(sources: str, targets: str) -> list[tuple[str, str]]:
     return [(source, target) for source in sources.split() for target in targets.split()]
 
 
+_KNOWLEDGE = " ".join(get_args(KnowledgeType))
+_BINDING = "Decision Constraint Requirement Assumption"
+
 EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
     "contains": _pairs("Phase", "Slice") + _pairs("Session", "Prompt"),
     "executed_by": _pairs("Slice", "Run"),
@@ -51,4 +66,15 @@ EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
     "wrote": _pairs("ToolCall", "File"),
     "edited": _pairs("ToolCall", "File"),
     "deleted": _pairs("ToolCall", "File"),
+    "supersedes": [(kind, kind) for kind in _KNOWLEDGE.split()] + _pairs("Decision", "Constraint"),
+    "contradicts": _pairs(_BINDING, _BINDING),
+    "derives_from": _pairs(_KNOWLEDGE, f"{_KNOWLEDGE} Phase Bug Incident Session Prompt"),
+    "relates_to": _pairs(_KNOWLEDGE, f"{_KNOWLEDGE} Phase Slice Commit Bug Incident"),
+    "mentions": _pairs(f"{_KNOWLEDGE} Bug", "Entity File"),
+    "depends_on": _pairs(f"{_BINDING} Phase Slice", "Decision Assumption")
+    + _pairs("Slice", "Slice"),
+    "violates": _pairs("Bug Decision Slice Commit", "Constraint Requirement Criterion"),
+    "implements": _pairs("APIContract Slice Commit", "Requirement Constraint Decision"),
+    "tests": _pairs("TestScenario", "Criterion Requirement APIContract Decision Constraint Slice"),
+    "validates": _pairs("Learning", "Bug") + _pairs("Run", "Criterion"),
 }

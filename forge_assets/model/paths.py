@@ -37,3 +37,10 @@ def glob_pattern(glob: str) -> re.Pattern[str]:
         return re.compile(re.escape(glob))
     parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"\*{3,}", "**", glob))
     return re.compile("".join(_GLOB_PARTS.get(p) or re.escape(p) for p in parts), re.I | re.S)
+
+
+def covers(entry: str, path: str) -> bool:
+    """Whether a file, folder or glob, as a plan or a decision names it, takes in a path."""
+    if "*" in entry:
+        return glob_pattern(entry).fullmatch(path) is not None
+    return path == entry or path.startswith(entry.rstrip("/") + "/")

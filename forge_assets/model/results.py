@@ -193,3 +193,15 @@ class Forgotten(Result):
 
     sessions: list[str]
     files: list[str]
+
+
+class Recorded(Result):
+    """What a consolidation wrote. `file` is None if it was all recorded before, or a preview."""
+
+    file: str | None
+    ids: dict[str, str]
+    added: list[str]
+    edges: int
+    similar: list[Values]
+    conflicts: list[Values]
+    note: str | None

@@ -1,10 +1,16 @@
 """Every table of a snapshot."""
 
-from forge_assets.model import bookkeeping, delivery, transcripts
+from forge_assets.model import bookkeeping, delivery, knowledge, transcripts
 from forge_assets.model.edges import Edge
 from forge_assets.model.table import Node, Table, node_types
 
-TABLES: tuple[Table, ...] = (*delivery.TABLES, *transcripts.TABLES, Edge, *bookkeeping.TABLES)
+TABLES: tuple[Table, ...] = (
+    *delivery.TABLES,
+    *transcripts.TABLES,
+    *knowledge.TABLES,
+    Edge,
+    *bookkeeping.TABLES,
+)
 NODE_TABLES = tuple(table for table in TABLES if issubclass(table, Node))
 
 

@@ -80,6 +80,7 @@ def _default_domains() -> dict[str, list[str]]:
 class Settings(_Section, frozen=True):
     timezone: str = "UTC"
     plan_folders: list[str] = field(default_factory=lambda: ["docs/plans"])
+    adr_folders: list[str] = field(default_factory=list)
     detectors: DetectorSettings = DetectorSettings()
     digest: DigestSettings = DigestSettings()
     sensor: SensorSettings = SensorSettings()
@@ -90,6 +91,7 @@ class Settings(_Section, frozen=True):
     def __post_init__(self) -> None:
         _zone(self.timezone)
         self.plan_folders[:] = map(_inner_folder, self.plan_folders)
+        self.adr_folders[:] = map(_inner_folder, self.adr_folders)
 
     @property
     def zone(self) -> tzinfo:

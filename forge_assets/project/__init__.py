@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from datetime import date as Date
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.store.workspace import Workspace
 
 if TYPE_CHECKING:
+    from forge_assets.project.knowledge import Knowledge
     from forge_assets.project.transcripts import Transcripts
 
 # Each method imports what it needs, so that a quick command loads little.
@@ -59,6 +61,13 @@ class Project(Part):
         from forge_assets.project.transcripts import Transcripts
 
         return Transcripts(self._service)
+
+    @cached_property
+    def knowledge(self) -> "Knowledge":
+        """Decisions, constraints and lessons: search, checks and recording."""
+        from forge_assets.project.knowledge import Knowledge
+
+        return Knowledge(self._service)
 
     def refresh(self) -> None:
         """Bring the snapshot up to date, without Dagster. It raises if it cannot."""

@@ -72,7 +72,7 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, l
         sessions = [node["id"] for node in cited if node["type"] == "Session"]
         if not files:
             raise UsageError(
-                f"{typed!r} is no source file, and no session's id or its first 6 characters or more. "
+                f"{typed!r} is neither a source file nor a session id (6 characters or more). "
                 "Nothing was forgotten; it may be gone already."
             )
     ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=[*sessions, ""])]

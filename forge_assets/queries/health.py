@@ -7,7 +7,7 @@ import duckdb
 
 from forge_assets.graph.freshness import live_origin
 from forge_assets.model.errors import StoreError
-from forge_assets.model.results import Health
+from forge_assets.model.results import Health, Values
 from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import now
@@ -25,7 +25,7 @@ MAX_NOTICES = 50
 def check_health(workspace: Workspace) -> Health:
     listing = list_files(workspace)
     snapshot = read_pointer(workspace.cache)
-    pending = _pending(workspace, listing)
+    pending = sum(row["pending"] for row in pending_by_source(workspace, listing))
     warnings = source_warnings(workspace)
     hidden_ids(workspace, now(), warnings.append)
     try:
@@ -77,7 +77,8 @@ def _other_checkouts(workspace: Workspace) -> list[str]:
     return others if os.environ.get("FORGE_ASSETS_DATA") else []
 
 
-def _pending(workspace: Workspace, listing: Listing) -> int:
+def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> list[Values]:
+    listing = listing or list_files(workspace)
     read = set()
     try:
         manifest = intact_manifest(workspace.cache / "mirror")
@@ -88,11 +89,14 @@ def _pending(workspace: Workspace, listing: Listing) -> int:
                 read = set(connection.execute(query).fetchall())
     except (StoreError, duckdb.Error):
         pass  # the next refresh reads everything again
-    return sum(
-        (source.name, file.name, file.fingerprint, reader_version(source)) not in read
-        for source in SOURCES
-        for file in listing[source.name]
-    )
+    rows = []
+    for source in SOURCES:
+        files = [
+            (source.name, f.name, f.fingerprint, reader_version(source))
+            for f in listing[source.name]
+        ]
+        rows.append({"source": source.name, "files": len(files), "pending": len(set(files) - read)})
+    return rows
 
 
 def _notices(workspace: Workspace, snapshot: Snapshot) -> list[str]:

@@ -3,8 +3,10 @@
 import re
 
 from forge_assets.model.errors import UsageError, unknown_name
+from forge_assets.model.knowledge import entity_id
 from forge_assets.model.paths import plan_name, posix, slice_key
 from forge_assets.model.schema import tables_by_node_type
+from forge_assets.model.technologies import technologies
 from forge_assets.store.reader import Graph
 
 
@@ -28,9 +30,11 @@ def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[st
     if prefix in tables and node_type in (None, prefix):
         node_type, text = prefix, rest
     if node_type is None:
-        exact = _ids(graph, "nodes", "lower(name) = lower($text)", text=text)
-        loose = ("Phase", "Slice", "File", "Commit")
-        return exact or [found for kind in loose for found in candidates(graph, text, kind)]
+        exact = _ids(graph, "knowledge", "id = 'Decision:' || $text", text=posix(text))
+        exact = exact or _ids(graph, "nodes", "lower(name) = lower($text)", text=text)
+        for kind in ("Phase", "Decision", "Entity", "Slice", "File", "Commit", "Session", "Prompt"):
+            exact = exact or candidates(graph, text, kind)
+        return exact or _ids(graph, "knowledge", "lower(title) = lower($text)", text=text)
     table, node_id = tables[node_type].table, f"{node_type}:{_spelt(text, node_type)}"
     by_id = "id = $id OR id IN (SELECT node_id FROM aliases WHERE alias = $id)"
     by_name = "starts_with(id, $type) AND (lower(id) = lower($id) OR lower(name) = lower($text))"
@@ -42,6 +46,8 @@ def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[st
 
 
 def _spelt(text: str, node_type: str) -> str:
+    if node_type == "Entity":
+        return text.lower()
     return posix(text) if node_type == "File" else plan_name(text) if node_type == "Phase" else text
 
 
@@ -51,6 +57,16 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
     if node_type in ("Session", "Prompt") and len(text) >= 6:
         table = tables_by_node_type()[node_type].table
         return _ids(graph, table, "starts_with(id, $start)", start=f"{node_type}:{text.lower()}")
+    if node_type == "Decision" and (adr := re.fullmatch(r"(?i)(?:adr[-_ #]*)?0*(\d+)", text)):
+        pattern = rf"(?i)^(?:[a-z]+-)?(?:adr[-_]?)?0*{adr[1]}(?:\D|$)"
+        return _ids(
+            graph,
+            "knowledge",
+            "type = 'Decision' AND origin = 'adr' AND regexp_matches(name, $p)",
+            p=pattern,
+        )
+    if node_type == "Entity" and (known := technologies().get(text.lower())):
+        return _ids(graph, "knowledge", "id = $id", id=entity_id(known.name))
     if node_type == "File":
         return _ids(graph, "files", "ends_with(path, $tail)", tail=f"/{posix(text)}")
     if node_type == "Phase":  # `Phase-3` must fit neither Phase-31 nor Phase-3.1

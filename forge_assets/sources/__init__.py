@@ -4,6 +4,7 @@ from forge_assets.sources import (
     bugs,
     commits,
     costs,
+    decisions,
     drift,
     incidents,
     ledgers,
@@ -28,4 +29,7 @@ SOURCES = (
     tool_calls.SOURCE,
     commits.SOURCE,
     transcripts.SOURCE,
+    decisions.ADRS,
+    decisions.PLAN_NOTES,
+    decisions.RECORDED,
 )

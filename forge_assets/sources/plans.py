@@ -14,6 +14,7 @@ from forge_assets.model.table import Row
 from forge_assets.sources.base import Source, SourceFile, files_in
 from forge_assets.sources.markdown import Section, labelled, sections, table_cells
 from forge_assets.sources.masking import preview
+from forge_assets.sources.statements import Statement, plan_statements
 from forge_assets.store.workspace import Workspace
 
 _SLICE_HEADING = re.compile(
@@ -25,6 +26,7 @@ _TAG = re.compile(
     re.I,
 )
 _STATUS = re.compile(r"^[>\s]*(?:\*\*status:?\*\*:?|status:)[ \t]*(.+)", re.I | re.M)
+_CITATION = re.compile(r"\bADR[- ]?\d{1,8}\b|\b\d{3,8}-[\w-]{1,150}\.md\b")
 _EXCLUDED = re.compile(r"\b(out|not|forbidden|context|read[- ]only|never|excluded?)\b", re.I)
 _PATH = re.compile(r"[\w.@*/\\\[\]()$+-]+(?: [\w.@*/\\-]+){0,3}")
 
@@ -50,6 +52,8 @@ class Plan(Row):
     status: str | None
     scope: list[str]
     slices: list[PlannedSlice]
+    statements: list[Statement] | None = None
+    cites: list[str] | None = None
 
     @property
     def name(self) -> str:
@@ -69,7 +73,9 @@ def parse_plan(path: str, text: str, kind: type[Plan] = Plan) -> Plan | None:
         if re.match(r"\W*(in[- ]scope|scope contract)", part.heading, re.I)
         for path in _paths(part.lines)
     ]
-    return kind(path, preview(title, 300), status and preview(status[1], 200), scope, slices)
+    cites = sorted(set(_CITATION.findall(text)))[:100]
+    state = status and preview(status[1], 200)
+    return kind(path, preview(title, 300), state, scope, slices, plan_statements(parts), cites)
 
 
 def _slices(parts: list[Section]) -> Iterator[PlannedSlice]:
@@ -111,10 +117,19 @@ def _slice(number: str, heading: str, title: str, lines: list[str]) -> PlannedSl
         ticked="✅" in heading,
         scope=list(dict.fromkeys(scope)),
         context_files=context,
-        depends_on=re.findall(r"\d+(?:\.\d+)*[A-Za-z]?\b", " ".join(depends))[:100],
+        depends_on=_numbers(" ".join(depends))[:100],
         tasks=[preview(task[1], 500) for line in lines if (task := re.match(r"\d+\.\s(.*)", line))],
         gate=gate,
     )
+
+
+def _numbers(text: str) -> list[str]:
+    """The slices that a dependency names. `1–3` is three of them, and `Phase 4` is none."""
+    text = re.sub(r"(?i)phase[- ]\S+|\(.*?\)", "", text)
+    ranges = re.sub(
+        r"\b(\d\d?)[–-](\d\d?)\b", lambda m: str([*range(int(m[1]), int(m[2]) + 1)]), text
+    )
+    return re.findall(r"\b\d+(?:\.\d+)*[A-Za-z]?\b", ranges)
 
 
 def _paths(lines: list[str]) -> list[str]:
@@ -169,4 +184,5 @@ SOURCE = Source(
     doc="Plans and their slices. A deleted plan stays as history.",
     tables=(Plan,),
     find=_find,
+    version=2,
 )

@@ -36,6 +36,11 @@ class Graph:
         self.as_of = as_of
         self.settings = settings
 
+    @property
+    def is_past(self) -> bool:
+        newest = self.snapshot.newest_event
+        return newest is not None and self.as_of < newest
+
     def rows(self, sql: str, **parameters: object) -> list[Values]:
         """Run SQL with bound `$name` parameters."""
         self.cursor.execute(sql, {name: _naive(value) for name, value in parameters.items()})

@@ -8,7 +8,7 @@ from random import Random
 from tempfile import TemporaryFile
 from typing import IO
 
-from forge_assets.demo import product
+from forge_assets.demo import decisions, product
 from forge_assets.demo.story import Commit, Story
 from forge_assets.demo.writers.code import SourceFile
 from forge_assets.demo.writers.files import Record
@@ -55,6 +55,7 @@ def file_change(root: Path, sha: str, path: str) -> tuple[str, str]:
 def _fast_import_stream(story: Story, rng: Random) -> Iterator[bytes]:
     plans = {plan.path: plan for plan in story.plans}
     fixed_files = product.STARTER_FILES | product.UNTYPED_FILES
+    fixed_files |= {path: text for path, (_, text) in decisions.RECORDS.items()}
     sources: dict[str, SourceFile] = {}
     for commit in story.commits:
         committer = f"{commit.author} {int(commit.at.timestamp())} +0000"

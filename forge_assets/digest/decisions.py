@@ -1,0 +1,45 @@
+"""Decisions that were made or superseded in the window."""
+
+from forge_assets.digest.context import Context
+from forge_assets.model.results import Section, Values
+from forge_assets.model.text import one_line
+
+ID, TITLE = "decisions", "Decisions"
+
+_CHANGES = """
+SELECT id, title, source, 'superseded' AS change, c.occurred_at
+FROM knowledge JOIN status_changes c ON c.node_id = id AND c.status = 'superseded'
+WHERE type = 'Decision' AND c.occurred_at BETWEEN $start AND $end
+UNION ALL
+SELECT id, title, source, if(status = 'proposed', status, 'new'), occurred_at FROM knowledge
+WHERE type = 'Decision' AND status IN ('accepted', 'proposed')
+    AND occurred_at BETWEEN $start AND $end
+ORDER BY occurred_at DESC, change, id
+"""
+
+
+def section(context: Context) -> Section | None:
+    graph, window = context.graph, context.window
+    if not graph.rows("SELECT 1 FROM knowledge WHERE type = 'Decision' LIMIT 1"):
+        return None
+    items = context.visible(
+        [_item(r) for r in graph.rows(_CHANGES, start=window.start, end=window.end)]
+    )
+    superseded = sum(item["change"] == "superseded" for item in items)
+    summary = f"{len(items) - superseded} new, {superseded} superseded."
+    return Section(
+        id=ID,
+        title=TITLE,
+        summary=summary if items else context.quiet(ID, "No change."),
+        items=items,
+    )
+
+
+def _item(row: Values) -> Values:
+    return {
+        "id": f"{ID}:{row['id'].removeprefix('Decision:')}",
+        "text": f"{row['change'].capitalize()}: {one_line(row['title'], 120)}",
+        "nodes": [row["id"]],
+        "change": row["change"],
+        "source": row["source"],
+    }

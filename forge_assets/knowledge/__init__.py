@@ -1,0 +1,1 @@
+"""Search, conflicts and consolidation of knowledge. Internal."""

@@ -1,0 +1,100 @@
+"""Embeds text with all-MiniLM-L6-v2 on onnxruntime, and caches the vectors by text."""
+
+import io
+import logging
+import os
+import threading
+import zipfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forge_assets.model.errors import StoreError
+from forge_assets.store.files import digest_of, write_atomically
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+FOLDER_VARIABLE = "FORGE_ASSETS_MODEL_DIR"
+_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_DIMENSIONS, _MAX_TOKENS = 384, 256
+Vectors = NDArray[np.float32]
+_saving = threading.Lock()
+
+
+class Embedder:
+    def __init__(self, model: Path, tokenizer: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+
+    def embed(self, text: str) -> Vectors:
+        """One at a time: the model is quantised per batch, so a batch would change the result."""
+        ids = np.array([self._tokenizer.encode(text[:4000]).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        mean: Vectors = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return (mean / np.linalg.norm(mean)).astype(np.float32)
+
+    def embed_cached(self, texts: list[str], cache_folder: Path) -> Vectors:
+        path, keys = cache_folder / "embeddings.npz", [digest_of(text) for text in texts]
+        with _saving:
+            known: dict[str, Vectors] = {}
+            with (
+                suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
+                np.load(path) as saved,
+            ):
+                known = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
+            new = {
+                key: self.embed(text)
+                for key, text in zip(keys, texts, strict=True)
+                if key not in known
+            }
+            known |= new
+            vectors = np.array([known[key] for key in keys], np.float32).reshape(-1, _DIMENSIONS)
+            if new:
+                np.savez(buffer := io.BytesIO(), keys=np.array(keys), vectors=vectors)
+                with suppress(StoreError):  # a read-only project can still be searched
+                    write_atomically(path, buffer.getvalue())
+        return vectors
+
+
+def load_embedder() -> Embedder | str:
+    """The model, or why it cannot be had."""
+    return _load(os.environ.get(FOLDER_VARIABLE))
+
+
+@cache
+def _load(folder: str | None) -> Embedder | str:
+    try:
+        return Embedder(
+            *(_in_folder(Path(folder), name) if folder else _fetched(name) for name in _FILES)
+        )
+    except Exception as error:  # three libraries, each with errors of its own
+        where = f"loaded from {folder}" if folder else "downloaded"
+        return (
+            f"Searching by keywords only, as {MODEL} could not be {where} "
+            f"({type(error).__name__}). "
+            f"{FOLDER_VARIABLE} may name a folder that holds {' and '.join(_FILES)}."
+        )
+
+
+def _in_folder(folder: Path, name: str) -> Path:
+    nested = folder.expanduser() / name
+    return nested if nested.exists() else folder.expanduser() / Path(name).name
+
+
+def _fetched(name: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    cached = try_to_load_from_cache(MODEL, name)
+    return Path(
+        cached if isinstance(cached, str) else str(hf_hub_download(MODEL, name, token=False))
+    )

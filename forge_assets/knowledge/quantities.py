@@ -1,0 +1,100 @@
+"""Reads the limits and amounts in a sentence, in comparable units."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from forge_assets.knowledge.words import stem
+
+_DAY = 86_400
+_SIZES: dict[str, dict[str, float]] = {
+    "time": {
+        "ms millisecond": 0.001,
+        "s sec second": 1,
+        "min minute": 60,
+        "h hr hour": 3600,
+        "d day": _DAY,
+        "week": 7 * _DAY,
+        "month": 365 / 12 * _DAY,
+        "year yr": 365 * _DAY,
+    },
+    "size": {
+        "b byte": 1,
+        "kb kib": 1e3,
+        "mb mib megabyte": 1e6,
+        "gb gib gigabyte": 1e9,
+        "tb": 1e12,
+    },
+    "share": {"% percent": 1},
+    "count": {"time attempt retry retrie trie": 1},
+}
+_UNITS = {
+    name: (dimension, size)
+    for dimension, sizes in _SIZES.items()
+    for names, size in sizes.items()
+    for name in names.split()
+}
+_SPELT = {
+    word: n
+    for n, word in enumerate("zero one two three four five six seven eight nine ten".split())
+}
+_PHRASES = {r"\bonce\b(?! the| a | we)": "1 time", r"\btwice\b": "2 times", r"\ba single\b": "1"}
+_AMOUNT = re.compile(
+    rf"(?<![\w.-])(?P<currency>[$€£])?(?P<number>\d[\d,]{{0,15}}(?:\.\d{{1,6}})?|(?:{'|'.join(_SPELT)})\b)"
+    r"[ -]?(?:(?:working|business|calendar) )?(?P<unit>%|[a-z]+)?(?: (?:per|a|an) (?P<per>[a-z]+))?"
+)
+_AT_MOST = re.compile(
+    r"\b(?:at most|up to|or (?:less|fewer)|under|below|within|less than"
+    r"|fewer than|shorter than|smaller than|max\w*"
+    r"|limit\w*|cap(?:s|ped)?|(?:not?|never)\b.*(?:exceed|more than"
+    r"|longer than|larger than|over|above)"
+    r"|reject\w*.*(?:over|above))\b"
+)
+_AT_LEAST = re.compile(
+    r"\b(?:at least|min(?:imum)?\b"
+    r"|(?:not?|never)\b.*(?:less than|fewer than|below|under|shorter than)"
+    r"|more than|above|over\b|or (?:more|later|newer|higher))"
+)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    dimension: str
+    value: float
+    bound: Literal["at most", "at least", "exactly"]
+    text: str
+
+    def rules_out(self, other: "Quantity") -> bool:
+        if self.bound == "at most":
+            return other.value > self.value
+        if self.bound == "at least":
+            return other.value < self.value
+        if other.bound == "exactly":
+            return other.value != self.value
+        return other.rules_out(self)
+
+
+def quantities(sentence: str) -> Iterator[Quantity]:
+    text, start = sentence.lower(), 0
+    for pattern, plain in _PHRASES.items():
+        text = re.sub(pattern, plain, text)
+    for found in _AMOUNT.finditer(text):
+        number, unit = found["number"], found["unit"] or ""
+        value = _SPELT[number] if number in _SPELT else float(number.replace(",", ""))
+        dimension, size = _UNITS.get(unit) or _UNITS.get(unit.removesuffix("s")) or (stem(unit), 1)
+        if unit in ("", "or", "and", "in", "on", "for", "to"):
+            dimension = "count"
+        if found["per"] in _UNITS:
+            dimension, size = f"{dimension} rate", size / _UNITS[found["per"]][1]
+        after = re.match(r"\s*\S*\s*or \w+", text[found.end("number") :])  # "8 or more"
+        bound = _bound(text[start : found.start()] + (after[0] if after else ""))
+        start = found.end()
+        yield Quantity(found["currency"] or dimension, value * size, bound, found[0].strip())
+
+
+def _bound(words: str) -> Literal["at most", "at least", "exactly"]:
+    most, least = _AT_MOST.search(words), _AT_LEAST.search(words)
+    if most and least:  # "no more than" holds "more than"
+        return "at most" if most.start() <= least.start() else "at least"
+    return "at most" if most else "at least" if least else "exactly"

@@ -1,0 +1,110 @@
+"""Turns staged candidates into a knowledge file: resolved, validated, and with nothing repeated."""
+
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from forge_assets.model.errors import UsageError
+from forge_assets.model.knowledge import IN_FORCE, entity_id
+from forge_assets.model.paths import is_absolute, posix
+from forge_assets.queries.names import candidates, resolve
+from forge_assets.sources.decisions.recorded import MAX_BYTES, dump_recorded, validate
+from forge_assets.sources.decisions.rows import (
+    KNOWLEDGE_FOLDER,
+    CitedBug,
+    KnowledgeFile,
+    RecordedEdge,
+    RecordedNode,
+)
+from forge_assets.store.files import digest_of, unique_name, write_atomically
+from forge_assets.store.reader import Graph
+
+_HAS_EDGE = "SELECT 1 FROM edges WHERE src = $src AND dst = $dst AND type = $type"
+
+
+def prepare(
+    graph: Graph, root: Path, staged: KnowledgeFile
+) -> tuple[KnowledgeFile, dict[str, str]]:
+    """What is new in a staged file, whose node ids are the caller's keys, and each key's id."""
+    ids = {node.id: _node_id(node) for node in staged.nodes}
+
+    def resolved(edges: list[RecordedEdge]) -> list[RecordedEdge]:
+        return [
+            replace(
+                e,
+                src=ids.get(e.src) or _stored(graph, root, e.src),
+                dst=ids.get(e.dst) or _stored(graph, root, e.dst),
+            )
+            for e in edges
+        ]
+
+    for key, node_id in ids.items():
+        # Going back to an old decision makes a new one, and leaves the old one replaced.
+        claims = [
+            edge
+            for edge in resolved(staged.edges)
+            if (edge.src, edge.type) == (node_id, "supersedes")
+        ]
+        old = graph.rows(
+            "SELECT 1 FROM knowledge WHERE id = $id AND status <> $ok", id=node_id, ok=IN_FORCE
+        )
+        if old and any(_is_new(graph, edge) for edge in claims):
+            ids[key] = f"{node_id}-{digest_of([edge.dst for edge in claims])[:4]}"
+    nodes = list({ids[node.id]: replace(node, id=ids[node.id]) for node in staged.nodes}.values())
+    record = replace(staged, nodes=nodes, edges=resolved(staged.edges))
+    validate(record)
+    recorded = (
+        "SELECT 1 FROM nodes WHERE id = $id AND (props ->> 'origin') IS DISTINCT FROM 'mention'"
+    )
+    record.nodes = [node for node in nodes if not graph.rows(recorded, id=node.id)]
+    record.edges = [edge for edge in record.edges if _is_new(graph, edge)]
+    ends = [end for edge in record.edges for end in (edge.src, edge.dst)]
+    bugs = graph.rows(
+        "SELECT id, title, fingerprint FROM bugs WHERE list_contains($ends, id)", ends=[*ends, ""]
+    )
+    record.bugs = [CitedBug(bug["id"], bug["title"], bug["fingerprint"] or "") for bug in bugs]
+    return record, ids
+
+
+def write_record(root: Path, record: KnowledgeFile) -> str | None:
+    """A name of its own for each file is what lets two branches merge without conflict."""
+    if not (record.nodes or record.edges or record.merges or record.dismissals):
+        return None
+    topic = _slug(record.summary or (record.nodes[0].title if record.nodes else "links"))
+    name = f"{KNOWLEDGE_FOLDER}/{record.recorded_at:%Y-%m-%d}-{topic}-{unique_name()[:6]}.yaml"
+    content = dump_recorded(record)
+    if len(content) > MAX_BYTES:
+        raise UsageError("That is over the limit of 1 MB for one file. Record it in several.")
+    if not (root / KNOWLEDGE_FOLDER).resolve().is_relative_to(root):
+        raise UsageError(f"{KNOWLEDGE_FOLDER} links out of the project, so nothing was recorded.")
+    write_atomically(root / name, content)
+    return name
+
+
+def _node_id(node: RecordedNode) -> str:
+    """By content, so that recording the same thing twice, or on two branches, gives one node."""
+    if node.type == "Entity":
+        return entity_id(node.title)
+    content = [node.title, node.body, node.rationale, node.status]
+    return f"{node.type}:{_slug(node.title)}-{digest_of(content)[:8]}"
+
+
+def _slug(text: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6])[:50] or "note"
+
+
+def _stored(graph: Graph, root: Path, typed: str) -> str:
+    """A stored node, or a file of the project that no commit has yet."""
+    path = posix(typed.removeprefix("File:"))
+    is_file = (
+        not is_absolute(path)
+        and not path.startswith("..")
+        and len(path) < 250
+        and (root / path).is_file()
+    )
+    return f"File:{path}" if is_file and not candidates(graph, typed) else resolve(graph, typed)
+
+
+def _is_new(graph: Graph, edge: RecordedEdge) -> bool:
+    return not graph.rows(_HAS_EDGE, src=edge.src, dst=edge.dst, type=edge.type)

@@ -1,0 +1,146 @@
+"""Questions that follow edges: chains, context, explanations and stored contradictions."""
+
+from collections import defaultdict
+
+from forge_assets.knowledge.standing import Standings, nodes_by_id
+from forge_assets.model.edges import KNOWLEDGE_EDGES
+from forge_assets.model.knowledge import PARTIAL
+from forge_assets.model.paths import covers
+from forge_assets.model.results import Values
+from forge_assets.store.reader import Graph
+
+_ROUND = """
+SELECT src, dst, type, rule FROM edges WHERE list_contains($types, type)
+    AND (src IN (SELECT unnest($ids)) OR dst IN (SELECT unnest($ids)))
+ORDER BY type = 'mentions', type, src, dst
+"""
+_PASSIVE = {
+    "supersedes": "superseded by",
+    "derives_from": "gives rise to",
+    "mentions": "mentioned by",
+    "depends_on": "needed by",
+    "violates": "violated by",
+    "implements": "implemented by",
+    "tests": "tested by",
+    "validates": "taught",
+    "affects": "affected by",
+}
+
+
+def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
+    """Everything joined to a node by supersession, oldest first, and where it ends."""
+    standings, members = Standings(graph), [node_id]
+    for member in members:
+        touching = [(e["src"], e["dst"]) for e in standings.edges if member in (e["src"], e["dst"])]
+        members += sorted({end for ends in touching for end in ends} - set(members))
+    nodes, replaces = nodes_by_id(graph, members), defaultdict(list)
+    for edge in standings.edges:
+        replaces[edge["src"]].append(edge)
+    rows: dict[str, Values] = {}
+    has_cycle = False
+    while waiting := [
+        nodes[member] for member in members if member in nodes and member not in rows
+    ]:
+        ready = [
+            n
+            for n in waiting
+            if all(e["dst"] in rows or e["dst"] not in nodes for e in replaces[n["id"]])
+        ]
+        has_cycle |= not ready
+        node = min(
+            ready or waiting,
+            key=lambda n: (n["status"] == "accepted", str(n["occurred_at"]), n["id"]),
+        )
+        rows[node["id"]] = standings.describe(node) | {
+            "date": node["occurred_at"],
+            "supersedes": [e["dst"] for e in replaces[node["id"]] if e["rule"] != PARTIAL],
+            "partlySupersedes": [e["dst"] for e in replaces[node["id"]] if e["rule"] == PARTIAL],
+        }
+    in_force = "; ".join(row["title"] for row in rows.values() if row["inForce"])
+    ending = f"In force: {in_force}" if in_force else "Nothing in this chain is in force."
+    return list(
+        rows.values()
+    ), "These records supersede each other in a cycle. " * has_cycle + ending
+
+
+def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
+    """The node, then what is joined to it, nearest first."""
+    reached: dict[str, Values] = {node_id: {"depth": 0, "via": None, "relation": None}}
+    if node_id.startswith("File:"):
+        for named in naming(graph, node_id.removeprefix("File:")):
+            reached[named] = {"depth": 1, "via": node_id, "relation": "mentioned by"}
+    for level in range(depth):
+        # A file or an entity further out is a hub, and would bring in everything.
+        frontier = [
+            key
+            for key, how in reached.items()
+            if how["depth"] == level
+            and not (level and key.startswith(("File:", "Entity:", "Phase:")))
+        ]
+        for edge in graph.rows(_ROUND, ids=[*frontier, ""], types=[*KNOWLEDGE_EDGES, "affects"]):
+            forward = edge["src"] in frontier
+            near, far = (edge["src"], edge["dst"]) if forward else (edge["dst"], edge["src"])
+            kind: str = edge["type"]
+            relation = kind if forward else _PASSIVE.get(kind, kind)
+            relation = "partly " * (edge["rule"] == PARTIAL) + relation.replace("_", " ")
+            reached.setdefault(far, {"depth": level + 1, "via": near, "relation": relation})
+    wanted = list(reached)[: limit + 1]
+    nodes, standings = nodes_by_id(graph, wanted), Standings(graph)
+    return [
+        standings.describe(nodes[key])
+        | reached[key]
+        | {"body": nodes[key]["body"], "rationale": nodes[key]["rationale"]}
+        for key in wanted
+        if key in nodes
+    ]
+
+
+def naming(graph: Graph, path: str) -> list[str]:
+    """The statements that name a file, or a folder or glob that holds it. Newest first."""
+    rows = graph.rows(
+        """SELECT id, paths, id IN (SELECT src FROM edges WHERE dst = $file) AS linked
+        FROM knowledge WHERE paths <> [] OR linked ORDER BY occurred_at DESC, id""",
+        file=f"File:{path}",
+    )
+    return [
+        row["id"] for row in rows if row["linked"] or any(covers(p, path) for p in row["paths"])
+    ]
+
+
+def explain(graph: Graph, node_id: str, limit: int) -> list[Values]:
+    """A node with its origin, its violations, its rejected alternatives and what it taught."""
+    rows = context(graph, node_id, 1, 10 * limit)
+    for row in rows[1:]:
+        if row["type"] == "Alternative":
+            row["relation"] = "rejected alternative"
+    return [row for row in rows if row["relation"] != "mentions"]
+
+
+def stored_contradictions(graph: Graph) -> list[Values]:
+    edges = graph.rows(
+        "SELECT src, dst, type FROM edges WHERE type IN ('contradicts', 'violates') "
+        "ORDER BY occurred_at DESC, src, dst"
+    )
+    nodes = nodes_by_id(graph, [end for edge in edges for end in (edge["src"], edge["dst"])])
+    describe = Standings(graph).describe
+    return [
+        contradiction(
+            "stored", edge["type"], describe(nodes[edge["src"]]), describe(nodes[edge["dst"]]), None
+        )
+        for edge in edges
+        if edge["src"] in nodes and edge["dst"] in nodes
+    ]
+
+
+def contradiction(
+    kind: str, relation: str, first: Values, second: Values, reason: str | None
+) -> Values:
+    is_open = False not in (first["inForce"], second["inForce"])
+    return {
+        "kind": kind,
+        "relation": relation,
+        "open": is_open,
+        "first": first,
+        "second": second,
+        "reason": reason,
+    }

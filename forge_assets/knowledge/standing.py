@@ -1,0 +1,59 @@
+"""Says of any node whether it is in force and, if not, what replaced it."""
+
+from collections import defaultdict
+
+from forge_assets.model.knowledge import IN_FORCE, PARTIAL
+from forge_assets.model.results import Values
+from forge_assets.store.reader import Graph
+
+_SUPERSEDES = """
+SELECT src, dst, rule, k.status FROM edges JOIN knowledge k ON k.id = src
+WHERE edges.type = 'supersedes' ORDER BY ALL
+"""
+_NODES = """
+SELECT n.id, n.type, n.title, n.source, n.occurred_at, k.part_of, k.body, k.rationale,
+    coalesce(k.status, n.props ->> 'status') AS status, k.id IS NOT NULL AS is_knowledge
+FROM (FROM nodes WHERE id IN (SELECT unnest($ids))) n LEFT JOIN knowledge k USING (id)
+"""
+
+
+class Standings:
+    def __init__(self, graph: Graph) -> None:
+        self.edges = graph.rows(_SUPERSEDES)
+        self._successors: dict[str, list[Values]] = defaultdict(list)
+        for edge in self.edges:
+            self._successors[edge["dst"]].append(edge)
+
+    def describe(self, node: Values) -> Values:
+        """The fields that every answer has."""
+        replaced = node["status"] == "superseded"
+        return {
+            "id": node["id"],
+            "type": node["type"],
+            "title": node["title"],
+            "status": node["status"],
+            "inForce": node["status"] == IN_FORCE if node.get("is_knowledge", True) else None,
+            "replacedBy": self.current(node["id"]) or self.current(node["part_of"])
+            if replaced
+            else [],
+            "partlyReplacedBy": [
+                e["src"] for e in self._successors.get(node["id"], []) if e["rule"] == PARTIAL
+            ],
+            "source": node["source"],
+        }
+
+    def current(self, node_id: str | None) -> list[str]:
+        """The ends of the chain from a node. In a cycle there are none, so its own successors."""
+        ends: list[str | None] = []
+        seen, queue = {node_id}, [node_id]
+        for at in queue:
+            for edge in self._successors.get(at or "", []):
+                if edge["rule"] != PARTIAL and edge["src"] not in seen:
+                    seen.add(edge["src"])
+                    onward = edge["status"] == "superseded" and edge["src"] in self._successors
+                    (queue if onward else ends).append(edge["src"])
+        return sorted(filter(None, ends or queue[1:]))
+
+
+def nodes_by_id(graph: Graph, ids: list[str]) -> dict[str, Values]:
+    return {row["id"]: row for row in graph.rows(_NODES, ids=[*ids, ""])}

@@ -1,0 +1,50 @@
+"""Reduces text to comparable words."""
+
+import re
+from functools import lru_cache
+
+_FILLER = frozenset(
+    "a an the of to for in on at by with from into as is are be been was were will shall "
+    "must should may can do does we our us it its this that these "
+    "those and or all any every each only "
+    "also use used uses using has have had i you they their there which what how why when "
+    "where who than then so if not no never new via through over per".split()
+)
+_SAME_MEANING = {
+    word: group.split()[0]
+    for group in (
+        "change edit modify alter amend rewrite update mutate",
+        "delete remove purge erase destroy",
+        "store save keep persist write hold contain put commit kept held written",
+        "allow permit accept let",
+        "deploy release ship",
+    )
+    for word in group.split()
+}
+
+
+def split_words(text: str) -> list[str]:
+    """`PublicActivity` and `public_activity` give the same two words."""
+    return re.findall(
+        r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{3})|['’]s\b", " ", text).lower()
+    )
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    """A rough stem. It need only be the same for a word's forms."""
+    root = _root(word)
+    return _STEM_MEANING.get(root, root)
+
+
+def _root(word: str) -> str:
+    root = re.sub(r"(?<=..)(?:ies|ied)$", "y", word)
+    root = re.sub(r"(?<=...)(?:ations?|ions?|ments?|ings?|ed|ly|es|(?<!s)s)$", "", root)
+    return re.sub(r"(?<=...)(?:ate?|e)$|(?<=(.))\1$", "", root)
+
+
+def stems(text: str) -> list[str]:
+    return [stem(word) for word in split_words(text) if word not in _FILLER and not word.isdigit()]
+
+
+_STEM_MEANING = {_root(word): _root(meaning) for word, meaning in _SAME_MEANING.items()}

@@ -1,0 +1,44 @@
+"""Well-known technologies, from `resources/technologies.txt`."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from forge_assets.model.bundled import bundled
+
+_WORD = re.compile(r"[A-Za-z][\w#+]*(?:[.-]\w+)*")
+# These are also ordinary words, so they count only as they are spelt and inside a sentence.
+_ORDINARY = frozenset(
+    "go rest rust swift react express spring chef puppet parcel stripe yarn bun poetry drizzle "
+    "devise oracle apache temporal ember flask rails envoy nomad jest sentry mit".split()
+)
+
+
+@dataclass(frozen=True)
+class Technology:
+    name: str
+    group: str
+
+
+@cache
+def technologies() -> dict[str, Technology]:
+    """By each name and alias, in lower case."""
+    known: dict[str, Technology] = {}
+    for line in (bundled("resources") / "technologies.txt").read_text("utf-8").splitlines():
+        group, _, members = line.partition(": ")
+        for member in [] if line.startswith("#") else members.split(", "):
+            names = member.split("=")
+            known |= {name.lower(): Technology(names[0], group) for name in names}
+    return known
+
+
+def technologies_in(text: str) -> list[Technology]:
+    known, words, found = technologies(), _WORD.findall(text), []
+    for index, word in enumerate(words):
+        lower = word.lower()
+        if lower in _ORDINARY and (word.islower() or (index == 0 and not word.isupper())):
+            continue
+        pair = f"{lower} {words[index + 1].lower()}" if index + 1 < len(words) else ""
+        if technology := known.get(pair) or known.get(lower):
+            found.append(technology)
+    return list(dict.fromkeys(found))

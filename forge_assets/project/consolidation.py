@@ -1,0 +1,123 @@
+"""Stages knowledge, then commits it as one file."""
+
+from collections.abc import Callable
+
+from forge_assets.graph.service import GraphService
+from forge_assets.knowledge.index import BINDING, Index
+from forge_assets.knowledge.recording import prepare, write_record
+from forge_assets.model.edges import KNOWLEDGE_EDGES
+from forge_assets.model.errors import UsageError, unknown_name
+from forge_assets.model.results import Recorded, Values
+from forge_assets.model.times import now
+from forge_assets.sources.decisions.recorded import (
+    RECORDABLE_STATUSES,
+    RECORDABLE_TYPES,
+    known_spelling,
+)
+from forge_assets.sources.decisions.rows import KnowledgeFile, RecordedEdge, RecordedNode
+from forge_assets.sources.masking import mask
+from forge_assets.store.reader import Graph
+
+SIMILAR_ENOUGH = 0.5
+MAX_CANDIDATES, MAX_TEXT = 1000, 20_000
+
+
+class Consolidation:
+    """From `Project.knowledge.begin()`. Nothing is stored until `commit`."""
+
+    def __init__(
+        self, service: GraphService, index_of: Callable[[Graph], Index], summary: str
+    ) -> None:
+        self._service, self._index_of = service, index_of
+        self._staged = KnowledgeFile("", now(), _text(summary))
+        self._is_open = True
+
+    def add_node(
+        self,
+        type: str,
+        title: str,
+        *,
+        body: str = "",
+        rationale: str = "",
+        status: str = "accepted",
+        key: str | None = None,
+    ) -> str:
+        """Stage a node, and return the key by which `add_edge` can name it."""
+        staged = self._open()
+        key = key or f"new-{len(staged.nodes) + 1}"
+        if not _text(title):
+            raise UsageError("A node needs a title.")
+        if any(node.id == key for node in staged.nodes):
+            raise UsageError(f"A candidate already has the key {key!r}.")
+        kind = known_spelling("node type", type, RECORDABLE_TYPES)
+        standing = known_spelling("status", status, RECORDABLE_STATUSES)
+        staged.nodes.append(
+            RecordedNode(
+                key, kind, " ".join(_text(title).split()), _text(body), _text(rationale), standing
+            )
+        )
+        return key
+
+    def add_edge(self, src: str, type: str, dst: str, *, partial: bool = False) -> None:
+        """Stage an edge. Each end is a staged key, or a stored node's id or short form."""
+        kind = known_spelling("edge type", type, KNOWLEDGE_EDGES)
+        self._open().edges.append(RecordedEdge(src, kind, dst, partial))
+
+    def similar(self, key: str, *, limit: int = 5) -> list[Values]:
+        """The stored nodes of its type that are closest to a staged one."""
+        nodes = {node.id: node for node in self._open().nodes}
+        if key not in nodes:
+            raise unknown_name("candidate", key, nodes)
+        node = nodes[key]
+        return self._service.read(
+            lambda g: self._index_of(g).search(_said(node), (node.type,), limit)
+        )
+
+    def preview(self) -> Recorded:
+        """Validate, and say what a commit would add, and what is similar or in conflict."""
+        return self._service.read(self._assess)[1]
+
+    def commit(self) -> Recorded:
+        """Write one file under `docs/knowledge/`, unless all of it is already recorded."""
+        record, result = self._service.read(self._assess)
+        result.file = write_record(self._service.workspace.root, record)
+        self._is_open = False
+        self._service.refresh_if_stale(patiently=True)
+        return result
+
+    def abort(self) -> None:
+        """Discard the candidates."""
+        self._is_open = False
+
+    def _open(self) -> KnowledgeFile:
+        if not self._is_open:
+            raise UsageError("This consolidation was committed or aborted. Begin another.")
+        if len(self._staged.nodes) + len(self._staged.edges) > MAX_CANDIDATES:
+            raise UsageError(f"A consolidation holds at most {MAX_CANDIDATES:,} candidates.")
+        return self._staged
+
+    def _assess(self, graph: Graph) -> tuple[KnowledgeFile, Recorded]:
+        staged = self._open()
+        staged.recorded_at = now()
+        record, ids = prepare(graph, self._service.workspace.root, staged)
+        index, similar, conflicts = self._index_of(graph), [], []
+        for node in record.nodes:
+            replaced = {e.dst for e in record.edges if (e.src, e.type) == (node.id, "supersedes")}
+            near = index.search(_said(node), (node.type,), 3)
+            similar += [row | {"to": node.id} for row in near if row["score"] >= SIMILAR_ENOUGH]
+            clashes = index.check(_said(node), 10) if node.type in BINDING else []
+            conflicts += [
+                r | {"to": node.id} for r in clashes if r["reason"] and r["id"] not in replaced
+            ]
+        added = [node.id for node in record.nodes]
+        return record, Recorded(None, ids, added, len(record.edges), similar, conflicts, index.note)
+
+
+def _text(text: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise UsageError(f"A text may have at most {MAX_TEXT:,} characters.")
+    return mask(text).strip()
+
+
+def _said(node: RecordedNode) -> str:
+    return f"{node.title}\n{node.body}"

@@ -1,0 +1,239 @@
+"""The knowledge part of the facade."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from forge_assets.graph.service import GraphService
+from forge_assets.knowledge import relations
+from forge_assets.knowledge.entities import duplicate_entities
+from forge_assets.knowledge.index import Index
+from forge_assets.knowledge.recording import write_record
+from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.results import Recorded, Rows, Values
+from forge_assets.model.text import printable
+from forge_assets.model.times import now
+from forge_assets.project.base import Part, Time, positive
+from forge_assets.project.consolidation import Consolidation
+from forge_assets.queries.health import pending_by_source
+from forge_assets.queries.names import resolve
+from forge_assets.sources.base import BadRecordError
+from forge_assets.sources.decisions.recorded import (
+    RECORDABLE_TYPES,
+    field_names,
+    known_spelling,
+    load_yaml,
+)
+from forge_assets.sources.decisions.rows import KnowledgeFile, Pair, RecordedEdge
+from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
+
+_NOTHING = "No knowledge fits. It comes from ADR folders, plans and `knowledge record`."
+
+
+class _Candidate(msgspec.Struct, forbid_unknown_fields=True):
+    type: str
+    title: str
+    id: str | None = None
+    body: str = ""
+    rationale: str = ""
+    status: str = "accepted"
+
+
+class _Batch(msgspec.Struct, forbid_unknown_fields=True):
+    summary: str = ""
+    nodes: list[_Candidate] = msgspec.field(default_factory=list)
+    edges: list[RecordedEdge] = msgspec.field(default_factory=list)
+
+
+class Knowledge(Part):
+    """Decisions, constraints and lessons, as `Project.knowledge`.
+
+    Every row cites its `source`, and says whether it is `inForce` and what it was `replacedBy`.
+    """
+
+    def __init__(self, service: GraphService) -> None:
+        super().__init__(service)
+        self._indexing = threading.Lock()
+        self._cached: tuple[object, Index] | None = None
+
+    def ask(
+        self,
+        text: str,
+        *,
+        type: str | None = None,
+        limit: int = 10,
+        all_projects: bool = False,
+        as_of: Time = None,
+    ) -> Rows:
+        """Search by meaning, and by exact identifiers."""
+        types = (known_spelling("node type", type, RECORDABLE_TYPES[:-1]),) if type else ()
+        result = self._searched(
+            lambda index: index.search(_asked(text), types, positive(limit)), as_of
+        )
+        if all_projects:
+            rows = [row | {"project": self._workspace.root.name} for row in result.rows]
+            for name, folder in self._workspace.listed_projects().items():
+                try:
+                    service = GraphService(
+                        Workspace.find(folder, listed=True), True, self._service.warn
+                    )
+                    found = Knowledge(service).ask(text, type=type, limit=limit, as_of=as_of)
+                except ForgeAssetsError as error:
+                    self._service.warn(f"{name} was not searched. {error}")
+                else:
+                    rows += [row | {"project": name} for row in found.rows]
+            return _rows(
+                sorted(rows, key=lambda row: -float(row["score"]))[:limit],
+                result.note if result.rows else None,
+            )
+        return result
+
+    def similar(self, text: str, *, limit: int = 10, as_of: Time = None) -> Rows:
+        """The decisions closest in meaning to a text."""
+        return self.ask(text, type="Decision", limit=limit, as_of=as_of)
+
+    def check(self, text: str, *, limit: int = 10, as_of: Time = None) -> Rows:
+        """Statements in force that a proposal may break: a `conflict`, or one to `review`."""
+        result = self._searched(lambda index: index.check(_asked(text), positive(limit)), as_of)
+        return result if result.rows else _rows([], "Nothing in force is near that.")
+
+    def contradictions(self, *, limit: int = 100, as_of: Time = None) -> Rows:
+        """Stored `contradicts` and `violates` edges, then suspected pairs. `kind` says which."""
+
+        def find(graph: Graph) -> Rows:
+            rows, index = relations.stored_contradictions(graph), self._index(graph)
+            judged = "SELECT first, second FROM dismissals UNION "
+            judged += "SELECT src, dst FROM edges WHERE type IN ('contradicts', 'supersedes')"
+            settled = {frozenset(pair.values()) for pair in graph.rows(judged)}
+            for old, new, reason in index.suspects():
+                if frozenset((old["id"], new["id"])) not in settled:
+                    ends = map(index.standings.describe, (new, old))
+                    rows.append(
+                        relations.contradiction(
+                            "suspected", "contradicts", next(ends), next(ends), reason
+                        )
+                    )
+            return _rows(
+                rows, index.note if rows else "None is stored or suspected.", positive(limit)
+            )
+
+        return self._read(find, as_of)
+
+    def confirm(self, first: str, second: str) -> Recorded:
+        """Store a suspected contradiction as a fact."""
+        consolidation = self.begin("Confirm a contradiction")
+        consolidation.add_edge(first, "contradicts", second)
+        return consolidation.commit()
+
+    def dismiss(self, first: str, second: str) -> Recorded:
+        """Record that a suspected pair is no contradiction, for good."""
+        pair = self._service.read(
+            lambda graph: sorted(resolve(graph, end) for end in (first, second))
+        )
+        known = "SELECT 1 FROM dismissals WHERE first = $a AND second = $b"
+        repeated = self._service.read(lambda graph: graph.rows(known, a=pair[0], b=pair[1]))
+        record = KnowledgeFile(
+            "", now(), "Dismiss a suspicion", dismissals=[] if repeated else [Pair(*pair)]
+        )
+        return Recorded(self._write(record), {}, [], 0, [], [], None)
+
+    def chain(self, node: str, *, as_of: Time = None) -> Rows:
+        """What replaced what, in order, from any member. It ends at what is in force."""
+        return self._read(lambda graph: _rows(*relations.chain(graph, _meant(graph, node))), as_of)
+
+    def context(self, node: str, *, depth: int = 2, limit: int = 50, as_of: Time = None) -> Rows:
+        """The subgraph round an entity, a file or any node."""
+        depth, limit = min(positive(depth), 4), positive(limit)
+        return self._read(
+            lambda g: _rows(relations.context(g, _meant(g, node), depth, limit), None, limit), as_of
+        )
+
+    def explain(self, node: str, *, limit: int = 50, as_of: Time = None) -> Rows:
+        """A node's rationale, origin, violations, rejected alternatives and learnings."""
+        return self._read(
+            lambda g: _rows(relations.explain(g, _meant(g, node), positive(limit)), None, limit),
+            as_of,
+        )
+
+    def begin(self, summary: str = "") -> Consolidation:
+        """Start staging knowledge to record."""
+        return Consolidation(self._service, self._index, summary)
+
+    def record(self, batch: str | dict[str, Any]) -> Recorded:
+        """Record `nodes` and `edges` at once, from a dict or from YAML or JSON text."""
+        try:
+            values = field_names(load_yaml(batch) if isinstance(batch, str) else batch)
+            parsed = msgspec.convert(values, _Batch, strict=False)
+        except (BadRecordError, ValueError) as error:
+            raise UsageError(
+                f"Nothing was recorded: {error}. It needs `nodes`, `edges` or both."
+            ) from None
+        consolidation = self.begin(parsed.summary)
+        for n in parsed.nodes:
+            consolidation.add_node(
+                n.type, n.title, body=n.body, rationale=n.rationale, status=n.status, key=n.id
+            )
+        for edge in parsed.edges:
+            consolidation.add_edge(edge.src, edge.type, edge.dst, partial=edge.partial)
+        return consolidation.commit()
+
+    def backfill(self, *, apply: bool = False) -> Rows:
+        """Show the files that a re-read of every source covers, or re-read them."""
+        rows = pending_by_source(self._service.current_workspace())
+        if apply:
+            self._service.refresh(full=True)
+        return _rows(
+            rows, "All were read again." if apply else "Pass --apply to read them all again."
+        )
+
+    def dedup_entities(self, *, dry_run: bool = False) -> Rows:
+        """Merge the aliases of each entity, by recording the merges."""
+        rows = self._service.read(duplicate_entities)
+        merges = [] if dry_run else [Pair(row["alias"], row["into"]) for row in rows]
+        file = self._write(KnowledgeFile("", now(), "Merge entities", merges=merges))
+        return _rows(rows, f"Recorded in {file}." if file else "Nothing was merged.")
+
+    def _write(self, record: KnowledgeFile) -> str | None:
+        if file := write_record(self._workspace.root, record):
+            self._service.refresh_if_stale(patiently=True)
+        return file
+
+    def _read(self, answer: Callable[[Graph], Rows], as_of: Time) -> Rows:
+        return self._service.read(answer, self._time(as_of) if as_of else None)
+
+    def _searched(self, find: Callable[[Index], list[Values]], as_of: Time) -> Rows:
+        def answer(graph: Graph) -> Rows:
+            index = self._index(graph)
+            rows = find(index)
+            if index.note:
+                self._service.warn(index.note)
+            return _rows(rows, index.note if rows else _NOTHING)
+
+        return self._read(answer, as_of)
+
+    def _index(self, graph: Graph) -> Index:
+        key = (graph.snapshot.file, graph.is_past and graph.as_of)
+        with self._indexing:
+            if self._cached is None or self._cached[0] != key:
+                self._cached = key, Index(graph, self._workspace.cache)
+            return self._cached[1]
+
+
+def _rows(rows: list[Values], note: str | None, limit: int | None = None) -> Rows:
+    columns = list(rows[0]) if rows else ["id", "type", "title", "status", "source"]
+    return Rows(
+        columns=columns, rows=rows[:limit], truncated=len(rows[:limit]) < len(rows), note=note
+    )
+
+
+def _meant(graph: Graph, typed: str) -> str:
+    return resolve(graph, printable(typed))
+
+
+def _asked(text: str) -> str:
+    if not printable(text).strip():
+        raise UsageError("Give some text.")
+    return printable(text)

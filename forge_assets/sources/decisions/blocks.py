@@ -1,0 +1,71 @@
+"""A Markdown document as a flat list of text blocks. Code, comments and images are left out."""
+
+import re
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+_PARSER = MarkdownIt("commonmark").enable("table")
+_MAX_LINE = 5000
+
+
+@dataclass
+class Block:
+    headings: list[str]
+    """The headings above it, outermost first. A heading's own block ends with itself."""
+    is_heading: bool = False
+    depth: int = 0
+    """How many lists it is inside."""
+    text: str = ""
+    links: list[tuple[int, str, str]] = field(default_factory=list)
+    """Where each link starts in the text, what it shows, and where it points."""
+
+    def under(self, pattern: str) -> bool:
+        """Whether it is in a section whose heading starts so. The title does not count."""
+        return not self.is_heading and any(re.match(pattern, h, re.I) for h in self.headings)
+
+
+def parse_blocks(text: str) -> tuple[str | None, list[Block]]:
+    """The first top-level heading, and the blocks. A table row is one: `cell: cell`."""
+    text = "\n".join(line[:_MAX_LINE] for line in text.split("\n"))
+    blocks: list[Block] = []
+    headings: dict[int, str] = {}
+    title, depth, level, in_row = None, 0, 0, False
+    for token in _PARSER.parse(text):
+        if token.type in ("list_item_open", "list_item_close"):
+            depth += token.nesting
+        elif token.type in ("heading_open", "heading_close"):
+            level = int(token.tag[1]) if token.nesting > 0 else 0
+        elif token.type in ("tr_open", "tr_close"):
+            in_row = token.nesting > 0
+            blocks += [Block(list(headings.values()))] * in_row
+        elif token.type == "inline":
+            if not in_row:
+                blocks.append(Block(list(headings.values()), bool(level), depth))
+            block = blocks[-1]
+            block.text = block.text.rstrip(":") + ": " * bool(block.text)
+            _append_inline(block, token.children or [])
+            if level == 1 and title is None:
+                title, headings = block.text.strip(), {}
+            elif level:
+                headings = {k: h for k, h in headings.items() if k < level} | {
+                    level: block.text.strip()
+                }
+                block.headings = list(headings.values())
+    return title, [block for block in blocks if block.text.strip()]
+
+
+def _append_inline(block: Block, children: list[Token]) -> None:
+    start, target = 0, ""
+    for child in children:
+        if child.type == "link_open":
+            start, target = len(block.text), str(child.attrs.get("href", ""))
+        elif child.type == "link_close":
+            block.links.append((start, block.text[start:], target))
+        elif child.type == "code_inline":
+            block.text += f"`{child.content}`"
+        elif child.type in ("softbreak", "hardbreak"):
+            block.text += "\n"
+        elif child.type == "text":
+            block.text += child.content

@@ -1,0 +1,132 @@
+"""Four public ADR collections, with model-labelled questions and statement pairs."""
+
+from collections import Counter
+
+import pytest
+
+from forge_assets import Project
+from forge_assets.knowledge.embedding import load_embedder
+from tests import samples
+from tests.logs import column, tuples
+
+RECORDS = "FROM knowledge WHERE type = 'Decision'"
+ANSWERS = {
+    "beis-roda": (
+        {"accepted": 38, "superseded": 4},
+        {
+            ("0022", "0008", False),
+            ("0032", "0020", False),
+            ("0034", "0006", False),
+            ("0034", "0026", False),
+            ("0015", "0006", True),
+        },
+    ),
+    "govuk-aws": (
+        {"accepted": 30, "proposed": 7, "superseded": 1},
+        {("0015", "0004", False), ("0033", "0003", True)},
+    ),
+    "log4brains": ({"accepted": 16, "superseded": 1}, {("20201016", "20200926", False)}),
+    "madr": ({"accepted": 18, "proposed": 1}, set()),
+}
+
+
+@pytest.fixture(scope="module")
+def sets(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("decisions")
+    return {name: Project(samples.unpack(f"decisions/{name}.tar.gz", folder)) for name in ANSWERS}
+
+
+@pytest.fixture
+def model():
+    if isinstance(why := load_embedder(), str):
+        samples.unavailable(why)
+
+
+def number(node_id):
+    return node_id.rpartition("/")[2].partition("-")[0]
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_records_statuses_and_supersessions(sets, name):
+    edges = tuples(
+        sets[name], "SELECT src, dst, rule = 'partial' FROM edges WHERE type = 'supersedes'"
+    )
+    pairs = {(number(src), number(dst), partial) for src, dst, partial in edges}
+    assert (Counter(column(sets[name], f"SELECT status {RECORDS}")), pairs) == ANSWERS[name]
+    assert sets[name].stats().rejects == 0
+
+
+def test_the_listed_oddities(sets):
+    beis, govuk, madr = sets["beis-roda"], sets["govuk-aws"], sets["madr"]
+    superseded = column(beis, f"SELECT id {RECORDS} AND status = 'superseded'")
+    assert [*map(number, superseded)] == ["0006", "0008", "0020", "0026"]
+    assert [(number(r["id"]), r["inForce"]) for r in govuk.knowledge.chain("0003").rows] == [
+        ("0003", True),
+        ("0033", False),
+    ]
+    [(src, dst)] = tuples(govuk, "SELECT src, dst FROM edges WHERE rule = 'amends'")
+    assert (number(src), number(dst)) == ("0017", "0010")
+    assert column(govuk, f"SELECT length(body) > 50 {RECORDS} AND name LIKE '0039%'") == [True]
+    assert column(madr, f"SELECT written_status {RECORDS} AND written_status IS NOT NULL") == [
+        "on hold"
+    ]
+    losers = [
+        row["title"] for row in madr.knowledge.explain("ADR-3").rows if row["type"] == "Alternative"
+    ]
+    assert (len(losers), "Write own MADR tooling" in losers) == (4, False)
+
+
+def test_search_reaches_its_recall_and_rank(sets, model):
+    recalls, ranks = [], []
+    for case in samples.json_lines(samples.sample("decisions/questions.jsonl")):
+        found = [
+            row["source"]
+            for row in sets[case["set"]].knowledge.ask(case["question"], limit=50).rows
+        ]
+        recalls.append(len(set(found[:5]) & set(case["relevant"])) / len(case["relevant"]))
+        ranks.append(
+            next((1 / n for n, source in enumerate(found, 1) if source in case["relevant"]), 0)
+        )
+    recall, rank = sum(recalls) / len(recalls), sum(ranks) / len(ranks)
+    print(f"recall@5 {recall:.3f}, MRR {rank:.3f}")
+    assert recall >= 0.95
+    assert rank >= 0.85
+
+
+def test_conflicts_reach_their_precision_and_recall(tmp_path, model):
+    cases = samples.json_lines(samples.sample("decisions/contradictions.jsonl"))
+    knowledge = Project(tmp_path).knowledge
+    knowledge.record(
+        {
+            "nodes": [
+                {"type": "Decision", "title": t} for t in sorted({c["existing"] for c in cases})
+            ]
+        }
+    )
+    tally = Counter()
+    for case in cases:
+        rows = [
+            row
+            for row in knowledge.check(case["proposed"]).rows
+            if row["title"] == case["existing"]
+        ]
+        outcome = (case["label"] == "contradicts", rows[0]["verdict"] if rows else None)
+        tally[outcome] += 1
+    print(tally)
+    right, true = tally[True, "conflict"], sum(case["label"] == "contradicts" for case in cases)
+    assert right / (right + tally[False, "conflict"]) >= 0.80
+    assert right / true >= 0.60
+    assert 1 - tally[True, None] / true >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("new", "old"), [("0027", "0005"), ("0030", "0019-use-data"), ("0031", "0019-use-public")]
+)
+def test_check_brings_up_an_undeclared_replacement(sets, model, new, old):
+    [(title, body)] = tuples(
+        sets["beis-roda"], f"SELECT title, body {RECORDS} AND name LIKE '{new}%'"
+    )
+    for proposal in (title, f"{title}\n{body}"):
+        assert any(
+            f"/{old}" in row["id"] for row in sets["beis-roda"].knowledge.check(proposal).rows
+        )
