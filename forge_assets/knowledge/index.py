@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -33,16 +33,17 @@ class Index:
         model = load_embedder() if self.nodes else ""
         self.note = model or None if isinstance(model, str) else None
         """Why the search is by keywords, if it is."""
-        self._embed = lru_cache(4096)(model.embed) if isinstance(model, Embedder) else None
+        self._embed: Callable[[str], Vectors] | None = (
+            lru_cache(4096)(model.embed) if isinstance(model, Embedder) else None
+        )
         if isinstance(model, Embedder):
-            self._vectors = model.embed_cached(self._texts, cache_folder)
+            self._vectors: Vectors = model.embed_cached(self._texts, cache_folder)
 
     def scores(self, text: str) -> Vectors:
         """How close each node is to a text: a cosine, or a keyword score on a like scale."""
         if self._embed is None:
             return self._keyword_scores(text)
-        cosines: Vectors = self._vectors @ self._embed(text)
-        return cosines
+        return self._vectors @ self._embed(text)
 
     @cached_property
     def _postings(self) -> dict[str, list[tuple[int, float]]]:
@@ -110,7 +111,9 @@ class Index:
 
     def suspects(self) -> Iterator[tuple[Values, Values, str]]:
         """Pairs in force, from different records, that seem to conflict. The newer is second."""
-        binding = [p for p, node in enumerate(self.nodes) if _is_binding(node)]
+        binding = [
+            p for p, node in enumerate(self.nodes) if _is_binding(node) and not node["part_of"]
+        ]
         seen = set()
         for position in binding:
             scores = (

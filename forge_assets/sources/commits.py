@@ -88,6 +88,7 @@ def _state(root: Path) -> str:
 def _read_history(file: SourceFile) -> Iterator[Row]:
     root = file.workspace.root
     tips, _, shape = file.fingerprint.partition("\n")
+    file.resumed = True  # if git fails, the history that we have still stands
     if tips.startswith("unreadable"):
         raise BadRecordError(f"git history is {tips}")
     if shape.partition("\n")[0]:
@@ -95,8 +96,8 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
             "The clone is shallow, so older commits are missing. Run `git fetch --unshallow`."
         )
     known, _, known_shape = (file.cursor or "").partition("\n")
-    file.resumed = known_shape == shape and _only_grew(root, known.split(), tips.split())
-    revisions = [*tips.split(), "--not", *(known.split() if file.resumed else [])]
+    only_grew = known_shape == shape and _only_grew(root, known.split(), tips.split())
+    revisions = [*tips.split(), "--not", *(known.split() if only_grew else [])]
     try:
         log = git(root, *_LOG, "--name-status", _FORMAT, *revisions, "--") if tips else ""
     except GitError as error:
@@ -104,7 +105,7 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
     commits = list(_commits(log))
     yield from commits
     yield from _deleted_plans(file.workspace, commits)
-    file.cursor = file.fingerprint
+    file.cursor, file.resumed = file.fingerprint, only_grew
 
 
 def _deleted_plans(workspace: Workspace, commits: list[GitCommit]) -> Iterator[Plan]:

@@ -136,10 +136,8 @@ def _ingest_source(
             reads.append(reusable)
             continue
         file.cursor = reusable.cursor if reusable else None
-        rows = _read(file)
-        if rows is not None:
-            store.add(rows)
-            outdated |= set() if file.resumed or last is None else {file.name}
+        store.add(_read(file))
+        outdated |= set() if file.resumed or last is None else {file.name}
         reads.append(_record_read(source.name, version, file, last))
         stores.mirror.add(reads[-1:])
     if source.mirrored and outdated:
@@ -149,8 +147,7 @@ def _ingest_source(
     return reads
 
 
-def _read(file: SourceFile) -> list[Row] | None:
-    """The file's rows, or None if it cannot be read at all."""
+def _read(file: SourceFile) -> list[Row]:
     try:
         return list(file.read(file))
     except FileNotFoundError:
@@ -160,12 +157,12 @@ def _read(file: SourceFile) -> list[Row] | None:
         file.reject(None, f"it cannot be read: {error.strerror or 'it is damaged'}")
     except BadRecordError as error:
         file.reject(None, str(error))
-    return None
+    return []
 
 
 def _record_read(kind: str, version: str, file: SourceFile, last: ReadFile | None) -> ReadFile:
     earlier = {(reject.line, reject.cause): reject for reject in (last.rejects if last else [])}
-    rejects = dict(earlier) if file.resumed else {}
+    rejects = {}
     for reject in file.rejects:
         place = (reject.line, reject.cause)
         tries = earlier[place].attempts + 1 if place in earlier else 1

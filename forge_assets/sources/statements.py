@@ -43,7 +43,7 @@ class Statement(msgspec.Struct, gc=False):
 
 
 def statement(kind: str, text: str, rationale: str = "", flavour: str = "") -> Statement:
-    shown = preview(" ".join(text.replace("**", "").split()), 1500)
+    shown = preview(" ".join(re.sub(r"(`[^`]*`)|\*\*", r"\1", text).split()), 1500)
     return Statement(kind, shown, preview(rationale, 1000) or None, flavour)
 
 

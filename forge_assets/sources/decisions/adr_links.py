@@ -24,7 +24,8 @@ _PARTLY = re.compile(r"\bpart(?:s? of|ly|ial|ially)\b|\bin part\b", re.I)
 _SENTENCE_END = re.compile(r"(?<=[a-z)])[.;!?]\s|\n(?=[A-Z][a-z]+ ?[a-z]*:)")
 _BY_NUMBER = re.compile(r"(?<![\w`-])ADR[-_ #]*(\d{1,8})\b", re.I)
 _LABELLED = re.compile(
-    r"(?im)^\W*(?:status\W+)?(?:\w+ )?super[sc]e+de[sd](?:[ _-]by)?\W*([\d ,#]+(?:and [\d #]+)?)\W*$"
+    r"(?im)^\W*(?:status\W+)?(?:\w+ )?super[sc]e+de[sd](?:[ _-]by)?"
+    r"\W*([\d ,#]+(?:and [\d #]+)?)\W*$"
 )
 
 
