@@ -88,6 +88,18 @@ def test_a_chain_runs_from_any_member_through_forks_and_merges_to_what_is_in_for
     assert rows[0]["replacedBy"] == ["Decision:docs/adr/0004-d.md"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# T\n\n| Status | Date |\n|---|---|\n| Rejected | 2024-03-01 |",
+        "---\ntitle: A: b\nstatus: rejected\n---\nText.",
+    ],
+)
+def test_a_status_across_a_table_or_in_loose_front_matter(logs, text):
+    logs.write("docs/adr/0001-t.md", text)
+    assert statuses(logs) == ["rejected"]
+
+
 def test_a_cycle_ends_and_is_named(logs):
     adr(logs, "0001-a", "Supersedes ADR-2")
     adr(logs, "0002-b", "Supersedes ADR-1")
@@ -220,6 +232,8 @@ def test_a_suspicion_is_settled_for_good(logs, verdict, kinds):
     shutil.rmtree(logs.root / ".forge/assets")
     assert [row["kind"] for row in logs.project.knowledge.contradictions().rows] == kinds
     assert logs.project.patterns().total == len(kinds)
+    logs.project.knowledge.dismiss("ADR-2", "ADR-1")
+    assert logs.project.knowledge.contradictions().rows == []
 
 
 def test_work_that_depends_on_a_superseded_decision_is_a_finding(logs):

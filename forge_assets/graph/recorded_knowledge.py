@@ -70,6 +70,10 @@ class RecordedKnowledge:
             self._bugs[bug_id] = self._graph.add(stand_in)
         return bug_id
 
+    def _is_dismissed_after(self, file: KnowledgeFile, *ends: str) -> bool:
+        later = (other for other in self.files if other.recorded_at > file.recorded_at)
+        return any({pair.src, pair.dst} == {*ends} for other in later for pair in other.dismissals)
+
     def link(self) -> None:
         """Call this once every other node exists."""
         graph, nodes = self._graph, self._nodes
@@ -101,6 +105,8 @@ class RecordedKnowledge:
                 elif edge.type == "supersedes" and src != dst:
                     nodes.supersede(src, dst, partial=edge.partial, at=file.recorded_at)
                 elif src != dst:
+                    if edge.type == "contradicts" and self._is_dismissed_after(file, src, dst):
+                        continue
                     graph.link(src, cast(EdgeType, edge.type), dst, file.recorded_at, "recorded")
             pairs = [
                 sorted(names.get(end, end) for end in (pair.src, pair.dst))

@@ -102,7 +102,7 @@ def claim(sentence: str) -> Claim:
 def conflict(existing: str, proposed: str, similarity: float) -> str | None:
     """Why the proposal breaks the existing statement, if a rule can tell."""
     old, new = claim(existing), claim(proposed)
-    if dropped := _drops(old, new):
+    if similarity >= 0.75 * SAME_TOPIC and (dropped := _drops(old, new)):
         return dropped
     if similarity < SAME_TOPIC or _differ_in_scope(old, new):
         return None

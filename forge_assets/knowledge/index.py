@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -30,6 +31,9 @@ class Index:
         self.nodes = graph.rows("FROM knowledge ORDER BY id")
         self.standings = Standings(graph)
         self._texts = [_text(node) for node in self.nodes]
+        # A rule that ended with its plan is rarely what a question is after.
+        ended = [node["status"] == "ended" for node in self.nodes]
+        self._weights = np.where(ended, 0.6, 1).astype(np.float32)
         model = load_embedder() if self.nodes else ""
         self.note = model or None if isinstance(model, str) else None
         """Why the search is by keywords, if it is."""
@@ -43,7 +47,7 @@ class Index:
         """How close each node is to a text: a cosine, or a keyword score on a like scale."""
         if self._embed is None:
             return self._keyword_scores(text)
-        return self._vectors @ self._embed(text)
+        return cast(Vectors, self._vectors @ self._embed(text))
 
     @cached_property
     def _postings(self) -> dict[str, list[tuple[int, float]]]:
@@ -75,13 +79,16 @@ class Index:
             scores = scores + np.float32(EXACT_MATCH / math.sqrt(sum(holders) or 1)) * np.array(
                 holders, np.float32
             )
-        rows = []
+        scores = scores * self._weights
+        rows, seen = [], set()
         for position in np.argsort(-scores, kind="stable"):
             node = self.nodes[position]
             wanted = (
                 node["type"] in types if types else not node["part_of"] and node["type"] != "Entity"
             )
-            if wanted and (self._embed or scores[position] > 0):
+            is_repeat = node["origin"] == "plan" and self._texts[position] in seen
+            seen.add(self._texts[position])
+            if wanted and not is_repeat and (self._embed or scores[position] > 0):
                 rows.append(self.row(node, float(scores[position])))
             if len(rows) == limit:
                 break

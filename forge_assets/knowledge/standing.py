@@ -37,7 +37,9 @@ class Standings:
             if replaced
             else [],
             "partlyReplacedBy": [
-                e["src"] for e in self._successors.get(node["id"], []) if e["rule"] == PARTIAL
+                e["src"]
+                for e in self._successors.get(node["id"], [])
+                if e["rule"] == PARTIAL and e["status"] != "proposed"
             ],
             "source": node["source"],
         }

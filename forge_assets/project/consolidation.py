@@ -104,7 +104,11 @@ class Consolidation:
         for node in record.nodes:
             replaced = {e.dst for e in record.edges if (e.src, e.type) == (node.id, "supersedes")}
             near = index.search(_said(node), (node.type,), 3)
-            similar += [row | {"to": node.id} for row in near if row["score"] >= SIMILAR_ENOUGH]
+            similar += [
+                row | {"to": node.id}
+                for row in near
+                if row["score"] >= SIMILAR_ENOUGH and row["id"] not in replaced
+            ]
             clashes = index.check(_said(node), 10) if node.type in BINDING else []
             conflicts += [
                 r | {"to": node.id} for r in clashes if r["reason"] and r["id"] not in replaced

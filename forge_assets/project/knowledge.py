@@ -133,7 +133,8 @@ class Knowledge(Part):
         pair = self._service.read(
             lambda graph: sorted(resolve(graph, end) for end in (first, second))
         )
-        known = "SELECT 1 FROM dismissals WHERE first = $a AND second = $b"
+        known = "SELECT 1 FROM dismissals WHERE first = $a AND second = $b AND NOT EXISTS "
+        known += "(FROM edges WHERE type = 'contradicts' AND src IN ($a, $b) AND dst IN ($a, $b))"
         repeated = self._service.read(lambda graph: graph.rows(known, a=pair[0], b=pair[1]))
         record = KnowledgeFile(
             "", now(), "Dismiss a suspicion", dismissals=[] if repeated else [Pair(*pair)]

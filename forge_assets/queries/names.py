@@ -32,7 +32,7 @@ def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[st
     if node_type is None:
         exact = _ids(graph, "knowledge", "id = 'Decision:' || $text", text=posix(text))
         exact = exact or _ids(graph, "nodes", "lower(name) = lower($text)", text=text)
-        for kind in ("Phase", "Decision", "Entity", "Slice", "File", "Commit", "Session", "Prompt"):
+        for kind in ("Decision", "Phase", "Entity", "Slice", "File", "Commit", "Session", "Prompt"):
             exact = exact or candidates(graph, text, kind)
         return exact or _ids(graph, "knowledge", "lower(title) = lower($text)", text=text)
     table, node_id = tables[node_type].table, f"{node_type}:{_spelt(text, node_type)}"

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from forge_assets.model.times import parse_time
-from forge_assets.sources.base import SourceFile
+from forge_assets.sources.base import BadRecordError, SourceFile
 from forge_assets.sources.decisions.adr_links import links_in
 from forge_assets.sources.decisions.blocks import Block, parse_blocks
 from forge_assets.sources.decisions.recorded import MAX_BYTES, load_yaml
@@ -33,7 +33,7 @@ _LISTS = {
 def read_adr(file: SourceFile) -> Iterator[Adr]:
     text = file.prose(MAX_BYTES)
     front = _FRONT_MATTER.match(text)
-    matter = load_yaml(front[1]) if front else {}
+    matter = _front_matter(front[1]) if front else {}
     matter = (
         {re.sub(r"[-_]", "", k): v for k, v in matter.items()} if isinstance(matter, dict) else {}
     )
@@ -65,6 +65,14 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
             :200
         ],
     )
+
+
+def _front_matter(text: str) -> Any:
+    try:
+        return load_yaml(text)
+    except BadRecordError:  # most often a title with a colon in it
+        pairs = re.findall(r"^([\w-]+): *(.+)", text, re.M)
+        return {key.lower(): value.strip("\"'[] ") for key, value in pairs}
 
 
 def _values(value: Any) -> list[str]:

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _PARSER = MarkdownIt("commonmark").enable("table")
+_FIELD = re.compile(r"status|date|deciders?|authors?|owners?|super[sc]ede", re.I)
 _MAX_LINE = 5000
 
 
@@ -31,12 +32,20 @@ def parse_blocks(text: str) -> tuple[str | None, list[Block]]:
     text = "\n".join(line[:_MAX_LINE] for line in text.split("\n"))
     blocks: list[Block] = []
     headings: dict[int, str] = {}
+    labels: list[str] = []
     title, depth, level, in_row = None, 0, 0, False
     for token in _PARSER.parse(text):
         if token.type in ("list_item_open", "list_item_close"):
             depth += token.nesting
         elif token.type in ("heading_open", "heading_close"):
             level = int(token.tag[1]) if token.nesting > 0 else 0
+        elif token.type == "thead_close":
+            header = blocks[-1].text.split(": ")
+            across = sum(bool(_FIELD.match(cell)) for cell in header) > 1
+            labels = [*header] if across else []
+            del blocks[len(blocks) - across :]
+        elif token.type == "td_open" and labels:  # the fields run across: one block for each
+            blocks.append(Block(list(headings.values()), text=labels.pop(0)))
         elif token.type in ("tr_open", "tr_close"):
             in_row = token.nesting > 0
             blocks += [Block(list(headings.values()))] * in_row
