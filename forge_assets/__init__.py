@@ -21,6 +21,7 @@ from forge_assets.model.results import (
     Suppression,
     TranscriptsAdded,
     TranscriptStatus,
+    Why,
 )
 from forge_assets.project import Project
 
@@ -43,5 +44,6 @@ __all__ = [
     "TranscriptStatus",
     "TranscriptsAdded",
     "UsageError",
+    "Why",
     "__version__",
 ]

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from forge_assets import Project
+from forge_assets.pipeline.demo_project import make_demo
 from tests import samples
 from tests.logs import Logs
 from tests.servers import FakeSlack, json_server
@@ -64,3 +65,19 @@ def slack(request, monkeypatch):
         for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
             monkeypatch.delenv(name, raising=False)
         yield fake
+
+
+def _new_demo(folder):
+    make_demo(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A demo project that tests share, and must not change."""
+    return _new_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture
+def own_demo(tmp_path):
+    return _new_demo(tmp_path / "spokes")

@@ -1,16 +1,21 @@
 """Writes the files that derive from the code: expectation suites and reference pages."""
 
+import asyncio
 import json
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import typer.main
 
 from forge_assets.cli import app
-from forge_assets.model.edges import EDGE_ENDS
+from forge_assets.mcp import build_server
+from forge_assets.model.edges import EDGE_ENDS, grouped_ends
 from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node, columns, node_types
 from forge_assets.pipeline.suites import suite_document
+from forge_assets.project.live import LiveProject
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "<!-- Written by `make generate`. Edit the code, not this page. -->"
@@ -20,7 +25,11 @@ SHARED_OPTIONS = ("--project", "--format", "--as-of", "--no-refresh")
 def generated_files() -> dict[str, str]:
     files = {f"expectations/{table.table}.json": _suite(table) for table in TABLES}
     files["dagster.yaml"] = (ROOT / "resources/dagster.yaml").read_text()  # for `dagster dev`
-    pages = {"docs/tables.md": _tables_page(), "docs/commands.md": _commands_page()}
+    pages = {
+        "docs/tables.md": _tables_page(),
+        "docs/commands.md": _commands_page(),
+        "docs/mcp-tools.md": _tools_page(),
+    }
     return files | {name: "\n".join(lines).rstrip() + "\n" for name, lines in pages.items()}
 
 
@@ -38,10 +47,7 @@ def _tables_page() -> Iterator[str]:
     yield from ["`props`. Each node table starts with these columns.", ""]
     yield from _columns(columns(Node))
     yield from ["## Edge types", "", "| Type | From | To |", "|---|---|---|"]
-    for edge, pairs in EDGE_ENDS.items():
-        targets = {a: ", ".join(b for source, b in pairs if source == a) for a, _ in pairs}
-        for ends in dict.fromkeys(targets.values()):
-            yield f"| `{edge}` | {', '.join(a for a in targets if targets[a] == ends)} | {ends} |"
+    yield from (f"| `{edge}` | {a} | {b} |" for edge in EDGE_ENDS for a, b in grouped_ends(edge))
     yield ""
     for table in TABLES:
         is_node = table in NODE_TABLES
@@ -56,6 +62,21 @@ def _columns(declared) -> Iterator[str]:
         kind = ", ".join(f"`{value}`" for value in column.one_of) or column.sql_type.lower()
         yield f"| `{column.name}` | {kind}{' or null' * column.nullable} | {column.doc} |"
     yield ""
+
+
+def mcp_tools() -> list:
+    with TemporaryDirectory() as folder, closing(LiveProject(Path(folder))) as project:
+        return asyncio.run(build_server(project).list_tools())
+
+
+def _tools_page() -> Iterator[str]:
+    yield from ["# MCP tools", "", NOTICE, "", "Required arguments are bold.", ""]
+    yield from ["| Tool | Arguments | Does |", "|---|---|---|"]
+    for tool in mcp_tools():
+        required = tool.input_schema["required"]
+        names = [f"**{n}**" if n in required else n for n in tool.input_schema["properties"]]
+        summary = " ".join(tool.description.split("\n\n")[0].split())
+        yield f"| `{tool.name}` | {', '.join(names)} | {summary} |"
 
 
 def all_commands(command=None, path=()) -> Iterator[tuple[str, object]]:

@@ -16,6 +16,7 @@ from forge_assets.cli import (
     servers,
     transcripts,
     upkeep,
+    why,
 )
 from forge_assets.cli.options import group
 from forge_assets.cli.output import say
@@ -27,6 +28,7 @@ for commands in (
     demo.app,
     graph.app,
     findings.app,
+    why.app,
     transcripts.app,
     commit_plan.app,
     knowledge.app,

@@ -16,8 +16,10 @@ app = group()
 _NEXT = (
     "digest --since 7d",
     "graph query hot-files",
-    "graph query model-leaderboard",
-    "health",
+    "why src/dock/availability.ts",
+    'knowledge check "Let a hold last 30 minutes"',
+    "dashboard",
+    "ui",
 )
 
 

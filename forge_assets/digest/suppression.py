@@ -9,7 +9,7 @@ from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Suppression
 from forge_assets.model.text import printable
 from forge_assets.model.times import MAX_DAYS, Window, now
-from forge_assets.store.suppressions import hidden_ids, set_suppression
+from forge_assets.store.suppressions import set_suppression
 
 _KIND_AND_SUBJECT = re.compile(r"[a-z]+(?:-[a-z]+)*:.{1,1000}")
 
@@ -29,7 +29,7 @@ def suppress(service: GraphService, typed: str, days: float) -> Suppression:
 
 
 def unsuppress(service: GraphService, typed: str) -> Suppression:
-    item_id = _full_id(typed, hidden_ids(service.workspace, now(), service.warn))
+    item_id = _full_id(typed, service.hidden(now()))
     if not set_suppression(service.workspace, item_id, None):
         service.warn(f"{item_id} was not suppressed.")
     return Suppression(item_id, None)

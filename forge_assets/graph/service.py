@@ -16,7 +16,7 @@ from forge_assets.model.times import iso
 from forge_assets.store.files import remove
 from forge_assets.store.reader import DAMAGE, Graph, OpenSnapshot
 from forge_assets.store.snapshots import Snapshot, read_pointer
-from forge_assets.store.suppressions import hidden_ids
+from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
 T = TypeVar("T")
@@ -31,6 +31,7 @@ class GraphService:
         self.workspace = workspace
         self.auto_refresh = auto_refresh
         self.warn = warn
+        self.build_if_missing = False
         self._open: OpenSnapshot | None = None
         self._switching = threading.Lock()
         self._pin = threading.local()
@@ -59,7 +60,7 @@ class GraphService:
 
     def hidden(self, as_of: datetime) -> list[str]:
         """The ids of the findings and digest items that are suppressed."""
-        return hidden_ids(self.workspace, as_of, self.warn)
+        return sorted(suppressions_in_force(self.workspace, as_of, self.warn))
 
     def current_workspace(self) -> Workspace:
         """The workspace, with its settings read again."""
@@ -96,6 +97,8 @@ class GraphService:
 
     def _last_snapshot(self) -> Snapshot:
         snapshot = self._usable_snapshot()
+        if snapshot is None and self.build_if_missing:
+            return self.refresh_if_stale()
         if snapshot is None:
             raise ForgeAssetsError(
                 "There is no snapshot to answer from. Drop --no-refresh, or run "

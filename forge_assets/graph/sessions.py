@@ -9,6 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from forge_assets.graph.builder import GraphBuilder
+from forge_assets.model.bookkeeping import SCHEMA_DRIFT
 from forge_assets.model.text import one_line, plural
 from forge_assets.model.transcripts import Prompt, Session
 from forge_assets.sources.transcripts.rows import (
@@ -19,7 +20,6 @@ from forge_assets.sources.transcripts.rows import (
 )
 
 T = TypeVar("T", PromptRecord, CallRecord)
-SCHEMA_DRIFT = "schema drift"
 
 
 class Sessions:

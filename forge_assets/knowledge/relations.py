@@ -14,6 +14,13 @@ SELECT src, dst, type, rule FROM edges WHERE list_contains($types, type)
     AND (src IN (SELECT unnest($ids)) OR dst IN (SELECT unnest($ids)))
 ORDER BY type = 'mentions', type, src, dst
 """
+_LEARNINGS = """
+SELECT DISTINCT k.*, b.id AS bug_id, b.title AS bug_title
+FROM knowledge k JOIN edges e ON e.src = k.id JOIN bugs b ON b.id = e.dst
+LEFT JOIN edges f ON f.src = b.id AND f.type = 'affects'
+WHERE k.type = 'Learning' AND contains(lower(concat_ws(' ', b.id, b.title, f.dst, k.title)), $area)
+ORDER BY k.occurred_at DESC, k.id
+"""
 _PASSIVE = {
     "supersedes": "superseded by",
     "derives_from": "gives rise to",
@@ -114,6 +121,14 @@ def explain(graph: Graph, node_id: str, limit: int) -> list[Values]:
         if row["type"] == "Alternative":
             row["relation"] = "rejected alternative"
     return [row for row in rows if row["relation"] != "mentions"]
+
+
+def learnings(graph: Graph, area: str) -> list[Values]:
+    describe = Standings(graph).describe
+    return [
+        describe(row) | {"body": row["body"], "bugId": row["bug_id"], "bugTitle": row["bug_title"]}
+        for row in graph.rows(_LEARNINGS, area=area.lower())
+    ]
 
 
 def stored_contradictions(graph: Graph) -> list[Values]:

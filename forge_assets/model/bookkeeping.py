@@ -5,6 +5,9 @@ from typing import Annotated
 
 from forge_assets.model.table import Count, NodeId, Row
 
+SCHEMA_DRIFT = "schema drift"
+"""The `file` of a notice about transcript lines of an unknown type."""
+
 
 class StatusChange(Row):
     """A node took a status. `--as-of` reads statuses from here."""

@@ -78,3 +78,39 @@ EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
     "tests": _pairs("TestScenario", "Criterion Requirement APIContract Decision Constraint Slice"),
     "validates": _pairs("Learning", "Bug") + _pairs("Run", "Criterion"),
 }
+
+
+# How a link is known, in words, where its rule's name does not say so plainly.
+RULE_WORDS = {
+    "git": "git log",
+    "git-blame": "git blame",
+    "parent-chain": "drove an edit",
+    "turn-order": "drove an edit",
+    "earlier-in-file": "probably drove an edit",
+    "parent-session": "probably drove a subagent's edit",
+    "time": "by time alone",
+    "commit-output": "made the commit",
+    "commit-message": "wrote the commit's message",
+    "commit-time": "was committing at that time",
+    "edited-files": "edited the commit's files",
+    "open-session": "a guess: open at the time",
+    "auto-commit": "logged by the run",
+    "message-and-run": "commit message and run time",
+    "message-names-phase": "commit message",
+    "message-title": "commit message",
+    "message-and-context": "a guess from the commit message",
+    "names-path": "names the file",
+    "names-folder": "names its folder",
+    "listed-files": "lists the file",
+    "stack-trace": "in its stack trace",
+    "orphans": "left it uncommitted",
+    "declared-scope": "in its declared scope",
+}
+
+
+def grouped_ends(edge: str) -> list[tuple[str, str]]:
+    """An edge type's pairs in brief: the sources that share the same targets, and those."""
+    pairs = EDGE_ENDS[edge]
+    targets = {a: ", ".join(b for source, b in pairs if source == a) for a, _ in pairs}
+    shared = dict.fromkeys(targets.values())
+    return [(", ".join(a for a in targets if targets[a] == ends), ends) for ends in shared]

@@ -79,6 +79,7 @@ class Health(Result):
     warnings: list[str]
     project: str
     data_dir: str
+    schema_drift: list[str]
 
 
 class Finding(Result, kw_only=True):
@@ -205,3 +206,52 @@ class Recorded(Result):
     similar: list[Values]
     conflicts: list[Values]
     note: str | None
+
+
+class Why(Result, kw_only=True):
+    """The story of a file or a line. Each entry has the `rule` and `confidence` of its link."""
+
+    path: str
+    line: int | None
+    commits: list[Values]
+    prompts: list[Values]
+    slices: list[Values]
+    decisions: list[Values]
+    bugs: list[Values]
+    incidents: list[Values]
+    failed_slices: list[Values]
+    more: dict[str, int]
+    note: str | None
+
+    def _records(self) -> list[Values]:
+        return [{"part": part, **row} for part in WHY_PARTS for row in getattr(self, part)]
+
+
+WHY_PARTS = {
+    "commits": "Commits",
+    "prompts": "Prompts",
+    "slices": "Slices",
+    "decisions": "In force",
+    "bugs": "Bugs",
+    "incidents": "Incidents",
+    "failed_slices": "Failed slices",
+}
+
+
+class Briefing(Result, kw_only=True):
+    """What to know before a task."""
+
+    decisions: list[Values]
+    constraints: list[Values]
+    open_bugs: list[Values]
+    recurring_failures: list[Values]
+    left_out: int
+    truncated: bool
+
+
+class Schema(Result):
+    """Each node type's table, the ends of each edge type, and each table's columns."""
+
+    node_types: dict[str, str]
+    edge_types: dict[str, list[str]]
+    tables: dict[str, list[str]]

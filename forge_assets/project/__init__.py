@@ -1,5 +1,6 @@
 """The facade that every face calls. With its results and errors, it is the public Python API."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from datetime import date as Date
@@ -20,6 +21,7 @@ from forge_assets.model.results import (
     Rows,
     Stats,
     Suppression,
+    Why,
 )
 from forge_assets.model.text import printable
 from forge_assets.model.times import Window, parse_day, parse_duration
@@ -185,6 +187,22 @@ class Project(Part):
         if slack is None:
             raise ForgeAssetsError(f"The digest was not posted. {WHAT_TO_SET}")
         return post_digest(self._workspace, slack, digest, again)
+
+    def why(self, path: str, *, line: int | None = None, limit: int = 5, as_of: Time = None) -> Why:
+        """The story of a file, or of a line, which may also be given as `PATH:LINE`."""
+        from forge_assets.knowledge.rules import rules_for
+        from forge_assets.queries.paths import project_path
+        from forge_assets.queries.why import why
+
+        if place := re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?", path):
+            path, line = place[1], int(place[2])
+        if line is not None and line < 1:
+            raise UsageError("Lines are counted from 1.")
+        inner = project_path(self.root, path)
+        return self._service.read(
+            lambda graph: why(graph, self._workspace, inner, line, positive(limit), rules_for),
+            self._time(as_of),
+        )
 
     def commit_plan(
         self,

@@ -159,6 +159,27 @@ class Knowledge(Part):
             as_of,
         )
 
+    def history(self, topic: str, *, limit: int = 10) -> Rows:
+        """The decisions on a topic and the rest of their chains, oldest first."""
+        near = self.similar(topic, limit=limit).rows
+        chains = [
+            self.chain(row["id"]).rows for row in near if row["score"] >= near[0]["score"] / 2
+        ]
+        rows = {row["id"]: row for chain in chains for row in chain}.values()
+        return _rows(
+            sorted(rows, key=lambda row: str(row["date"])), None if rows else _NOTHING, limit
+        )
+
+    def alternatives(self, decision: str) -> Rows:
+        """The options that a decision turned down."""
+        rows = [row for row in self.explain(decision).rows[1:] if row["type"] == "Alternative"]
+        return _rows(rows, None if rows else "None is recorded.")
+
+    def learnings(self, area: str = "", *, limit: int = 20) -> Rows:
+        """The lessons from bugs whose id, title or files hold a text."""
+        rows = self._service.read(lambda graph: relations.learnings(graph, printable(area)))
+        return _rows(rows, None if rows else "No lesson is linked to such a bug.", positive(limit))
+
     def begin(self, summary: str = "") -> Consolidation:
         """Start staging knowledge to record."""
         return Consolidation(self._service, self._index, summary)

@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 
 from forge_assets.graph.freshness import live_origin
+from forge_assets.model.bookkeeping import SCHEMA_DRIFT
 from forge_assets.model.errors import StoreError
 from forge_assets.model.results import Health, Values
 from forge_assets.model.settings import Settings
@@ -15,7 +16,7 @@ from forge_assets.sources import SOURCES
 from forge_assets.sources.ingest import CHECKOUTS, Listing, ReadFile, list_files, reader_version
 from forge_assets.store.database import NO_DOWNLOADS, path_literal
 from forge_assets.store.snapshots import Snapshot, inspect, read_pointer
-from forge_assets.store.suppressions import hidden_ids
+from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.store.tables import intact_manifest, read_manifest
 from forge_assets.store.workspace import Workspace
 
@@ -27,7 +28,7 @@ def check_health(workspace: Workspace) -> Health:
     snapshot = read_pointer(workspace.cache)
     pending = sum(row["pending"] for row in pending_by_source(workspace, listing))
     warnings = source_warnings(workspace)
-    hidden_ids(workspace, now(), warnings.append)
+    suppressions_in_force(workspace, now(), warnings.append)
     try:
         intact_manifest(workspace.archive)
         if snapshot is None:
@@ -36,11 +37,13 @@ def check_health(workspace: Workspace) -> Health:
             warnings.append("The graph is out of date. The next read command refreshes it.")
     except StoreError as error:
         warnings.append(str(error))
+    warnings += _notices(workspace, snapshot) if snapshot else []
     return Health(
         pending=pending,
         rejects=snapshot.rejects if snapshot else 0,
         built_at=snapshot.built_at if snapshot else None,
-        warnings=warnings + (_notices(workspace, snapshot) if snapshot else []),
+        warnings=warnings,
+        schema_drift=[w.partition(": ")[2] for w in warnings if w.startswith(SCHEMA_DRIFT)],
         project=str(workspace.root),
         data_dir=str(workspace.data),
     )
@@ -102,7 +105,10 @@ def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> l
 def _notices(workspace: Workspace, snapshot: Snapshot) -> list[str]:
     try:
         with inspect(workspace.cache / snapshot.file) as connection:
-            rows = connection.execute("SELECT file, message FROM notices ORDER BY ALL").fetchall()
+            rows = connection.execute(
+                "SELECT file, message FROM notices ORDER BY file <> ?, file, message",
+                [SCHEMA_DRIFT],
+            ).fetchall()
     except duckdb.Error:
         return ["The snapshot is damaged. The next read command rebuilds it."]
     notices = [f"{file}: {message}" for file, message in rows[:MAX_NOTICES]]

@@ -32,13 +32,15 @@ def _in_force(workspace: Workspace, moment: datetime) -> dict[str, datetime]:
     return {item_id: until for item_id, until in expiries.items() if until > moment}
 
 
-def hidden_ids(workspace: Workspace, as_of: datetime, warn: Callable[[str], None]) -> list[str]:
-    """Like settings, suppressions are today's even in a view of the past."""
+def suppressions_in_force(
+    workspace: Workspace, as_of: datetime, warn: Callable[[str], None]
+) -> dict[str, datetime]:
+    """Each hidden id and its expiry. Like settings, they are today's even in a view of the past."""
     try:
-        return sorted(_in_force(workspace, max(as_of, now())))
+        return _in_force(workspace, max(as_of, now()))
     except StoreError as error:
         warn(f"Nothing is hidden, because {error}")
-        return []
+        return {}
 
 
 def set_suppression(workspace: Workspace, item_id: str, until: datetime | None) -> bool:

@@ -1,0 +1,61 @@
+"""`why`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from forge_assets.cli.options import (
+    AsOfOption,
+    Format,
+    FormatOption,
+    LimitOption,
+    NoRefreshOption,
+    ProjectOption,
+    group,
+    open_project,
+)
+from forge_assets.cli.output import emit, styled
+from forge_assets.model.edges import RULE_WORDS
+from forge_assets.model.results import WHY_PARTS, Why
+from forge_assets.model.text import camel, one_line
+
+app = group()
+
+
+@app.command()
+def why(
+    path: Annotated[
+        str, typer.Argument(metavar="PATH[:LINE]", help="A file, or one of its lines.")
+    ],
+    limit: LimitOption = None,
+    project: ProjectOption = None,
+    form: FormatOption = Format.text,
+    as_of: AsOfOption = None,
+    no_refresh: NoRefreshOption = False,
+) -> None:
+    """Tell the story of a file or line: commits, prompts, slices, decisions and trouble."""
+    limit = limit or (3 if form == "text" else 20)
+    emit(open_project(project, no_refresh).why(path, limit=limit, as_of=as_of), form, _why_text)
+
+
+def _why_text(story: Why) -> Iterator[str]:
+    yield styled(story.path + (f":{story.line}" if story.line else ""), bold=True)
+    for part, heading in WHY_PARTS.items():
+        rows, more = getattr(story, part), story.more.get(camel(part))
+        if rows:
+            yield styled(heading, "cyan", bold=True) + styled(
+                f" ({more} more)" if more else "", dim=True
+            )
+        for row in rows:
+            day = f"{row['at']:%Y-%m-%d}" if row["at"] else " " * 10
+            name = "" if row["id"].startswith("Prompt:") else f"{row['name']} "
+            state = f" ({row['status']})" if row.get("status") else ""
+            how = RULE_WORDS.get(row["rule"], row["rule"]) + (
+                f", {row['source']}" if "source" in row else ""
+            )
+            yield styled(
+                f"  {day}  {name}{one_line(row['title'], 72 - len(name) // 2)}{state}"
+            ) + styled(f"  [{how}]", dim=True)
+    if story.note:
+        yield story.note

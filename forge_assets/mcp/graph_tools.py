@@ -1,0 +1,102 @@
+"""The tools for runs, commits and transcripts."""
+
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from forge_assets.mcp.arguments import AsOf, Days, Limit
+from forge_assets.mcp.server import Server
+from forge_assets.model.errors import UsageError
+from forge_assets.model.results import Briefing, CommitPlan, Digest, Patterns, Rows, Why
+from forge_assets.project.live import LiveProject
+from forge_assets.queries.canned import QUERIES
+
+QueryName = Annotated[
+    str | None, Field(description="; ".join(f"{q.name}: {q.doc}" for q in QUERIES))
+]
+
+
+def add_graph_tools(server: Server, project: LiveProject) -> None:
+    @server.reads
+    def forge_briefing(
+        task: str,
+        files: list[str] | None = None,
+        max_characters: Annotated[int, Field(ge=500, le=40_000)] = 6000,
+    ) -> Briefing:
+        """Before a task: the decisions, constraints, open bugs and recurring failures to know."""
+        return project.briefing(task, files or [], max_characters)
+
+    @server.reads
+    def forge_graph_query(
+        query: QueryName = None,
+        window_days: Days = None,
+        domain: str | None = None,
+        slice: str | int | None = None,
+        phase: str | None = None,
+        bug: str | None = None,
+        start: dict[str, Any] | None = None,
+        follow: list[str] | None = None,
+        filter: dict[str, Any] | None = None,
+        return_: list[str] | None = None,
+        limit: Limit = 100,
+        as_of: AsOf = None,
+    ) -> Rows:
+        """Run a canned `query`, or traverse from `start`. kg_schema_info lists types and edges.
+
+        A traversal: {"start": {"type": "File", "path": "a.ts"}, "follow": ["affects<-Bug"],
+        "filter": {"Bug.status": "open"}, "return": ["Bug.id", "Bug.title"]}
+        """
+        canned = any((query, window_days, domain, slice, phase, bug))
+        if canned == any((start, follow, filter, return_)) or not (query or start):
+            raise UsageError("Give `query` with its arguments, or `start` with `follow`; not both.")
+        if query:
+            subject = {"domain": domain, "phase": phase, "bug": bug}
+            return project.query(
+                query, since=_span(window_days), slice=slice, limit=limit, as_of=as_of, **subject
+            )
+        path = {
+            "start": start,
+            "follow": follow or [],
+            "filter": filter or {},
+            "return": return_ or [],
+        }
+        return project.traverse(path | {"limit": limit}, as_of=as_of)
+
+    @server.reads
+    def forge_patterns_list(
+        window_days: Days = 30, limit: Limit = 20, as_of: AsOf = None
+    ) -> Patterns:
+        """What keeps going wrong, most severe first, with evidence and a suggested action."""
+        return project.patterns(since=_span(window_days) or "30d", limit=limit, as_of=as_of)
+
+    @server.reads
+    def forge_digest(
+        window_days: Days = None, date: str | None = None, as_of: AsOf = None
+    ) -> Digest:
+        """The digest of the last day or days, or of one calendar `date`."""
+        return project.digest(since=_span(window_days), date=date, as_of=as_of)
+
+    @server.reads
+    def forge_hot_spots(window_days: Days = 30, limit: Limit = 20, as_of: AsOf = None) -> Rows:
+        """The files that failing slices touch most."""
+        return project.query("hot-files", since=_span(window_days), limit=limit, as_of=as_of)
+
+    @server.reads
+    def forge_why(path: str, line: int | None = None, limit: Limit = 5, as_of: AsOf = None) -> Why:
+        """The story of a file or line: commits, prompts, slices, decisions, bugs and failures."""
+        return project.why(path, line=line, limit=limit, as_of=as_of)
+
+    @server.reads
+    def forge_commit_plan(files: list[str] | None = None, uncommitted: bool = False) -> CommitPlan:
+        """Group files (the staged ones by default) by the session that changed them."""
+        return project.commit_plan(files, uncommitted=uncommitted)
+
+    @server.reads
+    def forge_sql(sql: str, limit: Limit = 100) -> Rows:
+        """Run one read-only DuckDB SELECT. kg_schema_info lists the tables."""
+        return project.sql(sql, limit=limit)
+
+
+def _span(days: float | None) -> timedelta | None:
+    return timedelta(days=days) if days else None

@@ -1,0 +1,67 @@
+"""What the dashboard shows: a node among its neighbours, a search by name, and series to plot."""
+
+import json
+from datetime import timedelta
+
+from forge_assets.model.results import Values
+from forge_assets.queries.names import resolve
+from forge_assets.store.reader import Graph
+
+MAX_PER_KIND = 12
+
+_NEIGHBOURS = f"""
+WITH near AS (
+    SELECT *, count(*) OVER (PARTITION BY relation, outward, split_part(id, ':', 1)) AS of_kind
+    FROM (
+        SELECT dst AS id, type AS relation, true AS outward, rule, confidence, occurred_at
+        FROM edges WHERE src = $id
+        UNION ALL SELECT src, type, false, rule, confidence, occurred_at FROM edges WHERE dst = $id
+    ) QUALIFY row_number() OVER (
+        PARTITION BY relation, outward, split_part(id, ':', 1) ORDER BY occurred_at DESC, id
+    ) <= {MAX_PER_KIND}
+)
+SELECT near.*, n.type, n.name, n.title FROM near JOIN nodes n USING (id)
+ORDER BY n.type, relation, outward, near.occurred_at DESC, id
+"""
+_SEARCH = """
+SELECT id, type, name, title, occurred_at FROM nodes
+WHERE contains(lower(name || ' ' || title), lower($text)) AND type NOT IN ('CostSample', 'ToolCall')
+QUALIFY row_number() OVER (PARTITION BY type ORDER BY occurred_at DESC, id) <= 8
+ORDER BY lower(name) <> lower($text), type <> 'File', type, occurred_at DESC, id
+"""
+_COSTS = """
+SELECT * FROM (
+    SELECT r.occurred_at AS "at", p.name AS phase, cost_usd / slices_run AS cost,
+        median(cost_usd / slices_run) OVER (
+            ORDER BY r.occurred_at RANGE BETWEEN to_days($days) PRECEDING AND CURRENT ROW
+        ) AS median
+    FROM runs r JOIN phases p ON p.id = r.phase_id WHERE cost_usd > 0 AND slices_run > 0
+) WHERE "at" >= $start ORDER BY "at"
+"""
+_FAILURE_RATES = """
+SELECT model, complexity, avg(failed::INT) AS rate, count(*) AS samples FROM (
+    SELECT a.model, e.complexity, NOT bool_or(a.passed) AS failed
+    FROM attempts a JOIN executions e ON e.id = a.execution_id
+    WHERE a.model IS NOT NULL AND e.complexity IS NOT NULL AND e.occurred_at >= $start
+    GROUP BY e.id, a.model, e.complexity
+) GROUP BY ALL ORDER BY ALL
+"""
+
+
+def node_view(graph: Graph, typed: str) -> tuple[Values, list[Values]]:
+    node_id = resolve(graph, typed)
+    [node] = graph.rows("FROM nodes WHERE id = $id", id=node_id)
+    return node | {"props": json.loads(node["props"])}, graph.rows(_NEIGHBOURS, id=node_id)
+
+
+def find_nodes(graph: Graph, text: str) -> list[Values]:
+    return graph.rows(_SEARCH, text=text)
+
+
+def trends(graph: Graph) -> dict[str, list[Values]]:
+    limits = graph.settings.detectors
+    start = graph.as_of - timedelta(days=limits.model_lookback_days)
+    return {
+        "costs": graph.rows(_COSTS, start=start, days=limits.cost_baseline_days),
+        "failureRates": graph.rows(_FAILURE_RATES, start=start),
+    }

@@ -1,0 +1,1 @@
+"""The dashboard. Its routes are public; its code is not."""
