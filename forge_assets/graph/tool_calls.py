@@ -41,10 +41,11 @@ def link_tool_calls(history: History, sessions: Sessions) -> list[LinkedCall]:
     for call in sessions.calls.values():
         prompt_id, rule = _driver(sessions, spawners, call)
         elapsed = max((call.ended_at - call.at) // _MILLISECOND, 0) if call.ended_at else None
+        about = project_path(call.files[0].path) if call.files else call.input[:100].partition("\n")[0]
         node = ToolCall(
             id=f"ToolCall:{call.id}",
             name=call.id,
-            title=f"{call.tool} {call.input[:100].partition(chr(10))[0]}".strip(),
+            title=f"{call.tool} {about}".strip(),
             occurred_at=call.at,
             source=call.source,
             session_id=f"Session:{call.session_id}",

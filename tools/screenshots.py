@@ -1,0 +1,30 @@
+"""Takes the README's picture of the dashboard. With a folder, it takes every page there."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from forge_assets.demo.planted import HOT_FILE
+from forge_assets.pipeline.demo_project import make_demo
+from tests import browser
+from tests.test_dashboard import dashboard
+from tools.generate import ROOT
+
+FILE_PAGE = f"/node?id=File:{HOT_FILE}"
+PAGES = ("/", "/patterns", "/plots", "/search?q=hold", FILE_PAGE, "/node?id=ADR-4", "/health")
+
+with TemporaryDirectory() as scratch:
+    make_demo(root := Path(scratch) / "spokes")
+    with dashboard(root) as port, browser.page() as page:
+
+        def take(route, path, width=1100, scheme="light"):
+            page.set_viewport_size({"width": width, "height": 950})
+            page.emulate_media(color_scheme=scheme)
+            page.goto(f"http://127.0.0.1:{port}{route}", wait_until="networkidle")
+            page.screenshot(path=path)
+
+        take(FILE_PAGE, ROOT / "docs/images/dashboard.png")
+        for folder in sys.argv[1:]:
+            for n, route in enumerate(PAGES):
+                take(route, f"{folder}/{n}-wide.png", scheme="dark" if n % 2 else "light")
+                take(route, f"{folder}/{n}-narrow.png", 380, "light" if n % 2 else "dark")
