@@ -105,7 +105,11 @@ def test_every_tool(own_demo):
                 True,
                 True,
             )
-            small = await call("forge_briefing", **READS["forge_briefing"], maxCharacters=700)
+            small = await call(
+                "forge_briefing",
+                **READS["forge_briefing"] | {"files": [HOT_FILE]},
+                maxCharacters=700,
+            )
             assert (small["truncated"], len(str(small)) <= 700) == (True, True)
 
             rebuild = asyncio.create_task(
@@ -132,6 +136,7 @@ def test_errors_say_how_to_fix_the_call_and_read_only_hides_writing(logs):
         ("forge_patterns_list", {"windowDay": 7}, "Did you mean 'windowDays'"),
         ("forge_graph_query", {"query": "hot-file"}, "Did you mean 'hot-files'"),
         ("forge_graph_query", {}, "Give `query`"),
+        ("forge_patterns_list", {"windowDays": -1}, "windowDays: Input should be greater"),
         ("forge_sql", {"sql": "DROP TABLE edges"}, "read-only"),
         ("kg_begin_consolidation", {}, "Unknown tool"),
     ]

@@ -41,7 +41,9 @@ def link_tool_calls(history: History, sessions: Sessions) -> list[LinkedCall]:
     for call in sessions.calls.values():
         prompt_id, rule = _driver(sessions, spawners, call)
         elapsed = max((call.ended_at - call.at) // _MILLISECOND, 0) if call.ended_at else None
-        about = project_path(call.files[0].path) if call.files else call.input[:100].partition("\n")[0]
+        about = (
+            project_path(call.files[0].path) if call.files else call.input[:100].partition("\n")[0]
+        )
         node = ToolCall(
             id=f"ToolCall:{call.id}",
             name=call.id,

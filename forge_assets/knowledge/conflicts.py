@@ -113,7 +113,7 @@ def _drops(old: Claim, new: Claim) -> str | None:
     shared_topic = len(old.words & new.words) > 1
     for technology in new.dropped:
         if technology in old.chosen and (shared_topic or _DROPS.search(new.text)):
-            return None if _differ_in_scope(old, new) else f"It drops {technology.name}."
+            return None if _differ_in_scope(old, new) else f"The proposal drops {technology.name}."
     return None
 
 
@@ -142,8 +142,8 @@ def _modifiers(said: Claim) -> dict[str, str]:
 
 def _negates(old: Claim, new: Claim) -> str | None:
     for denier, other, reason in (
-        (old, new, "It does what this rules out."),
-        (new, old, "It rules this out."),
+        (old, new, "The proposal does what this rules out."),
+        (new, old, "The proposal rules this out."),
     ):
         for denial in denier.denials:
             shared = denial & other.affirmed
@@ -163,7 +163,7 @@ def _breaks_limit(old: Claim, new: Claim) -> str | None:
     for limit in old.amounts:
         alike = [amount for amount in new.amounts if amount.dimension == limit.dimension]
         if alike and all(map(limit.rules_out, alike)):
-            return f"It sets {alike[0].text}, against {limit.bound} {limit.text}."
+            return f"The proposal sets {alike[0].text}, against {limit.bound} {limit.text}."
     return None
 
 
@@ -178,11 +178,11 @@ def _swaps(old: Claim, new: Claim) -> str | None:
                 ours.group == theirs.group and ours not in new.chosen and theirs not in old.chosen
             )
             if rivals and (same_job or not old.affirmed - names - _VERBS):
-                return f"It uses {theirs.name} where this uses {ours.name}."
+                return f"The proposal uses {theirs.name} where this uses {ours.name}."
     ours_only, theirs_only = _names(old) - new.words, _names(new) - old.words
     rest = (old.affirmed | new.affirmed) - ours_only - theirs_only
     if ours_only and theirs_only and len(same_job) >= max(0.6 * len(rest - _VERBS), 1):
-        return "It names something else for the same job."
+        return "The proposal names something else for the same job."
     return None
 
 
@@ -197,5 +197,5 @@ def _opposes(old: Claim, new: Claim) -> str | None:
     for sides in _OPPOSITES if old.affirmed & new.affirmed else ():
         for ours, theirs in (sides, reversed(sides)):
             if ours & old.affirmed - new.affirmed and theirs & new.affirmed - old.affirmed:
-                return "It says the opposite."
+                return "The proposal says the opposite."
     return None

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -47,7 +46,7 @@ class Index:
         """How close each node is to a text: a cosine, or a keyword score on a like scale."""
         if self._embed is None:
             return self._keyword_scores(text)
-        return cast(Vectors, self._vectors @ self._embed(text))
+        return self._vectors @ self._embed(text)
 
     @cached_property
     def _postings(self) -> dict[str, list[tuple[int, float]]]:
@@ -69,7 +68,7 @@ class Index:
             most += rarity
             for position, weight in found:
                 scores[position] += rarity * weight
-        return np.minimum(2 * scores / (most or 1), 1).astype(np.float32)
+        return np.asarray(np.minimum(2 * scores / (most or 1), 1), np.float32)
 
     def search(self, text: str, types: tuple[str, ...], limit: int) -> list[Values]:
         """With no types asked for, a record stands for its parts, so that each shows once."""
@@ -146,7 +145,7 @@ class Index:
                 if conflict(old, new, 1) and (
                     reason := conflict(old, new, self._similarity(old, new))
                 ):
-                    return f'{reason} It says: "{one_line(old, 160)}"'
+                    return f'{reason} On record: "{one_line(old, 160)}"'
         return None
 
     def _similarity(self, a: str, b: str) -> float:

@@ -24,7 +24,8 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         files: list[str] | None = None,
         max_characters: Annotated[int, Field(ge=500, le=40_000)] = 6000,
     ) -> Briefing:
-        """Before a task: the decisions, constraints, open bugs and recurring failures to know."""
+        """Before a task: the decisions, constraints, open bugs and recurring failures to know,
+        within `maxCharacters` (500 or more)."""
         return project.briefing(task, files or [], max_characters)
 
     @server.reads
@@ -42,14 +43,16 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         limit: Limit = 100,
         as_of: AsOf = None,
     ) -> Rows:
-        """Run a canned `query`, or traverse from `start`. kg_schema_info lists types and edges.
+        """Run a canned `query`, or a traversal as `graph traverse` takes it, from `start`.
+
+        kg_schema_info lists the types and edges.
 
         A traversal: {"start": {"type": "File", "path": "a.ts"}, "follow": ["affects<-Bug"],
         "filter": {"Bug.status": "open"}, "return": ["Bug.id", "Bug.title"]}
         """
         canned = any((query, window_days, domain, slice, phase, bug))
         if canned == any((start, follow, filter, return_)) or not (query or start):
-            raise UsageError("Give `query` with its arguments, or `start` with `follow`; not both.")
+            raise UsageError("Give `query` with its arguments, or else `start` with `follow`.")
         if query:
             subject = {"domain": domain, "phase": phase, "bug": bug}
             return project.query(

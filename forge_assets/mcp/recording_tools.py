@@ -31,7 +31,9 @@ def add_recording_tools(server: Server, project: LiveProject) -> None:
 
     def session(session_id: str) -> Consolidation:
         if session_id not in sessions:
-            raise UsageError("No such consolidation is open. Call kg_begin_consolidation first.")
+            raise UsageError(
+                "No such consolidation is open: it was committed, aborted or never begun."
+            )
         return sessions[session_id]
 
     @server.writes
@@ -65,8 +67,9 @@ def add_recording_tools(server: Server, project: LiveProject) -> None:
         to_id: End,
         partial: bool = False,
     ) -> Staged:
-        """Stage an edge. `supersedes` runs from new to old; `partial` leaves the old in force."""
+        """Stage an edge, after its nodes. `supersedes` runs from new to old; `partial` leaves the old in force."""
         session(session_id).add_edge(from_id, edge_type, to_id, partial=partial)
+        session(session_id).validate_last_edge()
         return Staged(session_id, "open")
 
     @server.reads

@@ -10,7 +10,7 @@ import msgspec
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, unknown_name
@@ -81,7 +81,13 @@ class Server(MCPServer[Any]):
         for unknown in (given for given in arguments if camel(given) not in known):
             raise ToolError(str(unknown_name("argument", unknown, known)))
         named = {known[camel(given)]: value for given, value in arguments.items()}
-        return await super().call_tool(name, named, context)
+        try:
+            return await super().call_tool(name, named, context)
+        except ToolError as error:
+            if not isinstance(error.__cause__, ValidationError):
+                raise
+            problems = (f"{camel(str(e['loc'][0]))}: {e['msg']}" for e in error.__cause__.errors())
+            raise ToolError(f"Fix the arguments of {name}. {'; '.join(problems)}.") from None
 
 
 @cache

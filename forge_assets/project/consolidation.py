@@ -63,6 +63,15 @@ class Consolidation:
         kind = known_spelling("edge type", type, KNOWLEDGE_EDGES)
         self._open().edges.append(RecordedEdge(src, kind, dst, partial))
 
+    def validate_last_edge(self) -> None:
+        """Check the edge just staged at once, and unstage it if it is wrong."""
+        staged = self._open()
+        try:
+            self._service.read(lambda graph: prepare(graph, self._service.workspace.root, staged))
+        except UsageError:
+            del staged.edges[-1:]
+            raise
+
     def similar(self, key: str, *, limit: int = 5) -> list[Values]:
         """The stored nodes of its type that are closest to a staged one."""
         nodes = {node.id: node for node in self._open().nodes}

@@ -78,8 +78,8 @@ class LiveProject(Project):
         for path in list(files)[:50]:
             try:
                 stories.append(self.why(path, limit=20))
-            except UsageError:  # a file that the task will create
-                continue
+            except UsageError as error:
+                self._note(f"{error} If the task creates it, that is expected.")
         asked = [*self.knowledge.check(task).rows, *self.knowledge.ask(task).rows]
         near = [
             row
@@ -96,12 +96,14 @@ class LiveProject(Project):
         ]
         lists = {
             "decisions": [
-                _brief(r, "source", "reason", "body")
+                _brief(r, "source", "verdict", "reason", "body")
                 for r in rules
                 if r["id"].startswith("Decision:")
             ],
             "constraints": [
-                _brief(r, "source", "reason") for r in rules if not r["id"].startswith("Decision:")
+                _brief(r, "source", "verdict", "reason")
+                for r in rules
+                if not r["id"].startswith("Decision:")
             ],
             "open_bugs": [
                 _brief(b, "status")
@@ -126,8 +128,8 @@ def _within(budget: int, lists: dict[str, list[Values]]) -> Briefing:
     turns = [(rank, name, item) for name, items in lists.items() for rank, item in enumerate(items)]
     seen, left_out, room = set(), 0, budget - 200
     for _, name, item in sorted(turns, key=lambda turn: turn[0]):
-        if item["id"] not in seen:
-            seen.add(item["id"])
+        if item["title"] not in seen:
+            seen.add(item["title"])
             size = len(msgspec.json.encode(item)) + 1
             if size <= room:
                 kept[name].append(item)
