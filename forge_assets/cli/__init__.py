@@ -14,6 +14,7 @@ from forge_assets.cli import (
     graph,
     knowledge,
     servers,
+    stories,
     transcripts,
     upkeep,
     why,
@@ -32,6 +33,7 @@ for commands in (
     transcripts.app,
     commit_plan.app,
     knowledge.app,
+    stories.app,
     upkeep.app,
     servers.app,
 ):

@@ -255,3 +255,19 @@ class Schema(Result):
     node_types: dict[str, str]
     edge_types: dict[str, list[str]]
     tables: dict[str, list[str]]
+
+
+class StoryRun(Result, kw_only=True):
+    """What a written layer did or, in a dry run, would do at most."""
+
+    dry_run: bool
+    pages: list[str] = msgspec.field(default_factory=list)
+    calls: int = 0
+    cached: int = 0
+    deferred: int = 0
+    dropped_claims: int = 0
+    failures: list[str] = msgspec.field(default_factory=list)
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None
+    note: str | None = None

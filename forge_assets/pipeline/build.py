@@ -11,6 +11,7 @@ from forge_assets.model.settings import Settings
 from forge_assets.pipeline import assets, triggers
 from forge_assets.pipeline.assets import Names
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
+from forge_assets.pipeline.story_assets import story_assets
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
@@ -46,13 +47,15 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)  # a backfill in a single run
         digest = assets.digest_asset(project, names, days)
+    stories = story_assets(project, names)
     jobs = {
         "rebuild": (rebuilt, "From the logs to the findings."),
         "digests": ([digest], "Saves the digests of any days. It never posts."),
         "standup": ([*rebuilt, digest], "Both. It posts when the schedule starts it."),
+        "stories": (stories, "Extracts and the wiki. It calls a model, and nothing triggers it."),
     }
     return dg.Definitions(
-        assets=[*rebuilt, digest],
+        assets=[*rebuilt, digest, *stories],
         asset_checks=[assets.graph_checks(project, names)],
         jobs=[
             dg.define_asset_job(names(n), parts, description=doc)

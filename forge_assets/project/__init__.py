@@ -20,6 +20,7 @@ from forge_assets.model.results import (
     QueryRows,
     Rows,
     Stats,
+    StoryRun,
     Suppression,
     Why,
 )
@@ -224,6 +225,43 @@ class Project(Part):
         window = self._window(since, as_of)
         return self._service.read(
             lambda g: plan_commits(g, paths, window.start, min_files), window.end
+        )
+
+    def extract_stories(
+        self,
+        *,
+        dry_run: bool = False,
+        limit: int | None = None,
+        max_budget_usd: float | None = None,
+    ) -> StoryRun:
+        """Have the configured model write an extract of each agent session."""
+        from forge_assets.stories.layers import run_extract
+        from forge_assets.stories.writer import Writer
+
+        return run_extract(
+            self._service,
+            Writer(self._workspace, dry_run=dry_run, limit=limit, budget_usd=max_budget_usd),
+        )
+
+    def write_wiki(
+        self,
+        *,
+        no_ai: bool = False,
+        dry_run: bool = False,
+        limit: int | None = None,
+        max_budget_usd: float | None = None,
+    ) -> StoryRun:
+        """Write a page for each theme of the sessions: by the model, or of facts alone."""
+        from forge_assets.stories.layers import run_wiki
+        from forge_assets.stories.writer import Writer
+
+        if no_ai and not dry_run:
+            return run_wiki(self._service, None)
+        if no_ai:
+            return StoryRun(dry_run=True, cost_usd=0)
+        return run_wiki(
+            self._service,
+            Writer(self._workspace, dry_run=dry_run, limit=limit, budget_usd=max_budget_usd),
         )
 
     def forget(self, path_or_session: str) -> Forgotten:

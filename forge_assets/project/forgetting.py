@@ -17,6 +17,7 @@ from forge_assets.store.files import read_cached
 from forge_assets.store.personal import changing_personal
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
+from forge_assets.stories.layers import forget_stories
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _OWN_IDS = """
@@ -43,6 +44,7 @@ def forget(service: GraphService, typed: str) -> Forgotten:
         ]
         for path in [*workspace.cache.glob("snapshot-*"), *ours]:
             path.unlink(missing_ok=True)
+        forget_stories(workspace, {f"Session:{session}" for session in gone.sessions})
     service.refresh()
     with service.pinned():
         for day in (date.fromisoformat(path.stem) for path in ours if _DAY.fullmatch(path.stem)):

@@ -1,0 +1,113 @@
+"""One extract for each agent session, written from its masked rows."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from forge_assets.model.results import Values
+from forge_assets.model.text import markdown_text, one_line
+from forge_assets.store.files import read_cached, write_atomically
+from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
+from forge_assets.stories.grounding import Evidence, Story, code, slug, story_markdown
+from forge_assets.stories.writer import Writer
+
+HEADINGS = {
+    "goal": "Goal",
+    "work": "Work done",
+    "struggles": "What struggled",
+    "decisions": "Candidate decisions",
+    "learnings": "Candidate learnings",
+}
+_SESSIONS = """
+SELECT id, name, title, occurred_at, interruptions,
+    array(SELECT DISTINCT file_id FROM file_ops o
+        WHERE o.session_id = s.id AND op <> 'read' AND succeeded ORDER BY 1) AS files
+FROM sessions s WHERE in_project AND id IN (SELECT session_id FROM prompts)
+ORDER BY occurred_at DESC, id
+"""
+_EVIDENCE = """
+(SELECT id, text FROM prompts WHERE session_id = $id ORDER BY occurred_at, id LIMIT 20)
+UNION ALL
+(SELECT file_id, 'changed ' || count(*) || ' times' FROM file_ops
+    WHERE session_id = $id AND op <> 'read' AND succeeded
+    GROUP BY file_id ORDER BY count(*) DESC, file_id LIMIT 20)
+UNION ALL
+(SELECT id, title || ' failed: ' || coalesce(error, '') FROM tool_calls
+    WHERE session_id = $id AND is_error ORDER BY occurred_at, id LIMIT 10)
+UNION ALL
+(SELECT id, title FROM commits JOIN edges ON dst = id WHERE src = $id AND confidence > 0.5
+    ORDER BY commits.occurred_at, id LIMIT 15)
+"""
+
+
+def project_sessions(graph: Graph) -> list[Values]:
+    """Newest first."""
+    return graph.rows(_SESSIONS)
+
+
+def session_evidence(graph: Graph, session: Values) -> Evidence:
+    rows = [
+        {"id": session["id"], "text": session["title"]},
+        *graph.rows(_EVIDENCE, id=session["id"]),
+    ]
+    text = "\n".join(f"{row['id']} | {one_line(row['text'], 500)}" for row in rows)
+    return Evidence(text, frozenset(row["id"] for row in rows), (session["id"],))
+
+
+def extract_path(workspace: Workspace, session_id: str) -> Path:
+    return (
+        workspace.root
+        / ".forge"
+        / "stories"
+        / "extracts"
+        / f"{slug(session_id.removeprefix('Session:'))}.md"
+    )
+
+
+def read_extract(workspace: Workspace, session_id: str) -> Story | None:
+    return read_cached(extract_path(workspace, session_id).with_suffix(".json"), Story)
+
+
+def write_extracts(writer: Writer, sessions: Iterable[tuple[Values, Evidence]]) -> None:
+    for session, evidence in sessions:
+        story = writer.write("extract", evidence, tuple(HEADINGS))
+        if story is None or writer.run.dry_run:
+            continue
+        writer.workspace.output_folder("stories")
+        path = extract_path(writer.workspace, session["id"])
+        lines = [
+            f"# {markdown_text(session['title'])}",
+            "",
+            *story_markdown(story, HEADINGS, writer.model.name),
+        ]
+        lines += [
+            "",
+            f"Session: {code(session['id'])}. Tags: {', '.join(story.tags) or 'none'}.",
+            "",
+        ]
+        write_atomically(path, "\n".join(lines).encode())
+        write_atomically(path.with_suffix(".json"), msgspec.json.encode(story))
+        _write_candidates(path.with_suffix(".yaml"), story)
+        writer.run.pages.append(path.relative_to(writer.workspace.root).as_posix())
+
+
+def _write_candidates(path: Path, story: Story) -> None:
+    """In the form that `knowledge record` takes. Nothing else puts them in the graph."""
+    nodes = [
+        {
+            "type": kind,
+            "title": claim.text,
+            "body": f"Model-written, from {', '.join(claim.cites)}.",
+        }
+        for name, kind in (("decisions", "Decision"), ("learnings", "Learning"))
+        for claim in story.sections[name]
+    ]
+    if nodes:
+        write_atomically(
+            path, yaml.safe_dump({"nodes": nodes}, sort_keys=False, allow_unicode=True).encode()
+        )
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,90 @@
+"""Keeps only the claims that the evidence can back."""
+
+import re
+from dataclasses import dataclass
+
+import msgspec
+
+from forge_assets.model.text import markdown_text, one_line
+from forge_assets.sources.masking import mask
+
+_FILE = re.compile(
+    r"(?:[\w.-]+/)+[\w.-]+\.\w{1,8}\b|\b[\w-]+\.(?:py|[jt]sx?|go|rs|rb|java|cs|md|json|ya?ml|toml)\b"
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a model is shown, the ids that it may cite, and the sessions that it all came from."""
+
+    text: str
+    ids: frozenset[str]
+    sessions: tuple[str, ...]
+
+
+class Claim(msgspec.Struct):
+    text: str
+    cites: list[str] = msgspec.field(default_factory=list)
+
+
+class Story(msgspec.Struct):
+    sections: dict[str, list[Claim]]
+    tags: list[str]
+    dropped: int
+
+
+def parse_reply(reply: str, sections: tuple[str, ...]) -> Story:
+    """The ValueError says that the reply is not the JSON that was asked for."""
+    values = msgspec.json.decode(
+        reply[reply.find("{") : reply.rfind("}") + 1], type=dict[str, object]
+    )
+    if not values.keys() & set(sections):
+        raise ValueError("it has none of the sections")
+    story = Story({name: [] for name in sections}, [], 0)
+    for name in sections:
+        given = values.get(name) or []
+        for item in given if isinstance(given, list) else [given]:
+            try:
+                story.sections[name].append(msgspec.convert(item, Claim))
+            except msgspec.ValidationError:
+                story.dropped += 1
+    tags = values.get("tags")
+    words = [slug(mask(str(tag))) for tag in tags[:5]] if isinstance(tags, list) else []
+    story.tags = sorted(set(filter(None, words)))
+    return story
+
+
+def grounded(story: Story, evidence: Evidence) -> Story:
+    def holds(claim: Claim) -> bool:
+        files_known = all(path in evidence.text for path in _FILE.findall(claim.text[:2000]))
+        return (
+            bool(claim.text.strip() and claim.cites)
+            and evidence.ids >= {*claim.cites}
+            and files_known
+        )
+
+    kept = {
+        name: [Claim(one_line(mask(c.text), 600), sorted({*c.cites})) for c in claims if holds(c)]
+        for name, claims in story.sections.items()
+    }
+    lost = sum(len(claims) - len(kept[name]) for name, claims in story.sections.items())
+    return Story(kept, story.tags, story.dropped + lost)
+
+
+def story_markdown(story: Story, headings: dict[str, str], model: str) -> list[str]:
+    lines = [
+        f"> Model-written, by {markdown_text(model)}. Its citations were checked; its reading of "
+        f"them was not. Claims dropped for lack of evidence: {story.dropped}."
+    ]
+    for name, claims in story.sections.items():
+        lines += ["", f"## {headings[name]}", ""] * bool(claims)
+        lines += [f"- {markdown_text(c.text)} ({', '.join(map(code, c.cites))})" for c in claims]
+    return lines
+
+
+def code(text: str) -> str:
+    return f"`{one_line(text.replace('`', ''), 300)}`"
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text.lower()).strip("-")[:60]

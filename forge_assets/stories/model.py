@@ -1,0 +1,112 @@
+"""Calls an OpenAI-compatible endpoint. There is no default one."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from forge_assets.model.errors import ForgeAssetsError
+
+PREFIX = "FORGE_ASSETS_STORIES_"
+WHAT_TO_SET = f"Set {PREFIX}URL and {PREFIX}MODEL, and {PREFIX}KEY if the endpoint needs one."
+MAX_OUTPUT_TOKENS = 1200
+TIMEOUT_SECONDS = 300.0
+_MAX_TRIES, _MAX_WAIT_SECONDS = 4, 60
+
+
+class CallFailedError(Exception):
+    """One call gave nothing. It may still have been charged for."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    input_tokens: int | None
+    output_tokens: int | None
+
+
+@dataclass(frozen=True)
+class Model:
+    url: str = field(repr=False)
+    name: str
+    key: str = field(repr=False)
+    prices: str
+
+    @classmethod
+    def from_environment(cls) -> "Model":
+        return cls(
+            *(
+                os.environ.get(PREFIX + name, "").strip()
+                for name in ("URL", "MODEL", "KEY", "PRICES")
+            )
+        )
+
+    @property
+    def is_configured(self) -> bool:
+        return bool(self.url and self.name)
+
+    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        from genai_prices import Usage, calc_price
+
+        try:
+            if not self.prices:
+                usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+                return float(calc_price(usage, self.name or "-").total_price)
+            per_input, per_output = (abs(float(price)) for price in self.prices.split(","))
+        except LookupError:
+            return None
+        except ValueError:
+            raise ForgeAssetsError(
+                f"{PREFIX}PRICES must be two numbers, such as 0.15,0.60."
+            ) from None
+        return (input_tokens * per_input + output_tokens * per_output) / 1e6
+
+    def complete(self, prompt: str, evidence: str, schema: dict[str, Any]) -> Reply:
+        try:
+            import openai
+        except ImportError:
+            raise ForgeAssetsError("Stories need an extra: pip install '.[stories]'.") from None
+        # The client's own retries would repeat a timed-out call, which may have been paid for.
+        client = openai.OpenAI(
+            base_url=self.url, api_key=self.key or "none", timeout=TIMEOUT_SECONDS, max_retries=0
+        )
+        messages: Any = [
+            {"role": "system", "content": prompt},
+            {"role": "user", "content": evidence},
+        ]
+        shape = {"type": "json_schema", "json_schema": {"name": "story", "schema": schema}}
+        options: dict[str, Any] = {
+            "max_completion_tokens": MAX_OUTPUT_TOKENS,
+            "response_format": shape,
+        }
+        for tries_left in reversed(range(_MAX_TRIES)):
+            try:
+                answer = client.chat.completions.create(
+                    model=self.name, messages=messages, **options
+                )
+                counts = [
+                    getattr(answer.usage, f"{k}_tokens", None) for k in ("prompt", "completion")
+                ]
+                return Reply(answer.choices[0].message.content or "", counts[0], counts[1])
+            except openai.APIStatusError as error:
+                status, wait = error.status_code, error.response.headers.get("retry-after", "2")
+                if status == 429 and tries_left:
+                    time.sleep(min(int(wait) if wait.isdecimal() else 2, _MAX_WAIT_SECONDS))
+                elif status in (400, 422) and "response_format" in options and tries_left:
+                    options = {"max_tokens": MAX_OUTPUT_TOKENS}  # an older server
+                elif status in (401, 403, 404, 429):
+                    raise ForgeAssetsError(
+                        f"The model's endpoint answered HTTP {status}. What was "
+                        f"paid for is kept. {WHAT_TO_SET}"
+                    ) from None
+                else:
+                    raise CallFailedError(f"HTTP {status}") from None
+            except openai.APITimeoutError:
+                raise CallFailedError("it timed out") from None
+            except openai.APIConnectionError:
+                raise ForgeAssetsError(
+                    f"The model's endpoint cannot be reached. {WHAT_TO_SET}"
+                ) from None
+            except (AttributeError, IndexError, TypeError, ValueError):
+                break
+        raise CallFailedError("the answer is not a chat completion")

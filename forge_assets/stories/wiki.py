@@ -1,0 +1,139 @@
+"""Clusters sessions without a model, then writes a page per theme, one on habits, and an index."""
+
+from collections import Counter, defaultdict
+
+from forge_assets.model.paths import is_absolute
+from forge_assets.model.results import Values
+from forge_assets.model.text import markdown_text, plural
+from forge_assets.store.files import digest_of, write_atomically, write_json
+from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
+from forge_assets.stories.grounding import Evidence, Story, code, slug, story_markdown
+from forge_assets.stories.writer import Writer
+
+LEFTOVERS, MAX_NOTES = "Other work", 120
+_HEADINGS = {
+    "overview": "Overview",
+    "built": "What is built",
+    "open": "Open threads",
+    "habits": "Habits",
+}
+_REPEATED = """
+SELECT title, count(DISTINCT session_id) AS sessions, arg_min(id, (occurred_at, id)) AS id FROM (
+    SELECT 'Failed: ' || title AS title, session_id, id, occurred_at FROM tool_calls WHERE is_error
+    UNION ALL SELECT 'Asked: ' || title, session_id, id, occurred_at FROM prompts
+) WHERE session_id IN (SELECT id FROM sessions WHERE in_project)
+GROUP BY title HAVING sessions > 1 ORDER BY sessions DESC, title LIMIT 15
+"""
+
+
+def repeated_actions(graph: Graph) -> list[Values]:
+    return graph.rows(_REPEATED)
+
+
+def clusters(sessions: list[Values], extracts: dict[str, Story]) -> dict[str, list[Values]]:
+    """Again and again, the tag or file that the most sessions left over share makes a theme."""
+    having: dict[str, set[str]] = defaultdict(set)
+    for session in sessions:
+        tags = extracts[session["id"]].tags if session["id"] in extracts else []
+        for feature in (*tags, *_paths(session)):
+            having[feature].add(session["id"])
+    left, themes = {session["id"] for session in sessions}, {}
+    while having:
+        name = min(
+            having, key=lambda feature: (-len(having[feature] & left), "." in feature, feature)
+        )
+        members = having.pop(name) & left
+        if len(members) < 2:
+            break
+        themes[name], left = members, left - members
+    return {
+        name: [s for s in sessions if s["id"] in ids]
+        for name, ids in (themes | {LEFTOVERS: left}).items()
+        if ids
+    }
+
+
+def write_wiki(
+    workspace: Workspace,
+    sessions: list[Values],
+    extracts: dict[str, Story],
+    repeated: list[Values],
+    writer: Writer | None,
+) -> list[str]:
+    """With no writer, or once its budget is spent, a page has its facts alone."""
+
+    def prose(
+        prompt: str, members: list[Values], sections: tuple[str, ...], only: str = ""
+    ) -> list[str]:
+        evidence = _notes(members, extracts, only)
+        story = writer.write(prompt, evidence, sections) if writer and evidence.ids else None
+        return (
+            ["", *story_markdown(story, _HEADINGS, writer.model.name)] if writer and story else []
+        )
+
+    themes, pages, index = clusters(sessions, extracts), {}, ["# Wiki", ""]
+    for name, members in themes.items():
+        page = f"{slug(name)}-{digest_of(name)[:4]}.md"
+        told = prose("theme", members, ("overview", "built", "open"))
+        pages[page] = [f"# {markdown_text(name)}", *told, *_facts(members)]
+        index.append(f"- [{markdown_text(name)}]({page}): {plural(len(members), 'session')}")
+    seen = [
+        f"- {markdown_text(r['title'])}, in {r['sessions']} sessions ({code(r['id'])})"
+        for r in repeated
+    ]
+    told = prose("habits", sessions, ("habits",), only="struggles")
+    pages["habits.md"] = [
+        "# Recurring habits",
+        *told,
+        "",
+        "## Repeated, by count",
+        "",
+        *(seen or ["Nothing."]),
+    ]
+    pages["index.md"] = [*index, "- [Recurring habits](habits.md)"]
+    if writer and writer.run.dry_run:
+        return []
+    folder = workspace.output_folder("stories") / "wiki"
+    for stale in folder.glob("*.md"):
+        stale.unlink()
+    for page, lines in pages.items():
+        write_atomically(folder / page, "\n".join([*lines, ""]).encode())
+    write_json(
+        folder / "clusters.json",
+        {name: [s["id"] for s in members] for name, members in themes.items()},
+    )
+    return [f".forge/stories/wiki/{page}" for page in pages]
+
+
+def _notes(members: list[Values], extracts: dict[str, Story], only: str) -> Evidence:
+    stories = {s["id"]: extracts[s["id"]] for s in members if s["id"] in extracts}
+    claims = [
+        (name, claim)
+        for story in stories.values()
+        for name, claims in story.sections.items()
+        for claim in claims
+        if only in ("", name)
+    ][:MAX_NOTES]
+    text = "\n".join(f"{' '.join(claim.cites)} | {name}: {claim.text}" for name, claim in claims)
+    return Evidence(
+        text, frozenset(cited for _, claim in claims for cited in claim.cites), tuple(stories)
+    )
+
+
+def _paths(session: Values) -> list[str]:
+    paths = (file_id.removeprefix("File:") for file_id in session["files"])
+    return [path for path in paths if not is_absolute(path)]
+
+
+def _facts(members: list[Values]) -> list[str]:
+    files = Counter(path for session in members for path in _paths(session)).most_common(10)
+    lines = ["", "## Sessions", ""]
+    lines += [
+        f"- {s['occurred_at']:%Y-%m-%d}: {markdown_text(s['title'])} ({code(s['id'])})"
+        for s in members
+    ]
+    lines += ["", "## Files", ""] * bool(files)
+    return lines + [
+        f"- {code(f'File:{path}')}: {plural(count, 'session')}" for path, count in files
+    ]
