@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint generate setup
+.PHONY: demo test lint bench try-install generate setup
 
 demo: setup ## Run the main job on a generated project
 	$(BIN)/forge-assets demo
@@ -17,11 +17,18 @@ lint: setup ## Check style, types and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: setup ## Rewrite the expectation suites and the reference pages
+bench: setup ## Measure speed; needs ../shared/samples and npm
+	$(BIN)/python -m benchmarks
+
+try-install: $(UV) ## Run the demo from a wheel and a git URL, in clean environments
+	tools/try-install $(UV) $(PYTHON)
+
+generate: setup ## Rewrite the expectation suites, the reference pages and the pinned surface
 	$(BIN)/python -m tools.generate
+	$(BIN)/python -m tools.surface
 
 setup: $(UV) ## Install the locked dependencies into .venv
-	@$(UV) sync --quiet --frozen --all-extras --python $(PYTHON)
+	@$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python $(PYTHON)
 
 $(UV):
 	$(PYTHON) -m venv .uv

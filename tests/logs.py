@@ -77,7 +77,7 @@ class Logs:
     def __init__(self, root):
         self.root = root
         self.warnings = []
-        (root / ".forge").mkdir(parents=True)
+        (root / ".forge").mkdir(parents=True, exist_ok=True)
 
     @property
     def project(self):

@@ -34,7 +34,7 @@ def git_url(_):
 
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_the_main_job_runs_on_real_logs(tmp_path, package):
-    """Dependencies are borrowed from this environment. `.ci/run` also installs them afresh."""
+    """Dependencies are borrowed from this environment. `make try-install` gets them afresh."""
     project, _ = samples.forge_public("openbrain", tmp_path)
     target = tmp_path / "site"
     uv(

@@ -1,5 +1,7 @@
 """The `forge-assets` command. Its commands, flags and JSON keys are public; its code is not."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -50,6 +52,9 @@ def _root(
 
 
 def main() -> None:
+    # Collecting garbage during imports and at exit takes a tenth of a command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows pipes default to a narrow code page
             stream.reconfigure(encoding="utf-8", errors="replace")

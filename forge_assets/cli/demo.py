@@ -10,7 +10,8 @@ import typer
 from forge_assets.cli.findings import digest_text, patterns_text
 from forge_assets.cli.graph import run_rebuild
 from forge_assets.cli.options import Format, FormatOption, ProjectOption, group, open_project
-from forge_assets.cli.output import say, styled, working
+from forge_assets.cli.output import say, styled
+from forge_assets.model.progress import working
 
 app = group()
 _NEXT = (

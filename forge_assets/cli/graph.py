@@ -27,8 +27,8 @@ from forge_assets.cli.output import (
     rows_text,
     table,
     warn,
-    working,
 )
+from forge_assets.model.progress import working
 from forge_assets.model.results import Stats
 from forge_assets.model.text import plural
 from forge_assets.queries.canned import QUERIES, usage

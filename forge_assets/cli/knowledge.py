@@ -16,8 +16,9 @@ from forge_assets.cli.options import (
     group,
     open_project,
 )
-from forge_assets.cli.output import answer_text, emit, read_input, working
+from forge_assets.cli.output import answer_text, emit, read_input
 from forge_assets.model.errors import UsageError
+from forge_assets.model.progress import working
 
 app = group()
 knowledge = group("Search, check and record decisions.")

@@ -7,7 +7,7 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from datetime import datetime
 from itertools import zip_longest
 from pathlib import Path
@@ -76,18 +76,6 @@ def wrapped(text: str, indent: str = "", hanging: str | None = None) -> list[str
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-@contextmanager
-def working(task: str) -> Iterator[None]:
-    """Show that long work is under way, on a terminal."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-
-    with Console(stderr=True).status(task):
-        yield
 
 
 def cell(value: object, column: str = "") -> str:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from forge_assets.cli.options import Format, FormatOption, ProjectOption, group, open_project
-from forge_assets.cli.output import emit, styled, working
+from forge_assets.cli.output import emit, styled
+from forge_assets.model.progress import working
 from forge_assets.model.results import StoryRun
 from forge_assets.model.text import plural, usd
 

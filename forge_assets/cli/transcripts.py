@@ -27,9 +27,9 @@ from forge_assets.cli.output import (
     facts,
     styled,
     table,
-    working,
     wrapped,
 )
+from forge_assets.model.progress import working
 from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
 from forge_assets.model.text import plural, usd
 

@@ -42,6 +42,8 @@ QUALIFY row_number() OVER (PARTITION BY least(src, dst), greatest(src, dst) ORDE
 
 
 def detect_dependencies(graph: Graph, window: Window) -> Iterator[Finding]:
+    if not graph.rows("SELECT 1 FROM knowledge WHERE status = 'superseded' LIMIT 1"):
+        return
     for row in graph.rows(_DEPENDENTS, end=window.end):
         current = nodes_by_id(graph, Standings(graph).current(row["id"]))
         successors = (
@@ -61,6 +63,8 @@ def detect_dependencies(graph: Graph, window: Window) -> Iterator[Finding]:
 
 
 def detect_contradictions(graph: Graph, window: Window) -> Iterator[Finding]:
+    if not graph.rows("SELECT 1 FROM edges WHERE type IN ('contradicts', 'violates') LIMIT 1"):
+        return
     for row in graph.rows(_CLASHES, start=window.start, end=window.end):
         ends, both_stand = sorted((row["src"], row["dst"])), row["type"] == "contradicts"
         names = " ".join(end.rpartition("/")[2] for end in ends)

@@ -7,14 +7,16 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
+import duckdb
+
 from forge_assets.graph.freshness import is_current
 from forge_assets.model import VERSION
-from forge_assets.model.errors import ForgeAssetsError, StoreError
+from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import load_settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import iso
 from forge_assets.store.files import remove
-from forge_assets.store.reader import DAMAGE, Graph, OpenSnapshot
+from forge_assets.store.reader import Graph, OpenSnapshot, is_damage
 from forge_assets.store.snapshots import Snapshot, read_pointer
 from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
@@ -41,12 +43,14 @@ class GraphService:
         snapshot = self._snapshot()
         try:
             return self._answer(snapshot, answer, as_of)
-        except DAMAGE:
-            remove(self.workspace.cache / snapshot.file)
-        try:
-            return self._answer(self.refresh_if_stale(), answer, as_of)
-        except DAMAGE:
-            raise StoreError(f"The snapshot is damaged. Delete {self.workspace.cache}.") from None
+        except duckdb.Error as error:
+            if not is_damage(error):
+                raise
+        remove(self.workspace.cache / snapshot.file)
+        snapshot = self.refresh_if_stale()
+        if getattr(self._pin, "snapshot", None):
+            self._pin.snapshot = snapshot
+        return self._answer(snapshot, answer, as_of)
 
     @contextmanager
     def pinned(self) -> Iterator[None]:

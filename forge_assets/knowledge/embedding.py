@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forge_assets.model.errors import StoreError
+from forge_assets.model.progress import tracked
 from forge_assets.store.files import digest_of, write_atomically
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -50,11 +51,8 @@ class Embedder:
                 np.load(path) as saved,
             ):
                 known = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
-            new = {
-                key: self.embed(text)
-                for key, text in zip(keys, texts, strict=True)
-                if key not in known
-            }
+            missing = [pair for pair in zip(keys, texts, strict=True) if pair[0] not in known]
+            new = {key: self.embed(text) for key, text in tracked(missing, "Embedding")}
             known |= new
             vectors = np.array([known[key] for key in keys], np.float32).reshape(-1, _DIMENSIONS)
             if new:

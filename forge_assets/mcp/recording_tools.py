@@ -67,9 +67,9 @@ def add_recording_tools(server: Server, project: LiveProject) -> None:
         to_id: End,
         partial: bool = False,
     ) -> Staged:
-        """Stage an edge, after its nodes. `supersedes` runs from new to old; `partial` leaves the old in force."""
-        session(session_id).add_edge(from_id, edge_type, to_id, partial=partial)
-        session(session_id).validate_last_edge()
+        """Stage an edge, after its nodes. `supersedes` runs from new to old, and `partial` leaves
+        the old in force."""
+        session(session_id).add_edge(from_id, edge_type, to_id, partial=partial, check_now=True)
         return Staged(session_id, "open")
 
     @server.reads

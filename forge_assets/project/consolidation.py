@@ -58,12 +58,19 @@ class Consolidation:
         )
         return key
 
-    def add_edge(self, src: str, type: str, dst: str, *, partial: bool = False) -> None:
-        """Stage an edge. Each end is a staged key, or a stored node's id or short form."""
+    def add_edge(
+        self, src: str, type: str, dst: str, *, partial: bool = False, check_now: bool = False
+    ) -> None:
+        """Stage an edge. Each end is a staged key, or a stored node's id or short form.
+
+        It is checked on commit or, with `check_now`, at once.
+        """
         kind = known_spelling("edge type", type, KNOWLEDGE_EDGES)
         self._open().edges.append(RecordedEdge(src, kind, dst, partial))
+        if check_now:
+            self._validate_last_edge()
 
-    def validate_last_edge(self) -> None:
+    def _validate_last_edge(self) -> None:
         """Check the edge just staged at once, and unstage it if it is wrong."""
         staged = self._open()
         try:

@@ -24,12 +24,13 @@ MAX_NOTICES = 50
 
 
 def check_health(workspace: Workspace) -> Health:
-    listing = list_files(workspace)
-    snapshot = read_pointer(workspace.cache)
-    pending = sum(row["pending"] for row in pending_by_source(workspace, listing))
-    warnings = source_warnings(workspace)
+    snapshot, pending = read_pointer(workspace.cache), 0
+    warnings: list[str] = []
     suppressions_in_force(workspace, now(), warnings.append)
     try:
+        listing = list_files(workspace)
+        pending = sum(row["pending"] for row in pending_by_source(workspace, listing))
+        warnings += source_warnings(workspace)
         intact_manifest(workspace.archive)
         if snapshot is None:
             warnings.append("No graph has been built. Run `forge-assets graph rebuild`.")
@@ -64,7 +65,8 @@ def source_warnings(workspace: Workspace) -> list[str]:
         )
     if not any(any(source.find(workspace)) for source in SOURCES if source.name != "git"):
         warnings.append(
-            f"{workspace.root} has no plans and no logs under .forge/. Pass --project if it is the "
+            f"{workspace.root} has no plans and no logs under .forge/, nor transcripts "
+            f"or decisions. Pass --project if it is the "
             "wrong folder, or try `forge-assets demo`."
         )
     return warnings

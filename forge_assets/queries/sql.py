@@ -8,7 +8,7 @@ import duckdb
 
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import Rows
-from forge_assets.store.reader import DAMAGE, Graph
+from forge_assets.store.reader import Graph, is_damage
 
 DEFAULT_LIMIT = 1000
 TIME_LIMIT_SECONDS = 10.0
@@ -40,8 +40,8 @@ def run_sql(graph: Graph, sql: str, limit: int, seconds: float = TIME_LIMIT_SECO
         raise UsageError(
             "SQL cannot reach files. Query the tables that SHOW TABLES lists."
         ) from None
-    except DAMAGE:
-        raise
     except (duckdb.Error, UnicodeError, OverflowError) as error:
+        if isinstance(error, duckdb.Error) and is_damage(error):
+            raise
         raise UsageError(f"The SQL failed. {error}") from None
     return Rows(columns=columns, rows=rows[:limit], truncated=len(rows) > limit)

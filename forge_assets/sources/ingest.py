@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import msgspec
 
 from forge_assets.model.bookkeeping import Notice, Reject
+from forge_assets.model.progress import tracked
 from forge_assets.model.table import Row, Table
 from forge_assets.sources import SOURCES, masking
 from forge_assets.sources.base import BadRecordError, Source, SourceFile
@@ -129,7 +130,7 @@ def _ingest_source(
     if outdated:
         condition = "kind = ? AND name IN (SELECT unnest(?))"
         stores.mirror.discard(ReadFile, condition, source.name, sorted(outdated))
-    for file in files:
+    for file in tracked(files, f"Reading {source.name}"):
         last = before.get(file.name)
         reusable = last if last and last.reader == version else None
         if reusable and reusable.fingerprint == file.fingerprint:

@@ -34,7 +34,16 @@ def derived_columns(table: Table) -> dict[str, str]:
 def verify(connection: duckdb.DuckDBPyConnection) -> None:
     problems = [problem for table in TABLES if (problem := schema_problem(connection, table))]
     if not problems:
-        problems = [problem for table in TABLES for problem in _row_problems(connection, table)]
+        from concurrent.futures import ThreadPoolExecutor
+
+        [(catalog,)] = connection.execute("SELECT current_database()").fetchall()
+
+        def check(table: Table) -> list[str]:
+            with connection.cursor() as cursor:
+                return list(_row_problems(cursor.execute(f'USE "{catalog}"'), table))
+
+        with ThreadPoolExecutor(4) as pool:  # most of the time goes on planning, in one thread
+            problems = [problem for found in pool.map(check, TABLES) for problem in found]
     if problems:
         raise CheckError(
             f"The new graph failed its checks: {'; '.join(problems)}. The last good snapshot stays "

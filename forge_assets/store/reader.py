@@ -17,8 +17,13 @@ from forge_assets.model.times import now
 from forge_assets.store.database import NO_DOWNLOADS, literal
 from forge_assets.store.snapshots import Snapshot, nodes_query
 
-DAMAGE = (duckdb.IOException, duckdb.FatalException, duckdb.SerializationException)
 _opening = threading.Lock()
+
+
+def is_damage(error: duckdb.Error) -> bool:
+    """Whether the file is at fault, not the query. A bad checksum has no class of its own."""
+    kinds = (duckdb.IOException, duckdb.FatalException, duckdb.SerializationException)
+    return isinstance(error, kinds) or "Corrupt database" in str(error)
 
 
 class Graph:

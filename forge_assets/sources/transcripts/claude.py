@@ -142,12 +142,7 @@ class _Reader(Transcript):
         if call_id in self.calls:
             return
         given = block.input if isinstance(block.input, Input) else Input()
-        shown = next(
-            (value for value in msgspec.structs.astuple(given) if isinstance(value, str)), ""
-        )
-        call = CallRecord(
-            call_id, session_id, self.file.name, at, tool, preview(shown, INPUT_LIMIT)
-        )
+        call = CallRecord(call_id, session_id, self.file.name, at, tool, "")
         call.prompt_id, call.agent_id = (
             self._last_prompt,
             line.agent_id if line.is_sidechain else None,
@@ -155,6 +150,10 @@ class _Reader(Transcript):
         path = given.file_path or given.notebook_path
         if tool in OPERATIONS and path and isinstance(path, str):
             call.files.append(file_use(OPERATIONS[tool], path, line.cwd))
+            call.input = call.files[0].path[:INPUT_LIMIT]
+        else:
+            texts = (value for value in msgspec.structs.astuple(given) if isinstance(value, str))
+            call.input = preview(next(texts, ""), INPUT_LIMIT)
         if isinstance(given.command, str):
             call.note_command(given.command)
         self.calls[call_id], self._call_lines[call_id] = call, line.uuid

@@ -39,7 +39,9 @@ def read_transcript(
             session.checkout = checkouts.root_of(session.cwd) if session.cwd else None
         taken = {key for key, s in transcript.sessions.items() if s.checkout or everything}
         return [row for row in transcript.rows() if row.session_id in taken]
-    checkout = next(filter(None, map(checkouts.root_of, working_folders(file.path))), None)
+    # With --all, the first folder is enough, which spares a pass over other projects' files.
+    folders = islice(working_folders(file.path), 1 if everything else None)
+    checkout = next(filter(None, map(checkouts.root_of, folders)), None)
     if checkout is None and not everything:
         return []
     transcript = read_codex(file, folder) if _is_codex(file.path) else read_claude(file)

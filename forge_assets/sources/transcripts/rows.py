@@ -10,7 +10,7 @@ from forge_assets.model.transcripts import Agent, Operation, PromptKind
 from forge_assets.sources.masking import preview
 
 PROMPT_LIMIT, INPUT_LIMIT, ERROR_LIMIT, COMMIT_LIMIT = 20_000, 400, 500, 4000
-_COMMITS = re.compile(r"\bgit\b(?: +-\S+(?: +[^\s-]\S*)?){0,8} +commit\b")
+_COMMITS = re.compile(r"git(?<!\wgit)(?: +-\S+(?: +[^\s-]\S*)?){0,8} +commit\b")
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
 _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic", re.I)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 
 from forge_assets.model.paths import is_absolute, posix
 from forge_assets.model.transcripts import Agent, Operation, PromptKind
@@ -36,10 +37,10 @@ class Transcript:
         if session is None:
             session = SessionRecord(self.file.name, session_id, self.file.name, self.agent, at, at)
             self.sessions[session_id] = session
-        session.started_at, session.ended_at = (
-            min(session.started_at, at),
-            max(session.ended_at, at),
-        )
+        if at > session.ended_at:
+            session.ended_at = at
+        elif at < session.started_at:
+            session.started_at = at
         if cwd and not session.cwd:
             session.cwd = posix(preview(cwd, 1000))
         return session
@@ -59,7 +60,13 @@ class Transcript:
             yield UnknownLines(f"{name}:{shown}", session_id, name, self.agent, shown, count)
 
 
+@lru_cache(maxsize=4096)
+def shown_path(path: str) -> str:
+    """Cached, as a session names the same few files over and over."""
+    return posix(preview(path, 1000))
+
+
 def file_use(op: Operation, path: str, cwd: str | None, succeeded: bool = True) -> FileUse:
-    path = posix(preview(path, 1000))
+    path = shown_path(path)
     joined = cwd and not is_absolute(path) and not path.startswith(posix(cwd))
     return FileUse(op, posix(f"{cwd}/{path}") if joined else path, succeeded)

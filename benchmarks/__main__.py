@@ -1,0 +1,242 @@
+"""Prints the table in docs/performance.md. Times are medians of whole processes.
+
+Each is measured in turn with its yardstick, so that both meet the same load. Name sections on the
+command line to run only those.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median, quantiles
+from tempfile import TemporaryDirectory
+
+from benchmarks import data
+from forge_assets import Project
+from forge_assets.demo.planted import HOT_FILE
+from forge_assets.graph.snapshot_json import write_snapshot_json
+from forge_assets.queries.canned import QUERIES
+from forge_assets.store.personal import TranscriptFolder, changing_personal
+from forge_assets.store.snapshots import read_pointer
+from forge_assets.store.workspace import Workspace
+from tests import samples
+from tests.test_mcp import connect
+
+D = [sys.executable, "-c", "import duckdb"]
+IMPORTS = [sys.executable, "-c", "import dagster, great_expectations"]
+STOPWATCH = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+"""
+THREE_HOPS = {
+    "start": {"type": "File", "path": HOT_FILE},
+    "follow": ["touched<-Commit", "produced<-Slice", "found->Bug"],
+    "return": ["Bug.id", "Slice.id", "Phase.id"],
+}
+
+
+def timed(command):
+    """Wall seconds and peak megabytes. The small parent keeps our own memory out of the peak."""
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", STOPWATCH, *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    status, seconds, kilobytes = done.stderr.split()[-3:]
+    assert status == "0", done.stderr
+    return float(seconds), int(kilobytes) / 1000
+
+
+def cli(root, *arguments):
+    return [Path(sys.executable).with_name("forge-assets"), *arguments, "--project", root]
+
+
+def versus(command, yardstick, before=lambda: None, rounds=5):
+    """Our median seconds, their ratio to the yardstick's, and our peak megabytes."""
+    ours, theirs = [], []
+    for _ in range(rounds):
+        before()
+        ours.append(timed(command))
+        theirs.append(timed(yardstick)[0])
+    seconds = median(seconds for seconds, _ in ours)
+    return seconds, seconds / median(theirs), max(megabytes for _, megabytes in ours)
+
+
+def row(work, target, measured, met):
+    print(f"| {work} | {target} | {measured} | {'yes' if met else '**no**'} |", flush=True)
+
+
+def p95_ms(calls, rounds=30):
+    times = []
+    for call in calls * rounds:
+        start = time.perf_counter()
+        call()
+        times.append(1000 * (time.perf_counter() - start))
+    return quantiles(times[len(calls) :], n=20)[-1]
+
+
+def in_process(root, span, target):
+    project = Project(root, refresh=False)
+    subjects = {
+        "slice": "4",
+        "bug": project.sql("SELECT id FROM bugs").rows[-1]["id"],
+        "phase": "Phase-20",
+    }
+    asks = [
+        (q.name, {key: subjects[key] for key in subjects.keys() & {*q.needs, *q.takes}})
+        for q in QUERIES
+    ]
+    canned = p95_ms(
+        [lambda n=name, s=subject: project.query(n, limit=25, **s) for name, subject in asks]
+    )
+    hops = p95_ms([lambda: project.traverse(THREE_HOPS)])
+    measured = f"{canned:.0f} ms; traversal {hops:.0f} ms"
+    row(
+        f"Canned query or 3-hop traversal in process, p95, {span}",
+        f"{target} ms",
+        measured,
+        max(canned, hops) <= target,
+    )
+
+
+def year(work):
+    root = data.years(work / "year", 1)
+    first = versus(cli(root, "graph", "stats"), D, lambda: data.wipe(root), rounds=3)
+    in_process(root, "a year", 5)
+    reads = [("graph", "query", "hot-files"), ("patterns",), ("digest",)]
+    for when, target, before, rounds in (
+        ("nothing changed", 2, lambda: None, 7),
+        ("after one new run", 6, lambda: data.add_run(root), 3),
+    ):
+        ratios = [versus(cli(root, *read), D, before, rounds)[1] for read in reads]
+        measured = ", ".join(f"{ratio:.1f}" for ratio in ratios) + " D"
+        row(
+            f"`graph query`, `patterns`, `digest` on a year, {when}",
+            f"{target} D",
+            measured,
+            max(ratios) <= target,
+        )
+    project, workspace = Project(root), Workspace.find(root)
+    for table in project.sql("SHOW TABLES").rows:
+        project.sql(f"SELECT max(COLUMNS(*)) FROM {table['name']}")
+    [[megabytes]] = (
+        r.values()
+        for r in project.sql("SELECT sum(memory_usage_bytes) / 1e6 FROM duckdb_memory()").rows
+    )
+    row(
+        "A year's graph in memory, every column read",
+        "30 MB",
+        f"{megabytes:.0f} MB",
+        megabytes < 30,
+    )
+    snapshot = workspace.cache / read_pointer(workspace.cache).file
+    ratio = (
+        p95_ms([lambda: write_snapshot_json(workspace, snapshot)], 5)
+        / 1000
+        / median(timed(D)[0] for _ in range(5))
+    )
+    row("Writing its `snapshot.json`", "6 D", f"{ratio:.1f} D", ratio < 6)
+    timed(cli(root, "graph", "rebuild"))  # the first also creates the Dagster instance
+    seconds, ratio, _ = versus(cli(root, "graph", "rebuild"), IMPORTS, rounds=3)
+    row(
+        "`graph rebuild` on a year, against importing its libraries",
+        "1.7 times",
+        f"{ratio:.1f} times ({seconds:.1f} s)",
+        ratio <= 1.7,
+    )
+    return first[0]
+
+
+def ten_years(work):
+    one = year(work)
+    root = data.years(work / "ten", 10)
+    seconds, megabytes = timed(cli(root, "graph", "stats"))
+    measured = f"{seconds / one:.1f} times ({seconds:.1f} s), {megabytes:,.0f} MB"
+    row(
+        "First refresh of ten years, against one",
+        "12 times, 2 GB",
+        measured,
+        seconds / one <= 12 and megabytes < 2000,
+    )
+    in_process(root, "ten years", 25)
+
+
+def history(work):
+    root, _ = samples.forge_public("plan-forge-history", work)
+    _, ratio, megabytes = versus(cli(root, "graph", "stats"), D, lambda: data.wipe(root), rounds=3)
+    row(
+        "First refresh of `plan-forge-history`",
+        "12 D, 330 MB",
+        f"{ratio:.1f} D, {megabytes:.0f} MB",
+        ratio < 12 and megabytes < 330,
+    )
+
+
+def corpus(work):
+    folder, peer, root = data.corpus(work), data.ccusage(work / "npm"), work / "agents"
+    if peer is None:
+        return print("| The corpus is not measured, as npm is missing | | | |")
+    root.mkdir()
+    with changing_personal(Workspace.find(root)) as personal:
+        personal.transcripts = [TranscriptFolder(str(folder), [], True)]
+    peer, status = (
+        ["env", f"HOME={work}", f"CLAUDE_CONFIG_DIR={folder}", *peer],
+        cli(root, "transcripts", "status"),
+    )
+    seconds, ratio, megabytes = versus(status, peer, lambda: data.wipe(root), rounds=3)
+    measured = f"{ratio:.1f} times ({seconds:.1f} s), {megabytes:.0f} MB"
+    row(
+        "First refresh of the corpus, against ccusage",
+        "2 times, 600 MB",
+        measured,
+        ratio <= 2 and megabytes < 600,
+    )
+    log = sorted(folder.rglob("*.jsonl"), key=lambda path: path.stat().st_size)[-100]
+
+    def append():
+        line = {"type": "user", "uuid": str(time.time()), "timestamp": time.time()}
+        with log.open("a") as file:
+            print(json.dumps(line | {"message": {"content": "more"}}), file=file)
+
+    for when, target, before in (
+        ("nothing changed", 0.3, lambda: None),
+        ("one line appended", 1, append),
+    ):
+        ratio = versus(status, peer, before, rounds=3)[1]
+        row(
+            f"`transcripts status` on it, {when}",
+            f"{target} times",
+            f"{ratio:.2f} times",
+            ratio <= target,
+        )
+    return None
+
+
+def knowledge(work):
+    async def ask(root):
+        async with connect(root) as client:
+            times = []
+            for number in range(101):
+                start = time.perf_counter()
+                await client.call_tool(
+                    "kg_query_natural", {"nlQuery": f"how long are {number} dock holds kept?"}
+                )
+                times.append(1000 * (time.perf_counter() - start))
+            return quantiles(times[1:], n=20)[-1]
+
+    p95 = asyncio.run(ask(data.records(work / "records", 1000)))
+    row("`knowledge ask` through MCP, 1,000 records, p95", "25 ms", f"{p95:.0f} ms", p95 <= 25)
+
+
+if __name__ == "__main__":
+    print(f"D is {median(timed(D)[0] for _ in range(7)):.3f} s, on {os.cpu_count()} cores.\n")
+    print("| Work | Target | Measured | Met |\n|---|---|---|---|")
+    with TemporaryDirectory() as scratch:
+        for name in sys.argv[1:] or ("ten_years", "history", "corpus", "knowledge"):
+            globals()[name](Path(scratch))

@@ -1,0 +1,45 @@
+"""Shows long work on a terminal, and nowhere else."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+T = TypeVar("T")
+_QUIET_SECONDS = 0.3
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """A spinner, for work of unknown length."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    with _console().status(task):
+        yield
+
+
+def tracked(items: Sequence[T], task: str) -> Iterator[T]:
+    """A progress bar, once the work has proved not to be quick."""
+    deadline = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+    for done, item in enumerate(items):
+        if time.monotonic() > deadline:
+            from rich.progress import track
+
+            yield from track(
+                items[done:], task, len(items), done, console=_console(), transient=True
+            )
+            return
+        yield item
+
+
+@cache
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True)

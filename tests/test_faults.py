@@ -1,0 +1,141 @@
+"""Kills, full and read-only disks, damaged stores, and many writers at once."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+import sys
+import time
+from random import Random
+
+import pytest
+
+from forge_assets import ForgeAssetsError, Project
+from tests.logs import ago, column, failed, passed, whole_graph
+from tools.generate import ROOT
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
+KILLS = int(os.environ.get("KILLS", "10"))
+
+
+def busy(logs, name, rounds=""):
+    environment = os.environ | {"FORGE_ASSETS_MODEL_DIR": os.devnull, "PYTHONHASHSEED": "1"}
+    arguments = [sys.executable, "-m", "tests.busy", logs.root, name, str(rounds)]
+    return subprocess.Popen(arguments, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True)
+
+
+def acknowledged_survive(logs, acknowledged):
+    suppressions = logs.root / ".forge/patterns-suppressions.json"
+    stored = set(column(logs.project, "SELECT id FROM knowledge"))
+    return all(item in stored or f'"{item}"' in suppressions.read_text() for item in acknowledged)
+
+
+def test_a_kill_at_any_moment_loses_nothing(logs):
+    """`KILLS=200` runs the long form."""
+    rng, acknowledged = Random(1), []
+    logs.commit("start")
+    logs.project.refresh()
+    for number in range(KILLS):
+        run = logs.run(f"P{number}", ago(hours=300 - number), passed("1"), failed("2"))
+        with busy(logs, f"k{number}") as process:
+            assert process.stdout.readline() == "ready\n"
+            time.sleep(rng.uniform(0, 1.2))
+            process.kill()
+            acknowledged += process.stdout.read().split()
+        assert Project(logs.root, refresh=False).stats().nodes.get("Run", 0) in (number, number + 1)
+        assert acknowledged_survive(logs, acknowledged)
+        shutil.rmtree(run)
+    assert column(logs.project, "SELECT count(failed_command) FROM attempts") == [KILLS]
+    assert logs.warnings == []
+
+
+def test_eight_processes_at_once_while_logs_are_appended_and_pruned(logs):
+    logs.commit("start")
+    processes, runs = [busy(logs, f"p{number}", 1) for number in range(8)], 0
+    while runs < 3 or any(process.poll() is None for process in processes):
+        run = logs.run(f"P{runs}", ago(hours=300 - runs), passed("1"), failed("2"))
+        logs.project.refresh()
+        shutil.rmtree(run)
+        runs += 1
+    acknowledged = [item for process in processes for item in process.communicate()[0].split()[1:]]
+    assert ([process.returncode for process in processes], len(acknowledged)) == ([0] * 8, 16)
+    assert acknowledged_survive(logs, acknowledged)
+    assert column(logs.project, "SELECT count(failed_command) FROM attempts") == [runs]
+
+
+@pytest.fixture
+def built(logs):
+    """A project with a pruned run in its archive, and that graph."""
+    logs.commit("start", files={"a.py": "1"})
+    run = logs.run("A", ago(2), passed("1"), failed("2"))
+    graph = whole_graph(logs.project)
+    shutil.rmtree(run)
+    logs.project.refresh()
+    return graph
+
+
+def fill_disk(size):
+    import resource
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def lose_roots_powers():
+    """Root ignores file modes unless it gives up that capability."""
+    ctypes.CDLL(None).prctl(24, 1)  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
+
+
+@pytest.mark.parametrize("room", [0, 3000, 100_000, "read-only"])
+def test_a_disk_that_takes_no_writes_gives_the_last_snapshot_and_a_clear_message(logs, built, room):
+    logs.bug("b1", ago(1))
+    subprocess.run(["chmod", "-R", "a-w" if room == "read-only" else "u+w", logs.root], check=True)
+    limit = lose_roots_powers if room == "read-only" else fill_disk(room)
+    read, write = (
+        logs.cli(*words, preexec_fn=limit) for words in (["digest"], ["rejects", "retry"])
+    )
+    subprocess.run(["chmod", "-R", "u+w", logs.root], check=True)
+    assert (read.returncode, "from the snapshot of" in read.stderr) == (0, True), read.stderr
+    assert (write.returncode, "Cannot write" in write.stderr, "Traceback" in write.stderr) == (
+        1,
+        True,
+        False,
+    )
+    assert whole_graph(logs.project)["attempts"] == built["attempts"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:20_000] + bytes(len(data))[20_000:-9]],
+    ids=["emptied", "zeroed"],
+)
+@pytest.mark.parametrize(
+    "files", ["CURRENT", "*.duckdb", "mirror/*.parquet", "mirror/manifest.json"]
+)
+def test_a_corrupt_cache_heals_itself(logs, built, files, damage):
+    for path in (logs.root / ".forge/assets").glob(files):
+        path.write_bytes(damage(path.read_bytes())[:-1])
+    logs.project.health()
+    assert whole_graph(logs.project) == built
+    logs.bug("b1", ago(1))
+    assert (logs.project.stats().nodes["Commit"], logs.warnings) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("archive/slice_records-*", "PAR1", "Restore"),
+        ("archive/manifest.json", "{", "is damaged"),
+        ("archive/manifest.json", '{"version": 2}', "Upgrade"),
+        ("state/personal.json", '{"version": 2}', "Upgrade"),
+    ],
+)
+def test_a_damaged_or_newer_store_is_named_and_left_alone(logs, built, name, content, message):
+    data = logs.root / ".git/forge-assets"
+    logs.write(next(data.glob(name), data / name), content)
+    before = {path: path.read_bytes() for path in data.rglob("*") if path.is_file()}
+    logs.bug("b1", ago(1))
+    with pytest.raises(ForgeAssetsError, match=message):
+        logs.project.refresh()
+    assert ("Bug" in logs.project.stats().nodes, message in logs.warnings[0]) == (False, True)
+    assert message in " ".join(logs.project.health().warnings)
+    assert {path: path.read_bytes() for path in before} == before
