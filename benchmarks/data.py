@@ -3,7 +3,7 @@
 import re
 import shutil
 import subprocess
-from itertools import count, takewhile
+from itertools import count
 from random import Random
 
 from forge_assets import Project
@@ -37,8 +37,9 @@ def corpus(folder):
     files = [path for root in roots for path in sorted((root / "projects").rglob("*.jsonl"))]
     parts = {path: _ID.split(path.read_bytes()) for path in files}
     found = {path: _ID.findall(path.read_bytes()) for path in files}
-    size = 0
-    for copy in takewhile(lambda _: size < CORPUS_BYTES, count()):
+    size, copy = 0, 0
+    while size < CORPUS_BYTES:
+        copy += 1
         for number, path in enumerate(files):
             fresh = [
                 b"%04x" % ((int(i, 16) + 4099 * copy) % 65536)

@@ -99,7 +99,7 @@ def _commands_page() -> Iterator[str]:
     for name, command in commands.items():
         arguments = [p for p in command.params if p.param_type_name == "argument"]
         usage = " ".join([name, *(p.metavar or p.name.upper() for p in arguments)])
-        shared = [p for p in command.params if _is_shared(p)]
+        shared = [p for p in command.params if _is_shared(p) and not p.hidden]
         summary, *details = command.help.replace("\b\n", "").split("\n\n")
         yield from [f"## {usage}", "", " ".join(summary.split()), ""]
         for detail in details:

@@ -22,9 +22,18 @@ app = group()
 rejects = group("See and retry the records that could not be ingested.")
 app.add_typer(rejects, name="rejects")
 
+# A script may pass these to every read command. The state of the stores is always today's.
+_AnyTime = Annotated[str | None, typer.Option("--as-of", hidden=True)]
+_AnyFlag = Annotated[bool, typer.Option("--no-refresh", hidden=True)]
+
 
 @app.command()
-def health(project: ProjectOption = None, form: FormatOption = Format.text) -> None:
+def health(
+    project: ProjectOption = None,
+    form: FormatOption = Format.text,
+    as_of: _AnyTime = None,
+    no_refresh: _AnyFlag = False,
+) -> None:
     """Show pending files, rejects, warnings and where the data is. It does not refresh."""
     emit(open_project(project).health(), form, _health_text)
 
@@ -74,6 +83,7 @@ def list_rejects(
     project: ProjectOption = None,
     form: FormatOption = Format.text,
     no_refresh: NoRefreshOption = False,
+    as_of: _AnyTime = None,
 ) -> None:
     """List each reject's file, line and cause."""
     emit(_open_quietly(project, no_refresh).rejects(), form, rows_text)

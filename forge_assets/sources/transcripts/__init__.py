@@ -47,9 +47,15 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
         read = partial(_read, checkouts, folder.all_sessions, personal, Path(folder.path))
         for path, mark in transcript_files(Path(folder.path)).items():
             name = printable(path.replace("\\", "/"))
-            if name not in seen and not any(gone in name for gone in personal.forgotten_sessions):
+            if name not in seen and not _is_of(name, personal.forgotten_sessions):
                 seen.add(name)
                 yield SourceFile(name, path, f"{mark} {scope}", read, workspace)
+
+
+def _is_of(name: str, sessions: list[str]) -> bool:
+    """Whether a file is one of these sessions' own, or one of their subagents'."""
+    forms = ("/{}.jsonl", "/{}/subagents/", *(["-{}.jsonl"] * ("/rollout-" in name)))
+    return any(form.format(session) in name for session in sessions for form in forms)
 
 
 def _read(
