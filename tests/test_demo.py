@@ -8,8 +8,9 @@ def test_the_demo_shows_every_detector_and_section(tmp_path):
     assert done.returncode == 0, done.stderr
     shown = json.loads(done.stdout)
     assert shown["stats"]["rejects"] == 0
-    assert len({finding["detector"] for finding in shown["patterns"]["patterns"]}) >= 4
-    assert all(section["items"] for section in shown["digest"]["sections"])
+    assert len({finding["detector"] for finding in shown["patterns"]["patterns"]}) >= 8
+    sections = shown["digest"]["sections"]
+    assert [bool(part["items"] or part["totals"].get("commits")) for part in sections] == [True] * 9
 
 
 def test_the_demo_never_overwrites_a_users_files(tmp_path):

@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -53,6 +55,7 @@ def demo(
         }
         print(json.dumps(whole, indent=2))
         return
+    program = "forge-assets" if shutil.which("forge-assets") else Path(sys.argv[0]).resolve()
     lines = ["", *patterns_text(patterns), "", *digest_text(digest), ""]
     lines += [styled("Try next:", bold=True), f"  cd {shlex.quote(str(root))}"]
-    typer.echo("\n".join([*lines, *(f"  forge-assets {command}" for command in _NEXT)]))
+    typer.echo("\n".join([*lines, *(f"  {program} {command}" for command in _NEXT)]))

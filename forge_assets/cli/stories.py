@@ -72,6 +72,7 @@ def _run_text(run: StoryRun) -> Iterator[str]:
     counts = {
         "already paid for": run.cached,
         "left by the limit or budget": run.deferred,
+        "claims kept": run.kept_claims,
         "claims dropped": run.dropped_claims,
     }
     yield from (f"{count:,} {what}." for what, count in counts.items() if count)

@@ -265,6 +265,7 @@ class StoryRun(Result, kw_only=True):
     calls: int = 0
     cached: int = 0
     deferred: int = 0
+    kept_claims: int = 0
     dropped_claims: int = 0
     failures: list[str] = msgspec.field(default_factory=list)
     input_tokens: int = 0

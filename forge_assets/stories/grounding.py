@@ -68,7 +68,8 @@ def grounded(story: Story, evidence: Evidence) -> Story:
         for name, claims in story.sections.items()
     }
     lost = sum(len(claims) - len(kept[name]) for name, claims in story.sections.items())
-    return Story(kept, story.tags, story.dropped + lost)
+    tags = story.tags if any(kept.values()) else []  # a reply with no true claim has no true tag
+    return Story(kept, tags, story.dropped + lost)
 
 
 def story_markdown(story: Story, headings: dict[str, str], model: str) -> list[str]:

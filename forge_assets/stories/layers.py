@@ -18,7 +18,10 @@ def run_extract(service: GraphService, writer: Writer) -> StoryRun:
         lambda g: [(s, extracts.session_evidence(g, s)) for s in extracts.project_sessions(g)]
     )
     extracts.write_extracts(writer, sessions)
-    writer.run.note = None if sessions else _NO_SESSIONS
+    if not sessions:
+        writer.run.note = _NO_SESSIONS
+    elif writer.run.dropped_claims and not writer.run.kept_claims:
+        writer.run.note = "No claim cited its evidence, so the pages are empty. Try a larger model."
     return writer.run
 
 
@@ -31,9 +34,9 @@ def run_wiki(service: GraphService, writer: Writer | None) -> StoryRun:
         for s in sessions
         if (story := extracts.read_extract(service.workspace, s["id"]))
     }
-    if writer and sessions and not written:
+    if writer and sessions and not any(any(s.sections.values()) for s in written.values()):
         raise ForgeAssetsError(
-            "There are no extracts. Run `stories extract` first, or pass --no-ai."
+            "No extract has a claim. Run `stories extract` first, or pass --no-ai."
         )
     run = writer.run if writer else StoryRun(dry_run=False, cost_usd=0)
     run.pages = wiki.write_wiki(service.workspace, sessions, written, repeated, writer)

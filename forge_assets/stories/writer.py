@@ -85,6 +85,7 @@ class Writer:
     def _checked(self, story: Story, evidence: Evidence) -> Story:
         kept = grounded(story, evidence)
         self.run.dropped_claims += kept.dropped
+        self.run.kept_claims += sum(map(len, kept.sections.values()))
         return kept
 
     def _charge(self, input_tokens: int, output_tokens: int) -> None:
