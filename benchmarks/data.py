@@ -71,7 +71,9 @@ def records(folder, number):
 def ccusage(folder):
     """The command of the transcript peer, or None without npm."""
     if npm := shutil.which("npm"):
-        subprocess.run([npm, "install", "--silent", "--prefix", folder, "ccusage@20"], check=True)
+        subprocess.run(
+            [npm, "install", "--silent", "--prefix", folder, "ccusage@20.0.24"], check=True
+        )
         return [folder / "node_modules/.bin/ccusage", "claude", "daily", "--offline", "--json"]
     return None
 

@@ -12,7 +12,7 @@ from forge_assets.graph.catalog import Catalog
 from forge_assets.graph.commit_messages import Claim, claims
 from forge_assets.graph.runs import Outcome
 from forge_assets.model.delivery import Phase, Slice
-from forge_assets.model.paths import glob_pattern
+from forge_assets.model.paths import covers
 from forge_assets.sources.commits import GitCommit
 
 SAME_WORK = timedelta(minutes=10)
@@ -148,9 +148,10 @@ class CommitMatcher:
         if not planned or not planned.scope:
             return 0
         paths = [change.path for change in commit.changes[:200]]
-        patterns = [glob_pattern(e + "**" if e.endswith("/") else e) for e in planned.scope[:50]]
-        hits = sum(any(map(pattern.fullmatch, paths)) for pattern in patterns)
-        return hits / max(len(patterns), 2)
+        scope = planned.scope[:50]
+        return sum(any(covers(entry, path) for path in paths) for entry in scope) / max(
+            len(scope), 2
+        )
 
     def _with_siblings(
         self, commit: GitCommit, claim: Claim, first: Slice, rule: str, confidence: float

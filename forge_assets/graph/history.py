@@ -95,8 +95,8 @@ class History:
         """The files under a folder, or that match a glob."""
         prefix = entry.split("*")[0] if "*" in entry else entry.rstrip("/") + "/"
         start, end = (bisect_left(self._paths, bound) for bound in (prefix, prefix + "\U0010ffff"))
-        matches = glob_pattern(entry if "*" in entry else prefix + "**").fullmatch
-        return [path for path in self._paths[start:end] if matches(path)]
+        under = self._paths[start:end]
+        return [*filter(glob_pattern(entry).fullmatch, under)] if under and "*" in entry else under
 
     def find_commit(self, prefix: str) -> GitCommit | None:
         start = bisect_left(self._shas, prefix)

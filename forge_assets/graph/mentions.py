@@ -21,7 +21,7 @@ def link_mentions(nodes: KnowledgeNodes, merged: dict[str, str]) -> None:
     declared = sorted(
         (n.title for n in nodes.nodes.values() if n.type == "Entity"), key=len, reverse=True
     )
-    by_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, declared)) or '(?!)'})(?!\w)", re.I)
+    by_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, declared))})(?!\w)", re.I)
     for node in [node for node in nodes.nodes.values() if node.type != "Entity"]:
         text = (
             node.body
@@ -42,7 +42,8 @@ def link_mentions(nodes: KnowledgeNodes, merged: dict[str, str]) -> None:
                     "names-path",
                     1 if is_file else 0.7,
                 )
-        names = [technology.name for technology in technologies_in(text)] + by_name.findall(text)
+        names = [technology.name for technology in technologies_in(text)]
+        names += by_name.findall(text) if declared else []
         if node.origin != "plan":  # plans name a great many functions in passing
             names += [quoted or camel for quoted, camel in _IDENTIFIER.findall(text)]
         for name in dict.fromkeys(names):
@@ -52,7 +53,8 @@ def link_mentions(nodes: KnowledgeNodes, merged: dict[str, str]) -> None:
 
 def _paths(nodes: KnowledgeNodes, text: str) -> Iterator[str]:
     """Words such as `and/or` look like paths, so each must be known or have a file's suffix."""
-    for found in _PATH.findall(text) if "/" in text or "`" in text or "\\" in text else ():
+    likely = [word for word in text.split() if "/" in word or "\\" in word or "." in word[:-1]]
+    for found in _PATH.findall(" ".join(likely)):
         path = posix(found.rstrip("."))
         if known := nodes.history.known(path):
             yield known

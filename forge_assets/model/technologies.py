@@ -32,10 +32,18 @@ def technologies() -> dict[str, Technology]:
     return known
 
 
+@cache
+def _first_words() -> frozenset[str]:
+    return frozenset(name.split()[0] for name in technologies())
+
+
 def technologies_in(text: str) -> list[Technology]:
     known, words, found = technologies(), _WORD.findall(text), []
+    starts = _first_words()
     for index, word in enumerate(words):
         lower = word.lower()
+        if lower not in starts:
+            continue
         if lower in _ORDINARY and (word.islower() or (index == 0 and not word.isupper())):
             continue
         pair = f"{lower} {words[index + 1].lower()}" if index + 1 < len(words) else ""

@@ -14,7 +14,7 @@ from forge_assets.model.text import plural
 from forge_assets.model.times import now
 from forge_assets.sources import SOURCES
 from forge_assets.sources.ingest import CHECKOUTS, Listing, ReadFile, list_files, reader_version
-from forge_assets.store.database import NO_DOWNLOADS, path_literal
+from forge_assets.store.database import CONFIG, path_literal
 from forge_assets.store.snapshots import Snapshot, inspect, read_pointer
 from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.store.tables import intact_manifest, read_manifest
@@ -89,7 +89,7 @@ def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> l
         manifest = intact_manifest(workspace.cache / "mirror")
         if manifest and ReadFile.table in manifest.tables:
             path = path_literal(workspace.cache / "mirror" / manifest.tables[ReadFile.table])
-            with duckdb.connect(config=NO_DOWNLOADS) as connection:
+            with duckdb.connect(config=CONFIG) as connection:
                 query = f"SELECT kind, name, fingerprint, reader FROM read_parquet({path})"
                 read = set(connection.execute(query).fetchall())
     except (StoreError, duckdb.Error):

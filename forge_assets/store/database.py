@@ -17,9 +17,11 @@ from forge_assets.model.table import Row, Table, columns
 from forge_assets.store.files import unique_name
 
 R = TypeVar("R", bound=Row)
-NO_DOWNLOADS: dict[str, str | bool | int | float | list[str]] = {
+CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    # On tables of our size these cost more to plan than they save.
+    "disabled_optimizers": "join_filter_pushdown,compressed_materialization,statistics_propagation",
 }
 _encode_lines = msgspec.json.Encoder().encode_lines
 
@@ -73,7 +75,7 @@ def open_database(cache: Path, path: Path | None = None) -> Iterator[Database]:
     scratch = cache / "scratch"
     shutil.rmtree(scratch, ignore_errors=True)  # what a killed writer left
     scratch.mkdir(parents=True)
-    config = NO_DOWNLOADS | {"temp_directory": str(scratch / "spill")}
+    config = CONFIG | {"temp_directory": str(scratch / "spill")}
     try:
         with duckdb.connect(path or ":memory:", config=config) as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")

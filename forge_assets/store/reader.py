@@ -14,7 +14,7 @@ from forge_assets.model.schema import TABLES
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Table, columns
 from forge_assets.model.times import now
-from forge_assets.store.database import NO_DOWNLOADS, literal
+from forge_assets.store.database import CONFIG, literal
 from forge_assets.store.snapshots import Snapshot, nodes_query
 
 _opening = threading.Lock()
@@ -80,7 +80,7 @@ class OpenSnapshot:
         self._connection = duckdb.connect(
             cache / snapshot.file,
             read_only=True,
-            config=NO_DOWNLOADS | {"temp_directory": "", "memory_limit": "2GB"},
+            config=CONFIG | {"temp_directory": "", "memory_limit": "2GB"},
         )
         with _opening:  # connections to one file share their settings, and these can be set once
             locked = self._connection.execute("SELECT current_setting('lock_configuration')")

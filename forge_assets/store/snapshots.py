@@ -14,7 +14,7 @@ from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node, columns
 from forge_assets.model.times import now
 from forge_assets.store.checks import verify
-from forge_assets.store.database import NO_DOWNLOADS, Database, literal
+from forge_assets.store.database import CONFIG, Database, literal
 from forge_assets.store.files import read_cached, remove, unique_name, write_json
 
 CURRENT, STAGED = "CURRENT", "STAGED"
@@ -90,7 +90,7 @@ def describe(database: Database, path: Path, origin: Origin) -> Snapshot:
 @contextmanager
 def inspect(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open a snapshot for our own SQL, which unlike a user's may write files."""
-    with duckdb.connect(config=NO_DOWNLOADS) as connection:
+    with duckdb.connect(config=CONFIG) as connection:
         connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         connection.execute(f"ATTACH {literal(path)} AS graph (READ_ONLY); USE graph")
         yield connection
