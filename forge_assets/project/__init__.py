@@ -80,7 +80,7 @@ class Project(Part):
         """Count the nodes and edges of each type."""
         from forge_assets.queries.stats import graph_stats
 
-        return self._service.read(graph_stats, self._time(as_of) if as_of else None)
+        return self._service.read(graph_stats, self._past(as_of))
 
     def query(
         self,
@@ -119,7 +119,7 @@ class Project(Part):
         """Write the graph as a `graphml` or `json` file, or as a folder of `parquet` tables."""
         from forge_assets.queries.export import export_graph
 
-        moment = self._time(as_of) if as_of else None
+        moment = self._past(as_of)
         return self._service.read(lambda graph: export_graph(graph, to, Path(path)), moment)
 
     def sql(self, select: str, *, limit: int = 1000) -> Rows:

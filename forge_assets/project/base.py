@@ -23,6 +23,10 @@ class Part:
     def _time(self, value: Time) -> datetime:
         return parse_as_of(value, self._workspace.settings.zone)
 
+    def _past(self, as_of: Time) -> datetime | None:
+        """None when no time is given, for reads that then show the graph as it stands."""
+        return self._time(as_of) if as_of else None
+
     def _window(self, since: Duration | None, as_of: Time) -> Window:
         """All of history by default. `since` may also be a date, as in pks."""
         end = self._time(as_of)

@@ -224,7 +224,7 @@ class Knowledge(Part):
         return file
 
     def _read(self, answer: Callable[[Graph], Rows], as_of: Time) -> Rows:
-        return self._service.read(answer, self._time(as_of) if as_of else None)
+        return self._service.read(answer, self._past(as_of))
 
     def _searched(self, find: Callable[[Index], list[Values]], as_of: Time) -> Rows:
         def answer(graph: Graph) -> Rows:

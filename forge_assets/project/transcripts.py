@@ -68,7 +68,7 @@ class Transcripts(Part):
     def status(self, *, as_of: Time = None) -> TranscriptStatus:
         """Totals of sessions, prompts, calls, tokens and cost."""
         folders = [entry.path for entry in load_personal(self._workspace).transcripts]
-        moment = self._time(as_of) if as_of else None
+        moment = self._past(as_of)
         return self._service.read(lambda graph: transcripts.status(graph, folders), moment)
 
     def search(
@@ -115,7 +115,7 @@ class Transcripts(Part):
             raise UsageError(f"{target} is a transcript source, and sources are never written to.")
         if target.is_file():
             raise UsageError(f"{target} is a file. Give a folder.")
-        root, moment = self._workspace.root, self._time(as_of) if as_of else None
+        root, moment = self._workspace.root, self._past(as_of)
         return self._service.read(lambda graph: export_firehose(graph, root, target), moment)
 
 
