@@ -9,7 +9,7 @@ import pytest
 
 from forge_assets.model.table import Row
 from forge_assets.sources.base import BadRecordError
-from forge_assets.sources.ingest import list_files
+from forge_assets.sources.listing import list_files
 from forge_assets.store.workspace import Workspace
 from tests.agents import opted_in
 from tests.everything import write_everything

@@ -59,7 +59,7 @@ def test_a_broken_table_fails_its_check_and_the_old_snapshot_stays(
 ):
     before = whole_graph(logs.project)
     link = stages.link
-    monkeypatch.setattr(stages, "link", lambda w, s: (link(w, s), s.database.execute(damage)))
+    monkeypatch.setattr(stages, "link", lambda s: (link(s), s.database.execute(damage)))
     logs.bug("b1", ago(1))
     with pytest.raises(ForgeAssetsError, match=expectation):
         rebuild_now(workspace)

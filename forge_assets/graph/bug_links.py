@@ -12,6 +12,7 @@ from forge_assets.graph.slice_commits import SliceCommits
 from forge_assets.model.delivery import RESOLVED_BUG_STATUSES
 
 _FIXES = re.compile(r"\b(?:(?:hot|bug)?fix|clos|resolv|repair)(?:e[sd]?|s|ing)?\b", re.I)
+_MAY_FIX = re.compile("fix|clos|resolv|repair")  # several times as quick
 _NOT_A_FIX = re.compile(r"revert\b|(?:docs|test)\b|\w+\(plans?\)", re.I)
 _CLAUSE_END = re.compile(r"[;\n]|\. |\b(?:see|refs?|related|but)\b", re.I)
 _DENIAL = re.compile(r"\b(?:not|yet to|partial|partly|wip|towards?)\b|n't\b", re.I)
@@ -44,8 +45,9 @@ def link_fixes(catalog: Catalog, bugs: list[LinkedBug], commits: SliceCommits) -
 
     reverted = {sha for commit in history.commits for sha in _REVERTS.findall(commit.body)}
     for commit in history.commits if bugs else ():
-        if not _NOT_A_FIX.match(commit.subject) and commit.sha not in reverted:
-            for clause in _fix_clauses(f"{commit.subject}\n{commit.body}"):
+        message = f"{commit.subject}\n{commit.body}"
+        if _MAY_FIX.search(message.lower()) and not _NOT_A_FIX.match(commit.subject):
+            for clause in _fix_clauses(message) if commit.sha not in reverted else ():
                 for bug in finder.named_in(clause):
                     fixed_by(bug, f"Commit:{commit.sha}", commit.authored_at, "message", 0.9)
     for piece in (piece for slices in catalog.slices.values() for piece in slices.values()):

@@ -7,20 +7,22 @@ from typing import TypeVar
 
 from forge_assets.model.bookkeeping import Notice, Reject, StatusChange
 from forge_assets.model.edges import Edge, EdgeType
+from forge_assets.model.schema import TABLES
 from forge_assets.model.table import Row, Table
 from forge_assets.sources.ingest import ReadFile, Stores
-from forge_assets.store.workspace import Workspace
+from forge_assets.store.snapshots import nodes_query
 
 R = TypeVar("R", bound=Row)
 
 
 class GraphBuilder:
-    def __init__(self, workspace: Workspace, stores: Stores) -> None:
-        self.root = workspace.root
-        self.settings = workspace.settings
+    def __init__(self, stores: Stores) -> None:
+        self.root = stores.workspace.root
+        self.settings = stores.workspace.settings
         self.stores = stores
         self.read = stores.read
-        self.queries: list[str] = []
+        self.database = stores.database
+        self._queries: dict[Table, str] = {}
         self._rows: dict[Table, list[Row]] = defaultdict(list)
         self._edges: dict[tuple[str, str, str], Edge] = {}
         self._remarks: dict[tuple[object, ...], Reject | Notice] = {}
@@ -38,8 +40,8 @@ class GraphBuilder:
         return row
 
     def add_query(self, table: Table, select: str) -> None:
-        """Fill a table in SQL, once the other tables are written."""
-        self.queries.append(f"INSERT INTO {table.table} {select}")
+        """Add the rows that a query gives."""
+        self._queries[table] = select
 
     def link(
         self,
@@ -78,6 +80,19 @@ class GraphBuilder:
             return [*self._edges.values()]
         remarks = [remark for remark in self._remarks.values() if type(remark) is table]
         return [*self._rows[table], *remarks]
+
+    def write(self) -> None:
+        """Write every table into the attached snapshot, the slowest first."""
+        rows, writes = {table: self.rows_of(table) for table in TABLES}, []
+        for table in sorted(TABLES, key=lambda t: (t not in self._queries, -len(rows[t]))):
+            relation = self.database.relation(table, rows[table])
+            sql = f"CREATE TABLE {table.table} AS FROM {relation}"
+            if table in self._queries:
+                sql += f"; INSERT INTO {table.table} {self._queries[table]}"
+            writes.append(self.database.start(sql))
+        for write in writes:
+            write.result()
+        self.database.execute(f"CREATE VIEW nodes AS {nodes_query()}")
 
 
 def earliest(*times: datetime | None) -> datetime | None:

@@ -14,6 +14,7 @@ _SLICES = re.compile(
     rf"(?P<one>{_ID}(?:(?:[+&/–-]| \+ )s?{_ID})*)",
     re.I,
 )
+_MAY_NAME_SLICES = re.compile(r"[sS](?i:lices?[-_ #]?)?\d")  # ten times as quick
 _PHASE = re.compile(r"\bphase[-_ ]?(\d+(?:\.\d+)*[a-z]?\b|(?<=[-_ ])[a-z][\w.-]*\w)", re.I)
 _CONVENTIONAL = re.compile(r"(\w+)(?:\(([^)]*)\))?!?:\s*")
 _SQUASHED = re.compile(r"^(?:[*-] |\s{4})(\w+(?:\([^)\n]*\))?!?: .*)", re.M)
@@ -52,7 +53,7 @@ def claims(commit: GitCommit) -> Iterator[Claim]:
 
 
 def _claim(line: str, context: str, *, is_squashed: bool = False) -> Claim | None:
-    mention = _SLICES.search(line)
+    mention = _MAY_NAME_SLICES.search(line) and _SLICES.search(line)
     if mention is None:
         return None
     prefix = _CONVENTIONAL.match(line)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from forge_assets.sources import masking
-from forge_assets.sources.ingest import Listing, list_files, listing_digest
+from forge_assets.sources.listing import Listing, listing_digest
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import load_personal
 from forge_assets.store.snapshots import Origin, Snapshot
@@ -16,15 +16,14 @@ def snapshot_json_path(workspace: Workspace) -> Path:
 
 
 def origin_of(workspace: Workspace, manifest: Manifest | None, sources: str) -> Origin:
-    archive = f"{manifest.id}:{manifest.generation}" if manifest else ""
     settings = digest_of([workspace.settings, load_personal(workspace)])
-    return Origin(archive, sources, settings, masking.VERSION)
+    return Origin(manifest.mark if manifest else "", sources, settings, masking.VERSION)
 
 
 def live_origin(workspace: Workspace, listing: Listing) -> Origin:
     return origin_of(workspace, read_manifest(workspace.archive), listing_digest(listing))
 
 
-def is_current(workspace: Workspace, snapshot: Snapshot) -> bool:
-    unchanged = snapshot.origin == live_origin(workspace, list_files(workspace))
+def is_current(workspace: Workspace, snapshot: Snapshot, listing: Listing) -> bool:
+    unchanged = snapshot.origin == live_origin(workspace, listing)
     return unchanged and snapshot_json_path(workspace).exists()

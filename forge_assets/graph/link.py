@@ -19,16 +19,27 @@ from forge_assets.graph.sessions import Sessions
 from forge_assets.graph.signals import link_signals
 from forge_assets.graph.slice_commits import SliceCommits, link_slice_commits
 from forge_assets.graph.tool_calls import link_tool_calls
-from forge_assets.model.schema import TABLES
-from forge_assets.sources.ingest import Stores
-from forge_assets.store.database import empty_relation
-from forge_assets.store.snapshots import nodes_query
-from forge_assets.store.workspace import Workspace
+from forge_assets.sources.commits import GitCommit, LineCounts
+from forge_assets.sources.ingest import ReadFile, Stores
+from forge_assets.sources.ledgers import PerformanceEntry
+from forge_assets.sources.plans import Plan
+from forge_assets.sources.run_events import RunRecord
+from forge_assets.sources.slice_logs import AttemptRecord
+from forge_assets.sources.slice_results import SliceRecord
+from forge_assets.sources.transcripts.rows import PromptRecord, SessionRecord
+
+# The large tables, in the order that the rules read them.
+_READ = (
+    *(ReadFile, GitCommit, Plan, AttemptRecord, RunRecord, SliceRecord, PerformanceEntry),
+    *(LineCounts, SessionRecord, PromptRecord),
+)
 
 
-def link(workspace: Workspace, stores: Stores) -> None:
-    """Write a whole graph into the stores' database."""
-    graph = GraphBuilder(workspace, stores)
+def link(stores: Stores) -> None:
+    """Write a whole graph into the snapshot that is attached to the stores' database."""
+    for table in _READ:
+        stores.of(table).read_ahead(table)
+    graph = GraphBuilder(stores)
     catalog = Catalog(graph, History(graph))
     outcomes = link_runs(catalog)
     commits = link_slice_commits(catalog, outcomes)
@@ -39,10 +50,11 @@ def link(workspace: Workspace, stores: Stores) -> None:
     link_causes(catalog, bugs, list(link_incidents(catalog)))
     link_signals(graph)
     sessions = Sessions(graph)
+    if sessions.records:
+        link_responses(graph)
     link_session_commits(catalog.history, sessions, link_tool_calls(catalog.history, sessions))
-    link_responses(graph)
     _link_knowledge(catalog, commits)
-    _write(graph)
+    graph.write()
 
 
 def _link_knowledge(catalog: Catalog, commits: SliceCommits) -> None:
@@ -52,16 +64,3 @@ def _link_knowledge(catalog: Catalog, commits: SliceCommits) -> None:
     link_mentions(nodes, recorded.merged)
     recorded.link()
     nodes.settle()
-
-
-def _write(graph: GraphBuilder) -> None:
-    database = graph.stores.database
-    database.execute("BEGIN")
-    for table in TABLES:
-        rows = graph.rows_of(table)
-        relation = database.spooled(table, database.spool(rows)) if rows else empty_relation(table)
-        database.execute(f"CREATE TABLE {table.table} AS FROM {relation}")
-    for query in graph.queries:
-        database.execute(query)
-    database.execute(f"CREATE VIEW nodes AS {nodes_query()}")
-    database.execute("COMMIT; CHECKPOINT")

@@ -9,32 +9,30 @@ from forge_assets.sources.transcripts.rows import UsageRecord
 
 _RESPONSES = """
 WITH merged AS (
-    SELECT u.id, arg_min(s.id, (s.ended_at, s.id)) AS session_id, min(u."at") AS occurred_at,
+    SELECT id, min(rank) AS rank, min("at") AS occurred_at,
         max(model) AS model, max(input_tokens) AS fresh, max(output_tokens) AS output,
         max(cache_write_tokens) AS written, max(cache_read_tokens) AS read,
         least(max(cache_write_1h_tokens), max(cache_write_tokens)) AS for_an_hour
-    FROM {usage} u JOIN sessions s ON s.id = 'Session:' || u.session_id GROUP BY u.id
+    FROM {usage} JOIN memory.parts USING (session_id, source) GROUP BY id
 ), rated AS (
     SELECT m.*, list_filter(c.tiers, lambda t: t.above < fresh + written + read)[-1] AS rate
     FROM merged m LEFT JOIN {cards} c
         ON c.model = m.model AND c.day = date_trunc('day', occurred_at)
 )
-SELECT id, session_id, occurred_at, model, fresh, output, written, read,
+SELECT id, 'Session:' || session_id, occurred_at, model, fresh, output, written, read,
     (fresh * rate.input + output * rate.output + read * rate.cache_read
         + (written - for_an_hour) * rate.cache_write + for_an_hour * rate.cache_write_1h) / 1e6
-FROM rated ORDER BY occurred_at, id
+FROM rated JOIN memory.parts USING (rank) ORDER BY occurred_at, id
 """
 
 
 def link_responses(graph: GraphBuilder) -> None:
     stores = graph.stores
-    if not stores.archive.holds(UsageRecord):
-        return
     usage = stores.archive.relation(UsageRecord)
     days = (
         f"""SELECT DISTINCT model, date_trunc('day', "at") FROM {usage} WHERE model IS NOT NULL"""
     )
-    needed = stores.database.execute(days).fetchall()
+    needed = graph.database.execute(days).fetchall()
     cache_rate_cards(stores, [(model, day.replace(tzinfo=UTC)) for model, day in needed])
     graph.add_query(
         Response, _RESPONSES.format(usage=usage, cards=stores.mirror.relation(RateCard))

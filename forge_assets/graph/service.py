@@ -15,6 +15,7 @@ from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import load_settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import iso
+from forge_assets.sources.listing import list_files
 from forge_assets.store.files import remove
 from forge_assets.store.reader import Graph, OpenSnapshot, is_damage
 from forge_assets.store.snapshots import Snapshot, read_pointer
@@ -85,7 +86,7 @@ class GraphService:
         workspace = self.current_workspace()
         snapshot = self._usable_snapshot()
         try:
-            if snapshot and is_current(workspace, snapshot):
+            if snapshot and is_current(workspace, snapshot, list_files(workspace)):
                 return snapshot
             from forge_assets.graph.stages import refresh
 

@@ -27,10 +27,9 @@ MIN_SUBJECT = 12
 
 
 def link_session_commits(history: History, sessions: Sessions, calls: list[LinkedCall]) -> None:
-    ours = [call for call in calls if sessions.records[call.record.session_id].checkout]
-    if not ours:
+    if not calls:
         return
-    evidence = _Evidence(history, sessions, ours)
+    evidence = _Evidence(history, sessions, calls)
     graph = history.graph
     for commit in history.commits:
         if len(commit.parents) > 1:
@@ -46,12 +45,12 @@ def link_session_commits(history: History, sessions: Sessions, calls: list[Linke
                 at = commit.authored_at
                 graph.link(f"Session:{session_id}", "produced", commit_id, at, "open-session", 0.4)
             continue
-        session_id, at = call.record.session_id, max(commit.authored_at, call.record.at)
+        session_id, at = call.session_id, max(commit.authored_at, call.at)
         graph.link(f"Session:{session_id}", "produced", commit_id, at, rule, confidence)
         if call.prompt_id:
             graph.link(call.prompt_id, "produced", commit_id, at, rule, confidence)
         for edit in (edit for made in edits.values() for edit in made):
-            if edit.prompt_id and edit.record.session_id == session_id:
+            if edit.prompt_id and edit.session_id == session_id:
                 graph.link(edit.prompt_id, "produced", commit_id, at, "edited-files", 0.6)
 
 
@@ -60,15 +59,13 @@ class _Evidence:
         self.history = history
         self._root_of = cache(sessions.root_of)
         self._calls = calls
-        self._commit_calls = [
-            call for call in calls if call.record.commit_command or call.record.commits
-        ]
+        self._commit_calls = [call for call in calls if call.commit_command or call.commits]
         self._by_sha: dict[str, LinkedCall] = {}
         self._edits: dict[str, list[LinkedCall]] = defaultdict(list)
         for call in calls:
             for path in call.changed:
                 self._edits[path].append(call)
-            for seen in call.record.commits:
+            for seen in call.commits:
                 if commit := history.find_commit(seen.sha):
                     self._by_sha.setdefault(commit.sha, call)
         self._times = {
@@ -91,10 +88,10 @@ class _Evidence:
             call for call in (near if distinctive else during) if _names(call, commit.subject)
         ]
         if naming:
-            closest = min(naming, key=lambda call: (call not in during, abs(call.record.at - at)))
+            closest = min(naming, key=lambda call: (call not in during, abs(call.at - at)))
             return closest, "commit-message", 0.9
-        editors = {edit.record.session_id for made in edits.values() for edit in made}
-        reworded = [call for call in during if call.record.session_id in editors or not editors]
+        editors = {edit.session_id for made in edits.values() for edit in made}
+        reworded = [call for call in during if call.session_id in editors or not editors]
         return (reworded[-1], "commit-time", 0.8) if reworded else None
 
     def open_session(self, commit: GitCommit) -> str | None:
@@ -104,22 +101,19 @@ class _Evidence:
         """
         at = commit.authored_at
         earlier, later = _between(self._calls, at - IDLE, at), _between(self._calls, at, at + IDLE)
-        before, after = (
-            {self._root_of(c.record.session_id) for c in cs} for cs in (earlier, later)
-        )
+        before, after = ({self._root_of(c.session_id) for c in cs} for cs in (earlier, later))
         paths = list(self.history.changed[commit.sha].values())[:100]
         editors = {
-            self._root_of(edit.record.session_id)
+            self._root_of(edit.session_id)
             for path in paths
             for edit in _between(self._edits.get(path, []), at - REWRITE, at)
         }
         candidates = (
             before & after & editors
             or {
-                self._root_of(call.record.session_id)
+                self._root_of(call.session_id)
                 for call in (earlier if before & after else [])
-                if call.record.at >= at - LATELY
-                and any(path in call.record.input for path in paths)
+                if call.at >= at - LATELY and any(path in call.input for path in paths)
             }
             & after
         )
@@ -142,26 +136,24 @@ def _main_editor(commit: GitCommit, edits: dict[str, list[LinkedCall]]) -> Linke
     """The last edit by the session that last edited the most files, if that is a fair share."""
     last_edits: dict[str, list[LinkedCall]] = defaultdict(list)
     for made in edits.values():
-        last_edits[made[-1].record.session_id].append(made[-1])
+        last_edits[made[-1].session_id].append(made[-1])
     best = max(last_edits.values(), key=len, default=[])
     enough = best and 3 * len(best) >= len(commit.changes)
-    return max(best, key=lambda call: call.record.at) if enough else None
+    return max(best, key=lambda call: call.at) if enough else None
 
 
 def _between(calls: list[LinkedCall], start: datetime, end: datetime) -> list[LinkedCall]:
     def time(call: LinkedCall) -> datetime:
-        return call.record.at
+        return call.at
 
     return calls[bisect_left(calls, start, key=time) : bisect_right(calls, end, key=time)]
 
 
 def _was_running(call: LinkedCall, at: datetime) -> bool:
-    record = call.record
-    return not record.is_error and at <= (record.ended_at or record.at) + SLACK
+    return not call.is_error and at <= (call.ended_at or call.at) + SLACK
 
 
 def _names(call: LinkedCall, subject: str) -> bool:
-    record = call.record
-    if any(seen.subject == subject for seen in record.commits):
+    if any(seen.subject == subject for seen in call.commits):
         return True
-    return subject in (record.commit_command or "").replace("\\", "")
+    return subject in (call.commit_command or "").replace("\\", "")

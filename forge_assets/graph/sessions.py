@@ -1,15 +1,10 @@
 """Sessions and prompts. A line that a resumed session repeats belongs to the first that had it."""
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from datetime import datetime
-from typing import TypeVar
-
-from msgspec.structs import replace
 
 from forge_assets.graph.builder import GraphBuilder
 from forge_assets.model.bookkeeping import SCHEMA_DRIFT
+from forge_assets.model.table import Row
 from forge_assets.model.text import one_line, plural
 from forge_assets.model.transcripts import Prompt, Session
 from forge_assets.sources.transcripts.rows import (
@@ -19,48 +14,52 @@ from forge_assets.sources.transcripts.rows import (
     UnknownLines,
 )
 
-T = TypeVar("T", PromptRecord, CallRecord)
+# A call belongs to the first file that has it, but its result may be only in a copy.
+_OWNED_CALLS = """
+CREATE TABLE memory.calls AS
+WITH owners AS (
+    SELECT id, min(rank) AS owner, coalesce(min(rank) FILTER (ended_at IS NOT NULL), owner) AS rank
+    FROM {records} JOIN memory.parts USING (session_id, source) GROUP BY id
+)
+SELECT c.* EXCLUDE (session_id, source), owner.*
+FROM {records} c JOIN memory.parts copy USING (session_id, source)
+JOIN owners ON owners.id = c.id AND owners.rank = copy.rank
+JOIN memory.parts owner ON owner.rank = owners.owner
+"""
+
+
+class _Part(Row):
+    """A session's lines in one file. Of two copies of a line, the lower rank owns it."""
+
+    session_id: str
+    source: str
+    rank: int
+    parent_id: str | None
+    in_project: bool
 
 
 class Sessions:
+    """Also leaves the tables `memory.parts` and `memory.calls`, for the rules that are in SQL."""
+
     def __init__(self, graph: GraphBuilder) -> None:
         by_id: dict[str, list[SessionRecord]] = defaultdict(list)
         for record in graph.read(SessionRecord):
             by_id[record.session_id].append(record)
-        self._firehoses = {p.source for parts in by_id.values() for p in parts if p.agent == "pks"}
         self.checkouts = {
             part.checkout for parts in by_id.values() for part in parts if part.checkout
         }
         self.records = {key: _merged(parts) for key, parts in by_id.items()}
-        self.prompts = self.owned(graph.read(PromptRecord))
-        self.calls = self.owned(graph.read(CallRecord))
+        parts = _ranked(self.records, by_id)
+        self.with_calls = _own_calls(graph, parts) if parts else set()
+        self.prompts = _own_prompts(graph.read(PromptRecord), parts)
         self._timelines: dict[str, list[PromptRecord]] = defaultdict(list)
-        for prompt in self.prompts.values():
+        for prompt in self.prompts:
             self._timelines[prompt.session_id].append(prompt)
-        in_use = {row.session_id for row in self.calls.values()} | self._timelines.keys()
         for key, record in self.records.items():
-            if record.agent != "pks" or key in in_use:
+            # A firehose's session that owns nothing is only a copy of an agent's own log.
+            if record.agent != "pks" or key in self.with_calls or key in self._timelines:
                 self._add(graph, record)
         _note_drift(graph)
-
-    def owned(self, rows: Iterable[T]) -> dict[str, T]:
-        """One row for each id, in time order. An agent's own log wins over a firehose's copy."""
-        chosen: dict[str, T] = {}
-        for row in rows:
-            session = self.records.get(row.session_id)
-            if session is None or (session.agent != "pks" and row.source in self._firehoses):
-                continue
-            other = chosen.setdefault(row.id, row)
-            if other is not row:  # a call's result may be in only one of the copies
-                owner, copy = sorted((other, row), key=self._rank)
-                unfinished = isinstance(owner, CallRecord) and owner.ended_at is None
-                theirs = {"session_id": owner.session_id, "source": owner.source}
-                chosen[row.id] = replace(copy, **theirs) if unfinished else owner
-        return dict(sorted(chosen.items(), key=lambda pair: pair[1].at))
-
-    def _rank(self, row: PromptRecord | CallRecord) -> tuple[bool, datetime, str]:
-        session = self.records[row.session_id]
-        return session.agent == "pks", session.ended_at, row.session_id
 
     def root_of(self, session_id: str) -> str:
         """The session that a person started, for one that Codex spawned from it."""
@@ -70,11 +69,6 @@ class Sessions:
                 break
             session_id = parent_id
         return session_id
-
-    def prompt_before(self, session_id: str, at: datetime) -> PromptRecord | None:
-        timeline = self._timelines.get(session_id, [])
-        index = bisect_right(timeline, at, key=lambda prompt: prompt.at)
-        return timeline[index - 1] if index else None
 
     def _add(self, graph: GraphBuilder, record: SessionRecord) -> None:
         prompts = self._timelines.get(record.session_id, [])
@@ -124,6 +118,40 @@ def _merged(parts: list[SessionRecord]) -> SessionRecord:
     main.ended_at = max(part.ended_at for part in parts)
     main.checkout = main.checkout or next((part.checkout for part in parts if part.checkout), None)
     return main
+
+
+def _ranked(
+    sessions: dict[str, SessionRecord], by_id: dict[str, list[SessionRecord]]
+) -> list[_Part]:
+    """An agent's own log wins over a firehose's copy, and then the session that ended first."""
+    in_order = sorted(sessions.values(), key=lambda s: (s.agent == "pks", s.ended_at, s.session_id))
+    parts = [
+        (session, part.source)
+        for session in in_order
+        for part in by_id[session.session_id]
+        if part.agent != "pks" or session.agent == "pks"
+    ]
+    return [
+        _Part(session.session_id, source, rank, session.parent_id, session.checkout is not None)
+        for rank, (session, source) in enumerate(parts)
+    ]
+
+
+def _own_calls(graph: GraphBuilder, parts: list[_Part]) -> set[str]:
+    """Returns the sessions that own a call."""
+    database, records = graph.database, graph.stores.archive.relation(CallRecord)
+    database.execute(f"CREATE TABLE memory.parts AS FROM {database.relation(_Part, parts)}")
+    database.execute(_OWNED_CALLS.format(records=records))
+    owners = database.execute("SELECT DISTINCT session_id FROM memory.calls").fetchall()
+    return {session_id for (session_id,) in owners}
+
+
+def _own_prompts(prompts: list[PromptRecord], parts: list[_Part]) -> list[PromptRecord]:
+    """One row for each id, in time order."""
+    ranks = {(part.session_id, part.source): part.rank for part in parts}
+    known = [prompt for prompt in prompts if (prompt.session_id, prompt.source) in ranks]
+    known.sort(key=lambda prompt: -ranks[prompt.session_id, prompt.source])
+    return sorted({prompt.id: prompt for prompt in known}.values(), key=lambda p: (p.at, p.id))
 
 
 def _note_drift(graph: GraphBuilder) -> None:

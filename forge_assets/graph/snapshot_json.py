@@ -1,22 +1,24 @@
 """Writes the delivery graph in the shape that Plan Forge reads. We never read it back."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from forge_assets.graph.freshness import snapshot_json_path
 from forge_assets.model import delivery
 from forge_assets.model.schema import NODE_TABLES
 from forge_assets.model.table import Node, columns
 from forge_assets.model.text import camel
-from forge_assets.store.database import literal
+from forge_assets.store.database import Database, literal
 from forge_assets.store.files import move_into_place, remove
-from forge_assets.store.snapshots import inspect
 from forge_assets.store.workspace import Workspace
 
 # Plan Forge filters time on these keys.
 _TIME_KEYS: dict[type[Node], str] = {delivery.Commit: "committedAt", delivery.Run: "startedAt"}
 
 
-def write_snapshot_json(workspace: Workspace, snapshot_file: Path) -> None:
+@contextmanager
+def writing_snapshot_json(workspace: Workspace, database: Database) -> Iterator[None]:
+    """Write the attached snapshot aside during the block, and keep it if the block succeeds."""
     tables = [table for table in NODE_TABLES if table in delivery.TABLES]
     types = ", ".join(literal(table.__name__) for table in tables)
     nodes = " UNION ALL ".join(map(_node_query, tables))
@@ -25,13 +27,18 @@ def write_snapshot_json(workspace: Workspace, snapshot_file: Path) -> None:
         WHERE split_part(src, ':', 1) IN ({types}) AND split_part(dst, ':', 1) IN ({types})"""
     aside = workspace.output_folder("graph") / ".snapshot.part"
     remove(aside)
-    with inspect(snapshot_file) as connection:
-        connection.execute(
-            f"""COPY (
-                SELECT array(SELECT node FROM ({nodes})) AS nodes, array({edges}) AS edges
-            ) TO {literal(aside)} (FORMAT json)"""
-        )
-    move_into_place(aside, snapshot_json_path(workspace))
+    writing = database.start(
+        f"""COPY (
+            SELECT array(SELECT node FROM ({nodes})) AS nodes, array({edges}) AS edges
+        ) TO {literal(aside)} (FORMAT json)"""
+    )
+    try:
+        yield
+        writing.result()
+        move_into_place(aside, snapshot_json_path(workspace))
+    finally:
+        writing.exception()  # waits for it
+        remove(aside)
 
 
 def _node_query(table: type[Node]) -> str:

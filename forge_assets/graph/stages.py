@@ -5,30 +5,39 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from forge_assets.graph.freshness import live_origin, origin_of, snapshot_json_path
+import duckdb
+
+from forge_assets.graph.freshness import is_current, origin_of
 from forge_assets.graph.link import link
-from forge_assets.graph.snapshot_json import write_snapshot_json
-from forge_assets.model.errors import ForgeAssetsError
-from forge_assets.sources.ingest import Stores, ingest, ingested_digest, list_files
+from forge_assets.graph.snapshot_json import writing_snapshot_json
+from forge_assets.model.errors import CheckError, ForgeAssetsError
+from forge_assets.sources.ingest import Stores, ingest, ingested_digest
+from forge_assets.sources.listing import list_files
 from forge_assets.store import snapshots
-from forge_assets.store.database import open_database
+from forge_assets.store.checks import verify
+from forge_assets.store.database import Database, open_database
 from forge_assets.store.files import remove, write_json
 from forge_assets.store.snapshots import STAGED, Snapshot
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
 
 @contextmanager
-def open_stores(workspace: Workspace, database_file: Path | None = None) -> Iterator[Stores]:
+def open_stores(workspace: Workspace) -> Iterator[Stores]:
     """Hold the lock."""
-    with open_database(workspace.output_folder("assets"), database_file) as database:
-        yield Stores(workspace, database)
+    was_collecting = gc.isenabled()
+    gc.disable()  # a build makes a great many objects and no cycles worth collecting
+    try:
+        with open_database(workspace.output_folder("assets")) as database:
+            yield Stores(workspace, database)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def stage(workspace: Workspace) -> Snapshot:
     """Link what has been ingested, and leave the result aside to be checked."""
-    with workspace.locked():
-        with _new_snapshot(workspace) as (stores, path):
-            staged = _link(workspace, stores, path)
+    with workspace.locked(), _new_file(workspace) as path, open_stores(workspace) as stores:
+        staged = _link(stores, path)
         write_json(workspace.cache / STAGED, staged)
         snapshots.prune(workspace.cache)
         return staged
@@ -42,8 +51,8 @@ def staged_snapshot(workspace: Workspace) -> Snapshot:
 
 
 def publish_staged(workspace: Workspace) -> Snapshot:
-    with workspace.locked():
-        return _publish(workspace, staged_snapshot(workspace))
+    with workspace.locked(), open_database(workspace.output_folder("assets")) as database:
+        return _publish(workspace, database, staged_snapshot(workspace))
 
 
 def refresh(
@@ -57,45 +66,49 @@ def refresh(
     with workspace.locked(wait_seconds):
         listing = list_files(workspace)
         current = snapshots.read_pointer(workspace.cache)
-        if (
-            current
-            and current.origin == live_origin(workspace, listing)
-            and not (retry_rejects or full)
-        ):
-            if not snapshot_json_path(workspace).exists():
-                write_snapshot_json(workspace, workspace.cache / current.file)
+        if current and not (retry_rejects or full) and is_current(workspace, current, listing):
             return current
-        with _new_snapshot(workspace) as (stores, path):
+        with _new_file(workspace) as path, open_stores(workspace) as stores:
             ingest(stores, listing, retry_rejects=retry_rejects, full=full)
-            staged = _link(workspace, stores, path)
-        try:
-            return _publish(workspace, staged)
-        finally:
-            if snapshots.read_pointer(workspace.cache) != staged:
-                remove(path)
+            return _publish(workspace, stores.database, _link(stores, path))
 
 
 @contextmanager
-def _new_snapshot(workspace: Workspace) -> Iterator[tuple[Stores, Path]]:
+def _new_file(workspace: Workspace) -> Iterator[Path]:
+    """A name for a snapshot. The file goes again unless a pointer has come to name it."""
     path = snapshots.new_file(workspace.cache)
-    gc.disable()  # a build makes a great many objects and no cycles worth collecting
     try:
-        with open_stores(workspace, path) as stores:
-            yield stores, path
-    except BaseException:
-        remove(path)
-        raise
+        yield path
     finally:
-        gc.enable()
+        if path.name not in snapshots.files_in_use(workspace.cache):
+            remove(path)
 
 
-def _link(workspace: Workspace, stores: Stores, path: Path) -> Snapshot:
-    link(workspace, stores)
-    origin = origin_of(workspace, stores.archive.manifest, ingested_digest(stores))
+def _link(stores: Stores, path: Path) -> Snapshot:
+    stores.database.attach(path, to_write=True)
+    link(stores)
+    stores.database.execute("CHECKPOINT graph")
+    origin = origin_of(stores.workspace, stores.archive.manifest, ingested_digest(stores))
     return snapshots.describe(stores.database, path, origin)
 
 
-def _publish(workspace: Workspace, staged: Snapshot) -> Snapshot:
-    current = snapshots.publish(workspace.cache, staged)
-    write_snapshot_json(workspace, workspace.cache / current.file)
-    return current
+def _publish(workspace: Workspace, database: Database, staged: Snapshot) -> Snapshot:
+    """Verify a snapshot as it is on disk, and put it in service unless a newer one is."""
+    current = snapshots.read_pointer(workspace.cache)
+    newest = current if current and current.sequence >= staged.sequence else staged
+    with _refusing_damage():
+        database.attach(workspace.cache / newest.file)
+    with writing_snapshot_json(workspace, database):
+        if newest is staged:
+            with _refusing_damage():
+                verify(database)
+            snapshots.put_in_service(workspace.cache, staged)
+    return newest
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise CheckError(f"The staged graph is unreadable ({error}). Rebuild it.") from None

@@ -26,7 +26,8 @@ from forge_assets.pipeline.suites import validate
 from forge_assets.queries.stats import graph_stats
 from forge_assets.sources import SOURCES
 from forge_assets.sources.base import Source
-from forge_assets.sources.ingest import IngestReport, Stores, ingest, list_files
+from forge_assets.sources.ingest import IngestReport, Stores, ingest
+from forge_assets.sources.listing import list_files
 from forge_assets.store.snapshots import inspect
 
 FULL_TAG = "forge-assets/full"

@@ -11,7 +11,7 @@ from forge_assets.model.results import Forgotten
 from forge_assets.model.times import now
 from forge_assets.queries.names import candidates, resolve
 from forge_assets.queries.paths import project_path
-from forge_assets.sources.ingest import list_files
+from forge_assets.sources.listing import list_files
 from forge_assets.sources.transcripts import transcript_files
 from forge_assets.store.files import read_cached
 from forge_assets.store.personal import changing_personal

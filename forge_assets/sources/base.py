@@ -87,6 +87,8 @@ class Source:
     """Rows follow their file, and go when it goes. Otherwise they are archived for good."""
     private: bool = False
     """Its text must not be shown in Dagster."""
+    parallel: bool = False
+    """Other processes may read its files: its readers pickle, and no two files give one key."""
     version: int = 1
 
 

@@ -4,16 +4,16 @@ The mirror is part of the cache. Besides mirrored rows it holds the work queue: 
 looked like when it was last read, and the rejects from that read. Losing it only costs a re-read.
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from forge_assets.model.bookkeeping import Notice, Reject
-from forge_assets.model.progress import tracked
 from forge_assets.model.table import Row, Table
-from forge_assets.sources import SOURCES, masking
-from forge_assets.sources.base import BadRecordError, Source, SourceFile
+from forge_assets.sources import SOURCES
+from forge_assets.sources.base import Source, SourceFile
+from forge_assets.sources.listing import Listing, reader_version, source_digest
+from forge_assets.sources.reading import read_files
 from forge_assets.sources.scrubbing import scrub
 from forge_assets.store.database import Database, R
 from forge_assets.store.files import digest_of
@@ -22,7 +22,6 @@ from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
 
 CHECKOUTS = "checkouts"
-Listing = dict[str, list[SourceFile]]
 
 
 class ReadFile(Row):
@@ -65,26 +64,9 @@ class Stores:
         return self.of(table).read(table)
 
 
-def list_files(workspace: Workspace, sources: Iterable[Source] = SOURCES) -> Listing:
-    personal = load_personal(workspace)
-    return {s.name: [f for f in s.find(workspace) if not personal.forgets(f.name)] for s in sources}
-
-
-def reader_version(source: Source) -> str:
-    return f"{source.version}.{masking.VERSION}"
-
-
-def listing_digest(listing: Listing) -> str:
-    return digest_of([_digest(source, listing[source.name]) for source in SOURCES])
-
-
 def ingested_digest(stores: Stores) -> str:
     """The `listing_digest` of the files as they were when they were last read."""
     return digest_of([stores.mirror.notes.get(source.name) for source in SOURCES])
-
-
-def _digest(source: Source, files: list[SourceFile]) -> str:
-    return digest_of([reader_version(source), [(file.name, file.fingerprint) for file in files]])
 
 
 def ingest(
@@ -101,14 +83,10 @@ def ingest(
     for source in SOURCES:
         if source.name in listing:
             before = {name: file for (kind, name), file in known.items() if kind == source.name}
-            reads = _ingest_source(stores, source, listing[source.name], before)
-            changed = sum(file is not before.get(file.name) for file in reads)
-            rejects = sum(len(file.rejects) for file in reads)
-            reports[source.name] = IngestReport(len(reads), changed, rejects)
+            reports[source.name] = _ingest_source(stores, source, listing[source.name], before)
     # The archive goes first: if we are killed in between, the files are merely read again.
     stores.archive.commit()
-    manifest = stores.archive.manifest
-    stores.mirror.notes["archive"] = f"{manifest.id}:{manifest.generation}"
+    stores.mirror.notes["archive"] = stores.archive.manifest.mark
     stores.mirror.commit()
     return reports
 
@@ -123,42 +101,32 @@ def _forget_reads_if_archive_went_back(stores: Stores) -> None:
 
 def _ingest_source(
     stores: Stores, source: Source, files: list[SourceFile], before: dict[str, ReadFile]
-) -> Sequence[ReadFile]:
-    store = stores.mirror if source.mirrored else stores.archive
-    version = reader_version(source)
-    reads, outdated = [], before.keys() - {file.name for file in files}
+) -> IngestReport:
+    store, version = stores.mirror if source.mirrored else stores.archive, reader_version(source)
+    outdated = before.keys() - {file.name for file in files}
     if outdated:
         condition = "kind = ? AND name IN (SELECT unnest(?))"
         stores.mirror.discard(ReadFile, condition, source.name, sorted(outdated))
-    for file in tracked(files, f"Reading {source.name}"):
+    kept, changed, reads = [], [], []
+    for file in files:
         last = before.get(file.name)
         reusable = last if last and last.reader == version else None
         if reusable and reusable.fingerprint == file.fingerprint:
-            reads.append(reusable)
-            continue
-        file.cursor = reusable.cursor if reusable else None
-        store.add(_read(file))
-        outdated |= set() if file.resumed or last is None else {file.name}
-        reads.append(_record_read(source.name, version, file, last))
-        stores.mirror.add(reads[-1:])
+            kept.append(reusable)
+        else:
+            file.cursor = reusable.cursor if reusable else None
+            changed.append(file)
+    for file, rows in read_files(source, changed, stores.database.scratch):
+        store.add_encoded(rows)
+        reads.append(_record_read(source.name, version, file, before.get(file.name)))
+        if file.name in before and not file.resumed:
+            outdated.add(file.name)
+    stores.mirror.add(reads)
     if source.mirrored and outdated:
         for table in source.tables:
             store.discard(table, "source IN (SELECT unnest(?))", sorted(outdated))
-    stores.mirror.notes[source.name] = _digest(source, files)
-    return reads
-
-
-def _read(file: SourceFile) -> list[Row]:
-    try:
-        return list(file.read(file))
-    except FileNotFoundError:
-        if file.path.is_symlink():
-            file.reject(None, "it is a link to nothing")
-    except OSError as error:
-        file.reject(None, f"it cannot be read: {error.strerror or 'it is damaged'}")
-    except BadRecordError as error:
-        file.reject(None, str(error))
-    return []
+    stores.mirror.notes[source.name] = source_digest(source, files)
+    return IngestReport(len(files), len(reads), sum(len(read.rejects) for read in kept + reads))
 
 
 def _record_read(kind: str, version: str, file: SourceFile, last: ReadFile | None) -> ReadFile:

@@ -1,14 +1,14 @@
 """Masks secrets. Every piece of free text passes through here before it is stored."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from forge_assets.model.text import printable
 
 MASK = "****"
 VERSION = 1
 """Raise this with any better rule, and the next refresh applies it to the archive."""
-_LOOKAHEAD = 400
+_LOOKAHEAD, _SHORT = 400, 40
 
 _NAMES = (
     r"(?:secret|token|passw(?:or)?d|pwd|passphrase|credentials?"
@@ -94,15 +94,25 @@ def mask(text: str) -> str:
     for hints, pattern in _RULES:
         for hint in hints:
             if hint in lower:
-                text = _compiled(pattern).sub(rf"\1{MASK}", text)
+                text = _masked_by(pattern, text)
                 break
     return text
+
+
+_mask_short = lru_cache(maxsize=1024)(mask)  # models, statuses and branches recur
+
+
+def _masked_by(pattern: str, text: str) -> str:
+    # A search that ignores case is several times slower than one in lower case, so try that first.
+    if pattern.startswith("(?i)") and not _compiled(pattern[4:]).search(text.lower()):
+        return text
+    return _compiled(pattern).sub(rf"\1{MASK}", text)
 
 
 def preview(text: str, limit: int) -> str:
     """The start of a text, masked. It is cut after masking, so that no half secret is left."""
     if len(text) <= limit:
-        return mask(text).strip()
+        return (mask if len(text) > _SHORT else _mask_short)(text).strip()
     head = text[: limit + _LOOKAHEAD]
     masked = mask(head)
     if len(head) < len(text):  # the cut may have left a secret's start, which no rule knows

@@ -184,5 +184,6 @@ SOURCE = Source(
     doc="Plans and their slices. A deleted plan stays as history.",
     tables=(Plan,),
     find=_find,
+    parallel=True,
     version=2,
 )

@@ -14,7 +14,7 @@ from forge_assets.model.schema import TABLES
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Table, columns
 from forge_assets.model.times import now
-from forge_assets.store.database import CONFIG, literal
+from forge_assets.store.database import CONFIG, configure, literal
 from forge_assets.store.snapshots import Snapshot, nodes_query
 
 _opening = threading.Lock()
@@ -85,9 +85,9 @@ class OpenSnapshot:
         with _opening:  # connections to one file share their settings, and these can be set once
             locked = self._connection.execute("SELECT current_setting('lock_configuration')")
             if locked.fetchone() == (False,):
+                configure(self._connection)
                 self._connection.execute(
-                    "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false; "
-                    "SET lock_configuration = true"
+                    "SET enable_external_access = false; SET lock_configuration = true"
                 )
 
     @contextmanager

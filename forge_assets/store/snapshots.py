@@ -9,12 +9,10 @@ import duckdb
 import msgspec
 
 from forge_assets.model import VERSION
-from forge_assets.model.errors import CheckError
 from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node, columns
 from forge_assets.model.times import now
-from forge_assets.store.checks import verify
-from forge_assets.store.database import CONFIG, Database, literal
+from forge_assets.store.database import CONFIG, Database, configure, literal
 from forge_assets.store.files import read_cached, remove, unique_name, write_json
 
 CURRENT, STAGED = "CURRENT", "STAGED"
@@ -89,35 +87,31 @@ def describe(database: Database, path: Path, origin: Origin) -> Snapshot:
 
 @contextmanager
 def inspect(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Open a snapshot for our own SQL, which unlike a user's may write files."""
+    """Open a snapshot for our own SQL, without the lock."""
     with duckdb.connect(config=CONFIG) as connection:
-        connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        configure(connection)
         connection.execute(f"ATTACH {literal(path)} AS graph (READ_ONLY); USE graph")
         yield connection
 
 
-def publish(cache: Path, staged: Snapshot) -> Snapshot:
-    """Verify a snapshot and put it in service, unless a newer one is. Hold the lock."""
+def put_in_service(cache: Path, staged: Snapshot) -> None:
+    """Point readers to a snapshot that has passed its checks. Hold the lock."""
     current = read_pointer(cache)
-    if current and current.sequence >= staged.sequence:
-        return current
-    try:
-        with inspect(cache / staged.file) as connection:
-            verify(connection)
-    except duckdb.Error as error:
-        raise CheckError(f"The staged graph is unreadable ({error}). Rebuild it.") from None
     write_json(cache / CURRENT, staged)
     # Older builds would keep what a better masking rule has since removed.
     same_rules = current is not None and current.origin.masking == staged.origin.masking
     if not same_rules and read_pointer(cache, STAGED) != staged:
         remove(cache / STAGED)
     prune(cache, _KEPT if same_rules else 0)
-    return staged
+
+
+def files_in_use(cache: Path) -> set[str]:
+    return {s.file for name in (CURRENT, STAGED) if (s := read_pointer(cache, name))}
 
 
 def prune(cache: Path, kept: int = _KEPT) -> None:
-    pointed = {s.file for name in (CURRENT, STAGED) if (s := read_pointer(cache, name))}
+    in_use = files_in_use(cache)
     builds = sorted(cache.glob("snapshot-*"), key=lambda path: -path.stat().st_mtime_ns)
     for path in builds[kept:] + list(cache.glob(".*.part")):
-        if path.name not in pointed:
+        if path.name not in in_use:
             remove(path)

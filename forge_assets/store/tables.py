@@ -5,14 +5,22 @@ commit is one rename, a reader can tell a damaged file, and an unchanged table i
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from forge_assets.model.errors import DamagedFileError, StoreError
 from forge_assets.model.table import Row, Table
-from forge_assets.store.database import Database, R, empty_relation, literal, path_literal
+from forge_assets.store.database import (
+    Database,
+    R,
+    empty_relation,
+    encode_rows,
+    literal,
+    path_literal,
+)
 from forge_assets.store.files import (
     Versioned,
     digest_of,
@@ -24,6 +32,7 @@ from forge_assets.store.files import (
 )
 
 MANIFEST = "manifest.json"
+Encoded = Mapping[Table, bytes]
 
 
 class Manifest(Versioned, kw_only=True):
@@ -32,6 +41,11 @@ class Manifest(Versioned, kw_only=True):
     tables: dict[str, str]
     notes: dict[str, str] = msgspec.field(default_factory=dict)
     """Small facts that must change in the same step as the tables."""
+
+    @property
+    def mark(self) -> str:
+        """Names this very state of this very store."""
+        return f"{self.id}:{self.generation}"
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -53,13 +67,21 @@ def intact_manifest(folder: Path) -> Manifest | None:
     return manifest
 
 
+def encode_by_table(rows: Iterable[Row]) -> Encoded:
+    by_table: dict[Table, list[Row]] = defaultdict(list)
+    for row in rows:
+        by_table[type(row)].append(row)
+    return {table: encode_rows(batch) for table, batch in by_table.items()}
+
+
 class TableStore:
     """Rows merge by their table's key. Nothing is written until `commit`. Hold the lock."""
 
     def __init__(self, folder: Path, database: Database, *, rebuildable: bool = False) -> None:
         self.folder = folder
         self.database = database
-        self._spools: dict[Table, Path] = {}
+        self._spools: dict[Table, Path] = defaultdict(database.scratch_file)
+        self._read_ahead: dict[Table, Iterable[Any]] = {}
         self._discards: dict[Table, list[tuple[str, list[object]]]] = defaultdict(list)
         try:
             manifest = intact_manifest(folder)
@@ -88,16 +110,23 @@ class TableStore:
         stored = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
         return f"({empty_relation(table)} UNION ALL BY NAME FROM {stored})"
 
+    def read_ahead(self, table: Table) -> None:
+        """Start on a table that `read` will soon be asked for."""
+        if self.holds(table) and table not in self._read_ahead:
+            self._read_ahead[table] = self.database.fetch(table, self.relation(table))
+
     def read(self, table: type[R]) -> list[R]:
         """The stored rows, in the order of their key."""
-        return self.database.fetch(table, self.relation(table)) if self.holds(table) else []
+        self.read_ahead(table)
+        return list(self._read_ahead.pop(table, ()))
 
     def add(self, rows: Iterable[Row]) -> None:
-        by_table: dict[Table, list[Row]] = defaultdict(list)
-        for row in rows:
-            by_table[type(row)].append(row)
-        for table, batch in by_table.items():
-            self._spools[table] = self.database.spool(batch, self._spools.get(table))
+        self.add_encoded(encode_by_table(rows))
+
+    def add_encoded(self, rows: Encoded) -> None:
+        for table, lines in rows.items():
+            with self._spools[table].open("ab") as spool:
+                spool.write(lines)
 
     def discard(self, table: Table, condition: str = "true", *parameters: object) -> None:
         """Drop the stored rows that meet an SQL condition. Rows added since are kept."""
@@ -105,9 +134,7 @@ class TableStore:
             self._discards[table].append((condition, list(parameters)))
 
     def commit(self) -> None:
-        tables = dict(self.manifest.tables)
-        for table in {*self._spools, *self._discards}:
-            tables[table.table] = self._merge(table)
+        tables = self.manifest.tables | self._merge({*self._spools, *self._discards})
         self._spools.clear()
         self._discards.clear()
         if (tables, self.notes) != (self.manifest.tables, self.manifest.notes):
@@ -122,32 +149,42 @@ class TableStore:
             if path.name not in tables.values():
                 remove(path)
 
-    def _merge(self, table: Table) -> str:
+    def _merge(self, tables: set[Table]) -> dict[str, str]:
+        """Write each table's new file, and return their names."""
+        asides = {table: self.folder / f".{unique_name()}.part" for table in tables}
+        writes = [self.database.start(*self._merging(*pair)) for pair in asides.items()]
+        names = {}
+        try:
+            for (table, aside), write in zip(asides.items(), writes, strict=True):
+                write.result()
+                self._read_ahead.pop(table, None)
+                name = names[table.table] = _content_name(table.table, aside)
+                if name != self.manifest.tables.get(table.table):
+                    move_into_place(aside, self.folder / name)
+        finally:
+            for aside, write in zip(asides.values(), writes, strict=True):
+                write.exception()  # waits for it
+                remove(aside)
+        return names
+
+    def _merging(self, table: Table, target: Path) -> tuple[str, list[object]]:
         discards = self._discards.get(table, [])
         dropped = " OR ".join(f"({condition})" for condition, _ in discards) or "false"
-        rows = (
-            f"SELECT *, 0 AS ordinality FROM {self.relation(table)} WHERE ({dropped}) IS NOT true"
-        )
+        rows = f"FROM {self.relation(table)} WHERE ({dropped}) IS NOT true"
+        key = ", ".join(f'"{name}"' for name in table.key)
         if table in self._spools:
             added = self.database.spooled(table, self._spools[table])
-            rows += f" UNION ALL BY NAME FROM {added} WITH ORDINALITY"
-        key = ", ".join(f'"{name}"' for name in table.key)
-        aside = self.folder / f".{unique_name()}.part"
-        try:
-            self.database.execute(
-                f"""COPY (
-                    SELECT * EXCLUDE ordinality FROM ({rows})
-                    QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY ordinality DESC) = 1
-                    ORDER BY {key}
-                ) TO {literal(aside)} (FORMAT parquet)""",
-                [value for _, parameters in discards for value in parameters],
-            )
-            name = _content_name(table.table, aside)
-            if name != self.manifest.tables.get(table.table):
-                move_into_place(aside, self.folder / name)
-        finally:
-            remove(aside)
-        return name
+            same = " AND ".join(f'o."{n}" IS NOT DISTINCT FROM added."{n}"' for n in table.key)
+            rows = f"""
+                WITH added AS MATERIALIZED (FROM {added} WITH ORDINALITY)
+                FROM ({rows}) o ANTI JOIN added ON {same}
+                UNION ALL SELECT * EXCLUDE ordinality FROM added
+                WHERE ordinality IN (SELECT max(ordinality) FROM added GROUP BY {key})"""
+        return (
+            f"COPY (FROM ({rows}) ORDER BY {key}) TO {literal(target)} "
+            f"(FORMAT parquet, ROW_GROUP_SIZE 16384)",
+            [value for _, parameters in discards for value in parameters],
+        )
 
 
 def _content_name(table_name: str, path: Path) -> str:

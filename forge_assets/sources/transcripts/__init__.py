@@ -74,4 +74,5 @@ SOURCE = Source(
     tables=TABLES,
     find=_find,
     private=True,
+    parallel=True,
 )

@@ -49,7 +49,7 @@ def _opened(path: Path) -> IO[bytes]:
         wide = encoding_of(stream.read(200)) != "utf-8-sig"
     if wide and path.stat().st_size <= MAX_FILE_BYTES:  # copied through PowerShell
         return io.BytesIO(decode(path.read_bytes()).encode())
-    return path.open("rb", buffering=1 << 20)
+    return path.open("rb", buffering=1 << 16)
 
 
 def read_lines(file: SourceFile, path: Path, kind: type[T], take: Callable[[T, int], None]) -> None:
