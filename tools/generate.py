@@ -1,13 +1,12 @@
 """Writes the files that derive from the code: expectation suites and reference pages."""
 
 import asyncio
+import inspect
 import json
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import typer.main
 
 from forge_assets.cli import app
 from forge_assets.mcp import build_server
@@ -79,8 +78,7 @@ def _tools_page() -> Iterator[str]:
         yield f"| `{tool.name}` | {', '.join(names)} | {summary} |"
 
 
-def all_commands(command=None, path=()) -> Iterator[tuple[str, object]]:
-    command = command or typer.main.get_command(app)
+def all_commands(command=app, path=()) -> Iterator[tuple[str, object]]:
     children = getattr(command, "commands", {})
     if path and (not children or command.invoke_without_command):
         yield " ".join(path), command
@@ -98,9 +96,9 @@ def _commands_page() -> Iterator[str]:
     yield from _options([p for p in commands["graph stats"].params if p.opts[0] in SHARED_OPTIONS])
     for name, command in commands.items():
         arguments = [p for p in command.params if p.param_type_name == "argument"]
-        usage = " ".join([name, *(p.metavar or p.name.upper() for p in arguments)])
+        usage = " ".join([name, *map(_spelling, arguments)])
         shared = [p for p in command.params if _is_shared(p) and not p.hidden]
-        summary, *details = command.help.replace("\b\n", "").split("\n\n")
+        summary, *details = inspect.cleandoc(command.help).replace("\b\n", "").split("\n\n")
         yield from [f"## {usage}", "", " ".join(summary.split()), ""]
         for detail in details:
             yield from ["```text", detail, "```", ""]
@@ -113,7 +111,7 @@ def _is_shared(param) -> bool:
 
 
 def _choices(param) -> list[str]:
-    return list(getattr(param.type_descriptor.annotation, "__members__", ()))
+    return list(getattr(param.type, "choices", ()))
 
 
 def _options(params) -> Iterator[str]:
@@ -125,14 +123,15 @@ def _options(params) -> Iterator[str]:
 
 def _spelling(param) -> str:
     if param.param_type_name == "argument":
-        return param.metavar or param.name.upper()
+        return param.metavar or ("{}" if param.required else "[{}]").format(param.name.upper())
     choices = "\\|".join(_choices(param))
     value = "" if param.is_flag else param.metavar or choices or "N"
     return f"{param.opts[0]} {value}".strip()
 
 
 def _default(param) -> str:
-    return f" Default: {param.default}." if param.default else ""
+    default = param.to_info_dict()["default"]
+    return f" Default: {default}." if default else ""
 
 
 if __name__ == "__main__":

@@ -5,9 +5,8 @@ import gc
 import io
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from forge_assets.cli import (
     commit_plan,
@@ -21,34 +20,45 @@ from forge_assets.cli import (
     upkeep,
     why,
 )
-from forge_assets.cli.options import group
+from forge_assets.cli.options import Group
 from forge_assets.cli.output import say
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 
-app = group("One graph of run logs, git, agent transcripts and decisions, and what it shows.")
-for commands in (
-    demo.app,
-    graph.app,
-    findings.app,
-    why.app,
-    transcripts.app,
-    commit_plan.app,
-    knowledge.app,
-    stories.app,
-    upkeep.app,
-    servers.app,
-):
-    app.add_typer(commands)
+
+class _Root(Group):
+    def invoke(self, ctx: click.Context) -> None:
+        """Every failure ends in a message that names its cause, and in an exit code."""
+        try:
+            super().invoke(ctx)
+        except ForgeAssetsError as error:
+            say(f"error: {error}", "red")
+            sys.exit(2 if isinstance(error, UsageError) else 1)
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            say(f"error: {error.filename or 'A write failed'}: {error.strerror}.", "red")
+            sys.exit(1)
+        except KeyboardInterrupt:
+            sys.exit(130)
 
 
-@app.callback(invoke_without_command=True)
-def _root(
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    if version:
-        print(f"forge-assets {VERSION}")
-        raise typer.Exit
+@click.group(
+    cls=_Root,
+    commands=[
+        *(demo.demo, graph.graph, findings.patterns, findings.digest, why.why),
+        *(transcripts.transcripts, commit_plan.commit_plan, knowledge.knowledge, stories.stories),
+        *(upkeep.health, upkeep.rejects, upkeep.forget, servers.ui, servers.dashboard, servers.mcp),
+    ],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
+)
+@click.version_option(VERSION, message="%(prog)s %(version)s", help="Print the version.")
+def app() -> None:
+    """One graph of run logs, git, agent transcripts and decisions, and what it shows."""
 
 
 def main() -> None:
@@ -58,13 +68,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows pipes default to a narrow code page
             stream.reconfigure(encoding="utf-8", errors="replace")
-    try:
-        app(prog_name="forge-assets")
-    except ForgeAssetsError as error:
-        say(f"error: {error}", "red")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        say(f"error: {error.filename or 'A write failed'}: {error.strerror}.", "red")
-        sys.exit(1)
+    app(prog_name="forge-assets", windows_expand_args=False)

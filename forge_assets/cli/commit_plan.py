@@ -2,69 +2,81 @@
 
 import sys
 from collections.abc import Iterator
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
 
+import click
 import msgspec
-import typer
 
-from forge_assets.cli.options import AsOfOption, NoRefreshOption, ProjectOption, group, open_project
-from forge_assets.cli.output import cell, emit, read_input, styled, wrapped
+from forge_assets.cli.options import (
+    PATH,
+    flag,
+    reading,
+)
+from forge_assets.cli.output import (
+    cell,
+    emit,
+    read_input,
+    styled,
+    wrapped,
+)
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import CommitPlan
+from forge_assets.model.results import (
+    CommitPlan,
+)
 from forge_assets.model.text import one_line, plural
-
-app = group()
-
-
-class PlanFormat(StrEnum):
-    text = "text"
-    json = "json"
-    jsonl = "jsonl"
+from forge_assets.project import Project
 
 
-@app.command("commit-plan")
+@click.command("commit-plan")
+@click.argument("more", nargs=-1, metavar="[PATH]...", help="More files.")
+@click.option("--files", multiple=True, metavar="PATH", help="Plan these files.")
+@click.option(
+    "--files-from", type=PATH, metavar="FILE", help="Plan the files that it lists; - is stdin."
+)
+@flag("--uncommitted", "Plan every change.")
+@click.option(
+    "--min-files",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="The fewest files that make a group.",
+)
+@click.option("--since", metavar="WHEN", help="Ignore edits before: 7d, or a date.")
+@click.option(
+    "--include-prompts",
+    is_flag=True,
+    expose_value=False,
+    help="Accepted for pks; prompts always show.",
+)
+@partial(reading, formats=("jsonl",))
 def commit_plan(
-    more: Annotated[list[str] | None, typer.Argument(metavar="PATH...", help="More files.")] = None,
-    files: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Plan these files.")
-    ] = None,
-    files_from: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Plan the files that it lists; - is stdin.")
-    ] = None,
-    uncommitted: Annotated[bool, typer.Option("--uncommitted", help="Plan every change.")] = False,
-    min_files: Annotated[int, typer.Option(min=1, help="The fewest files that make a group.")] = 1,
-    since: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="Ignore edits before: 7d, or a date.")
-    ] = None,
-    include_prompts: Annotated[
-        bool, typer.Option("--include-prompts", help="Accepted for pks; prompts always show.")
-    ] = False,
-    project: ProjectOption = None,
-    form: Annotated[
-        PlanFormat, typer.Option("--format", case_sensitive=False, help="How to print it.")
-    ] = PlanFormat.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
+    more: tuple[str, ...],
+    files: tuple[str, ...],
+    files_from: Path | None,
+    uncommitted: bool,
+    min_files: int,
+    since: str | None,
+    project: Project,
+    form: str,
+    as_of: str | None,
 ) -> None:
     """Group the staged files by the session that changed them, and draft a message for each.
 
     It never stages or commits.
     """
-    named = [*(files or []), *(more or [])] or None
+    named = [*files, *more] or None
     if sum(map(bool, (named, files_from, uncommitted))) > 1:
         raise UsageError("Give only one of --files, --files-from and --uncommitted.")
     if files_from:
         named = [line for line in read_input(files_from).splitlines() if line.strip()]
-    plan = open_project(project, no_refresh).commit_plan(
+    plan = project.commit_plan(
         named, uncommitted=uncommitted, min_files=min_files, since=since, as_of=as_of
     )
     if form == "jsonl":
-        rest = [{"group_id": 0, "kind": "ungrouped", "files": plan.ungrouped}] * bool(
-            plan.ungrouped
-        )
-        sys.stdout.write(msgspec.json.Encoder().encode_lines([*plan.groups, *rest]).decode())
+        rest = {"group_id": 0, "kind": "ungrouped", "files": plan.ungrouped}
+        lines = [*plan.groups, rest] if plan.ungrouped else plan.groups
+        sys.stdout.write(msgspec.json.Encoder().encode_lines(lines).decode())
     else:
         emit(plan, form, _plan_text)
 

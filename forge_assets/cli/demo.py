@@ -5,17 +5,22 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from forge_assets.cli.findings import digest_text, patterns_text
 from forge_assets.cli.graph import run_rebuild
-from forge_assets.cli.options import Format, FormatOption, ProjectOption, group, open_project
-from forge_assets.cli.output import say, styled
+from forge_assets.cli.options import (
+    PATH,
+    open_project,
+    with_folder,
+)
+from forge_assets.cli.output import (
+    say,
+    styled,
+)
 from forge_assets.model.progress import working
 
-app = group()
 _NEXT = (
     "digest --since 7d",
     "graph query hot-files",
@@ -26,22 +31,24 @@ _NEXT = (
 )
 
 
-@app.command()
-def demo(
-    folder: Annotated[
-        Path | None, typer.Argument(metavar="DIR", help="Default: ./forge-assets-demo.")
-    ] = None,
-    size: Annotated[
-        int, typer.Option(min=12, max=10_000, help="Plans, from 12; 250 make a year.")
-    ] = 24,
-    seed: Annotated[int, typer.Option(help="The same seed tells the same story.")] = 1,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@click.command()
+@click.argument(
+    "target", type=PATH, required=False, metavar="[DIR]", help="Default: ./forge-assets-demo."
+)
+@click.option(
+    "--size",
+    type=click.IntRange(12, 10_000),
+    default=24,
+    metavar="N",
+    help="Plans, from 12; 250 make a year.",
+)
+@click.option("--seed", default=1, metavar="N", help="The same seed tells the same story.")
+@with_folder
+def demo(target: Path | None, size: int, seed: int, folder: Path | None, form: str) -> None:
     """Generate a project that ends today, run the job on it, and show what it finds."""
     from forge_assets.pipeline.demo_project import make_demo
 
-    root = folder or project or Path("forge-assets-demo")
+    root = target or folder or Path("forge-assets-demo")
     with working("Generating"):
         make_demo(root, plans=size, seed=seed)
     say(f"Generated a project of {size} plans in {root}. Running the Dagster job on it.")
@@ -58,4 +65,4 @@ def demo(
     program = "forge-assets" if shutil.which("forge-assets") else Path(sys.argv[0]).resolve()
     lines = ["", *patterns_text(patterns), "", *digest_text(digest), ""]
     lines += [styled("Try next:", bold=True), f"  cd {shlex.quote(str(root))}"]
-    typer.echo("\n".join([*lines, *(f"  {program} {command}" for command in _NEXT)]))
+    click.echo("\n".join([*lines, *(f"  {program} {command}" for command in _NEXT)]))

@@ -2,81 +2,84 @@
 
 import json
 from collections.abc import Iterator
-from enum import StrEnum
-from typing import Annotated
+from functools import partial
+from pathlib import Path
 
-import typer
+import click
 
 from forge_assets.cli.options import (
-    AsOfOption,
-    Format,
-    FormatOption,
-    LimitOption,
-    NoRefreshOption,
-    ProjectOption,
-    SinceOption,
-    group,
+    Group,
+    as_of_option,
+    flag,
+    limit_option,
+    no_refresh_option,
     open_project,
+    reading,
+    since_option,
+    with_folder,
+    with_project,
 )
-from forge_assets.cli.output import COLOURS, cell, emit, say, styled, wrapped
+from forge_assets.cli.output import (
+    COLOURS,
+    cell,
+    emit,
+    say,
+    styled,
+    wrapped,
+)
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import Digest, Finding, Patterns
+from forge_assets.model.results import (
+    Digest,
+    Finding,
+    Patterns,
+)
 from forge_assets.model.text import one_line, plural
+from forge_assets.project import Project
 
-app = group()
-patterns = group("List what keeps going wrong, most severe first.", has_default=True)
-app.add_typer(patterns, name="patterns")
-
-
-class DigestFormat(StrEnum):
-    text = "text"
-    json = "json"
-    markdown = "markdown"
-    html = "html"
+_id_argument = click.argument(
+    "item_id", metavar="ID", help="A finding's or digest item's id, or a part of it."
+)
 
 
-@patterns.callback(invoke_without_command=True)
-def list_patterns(
-    context: typer.Context,
-    since: SinceOption = "30d",
-    limit: LimitOption = None,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
+@click.group(cls=Group, invoke_without_command=True)
+@since_option("30d")
+@limit_option()
+@with_folder
+@as_of_option
+@no_refresh_option
+def patterns(
+    since: str,
+    limit: int | None,
+    folder: Path | None,
+    form: str,
+    as_of: str | None,
+    no_refresh: bool,
 ) -> None:
-    if context.invoked_subcommand and project:
-        raise UsageError(f"Put --project after `{context.invoked_subcommand}`.")
-    if context.invoked_subcommand is None:
-        found = open_project(project, no_refresh).patterns(
-            since=since or "", limit=limit, as_of=as_of
-        )
+    """List what keeps going wrong, most severe first."""
+    subcommand = click.get_current_context().invoked_subcommand
+    if subcommand is None:
+        found = open_project(folder, no_refresh).patterns(since=since, limit=limit, as_of=as_of)
         emit(found, form, patterns_text)
-
-
-IdArgument = Annotated[
-    str, typer.Argument(metavar="ID", help="A finding's or digest item's id, or a part of it.")
-]
+    elif folder:
+        raise UsageError(f"Put --project after `{subcommand}`.")
 
 
 @patterns.command()
-def suppress(
-    item_id: IdArgument,
-    days: Annotated[float, typer.Option(help="How long to hide it.")] = 7,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@_id_argument
+@click.option("--days", type=float, default=7, metavar="N", help="How long to hide it.")
+@with_project
+def suppress(item_id: str, days: float, project: Project, form: str) -> None:
     """Hide a finding or digest item for a while."""
-    done = open_project(project).suppress(item_id, days=days)
+    done = project.suppress(item_id, days=days)
     emit(done, form, lambda _: [f"{done.id} is hidden until {cell(done.until)}."])
 
 
 @patterns.command()
-def unsuppress(
-    item_id: IdArgument, project: ProjectOption = None, form: FormatOption = Format.text
-) -> None:
+@_id_argument
+@with_project
+def unsuppress(item_id: str, project: Project, form: str) -> None:
     """Show a suppressed finding or digest item again."""
-    emit(open_project(project).unsuppress(item_id), form, lambda done: [f"{done.id} is shown."])
+    emit(project.unsuppress(item_id), form, lambda done: [f"{done.id} is shown."])
 
 
 def patterns_text(result: Patterns) -> Iterator[str]:
@@ -106,36 +109,31 @@ def _finding_text(finding: Finding) -> Iterator[str]:
     yield styled(indent + finding.id, dim=True)
 
 
-@app.command()
+@click.command()
+@since_option()
+@click.option("--date", metavar="DAY", help="Cover one calendar day, and save it.")
+@flag("--rebuild", "Save yesterday's file even if it is up to date.")
+@flag("--post", "Post it to Slack.")
+@flag("--dry-run", "With --post, print the payload and send nothing.")
+@flag("--again", "With --post, post anew even if it was sent before.")
+@partial(reading, formats=("markdown", "html"))
 def digest(
-    since: SinceOption = None,
-    date: Annotated[
-        str | None, typer.Option(metavar="DAY", help="Cover one calendar day, and save it.")
-    ] = None,
-    rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Save yesterday's file even if it is up to date.")
-    ] = False,
-    post: Annotated[bool, typer.Option("--post", help="Post it to Slack.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="With --post, print the payload and send nothing.")
-    ] = False,
-    again: Annotated[
-        bool, typer.Option("--again", help="With --post, post anew even if it was sent before.")
-    ] = False,
-    project: ProjectOption = None,
-    form: Annotated[
-        DigestFormat, typer.Option("--format", case_sensitive=False, help="How to print it.")
-    ] = DigestFormat.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
+    since: str | None,
+    date: str | None,
+    rebuild: bool,
+    post: bool,
+    dry_run: bool,
+    again: bool,
+    project: Project,
+    form: str,
+    as_of: str | None,
 ) -> None:
     """Sum up the last 24 hours on one screen, most urgent first."""
     from forge_assets.digest.render import digest_html, digest_markdown
 
     if (dry_run or again) and not post:
         raise UsageError("--dry-run and --again go with --post.")
-    opened = open_project(project, no_refresh)
-    result = opened.digest(since=since, date=date, rebuild=rebuild, as_of=as_of)
+    result = project.digest(since=since, date=date, rebuild=rebuild, as_of=as_of)
     if dry_run:
         from forge_assets.notify.blocks import digest_message
 
@@ -144,7 +142,7 @@ def digest(
     page = {"markdown": digest_markdown, "html": digest_html}.get(form)
     emit(result, form, (lambda digest: [page(digest).rstrip()]) if page else digest_text)
     if post:
-        say(f"Slack: {opened.post(result, again=again)}.")
+        say(f"Slack: {project.post(result, again=again)}.")
 
 
 def digest_text(result: Digest) -> Iterator[str]:

@@ -1,23 +1,23 @@
 """`graph …`: build the graph and ask it questions."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from forge_assets.cli.options import (
-    AsOfOption,
-    Format,
-    FormatOption,
-    LimitOption,
-    NoRefreshOption,
-    ProjectOption,
-    SinceOption,
-    group,
+    PATH,
+    Group,
+    flag,
+    limit_option,
+    no_refresh_option,
     open_project,
+    reading,
+    since_option,
+    with_folder,
+    with_project,
 )
 from forge_assets.cli.output import (
     answer_text,
@@ -29,32 +29,26 @@ from forge_assets.cli.output import (
     warn,
 )
 from forge_assets.model.progress import working
-from forge_assets.model.results import Stats
+from forge_assets.model.results import (
+    Stats,
+)
 from forge_assets.model.text import plural
+from forge_assets.project import Project
 from forge_assets.queries.canned import QUERIES, usage
+from forge_assets.queries.sql import DEFAULT_LIMIT
 from forge_assets.store.workspace import Workspace
 
-app = group()
-graph = group("Build the graph and ask it questions.")
-app.add_typer(graph, name="graph")
+graph = Group("graph", help="Build the graph and ask it questions.")
 TEXT_ROWS = 25
 
 
-class ExportFormat(StrEnum):
-    graphml = "graphml"
-    parquet = "parquet"
-    json = "json"
-
-
 @graph.command()
-def rebuild(
-    full: Annotated[bool, typer.Option("--full", help="Read every file, changed or not.")] = False,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@flag("--full", "Read every file, changed or not.")
+@with_folder
+def rebuild(full: bool, folder: Path | None, form: str) -> None:
     """Run the Dagster job: ingest, link, check, publish and detect."""
-    run_rebuild(project, full=full)
-    emit(open_project(project, no_refresh=True).stats(), form, stats_text)
+    run_rebuild(folder, full=full)
+    emit(open_project(folder, no_refresh=True).stats(), form, stats_text)
 
 
 def run_rebuild(folder: Path | None, *, full: bool = False) -> None:
@@ -70,14 +64,10 @@ def run_rebuild(folder: Path | None, *, full: bool = False) -> None:
 
 
 @graph.command()
-def stats(
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
-) -> None:
+@reading
+def stats(project: Project, form: str, as_of: str | None) -> None:
     """Count the nodes and edges, and say when the graph was built."""
-    emit(open_project(project, no_refresh).stats(as_of=as_of), form, stats_text)
+    emit(project.stats(as_of=as_of), form, stats_text)
 
 
 def stats_text(result: Stats) -> Iterator[str]:
@@ -101,43 +91,23 @@ def _query_help() -> str:
 
 
 @graph.command(help=_query_help())
-def query(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="One of the queries above.")],
-    bug: Annotated[str | None, typer.Argument(metavar="BUG", help="For blast-radius.")] = None,
-    since: SinceOption = None,
-    domain: Annotated[str | None, typer.Option(metavar="NAME", help="Only this domain.")] = None,
-    slice_: Annotated[
-        str | None, typer.Option("--slice", metavar="N", help="A slice: 4, or Phase-31:4.")
-    ] = None,
-    phase: Annotated[str | None, typer.Option(metavar="NAME", help="A phase: Phase-31.")] = None,
-    limit: LimitOption = None,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
-) -> None:
-    limit = limit or (TEXT_ROWS if form == "text" else 1000)
-    result = open_project(project, no_refresh).query(
-        name,
-        since=since,
-        domain=domain,
-        slice=slice_,
-        phase=phase,
-        bug=bug,
-        limit=limit,
-        as_of=as_of,
-    )
-    emit(result, form, answer_text)
+@click.argument("name", help="One of the queries above.")
+@click.argument("bug", required=False, help="For blast-radius.")
+@since_option()
+@click.option("--domain", metavar="NAME", help="Only this domain.")
+@click.option("--slice", metavar="N", help="A slice: 4, or Phase-31:4.")
+@click.option("--phase", metavar="NAME", help="A phase: Phase-31.")
+@limit_option()
+@reading
+def query(limit: int | None, project: Project, form: str, **arguments: Any) -> None:
+    limit = limit or (TEXT_ROWS if form == "text" else DEFAULT_LIMIT)
+    emit(project.query(limit=limit, **arguments), form, answer_text)
 
 
 @graph.command()
-def traverse(
-    request: Annotated[str, typer.Argument(metavar="JSON", help="The request, or - for stdin.")],
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
-) -> None:
+@click.argument("request", metavar="JSON", help="The request, or - for stdin.")
+@reading
+def traverse(request: str, project: Project, form: str, as_of: str | None) -> None:
     """Walk a path of edges from some nodes.
 
     \b
@@ -146,30 +116,29 @@ def traverse(
      "filter": {"Bug.status": "open"}, "return": ["Bug.title", "Phase.name"], "limit": 25}
     """
     text = read_input(Path("-")) if request == "-" else request
-    emit(open_project(project, no_refresh).traverse(text, as_of=as_of), form, rows_text)
+    emit(project.traverse(text, as_of=as_of), form, rows_text)
 
 
 @graph.command()
-def export(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file; for parquet, a folder.")],
-    to: Annotated[ExportFormat, typer.Option(case_sensitive=False, help="The format to write.")],
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
-) -> None:
+@click.argument("path", type=PATH, help="A file; for parquet, a folder.")
+@click.option(
+    "--to",
+    type=click.Choice(("graphml", "parquet", "json"), case_sensitive=False),
+    required=True,
+    help="The format to write.",
+)
+@reading
+def export(path: Path, to: str, project: Project, form: str, as_of: str | None) -> None:
     """Write the graph for other tools."""
-    done = open_project(project, no_refresh).export(path, to=to, as_of=as_of)
+    done = project.export(path, to=to, as_of=as_of)
     emit(done, form, lambda e: [f"Wrote {e.nodes:,} nodes and {e.edges:,} edges to {e.path}."])
 
 
 @graph.command()
-def sql(
-    select: Annotated[str, typer.Argument(metavar="SELECT", help="One DuckDB query.")],
-    limit: LimitOption = 1000,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    no_refresh: NoRefreshOption = False,
-) -> None:
+@click.argument("select", help="One DuckDB query.")
+@limit_option(DEFAULT_LIMIT)
+@with_project
+@no_refresh_option
+def sql(select: str, limit: int, project: Project, form: str) -> None:
     """Run read-only SQL on the snapshot. `SHOW TABLES` lists what there is."""
-    emit(open_project(project, no_refresh).sql(select, limit=limit or 1000), form, rows_text)
+    emit(project.sql(select, limit=limit), form, rows_text)

@@ -1,54 +1,82 @@
-"""The options that commands share."""
+"""What commands share: their options, and the project that those open."""
 
-from enum import StrEnum
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from forge_assets.cli.output import warn
 from forge_assets.project import Project
 
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
-class Format(StrEnum):
-    text = "text"
-    json = "json"
+PATH = click.Path(path_type=Path, readable=False)
 
-
-ProjectOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--project",
-        metavar="DIR",
-        help="The project. Default: FORGE_ASSETS_PROJECT, else the repository you are in.",
-    ),
-]
-FormatOption = Annotated[
-    Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
-]
-AsOfOption = Annotated[
-    str | None,
-    typer.Option("--as-of", metavar="TIME", help="Answer as at this time, or this day's end."),
-]
-NoRefreshOption = Annotated[
-    bool, typer.Option("--no-refresh", help="Answer from the last snapshot, even if it is stale.")
-]
-SinceOption = Annotated[
-    str | None, typer.Option("--since", metavar="DURATION", help="The window: 24h, 7d or 2w.")
-]
-LimitOption = Annotated[int | None, typer.Option("--limit", min=1, help="The most rows to print.")]
+_folder = click.option(
+    "--project",
+    "folder",
+    type=PATH,
+    metavar="DIR",
+    help="The project. Default: FORGE_ASSETS_PROJECT, else the repository you are in.",
+)
+as_of_option = click.option(
+    "--as-of", metavar="TIME", help="Answer as at this time, or this day's end."
+)
+no_refresh_option = click.option(
+    "--no-refresh", is_flag=True, help="Answer from the last snapshot, even if it is stale."
+)
 
 
-def group(summary: str | None = None, *, has_default: bool = False) -> typer.Typer:
-    return typer.Typer(
-        help=summary,
-        no_args_is_help=not has_default,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+class Group(click.Group):
+    """Lists its commands in the order of their use, not by name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+def flag(name: str, summary: str) -> Decorator:
+    return click.option(name, is_flag=True, help=summary)
+
+
+def since_option(default: str | None = None) -> Decorator:
+    summary = "The window: 24h, 7d or 2w."
+    return click.option("--since", default=default, metavar="DURATION", help=summary)
+
+
+def limit_option(default: int | None = None) -> Decorator:
+    summary = "The most rows to print."
+    return click.option(
+        "--limit", type=click.IntRange(1), default=default, metavar="N", help=summary
     )
+
+
+def with_folder(command: Command, formats: tuple[str, ...] = ()) -> Command:
+    """Passes `folder` and `form`."""
+    choices, summary = (
+        click.Choice(("text", "json", *formats), case_sensitive=False),
+        "How to print the result.",
+    )
+    return _folder(
+        click.option("--format", "form", type=choices, default="text", help=summary)(command)
+    )
+
+
+def with_project(command: Command, formats: tuple[str, ...] = ()) -> Command:
+    """Passes `project` and `form`."""
+
+    @wraps(command)
+    def opening(folder: Path | None, no_refresh: bool = False, **arguments: Any) -> None:
+        command(project=open_project(folder, no_refresh), **arguments)
+
+    return with_folder(opening, formats)
+
+
+def reading(command: Command, formats: tuple[str, ...] = ()) -> Command:
+    """Passes `project`, `form` and `as_of`."""
+    return with_project(as_of_option(no_refresh_option(command)), formats)
 
 
 def open_project(folder: Path | None, no_refresh: bool = False) -> Project:

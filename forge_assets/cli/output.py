@@ -13,7 +13,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
-import typer
+import click
 
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Result, Rows
@@ -30,7 +30,7 @@ def emit(result: R, form: str, as_text: Callable[[R], Iterable[str]]) -> None:
     if form == "json":
         print(json.dumps(result.to_dict(), indent=2))
     else:
-        typer.echo("\n".join(as_text(result)))
+        click.echo("\n".join(as_text(result)))
 
 
 def emit_values(values: Mapping[str, object], form: str, text: str) -> None:
@@ -55,7 +55,7 @@ def facts(values: Mapping[str, object]) -> Iterator[str]:
 
 
 def say(message: str, colour: str | None = None) -> None:
-    typer.secho(printable(message), err=True, fg=colour)
+    click.secho(printable(message), err=True, fg=colour)
 
 
 def warn(message: str) -> None:
@@ -63,7 +63,7 @@ def warn(message: str) -> None:
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
-    return typer.style(printable(text), fg=colour, bold=bold or None, dim=dim or None)
+    return click.style(printable(text), fg=colour, bold=bold or None, dim=dim or None)
 
 
 def wrapped(text: str, indent: str = "", hanging: str | None = None) -> list[str]:

@@ -2,35 +2,43 @@
 
 import json
 from contextlib import closing, suppress
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from forge_assets.cli.options import Format, FormatOption, ProjectOption, group
-from forge_assets.cli.output import say
+from forge_assets.cli.options import (
+    Decorator,
+    flag,
+    with_folder,
+)
+from forge_assets.cli.output import (
+    say,
+)
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.store.workspace import Workspace
 
-app = group()
-PortOption = Annotated[int, typer.Option(min=1, max=65_535, help="The port, on 127.0.0.1.")]
+
+def _port_option(default: int) -> Decorator:
+    ports, summary = click.IntRange(1, 65_535), "The port, on 127.0.0.1."
+    return click.option("--port", type=ports, default=default, metavar="N", help=summary)
 
 
-@app.command()
-def ui(
-    port: PortOption = 3000, project: ProjectOption = None, form: FormatOption = Format.text
-) -> None:
+@click.command()
+@_port_option(3000)
+@with_folder
+def ui(port: int, folder: Path | None, form: str) -> None:
     """Start the Dagster UI, with the sensor and the weekday Slack digest. Ctrl-C stops it."""
     from forge_assets.pipeline.serve import serve
 
-    workspace = Workspace.find(project)
+    workspace = Workspace.find(folder)
     say("Starting Dagster, which takes some seconds.")
     serve(workspace, port, lambda url: _announce("The Dagster UI", f"{url}/asset-groups", form))
 
 
-@app.command()
-def dashboard(
-    port: PortOption = 3100, project: ProjectOption = None, form: FormatOption = Format.text
-) -> None:
+@click.command()
+@_port_option(3100)
+@with_folder
+def dashboard(port: int, folder: Path | None, form: str) -> None:
     """Serve the digest, findings, plots and graph as a small site. Ctrl-C stops it."""
     import socket
 
@@ -45,29 +53,25 @@ def dashboard(
         raise ForgeAssetsError(
             f"Port {port} cannot be used: {error.strerror}. Pass --port."
         ) from None
-    with listener, closing(LiveProject(project)) as live, suppress(KeyboardInterrupt):
+    with listener, closing(LiveProject(folder)) as live, suppress(KeyboardInterrupt):
         server = uvicorn.Server(uvicorn.Config(Dashboard(live).app(), log_level="warning"))
         _announce("The dashboard", f"http://127.0.0.1:{port}", form)
         server.run([listener])
 
 
-@app.command()
-def mcp(
-    read_only: Annotated[
-        bool, typer.Option("--read-only", help="Hide the tools that write.")
-    ] = False,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@click.command()
+@flag("--read-only", "Hide the tools that write.")
+@with_folder
+def mcp(read_only: bool, folder: Path | None, form: str) -> None:
     """Serve the graph to an agent, over MCP on stdio."""
     from forge_assets.project.live import LiveProject
 
-    with closing(LiveProject(project)) as live, suppress(KeyboardInterrupt):
+    with closing(LiveProject(folder)) as live, suppress(KeyboardInterrupt):
         from forge_assets.mcp import build_server  # loads while the first refresh runs
 
         build_server(live, read_only=read_only).run()
 
 
-def _announce(what: str, url: str, form: Format) -> None:
+def _announce(what: str, url: str, form: str) -> None:
     text = f"{what} is at {url}. Ctrl-C stops it."
     print(json.dumps({"url": url}) if form == "json" else text, flush=True)

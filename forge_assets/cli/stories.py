@@ -1,62 +1,73 @@
 """`stories …`: the optional written layers."""
 
+import sys
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from forge_assets.cli.options import Format, FormatOption, ProjectOption, group, open_project
-from forge_assets.cli.output import emit, styled
+from forge_assets.cli.options import (
+    Command,
+    Group,
+    flag,
+    with_project,
+)
+from forge_assets.cli.output import (
+    emit,
+    styled,
+)
 from forge_assets.model.progress import working
-from forge_assets.model.results import StoryRun
+from forge_assets.model.results import (
+    StoryRun,
+)
 from forge_assets.model.text import plural, usd
+from forge_assets.project import Project
 
-app = group()
-stories = group("Have a model write extracts and a wiki that cite their evidence.")
-app.add_typer(stories, name="stories")
+stories = Group("stories", help="Have a model write extracts and a wiki that cite their evidence.")
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the tokens and cost.")]
-Calls = Annotated[int | None, typer.Option("--limit", min=0, help="The most calls in this run.")]
-Budget = Annotated[float | None, typer.Option(min=0, help="The most to spend in this run.")]
+
+def _caps(command: Command) -> Command:
+    for option in (
+        click.option(
+            "--max-budget-usd",
+            type=click.FloatRange(0),
+            metavar="N",
+            help="The most to spend in this run.",
+        ),
+        click.option(
+            "--limit", type=click.IntRange(0), metavar="N", help="The most calls in this run."
+        ),
+        flag("--dry-run", "Only estimate the tokens and cost."),
+    ):
+        command = option(command)
+    return command
 
 
 @stories.command()
-def extract(
-    dry_run: DryRun = False,
-    limit: Calls = None,
-    max_budget_usd: Budget = None,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@_caps
+@with_project
+def extract(project: Project, form: str, **caps: Any) -> None:
     """Write an extract of each agent session, newest first."""
     with working("Writing extracts"):
-        run = open_project(project).extract_stories(
-            dry_run=dry_run, limit=limit, max_budget_usd=max_budget_usd
-        )
+        run = project.extract_stories(**caps)
     _report(run, form)
 
 
 @stories.command()
-def wiki(
-    no_ai: Annotated[bool, typer.Option("--no-ai", help="Write the factual pages alone.")] = False,
-    dry_run: DryRun = False,
-    limit: Calls = None,
-    max_budget_usd: Budget = None,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@flag("--no-ai", "Write the factual pages alone.")
+@_caps
+@with_project
+def wiki(no_ai: bool, project: Project, form: str, **caps: Any) -> None:
     """Cluster the sessions into themes, and write a page for each."""
     with working("Writing the wiki"):
-        run = open_project(project).write_wiki(
-            no_ai=no_ai, dry_run=dry_run, limit=limit, max_budget_usd=max_budget_usd
-        )
+        run = project.write_wiki(no_ai=no_ai, **caps)
     _report(run, form)
 
 
-def _report(run: StoryRun, form: Format) -> None:
+def _report(run: StoryRun, form: str) -> None:
     emit(run, form, _run_text)
     if run.failures:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _run_text(run: StoryRun) -> Iterator[str]:

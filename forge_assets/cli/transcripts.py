@@ -3,20 +3,17 @@
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from forge_assets.cli.options import (
-    AsOfOption,
-    Format,
-    FormatOption,
-    LimitOption,
-    NoRefreshOption,
-    ProjectOption,
-    SinceOption,
-    group,
-    open_project,
+    PATH,
+    Group,
+    flag,
+    limit_option,
+    reading,
+    since_option,
+    with_project,
 )
 from forge_assets.cli.output import (
     answer_text,
@@ -30,38 +27,42 @@ from forge_assets.cli.output import (
     wrapped,
 )
 from forge_assets.model.progress import working
-from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
+from forge_assets.model.results import (
+    Rows,
+    TranscriptsAdded,
+    TranscriptStatus,
+)
 from forge_assets.model.text import plural, usd
+from forge_assets.project import Project
 
-app = group()
-transcripts = group("Read Claude Code and Codex transcripts, and look through them.")
-app.add_typer(transcripts, name="transcripts")
+transcripts = Group(
+    "transcripts", help="Read Claude Code and Codex transcripts, and look through them."
+)
 _MAX_FOLDERS = 20
 
 
 @transcripts.command()
+@click.argument(
+    "source",
+    type=PATH,
+    required=False,
+    metavar="[DIR]",
+    help="An agent's root, or pks's firehose. Default: the usual places.",
+)
+@click.option(
+    "--checkout",
+    multiple=True,
+    metavar="GLOB",
+    help="Another folder that is this project. Repeatable.",
+)
+@click.option("--all", "all_sessions", is_flag=True, help="Take other projects' sessions too.")
+@with_project
 def add(
-    folder: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="DIR", help="An agent's root, or pks's firehose. Default: the usual places."
-        ),
-    ] = None,
-    checkout: Annotated[
-        list[str] | None,
-        typer.Option(metavar="GLOB", help="Another folder that is this project. Repeatable."),
-    ] = None,
-    all_sessions: Annotated[
-        bool, typer.Option("--all", help="Take other projects' sessions too.")
-    ] = False,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
+    source: Path | None, checkout: tuple[str, ...], all_sessions: bool, project: Project, form: str
 ) -> None:
     """Opt in to a folder of transcripts, and read this project's sessions."""
     with working("Reading transcripts"):
-        added = open_project(project).transcripts.add(
-            folder, checkouts=checkout or (), all_sessions=all_sessions
-        )
+        added = project.transcripts.add(source, checkouts=checkout, all_sessions=all_sessions)
     emit(added, form, _added_text)
 
 
@@ -75,28 +76,20 @@ def _added_text(added: TranscriptsAdded) -> Iterator[str]:
 
 
 @transcripts.command()
-def remove(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that was added.")],
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@click.argument("source", type=PATH, metavar="DIR", help="A folder that was added.")
+@with_project
+def remove(source: Path, project: Project, form: str) -> None:
     """Stop reading a folder. What is archived stays, until you `forget` it."""
-    open_project(project).transcripts.remove(folder)
-    text = (
-        f"{folder} is no longer read. Its sessions stay archived; `forget {folder}` deletes them."
-    )
-    emit_values({"removed": str(folder)}, form, text)
+    project.transcripts.remove(source)
+    kept = f"Its sessions stay archived; `forget {source}` deletes them."
+    emit_values({"removed": str(source)}, form, f"{source} is no longer read. {kept}")
 
 
 @transcripts.command()
-def status(
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
-) -> None:
+@reading
+def status(project: Project, form: str, as_of: str | None) -> None:
     """Total the sessions, prompts, calls, tokens and cost."""
-    emit(open_project(project, no_refresh).transcripts.status(as_of=as_of), form, _status_text)
+    emit(project.transcripts.status(as_of=as_of), form, _status_text)
 
 
 def _status_text(result: TranscriptStatus) -> Iterator[str]:
@@ -116,42 +109,43 @@ def _status_text(result: TranscriptStatus) -> Iterator[str]:
 
 
 @transcripts.command()
+@click.argument("text", help="Found in any case.")
+@flag("--regex", "TEXT is a regular expression.")
+@since_option()
+@limit_option(20)
+@reading
 def search(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="Found in any case.")],
-    regex: Annotated[bool, typer.Option("--regex", help="TEXT is a regular expression.")] = False,
-    since: SinceOption = None,
-    limit: LimitOption = 20,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
+    text: str,
+    regex: bool,
+    since: str | None,
+    limit: int,
+    project: Project,
+    form: str,
+    as_of: str | None,
 ) -> None:
     """Find text in prompts, tool inputs and errors. Prompts come first, newest first."""
-    part = open_project(project, no_refresh).transcripts
-    emit(
-        part.search(text, regex=regex, since=since, limit=limit or 20, as_of=as_of),
-        form,
-        answer_text,
-    )
+    found = project.transcripts.search(text, regex=regex, since=since, limit=limit, as_of=as_of)
+    emit(found, form, answer_text)
 
 
 @transcripts.command()
+@click.argument("path", help="A file or a folder.")
+@flag("--include-bash", "Also commands that name it.")
+@since_option()
+@limit_option(1000)
+@reading
 def scan(
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A file or a folder.")],
-    include_bash: Annotated[
-        bool, typer.Option("--include-bash", help="Also commands that name it.")
-    ] = False,
-    since: SinceOption = None,
-    limit: LimitOption = 1000,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
+    path: str,
+    include_bash: bool,
+    since: str | None,
+    limit: int,
+    project: Project,
+    form: str,
+    as_of: str | None,
 ) -> None:
     """List every session, prompt and call that touched a file or folder."""
-    part = open_project(project, no_refresh).transcripts
-    found = part.scan(
-        path, include_shell=include_bash, since=since, limit=limit or 1000, as_of=as_of
+    found = project.transcripts.scan(
+        path, include_shell=include_bash, since=since, limit=limit, as_of=as_of
     )
     emit(found, form, _scan_text)
 
@@ -171,14 +165,10 @@ def _scan_text(result: Rows) -> Iterator[str]:
 
 
 @transcripts.command()
-def export(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
-) -> None:
+@click.argument("target", type=PATH, metavar="DIR", help="Where to write them.")
+@reading
+def export(target: Path, project: Project, form: str, as_of: str | None) -> None:
     """Write pks brain's prompts.jsonl, tools.jsonl, files.jsonl and errors.jsonl."""
-    counts = open_project(project, no_refresh).transcripts.export(folder, as_of=as_of)
+    counts = project.transcripts.export(target, as_of=as_of)
     written = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    emit_values(counts, form, f"Wrote rows for {written} to {folder}.")
+    emit_values(counts, form, f"Wrote rows for {written} to {target}.")

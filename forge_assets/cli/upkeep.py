@@ -2,40 +2,42 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from forge_assets.cli.options import (
-    Format,
-    FormatOption,
-    NoRefreshOption,
-    ProjectOption,
-    group,
-    open_project,
+    Group,
+    no_refresh_option,
+    with_folder,
+    with_project,
 )
-from forge_assets.cli.output import cell, emit, facts, rows_text, warn, wrapped
-from forge_assets.model.results import Health
+from forge_assets.cli.output import (
+    cell,
+    emit,
+    facts,
+    rows_text,
+    warn,
+    wrapped,
+)
+from forge_assets.model.results import (
+    Health,
+)
 from forge_assets.project import Project
 
-app = group()
-rejects = group("See and retry the records that could not be ingested.")
-app.add_typer(rejects, name="rejects")
+rejects = Group("rejects", help="See and retry the records that could not be ingested.")
 
 # A script may pass these to every read command. The state of the stores is always today's.
-_AnyTime = Annotated[str | None, typer.Option("--as-of", hidden=True)]
-_AnyFlag = Annotated[bool, typer.Option("--no-refresh", hidden=True)]
+_ignored_as_of = click.option("--as-of", hidden=True, expose_value=False)
+_ignored_no_refresh = click.option("--no-refresh", is_flag=True, hidden=True, expose_value=False)
 
 
-@app.command()
-def health(
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: _AnyTime = None,
-    no_refresh: _AnyFlag = False,
-) -> None:
+@click.command()
+@with_project
+@_ignored_as_of
+@_ignored_no_refresh
+def health(project: Project, form: str) -> None:
     """Show pending files, rejects, warnings and where the data is. It does not refresh."""
-    emit(open_project(project).health(), form, _health_text)
+    emit(project.health(), form, _health_text)
 
 
 def _health_text(result: Health) -> Iterator[str]:
@@ -51,19 +53,14 @@ def _health_text(result: Health) -> Iterator[str]:
         yield from wrapped(warning, "! ")
 
 
-@app.command()
-def forget(
-    target: Annotated[
-        str,
-        typer.Argument(
-            metavar="PATH-OR-SESSION", help="A session's id, or a source file or folder."
-        ),
-    ],
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-) -> None:
+@click.command()
+@click.argument(
+    "target", metavar="PATH-OR-SESSION", help="A session's id, or a source file or folder."
+)
+@with_project
+def forget(target: str, project: Project, form: str) -> None:
     """Remove a session or source file from everything stored, and keep it out for good."""
-    gone = open_project(project).forget(target)
+    gone = project.forget(target)
     what = ", ".join([*gone.files, *(f"session {session}" for session in gone.sessions)])
     emit(gone, form, lambda _: wrapped(f"Forgot {what}. The source itself is untouched."))
 
@@ -79,17 +76,16 @@ def _open_quietly(folder: Path | None, no_refresh: bool = False) -> Project:
 
 
 @rejects.command("list")
-def list_rejects(
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    no_refresh: NoRefreshOption = False,
-    as_of: _AnyTime = None,
-) -> None:
+@with_folder
+@no_refresh_option
+@_ignored_as_of
+def list_rejects(folder: Path | None, form: str, no_refresh: bool) -> None:
     """List each reject's file, line and cause."""
-    emit(_open_quietly(project, no_refresh).rejects(), form, rows_text)
+    emit(_open_quietly(folder, no_refresh).rejects(), form, rows_text)
 
 
 @rejects.command()
-def retry(project: ProjectOption = None, form: FormatOption = Format.text) -> None:
+@with_folder
+def retry(folder: Path | None, form: str) -> None:
     """Read the files with rejects again, and list what is still rejected."""
-    emit(_open_quietly(project).rejects(retry=True), form, rows_text)
+    emit(_open_quietly(folder).rejects(retry=True), form, rows_text)

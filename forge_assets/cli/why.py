@@ -1,42 +1,34 @@
 """`why`."""
 
 from collections.abc import Iterator
-from typing import Annotated
 
-import typer
+import click
 
 from forge_assets.cli.options import (
-    AsOfOption,
-    Format,
-    FormatOption,
-    LimitOption,
-    NoRefreshOption,
-    ProjectOption,
-    group,
-    open_project,
+    limit_option,
+    reading,
 )
-from forge_assets.cli.output import emit, styled
+from forge_assets.cli.output import (
+    emit,
+    styled,
+)
 from forge_assets.model.edges import RULE_WORDS
-from forge_assets.model.results import WHY_PARTS, Why
+from forge_assets.model.results import (
+    WHY_PARTS,
+    Why,
+)
 from forge_assets.model.text import camel, one_line
+from forge_assets.project import Project
 
-app = group()
 
-
-@app.command()
-def why(
-    path: Annotated[
-        str, typer.Argument(metavar="PATH[:LINE]", help="A file, or one of its lines.")
-    ],
-    limit: LimitOption = None,
-    project: ProjectOption = None,
-    form: FormatOption = Format.text,
-    as_of: AsOfOption = None,
-    no_refresh: NoRefreshOption = False,
-) -> None:
+@click.command()
+@click.argument("path", metavar="PATH[:LINE]", help="A file, or one of its lines.")
+@limit_option()
+@reading
+def why(path: str, limit: int | None, project: Project, form: str, as_of: str | None) -> None:
     """Tell the story of a file or line: commits, prompts, slices, decisions and trouble."""
     limit = limit or (3 if form == "text" else 20)
-    emit(open_project(project, no_refresh).why(path, limit=limit, as_of=as_of), form, _why_text)
+    emit(project.why(path, limit=limit, as_of=as_of), form, _why_text)
 
 
 def _why_text(story: Why) -> Iterator[str]:
