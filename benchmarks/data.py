@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from datetime import timedelta
 from itertools import count
 from random import Random
 
@@ -26,7 +27,7 @@ def years(folder, number):
 
 def add_run(root):
     logs = Logs(root)
-    logs.run(f"Bench-{next(_runs)}", now(), passed("1"), passed("2"))
+    logs.run(f"Bench-{next(_runs)}", now() - timedelta(minutes=5), passed("1"), passed("2"))
     logs.commit("More work", now(), {"bench.txt": str(now())})
 
 

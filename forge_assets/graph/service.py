@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
@@ -36,6 +36,7 @@ class GraphService:
         self.warn = warn
         self.build_if_missing = False
         self._open: OpenSnapshot | None = None
+        self._announced: Snapshot | None = None
         self._switching = threading.Lock()
         self._pin = threading.local()
 
@@ -74,7 +75,15 @@ class GraphService:
 
     def _snapshot(self) -> Snapshot:
         pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
+        if self.auto_refresh and self._open is None and not pinned:
+            threading.Thread(target=self._open_early).start()
         return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
+
+    def _open_early(self) -> None:
+        """Most often nothing has changed, so the snapshot can open while that is checked."""
+        with suppress(duckdb.Error):
+            if snapshot := self._usable_snapshot():
+                self._opened(snapshot)
 
     def refresh(self, *, retry_rejects: bool = False, full: bool = False) -> None:
         """Wait for the lock, and raise if the snapshot cannot be brought up to date."""
@@ -119,12 +128,15 @@ class GraphService:
     def _answer(
         self, snapshot: Snapshot, answer: Callable[[Graph], T], as_of: datetime | None
     ) -> T:
+        if snapshot.rejects and snapshot != self._announced:
+            self._announced = snapshot
+            rejected = plural(snapshot.rejects, "record was", "records were")
+            self.warn(f"{rejected} rejected. See `forge-assets rejects list`.")
+        with self._opened(snapshot).view(self.workspace.settings, as_of) as graph:
+            return answer(graph)
+
+    def _opened(self, snapshot: Snapshot) -> OpenSnapshot:
         with self._switching:
             if self._open is None or self._open.snapshot != snapshot:
                 self._open = OpenSnapshot(self.workspace.cache, snapshot)
-                if snapshot.rejects:
-                    rejected = plural(snapshot.rejects, "record was", "records were")
-                    self.warn(f"{rejected} rejected. See `forge-assets rejects list`.")
-            opened = self._open
-        with opened.view(self.workspace.settings, as_of) as graph:
-            return answer(graph)
+            return self._open

@@ -1,5 +1,7 @@
 """Every table of a snapshot."""
 
+from functools import cache
+
 from forge_assets.model import bookkeeping, delivery, knowledge, transcripts
 from forge_assets.model.edges import EDGE_ENDS, Edge, grouped_ends
 from forge_assets.model.results import Schema
@@ -15,6 +17,7 @@ TABLES: tuple[Table, ...] = (
 NODE_TABLES = tuple(table for table in TABLES if issubclass(table, Node))
 
 
+@cache
 def tables_by_node_type() -> dict[str, type[Node]]:
     return {name: table for table in NODE_TABLES for name in node_types(table)}
 

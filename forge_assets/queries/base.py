@@ -5,28 +5,29 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from forge_assets.model.results import Values
-from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
 
 @dataclass(frozen=True)
 class Request:
-    window: Window
+    graph: Graph
+    start: datetime
+    limit: int
     domain: str | None = None
     slice: str | None = None
     phase: str | None = None
     bug: str | None = None
 
-    @property
-    def start(self) -> datetime:
-        return self.window.start
+    def answer(self, sql: str, **parameters: object) -> list[Values]:
+        """Run SQL that may use `$start`, for one row more than the limit."""
+        return self.graph.rows(f"{sql} LIMIT {self.limit + 1}", start=self.start, **parameters)
 
 
 @dataclass(frozen=True)
 class Query:
     name: str
     doc: str
-    run: Callable[[Graph, Request], list[Values]]
+    run: Callable[[Request], list[Values]]
     """Its last statement names the columns, in camelCase."""
     why_empty: str
     days: int | None = None

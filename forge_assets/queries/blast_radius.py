@@ -3,33 +3,46 @@
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
 from forge_assets.queries.names import resolve
-from forge_assets.store.reader import Graph
 
 _SQL = """
-WITH files AS (SELECT dst AS id FROM edges WHERE src = $bug AND type = 'affects'),
-near AS (SELECT e.* FROM edges e JOIN files ON files.id = e.dst WHERE e.occurred_at >= $start),
-fixes AS (SELECT dst AS id FROM edges WHERE src = $bug AND type = 'fixed_by'),
-related(id, rank, relation) AS (
-    SELECT id, 1, 'affected by the bug' FROM files
-    UNION ALL SELECT src, 2, 'raised the bug' FROM edges WHERE dst = $bug AND type = 'found'
-    UNION ALL SELECT id, 3, 'fixed the bug' FROM fixes
-    UNION ALL SELECT src, 3, 'fixed the bug' FROM edges
-        WHERE type = 'produced' AND dst IN (FROM fixes)
-    UNION ALL SELECT dst, 4, 'names the bug' FROM edges WHERE src = $bug AND rule = 'description'
-    UNION ALL SELECT src, 5, 'affects the same file' FROM near WHERE type = 'affects'
-    UNION ALL SELECT src, 6, 'touched the file in a run' FROM near WHERE starts_with(src, 'Slice:')
-    UNION ALL SELECT e.src, 7, 'committed to the file' FROM edges e JOIN near ON near.src = e.dst
-        WHERE e.type = 'produced'
+WITH own AS MATERIALIZED (SELECT src, dst, type, rule FROM edges WHERE src = $bug OR dst = $bug),
+near AS MATERIALIZED (
+    SELECT e.src, e.type FROM edges e JOIN own ON own.dst = e.dst AND own.src = $bug
+    WHERE own.type = 'fixed_by' AND e.type = 'produced'
+        OR own.type = 'affects' AND e.type IN ('affects', 'touched') AND e.occurred_at >= $start
+),
+related(id, rank) AS (
+    SELECT if(dst = $bug, src, dst), CASE
+        WHEN type = 'affects' THEN 1 WHEN type = 'found' AND dst = $bug THEN 2
+        WHEN type = 'fixed_by' THEN 3 WHEN rule = 'description' THEN 4 END FROM own
+    UNION ALL
+    SELECT src, CASE WHEN type = 'produced' THEN 3 WHEN type = 'affects' THEN 5
+        WHEN starts_with(src, 'Slice:') THEN 6 END FROM near
+    UNION ALL
+    SELECT src, 7 FROM edges WHERE type = 'produced' AND dst IN (SELECT src FROM near)
 )
-SELECT n.type, n.name, arg_min(relation, rank) AS relation, n.title, n.id
-FROM related JOIN nodes n USING (id)
-WHERE n.id <> $bug AND n.type IN ('File', 'Slice', 'Commit', 'Incident', 'Bug')
-GROUP BY n.type, n.name, n.title, n.id ORDER BY min(rank), n.type, n.id
+SELECT split_part(id, ':', 1) AS type, name, $relations[rank] AS relation, title, id
+FROM (SELECT id, min(rank) AS rank FROM related GROUP BY id) JOIN (
+    SELECT id, name, title FROM files UNION ALL SELECT id, name, title FROM slices
+    UNION ALL SELECT id, name, title FROM commits UNION ALL SELECT id, name, title FROM incidents
+    UNION ALL SELECT id, name, title FROM bugs
+) USING (id)
+WHERE id <> $bug AND rank IS NOT NULL ORDER BY rank, id
 """
+_RELATIONS = [
+    "affected by the bug",
+    "raised the bug",
+    "fixed the bug",
+    "names the bug",
+    "affects the same file",
+    "touched the file in a run",
+    "committed to the file",
+]
 
 
-def _run(graph: Graph, request: Request) -> list[Values]:
-    return graph.rows(_SQL, bug=resolve(graph, request.bug or "", "Bug"), start=request.start)
+def _run(request: Request) -> list[Values]:
+    bug = resolve(request.graph, request.bug or "", "Bug")
+    return request.answer(_SQL, bug=bug, relations=_RELATIONS)
 
 
 QUERY = Query(

@@ -22,7 +22,7 @@ ORDER BY bugCount DESC, unresolved DESC, kind, subject
 QUERY = Query(
     "bug-clusters",
     "Bugs that share a file or a symbol",
-    lambda graph, request: graph.rows(_SQL, start=request.start, resolved=[*RESOLVED_BUG_STATUSES]),
+    lambda request: request.answer(_SQL, resolved=[*RESOLVED_BUG_STATUSES]),
     why_empty="No two bugs that share a file or a symbol were found",
     days=90,
 )

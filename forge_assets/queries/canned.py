@@ -57,7 +57,7 @@ def run_query(
     graph: Graph, query: Query, since: timedelta | None, arguments: dict[str, str], limit: int
 ) -> QueryRows:
     window = Window.ending(graph.as_of, since or timedelta(days=query.days or MAX_DAYS))
-    rows = query.run(graph, Request(window, **arguments))
+    rows = query.run(Request(graph, window.start, limit, **arguments))
     period = f" in the {window} to {window.end:%Y-%m-%d}. Try a longer --since"
     note = f"{query.why_empty}{period if since or query.days else ''}."
     return QueryRows(

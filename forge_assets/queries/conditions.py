@@ -30,9 +30,8 @@ class Conditions:
     def sql(self) -> str:
         return " AND ".join(self._terms)
 
-    def add(self, alias: str, column: Column, wanted: object) -> None:
+    def add(self, field: str, column: Column, wanted: object) -> None:
         """`wanted` is a value, a list of values, or operators such as `{"gte": 5}`."""
-        field = f'{alias}."{column.name}"'
         if isinstance(wanted, list):
             options = [self._term(field, column, "eq", value) for value in wanted]
             self._terms.append(f"({' OR '.join(options) or 'false'})")

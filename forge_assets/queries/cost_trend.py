@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
-from forge_assets.store.reader import Graph
 
 BASELINE = timedelta(days=30)
 
@@ -23,8 +22,8 @@ HAVING slices > 0
 """
 
 
-def _run(graph: Graph, request: Request) -> list[Values]:
-    return graph.rows(_SQL, start=request.start, baseline_start=request.start - BASELINE)
+def _run(request: Request) -> list[Values]:
+    return request.answer(_SQL, baseline_start=request.start - BASELINE)
 
 
 QUERY = Query(

@@ -15,7 +15,7 @@ GROUP BY file ORDER BY failedSlices DESC, failures DESC, file
 QUERY = Query(
     "hot-files",
     "Files touched by the most failed slices",
-    lambda graph, request: graph.rows(_SQL, start=request.start),
+    lambda request: request.answer(_SQL),
     why_empty="No slice failed with known files",
     days=30,
 )

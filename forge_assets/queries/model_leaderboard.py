@@ -3,7 +3,6 @@
 from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
-from forge_assets.store.reader import Graph
 
 # A model has one sample per execution that it worked on, and fails it if another had to take over.
 # Only the last attempt's cost is logged, so a model that was replaced has none for that sample.
@@ -23,8 +22,8 @@ GROUP BY model ORDER BY successRate DESC, samples DESC, model
 """
 
 
-def _run(graph: Graph, request: Request) -> list[Values]:
-    domain = request.domain and request.domain.strip().lower()
+def _run(request: Request) -> list[Values]:
+    graph, domain = request.graph, request.domain and request.domain.strip().lower()
     known = {name.lower() for name in graph.settings.domains}
     if domain and domain not in known:
         known |= {
@@ -32,7 +31,7 @@ def _run(graph: Graph, request: Request) -> list[Values]:
         }
         if domain not in known:
             raise unknown_name("domain", domain, known)
-    return graph.rows(_SQL, start=request.start, domain=domain)
+    return request.answer(_SQL, domain=domain)
 
 
 QUERY = Query(

@@ -36,10 +36,11 @@ def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[st
             exact = exact or candidates(graph, text, kind)
         return exact or _ids(graph, "knowledge", "lower(title) = lower($text)", text=text)
     table, node_id = tables[node_type].table, f"{node_type}:{_spelt(text, node_type)}"
-    by_id = "id = $id OR id IN (SELECT node_id FROM aliases WHERE alias = $id)"
+    by_old_id = "id IN (SELECT node_id FROM aliases WHERE alias = $id)"
     by_name = "starts_with(id, $type) AND (lower(id) = lower($id) OR lower(name) = lower($text))"
     return (
-        _ids(graph, table, by_id, id=node_id)
+        _ids(graph, table, "id = $id", id=node_id)
+        or _ids(graph, table, by_old_id, id=node_id)
         or _ids(graph, table, by_name, type=f"{node_type}:", id=node_id, text=text)
         or _by_short_form(graph, text, node_type)
     )

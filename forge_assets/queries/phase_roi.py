@@ -3,7 +3,6 @@
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
 from forge_assets.queries.names import resolve
-from forge_assets.store.reader import Graph
 
 _SQL = """
 WITH links AS MATERIALIZED (
@@ -39,9 +38,9 @@ ORDER BY p.started_at DESC, p.id
 """
 
 
-def _run(graph: Graph, request: Request) -> list[Values]:
-    phase_id = resolve(graph, request.phase, "Phase") if request.phase else None
-    return graph.rows(_SQL, start=request.start, phase=phase_id)
+def _run(request: Request) -> list[Values]:
+    phase_id = resolve(request.graph, request.phase, "Phase") if request.phase else None
+    return request.answer(_SQL, phase=phase_id)
 
 
 QUERY = Query(

@@ -4,7 +4,6 @@ from forge_assets.model.paths import slice_key
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
 from forge_assets.queries.names import resolve
-from forge_assets.store.reader import Graph
 
 _SQL = r"""
 SELECT p.name AS phase, s.title, s.status, s.status <> 'failed' AS success,
@@ -20,10 +19,10 @@ GROUP BY s.id, p.name, s.title, s.status HAVING lastAt IS NOT NULL ORDER BY last
 """
 
 
-def _run(graph: Graph, request: Request) -> list[Values]:
+def _run(request: Request) -> list[Values]:
     typed = request.slice or ""
-    slice_id = resolve(graph, typed, "Slice") if ":" in typed else None
-    return graph.rows(_SQL, start=request.start, id=slice_id, key=slice_key(typed))
+    slice_id = resolve(request.graph, typed, "Slice") if ":" in typed else None
+    return request.answer(_SQL, id=slice_id, key=slice_key(typed))
 
 
 QUERY = Query(

@@ -35,13 +35,15 @@ class Traversal(msgspec.Struct):
     limit: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = DEFAULT_LIMIT
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Stop:
     """A node or an edge on the path, and its name in the SQL."""
 
     kind: str
     table: Table
     alias: str
+    id_sql: str = ""
+    """Where a node's id can be had without reading its table."""
 
 
 def parse_traversal(request: str | dict[str, Any]) -> Traversal:
@@ -67,17 +69,22 @@ def traverse(graph: Graph, request: Traversal) -> Rows:
     for step in request.follow:
         path.follow(step)
     where = Conditions(graph.settings.zone)
+
+    def require(stop: _Stop, column: Column, value: object) -> None:
+        column, value = _by_id(graph, stop, column, value)
+        where.add(path.value_sql(stop, column), column, value)
+
     for name, value in start.items():
-        stop, column = path.stops[0], _column(path.stops[0], name)
-        where.add(stop.alias, *_by_id(graph, stop, column, value))
+        require(path.stops[0], _column(path.stops[0], name), value)
     for key, value in request.filter.items():
-        stop, column = path.field(key)
-        where.add(stop.alias, *_by_id(graph, stop, column, value))
+        require(*path.field(key), value)
     keys = list(dict.fromkeys(request.returned)) or [
         f"{path.end.kind}.{n}" for n in ("id", "title")
     ]
-    selected = ", ".join(f'{stop.alias}."{column.name}"' for stop, column in map(path.field, keys))
-    sql = f"SELECT DISTINCT {selected} FROM {' '.join(path.joins)} WHERE {where.sql} ORDER BY ALL"
+    selected = ", ".join(path.value_sql(*path.field(key)) for key in keys)
+    # In a view of the past, an edge may be there before one of its ends is.
+    walk = path.sql(every_table=graph.is_past)
+    sql = f"SELECT DISTINCT {selected} {walk} AND {where.sql} ORDER BY ALL"
     with time_limit(graph, TIME_LIMIT_SECONDS):
         found = graph.rows(f"{sql} LIMIT {request.limit + 1}", **where.parameters)
     rows = [dict(zip(keys, row.values(), strict=True)) for row in found[: request.limit]]
@@ -98,19 +105,15 @@ def _by_id(graph: Graph, stop: _Stop, column: Column, value: object) -> tuple[Co
 class _Path:
     def __init__(self, node_type: str) -> None:
         self.stops: list[_Stop] = []
-        self.end, relation = self._node(node_type)
-        self.joins = [relation]
+        self._terms: list[str] = []
+        self._read: set[str] = set()
+        self.end = self._node(node_type)
 
-    def _node(self, typed: str) -> tuple[_Stop, str]:
+    def _node(self, typed: str, id_sql: str = "") -> _Stop:
         tables = tables_by_node_type()
         kind = _known("node type", typed, tables)
-        stop = _Stop(kind, tables[kind], f"t{len(self.stops)}")
-        self.stops.append(stop)
-        shares_table = "type" in stop.table.__struct_fields__
-        rows = (
-            f"(FROM {stop.table.table} WHERE type = '{kind}')" if shares_table else stop.table.table
-        )
-        return stop, f"{rows} {stop.alias}"
+        self.stops.append(_Stop(kind, tables[kind], f"t{len(self.stops)}", id_sql))
+        return self.stops[-1]
 
     def follow(self, step: str) -> None:
         parts = _STEP.fullmatch(step)
@@ -121,16 +124,16 @@ class _Path:
         kind = _known("edge", parts[1], [*EDGE_ENDS, *_EDGE_ALIASES])
         edge, here = _Stop(_EDGE_ALIASES.get(kind, kind), Edge, f"t{len(self.stops)}"), self.end
         self.stops.append(edge)
-        self.end, relation = self._node(parts[3])
+        near, far = ("src", "dst") if parts[2] == "->" else ("dst", "src")
+        self.end = self._node(parts[3], f"{edge.alias}.{far}")
         options = _steps_from(here.kind)
         if f"{edge.kind}{parts[2]}{self.end.kind}" not in options:
             raise unknown_name(f"step from {here.kind}:", step, options)
-        near, far = ("src", "dst") if parts[2] == "->" else ("dst", "src")
-        self.joins += [
-            f"JOIN edges {edge.alias} ON {edge.alias}.{near} = {here.alias}.id",
-            f"AND {edge.alias}.type = '{edge.kind}'",
-            f"JOIN {relation} ON {self.end.alias}.id = {edge.alias}.{far}",
-        ]
+        self._terms.append(f"{edge.alias}.type = '{edge.kind}'")
+        if here.id_sql:
+            self._terms.append(f"{edge.alias}.{near} = {here.id_sql}")
+        else:
+            here.id_sql = f"{edge.alias}.{near}"
 
     def field(self, key: str) -> tuple[_Stop, Column]:
         """`File.path` is the last File on the path, and `File#1.path` the first."""
@@ -152,8 +155,25 @@ class _Path:
         """A slice's or a run's phase is always within reach."""
         owned = [stop for stop in self.stops if "phase_id" in stop.table.__struct_fields__]
         if owned:
-            phase, relation = self._node("Phase")
-            self.joins.append(f"JOIN {relation} ON {phase.alias}.id = {owned[-1].alias}.phase_id")
+            self._node("Phase", self.value_sql(owned[-1], _column(owned[-1], "phase_id")))
+
+    def value_sql(self, stop: _Stop, column: Column) -> str:
+        if column.name == "id" and stop.id_sql:
+            return stop.id_sql
+        self._read.add(stop.alias)
+        return f'{stop.alias}."{column.name}"'
+
+    def sql(self, *, every_table: bool) -> str:
+        """FROM and WHERE. A node's table is joined only if more than its id is wanted."""
+        tables, terms = [], list(self._terms)
+        for stop in self.stops:
+            is_read = every_table or stop.alias in self._read or not stop.id_sql
+            tables += [f"{stop.table.table} {stop.alias}"] if is_read else []
+            if is_read and stop.id_sql:
+                terms.append(f"{stop.alias}.id = {stop.id_sql}")
+            if stop.table is not Edge:
+                terms.append(f"starts_with({stop.id_sql or f'{stop.alias}.id'}, '{stop.kind}:')")
+        return f"FROM {', '.join(tables)} WHERE {' AND '.join(terms)}"
 
 
 def _steps_from(kind: str) -> list[str]:

@@ -29,6 +29,8 @@ _OPTIMIZERS = frozenset(
     "expression_rewriter filter_pushdown cte_filter_pusher cte_inlining join_order unused_columns "
     "build_side_probe_side column_lifetime limit_pushdown top_n".split()
 )
+ROW_GROUPS = "ROW_GROUP_SIZE 16384"
+"""Small enough that a table of ours is written and scanned on several cores."""
 _THREADS = 3
 encode_rows = msgspec.json.Encoder().encode_lines
 
@@ -81,7 +83,7 @@ class Database:
     def attach(self, snapshot: Path, *, to_write: bool = False) -> None:
         """A new snapshot is thrown away if we are killed, so it needs no write-ahead log."""
         self.execute("USE memory; DETACH DATABASE IF EXISTS graph")
-        mode = "RECOVERY_MODE no_wal_writes" if to_write else "READ_ONLY"
+        mode = f"RECOVERY_MODE no_wal_writes, {ROW_GROUPS}" if to_write else "READ_ONLY"
         self.execute(f"ATTACH {literal(snapshot)} AS graph ({mode}); USE graph")
         self._catalog = "graph"
 

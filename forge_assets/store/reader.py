@@ -10,14 +10,16 @@ from typing import Any
 import duckdb
 
 from forge_assets.model.results import Values
-from forge_assets.model.schema import TABLES
 from forge_assets.model.settings import Settings
-from forge_assets.model.table import Table, columns
+from forge_assets.model.table import Table
 from forge_assets.model.times import now
-from forge_assets.store.database import CONFIG, configure, literal
-from forge_assets.store.snapshots import Snapshot, nodes_query
+from forge_assets.store.database import CONFIG, configure
+from forge_assets.store.past import Past
+from forge_assets.store.snapshots import Snapshot
 
 _opening = threading.Lock()
+_statements: dict[str, duckdb.Statement] = {}
+_MAX_STATEMENTS = 500
 
 
 def is_damage(error: duckdb.Error) -> bool:
@@ -34,22 +36,34 @@ class Graph:
         cursor: duckdb.DuckDBPyConnection,
         snapshot: Snapshot,
         settings: Settings,
-        as_of: datetime,
+        as_of: datetime | None,
     ) -> None:
         self.cursor = cursor
         self.snapshot = snapshot
-        self.as_of = as_of
+        self.as_of = as_of or now()
         self.settings = settings
-
-    @property
-    def is_past(self) -> bool:
-        newest = self.snapshot.newest_event
-        return newest is not None and self.as_of < newest
+        newest = snapshot.newest_event
+        self.is_past = bool(as_of and newest and as_of < newest)
+        catalog, moment = snapshot.file.removesuffix(".duckdb"), _naive(as_of)
+        self._past = Past(catalog, moment) if self.is_past else None
 
     def rows(self, sql: str, **parameters: object) -> list[Values]:
         """Run SQL with bound `$name` parameters."""
-        self.cursor.execute(sql, {name: _naive(value) for name, value in parameters.items()})
+        self.execute(sql, **parameters)
         return self.fetch()
+
+    def execute(self, sql: str, **parameters: object) -> duckdb.DuckDBPyConnection:
+        for view in self._past.views_for(sql) if self._past else ():
+            self.cursor.execute(view)
+        values = {name: _naive(value) for name, value in parameters.items()}
+        return self.cursor.execute(self._parsed(sql), values)
+
+    def _parsed(self, sql: str) -> duckdb.Statement:
+        """Parsing is a fifth of a small query's time."""
+        statement = _statements.get(sql) or self.cursor.extract_statements(sql)[0]
+        if len(_statements) < _MAX_STATEMENTS:
+            _statements[sql] = statement
+        return statement
 
     def fetch(self, limit: int | None = None) -> list[Values]:
         names = self.column_names()
@@ -94,38 +108,10 @@ class OpenSnapshot:
     def view(self, settings: Settings, as_of: datetime | None) -> Iterator[Graph]:
         """With no `as_of`, show every row, even one that a wrong clock dated in the future."""
         with self._connection.cursor() as cursor:
-            newest = self.snapshot.newest_event
-            if as_of and newest and as_of < newest:
-                cursor.execute(_views_of_the_past(Path(self.snapshot.file).stem, as_of))
-            yield Graph(cursor, self.snapshot, settings, as_of or now())
+            yield Graph(cursor, self.snapshot, settings, as_of)
 
 
-def _views_of_the_past(catalog: str, as_of: datetime) -> str:
-    """Temporary views that shadow the tables, so no query has to think about `--as-of`."""
-    moment = f"TIMESTAMP {literal(_naive(as_of))}"
-    views = {}
-    for table in sorted(TABLES, key=lambda table: table.table != "status_changes"):
-        selected = []
-        for column in columns(table):
-            value = f't."{column.name}"'
-            if column.known_at:
-                value = (
-                    f"CASE WHEN coalesce(t.{column.known_at} <= {moment}, true) THEN {value} END"
-                )
-            if column.dated_status:
-                latest = "SELECT arg_max(status, position) FROM status_changes WHERE node_id = t.id"
-                value = f"coalesce(({latest}), {value})"
-            selected.append(f'{value} AS "{column.name}"')
-        if "occurred_at" in table.__struct_fields__:
-            views[table.table] = (
-                f'SELECT {", ".join(selected)} FROM "{catalog}".main.{table.table} t '
-                f"WHERE coalesce(t.occurred_at <= {moment}, true)"
-            )
-    views["nodes"] = nodes_query()
-    return "; ".join(f"CREATE TEMP VIEW {name} AS {query}" for name, query in views.items())
-
-
-def _naive(value: object) -> object:
+def _naive(value: Any) -> Any:
     return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value
 
 

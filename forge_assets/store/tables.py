@@ -14,6 +14,7 @@ import msgspec
 from forge_assets.model.errors import DamagedFileError, StoreError
 from forge_assets.model.table import Row, Table
 from forge_assets.store.database import (
+    ROW_GROUPS,
     Database,
     R,
     empty_relation,
@@ -182,7 +183,7 @@ class TableStore:
                 WHERE ordinality IN (SELECT max(ordinality) FROM added GROUP BY {key})"""
         return (
             f"COPY (FROM ({rows}) ORDER BY {key}) TO {literal(target)} "
-            f"(FORMAT parquet, ROW_GROUP_SIZE 16384)",
+            f"(FORMAT parquet, {ROW_GROUPS})",
             [value for _, parameters in discards for value in parameters],
         )
 
