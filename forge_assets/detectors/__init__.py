@@ -1,6 +1,6 @@
 """Detectors: each reads a graph and yields findings for a window. Internal."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from forge_assets.detectors import (
     command_recurrence,
@@ -30,9 +30,8 @@ DETECTORS = (
 _SEVERITY_ORDER = ("high", "medium", "low")
 
 
-def find_patterns(graph: Graph, window: Window) -> list[Finding]:
-    """Every finding: the most severe first, then the most recent."""
-    findings = [finding for detect in DETECTORS for finding in detect(graph, window)]
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """The most severe first, then the most recent."""
     return sorted(
         findings, key=lambda f: (_SEVERITY_ORDER.index(f.severity), -f.last_seen.timestamp(), f.id)
     )
@@ -41,7 +40,7 @@ def find_patterns(graph: Graph, window: Window) -> list[Finding]:
 def report_patterns(
     graph: Graph, window: Window, hidden: Collection[str], limit: int | None = None
 ) -> Patterns:
-    found = find_patterns(graph, window)
+    found = in_order(finding for detect in DETECTORS for finding in detect(graph, window))
     shown = [finding for finding in found if finding.id not in hidden]
     note = None if found else _why_none(graph, window)
     return Patterns(

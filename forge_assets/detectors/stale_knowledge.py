@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from forge_assets.detectors.evidence import listed, subject
-from forge_assets.knowledge.standing import Standings, nodes_by_id
+from forge_assets.knowledge.standing import Standings
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
@@ -28,6 +28,7 @@ WHERE k.type = 'Decision' AND k.status = 'superseded'
     AND (e.src, e.dst) NOT IN (SELECT (src, dst) FROM edges WHERE type = 'supersedes')
 GROUP BY k.id, k.name, k.title HAVING since <= $end
 """
+_TITLES = "SELECT title FROM knowledge WHERE list_contains($ids, id) ORDER BY id"
 _CLASHES = """
 SELECT e.src, e.dst, e.type, coalesce(e.occurred_at, $end) AS since, k.title,
     coalesce(other.title, s.name, e.src) AS by
@@ -45,17 +46,16 @@ def detect_dependencies(graph: Graph, window: Window) -> Iterator[Finding]:
     if not graph.rows("SELECT 1 FROM knowledge WHERE status = 'superseded' LIMIT 1"):
         return
     for row in graph.rows(_DEPENDENTS, end=window.end):
-        current = nodes_by_id(graph, Standings(graph).current(row["id"]))
-        successors = (
-            listed([f'"{node["title"]}"' for node in current.values()]) or "what replaced it"
-        )
+        current = Standings(graph).current(row["id"])
+        titles = graph.rows(_TITLES, ids=current)
+        successors = listed([f'"{node["title"]}"' for node in titles]) or "what replaced it"
         yield Finding(
             id=f"{DEPENDENCY}:{row['id'].removeprefix('Decision:')}",
             detector=DEPENDENCY,
             severity="medium",
             title=f'The superseded "{one_line(row["title"], 80)}" is still relied on',
             detail=f"By {listed(row['names'])}.",
-            evidence={"decision": row["id"], "dependents": row["ids"], "replacedBy": list(current)},
+            evidence={"decision": row["id"], "dependents": row["ids"], "replacedBy": current},
             suggested_action=f"Check {listed(row['names'])} against {successors}.",
             nodes=[row["id"], *row["ids"]],
             last_seen=row["since"],

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from functools import cached_property
 
-from forge_assets.detectors import find_patterns
+from forge_assets.detectors import DETECTORS, in_order
 from forge_assets.model.results import Finding, Section, Values
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -38,13 +38,14 @@ class Context:
     def findings(self) -> list[Values]:
         """The findings of the last 30 days as items, those new in the window first."""
         span = max(FINDINGS_SPAN, self.window.end - self.window.start)
-        current = find_patterns(self.graph, Window.ending(self.window.end, span))
+        current = Window.ending(self.window.end, span)
         before = Window.ending(self.window.start - timedelta.resolution, span)
-        fresh = [finding for finding in current if finding.last_seen >= self.window.start]
-        known = {finding.id for finding in find_patterns(self.graph, before)} if fresh else set()
-        items = [
-            _item(finding, finding in fresh and finding.id not in known) for finding in current
-        ]
+        findings, new_ids = [], set()
+        for detect in DETECTORS:
+            findings += (found := list(detect(self.graph, current)))
+            if fresh := {finding.id for finding in found if finding.last_seen >= self.window.start}:
+                new_ids |= fresh - {finding.id for finding in detect(self.graph, before)}
+        items = [_item(finding, finding.id in new_ids) for finding in in_order(findings)]
         return self.visible(sorted(items, key=lambda item: not item["isNew"]))
 
 

@@ -42,6 +42,7 @@ class Graph:
         self.snapshot = snapshot
         self.as_of = as_of or now()
         self.settings = settings
+        self._has: dict[Table, bool] = {}
         newest = snapshot.newest_event
         self.is_past = bool(as_of and newest and as_of < newest)
         catalog, moment = snapshot.file.removesuffix(".duckdb"), _naive(as_of)
@@ -83,7 +84,9 @@ class Graph:
         return names
 
     def has(self, table: Table) -> bool:
-        return bool(self.rows(f"SELECT 1 FROM {table.table} LIMIT 1"))
+        if table not in self._has:
+            self._has[table] = bool(self.rows(f"SELECT 1 FROM {table.table} LIMIT 1"))
+        return self._has[table]
 
 
 class OpenSnapshot:
