@@ -68,7 +68,8 @@ def link_fixes(catalog: Catalog, bugs: list[LinkedBug], commits: SliceCommits) -
 
 def _fix_clauses(message: str) -> Iterator[str]:
     for clause in _CLAUSE_END.split(message):
-        if (fixes := _FIXES.search(clause)) and not _DENIAL.search(clause, 0, fixes.start()):
+        fixes = _MAY_FIX.search(clause.lower()) and _FIXES.search(clause)
+        if fixes and not _DENIAL.search(clause, 0, fixes.start()):
             yield clause
 
 

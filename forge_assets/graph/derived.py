@@ -7,7 +7,8 @@ from forge_assets.sources.plans import PlannedSlice
 
 
 def _any_word(words: list[str]) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)", re.I)
+    """For text in lower case, which is far quicker than ignoring case."""
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words)).lower()})(?!\w)")
 
 
 _SECURITY = _any_word(
@@ -21,7 +22,7 @@ _DATABASE = _any_word(
 
 def complexity(planned: PlannedSlice) -> int:
     """Plan Forge's score from 1 to 10, for a slice whose events no longer say."""
-    text = "\n".join([planned.title, *planned.tasks, *planned.gate])
+    text = "\n".join([planned.title, *planned.tasks, *planned.gate]).lower()
     signals = (
         (len(planned.scope) + len(planned.context_files), 3, 0.20),
         (len(planned.depends_on), 3, 0.20),
@@ -37,4 +38,6 @@ def complexity(planned: PlannedSlice) -> int:
 def domain_rule(domains: dict[str, list[str]]) -> Callable[[str], str | None]:
     """Classify a title by whole words. The first domain that matches wins."""
     patterns = [(name.lower(), _any_word(words)) for name, words in domains.items() if words]
-    return lambda title: next((name for name, words in patterns if words.search(title)), None)
+    return lambda title: next(
+        (name for name, words in patterns if words.search(title.lower())), None
+    )

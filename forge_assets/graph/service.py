@@ -95,14 +95,13 @@ class GraphService:
         workspace = self.current_workspace()
         snapshot = self._usable_snapshot()
         try:
-            if snapshot and is_current(workspace, snapshot, list_files(workspace)):
-                return snapshot
+            seen = (snapshot, list_files(workspace)) if snapshot else None
+            if seen and is_current(workspace, *seen):
+                return seen[0]
             from forge_assets.graph.stages import refresh
 
-            return refresh(
-                workspace,
-                wait_seconds=BRIEF_SECONDS if snapshot and not patiently else PATIENT_SECONDS,
-            )
+            wait = BRIEF_SECONDS if snapshot and not patiently else PATIENT_SECONDS
+            return refresh(workspace, wait_seconds=wait, seen=seen)
         except ForgeAssetsError as error:
             if snapshot is None:
                 raise

@@ -12,7 +12,7 @@ from forge_assets.graph.link import link
 from forge_assets.graph.snapshot_json import writing_snapshot_json
 from forge_assets.model.errors import CheckError, ForgeAssetsError
 from forge_assets.sources.ingest import Stores, ingest, ingested_digest
-from forge_assets.sources.listing import list_files
+from forge_assets.sources.listing import Listing, list_files
 from forge_assets.store import snapshots
 from forge_assets.store.checks import verify
 from forge_assets.store.database import Database, open_database
@@ -61,11 +61,15 @@ def refresh(
     wait_seconds: float = PATIENT_SECONDS,
     retry_rejects: bool = False,
     full: bool = False,
+    seen: tuple[Snapshot, Listing] | None = None,
 ) -> Snapshot:
-    """Ingest, link and publish, unless another process has just done so."""
+    """Ingest, link and publish, unless another process has just done so.
+
+    `seen` is a stale snapshot and the listing that showed it, which serves if none came since.
+    """
     with workspace.locked(wait_seconds):
-        listing = list_files(workspace)
         current = snapshots.read_pointer(workspace.cache)
+        listing = seen[1] if seen and seen[0] == current else list_files(workspace)
         if current and not (retry_rejects or full) and is_current(workspace, current, listing):
             return current
         with _new_file(workspace) as path, open_stores(workspace) as stores:

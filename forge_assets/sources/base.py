@@ -87,8 +87,9 @@ class Source:
     """Rows follow their file, and go when it goes. Otherwise they are archived for good."""
     private: bool = False
     """Its text must not be shown in Dagster."""
-    parallel: bool = False
-    """Other processes may read its files: its readers pickle, and no two files give one key."""
+    shared_above: int | None = None
+    """Past this many changed bytes, helper processes share the reading. For that, its readers
+    must pickle, and no two of its files may give the same key."""
     version: int = 1
 
 

@@ -4,6 +4,7 @@ The mirror is part of the cache. Besides mirrored rows it holds the work queue: 
 looked like when it was last read, and the rejects from that read. Losing it only costs a re-read.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import msgspec
@@ -18,7 +19,7 @@ from forge_assets.sources.scrubbing import scrub
 from forge_assets.store.database import Database, R
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import load_personal
-from forge_assets.store.tables import TableStore
+from forge_assets.store.tables import Encoded, TableStore
 from forge_assets.store.workspace import Workspace
 
 CHECKOUTS = "checkouts"
@@ -75,15 +76,20 @@ def ingest(
     """Read what changed in the listed sources, or every file, or also those with rejects."""
     _forget_reads_if_archive_went_back(stores)
     scrub(stores.archive, load_personal(stores.workspace))
-    known = {(file.kind, file.name): file for file in stores.mirror.read(ReadFile)}
-    for file in known.values():
-        if full or (retry_rejects and file.rejects):
-            file.reader = ""  # as if an older reader had read it
-    reports = {}
-    for source in SOURCES:
-        if source.name in listing:
-            before = {name: file for (kind, name), file in known.items() if kind == source.name}
-            reports[source.name] = _ingest_source(stores, source, listing[source.name], before)
+    known: dict[str, dict[str, ReadFile]] = defaultdict(dict)
+    for read in stores.mirror.read(ReadFile):
+        if full or (retry_rejects and read.rejects):
+            read.reader = ""  # as if an older reader had read it
+        known[read.kind][read.name] = read
+    intakes = {
+        source: _Intake(stores, source, listing[source.name], known[source.name])
+        for source in SOURCES
+        if source.name in listing
+    }
+    changed = {source: intake.changed for source, intake in intakes.items()}
+    for source, (file, rows) in read_files(changed, stores.database.scratch):
+        intakes[source].take(file, rows)
+    reports = {source.name: intake.finish() for source, intake in intakes.items()}
     # The archive goes first: if we are killed in between, the files are merely read again.
     stores.archive.commit()
     stores.mirror.notes["archive"] = stores.archive.manifest.mark
@@ -99,34 +105,48 @@ def _forget_reads_if_archive_went_back(stores: Stores) -> None:
         stores.mirror.clear()
 
 
-def _ingest_source(
-    stores: Stores, source: Source, files: list[SourceFile], before: dict[str, ReadFile]
-) -> IngestReport:
-    store, version = stores.mirror if source.mirrored else stores.archive, reader_version(source)
-    outdated = before.keys() - {file.name for file in files}
-    if outdated:
-        condition = "kind = ? AND name IN (SELECT unnest(?))"
-        stores.mirror.discard(ReadFile, condition, source.name, sorted(outdated))
-    kept, changed, reads = [], [], []
-    for file in files:
-        last = before.get(file.name)
-        reusable = last if last and last.reader == version else None
-        if reusable and reusable.fingerprint == file.fingerprint:
-            kept.append(reusable)
-        else:
-            file.cursor = reusable.cursor if reusable else None
-            changed.append(file)
-    for file, rows in read_files(source, changed, stores.database.scratch):
-        store.add_encoded(rows)
-        reads.append(_record_read(source.name, version, file, before.get(file.name)))
-        if file.name in before and not file.resumed:
-            outdated.add(file.name)
-    stores.mirror.add(reads)
-    if source.mirrored and outdated:
-        for table in source.tables:
-            store.discard(table, "source IN (SELECT unnest(?))", sorted(outdated))
-    stores.mirror.notes[source.name] = source_digest(source, files)
-    return IngestReport(len(files), len(reads), sum(len(read.rejects) for read in kept + reads))
+class _Intake:
+    """One source's part of an ingest."""
+
+    def __init__(
+        self, stores: Stores, source: Source, files: list[SourceFile], before: dict[str, ReadFile]
+    ) -> None:
+        self._source, self._files, self._before = source, files, before
+        self._mirror = stores.mirror
+        self._store = stores.mirror if source.mirrored else stores.archive
+        self._version = reader_version(source)
+        self._kept: list[ReadFile] = []
+        self._reads: list[ReadFile] = []
+        self._replaced: set[str] = set()
+        self.changed: list[SourceFile] = []
+        for file in files:
+            last = before.get(file.name)
+            reusable = last if last and last.reader == self._version else None
+            if reusable and reusable.fingerprint == file.fingerprint:
+                self._kept.append(reusable)
+            else:
+                file.cursor = reusable.cursor if reusable else None
+                self.changed.append(file)
+
+    def take(self, file: SourceFile, rows: Encoded) -> None:
+        last = self._before.get(file.name)
+        self._store.add_encoded(rows)
+        self._reads.append(_record_read(self._source.name, self._version, file, last))
+        if last and not file.resumed:
+            self._replaced.add(file.name)
+
+    def finish(self) -> IngestReport:
+        source = self._source
+        if gone := sorted(self._before.keys() - {file.name for file in self._files}):
+            condition = "kind = ? AND name IN (SELECT unnest(?))"
+            self._mirror.discard(ReadFile, condition, source.name, gone)
+        if source.mirrored and (outdated := [*gone, *self._replaced]):
+            for table in source.tables:
+                self._store.discard(table, "source IN (SELECT unnest(?))", outdated)
+        self._mirror.add(self._reads)
+        self._mirror.notes[source.name] = source_digest(source, self._files)
+        rejects = sum(len(read.rejects) for read in self._kept + self._reads)
+        return IngestReport(len(self._files), len(self._reads), rejects)
 
 
 def _record_read(kind: str, version: str, file: SourceFile, last: ReadFile | None) -> ReadFile:

@@ -73,7 +73,8 @@ def parse_plan(path: str, text: str, kind: type[Plan] = Plan) -> Plan | None:
         if re.match(r"\W*(in[- ]scope|scope contract)", part.heading, re.I)
         for path in _paths(part.lines)
     ]
-    cites = sorted(set(_CITATION.findall(text)))[:100]
+    citing = "\n".join(line for line in text.split("\n") if "ADR" in line or ".md" in line)
+    cites = sorted(set(_CITATION.findall(citing)))[:100]
     state = status and preview(status[1], 200)
     return kind(path, preview(title, 300), state, scope, slices, plan_statements(parts), cites)
 
@@ -184,6 +185,6 @@ SOURCE = Source(
     doc="Plans and their slices. A deleted plan stays as history.",
     tables=(Plan,),
     find=_find,
-    parallel=True,
+    shared_above=500_000,
     version=2,
 )

@@ -9,7 +9,6 @@ import os
 import pickle
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -19,34 +18,49 @@ from forge_assets.sources.base import BadRecordError, Source, SourceFile
 from forge_assets.store.files import unique_name
 from forge_assets.store.tables import Encoded, encode_by_table
 
-ALONE_SECONDS = 0.1
-"""How long to read before asking for help."""
 MAX_HELPERS = 3
 _HELP = f"from {__name__} import help_with; help_with()"
 
 Read = tuple[SourceFile, Encoded]
 
 
-def read_files(source: Source, files: list[SourceFile], scratch: Path) -> Iterator[Read]:
-    deadline, left_to_helpers = time.monotonic() + ALONE_SECONDS, []
-    folder = scratch / unique_name()
-    helpers: list[subprocess.Popen[bytes]] = []
+def read_files(
+    changed: dict[Source, list[SourceFile]], scratch: Path
+) -> Iterator[tuple[Source, Read]]:
+    shared = [source for source, files in changed.items() if _is_worth_sharing(source, files)]
+    # What only we can read comes first, while the helpers start.
+    work = [(s, file) for s in sorted(changed, key=shared.__contains__) for file in changed[s]]
+    offered = {number: file for number, (source, file) in enumerate(work) if source in shared}
+    folder, left_to_helpers = scratch / unique_name(), []
     with ExitStack() as cleanup:
-        for number, file in enumerate(tracked(files, f"Reading {source.name}")):
-            if source.parallel and time.monotonic() >= deadline:
-                helpers, deadline = _start_helpers(files, number, folder, cleanup), float("inf")
-            if not helpers or _claim(folder / str(number)):
-                yield _read(file)
+        helpers = _start_helpers(offered, folder, cleanup) if offered else []
+        for number, (source, file) in enumerate(tracked(work, "Reading")):
+            if number not in offered or _claim(folder / str(number)):
+                yield source, _read(file)
             else:
                 left_to_helpers.append(number)
         for helper in helpers if left_to_helpers else ():
             helper.wait()
     for number in left_to_helpers:
+        source, file = work[number]
         try:
             done: Read = pickle.loads((folder / str(number)).read_bytes())
         except (EOFError, pickle.UnpicklingError):  # its helper died
-            done = _read(files[number])
-        yield done
+            done = _read(file)
+        yield source, done
+
+
+def _is_worth_sharing(source: Source, files: list[SourceFile]) -> bool:
+    if source.shared_above is None or len(files) < 2:
+        return False
+    return sum(map(_size, files)) > source.shared_above
+
+
+def _size(file: SourceFile) -> int:
+    try:
+        return file.path.stat().st_size
+    except OSError:
+        return 0
 
 
 def _read(file: SourceFile) -> Read:
@@ -71,10 +85,10 @@ def _claim(result: Path) -> bool:
 
 
 def _start_helpers(
-    files: list[SourceFile], first: int, folder: Path, cleanup: ExitStack
+    offered: dict[int, SourceFile], folder: Path, cleanup: ExitStack
 ) -> list[subprocess.Popen[bytes]]:
     folder.mkdir()
-    (folder / "work").write_bytes(pickle.dumps(list(enumerate(files))[first:]))
+    (folder / "work").write_bytes(pickle.dumps(offered))
     command, helpers = [sys.executable, "-P", "-c", _HELP, str(folder)], []
     for _ in range(min(_cores() - 1, MAX_HELPERS)):
         with suppress(OSError):
@@ -93,7 +107,7 @@ def help_with() -> None:
     """What a helper runs."""
     gc.disable()
     folder = Path(sys.argv[1])
-    for number, file in pickle.loads((folder / "work").read_bytes()):
+    for number, file in pickle.loads((folder / "work").read_bytes()).items():
         if _claim(result := folder / str(number)):
             result.write_bytes(pickle.dumps(_read(file)))
     os._exit(0)  # the parent is waiting

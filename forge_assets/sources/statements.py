@@ -43,7 +43,8 @@ class Statement(msgspec.Struct, gc=False):
 
 
 def statement(kind: str, text: str, rationale: str = "", flavour: str = "") -> Statement:
-    shown = preview(" ".join(re.sub(r"(`[^`]*`)|\*\*", r"\1", text).split()), 1500)
+    plain = re.sub(r"(`[^`]*`)|\*\*", r"\1", text) if "**" in text else text
+    shown = preview(" ".join(plain.split()), 1500)
     return Statement(kind, shown, preview(rationale, 1000) or None, flavour)
 
 

@@ -74,5 +74,5 @@ SOURCE = Source(
     tables=TABLES,
     find=_find,
     private=True,
-    parallel=True,
+    shared_above=20_000_000,
 )

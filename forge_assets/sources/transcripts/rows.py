@@ -12,7 +12,7 @@ from forge_assets.sources.masking import preview
 PROMPT_LIMIT, INPUT_LIMIT, ERROR_LIMIT, COMMIT_LIMIT = 20_000, 400, 500, 4000
 _COMMITS = re.compile(r"git(?<!\wgit)(?: +-\S+(?: +[^\s-]\S*)?){0,8} +commit\b")
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
-_TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic", re.I)
+_TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
 
 
 class TranscriptRow(Row):
@@ -86,7 +86,7 @@ class CallRecord(TranscriptRow):
     def note_error(self, output: str) -> None:
         """Keep the first line, and the lines that say what went wrong."""
         lines = [line[:1000] for line in output[:20_000].splitlines() if line.strip()]
-        telling = [line for line in lines[1:] if _TELLING.search(line)]
+        telling = [line for line in lines[1:] if _TELLING.search(line.lower())]
         has_key = "PRIVATE KEY" in output[:20_000]  # masking must see such a block whole
         chosen = lines if has_key or not telling else lines[:1] + telling
         self.is_error, self.error = True, preview("\n".join(chosen), ERROR_LIMIT) or None
