@@ -16,9 +16,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import data
 from forge_assets import Project
+from forge_assets.demo import MIN_PLANS, generate
 from forge_assets.demo.planted import HOT_FILE
-from forge_assets.graph.snapshot_json import write_snapshot_json
+from forge_assets.graph.snapshot_json import writing_snapshot_json
 from forge_assets.queries.canned import QUERIES
+from forge_assets.store.database import open_database
 from forge_assets.store.personal import TranscriptFolder, changing_personal
 from forge_assets.store.snapshots import read_pointer
 from forge_assets.store.workspace import Workspace
@@ -81,12 +83,13 @@ def p95_ms(calls, rounds=30):
     return quantiles(times[len(calls) :], n=20)[-1]
 
 
-def in_process(root, span, target):
+def query_times(root):
+    """The p95 of the canned queries together, and of a traversal."""
     project = Project(root, refresh=False)
     subjects = {
         "slice": "4",
         "bug": project.sql("SELECT id FROM bugs").rows[-1]["id"],
-        "phase": "Phase-20",
+        "phase": "Phase-10",
     }
     asks = [
         (q.name, {key: subjects[key] for key in subjects.keys() & {*q.needs, *q.takes}})
@@ -95,7 +98,22 @@ def in_process(root, span, target):
     canned = p95_ms(
         [lambda n=name, s=subject: project.query(n, limit=25, **s) for name, subject in asks]
     )
-    hops = p95_ms([lambda: project.traverse(THREE_HOPS)])
+    return canned, p95_ms([lambda: project.traverse(THREE_HOPS)])
+
+
+def fixed_cost(work):
+    """What DuckDB takes whatever the size of the graph."""
+    generate(work / "tiny", plans=MIN_PLANS)
+    Project(work / "tiny").refresh()
+    canned, hops = query_times(work / "tiny")
+    print(
+        f"| The same on the smallest demo, {MIN_PLANS} plans | | "
+        f"{canned:.0f} ms; traversal {hops:.0f} ms | |"
+    )
+
+
+def in_process(root, span, target):
+    canned, hops = query_times(root)
     measured = f"{canned:.0f} ms; traversal {hops:.0f} ms"
     row(
         f"Canned query or 3-hop traversal in process, p95, {span}",
@@ -109,10 +127,11 @@ def year(work):
     root = data.years(work / "year", 1)
     first = versus(cli(root, "graph", "stats"), D, lambda: data.wipe(root), rounds=3)
     in_process(root, "a year", 5)
+    fixed_cost(work)
     reads = [("graph", "query", "hot-files"), ("patterns",), ("digest",)]
     for when, target, before, rounds in (
-        ("nothing changed", 2, lambda: None, 7),
-        ("after one new run", 6, lambda: data.add_run(root), 3),
+        ("nothing changed", 2, lambda: None, 11),
+        ("after one new run", 6, lambda: data.add_run(root), 5),
     ):
         ratios = [versus(cli(root, *read), D, before, rounds)[1] for read in reads]
         measured = ", ".join(f"{ratio:.1f}" for ratio in ratios) + " D"
@@ -135,12 +154,14 @@ def year(work):
         f"{megabytes:.0f} MB",
         megabytes < 30,
     )
-    snapshot = workspace.cache / read_pointer(workspace.cache).file
-    ratio = (
-        p95_ms([lambda: write_snapshot_json(workspace, snapshot)], 5)
-        / 1000
-        / median(timed(D)[0] for _ in range(5))
-    )
+
+    def write_json():
+        with open_database(workspace.cache) as database:
+            database.attach(workspace.cache / read_pointer(workspace.cache).file)
+            with writing_snapshot_json(workspace, database):
+                pass
+
+    ratio = p95_ms([write_json], 5) / 1000 / median(timed(D)[0] for _ in range(5))
     row("Writing its `snapshot.json`", "6 D", f"{ratio:.1f} D", ratio < 6)
     timed(cli(root, "graph", "rebuild"))  # the first also creates the Dagster instance
     seconds, ratio, _ = versus(cli(root, "graph", "rebuild"), IMPORTS, rounds=3)
@@ -169,7 +190,7 @@ def ten_years(work):
 
 def history(work):
     root, _ = samples.forge_public("plan-forge-history", work)
-    _, ratio, megabytes = versus(cli(root, "graph", "stats"), D, lambda: data.wipe(root), rounds=3)
+    _, ratio, megabytes = versus(cli(root, "graph", "stats"), D, lambda: data.wipe(root))
     row(
         "First refresh of `plan-forge-history`",
         "12 D, 330 MB",
@@ -189,7 +210,7 @@ def corpus(work):
         ["env", f"HOME={work}", f"CLAUDE_CONFIG_DIR={folder}", *peer],
         cli(root, "transcripts", "status"),
     )
-    seconds, ratio, megabytes = versus(status, peer, lambda: data.wipe(root), rounds=3)
+    seconds, ratio, megabytes = versus(status, peer, lambda: data.wipe(root))
     measured = f"{ratio:.1f} times ({seconds:.1f} s), {megabytes:.0f} MB"
     row(
         "First refresh of the corpus, against ccusage",
@@ -208,7 +229,7 @@ def corpus(work):
         ("nothing changed", 0.3, lambda: None),
         ("one line appended", 1, append),
     ):
-        ratio = versus(status, peer, before, rounds=3)[1]
+        ratio = versus(status, peer, before)[1]
         row(
             f"`transcripts status` on it, {when}",
             f"{target} times",

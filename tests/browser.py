@@ -1,11 +1,11 @@
 """A page in the headless Chromium that is on PATH."""
 
-import os
 import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import sync_playwright
+
+from tests.samples import unavailable
 
 
 def chromium():
@@ -13,15 +13,14 @@ def chromium():
     for name in ("chromium", "chromium-browser", "google-chrome"):
         if path := shutil.which(name):
             return path
-    stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return stop("No Chromium is on PATH.")
+    return unavailable("No Chromium is on PATH.")
 
 
 @contextmanager
 def page():
     path = chromium()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--no-sandbox"])
+        browser = playwright.chromium.launch(executable_path=path)
         try:
             opened = browser.new_page(viewport={"width": 1400, "height": 900})
             opened.set_default_timeout(90_000)

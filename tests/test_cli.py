@@ -1,4 +1,8 @@
 import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
 
 import pytest
 
@@ -85,3 +89,26 @@ def test_a_read_command_loads_nothing_heavy(logs):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "duckdb" in loaded
     assert not loaded & {"dagster", "great_expectations", "pandas", "pyarrow", "numpy"}
+
+
+def test_long_work_shows_on_a_terminal_and_quick_work_does_not():
+    pty = pytest.importorskip("pty")
+    script = """
+import time
+from forge_assets.model.progress import tracked, working
+with working("Quick", after_seconds=60):
+    list(tracked([1], "Brief"))
+with working("Slow", after_seconds=0.01):
+    for _ in tracked(range(3), "Reading"):
+        time.sleep(0.5)
+"""
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    process = subprocess.Popen([sys.executable, "-c", script], stderr=theirs, env=environment)
+    os.close(theirs)
+    shown = b""
+    with process, os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):
+        while part := terminal.read(4096):
+            shown += part
+    words = (b"Quick", b"Brief", b"Slow", b"Reading")
+    assert [word in shown for word in words] == [False, False, True, True]

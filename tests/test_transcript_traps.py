@@ -178,3 +178,45 @@ def test_shared_bad_and_half_written_lines(logs):
     assert column(logs.project, "SELECT line FROM rejects") == [2]
     log.path.write_text(whole)
     assert prompts(logs)[-1] == "four"
+
+
+def test_a_result_that_only_a_resumed_copy_holds_joins_the_first_sessions_call(logs):
+    first = Claude(logs, "first").prompt("Test it").fail("make", "no rule")
+    lines = first.path.read_text().splitlines(keepends=True)
+    first.path.write_text("".join(lines[:-1]))
+    Claude(logs, "later").raw("".join(lines).replace('"first"', '"later"')).prompt("Go on")
+    select = "SELECT session_id, prompt_id, is_error, duration_ms FROM tool_calls"
+    assert tuples(opted_in(logs), select) == [("Session:first", "Prompt:first-0", True, 10_000)]
+
+
+def test_subagents_are_driven_by_the_prompt_behind_their_spawner(logs):
+    log = Claude(logs).prompt("Look around")
+
+    def call(name, by=None, spawns=None):
+        log.last = None if by else log.last
+        use = {"type": "tool_use", "id": name, "name": "Task"}
+        target = Claude(logs, f"agent-{by}", start=log.at) if by else log
+        inside = {"isSidechain": bool(by), "agentId": by, "sessionId": log.session}
+        target.line("assistant", message={"content": [use]}, **inside)
+        result = [{"type": "tool_result", "tool_use_id": name}]
+        target.prompt(result, toolUseResult={"agentId": spawns}, **inside)
+
+    call("top", spawns="a")
+    log.prompt("Meanwhile")
+    call("child", by="a", spawns="b")
+    call("grandchild", by="b")
+    call("still-running", by="c")
+    call("own-spawner", by="d", spawns="d")
+    select = "SELECT dst[10:], title, rule FROM edges JOIN prompts ON id = src ORDER BY 1"
+    assert tuples(opted_in(logs), select) == [
+        ("child", "Look around", "parent-chain"),
+        ("grandchild", "Look around", "parent-chain"),
+        ("own-spawner", "Meanwhile", "parent-session"),
+        ("still-running", "Meanwhile", "parent-session"),
+        ("top", "Look around", "parent-chain"),
+    ]
+
+
+def test_control_characters_in_a_working_folder_stay_out_of_its_files_names(logs):
+    Claude(logs, cwd="/a\x1b[2Jb").prompt("Read it").call("Read", file_path="c.py")
+    assert column(opted_in(logs, all_sessions=True), "SELECT path FROM files") == ["/ab/c.py"]

@@ -22,7 +22,7 @@ def node_text(row: Values, *, in_full: bool = False) -> Iterator[str]:
         or (f"{row['score']:.2f}" if "score" in row else "")
     )
     colour = {"CONFLICT": "red", "REVIEW": "yellow"}.get(lead)
-    yield styled(f"{lead} " * bool(lead), colour) + styled(one_line(row["title"], 140), bold=True)
+    yield styled(lead and f"{lead} ", colour) + styled(one_line(row["title"], 140), bold=True)
     standing = {True: "in force", False: f"{row['status']}, not in force", None: row["status"]}
     facts = [row.get("project"), row["type"], standing[row["inForce"]], row["source"]]
     yield styled(
@@ -48,7 +48,8 @@ def contradictions_text(result: Rows) -> Iterator[str]:
     }
     for kind, heading in headings.items():
         rows = [row for row in result.rows if row["kind"] == kind]
-        yield from [styled(heading, bold=True), ""] * bool(rows)
+        if rows:
+            yield from [styled(heading, bold=True), ""]
         for row in rows:
             yield from node_text(row["first"])
             yield from node_text(

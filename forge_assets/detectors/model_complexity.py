@@ -14,23 +14,18 @@ from math import comb
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.settings import DetectorSettings
 from forge_assets.model.times import Window
+from forge_assets.queries.trials import TRIALS
 from forge_assets.store.reader import Graph
 
 NAME = "model-failure-rate-by-complexity"
 MIN_FAILING_SLICES = 3
 """One slice that fails run after run is one hard slice, not a trend."""
 
-# A model has one trial per execution that it worked on, and fails it if another had to take over.
-_TRIALS = """
+_LEVELS = f"""
 SELECT model, complexity, count(*) AS total, count_if(failed) AS failed,
     list(DISTINCT slice_id ORDER BY slice_id) FILTER (failed) AS failing,
     max(occurred_at) FILTER (failed) AS last_failure
-FROM (
-    SELECT a.model, e.complexity, e.slice_id, e.occurred_at, NOT bool_or(a.passed) AS failed
-    FROM attempts a JOIN executions e ON e.id = a.execution_id
-    WHERE a.model IS NOT NULL AND e.complexity IS NOT NULL AND e.occurred_at BETWEEN $start AND $end
-    GROUP BY e.id, a.model, e.complexity, e.slice_id, e.occurred_at
-)
+FROM {TRIALS} WHERE complexity IS NOT NULL AND occurred_at <= $end
 GROUP BY ALL ORDER BY model, complexity
 """
 
@@ -56,7 +51,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
     start = min(window.start, window.end - timedelta(days=limits.model_lookback_days))
     by_model: dict[str, list[Values]] = defaultdict(list)
-    for level in graph.rows(_TRIALS, start=start, end=window.end):
+    for level in graph.rows(_LEVELS, start=start, end=window.end):
         by_model[level["model"]].append(level)
     for model, levels in by_model.items():
         steepest = _steepest_rise(levels, limits)

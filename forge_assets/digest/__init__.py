@@ -16,7 +16,7 @@ from forge_assets.digest import (
     probe_deltas,
     stalled_phases,
 )
-from forge_assets.digest.context import Context
+from forge_assets.digest.context import Context, item_text
 from forge_assets.model.results import Digest, Values
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -58,7 +58,7 @@ def without_transcript_text(digest: Digest) -> Digest:
 
     def public(item: Values) -> Values:
         title = item.get("publicTitle")
-        return {"id": item["id"], "text": "New: " * item["isNew"] + title} if title else item
+        return {"id": item["id"], "text": item_text(title, item["isNew"])} if title else item
 
     sections = [replace(s, items=[*map(public, s.items)]) for s in digest.sections]
     return replace(digest, sections=sections)

@@ -1,6 +1,7 @@
 """What agents did in the window: sessions, spend, commits and the files most reworked."""
 
 from forge_assets.digest.context import Context
+from forge_assets.model.paths import OUTSIDE_FILE_ID
 from forge_assets.model.results import Section, Values
 from forge_assets.model.text import plural, usd
 from forge_assets.model.transcripts import Session
@@ -23,11 +24,11 @@ SELECT (SELECT count(*) FROM active WHERE session_id IN (FROM ours)) AS sessions
         AND occurred_at BETWEEN $start AND $end) AS commits
 """
 # Rework is coming back to a file under a new prompt, not the many small edits of one.
-_REWORKED = """
+_REWORKED = f"""
 SELECT o.file_id, count(*) AS edits, count(DISTINCT c.prompt_id) AS prompts
 FROM file_ops o JOIN tool_calls c ON c.id = o.call_id
 WHERE o.op <> 'read' AND o.succeeded AND o.occurred_at BETWEEN $start AND $end
-    AND NOT regexp_matches(o.file_id, '^File:(/|-|[A-Za-z]:/)')
+    AND NOT regexp_matches(o.file_id, '^{OUTSIDE_FILE_ID}')
 GROUP BY ALL HAVING edits > 1 ORDER BY prompts DESC, edits DESC, o.file_id LIMIT 50
 """
 

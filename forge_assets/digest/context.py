@@ -50,8 +50,11 @@ class Context:
 
 
 def _item(finding: Finding, is_new: bool) -> Values:
-    text = f"New: {finding.title}" if is_new else finding.title
-    return finding.to_dict() | {"text": text, "isNew": is_new}
+    return finding.to_dict() | {"text": item_text(finding.title, is_new), "isNew": is_new}
+
+
+def item_text(title: str, is_new: bool) -> str:
+    return f"New: {title}" if is_new else title
 
 
 def no_data(section_id: str, title: str, missing: str) -> Section:

@@ -51,11 +51,8 @@ class Adrs:
             "Decision", record.source, record.decision, self._dated(record), record.source
         )
         node.name, node.title, node.written_status = stem, record.title, record.status
-        node.rationale, node.context, node.status = (
-            record.rationale,
-            record.context,
-            _standing(record),
-        )
+        node.rationale, node.context = record.rationale, record.context
+        node.status = _standing(record)
         if node.status in ("superseded", "deprecated"):
             nodes.endings[node.id], node.status = (None, node.status), IN_FORCE
         self._by_path[record.source] = nodes.add(node)
@@ -71,11 +68,8 @@ class Adrs:
         for said in record.parts:
             kind, key = cast(KnowledgeType, said.type), part_key(record.source, said.text)
             part = nodes.add(knowledge(kind, key, said.text, node.occurred_at, record.source))
-            part.name, part.part_of, part.rationale = (
-                part_key(stem, said.text),
-                node.id,
-                said.rationale,
-            )
+            part.name = part_key(stem, said.text)
+            part.part_of, part.rationale = node.id, said.rationale
             part.status = "rejected" if kind == "Alternative" else node.status
             if kind in _FROM_DECISION:
                 nodes.link(node, _FROM_DECISION[kind], part, "adr")

@@ -95,12 +95,18 @@ class Catalog:
             plan = meant[0].plan if len(meant) == 1 else plan
         if plan.lower() not in self.phases:
             phase = Phase(
-                *(plan, None, "planned", False, 0, None, None),
                 id=f"Phase:{plan}",
                 name=short_name(plan),
                 title=plan,
                 occurred_at=None,
                 source=source,
+                plan=plan,
+                path=None,
+                status="planned",
+                retired=False,
+                slice_count=0,
+                started_at=None,
+                shipped_at=None,
             )
             self.phases[plan.lower()] = self.graph.add(phase)
             self._by_short_name[slice_key(phase.name)].append(phase)
@@ -111,12 +117,18 @@ class Catalog:
         piece = siblings.get(slice_key(number))
         if piece is None:
             piece = Slice(
-                *(phase.id, number, len(siblings), "planned", None, None, None),
                 id=f"Slice:{phase.plan}:{number}",
                 name=number,
                 title="",
                 occurred_at=None,
                 source=source,
+                phase_id=phase.id,
+                number=number,
+                position=len(siblings),
+                status="planned",
+                domain=None,
+                complexity=None,
+                note=None,
             )
             siblings[slice_key(number)] = self.graph.add(piece)
         if title and not piece.title:

@@ -67,12 +67,21 @@ def knowledge(
     kind: KnowledgeType, key: str, text: str, at: datetime | None, source: str
 ) -> Knowledge:
     return Knowledge(
-        *(kind, IN_FORCE, None, text, None, None, "adr", None, None, []),
         id=f"{kind}:{key}",
         name=key,
         title=one_line(text, 200),
         occurred_at=at,
         source=source,
+        type=kind,
+        body=text,
+        status=IN_FORCE,
+        written_status=None,
+        rationale=None,
+        context=None,
+        origin="adr",
+        part_of=None,
+        phase_id=None,
+        paths=[],
     )
 
 

@@ -37,11 +37,8 @@ class RecordedKnowledge:
         node = knowledge(
             cast(KnowledgeType, said.type), key, said.body, file.recorded_at, file.source
         )
-        node.title, node.rationale, node.origin = (
-            one_line(said.title, 500),
-            said.rationale or None,
-            "recorded",
-        )
+        node.title, node.origin = one_line(said.title, 500), "recorded"
+        node.rationale = said.rationale or None
         node.status = "rejected" if said.type == "Alternative" else cast(Standing, said.status)
         first = self._nodes.add(node)  # two branches may record the very same thing
         if (first.title, first.body) != (node.title, node.body) and said.type != "Entity":
@@ -60,12 +57,17 @@ class RecordedKnowledge:
         )
         if bug_id not in self._bugs and bug_id.startswith("Bug:"):
             stand_in = Bug(
-                *("unknown", None, cited.fingerprint or None, None, None, None),
                 id=bug_id,
                 name=bug_id.removeprefix("Bug:"),
                 title=one_line(cited.title),
                 occurred_at=file.recorded_at,
                 source=file.source,
+                status="unknown",
+                fingerprint=cited.fingerprint or None,
+                severity=None,
+                message=None,
+                symbol=None,
+                resolved_at=None,
             )
             self._bugs[bug_id] = self._graph.add(stand_in)
         return bug_id

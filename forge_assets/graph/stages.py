@@ -11,6 +11,7 @@ from forge_assets.graph.freshness import is_current, origin_of
 from forge_assets.graph.link import link
 from forge_assets.graph.snapshot_json import writing_snapshot_json
 from forge_assets.model.errors import CheckError, ForgeAssetsError
+from forge_assets.model.progress import working
 from forge_assets.sources.ingest import Stores, ingest, ingested_digest
 from forge_assets.sources.listing import Listing, list_files
 from forge_assets.store import snapshots
@@ -74,7 +75,8 @@ def refresh(
             return current
         with _new_file(workspace) as path, open_stores(workspace) as stores:
             ingest(stores, listing, retry_rejects=retry_rejects, full=full)
-            return _publish(workspace, stores.database, _link(stores, path))
+            with working("Linking and checking the graph", after_seconds=1):
+                return _publish(workspace, stores.database, _link(stores, path))
 
 
 @contextmanager

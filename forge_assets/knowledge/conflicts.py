@@ -85,7 +85,7 @@ def claim(sentence: str) -> Claim:
         if _DENIES.search(clause) and not is_limit:
             before, _, after = clause.partition(" without ")
             denied.append(_DENIES.sub("", after or clause))
-            affirmed.append(before * bool(after))
+            affirmed.append(before if after else "")
         else:
             denied += [found["dropped"] for found in _DROPS.finditer(clause)]
             affirmed.append(_DROPS.sub(" ", clause))

@@ -61,7 +61,7 @@ def prepare(
     record.edges = [edge for edge in record.edges if _is_new(graph, edge)]
     ends = [end for edge in record.edges for end in (edge.src, edge.dst)]
     bugs = graph.rows(
-        "SELECT id, title, fingerprint FROM bugs WHERE list_contains($ends, id)", ends=[*ends, ""]
+        "SELECT id, title, fingerprint FROM bugs WHERE list_contains($ends, id)", ends=ends
     )
     record.bugs = [CitedBug(bug["id"], bug["title"], bug["fingerprint"] or "") for bug in bugs]
     return record, ids

@@ -65,9 +65,8 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
         }
     in_force = "; ".join(row["title"] for row in rows.values() if row["inForce"])
     ending = f"In force: {in_force}" if in_force else "Nothing in this chain is in force."
-    return list(
-        rows.values()
-    ), "These records supersede each other in a cycle. " * has_cycle + ending
+    cycle = "These records supersede each other in a cycle. " if has_cycle else ""
+    return list(rows.values()), cycle + ending
 
 
 def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
@@ -84,12 +83,12 @@ def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
             if how["depth"] == level
             and not (level and key.startswith(("File:", "Entity:", "Phase:")))
         ]
-        for edge in graph.rows(_ROUND, ids=[*frontier, ""], types=[*KNOWLEDGE_EDGES, "affects"]):
+        for edge in graph.rows(_ROUND, ids=frontier, types=[*KNOWLEDGE_EDGES, "affects"]):
             forward = edge["src"] in frontier
             near, far = (edge["src"], edge["dst"]) if forward else (edge["dst"], edge["src"])
             kind: str = edge["type"]
-            relation = kind if forward else _PASSIVE.get(kind, kind)
-            relation = "partly " * (edge["rule"] == PARTIAL) + relation.replace("_", " ")
+            words = (kind if forward else _PASSIVE.get(kind, kind)).replace("_", " ")
+            relation = f"partly {words}" if edge["rule"] == PARTIAL else words
             reached.setdefault(far, {"depth": level + 1, "via": near, "relation": relation})
     wanted = list(reached)[: limit + 1]
     nodes, standings = nodes_by_id(graph, wanted), Standings(graph)

@@ -15,4 +15,4 @@ ORDER BY k.type <> 'Decision', confidence DESC, "at" DESC, k.id
 
 
 def rules_for(graph: Graph, path: str) -> list[Values]:
-    return graph.rows(_IN_FORCE, ids=[*naming(graph, path), ""], file=f"File:{path}")
+    return graph.rows(_IN_FORCE, ids=naming(graph, path), file=f"File:{path}")

@@ -26,16 +26,16 @@ class Standings:
 
     def describe(self, node: Values) -> Values:
         """The fields that every answer has."""
-        replaced = node["status"] == "superseded"
+        successors = []
+        if node["status"] == "superseded":
+            successors = self.current(node["id"]) or self.current(node["part_of"])
         return {
             "id": node["id"],
             "type": node["type"],
             "title": node["title"],
             "status": node["status"],
             "inForce": node["status"] == IN_FORCE if node.get("is_knowledge", True) else None,
-            "replacedBy": self.current(node["id"]) or self.current(node["part_of"])
-            if replaced
-            else [],
+            "replacedBy": successors,
             "partlyReplacedBy": [
                 e["src"]
                 for e in self._successors.get(node["id"], [])
@@ -58,4 +58,4 @@ class Standings:
 
 
 def nodes_by_id(graph: Graph, ids: list[str]) -> dict[str, Values]:
-    return {row["id"]: row for row in graph.rows(_NODES, ids=[*ids, ""])}
+    return {row["id"]: row for row in graph.rows(_NODES, ids=ids)}

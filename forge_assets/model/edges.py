@@ -3,22 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 
-from forge_assets.model.knowledge import KnowledgeType
+from forge_assets.model.knowledge import KNOWLEDGE_TYPES
 from forge_assets.model.table import Between, NodeId, Row
 
-EdgeType = Literal[
-    "contains",
-    "executed_by",
-    "produced",
-    "touched",
-    "found",
-    "fixed_by",
-    "affects",
-    "drove",
-    "read",
-    "wrote",
-    "edited",
-    "deleted",
+KnowledgeEdge = Literal[
     "supersedes",
     "contradicts",
     "derives_from",
@@ -30,7 +18,12 @@ EdgeType = Literal[
     "tests",
     "validates",
 ]
-KNOWLEDGE_EDGES: tuple[str, ...] = get_args(EdgeType)[-10:]
+_DeliveryEdge = Literal[
+    "contains", "executed_by", "produced", "touched", "found", "fixed_by", "affects"
+]
+_TranscriptEdge = Literal["drove", "read", "wrote", "edited", "deleted"]
+EdgeType = Literal[_DeliveryEdge, _TranscriptEdge, KnowledgeEdge]
+KNOWLEDGE_EDGES: tuple[str, ...] = get_args(KnowledgeEdge)
 
 
 class Edge(Row):
@@ -50,7 +43,7 @@ def _pairs(sources: str, targets: str) -> list[tuple[str, str]]:
     return [(source, target) for source in sources.split() for target in targets.split()]
 
 
-_KNOWLEDGE = " ".join(get_args(KnowledgeType))
+_KNOWLEDGE = " ".join(KNOWLEDGE_TYPES)
 _BINDING = "Decision Constraint Requirement Assumption"
 
 EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
@@ -66,7 +59,7 @@ EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
     "wrote": _pairs("ToolCall", "File"),
     "edited": _pairs("ToolCall", "File"),
     "deleted": _pairs("ToolCall", "File"),
-    "supersedes": [(kind, kind) for kind in _KNOWLEDGE.split()] + _pairs("Decision", "Constraint"),
+    "supersedes": [(kind, kind) for kind in KNOWLEDGE_TYPES] + _pairs("Decision", "Constraint"),
     "contradicts": _pairs(_BINDING, _BINDING),
     "derives_from": _pairs(_KNOWLEDGE, f"{_KNOWLEDGE} Phase Bug Incident Session Prompt"),
     "relates_to": _pairs(_KNOWLEDGE, f"{_KNOWLEDGE} Phase Slice Commit Bug Incident"),

@@ -1,6 +1,6 @@
 """The snapshot's knowledge tables: what was decided, required, ruled out and learnt."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from forge_assets.model.table import DATED_STATUS, Node, NodeId, Row
 
@@ -16,6 +16,7 @@ KnowledgeType = Literal[
     "Learning",
     "Alternative",
 ]
+KNOWLEDGE_TYPES: tuple[str, ...] = get_args(KnowledgeType)
 Standing = Literal["accepted", "proposed", "superseded", "rejected", "deprecated", "ended"]
 IN_FORCE: Standing = "accepted"
 PARTIAL = "partial"

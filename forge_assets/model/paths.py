@@ -4,6 +4,8 @@ import posixpath
 import re
 from functools import lru_cache
 
+OUTSIDE_FILE_ID = "File:(/|-|[A-Za-z]:/)"
+"""Matches the id of a file that is not in the project, which only transcripts name."""
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _MAX_WILDCARDS = 6

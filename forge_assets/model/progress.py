@@ -1,9 +1,10 @@
 """Shows long work on a terminal, and nowhere else."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,13 +16,21 @@ _QUIET_SECONDS = 0.3
 
 
 @contextmanager
-def working(task: str) -> Iterator[None]:
+def working(task: str, *, after_seconds: float = 0) -> Iterator[None]:
     """A spinner, for work of unknown length."""
     if not sys.stderr.isatty():
         yield
         return
-    with _console().status(task):
-        yield
+    with ExitStack() as shown:
+        timer = threading.Timer(after_seconds, lambda: shown.enter_context(_console().status(task)))
+        timer.start()
+        if not after_seconds:
+            timer.join()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
 
 def tracked(items: Sequence[T], task: str) -> Iterator[T]:

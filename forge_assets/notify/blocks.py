@@ -44,9 +44,10 @@ def digest_message(digest: Digest) -> Values:
         more += len(items) - len(lines)
         left_out += more
         blocks.append({"type": "section", "text": _title(section)})
-        if lines or more:
-            body = "\n".join(lines + [f"and {more} more"] * bool(more))
-            blocks.append({"type": "section", "text": _plain(body)})
+        if more:
+            lines.append(f"and {more} more")
+        if lines:
+            blocks.append({"type": "section", "text": _plain("\n".join(lines))})
     footer = [f"{s.title}: {s.summary}" for s in digest.sections if s not in busy]
     footer.append(suppressed_note(digest.suppressed))
     if left_out:

@@ -15,6 +15,7 @@ from forge_assets.digest.render import digest_markdown, findings_markdown
 from forge_assets.graph import stages
 from forge_assets.graph.service import GraphService
 from forge_assets.model.edges import Edge
+from forge_assets.model.paths import OUTSIDE_FILE_ID
 from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node
 from forge_assets.model.times import Window, now
@@ -34,9 +35,8 @@ FULL_TAG = "forge-assets/full"
 """Set on a run, it makes the ingest assets read every file."""
 POST_TAG = "forge-assets/post"
 """Set by the schedule, it makes the digest asset post."""
-_PUBLIC = (
-    "WHERE NOT regexp_matches(t::VARCHAR, 'File:(/|-|[A-Za-z]:/)')"  # paths outside the project
-)
+_PUBLIC = f"WHERE NOT regexp_matches(t::VARCHAR, '{OUTSIDE_FILE_ID}')"
+
 Materialized = dg.MaterializeResult[None]
 
 

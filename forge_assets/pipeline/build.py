@@ -16,10 +16,10 @@ from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
 
-def deployment_definitions(workspace: Workspace) -> dg.Definitions:
-    """A project, and those that its settings list."""
+def deployment_definitions(workspace: Workspace, *, alone: bool = False) -> dg.Definitions:
+    """A project, and unless `alone` those that its settings list."""
     parts = [_project(ProjectResource(root=str(workspace.root)), Names(), workspace.settings)]
-    for name, folder in workspace.listed_projects().items():
+    for name, folder in () if alone else workspace.listed_projects().items():
         project, settings = ProjectResource(root=str(folder), listed=True), Settings()
         with suppress(ForgeAssetsError):  # a broken project still loads, and its runs say why
             settings = project.find().settings

@@ -15,7 +15,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
-    job = deployment_definitions(workspace).resolve_job_def("rebuild")
+    job = deployment_definitions(workspace, alone=True).resolve_job_def("rebuild")
     with workspace.locked():  # two processes that create the instance at once can corrupt it
         instance = _open_instance(dagster_home(workspace))
     with instance:

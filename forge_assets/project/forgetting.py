@@ -31,7 +31,11 @@ SELECT id, type, source FROM nodes WHERE list_contains($names, source)
 
 
 def forget(service: GraphService, typed: str) -> Forgotten:
-    """The list of what is forgotten comes first, so a crash midway is finished by a refresh."""
+    """Copies go first, and then the list of what is forgotten is saved.
+
+    After a crash before that, the command can be run again. After a later one, any refresh
+    finishes the work.
+    """
     workspace = service.workspace
     gone, ids = service.read(lambda graph: _meant(graph, workspace, typed))
     digests = workspace.root / ".forge" / "digests"
@@ -77,5 +81,5 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, l
                 f"{typed!r} is neither a source file nor a session id (6 characters or more). "
                 "Nothing was forgotten; it may be gone already."
             )
-    ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=[*sessions, ""])]
+    ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=sessions)]
     return Forgotten([session.removeprefix("Session:") for session in sessions], files), ids

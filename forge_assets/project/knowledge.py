@@ -12,6 +12,7 @@ from forge_assets.knowledge.entities import duplicate_entities
 from forge_assets.knowledge.index import Index
 from forge_assets.knowledge.recording import write_record
 from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.knowledge import KNOWLEDGE_TYPES
 from forge_assets.model.results import Recorded, Rows, Values
 from forge_assets.model.text import printable
 from forge_assets.model.times import now
@@ -21,7 +22,6 @@ from forge_assets.queries.health import pending_by_source
 from forge_assets.queries.names import resolve
 from forge_assets.sources.base import BadRecordError
 from forge_assets.sources.decisions.recorded import (
-    RECORDABLE_TYPES,
     field_names,
     known_spelling,
     load_yaml,
@@ -30,6 +30,14 @@ from forge_assets.sources.decisions.rows import KnowledgeFile, Pair, RecordedEdg
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
 
+_JUDGED = """
+SELECT first, second FROM dismissals
+UNION SELECT src, dst FROM edges WHERE type IN ('contradicts', 'supersedes')
+"""
+_DISMISSED = """
+SELECT 1 FROM dismissals WHERE first = $a AND second = $b
+    AND NOT EXISTS (FROM edges WHERE type = 'contradicts' AND src IN ($a, $b) AND dst IN ($a, $b))
+"""
 _NOTHING = "No knowledge fits. It comes from ADR folders, plans and `knowledge record`."
 
 
@@ -69,27 +77,23 @@ class Knowledge(Part):
         as_of: Time = None,
     ) -> Rows:
         """Search by meaning, and by exact identifiers."""
-        types = (known_spelling("node type", type, RECORDABLE_TYPES[:-1]),) if type else ()
+        types = (known_spelling("node type", type, KNOWLEDGE_TYPES),) if type else ()
         result = self._searched(
             lambda index: index.search(_asked(text), types, positive(limit)), as_of
         )
-        if all_projects:
-            rows = [row | {"project": self._workspace.root.name} for row in result.rows]
-            for name, folder in self._workspace.listed_projects().items():
-                try:
-                    service = GraphService(
-                        Workspace.find(folder, listed=True), True, self._service.warn
-                    )
-                    found = Knowledge(service).ask(text, type=type, limit=limit, as_of=as_of)
-                except ForgeAssetsError as error:
-                    self._service.warn(f"{name} was not searched. {error}")
-                else:
-                    rows += [row | {"project": name} for row in found.rows]
-            return _rows(
-                sorted(rows, key=lambda row: -float(row["score"]))[:limit],
-                result.note if result.rows else None,
-            )
-        return result
+        if not all_projects:
+            return result
+        rows = [row | {"project": self._workspace.root.name} for row in result.rows]
+        for name, folder in self._workspace.listed_projects().items():
+            try:
+                other = GraphService(Workspace.find(folder, listed=True), True, self._service.warn)
+                found = Knowledge(other).ask(text, type=type, limit=limit, as_of=as_of)
+            except ForgeAssetsError as error:
+                self._service.warn(f"{name} was not searched. {error}")
+            else:
+                rows += [row | {"project": name} for row in found.rows]
+        rows.sort(key=lambda row: -float(row["score"]))
+        return _rows(rows[:limit], result.note if result.rows else None)
 
     def similar(self, text: str, *, limit: int = 10, as_of: Time = None) -> Rows:
         """The decisions closest in meaning to a text."""
@@ -105,17 +109,11 @@ class Knowledge(Part):
 
         def find(graph: Graph) -> Rows:
             rows, index = relations.stored_contradictions(graph), self._index(graph)
-            judged = "SELECT first, second FROM dismissals UNION "
-            judged += "SELECT src, dst FROM edges WHERE type IN ('contradicts', 'supersedes')"
-            settled = {frozenset(pair.values()) for pair in graph.rows(judged)}
+            settled = {frozenset(pair.values()) for pair in graph.rows(_JUDGED)}
             for old, new, reason in index.suspects():
                 if frozenset((old["id"], new["id"])) not in settled:
-                    ends = map(index.standings.describe, (new, old))
-                    rows.append(
-                        relations.contradiction(
-                            "suspected", "contradicts", next(ends), next(ends), reason
-                        )
-                    )
+                    ends = index.standings.describe(new), index.standings.describe(old)
+                    rows.append(relations.contradiction("suspected", "contradicts", *ends, reason))
             return _rows(
                 rows, index.note if rows else "None is stored or suspected.", positive(limit)
             )
@@ -133,9 +131,7 @@ class Knowledge(Part):
         pair = self._service.read(
             lambda graph: sorted(resolve(graph, end) for end in (first, second))
         )
-        known = "SELECT 1 FROM dismissals WHERE first = $a AND second = $b AND NOT EXISTS "
-        known += "(FROM edges WHERE type = 'contradicts' AND src IN ($a, $b) AND dst IN ($a, $b))"
-        repeated = self._service.read(lambda graph: graph.rows(known, a=pair[0], b=pair[1]))
+        repeated = self._service.read(lambda graph: graph.rows(_DISMISSED, a=pair[0], b=pair[1]))
         record = KnowledgeFile(
             "", now(), "Dismiss a suspicion", dismissals=[] if repeated else [Pair(*pair)]
         )

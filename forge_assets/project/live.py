@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from forge_assets.model.delivery import RESOLVED_BUG_STATUSES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import Briefing, Values
 from forge_assets.model.text import one_line, printable
@@ -53,7 +54,8 @@ class LiveProject(Project):
 
     def _note(self, warning: str) -> None:
         warnings = getattr(self._local, "warnings", [])
-        warnings += [warning] * (warning not in warnings)
+        if warning not in warnings:
+            warnings.append(warning)
 
     def today(self) -> datetime:
         return self._time(None).astimezone(self._workspace.settings.zone)
@@ -109,7 +111,7 @@ class LiveProject(Project):
                 _brief(b, "status")
                 for s in stories
                 for b in s.bugs
-                if b["status"] in ("open", "in-fix")
+                if b["status"] not in (*RESOLVED_BUG_STATUSES, "unknown")
             ],
             "recurring_failures": [_brief(f.to_dict(), "suggestedAction") for f in findings],
         }

@@ -100,7 +100,7 @@ class Transcripts(Part):
     ) -> Rows:
         """Every session, call and prompt that touched a file or a folder."""
         window, inner = self._window(since, as_of), project_path(self._workspace.root, path)
-        shells = [*SHELL_TOOLS] if include_shell else [""]
+        shells = [*SHELL_TOOLS] if include_shell else []
         return self._service.read(
             lambda graph: transcripts.scan(graph, inner, window.start, positive(limit), shells),
             window.end,

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from forge_assets.model.results import Values
 from forge_assets.queries.names import resolve
+from forge_assets.queries.trials import TRIALS
 from forge_assets.store.reader import Graph
 
 MAX_PER_KIND = 12
@@ -38,13 +39,9 @@ SELECT * FROM (
     FROM runs r JOIN phases p ON p.id = r.phase_id WHERE cost_usd > 0 AND slices_run > 0
 ) WHERE "at" >= $start ORDER BY "at"
 """
-_FAILURE_RATES = """
-SELECT model, complexity, avg(failed::INT) AS rate, count(*) AS samples FROM (
-    SELECT a.model, e.complexity, NOT bool_or(a.passed) AS failed
-    FROM attempts a JOIN executions e ON e.id = a.execution_id
-    WHERE a.model IS NOT NULL AND e.complexity IS NOT NULL AND e.occurred_at >= $start
-    GROUP BY e.id, a.model, e.complexity
-) GROUP BY ALL ORDER BY ALL
+_FAILURE_RATES = f"""
+SELECT model, complexity, avg(failed::INT) AS rate, count(*) AS samples
+FROM {TRIALS} WHERE complexity IS NOT NULL GROUP BY ALL ORDER BY ALL
 """
 
 

@@ -66,9 +66,8 @@ def source_warnings(workspace: Workspace) -> list[str]:
         )
     if not any(any(source.find(workspace)) for source in SOURCES if source.name != "git"):
         warnings.append(
-            f"{workspace.root} has no plans and no logs under .forge/, nor transcripts "
-            f"or decisions. Pass --project if it is the "
-            "wrong folder, or try `forge-assets demo`."
+            f"{workspace.root} has no plans and no logs under .forge/, nor transcripts or "
+            "decisions. Pass --project if it is the wrong folder, or try `forge-assets demo`."
         )
     return warnings
 

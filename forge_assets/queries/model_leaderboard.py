@@ -3,21 +3,13 @@
 from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
+from forge_assets.queries.trials import TRIALS
 
-# A model has one sample per execution that it worked on, and fails it if another had to take over.
-# Only the last attempt's cost is logged, so a model that was replaced has none for that sample.
-_SQL = """
-SELECT model, round(avg(passed::INT), 4) AS successRate, count_if(passed) AS passed,
-    count(*) AS samples, round(avg((passed AND first_try)::INT), 4) AS firstTryRate,
-    round(avg(cost), 4) AS costPerSliceUsd, round(sum(cost), 4) AS costUsd
-FROM (
-    SELECT a.model, bool_or(a.passed) AS passed, any_value(e.first_try) AS first_try,
-        any_value(e.worker_cost_usd) FILTER (a.number = e.attempts) AS cost
-    FROM attempts a JOIN executions e ON e.id = a.execution_id JOIN slices s ON s.id = e.slice_id
-    WHERE a.model IS NOT NULL AND e.occurred_at >= $start
-        AND ($domain IS NULL OR s.domain = $domain)
-    GROUP BY e.id, a.model
-)
+_SQL = f"""
+SELECT model, round(avg(1 - failed::INT), 4) AS successRate, count_if(NOT failed) AS passed,
+    count(*) AS samples, round(avg((first_try AND NOT failed)::INT), 4) AS firstTryRate,
+    round(avg(cost_usd), 4) AS costPerSliceUsd, round(sum(cost_usd), 4) AS costUsd
+FROM {TRIALS} WHERE $domain IS NULL OR slice_id IN (SELECT id FROM slices WHERE domain = $domain)
 GROUP BY model ORDER BY successRate DESC, samples DESC, model
 """
 

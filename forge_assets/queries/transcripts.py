@@ -71,7 +71,8 @@ def search(graph: Graph, text: str, start: datetime, limit: int, *, regex: bool)
         raise UsageError(f"The regular expression is not valid: {error}") from None
     for row in rows:
         cut = max(row["text"].lower().find(text.lower()) - _SNIPPET // 3, 0)
-        row["text"] = "…" * bool(cut) + one_line(row["text"][cut : cut + 4 * _SNIPPET], _SNIPPET)
+        snippet = one_line(row["text"][cut : cut + 4 * _SNIPPET], _SNIPPET)
+        row["text"] = f"…{snippet}" if cut else snippet
     return Rows.of(graph.column_names(), rows, limit, "No prompt, call or error holds that text.")
 
 

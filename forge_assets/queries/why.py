@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from forge_assets.model.delivery import RESOLVED_BUG_STATUSES
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Values, Why
 from forge_assets.model.text import camel
@@ -46,10 +47,11 @@ FROM edges e JOIN slices s ON s.id = e.src JOIN phases p ON p.id = s.phase_id
 WHERE e.type = 'produced' AND e.dst IN (SELECT unnest($commits))
 GROUP BY ALL ORDER BY "at" DESC, s.id
 """
+_OVER = [*RESOLVED_BUG_STATUSES, "unknown", "resolved"]
 _TROUBLE = """
 SELECT n.id, n.name, n.title, n.occurred_at AS "at", n.status, e.rule, e.confidence
 FROM edges e JOIN {table} n ON n.id = e.src WHERE e.dst = $file
-ORDER BY n.status NOT IN ('open', 'in-fix'), "at" DESC, n.id
+ORDER BY list_contains($over, n.status), "at" DESC, n.id
 """
 _FAILURES = """
 SELECT s.id, s.name, s.title, max(x.occurred_at) AS "at", e.rule, e.confidence
@@ -72,7 +74,7 @@ def why(
     path = file_id.removeprefix("File:")
     sha, note = _blame(graph, workspace, path, line) if line else (None, None)
     commits = graph.rows(_COMMITS, sha=sha, file=file_id, rule="git-blame" if sha else "git")
-    ids = [*(commit["id"] for commit in commits), ""]
+    ids = [commit["id"] for commit in commits]
     parts = {
         "commits": commits,
         "prompts": graph.rows(
@@ -80,8 +82,8 @@ def why(
         ),
         "slices": graph.rows(_SLICES, commits=ids),
         "decisions": rules_for(graph, path),
-        "bugs": graph.rows(_TROUBLE.format(table="bugs"), file=file_id),
-        "incidents": graph.rows(_TROUBLE.format(table="incidents"), file=file_id),
+        "bugs": graph.rows(_TROUBLE.format(table="bugs"), file=file_id, over=_OVER),
+        "incidents": graph.rows(_TROUBLE.format(table="incidents"), file=file_id, over=_OVER),
         "failed_slices": graph.rows(_FAILURES, file=file_id),
     }
     more = {camel(name): len(rows) - limit for name, rows in parts.items() if len(rows) > limit}

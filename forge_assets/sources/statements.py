@@ -58,9 +58,8 @@ def plan_statements(parts: list[Section]) -> list[Statement]:
             kind = ""
         if kind:
             found += [*_bullets(part, kind, flavour), *_rows(part, kind, flavour)]
-    return [s for s in found if len(s.text) > 3 and not s.text.startswith("(e.g.")][
-        :_MAX_STATEMENTS
-    ]
+    real = [s for s in found if len(s.text) > 3 and not s.text.startswith("(e.g.")]
+    return real[:_MAX_STATEMENTS]
 
 
 def _bullets(part: Section, kind: str, flavour: str) -> Iterator[Statement]:

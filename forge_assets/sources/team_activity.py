@@ -1,6 +1,5 @@
 """Reads the team activity ledger, the only one that keeps a pruned run's id."""
 
-import re
 from collections.abc import Iterator
 
 from forge_assets.sources.base import Source, files_in
@@ -9,9 +8,7 @@ from forge_assets.sources.run_events import RunRecord, plan_of
 
 
 def _activity(record: Record) -> Iterator[RunRecord]:
-    operator = re.sub(
-        r"<.*", "", record.text("operator") or ""
-    ).strip()  # the name, not the address
+    name, _, _address = (record.text("operator") or "").partition("<")
     yield RunRecord(
         required(record.name("run_id"), "run_id"),
         "activity",
@@ -22,7 +19,7 @@ def _activity(record: Record) -> Iterator[RunRecord]:
         plan_size=record.count("slice_count", high=100_000),
         duration_ms=record.count("duration_ms"),
         cost_usd=record.number("cost_usd"),
-        operator=operator or None,
+        operator=name.strip() or None,
     )
 
 

@@ -16,9 +16,8 @@ from forge_assets.store.database import Database, literal
 def derived_columns(table: Table) -> dict[str, str]:
     """Rules that no single stored value shows, as SQL expressions that must be true."""
     rules = {
-        f"{column.name}_resolves": f'"{column.name}" IN ({_ids_for(column.name)})'
-        for column in columns(table)
-        if column.names_node
+        f"{name}_resolves": f'("{name}" IS NULL OR "{name}" IN ({_ids_for(name)}))'
+        for name in (column.name for column in columns(table) if column.names_node)
     }
     if issubclass(table, Node):
         rules["id_has_type"] = f"split_part(id, ':', 1) IN {_sql_set(node_types(table))}"

@@ -28,9 +28,8 @@ V = TypeVar("V", bound=Versioned)
 
 
 def digest_of(value: object) -> str:
-    return sha256(value if isinstance(value, bytes) else msgspec.json.encode(value)).hexdigest()[
-        :16
-    ]
+    data = value if isinstance(value, bytes) else msgspec.json.encode(value)
+    return sha256(data).hexdigest()[:16]
 
 
 def unique_name() -> str:

@@ -78,7 +78,8 @@ def story_markdown(story: Story, headings: dict[str, str], model: str) -> list[s
         f"them was not. Claims dropped for lack of evidence: {story.dropped}."
     ]
     for name, claims in story.sections.items():
-        lines += ["", f"## {headings[name]}", ""] * bool(claims)
+        if claims:
+            lines += ["", f"## {headings[name]}", ""]
         lines += [f"- {markdown_text(c.text)} ({', '.join(map(code, c.cites))})" for c in claims]
     return lines
 

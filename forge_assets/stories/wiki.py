@@ -133,7 +133,8 @@ def _facts(members: list[Values]) -> list[str]:
         f"- {s['occurred_at']:%Y-%m-%d}: {markdown_text(s['title'])} ({code(s['id'])})"
         for s in members
     ]
-    lines += ["", "## Files", ""] * bool(files)
+    if files:
+        lines += ["", "## Files", ""]
     return lines + [
         f"- {code(f'File:{path}')}: {plural(count, 'session')}" for path, count in files
     ]

@@ -34,9 +34,6 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
     text = file.prose(MAX_BYTES)
     front = _FRONT_MATTER.match(text)
     matter = _front_matter(front[1]) if front else {}
-    matter = (
-        {re.sub(r"[-_]", "", k): v for k, v in matter.items()} if isinstance(matter, dict) else {}
-    )
     heading, blocks = parse_blocks(text[front.end() if front else 0 :])
     tagged = [tag for tag in _values(matter.get("tags")) if tag.lower() in _STATUS_WORDS]
     status = next(iter(_values(matter.get("status")) + tagged), None) or _header(blocks, "status")
@@ -48,31 +45,30 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
     decision = _joined(chosen or [block for block in prose if block not in context])
     choice = next(filter(None, (_CHOSEN.match(block.text) for block in chosen)), None)
     because = re.search(r"\bbecause\b(.*)", decision, re.S)
+    title = heading or next(iter(_values(matter.get("title"))), file.path.stem)
+    links = [*_matter_links(matter), *(link for block in blocks for link in links_in(block))]
+    parts = [*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, chosen)]
     yield Adr(
         file.name,
-        title=preview(
-            _title(heading or next(iter(_values(matter.get("title"))), file.path.stem)), 300
-        ),
+        title=preview(_title(title), 300),
         status=status and preview(status, 300),
         date=_date(file, next(iter(_values(matter.get("date"))), None) or _header(blocks, "date")),
         decision=preview(decision, TEXT_LIMIT),
         rationale=preview(because[1], 1000) if because and choice else None,
         context=preview(_joined(context), TEXT_LIMIT) or None,
-        links=[*_matter_links(matter), *(link for block in blocks for link in links_in(block))][
-            :500
-        ],
-        parts=[*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, chosen)][
-            :200
-        ],
+        links=links[:500],
+        parts=parts[:200],
     )
 
 
-def _front_matter(text: str) -> Any:
+def _front_matter(text: str) -> dict[str, Any]:
     try:
-        return load_yaml(text)
+        matter = load_yaml(text)
     except BadRecordError:  # most often a title with a colon in it
         pairs = re.findall(r"^([\w-]+): *(.+)", text, re.M)
-        return {key.lower(): value.strip("\"'[] ") for key, value in pairs}
+        matter = {key.lower(): value.strip("\"'[] ") for key, value in pairs}
+    items = matter.items() if isinstance(matter, dict) else ()
+    return {re.sub(r"[-_]", "", key): value for key, value in items}
 
 
 def _values(value: Any) -> list[str]:
@@ -144,7 +140,8 @@ def _alternatives(blocks: list[Block], choice: str) -> Iterator[Statement]:
         own = max(sorted(headings), key=lambda heading: _likeness(heading, name))
         about = [b for b in blocks if b.headings[-1:] == [own] and not b.is_heading]
         bad = [block for block in about if block.text.lower().startswith(("bad", "con:"))]
-        yield statement("Alternative", name, _joined(bad or about) * (_likeness(own, name) > 0.85))
+        has_section = _likeness(own, name) > 0.85
+        yield statement("Alternative", name, _joined(bad or about) if has_section else "")
 
 
 def _options_heading(block: Block) -> str:

@@ -43,24 +43,26 @@ def parse_blocks(text: str) -> tuple[str | None, list[Block]]:
             header = blocks[-1].text.split(": ")
             across = sum(bool(_FIELD.match(cell)) for cell in header) > 1
             labels = [*header] if across else []
-            del blocks[len(blocks) - across :]
+            if across:
+                blocks.pop()
         elif token.type == "td_open" and labels:  # the fields run across: one block for each
             blocks.append(Block(list(headings.values()), text=labels.pop(0)))
         elif token.type in ("tr_open", "tr_close"):
             in_row = token.nesting > 0
-            blocks += [Block(list(headings.values()))] * in_row
+            if in_row:
+                blocks.append(Block(list(headings.values())))
         elif token.type == "inline":
             if not in_row:
                 blocks.append(Block(list(headings.values()), bool(level), depth))
             block = blocks[-1]
-            block.text = block.text.rstrip(":") + ": " * bool(block.text)
+            if block.text:
+                block.text = block.text.rstrip(":") + ": "
             _append_inline(block, token.children or [])
             if level == 1 and title is None:
                 title, headings = block.text.strip(), {}
             elif level:
-                headings = {k: h for k, h in headings.items() if k < level} | {
-                    level: block.text.strip()
-                }
+                headings = {k: h for k, h in headings.items() if k < level}
+                headings[level] = block.text.strip()
                 block.headings = list(headings.values())
     return title, [block for block in blocks if block.text.strip()]
 

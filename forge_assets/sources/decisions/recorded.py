@@ -1,14 +1,14 @@
 """Reads and writes the files under `docs/knowledge/`."""
 
 import re
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import yaml
 
 from forge_assets.model.edges import EDGE_ENDS, KNOWLEDGE_EDGES
 from forge_assets.model.errors import UsageError, unknown_name
-from forge_assets.model.knowledge import KnowledgeType
+from forge_assets.model.knowledge import KNOWLEDGE_TYPES
 from forge_assets.model.text import printable
 from forge_assets.model.times import iso, parse_time
 from forge_assets.sources.base import BadRecordError, SourceFile
@@ -17,7 +17,7 @@ from forge_assets.sources.masking import mask
 from forge_assets.store.files import FORMAT
 
 MAX_BYTES, MAX_VALUES = 1_000_000, 100_000
-RECORDABLE_TYPES = (*get_args(KnowledgeType), "Bug")
+RECORDABLE_TYPES = (*KNOWLEDGE_TYPES, "Bug")
 RECORDABLE_STATUSES = ("accepted", "proposed", "rejected", "deprecated")
 _KEYS = {"from": "src", "to": "dst", "recordedat": "recorded_at", "content": "body"}
 _FREE_TEXT = ("title", "body", "rationale", "summary")

@@ -14,6 +14,7 @@ from forge_assets.store.personal import Personal, load_personal
 from forge_assets.store.workspace import Workspace
 
 FIREHOSE_FILES = ("prompts.jsonl", "tools.jsonl", "files.jsonl", "errors.jsonl")
+_OTHER_LOGS = ("journal.jsonl", "history.jsonl")
 _AGENT_FOLDERS = ("projects", "sessions", "archived_sessions")
 
 
@@ -33,10 +34,7 @@ def transcript_files(folder: Path) -> dict[str, str]:
 
 
 def _is_transcript(name: str) -> bool:
-    return name.endswith((".jsonl", ".jsonl.zst")) and name not in (
-        "journal.jsonl",
-        "history.jsonl",
-    )
+    return name.endswith((".jsonl", ".jsonl.zst")) and name not in _OTHER_LOGS
 
 
 def _find(workspace: Workspace) -> Iterator[SourceFile]:
@@ -54,7 +52,9 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
 
 def _is_of(name: str, sessions: list[str]) -> bool:
     """Whether a file is one of these sessions' own, or one of their subagents'."""
-    forms = ("/{}.jsonl", "/{}/subagents/", *(["-{}.jsonl"] * ("/rollout-" in name)))
+    forms = ["/{}.jsonl", "/{}/subagents/"]
+    if "/rollout-" in name:
+        forms.append("-{}.jsonl")
     return any(form.format(session) in name for session in sessions for form in forms)
 
 

@@ -103,16 +103,14 @@ class _Reader(Transcript):
         kind: PromptKind,
         origin: Origin | str | None,
     ) -> None:
-        by_machine = (
-            isinstance(origin, Origin) and origin.kind != "human"
-        ) or line.prompt_source == "system"
-        if by_machine or line.is_meta or line.is_sidechain:
+        by_machine = isinstance(origin, Origin) and origin.kind != "human"
+        if by_machine or line.prompt_source == "system" or line.is_meta or line.is_sidechain:
             return
         at, text = moment(line.timestamp), without_context(_text(content))
         session = self.session(self._session_id(line), at, line.cwd)
         has_image = isinstance(content, list) and any(block.type == "image" for block in content)
         session.interruptions += is_interruption(text)
-        if prompt := human_prompt(text or "[image]" * has_image, kind):
+        if prompt := human_prompt("[image]" if has_image and not text else text, kind):
             self._last_prompt = clean_id(line.uuid, "uuid")
             self.add_prompt(self._last_prompt, session.session_id, at, *prompt)
 
@@ -123,9 +121,7 @@ class _Reader(Transcript):
         known = self.usage.get(message.id)
         if known is None:
             model = message.model and preview(message.model, 200)
-            known = UsageRecord(
-                printable(message.id), session_id, self.file.name, at, model, 0, 0, 0, 0, 0
-            )
+            known = UsageRecord(printable(message.id), session_id, self.file.name, at, model)
             self.usage[message.id] = known
         # Every line of a response repeats its usage, and the counts can grow from line to line.
         hour = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
@@ -143,10 +139,8 @@ class _Reader(Transcript):
             return
         given = block.input if isinstance(block.input, Input) else Input()
         call = CallRecord(call_id, session_id, self.file.name, at, tool, "")
-        call.prompt_id, call.agent_id = (
-            self._last_prompt,
-            line.agent_id if line.is_sidechain else None,
-        )
+        call.prompt_id = self._last_prompt
+        call.agent_id = line.agent_id if line.is_sidechain else None
         path = given.file_path or given.notebook_path
         if tool in OPERATIONS and path and isinstance(path, str):
             call.files.append(file_use(OPERATIONS[tool], path, line.cwd))

@@ -21,7 +21,7 @@ from forge_assets.sources.transcripts.codex_lines import (
     text_of,
 )
 from forge_assets.sources.transcripts.lines import clean_id, moment, raw_lines, read_lines
-from forge_assets.sources.transcripts.rows import INPUT_LIMIT, CallRecord, UsageRecord
+from forge_assets.sources.transcripts.rows import INPUT_LIMIT, PROMPT_LIMIT, CallRecord, UsageRecord
 from forge_assets.sources.transcripts.transcript import Transcript, file_use
 
 _KNOWN = re.compile(
@@ -115,11 +115,10 @@ class _Reader(Transcript):
                 self.file.name,
                 at,
                 model,
-                fresh,
-                last.output_tokens,
-                written,
-                0,
-                read,
+                input_tokens=fresh,
+                output_tokens=last.output_tokens,
+                cache_write_tokens=written,
+                cache_read_tokens=read,
             )
 
     def _take_event(
@@ -148,16 +147,16 @@ class _Reader(Transcript):
     def _take_prompt(self, text: str, form: str, at: datetime, number: int) -> None:
         injected = form == "message" and text.startswith(("<", "# AGENTS.md"))
         previous = self.prompts.get(self._last_prompt or "")
-        twice = previous and form != self._last_form and previous.text == preview(text, 20_000)
+        twice = (
+            previous and form != self._last_form and previous.text == preview(text, PROMPT_LIMIT)
+        )
         if not (self._is_subagent or injected or twice):
             self._last_prompt, self._last_form = f"{self._id}:{number}", form
             self.add_prompt(self._last_prompt, self._id, at, "typed", text or "[image]")
 
     def _take_call(self, item: Payload, at: datetime) -> CallRecord:
-        call_id, tool = (
-            clean_id(item.call_id or item.id, "call_id"),
-            printable(item.name or "apply_patch"),
-        )
+        call_id = clean_id(item.call_id or item.id, "call_id")
+        tool = printable(item.name or "apply_patch")
         arguments = json_object(item.arguments)
         text = command_text(
             next(filter(None, map(arguments.get, ("cmd", "command", "input"))), item.input)

@@ -98,11 +98,11 @@ class UsageRecord(TranscriptRow):
     table = "usage_records"
     at: datetime
     model: str | None
-    input_tokens: int
-    output_tokens: int
-    cache_write_tokens: int
-    cache_write_1h_tokens: int
-    cache_read_tokens: int
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    cache_read_tokens: int = 0
 
 
 class UnknownLines(TranscriptRow):

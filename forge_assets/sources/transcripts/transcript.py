@@ -42,7 +42,7 @@ class Transcript:
         elif at < session.started_at:
             session.started_at = at
         if cwd and not session.cwd:
-            session.cwd = posix(preview(cwd, 1000))
+            session.cwd = shown_path(cwd)
         return session
 
     def add_prompt(
@@ -67,6 +67,6 @@ def shown_path(path: str) -> str:
 
 
 def file_use(op: Operation, path: str, cwd: str | None, succeeded: bool = True) -> FileUse:
-    path = shown_path(path)
-    joined = cwd and not is_absolute(path) and not path.startswith(posix(cwd))
-    return FileUse(op, posix(f"{cwd}/{path}") if joined else path, succeeded)
+    path, folder = shown_path(path), cwd and shown_path(cwd)
+    joined = folder and not is_absolute(path) and not path.startswith(folder)
+    return FileUse(op, posix(f"{folder}/{path}") if joined else path, succeeded)
