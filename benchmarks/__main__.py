@@ -5,6 +5,7 @@ command line to run only those.
 """
 
 import asyncio
+import compileall
 import json
 import os
 import subprocess
@@ -256,6 +257,7 @@ def knowledge(work):
 
 
 if __name__ == "__main__":
+    compileall.compile_dir("forge_assets", quiet=1)  # as an installer would
     print(f"D is {median(timed(D)[0] for _ in range(7)):.3f} s, on {os.cpu_count()} cores.\n")
     print("| Work | Target | Measured | Met |\n|---|---|---|---|")
     with TemporaryDirectory() as scratch:

@@ -1,10 +1,12 @@
 import json
+import os
 
 import pytest
 
 from forge_assets import ForgeAssetsError, Project
 from forge_assets.graph import stages
 from forge_assets.model.schema import TABLES
+from forge_assets.pipeline import validator
 from forge_assets.pipeline.build import deployment_definitions
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.sources import SOURCES
@@ -67,6 +69,21 @@ def test_a_broken_table_fails_its_check_and_the_old_snapshot_stays(
         stages.publish_staged(workspace)  # as when the snapshot asset is materialized alone
     assert whole_graph(logs.project) == before
     assert "failed its checks" in logs.warnings[0]
+
+
+@pytest.mark.parametrize("helper_dies", [False, True])
+def test_a_broken_table_is_caught_by_the_helper_or_without_it(
+    logs, workspace, monkeypatch, helper_dies
+):
+    link, damage = stages.link, "UPDATE executions SET cost_usd = -1"
+    monkeypatch.setattr(stages, "link", lambda s: (link(s), s.database.execute(damage)))
+    monkeypatch.setattr(validator, "spare_cores", lambda: 1)
+    if helper_dies:
+        monkeypatch.setattr(validator, "help_validating", os.getpid)  # it ends without a reply
+    else:
+        monkeypatch.delattr(validator, "validate_snapshot")  # only the helper can answer
+    with validator.warm_validator() as check, pytest.raises(ForgeAssetsError, match="be_between"):
+        rebuild_now(workspace, validate=check)
 
 
 def test_an_older_staged_graph_never_replaces_a_newer_one(logs, workspace):

@@ -13,7 +13,10 @@ from forge_assets.store.workspace import Workspace
 from tests.agents import Claude, opted_in
 
 SHARED = dataclasses.replace(transcripts.SOURCE, shared_above=0)
-CLAIM_AND_DIE = "import sys, pathlib; pathlib.Path(sys.argv[1], '5').touch()"
+
+
+def claim_and_die(folder):
+    Path(folder, "5").touch()
 
 
 def read(logs, source, scratch, pause=lambda: None):
@@ -27,14 +30,17 @@ def read(logs, source, scratch, pause=lambda: None):
 
 @pytest.fixture
 def alone(logs, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "_cores", lambda: 3)
+    monkeypatch.setattr(reading, "spare_cores", lambda: 2)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
     for number in range(6):
         Claude(logs, f"s{number}").prompt("Fix it").raw("{oops\n").edit(f"{number}.py")
     opted_in(logs)
     return read(logs, transcripts.SOURCE, tmp_path)
 
 
-@pytest.mark.parametrize(("helper", "read_here"), [(reading._HELP, {0, 1}), (CLAIM_AND_DIE, {6})])
+@pytest.mark.parametrize(
+    ("helper", "read_here"), [(reading.help_reading, {0, 1}), (claim_and_die, {6})]
+)
 def test_helpers_give_the_same_rows_and_rejects_even_if_one_dies(
     logs, alone, tmp_path, monkeypatch, helper, read_here
 ):
@@ -44,7 +50,7 @@ def test_helpers_give_the_same_rows_and_rejects_even_if_one_dies(
             time.sleep(0.01)
 
     ours, read_one = [], reading._read
-    monkeypatch.setattr(reading, "_HELP", helper)
+    monkeypatch.setattr(reading, "help_reading", helper)
     monkeypatch.setattr(reading, "_read", lambda file: ours.append(file) or read_one(file))
     assert read(logs, SHARED, tmp_path, wait_for_the_last_claim) == alone
     assert len(ours) in read_here

@@ -23,7 +23,7 @@ from forge_assets.notify.posts import post_digest
 from forge_assets.notify.slack import WHAT_TO_SET
 from forge_assets.pipeline.metadata import PREVIEW_ROWS, column_schema, markdown_table, preview
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
-from forge_assets.pipeline.suites import validate
+from forge_assets.pipeline.suites import Validator
 from forge_assets.queries.stats import graph_stats
 from forge_assets.sources import SOURCES
 from forge_assets.sources.base import Source
@@ -143,7 +143,9 @@ def graph_assets(project: ProjectResource, names: Names) -> dg.AssetsDefinition:
     return link
 
 
-def graph_checks(project: ProjectResource, names: Names) -> dg.AssetChecksDefinition:
+def graph_checks(
+    project: ProjectResource, names: Names, validate: Validator
+) -> dg.AssetChecksDefinition:
     """A blocking check for each table, which runs its Great Expectations suite."""
     specs = {
         table: dg.AssetCheckSpec(
@@ -160,13 +162,12 @@ def graph_checks(project: ProjectResource, names: Names) -> dg.AssetChecksDefini
         chosen = {t: s for t, s in specs.items() if s.key in context.selected_asset_check_keys}
         with project.workspace() as workspace:
             staged = workspace.cache / stages.staged_snapshot(workspace).file
-            with inspect(staged) as connection:
-                results = {spec.key: validate(connection, table) for table, spec in chosen.items()}
-        for key, result in results.items():
+            results = validate(staged, list(chosen))
+        for spec, result in zip(chosen.values(), results, strict=True):
             yield dg.AssetCheckResult(
                 passed=not result.failures,
-                asset_key=key.asset_key,
-                check_name=key.name,
+                asset_key=spec.asset_key,
+                check_name=spec.name,
                 description="; ".join(result.failures) or None,
                 metadata={"rows": result.rows, "expectations": result.expectations},
             )

@@ -12,20 +12,28 @@ from forge_assets.pipeline import assets, triggers
 from forge_assets.pipeline.assets import Names
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.pipeline.story_assets import story_assets
+from forge_assets.pipeline.suites import Validator, validate_snapshot
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
 
-def deployment_definitions(workspace: Workspace, *, alone: bool = False) -> dg.Definitions:
-    """A project, and unless `alone` those that its settings list."""
-    parts = [_project(ProjectResource(root=str(workspace.root)), Names(), workspace.settings)]
-    for name, folder in () if alone else workspace.listed_projects().items():
+def deployment_definitions(workspace: Workspace) -> dg.Definitions:
+    """A project, and those that its settings list."""
+    parts = [own_definitions(workspace)]
+    for name, folder in workspace.listed_projects().items():
         project, settings = ProjectResource(root=str(folder), listed=True), Settings()
         with suppress(ForgeAssetsError):  # a broken project still loads, and its runs say why
             settings = project.find().settings
-        parts.append(_project(project, Names(name), settings))
+        parts.append(_project(project, Names(name), settings, validate_snapshot))
+    return dg.Definitions.merge(*parts)
+
+
+def own_definitions(
+    workspace: Workspace, validate: Validator = validate_snapshot
+) -> dg.Definitions:
+    own = _project(ProjectResource(root=str(workspace.root)), Names(), workspace.settings, validate)
     shared = dg.Definitions(resources={"slack": SlackResource()}, executor=_executor())
-    return dg.Definitions.merge(shared, *parts)
+    return dg.Definitions.merge(shared, own)
 
 
 def _executor() -> dg.ExecutorDefinition:
@@ -35,7 +43,9 @@ def _executor() -> dg.ExecutorDefinition:
     return dg.in_process_executor
 
 
-def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.Definitions:
+def _project(
+    project: ProjectResource, names: Names, settings: Settings, validate: Validator
+) -> dg.Definitions:
     first_day = settings.schedule.first_day.isoformat()
     days = dg.DailyPartitionsDefinition(start_date=first_day, timezone=str(settings.zone))
     rebuilt = [
@@ -56,7 +66,7 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
     }
     return dg.Definitions(
         assets=[*rebuilt, digest, *stories],
-        asset_checks=[assets.graph_checks(project, names)],
+        asset_checks=[assets.graph_checks(project, names, validate)],
         jobs=[
             dg.define_asset_job(names(n), parts, description=doc)
             for n, (parts, doc) in jobs.items()

@@ -6,16 +6,19 @@ import dagster as dg
 
 from forge_assets.model.errors import CheckError, ForgeAssetsError
 from forge_assets.pipeline.assets import FULL_TAG
-from forge_assets.pipeline.build import deployment_definitions
+from forge_assets.pipeline.build import own_definitions
 from forge_assets.pipeline.failures import failure_cause
 from forge_assets.pipeline.instance import dagster_home
+from forge_assets.pipeline.suites import Validator, validate_snapshot
 from forge_assets.store.workspace import Workspace
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
-    job = deployment_definitions(workspace, alone=True).resolve_job_def("rebuild")
+def rebuild_now(
+    workspace: Workspace, *, full: bool = False, validate: Validator = validate_snapshot
+) -> None:
+    job = own_definitions(workspace, validate).resolve_job_def("rebuild")
     with workspace.locked():  # two processes that create the instance at once can corrupt it
         instance = _open_instance(dagster_home(workspace))
     with instance:

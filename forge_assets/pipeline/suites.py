@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -13,6 +14,7 @@ from forge_assets.model.bundled import bundled
 from forge_assets.model.errors import CheckError
 from forge_assets.model.table import Table, columns
 from forge_assets.store.checks import derived_columns, schema_problem
+from forge_assets.store.snapshots import inspect
 
 _KEY = "row_key"
 
@@ -22,6 +24,9 @@ class Validation:
     rows: int
     expectations: int
     failures: list[str]
+
+
+Validator = Callable[[Path, list[Table]], list[Validation]]
 
 
 def suite_document(table: Table) -> dict[str, Any]:
@@ -49,6 +54,11 @@ def _rules(table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         yield "column_values_to_be_in_set", {"column": derived, "value_set": [True]}
 
 
+def validate_snapshot(snapshot: Path, tables: list[Table]) -> list[Validation]:
+    with inspect(snapshot) as connection:
+        return [validate(connection, table) for table in tables]
+
+
 def validate(connection: duckdb.DuckDBPyConnection, table: Table) -> Validation:
     """Run a table's stored suite. Types are compared in DuckDB, as a frame would blur them."""
     document = json.loads((bundled("expectations") / f"{table.table}.json").read_bytes())
@@ -58,7 +68,7 @@ def validate(connection: duckdb.DuckDBPyConnection, table: Table) -> Validation:
     frame = connection.execute(_frame_query(table)).df()
     if frame.empty:
         return Validation(0, count, [])
-    batches = _batch_definition()
+    batches = batch_definition()
     import great_expectations as gx
 
     suite = gx.ExpectationSuite(**document)
@@ -85,7 +95,7 @@ def _frame_query(table: Table) -> str:
 
 
 @cache
-def _batch_definition() -> Any:
+def batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations as gx
     from great_expectations.data_context.types import base

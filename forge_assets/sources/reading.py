@@ -1,25 +1,20 @@
 """Reads files into encoded rows. Long work is shared with helper processes.
 
 Each process goes down the same list, and claims a file by creating its result in a scratch folder.
-`multiprocessing` would run the script of whoever imported us again, or fork DuckDB's threads.
 """
 
-import gc
-import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from forge_assets.model.progress import tracked
 from forge_assets.sources.base import BadRecordError, Source, SourceFile
 from forge_assets.store.files import unique_name
+from forge_assets.store.helpers import Helper, helper, spare_cores
 from forge_assets.store.tables import Encoded, encode_by_table
 
 MAX_HELPERS = 3
-_HELP = f"from {__name__} import help_with; help_with()"
 
 Read = tuple[SourceFile, Encoded]
 
@@ -39,8 +34,8 @@ def read_files(
                 yield source, _read(file)
             else:
                 left_to_helpers.append(number)
-        for helper in helpers if left_to_helpers else ():
-            helper.wait()
+        for process in helpers if left_to_helpers else ():
+            process.wait()
     for number in left_to_helpers:
         source, file = work[number]
         try:
@@ -86,28 +81,15 @@ def _claim(result: Path) -> bool:
 
 def _start_helpers(
     offered: dict[int, SourceFile], folder: Path, cleanup: ExitStack
-) -> list[subprocess.Popen[bytes]]:
+) -> list[Helper]:
     folder.mkdir()
     (folder / "work").write_bytes(pickle.dumps(offered))
-    command, helpers = [sys.executable, "-P", "-c", _HELP, str(folder)], []
-    for _ in range(min(_cores() - 1, MAX_HELPERS)):
-        with suppress(OSError):
-            quiet = subprocess.DEVNULL
-            helper = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
-            helpers.append(cleanup.enter_context(helper))
-            cleanup.callback(helper.kill)
-    return helpers
+    count = min(spare_cores(), MAX_HELPERS)
+    started = [cleanup.enter_context(helper(help_reading, str(folder))) for _ in range(count)]
+    return [process for process in started if process]
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def help_with() -> None:
-    """What a helper runs."""
-    gc.disable()
-    folder = Path(sys.argv[1])
-    for number, file in pickle.loads((folder / "work").read_bytes()).items():
-        if _claim(result := folder / str(number)):
+def help_reading(folder: str) -> None:
+    for number, file in pickle.loads(Path(folder, "work").read_bytes()).items():
+        if _claim(result := Path(folder, str(number))):
             result.write_bytes(pickle.dumps(_read(file)))
-    os._exit(0)  # the parent is waiting
