@@ -28,6 +28,7 @@ from forge_assets.store.workspace import Workspace
 from tests import samples
 from tests.test_mcp import connect
 
+COMMAND = Path(sys.executable).with_name("forge-assets")
 D = [sys.executable, "-c", "import duckdb"]
 IMPORTS = [sys.executable, "-c", "import dagster, great_expectations"]
 STOPWATCH = """
@@ -57,7 +58,7 @@ def timed(command):
 
 
 def cli(root, *arguments):
-    return [Path(sys.executable).with_name("forge-assets"), *arguments, "--project", root]
+    return [COMMAND, *arguments, "--project", root]
 
 
 def versus(command, yardstick, before=lambda: None, rounds=5):
@@ -142,6 +143,8 @@ def year(work):
             measured,
             max(ratios) <= target,
         )
+    ratio = versus([COMMAND, "--version"], D, rounds=11)[1]
+    print(f"| Start-up alone, `--version` | | {ratio:.1f} D | |")
     project, workspace = Project(root), Workspace.find(root)
     for table in project.sql("SHOW TABLES").rows:
         project.sql(f"SELECT max(COLUMNS(*)) FROM {table['name']}")
