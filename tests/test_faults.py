@@ -139,3 +139,39 @@ def test_a_damaged_or_newer_store_is_named_and_left_alone(logs, built, name, con
     assert ("Bug" in logs.project.stats().nodes, message in logs.warnings[0]) == (False, True)
     assert message in " ".join(logs.project.health().warnings)
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_forget_changes_nothing_in_a_newer_store(logs, built):
+    logs.bug("b1", ago(1))
+    logs.project.refresh()
+    manifest = logs.root / ".git/forge-assets/archive/manifest.json"
+    readable = manifest.read_text()
+    manifest.write_text('{"version": 2}')
+    with pytest.raises(ForgeAssetsError, match="Upgrade"):
+        logs.project.forget(".forge/bugs/b1.json")
+    manifest.write_text(readable)
+    assert logs.project.stats().nodes["Bug"] == 1
+
+
+def test_losing_git_never_starts_a_second_archive(logs, built):
+    done = logs.cli("graph", "stats", env={"PATH": ""})
+    assert (done.returncode, "git is not installed" in done.stderr) == (1, True)
+    assert not (logs.root / ".forge/assets-data").exists()
+
+
+@pytest.mark.parametrize("argument", ["--show-toplevel", "--name-status", "--numstat"])
+def test_a_killed_git_leaves_no_wrong_answer_behind(logs, built, tmp_path, argument):
+    sha = logs.commit("more", ago(1), files={"a.py": "2"})
+    logs.run("B", ago(1), passed("1", autoCommit={"sha": sha}))
+    (shim := tmp_path / "bin/git").parent.mkdir()
+    dying = f'case "$*" in *{argument}*) kill -9 $$;; esac'
+    shim.write_text(f'#!/bin/sh\n{dying}\nexec {shutil.which("git")} "$@"\n')
+    shim.chmod(0o755)
+    assert "was killed" in logs.cli("graph", "stats", env={"PATH": str(shim.parent)}).stderr
+    assert column(logs.project, "SELECT lines_added FROM changes") == [1]
+
+
+def test_a_loop_of_links_is_one_reject(logs, built):
+    logs.bug("b1", ago(1))
+    (logs.root / ".forge/bugs/loop.json").symlink_to("loop.json")
+    assert column(logs.project, "SELECT file FROM rejects") == [".forge/bugs/loop.json"]

@@ -20,6 +20,7 @@ ODD_VALUES = [
     *b'{"a":1} "\\ud83d" "\\u0000" "../.." "9999-12-31"'.split(),
     b'"' + b"a " * 9000 + b'"',
 ]
+SECRET = "Zq8Lm2Xv7Rt4Kp9Wn3Hs6Yb1Dc5Fg0Ja4Ue7"
 VALUE = re.compile(rb'(?<=: )(?:"[^"]*"|[\d.]+)|\[[^][]*\]|\{[^{}]*\}')
 
 
@@ -86,13 +87,29 @@ def test_limits_hold_under_a_memory_cap(logs):
     ] == [True] * 3
 
 
+def test_a_key_in_place_of_any_word_of_any_file_is_masked(files):
+    leaks = set()
+    for file in files:
+        original = file.path.read_bytes()
+        for word in re.finditer(rb"\w+", original):
+            planted = original[: word.start()] + f"ghp_{SECRET}".encode() + original[word.end() :]
+            file.path.write_bytes(planted)
+            file.rejects.clear()
+            with suppress(BadRecordError):
+                rows = [*file.read(file), *file.rejects, *file.notices]
+                if SECRET.lower() in repr(rows).lower():
+                    leaks.add((file.name, original[: word.end()][-30:]))
+    assert not leaks
+
+
 def test_planted_secrets_and_control_characters_reach_no_file_and_no_output(logs, tmp_path):
-    secret = "Zq8Lm2Xv7Rt4Kp9Wn3Hs6Yb1Dc5Fg0Ja4Ue7"
     write_everything(
-        logs, f"MARK ghp_{secret} postgres://u:{secret}@db \x1b]0;x\x07\x1b[2J\x9b\u202e end"
+        logs, f"MARK ghp_{SECRET} postgres://u:{SECRET}@db \x1b]0;x\x07\x1b[2J\x9b\u202e end"
     )
-    logs.write(".forge/secrets.json", {"key": secret})
-    logs.write(".forge/bugs/\x1b[2J.json", f'{{"bugId": "{secret}"')
+    logs.write(".forge/secrets.json", {"key": SECRET})
+    logs.write(".forge/bugs/\x1b[2J.json", f'{{"bugId": "{SECRET}"')
+    logs.bug(f"ghp_{SECRET}", NOW, affectedFiles=[f"postgres://u:{SECRET}@db/x"])
+    logs.commit("Keep a key", files={f"ghp_{SECRET}.txt": "1"})
     opted_in(logs).export(tmp_path / "graph.json", to="json")
     commands = [
         "digest --since 900d",
@@ -110,4 +127,4 @@ def test_planted_secrets_and_control_characters_reach_no_file_and_no_output(logs
     shown = "".join(done.stdout + done.stderr for done in runs)
     assert ({done.returncode for done in runs}, shown.count("MARK") > 20) == ({0}, True)
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", shown)
-    assert secret not in shown + stored_text(logs) + (tmp_path / "graph.json").read_text()
+    assert SECRET not in shown + stored_text(logs) + (tmp_path / "graph.json").read_text()

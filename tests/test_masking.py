@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_assets.sources.masking import mask, preview
+from forge_assets.sources.masking import mask, mask_name, preview
 
 BODY = "Zq8Lm2Xv7Rt4Kp9Wn3Hs6Yb1Dc5Fg0Ja4Ue7Io2"
 PREFIXES = (
@@ -14,6 +14,7 @@ FORMS = [
     '{{"apiKey": "{}"}}',
     "client_secret: {}",
     "postgres://app:{}@db.example/x",
+    "https://app:{}/ab@db.example/x",
     "curl -u admin:{} localhost",
     "login --password {}",
     "mysql -u root -p{} app",
@@ -51,6 +52,7 @@ def test_short_secrets_are_masked(text, expected):
         "Unexpected token: expected a comma",
         "token = readToken(request)",
         "TOKEN=$GITHUB_TOKEN npm publish",
+        "GET http://localhost:5173/node_modules/@vite/client",
         "max_tokens=100000 and 4 passed",
         "git clone git@example.com:a/b.git at 45075a8c0ffee45075a8c0ffee45075a8c0ffee4",
         "npm i left-pad@1.3.0 && run task-runner-with-a-very-long-descriptive-name",
@@ -58,6 +60,20 @@ def test_short_secrets_are_masked(text, expected):
 )
 def test_ordinary_text_is_kept(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (f"keys/ghp_{BODY}.txt", "keys/****.txt"),
+        ("postgres://app:hunter2@db/x", "postgres://app:****@db/x"),
+        ("plans/sk-learn-internationalization-for-the-2026-pricing-model.md", None),
+        ("assets/logo@2x.png", None),
+        (f"toolu_{BODY}", None),
+    ],
+)
+def test_a_name_loses_only_what_is_surely_a_secret(name, expected):
+    assert mask_name(name) == (expected or name)
 
 
 @given(st.integers(0, 700), st.integers(20, 200), st.sampled_from(FORMS))

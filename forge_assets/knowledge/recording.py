@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from forge_assets.model.errors import UsageError
 from forge_assets.model.knowledge import IN_FORCE, entity_id
-from forge_assets.model.paths import is_absolute, posix
+from forge_assets.model.paths import is_absolute, posix, resolved
 from forge_assets.queries.names import candidates, resolve
 from forge_assets.sources.decisions.recorded import MAX_BYTES, dump_recorded, validate
 from forge_assets.sources.decisions.rows import (
@@ -76,7 +76,7 @@ def write_record(root: Path, record: KnowledgeFile) -> str | None:
     content = dump_recorded(record)
     if len(content) > MAX_BYTES:
         raise UsageError("That is over the limit of 1 MB for one file. Record it in several.")
-    if not (root / KNOWLEDGE_FOLDER).resolve().is_relative_to(root):
+    if not resolved(root / KNOWLEDGE_FOLDER).is_relative_to(root):
         raise UsageError(f"{KNOWLEDGE_FOLDER} links out of the project, so nothing was recorded.")
     write_atomically(root / name, content)
     return name

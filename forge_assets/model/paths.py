@@ -1,8 +1,10 @@
-"""Paths as logs spell them, on any system."""
+"""Paths as logs and people spell them, on any system."""
 
+import os
 import posixpath
 import re
 from functools import lru_cache
+from pathlib import Path
 
 OUTSIDE_FILE_ID = "File:(/|-|[A-Za-z]:/)"
 """Matches the id of a file that is not in the project, which only transcripts name."""
@@ -15,6 +17,11 @@ def posix(path: str) -> str:
     """Use `/`, and drop `./` and doubled separators. A folder keeps its last `/`."""
     path = path.strip().replace("\\", "/")
     return posixpath.normpath(path) + ("/" if path.endswith("/") and path != "/" else "")
+
+
+def resolved(path: Path | str) -> Path:
+    """A local path, with `~` and links followed. Pathlib crashes on a loop of links."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
 def is_absolute(path: str) -> bool:

@@ -4,13 +4,14 @@ import os
 from pathlib import Path
 
 from forge_assets.model.bundled import bundled
+from forge_assets.model.paths import resolved
 from forge_assets.store.files import write_atomically
 from forge_assets.store.workspace import Workspace
 
 
 def dagster_home(workspace: Workspace) -> Path:
     """`DAGSTER_HOME` if it is set, else a folder beside the archive. An edited config is kept."""
-    home = Path(os.environ.get("DAGSTER_HOME") or workspace.data / "dagster").expanduser().resolve()
+    home = resolved(os.environ.get("DAGSTER_HOME") or workspace.data / "dagster")
     if not (home / "dagster.yaml").exists():
         write_atomically(
             home / "dagster.yaml", (bundled("resources") / "dagster.yaml").read_bytes()

@@ -37,6 +37,7 @@ def _open_instance(home: Path) -> dg.DagsterInstance:
         return dg.DagsterInstance.from_config(str(home))
     except Exception as error:  # its storage raises whatever its driver does
         raise ForgeAssetsError(
-            f"The Dagster instance in {home} cannot be opened ({type(error).__name__}). Fix its "
-            "dagster.yaml, or move the folder aside: it holds only the history of runs."
+            f"The Dagster instance in {home} cannot be opened ({type(error).__name__}). Check that "
+            "the disk has space and is writable. Else fix its dagster.yaml, or move the folder "
+            "aside: it holds only the history of runs."
         ) from None

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from forge_assets.digest.digests import day_digest
 from forge_assets.graph.service import GraphService
-from forge_assets.model.errors import UsageError
+from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.paths import resolved
 from forge_assets.model.results import Forgotten
 from forge_assets.model.times import now
 from forge_assets.queries.names import candidates, resolve
@@ -16,6 +17,7 @@ from forge_assets.sources.transcripts import transcript_files
 from forge_assets.store.files import read_cached
 from forge_assets.store.personal import changing_personal
 from forge_assets.store.reader import Graph
+from forge_assets.store.tables import intact_manifest
 from forge_assets.store.workspace import Workspace
 from forge_assets.stories.layers import forget_stories
 
@@ -40,6 +42,7 @@ def forget(service: GraphService, typed: str) -> Forgotten:
     gone, ids = service.read(lambda graph: _meant(graph, workspace, typed))
     digests = workspace.root / ".forge" / "digests"
     with changing_personal(workspace) as personal:
+        intact_manifest(workspace.archive)  # refuse now, while nothing has changed
         personal.forgotten_files = sorted({*personal.forgotten_files, *gone.files})
         personal.forgotten_sessions = sorted({*personal.forgotten_sessions, *gone.sessions})
         personal.forgotten_ids = sorted({*personal.forgotten_ids, *ids})
@@ -49,7 +52,12 @@ def forget(service: GraphService, typed: str) -> Forgotten:
         for path in [*workspace.cache.glob("snapshot-*"), *ours]:
             path.unlink(missing_ok=True)
         forget_stories(workspace, {f"Session:{session}" for session in gone.sessions})
-    service.refresh()
+    try:
+        service.refresh()
+    except ForgeAssetsError as error:
+        raise ForgeAssetsError(
+            f"The next refresh finishes forgetting; this one failed. {error}"
+        ) from None
     with service.pinned():
         for day in (date.fromisoformat(path.stem) for path in ours if _DAY.fullmatch(path.stem)):
             day_digest(service, day, now())
@@ -61,7 +69,7 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, l
     if candidates(graph, typed, "Session"):
         sessions = [resolve(graph, typed, "Session")]
     else:
-        names = [Path(typed).expanduser().resolve().as_posix(), project_path(workspace.root, typed)]
+        names = [resolved(typed).as_posix(), project_path(workspace.root, typed)]
         cited = graph.rows(_CITED, names=names)
         listed = [file.name for found in list_files(workspace).values() for file in found]
         listed += (

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from forge_assets.model.errors import UsageError
+from forge_assets.model.paths import resolved
 from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
 from forge_assets.model.text import printable
 from forge_assets.model.transcripts import SHELL_TOOLS
@@ -58,7 +59,7 @@ class Transcripts(Part):
 
     def remove(self, folder: Path | str) -> None:
         """Stop reading a folder. What is archived stays; `Project.forget` deletes."""
-        path = str(Path(folder).expanduser().resolve())
+        path = str(resolved(folder))
         with changing_personal(self._workspace) as personal:
             added = [entry.path for entry in personal.transcripts]
             if path not in added:
@@ -110,7 +111,7 @@ class Transcripts(Part):
         """Write pks brain's four firehose files, and return the rows in each."""
         from forge_assets.queries.firehose_export import export_firehose
 
-        target = Path(folder).expanduser().resolve()
+        target = resolved(folder)
         if any(entry.path == str(target) for entry in load_personal(self._workspace).transcripts):
             raise UsageError(f"{target} is a transcript source, and sources are never written to.")
         if target.is_file():
@@ -120,7 +121,7 @@ class Transcripts(Part):
 
 
 def _folder(typed: Path | str) -> Path:
-    folder = Path(typed).expanduser().resolve()
+    folder = resolved(typed)
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder. Give one such as ~/.claude or ~/.codex.")
     return folder
@@ -128,7 +129,7 @@ def _folder(typed: Path | str) -> Path:
 
 def _usual_folders() -> list[Path]:
     places = [
-        Path(place).expanduser().resolve()
+        resolved(place)
         for variable, defaults in _USUAL_PLACES.items()
         for place in ([os.environ[variable]] if os.environ.get(variable) else defaults)
     ]

@@ -53,7 +53,7 @@ def _write_parquet(graph: Graph, folder: Path) -> None:
     import pyarrow.parquet as pq
 
     for name in ("nodes", *(table.table for table in TABLES)):
-        table: pa.Table = graph.execute(f"FROM {name}").to_arrow_table()
+        table: pa.Table = graph.arrow(f"FROM {name}")
         in_utc = [
             field.with_type(pa.timestamp("us", "UTC"))
             if pa.types.is_timestamp(field.type)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from forge_assets.model.bookkeeping import Notice, Reject
-from forge_assets.model.paths import glob_pattern
+from forge_assets.model.paths import glob_pattern, resolved
 from forge_assets.model.table import Row, Table
-from forge_assets.model.text import decode, printable
+from forge_assets.model.text import decode
+from forge_assets.sources.masking import mask_name
 from forge_assets.store.workspace import Workspace
 
 MAX_FILE_BYTES = 256_000_000
@@ -53,7 +54,7 @@ class SourceFile:
         self.notices.append(Notice(self.name, message))
 
     def text(self, max_bytes: int = MAX_FILE_BYTES) -> str:
-        target = self.path.resolve()
+        target = resolved(self.location)
         if not target.is_relative_to(self.workspace.root) or target.name.lower() == "secrets.json":
             raise BadRecordError("it links out of the project or to its secrets, so it is not read")
         status = target.stat()
@@ -102,13 +103,13 @@ def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:
         for inner, entry in walk(str(workspace.root / folder), deepest):
             name = f"{folder}/{inner}".rstrip("/")
             if isinstance(entry, str):
-                yield SourceFile(printable(name), name, entry, _refusal(entry), workspace)
+                yield SourceFile(mask_name(name), name, entry, _refusal(entry), workspace)
                 continue
             for matches, reader in patterns:
                 if matches(inner):
                     if reader:
                         yield SourceFile(
-                            printable(name), entry.path, fingerprint(entry), reader, workspace
+                            mask_name(name), entry.path, fingerprint(entry), reader, workspace
                         )
                     break
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from forge_assets.model.table import Row
-from forge_assets.model.text import decode, printable
+from forge_assets.model.text import decode
 from forge_assets.sources.base import MAX_PROSE_BYTES, BadRecordError, Source, SourceFile
-from forge_assets.sources.masking import preview
+from forge_assets.sources.masking import mask_name, preview
 from forge_assets.sources.plans import Plan, parse_plan
 from forge_assets.store.git import GitError, git, read_blobs
 from forge_assets.store.workspace import Workspace
@@ -139,8 +139,8 @@ def _commits(log: str) -> Iterator[GitCommit]:
         author, message = next(fields), next(fields)
         changes = []
         while status := next(fields, "").strip()[:1]:
-            old_path = printable(next(fields)) if status in "RC" else None
-            changes.append(FileChange(status, printable(next(fields)), old_path))
+            old_path = mask_name(next(fields)) if status in "RC" else None
+            changes.append(FileChange(status, mask_name(next(fields)), old_path))
         subject, _, body = message.strip().partition("\n")
         yield GitCommit(
             sha,
@@ -172,7 +172,7 @@ def count_lines(root: Path, shas: list[str]) -> list[LineCounts]:
         if change := re.fullmatch(r"\n?(\d+|-)\t(\d+|-)\t(.*)", field, re.S):
             path = change[3] or (next(fields), next(fields))[1]  # a rename lists both paths next
             added, removed = (0 if n == "-" else int(n) for n in (change[1], change[2]))
-            counts[sha].files.append(FileLines(printable(path), added, removed))
+            counts[sha].files.append(FileLines(mask_name(path), added, removed))
         else:
             sha = field.strip()
     return list(counts.values())

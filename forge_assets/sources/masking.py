@@ -1,4 +1,4 @@
-"""Masks secrets. Every piece of free text passes through here before it is stored."""
+"""Masks secrets. All text passes through here before it is stored."""
 
 import re
 from functools import cache, lru_cache
@@ -9,6 +9,7 @@ MASK = "****"
 VERSION = 1
 """Raise this with any better rule, and the next refresh applies it to the archive."""
 _LOOKAHEAD, _SHORT = 400, 40
+_RANDOM = re.compile("[A-Za-z0-9]{16,}")
 
 _NAMES = (
     r"(?:secret|token|passw(?:or)?d|pwd|passphrase|credentials?"
@@ -24,12 +25,8 @@ _VALUE = r"""[^\s"'`,;&\\]"""
 
 # Each rule has words that a text must hold for the rule to be worth running, and a pattern. What
 # its first group matches is kept, and the rest is masked.
-_RULES: tuple[tuple[tuple[str, ...], str], ...] = (
-    (
-        ("private key",),
-        r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-        r".*?(?:-----END [A-Z ]{0,50}-----|\Z)",
-    ),
+Rule = tuple[tuple[str, ...], str]
+_BY_SHAPE: tuple[Rule, ...] = (
     (
         ("sk-", "xai-", "gsk_", "github_pat_", "glpat-", "pypi-", "rnt_", "bkt_"),
         r"(?<![A-Za-z0-9])()(?:sk-(?:ant|proj)-[\w-]{20,}|sk-[\w-]{32,}|sk-[A-Za-z0-9]{20,}"
@@ -47,7 +44,15 @@ _RULES: tuple[tuple[tuple[str, ...], str], ...] = (
     ),
     (("eyj",), r"(?<![\w-])()eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?"),
     (("hooks.slack.com",), r"(hooks\.slack\.com/\w+/)[\w/-]{8,}"),
-    (("://",), r"(://[^\s:/@]{0,100}:)[^\s/]{1,200}(?=@)"),
+    (("://",), r"(://[^\s:/@]{0,100}:)(?:[^\s/]{1,200}|(?![$<{]|\d*/)[^\s@\"']{1,200})(?=@)"),
+)
+_RULES: tuple[Rule, ...] = (
+    (
+        ("private key",),
+        r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+        r".*?(?:-----END [A-Z ]{0,50}-----|\Z)",
+    ),
+    *_BY_SHAPE,
     (
         ("bearer", "authorization"),
         r"""(?i)(bearer\s+(?=\S{0,40}\d|\S{20})|authorization["']?\s{0,3}[:=]\s{0,3}["']?"""
@@ -97,6 +102,26 @@ def mask(text: str) -> str:
                 text = _masked_by(pattern, text)
                 break
     return text
+
+
+def mask_name(name: str) -> str:
+    """Clean an id or a path. Masking could break a join, so only what is surely a secret goes."""
+    name = printable(name)
+    if "://" not in name and not _RANDOM.search(name):
+        return name
+    lower = name.lower()
+    for hints, pattern in _BY_SHAPE:
+        if any(hint in lower for hint in hints):
+            name = _compiled(pattern).sub(_masked_unless_words, name)
+    return name
+
+
+def _masked_unless_words(match: re.Match[str]) -> str:
+    """`sk-learn-pipelines-for-the-pricing-model` has a key's prefix, and is a name."""
+    is_random = any(
+        len(run) >= 30 or not (run.isalpha() or run.isdigit()) for run in _RANDOM.findall(match[0])
+    )
+    return match[1] + MASK if match[1] or is_random else match[0]
 
 
 _mask_short = lru_cache(maxsize=1024)(mask)  # models, statuses and branches recur

@@ -13,7 +13,7 @@ from forge_assets.model.paths import plan_name, posix
 from forge_assets.model.table import Row
 from forge_assets.sources.base import Source, SourceFile, files_in
 from forge_assets.sources.markdown import Section, labelled, sections, table_cells
-from forge_assets.sources.masking import preview
+from forge_assets.sources.masking import mask_name, preview
 from forge_assets.sources.statements import Statement, plan_statements
 from forge_assets.store.workspace import Workspace
 
@@ -147,7 +147,7 @@ def _paths(lines: list[str]) -> list[str]:
             continue
         quoted = re.findall(r"`([^`]{1,300})`", line)
         words = quoted or [word.strip("().:") for word in re.split(r"[\s,;]+", line)]
-        paths += [posix(word) for word in words if _is_path(word, quoted=bool(quoted))]
+        paths += [posix(mask_name(word)) for word in words if _is_path(word, quoted=bool(quoted))]
     return paths
 
 

@@ -10,10 +10,9 @@ from unicodedata import normalize
 
 from forge_assets.model.paths import posix
 from forge_assets.model.table import Row
-from forge_assets.model.text import printable
 from forge_assets.model.times import parse_time
 from forge_assets.sources.base import MAX_REJECTS_PER_FILE, BadRecordError, Reader, SourceFile
-from forge_assets.sources.masking import preview
+from forge_assets.sources.masking import mask_name, preview
 
 MAX_NESTING = 200
 MAX_NUMBER = 1e15
@@ -57,7 +56,7 @@ class Record:
 
     def name(self, *keys: str) -> str | None:
         """An id, a path or another value that is compared, not read."""
-        name = printable(self._string(keys)).strip()
+        name = mask_name(self._string(keys)).strip()
         if len(name) > 1000:
             raise BadRecordError(f"{keys[0]} is over the limit of 1,000 characters")
         return name or None
@@ -101,7 +100,7 @@ class Record:
         values = self._list(keys)
         if not all(isinstance(value, str) for value in values):
             raise BadRecordError(f"{keys[0]} is not a list of paths")
-        return [posix(printable(value[:1000])) for value in values if value.strip()]
+        return [posix(mask_name(value[:1000])) for value in values if value.strip()]
 
     def names(self, *keys: str) -> list[str]:
         names = (Record({keys[0]: v}, self.file, self.line).name(keys[0]) for v in self._list(keys))

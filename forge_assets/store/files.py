@@ -108,7 +108,7 @@ def reporting_disk_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as e:
-        cause = getattr(e, "strerror", None) or str(e).rpartition(": ")[2]
+        cause = getattr(e, "strerror", None) or str(e).rpartition(": ")[2].partition('"')[0]
         raise StoreError(
             f"Cannot write to {getattr(e, 'filename', None) or path}: {cause}. Nothing stored was "
             "changed. Check that the disk has space and that the folder is writable."

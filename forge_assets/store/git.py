@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 
+from forge_assets.model.errors import ForgeAssetsError
+
 _SETTINGS = (
     "core.fsmonitor=false",
     "core.quotePath=false",
@@ -39,6 +41,8 @@ def git_bytes(folder: Path, *arguments: str, stdin: str = "") -> bytes:
         )
     except OSError:
         raise GitError("git is not installed") from None
+    if done.returncode < 0:  # not a fact about the repository, so nothing may be built on it
+        raise ForgeAssetsError(f"git {arguments[0]} was killed. Run the command again.")
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise GitError(reason.removeprefix("fatal: ") or f"git {arguments[0]} failed")

@@ -54,10 +54,17 @@ class Graph:
         return self.fetch()
 
     def execute(self, sql: str, **parameters: object) -> duckdb.DuckDBPyConnection:
-        for view in self._past.views_for(sql) if self._past else ():
-            self.cursor.execute(view)
+        self._hide_later_rows(sql)
         values = {name: _naive(value) for name, value in parameters.items()}
         return self.cursor.execute(self._parsed(sql), values)
+
+    def arrow(self, sql: str) -> Any:
+        self._hide_later_rows(sql)
+        return self.cursor.sql(sql).to_arrow_table()
+
+    def _hide_later_rows(self, sql: str) -> None:
+        for view in self._past.views_for(sql) if self._past else ():
+            self.cursor.execute(view)
 
     def _parsed(self, sql: str) -> duckdb.Statement:
         """Parsing is a fifth of a small query's time."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forge_assets.model.errors import StoreError, UsageError
+from forge_assets.model.paths import resolved
 from forge_assets.model.settings import FILE_NAME, Settings, load_settings
 from forge_assets.store.files import digest_of, reporting_disk_errors, write_atomically
 from forge_assets.store.git import GitError, git
@@ -28,14 +29,19 @@ class Workspace:
     def find(cls, folder: Path | str | None = None, *, listed: bool = False) -> "Workspace":
         """A project that another lists keeps its own DATA, whatever the environment says."""
         named = folder or os.environ.get("FORGE_ASSETS_PROJECT")
-        root = Path(named or ".").expanduser().resolve()
+        root = resolved(named or ".")
         if not root.is_dir():
             raise UsageError(f"{root} is not a folder. Pass --project with the project's folder.")
-        problem = None
+        problem, chosen = None, None if listed else os.environ.get("FORGE_ASSETS_DATA")
         try:
             found = git(root, "rev-parse", "--show-toplevel", "--git-common-dir").splitlines()
         except GitError as error:
             default_data, problem = root / _DATA_WITHOUT_GIT, str(error)
+            if not chosen and _data_is_in_git(root, problem):
+                raise StoreError(
+                    f"The archive of {root} is kept in its repository, but git failed: {problem}. "
+                    "Nothing was changed. Make `git status` work there."
+                ) from None
         else:
             top = Path(found[0]).resolve()
             default_data = (root / found[1]).resolve() / "forge-assets"
@@ -45,8 +51,7 @@ class Workspace:
                 root = top
             if not default_data.exists() and (root / _DATA_WITHOUT_GIT).is_dir():
                 _adopt(root / _DATA_WITHOUT_GIT, default_data)
-        chosen = (not listed and os.environ.get("FORGE_ASSETS_DATA")) or default_data
-        return cls(root, Path(chosen).expanduser().resolve(), load_settings(root), problem)
+        return cls(root, resolved(chosen or default_data), load_settings(root), problem)
 
     @property
     def archive(self) -> Path:
@@ -66,7 +71,7 @@ class Workspace:
         named = listed.items() if isinstance(listed, dict) else [("", path) for path in listed]
         projects: dict[str, Path] = {}
         for name, path in named:
-            folder = (self.root / Path(path.replace("\\", "/")).expanduser()).resolve()
+            folder = resolved(self.root / Path(path.replace("\\", "/")).expanduser())
             key = re.sub(r"\W", "_", name or folder.name, flags=re.ASCII) or "project"
             if folder != self.root and folder not in projects.values():
                 projects[f"{key}_{len(projects) + 1}" if key in projects else key] = folder
@@ -75,7 +80,7 @@ class Workspace:
     def output_folder(self, name: str) -> Path:
         """Make a folder of ours under `.forge/`, which ignores itself in git."""
         folder = self.root / ".forge" / name
-        if not folder.resolve().is_relative_to((self.root / ".forge").resolve()):
+        if not resolved(folder).is_relative_to(resolved(self.root / ".forge")):
             raise StoreError(f"{folder} is a link out of .forge/. Remove the link.")
         if not (folder / ".gitignore").exists():
             write_atomically(folder / ".gitignore", b"*\n")
@@ -106,6 +111,13 @@ class Workspace:
 
 def _is_project(folder: Path) -> bool:
     return (folder / ".forge").is_dir() or (folder / FILE_NAME).is_file()
+
+
+def _data_is_in_git(root: Path, problem: str) -> bool:
+    """Going on without git would then start a second archive, which knows nothing of `forget`."""
+    markers = [folder / ".git" for folder in (root, *root.parents)]
+    is_worktree = "not a git repository" not in problem and any(map(os.path.isfile, markers))
+    return is_worktree or any(map(os.path.isdir, (m / "forge-assets" for m in markers)))
 
 
 def _adopt(old: Path, new: Path) -> None:

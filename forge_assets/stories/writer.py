@@ -5,6 +5,7 @@ from typing import Any
 
 from forge_assets.model.bundled import bundled
 from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.paths import resolved
 from forge_assets.model.results import StoryRun
 from forge_assets.model.text import decode
 from forge_assets.store.files import Versioned, digest_of, read_versioned, write_json
@@ -95,7 +96,7 @@ class Writer:
             self.run.cost_usd += self.model.cost(input_tokens, output_tokens) or 0
 
     def _prompt(self, name: str) -> str:
-        own = (self.workspace.root / OVERRIDES / f"{name}.md").resolve()
+        own = resolved(self.workspace.root / OVERRIDES / f"{name}.md")
         usable = own.is_file() and own.is_relative_to(self.workspace.root / OVERRIDES)
         return decode(
             (own if usable else bundled("resources") / "prompts" / f"{name}.md").read_bytes()

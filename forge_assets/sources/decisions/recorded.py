@@ -9,11 +9,10 @@ import yaml
 from forge_assets.model.edges import EDGE_ENDS, KNOWLEDGE_EDGES
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.knowledge import KNOWLEDGE_TYPES
-from forge_assets.model.text import printable
 from forge_assets.model.times import iso, parse_time
 from forge_assets.sources.base import BadRecordError, SourceFile
 from forge_assets.sources.decisions.rows import KnowledgeFile
-from forge_assets.sources.masking import mask
+from forge_assets.sources.masking import mask, mask_name
 from forge_assets.store.files import FORMAT
 
 MAX_BYTES, MAX_VALUES = 1_000_000, 100_000
@@ -37,7 +36,7 @@ def load_yaml(text: str) -> Any:
             }
         if isinstance(value, list):
             return [plain(inner) for inner in value]
-        return mask(value).strip() if key in _FREE_TEXT else printable(value or "").strip()
+        return mask(value).strip() if key in _FREE_TEXT else mask_name(value or "").strip()
 
     try:
         if len(text) > MAX_BYTES or re.search(r"[\[{]{200}|(?:- ){200}", text):

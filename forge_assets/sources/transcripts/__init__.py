@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from forge_assets.model.table import Row
-from forge_assets.model.text import printable
 from forge_assets.sources.base import MAX_FOLDER_DEPTH, Source, SourceFile, fingerprint, walk
+from forge_assets.sources.masking import mask_name
 from forge_assets.sources.transcripts.checkouts import Checkouts
 from forge_assets.sources.transcripts.rows import TABLES
 from forge_assets.store.files import digest_of
@@ -44,7 +44,7 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
         scope = digest_of([checkouts, folder.all_sessions])
         read = partial(_read, checkouts, folder.all_sessions, personal, Path(folder.path))
         for path, mark in transcript_files(Path(folder.path)).items():
-            name = printable(path.replace("\\", "/"))
+            name = mask_name(path.replace("\\", "/"))
             if name not in seen and not _is_of(name, personal.forgotten_sessions):
                 seen.add(name)
                 yield SourceFile(name, path, f"{mark} {scope}", read, workspace)

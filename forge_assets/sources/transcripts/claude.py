@@ -4,10 +4,9 @@ from datetime import datetime
 
 import msgspec
 
-from forge_assets.model.text import printable
 from forge_assets.model.transcripts import Agent, Operation, PromptKind
 from forge_assets.sources.base import BadRecordError, SourceFile
-from forge_assets.sources.masking import preview
+from forge_assets.sources.masking import mask_name, preview
 from forge_assets.sources.transcripts.claude_lines import (
     Block,
     Input,
@@ -73,7 +72,7 @@ class _Reader(Transcript):
             self.unknown[line.type] += 1
 
     def _session_id(self, line: Line) -> str:
-        return printable(line.session_id or next(iter(self.sessions), self.file.path.stem))
+        return mask_name(line.session_id or next(iter(self.sessions), self.file.path.stem))
 
     def _take_message(self, line: Line, kind: str) -> None:
         message, at = line.message, moment(line.timestamp)
@@ -121,7 +120,7 @@ class _Reader(Transcript):
         known = self.usage.get(message.id)
         if known is None:
             model = message.model and preview(message.model, 200)
-            known = UsageRecord(printable(message.id), session_id, self.file.name, at, model)
+            known = UsageRecord(mask_name(message.id), session_id, self.file.name, at, model)
             self.usage[message.id] = known
         # Every line of a response repeats its usage, and the counts can grow from line to line.
         hour = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
@@ -134,7 +133,7 @@ class _Reader(Transcript):
         known.cache_read_tokens = max(known.cache_read_tokens, usage.cache_read_input_tokens or 0)
 
     def _take_call(self, line: Line, block: Block, session_id: str, at: datetime) -> None:
-        call_id, tool = clean_id(block.id, "a tool call's id"), printable(block.name or "unknown")
+        call_id, tool = clean_id(block.id, "a tool call's id"), mask_name(block.name or "unknown")
         if call_id in self.calls:
             return
         given = block.input if isinstance(block.input, Input) else Input()
@@ -166,7 +165,7 @@ class _Reader(Transcript):
             call.note_commits(_result_text(block))
         if isinstance(outcome := line.tool_use_result, ToolOutcome):
             if isinstance(outcome.agent_id, str):
-                call.spawned_agent_id = printable(outcome.agent_id[:500])
+                call.spawned_agent_id = mask_name(outcome.agent_id[:500])
             match outcome.git_operation:
                 case {"commit": {"sha": str(sha)}} if sha.isalnum() and 7 <= len(sha) <= 64:
                     call.commits.append(CommitSeen(sha.lower(), ""))

@@ -5,9 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from forge_assets.model.text import printable
 from forge_assets.sources.base import BadRecordError, SourceFile
-from forge_assets.sources.masking import preview
+from forge_assets.sources.masking import mask_name, preview
 from forge_assets.sources.transcripts.codex_lines import (
     CHANGES,
     Line,
@@ -43,7 +42,7 @@ class _Reader(Transcript):
     def __init__(self, file: SourceFile, folder: Path) -> None:
         super().__init__(file, "codex")
         self._folder = folder
-        self._id = printable(file.path.name.split(".")[0][-36:])  # until a line names it
+        self._id = mask_name(file.path.name.split(".")[0][-36:])  # until a line names it
         self._cwd: str | None = None
         self._model: str | None = None
         self._stamp: str | float | None = None
@@ -76,7 +75,7 @@ class _Reader(Transcript):
         self._is_subagent = isinstance(meta.source, dict) and "subagent" in meta.source
         match meta.source:
             case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
-                session.parent_id = printable(parent[:500])
+                session.parent_id = mask_name(parent[:500])
         session.parent_id = meta.parent_thread_id or meta.forked_from_id or session.parent_id
         session.branch = preview(text_of(json_object(meta.git).get("branch")), 200) or None
         if meta.forked_from_id:
@@ -156,7 +155,7 @@ class _Reader(Transcript):
 
     def _take_call(self, item: Payload, at: datetime) -> CallRecord:
         call_id = clean_id(item.call_id or item.id, "call_id")
-        tool = printable(item.name or "apply_patch")
+        tool = mask_name(item.name or "apply_patch")
         arguments = json_object(item.arguments)
         text = command_text(
             next(filter(None, map(arguments.get, ("cmd", "command", "input"))), item.input)

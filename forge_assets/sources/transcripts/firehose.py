@@ -9,10 +9,9 @@ from typing import get_args
 
 import msgspec
 
-from forge_assets.model.text import printable
 from forge_assets.model.transcripts import Operation
 from forge_assets.sources.base import BadRecordError, SourceFile
-from forge_assets.sources.masking import preview
+from forge_assets.sources.masking import mask_name, preview
 from forge_assets.sources.transcripts.codex_lines import command_text, json_object
 from forge_assets.sources.transcripts.human import human_prompt, without_context
 from forge_assets.sources.transcripts.lines import Id, Stamp, Tokens, clean_id, moment, read_lines
@@ -90,7 +89,7 @@ class _Reader(Transcript):
         # pks makes each subagent a session, whose "prompt" is its parent's task.
         by_person = not row.is_compact_summary and not row.session_id.startswith("agent-")
         if prompt and by_person and self._is_new(row, row.text):
-            key = printable(row.uuid or digest_of([row.session_id, at, row.text]))
+            key = mask_name(row.uuid or digest_of([row.session_id, at, row.text]))
             kind = "slash" if prompt[1].startswith("/") else prompt[0]
             self.add_prompt(key, session.session_id, at, kind, prompt[1])
 
@@ -108,7 +107,7 @@ class _Reader(Transcript):
     def take_error(self, row: _Row, _: int) -> None:
         if row.kind == "interruption" and self._is_new(row, row.kind):
             self.session(
-                printable(row.session_id), moment(row.timestamp_utc), None
+                mask_name(row.session_id), moment(row.timestamp_utc), None
             ).interruptions += 1
         elif call := self.calls.get(row.tool_use_id or ""):
             call.note_error(row.snippet)
@@ -133,7 +132,7 @@ class _Reader(Transcript):
     def _call(self, row: _Row, call_id: str, tool: str) -> CallRecord:
         at = moment(row.timestamp_utc)
         session_id = self.session(clean_id(row.session_id, "sessionId"), at, None).session_id
-        call = CallRecord(call_id, session_id, self.file.name, at, printable(tool), "")
+        call = CallRecord(call_id, session_id, self.file.name, at, mask_name(tool), "")
         call.prompt_rule = "time"
         return self.calls.setdefault(call_id, call)
 

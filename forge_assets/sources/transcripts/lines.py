@@ -10,8 +10,9 @@ from typing import IO, Annotated, TypeVar
 
 import msgspec
 
-from forge_assets.model.text import decode, encoding_of, printable
+from forge_assets.model.text import decode, encoding_of
 from forge_assets.sources.base import MAX_FILE_BYTES, BadRecordError, SourceFile
+from forge_assets.sources.masking import mask_name
 from forge_assets.sources.records import decode_json, read_time
 
 T = TypeVar("T")
@@ -98,4 +99,4 @@ def moment(stamp: Stamp) -> datetime:
 def clean_id(value: str | None, key: str) -> str:
     if not value:
         raise BadRecordError(f"{key} is missing")
-    return printable(value)
+    return mask_name(value)

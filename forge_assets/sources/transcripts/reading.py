@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from forge_assets.model.paths import resolved
 from forge_assets.sources.base import BadRecordError, SourceFile
 from forge_assets.sources.transcripts.checkouts import Checkouts
 from forge_assets.sources.transcripts.claude import read_claude
@@ -31,7 +32,7 @@ def working_folders(path: Path) -> Iterator[str]:
 def read_transcript(
     file: SourceFile, folder: Path, checkouts: Checkouts, everything: bool
 ) -> list[TranscriptRow]:
-    if not file.path.resolve().is_relative_to(folder.resolve()) and file.path.is_symlink():
+    if file.path.is_symlink() and not resolved(file.path).is_relative_to(resolved(folder)):
         raise BadRecordError("it links out of its transcript folder, so it is not read")
     if file.path.is_dir():
         transcript = read_firehose(file)
