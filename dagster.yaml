@@ -7,3 +7,5 @@ run_monitoring: {enabled: true, max_runtime_seconds: 3600}
 retention:
   sensor: {purge_after_days: {skipped: 1, failure: 30, success: 30}}
 python_logs: {python_log_level: INFO}
+# Steps print nothing, and capturing their output starts two processes for each.
+compute_logs: {module: dagster._core.storage.noop_compute_log_manager, class: NoOpComputeLogManager}

@@ -1,14 +1,19 @@
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
 
 from forge_assets import ForgeAssetsError, UsageError
+from forge_assets.cli.output import table
 from forge_assets.queries.sql import run_sql
 from tests.logs import ago, command, passed
+
+ENDLESS = "SELECT count(*) FROM range(1000000000000) WHERE hash(range) = 1"
 
 
 def test_an_empty_folder_gives_a_useful_answer(tmp_path):
@@ -41,6 +46,11 @@ def test_it_works_with_git_not_installed(logs):
         (["digest", "--as-of", "03/04/2026"], 2, "ambiguous"),
         (["digest", "--since", "1d", "--date", "2026-01-01"], 2, "not both"),
         (["graph", "sql", "SELECT nope"], 2, "nope"),
+        (["knowledge", "record", "--title", "--rationale"], 2, "--title needs a value"),
+        (["patterns", "--format", "json", "suppress", "x"], 2, "Put --format after `suppress`"),
+        (["graph", "--as-of", "2026-01-01", "stats"], 2, "Put --as-of after"),
+        (["patterns", "--limit", "0"], 2, "at least 1"),
+        (["graph", "export", "--to", "json", "-"], 2, "Give a path"),
         (["graph", "stats", "--no-refresh"], 1, "no snapshot"),
     ],
 )
@@ -78,9 +88,35 @@ def test_sql_cannot_write_or_reach_files(logs, sql):
 
 
 def test_sql_is_stopped_at_its_time_limit(logs):
-    endless = "SELECT count(*) FROM range(1000000000000) WHERE hash(range) = 1"
     with pytest.raises(ForgeAssetsError, match="stopped after"):
-        logs.project._service.read(lambda graph: run_sql(graph, endless, 1, seconds=0.1))
+        logs.project._service.read(lambda graph: run_sql(graph, ENDLESS, 1, seconds=0.1))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs SIGINT.")
+@pytest.mark.parametrize("words", [["mcp"], ["graph", "sql", ENDLESS]])
+def test_ctrl_c_stops_a_command_quietly(logs, words):
+    arguments = [sys.executable, "-m", "forge_assets", *words, "--project", logs.root]
+    with subprocess.Popen(
+        arguments,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not (logs.root / ".forge/graph/snapshot.json").exists():
+            time.sleep(0.1)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, b"")
+
+
+def test_a_narrow_table_folds_prose_before_it_splits_a_path(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    _, *lines = table(["file", "note"], [["src/orders/repository.test.js", "a few words " * 9]])
+    assert (lines[0].split()[0], max(map(len, lines)) <= 40) == (
+        "src/orders/repository.test.js",
+        True,
+    )
 
 
 def test_a_read_command_loads_nothing_heavy(logs):

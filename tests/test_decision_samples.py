@@ -1,5 +1,6 @@
 """Four public ADR collections, with model-labelled questions and statement pairs."""
 
+import os
 from collections import Counter
 
 import pytest
@@ -130,3 +131,11 @@ def test_check_brings_up_an_undeclared_replacement(sets, model, new, old):
         assert any(
             f"/{old}" in row["id"] for row in sets["beis-roda"].knowledge.check(proposal).rows
         )
+
+
+def test_the_model_runtime_keeps_no_telemetry(model, logs, tmp_path):
+    logs.json("knowledge", "record", "--title", "Uploads must not exceed 10 MB")
+    (home := tmp_path / "home").mkdir()
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    done = logs.cli("knowledge", "ask", "how big?", env=inherited | {"HOME": str(home)})
+    assert (done.returncode, done.stderr, list(home.iterdir())) == (0, "", [])

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 
 import pytest
 
@@ -84,6 +85,12 @@ def test_a_broken_table_is_caught_by_the_helper_or_without_it(
         monkeypatch.delattr(validator, "validate_snapshot")  # only the helper can answer
     with validator.warm_validator() as check, pytest.raises(ForgeAssetsError, match="be_between"):
         rebuild_now(workspace, validate=check)
+
+
+def test_ctrl_c_in_a_step_is_an_interruption_not_a_failure(workspace, monkeypatch):
+    monkeypatch.setattr(stages, "link", lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        rebuild_now(workspace)
 
 
 def test_an_older_staged_graph_never_replaces_a_newer_one(logs, workspace):

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from forge_assets.cli import app
+from forge_assets.cli.parsing import SHARED_OPTIONS
 from forge_assets.mcp import build_server
 from forge_assets.model.edges import EDGE_ENDS, grouped_ends
 from forge_assets.model.schema import NODE_TABLES, TABLES
@@ -18,7 +19,6 @@ from forge_assets.project.live import LiveProject
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "<!-- Written by `make generate`. Edit the code, not this page. -->"
-SHARED_OPTIONS = ("--project", "--format", "--as-of", "--no-refresh")
 
 
 def generated_files() -> dict[str, str]:
@@ -89,8 +89,9 @@ def all_commands(command=app, path=()) -> Iterator[tuple[str, object]]:
 def _commands_page() -> Iterator[str]:
     yield from ["# Commands", "", NOTICE, ""]
     yield "Results go to stdout; progress and warnings go to stderr. The exit code is 0 for success"
-    yield "(rejects and findings included), 1 for failure and 2 for bad usage. JSON keys are"
-    yield from ['camelCase, and a list is `{"rows": [...]}`.', ""]
+    yield "(rejects and findings included), 1 for failure, 2 for bad usage and 130 after Ctrl-C."
+    yield 'JSON keys are camelCase, and a list is `{"rows": [...]}`. The exception is'
+    yield from ["`commit-plan`, which keeps pks's keys.", ""]
     commands = dict(all_commands())
     yield from ["Each command lists which of these shared options it takes.", ""]
     yield from _options([p for p in commands["graph stats"].params if p.opts[0] in SHARED_OPTIONS])

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 
 import click
@@ -20,8 +21,8 @@ from forge_assets.cli import (
     upkeep,
     why,
 )
-from forge_assets.cli.options import Group
 from forge_assets.cli.output import say
+from forge_assets.cli.parsing import Group
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 
@@ -61,7 +62,16 @@ def app() -> None:
     """One graph of run logs, git, agent transcripts and decisions, and what it shows."""
 
 
+def _stop_at_once(*_: object) -> None:
+    """Every write survives a kill, while an exception can hang in a library or print a trace."""
+    if sys.stderr.isatty():
+        os.write(2, b"\x1b[?25h\n")  # a progress bar hides the cursor
+    os._exit(130)
+
+
 def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop_at_once)
     # Collecting garbage during imports and at exit takes a tenth of a command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

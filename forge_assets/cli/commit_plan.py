@@ -20,6 +20,7 @@ from forge_assets.cli.output import (
     styled,
     wrapped,
 )
+from forge_assets.cli.parsing import Whole
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import (
     CommitPlan,
@@ -37,7 +38,7 @@ from forge_assets.project import Project
 @flag("--uncommitted", "Plan every change.")
 @click.option(
     "--min-files",
-    type=click.IntRange(1),
+    type=Whole(1),
     default=1,
     metavar="N",
     help="The fewest files that make a group.",

@@ -19,6 +19,7 @@ from forge_assets.cli.output import (
     say,
     styled,
 )
+from forge_assets.cli.parsing import Whole
 from forge_assets.model.progress import working
 
 _NEXT = (
@@ -37,7 +38,7 @@ _NEXT = (
 )
 @click.option(
     "--size",
-    type=click.IntRange(12, 10_000),
+    type=Whole(12, 10_000),
     default=24,
     metavar="N",
     help="Plans, from 12; 250 make a year.",

@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 
 from forge_assets.cli.options import (
-    Group,
     as_of_option,
     flag,
     limit_option,
@@ -27,6 +26,7 @@ from forge_assets.cli.output import (
     styled,
     wrapped,
 )
+from forge_assets.cli.parsing import Group
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import (
     Digest,
@@ -56,12 +56,9 @@ def patterns(
     no_refresh: bool,
 ) -> None:
     """List what keeps going wrong, most severe first."""
-    subcommand = click.get_current_context().invoked_subcommand
-    if subcommand is None:
+    if click.get_current_context().invoked_subcommand is None:
         found = open_project(folder, no_refresh).patterns(since=since, limit=limit, as_of=as_of)
         emit(found, form, patterns_text)
-    elif folder:
-        raise UsageError(f"Put --project after `{subcommand}`.")
 
 
 @patterns.command()

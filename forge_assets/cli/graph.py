@@ -9,7 +9,6 @@ import click
 
 from forge_assets.cli.options import (
     PATH,
-    Group,
     flag,
     limit_option,
     no_refresh_option,
@@ -28,6 +27,8 @@ from forge_assets.cli.output import (
     table,
     warn,
 )
+from forge_assets.cli.parsing import Group
+from forge_assets.model.errors import UsageError
 from forge_assets.model.progress import working
 from forge_assets.model.results import (
     Stats,
@@ -131,6 +132,8 @@ def traverse(request: str, project: Project, form: str, as_of: str | None) -> No
 @reading
 def export(path: Path, to: str, project: Project, form: str, as_of: str | None) -> None:
     """Write the graph for other tools."""
+    if str(path) == "-":
+        raise UsageError("An export is written to a file or a folder. Give a path instead of -.")
     done = project.export(path, to=to, as_of=as_of)
     emit(done, form, lambda e: [f"Wrote {e.nodes:,} nodes and {e.edges:,} edges to {e.path}."])
 

@@ -7,7 +7,6 @@ import click
 from forge_assets.cli.knowledge_text import contradictions_text, nodes_text, recorded_text
 from forge_assets.cli.options import (
     PATH,
-    Group,
     flag,
     limit_option,
     reading,
@@ -18,6 +17,7 @@ from forge_assets.cli.output import (
     emit,
     read_input,
 )
+from forge_assets.cli.parsing import Group, Whole
 from forge_assets.model.errors import UsageError
 from forge_assets.model.progress import working
 from forge_assets.project import Project
@@ -108,9 +108,7 @@ def chain(node: str, project: Project, form: str, as_of: str | None) -> None:
 
 @knowledge.command()
 @_node_argument
-@click.option(
-    "--depth", type=click.IntRange(1, 4), default=2, metavar="N", help="How many edges to follow."
-)
+@click.option("--depth", type=Whole(1, 4), default=2, metavar="N", help="How many edges to follow.")
 @limit_option(50)
 @reading
 def context(
@@ -137,10 +135,13 @@ def explain(node: str, project: Project, form: str, as_of: str | None) -> None:
 @click.option("--type", "kind", default="Decision", metavar="TYPE", help="Its node type.")
 @click.option("--body", default="", show_default=False, metavar="TEXT", help="The detail.")
 @click.option("--rationale", default="", show_default=False, metavar="TEXT", help="Why.")
-@click.option("--supersedes", multiple=True, metavar="NODE", help="What it replaces.")
+@click.option("--supersedes", multiple=True, metavar="NODE", help="What it replaces. Repeatable.")
 @flag("--partial", "It replaces only a part.")
 @click.option(
-    "--link", multiple=True, metavar="EDGE=NODE", help="Another edge, such as validates=bug-7."
+    "--link",
+    multiple=True,
+    metavar="EDGE=NODE",
+    help="Another edge, such as validates=bug-7. Repeatable.",
 )
 @with_project
 def record(

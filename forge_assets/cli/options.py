@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from forge_assets.cli.output import warn
+from forge_assets.cli.parsing import Whole
 from forge_assets.project import Project
 
 Command = Callable[..., None]
@@ -30,13 +31,6 @@ no_refresh_option = click.option(
 )
 
 
-class Group(click.Group):
-    """Lists its commands in the order of their use, not by name."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
-
 def flag(name: str, summary: str) -> Decorator:
     return click.option(name, is_flag=True, help=summary)
 
@@ -48,9 +42,7 @@ def since_option(default: str | None = None) -> Decorator:
 
 def limit_option(default: int | None = None) -> Decorator:
     summary = "The most rows to print."
-    return click.option(
-        "--limit", type=click.IntRange(1), default=default, metavar="N", help=summary
-    )
+    return click.option("--limit", type=Whole(1), default=default, metavar="N", help=summary)
 
 
 def with_folder(command: Command, formats: tuple[str, ...] = ()) -> Command:

@@ -114,9 +114,10 @@ def table(
     ]
     head = [_heading(column) if labelled else one_line(printable(column)) for column in columns]
     widths = [max(map(_width, cells)) for cells in zip(head, *body, strict=True)]
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > _NARROWEST_COLUMN:
-        widths[widths.index(max(widths))] -= 1
+    if sys.stdout.isatty():
+        words = [" ".join(cells).split() for cells in zip(head, *body, strict=True)]
+        _narrow(widths, [max(map(_width, column), default=0) for column in words])
+        _narrow(widths, [_NARROWEST_COLUMN] * len(widths))  # only now split paths and ids
     numeric = [
         any(type(v) in (int, float) for v in values) for values in zip(head, *rows, strict=True)
     ]
@@ -127,6 +128,14 @@ def table(
         for parts in zip_longest(*folded, fillvalue=""):
             line = "  ".join(map(_pad, parts, widths, numeric)).rstrip()
             yield styled(line, bold=True) if cells is head else line
+
+
+def _narrow(widths: list[int], floors: list[int]) -> None:
+    """Take from the column with most to spare, until the table fits the terminal."""
+    for _ in range(sum(widths) + 2 * (len(widths) - 1) - shutil.get_terminal_size().columns):
+        spare = [width - floor for width, floor in zip(widths, floors, strict=True)]
+        if max(spare) > 0:
+            widths[spare.index(max(spare))] -= 1
 
 
 def _width(text: str) -> int:

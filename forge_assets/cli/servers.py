@@ -1,6 +1,7 @@
 """The commands that keep running."""
 
 import json
+import signal
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -14,12 +15,13 @@ from forge_assets.cli.options import (
 from forge_assets.cli.output import (
     say,
 )
+from forge_assets.cli.parsing import Whole
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.store.workspace import Workspace
 
 
 def _port_option(default: int) -> Decorator:
-    ports, summary = click.IntRange(1, 65_535), "The port, on 127.0.0.1."
+    ports, summary = Whole(1, 65_535), "The port, on 127.0.0.1."
     return click.option("--port", type=ports, default=default, metavar="N", help=summary)
 
 
@@ -53,6 +55,7 @@ def dashboard(port: int, folder: Path | None, form: str) -> None:
         raise ForgeAssetsError(
             f"Port {port} cannot be used: {error.strerror}. Pass --port."
         ) from None
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # to finish the open requests
     with listener, closing(LiveProject(folder)) as live, suppress(KeyboardInterrupt):
         server = uvicorn.Server(uvicorn.Config(Dashboard(live).app(), log_level="warning"))
         _announce("The dashboard", f"http://127.0.0.1:{port}", form)
@@ -66,7 +69,7 @@ def mcp(read_only: bool, folder: Path | None, form: str) -> None:
     """Serve the graph to an agent, over MCP on stdio."""
     from forge_assets.project.live import LiveProject
 
-    with closing(LiveProject(folder)) as live, suppress(KeyboardInterrupt):
+    with closing(LiveProject(folder)) as live:
         from forge_assets.mcp import build_server  # loads while the first refresh runs
 
         build_server(live, read_only=read_only).run()

@@ -8,7 +8,6 @@ import click
 
 from forge_assets.cli.options import (
     Command,
-    Group,
     flag,
     with_project,
 )
@@ -16,6 +15,7 @@ from forge_assets.cli.output import (
     emit,
     styled,
 )
+from forge_assets.cli.parsing import Group, Whole
 from forge_assets.model.progress import working
 from forge_assets.model.results import (
     StoryRun,
@@ -34,9 +34,7 @@ def _caps(command: Command) -> Command:
             metavar="N",
             help="The most to spend in this run.",
         ),
-        click.option(
-            "--limit", type=click.IntRange(0), metavar="N", help="The most calls in this run."
-        ),
+        click.option("--limit", type=Whole(0), metavar="N", help="The most calls in this run."),
         flag("--dry-run", "Only estimate the tokens and cost."),
     ):
         command = option(command)

@@ -8,7 +8,6 @@ import click
 
 from forge_assets.cli.options import (
     PATH,
-    Group,
     flag,
     limit_option,
     reading,
@@ -26,6 +25,7 @@ from forge_assets.cli.output import (
     table,
     wrapped,
 )
+from forge_assets.cli.parsing import Group
 from forge_assets.model.progress import working
 from forge_assets.model.results import (
     Rows,
@@ -103,7 +103,7 @@ def _status_text(result: TranscriptStatus) -> Iterator[str]:
             "Tool calls": f"{result.tool_calls:,}, of which {result.tool_errors:,} failed",
             "File operations": ", ".join(f"{n:,} {op}" for op, n in result.file_ops.items()) or 0,
             "Tokens": tokens.format(**result.tokens),
-            "At list prices": usd(result.cost_usd) + unpriced,
+            "At list prices": usd(result.cost_usd) + unpriced if result.sessions else "-",
         }
     )
 

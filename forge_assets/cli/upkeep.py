@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from forge_assets.cli.options import (
-    Group,
     no_refresh_option,
     with_folder,
     with_project,
@@ -19,6 +18,7 @@ from forge_assets.cli.output import (
     warn,
     wrapped,
 )
+from forge_assets.cli.parsing import Group
 from forge_assets.model.results import (
     Health,
 )

@@ -26,6 +26,7 @@ _saving = threading.Lock()
 
 class Embedder:
     def __init__(self, model: Path, tokenizer: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # the call below comes too late for it
         import onnxruntime
         from tokenizers import Tokenizer
 

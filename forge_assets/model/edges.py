@@ -96,6 +96,7 @@ RULE_WORDS = {
     "names-folder": "names its folder",
     "listed-files": "lists the file",
     "stack-trace": "in its stack trace",
+    "logged-files": "logged by the run",
     "orphans": "left it uncommitted",
     "declared-scope": "in its declared scope",
 }

@@ -14,3 +14,9 @@ def failure_cause(events: Sequence[dg.DagsterEvent]) -> str:
             error = failure.error.cause or failure.error
             return f"Step {event.step_key} failed: {error.message.strip()}"
     return "It was killed, or did not start."
+
+
+def was_interrupted(events: Sequence[dg.DagsterEvent]) -> bool:
+    """Dagster catches Ctrl-C itself, so that it can record the run."""
+    errors = (event.step_failure_data.error for event in events)
+    return any(error and error.cls_name == "DagsterExecutionInterruptedError" for error in errors)

@@ -7,7 +7,7 @@ import dagster as dg
 from forge_assets.model.errors import CheckError, ForgeAssetsError
 from forge_assets.pipeline.assets import FULL_TAG
 from forge_assets.pipeline.build import own_definitions
-from forge_assets.pipeline.failures import failure_cause
+from forge_assets.pipeline.failures import failure_cause, was_interrupted
 from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.suites import Validator, validate_snapshot
 from forge_assets.store.workspace import Workspace
@@ -24,12 +24,15 @@ def rebuild_now(
     with instance:
         tags = {FULL_TAG: "true"} if full else {}
         result = job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=tags)
+    failures = result.get_step_failure_events()
+    if was_interrupted(failures):
+        raise KeyboardInterrupt
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
     if failed:
         causes = "; ".join(f"{check.check_name}: {check.description}" for check in failed)
         raise CheckError(f"A check failed, so the last good snapshot stays in service. {causes}.")
     if not result.success:
-        raise ForgeAssetsError(failure_cause(result.get_step_failure_events()))
+        raise ForgeAssetsError(failure_cause(failures))
 
 
 def _open_instance(home: Path) -> dg.DagsterInstance:

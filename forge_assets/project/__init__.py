@@ -166,7 +166,7 @@ class Project(Part):
         from forge_assets.digest.digests import day_digest, save_yesterday, window_digest
 
         if since is not None and date is not None:
-            raise UsageError("Give --since or --date, not both.")
+            raise UsageError("Give a window or a date, not both.")
         moment, length = self._time(as_of), parse_duration("24h" if since is None else since)
         if date is not None:
             day = parse_day(date, self._workspace.settings.zone)

@@ -47,9 +47,9 @@ def find_query(name: str, arguments: dict[str, str]) -> Query:
     if query is None:
         raise unknown_name("query", name, by_name)
     for missing in sorted(set(query.needs) - arguments.keys()):
-        raise UsageError(f"{query.name} needs a {missing}. Usage: {usage(query)}")
+        raise UsageError(f"{query.name} needs a {missing}. On the command line: {usage(query)}")
     for extra in sorted(arguments.keys() - {*query.needs, *query.takes}):
-        raise UsageError(f"{query.name} takes no {extra}. Usage: {usage(query)}")
+        raise UsageError(f"{query.name} takes no {extra}. On the command line: {usage(query)}")
     return query
 
 

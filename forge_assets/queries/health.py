@@ -64,7 +64,8 @@ def source_warnings(workspace: Workspace) -> list[str]:
             f"FORGE_ASSETS_DATA also holds the logs of {others[0]}. If that is another project, "
             "give each its own folder, as their graphs are merged."
         )
-    if not any(any(source.find(workspace)) for source in SOURCES if source.name != "git"):
+    found = any(any(source.find(workspace)) for source in SOURCES if source.name != "git")
+    if not found and not any(workspace.archive.glob("*.parquet")):
         warnings.append(
             f"{workspace.root} has no plans and no logs under .forge/, nor transcripts or "
             "decisions. Pass --project if it is the wrong folder, or try `forge-assets demo`."

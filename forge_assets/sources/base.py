@@ -69,7 +69,7 @@ class SourceFile:
         text = self.text(max_bytes)
         if "\0" in text:
             raise BadRecordError("it is not a text file")
-        return text
+        return text.replace("\xa0", " ")
 
 
 Reader = Callable[[SourceFile], Iterable[Row]]
