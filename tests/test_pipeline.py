@@ -1,7 +1,7 @@
 import json
 import os
-import signal
 
+import dagster as dg
 import pytest
 
 from forge_assets import ForgeAssetsError, Project
@@ -88,7 +88,10 @@ def test_a_broken_table_is_caught_by_the_helper_or_without_it(
 
 
 def test_ctrl_c_in_a_step_is_an_interruption_not_a_failure(workspace, monkeypatch):
-    monkeypatch.setattr(stages, "link", lambda _: signal.raise_signal(signal.SIGINT))
+    def interrupt(_):
+        raise dg.DagsterExecutionInterruptedError  # what Dagster turns the signal into
+
+    monkeypatch.setattr(stages, "link", interrupt)
     with pytest.raises(KeyboardInterrupt):
         rebuild_now(workspace)
 
