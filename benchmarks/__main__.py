@@ -17,16 +17,16 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import data
 from forge_assets import Project
+from forge_assets.delivery.snapshot_json import writing_snapshot_json
 from forge_assets.demo import MIN_PLANS, generate
 from forge_assets.demo.planted import HOT_FILE
-from forge_assets.graph.snapshot_json import writing_snapshot_json
 from forge_assets.queries.canned import QUERIES
 from forge_assets.store.database import open_database
 from forge_assets.store.personal import TranscriptFolder, changing_personal
 from forge_assets.store.snapshots import read_pointer
 from forge_assets.store.workspace import Workspace
 from tests import samples
-from tests.test_mcp import connect
+from tests.mcp.test_tools import connect
 
 COMMAND = Path(sys.executable).with_name("forge-assets")
 D = [sys.executable, "-c", "import duckdb"]

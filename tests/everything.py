@@ -3,8 +3,8 @@
 import json
 
 from forge_assets.model.times import iso
-from tests.agents import Claude, Codex
 from tests.logs import ago, failed, passed
+from tests.transcripts import Claude, Codex
 
 
 def write_everything(logs, text="plain words"):

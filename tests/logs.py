@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import duckdb
 
 from forge_assets import Project
-from forge_assets.model.schema import TABLES
+from forge_assets.catalog import TABLES
 from forge_assets.model.times import iso
 
 NOW = datetime(2026, 9, 30, 12, tzinfo=UTC)

@@ -8,11 +8,11 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from forge_assets.catalog import NODE_TABLES, TABLES
 from forge_assets.cli import app
 from forge_assets.cli.parsing import SHARED_OPTIONS
 from forge_assets.mcp import build_server
 from forge_assets.model.edges import EDGE_ENDS, grouped_ends
-from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node, columns, node_types
 from forge_assets.pipeline.suites import suite_document
 from forge_assets.project.live import LiveProject

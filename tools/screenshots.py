@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.pipeline.demo_project import make_demo
 from tests import browser
-from tests.test_dashboard import dashboard
+from tests.web.test_dashboard import dashboard
 from tools.generate import ROOT
 
 FILE_PAGE = f"/node?id=File:{HOT_FILE}"

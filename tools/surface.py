@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import forge_assets
+from forge_assets.catalog import TABLES, tables_by_node_type
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.model.edges import EDGE_ENDS
-from forge_assets.model.schema import TABLES, tables_by_node_type
 from forge_assets.model.table import columns
 from forge_assets.pipeline.build import deployment_definitions
 from forge_assets.pipeline.demo_project import make_demo

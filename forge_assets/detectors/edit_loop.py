@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
+from forge_assets.agents.tables import SHELL_TOOLS, Session
 from forge_assets.detectors.evidence import common_error, error_shape, subject
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
-from forge_assets.model.transcripts import SHELL_TOOLS, Session
 from forge_assets.store.reader import Graph
 
 NAME = "edit-fail-loop"

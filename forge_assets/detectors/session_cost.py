@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from statistics import median
 
+from forge_assets.agents.tables import Session
 from forge_assets.model.results import Finding
 from forge_assets.model.text import plural, usd
 from forge_assets.model.times import Window
-from forge_assets.model.transcripts import Session
 from forge_assets.store.reader import Graph
 
 NAME = "session-cost-anomaly"

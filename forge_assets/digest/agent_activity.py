@@ -1,10 +1,10 @@
 """What agents did in the window: sessions, spend, commits and the files most reworked."""
 
+from forge_assets.agents.tables import Session
 from forge_assets.digest.context import Context
 from forge_assets.model.paths import OUTSIDE_FILE_ID
 from forge_assets.model.results import Section, Values
 from forge_assets.model.text import plural, usd
-from forge_assets.model.transcripts import Session
 
 ID, TITLE = "agent-activity", "Agent sessions"
 MAX_FILES = 3

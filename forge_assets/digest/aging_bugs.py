@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES, Bug, MetaBug
 from forge_assets.digest.context import Context, no_data
-from forge_assets.model.delivery import RESOLVED_BUG_STATUSES, Bug, MetaBug
 from forge_assets.model.results import Section, Values
 from forge_assets.model.text import plural
 

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 
 from forge_assets.digest import build_digest
 from forge_assets.digest.saved import is_saved, save_digest
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.model import times
 from forge_assets.model.errors import StoreError, UsageError
 from forge_assets.model.results import Digest

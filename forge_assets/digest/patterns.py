@@ -1,11 +1,11 @@
 """The findings that no other section shows, new ones first."""
 
+from forge_assets.agents.tables import Session
+from forge_assets.delivery.tables import Execution
 from forge_assets.digest.context import Context, no_data
 from forge_assets.digest.cost_anomaly import top_finding
-from forge_assets.model.delivery import Execution
 from forge_assets.model.results import Section
 from forge_assets.model.text import plural
-from forge_assets.model.transcripts import Session
 
 ID, TITLE = "patterns", "Recurring patterns"
 

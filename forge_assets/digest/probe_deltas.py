@@ -1,7 +1,7 @@
 """Models that became available or unavailable in the window."""
 
+from forge_assets.delivery.tables import ModelProbe
 from forge_assets.digest.context import Context, no_data
-from forge_assets.model.delivery import ModelProbe
 from forge_assets.model.results import Section, Values
 from forge_assets.model.text import plural
 

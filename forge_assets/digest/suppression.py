@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from forge_assets.digest import build_digest
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Suppression
 from forge_assets.model.text import printable

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 
+from forge_assets.catalog import TABLES
+from forge_assets.engine.ingest import ReadFile, Stores
 from forge_assets.model.bookkeeping import Notice, Reject, StatusChange
 from forge_assets.model.edges import Edge, EdgeType
-from forge_assets.model.schema import TABLES
 from forge_assets.model.table import Row, Table
-from forge_assets.sources.ingest import ReadFile, Stores
 from forge_assets.store.snapshots import nodes_query
 
 R = TypeVar("R", bound=Row)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from forge_assets.sources import masking
-from forge_assets.sources.listing import Listing, listing_digest
+from forge_assets.engine.listing import Listing, listing_digest
+from forge_assets.model import masking
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import load_personal
 from forge_assets.store.snapshots import Origin, Snapshot

@@ -1,32 +1,32 @@
 """Runs every linking rule, in order, and writes the tables."""
 
-from forge_assets.graph.adrs import Adrs
-from forge_assets.graph.bug_links import link_causes, link_fixes
-from forge_assets.graph.bugs import link_bugs
+from forge_assets.agents.records import PromptRecord, SessionRecord
+from forge_assets.agents.steps.responses import link_responses
+from forge_assets.agents.steps.session_commits import link_session_commits
+from forge_assets.agents.steps.sessions import Sessions
+from forge_assets.agents.steps.tool_calls import link_tool_calls
+from forge_assets.code.git_log import GitCommit, LineCounts
+from forge_assets.code.history import History
+from forge_assets.delivery.sources.ledgers import PerformanceEntry
+from forge_assets.delivery.sources.plans import Plan
+from forge_assets.delivery.sources.run_events import RunRecord
+from forge_assets.delivery.sources.slice_logs import AttemptRecord
+from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.steps.bug_links import link_causes, link_fixes
+from forge_assets.delivery.steps.bugs import link_bugs
+from forge_assets.delivery.steps.incidents import link_incidents
+from forge_assets.delivery.steps.outline import Catalog
+from forge_assets.delivery.steps.progress import link_progress
+from forge_assets.delivery.steps.runs import link_runs
+from forge_assets.delivery.steps.signals import link_signals
+from forge_assets.delivery.steps.slice_commits import SliceCommits, link_slice_commits
+from forge_assets.engine.ingest import ReadFile, Stores
 from forge_assets.graph.builder import GraphBuilder
-from forge_assets.graph.catalog import Catalog
-from forge_assets.graph.history import History
-from forge_assets.graph.incidents import link_incidents
-from forge_assets.graph.knowledge_nodes import KnowledgeNodes
-from forge_assets.graph.mentions import link_mentions
-from forge_assets.graph.plan_knowledge import link_plan_knowledge
-from forge_assets.graph.progress import link_progress
-from forge_assets.graph.recorded_knowledge import RecordedKnowledge
-from forge_assets.graph.responses import link_responses
-from forge_assets.graph.runs import link_runs
-from forge_assets.graph.session_commits import link_session_commits
-from forge_assets.graph.sessions import Sessions
-from forge_assets.graph.signals import link_signals
-from forge_assets.graph.slice_commits import SliceCommits, link_slice_commits
-from forge_assets.graph.tool_calls import link_tool_calls
-from forge_assets.sources.commits import GitCommit, LineCounts
-from forge_assets.sources.ingest import ReadFile, Stores
-from forge_assets.sources.ledgers import PerformanceEntry
-from forge_assets.sources.plans import Plan
-from forge_assets.sources.run_events import RunRecord
-from forge_assets.sources.slice_logs import AttemptRecord
-from forge_assets.sources.slice_results import SliceRecord
-from forge_assets.sources.transcripts.rows import PromptRecord, SessionRecord
+from forge_assets.knowledge.steps.adrs import Adrs
+from forge_assets.knowledge.steps.drafts import KnowledgeNodes
+from forge_assets.knowledge.steps.mentions import link_mentions
+from forge_assets.knowledge.steps.plans import link_plan_knowledge
+from forge_assets.knowledge.steps.recorded import RecordedKnowledge
 
 # The large tables, in the order that the rules read them.
 _READ = (

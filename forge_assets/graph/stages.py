@@ -7,15 +7,15 @@ from pathlib import Path
 
 import duckdb
 
+from forge_assets.delivery.snapshot_json import writing_snapshot_json
+from forge_assets.engine.checks import verify
+from forge_assets.engine.ingest import Stores, ingest, ingested_digest
+from forge_assets.engine.listing import Listing, list_files
 from forge_assets.graph.freshness import is_current, origin_of
 from forge_assets.graph.link import link
-from forge_assets.graph.snapshot_json import writing_snapshot_json
 from forge_assets.model.errors import CheckError, ForgeAssetsError
 from forge_assets.model.progress import working
-from forge_assets.sources.ingest import Stores, ingest, ingested_digest
-from forge_assets.sources.listing import Listing, list_files
 from forge_assets.store import snapshots
-from forge_assets.store.checks import verify
 from forge_assets.store.database import Database, open_database
 from forge_assets.store.files import remove, write_json
 from forge_assets.store.snapshots import STAGED, Snapshot

@@ -10,8 +10,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from forge_assets.knowledge.quantities import Quantity, quantities
+from forge_assets.knowledge.technologies import Technology, technologies_in
 from forge_assets.knowledge.words import split_words, stem, stems
-from forge_assets.model.technologies import Technology, technologies_in
 
 SAME_TOPIC = 0.4
 _DENIES = re.compile(

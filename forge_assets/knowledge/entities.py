@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
+from forge_assets.knowledge.technologies import technologies
 from forge_assets.model.results import Values
-from forge_assets.model.technologies import technologies
 from forge_assets.store.reader import Graph
 
 _ENTITIES = """

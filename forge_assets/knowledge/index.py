@@ -12,8 +12,8 @@ import numpy as np
 from forge_assets.knowledge.conflicts import conflict
 from forge_assets.knowledge.embedding import Embedder, Vectors, load_embedder
 from forge_assets.knowledge.standing import Standings
+from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.knowledge.words import stems
-from forge_assets.model.knowledge import IN_FORCE
 from forge_assets.model.results import Values
 from forge_assets.model.text import one_line
 from forge_assets.store.reader import Graph

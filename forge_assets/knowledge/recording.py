@@ -5,18 +5,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from forge_assets.model.errors import UsageError
-from forge_assets.model.knowledge import IN_FORCE, entity_id
-from forge_assets.model.paths import is_absolute, posix, resolved
-from forge_assets.queries.names import candidates, resolve
-from forge_assets.sources.decisions.recorded import MAX_BYTES, dump_recorded, validate
-from forge_assets.sources.decisions.rows import (
+from forge_assets.knowledge.names import candidates, resolve
+from forge_assets.knowledge.sources.recorded import MAX_BYTES, dump_recorded, validate
+from forge_assets.knowledge.sources.rows import (
     KNOWLEDGE_FOLDER,
     CitedBug,
     KnowledgeFile,
     RecordedEdge,
     RecordedNode,
 )
+from forge_assets.knowledge.tables import IN_FORCE, entity_id
+from forge_assets.model.errors import UsageError
+from forge_assets.model.paths import is_absolute, posix, resolved
 from forge_assets.store.files import digest_of, unique_name, write_atomically
 from forge_assets.store.reader import Graph
 

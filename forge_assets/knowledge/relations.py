@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from forge_assets.knowledge.standing import Standings, nodes_by_id
+from forge_assets.knowledge.tables import PARTIAL
 from forge_assets.model.edges import KNOWLEDGE_EDGES
-from forge_assets.model.knowledge import PARTIAL
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph

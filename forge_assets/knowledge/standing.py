@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from forge_assets.model.knowledge import IN_FORCE, PARTIAL
+from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 

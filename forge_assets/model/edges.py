@@ -3,9 +3,21 @@
 from datetime import datetime
 from typing import Annotated, Literal, get_args
 
-from forge_assets.model.knowledge import KNOWLEDGE_TYPES
 from forge_assets.model.table import Between, NodeId, Row
 
+KnowledgeType = Literal[
+    "Decision",
+    "Criterion",
+    "Constraint",
+    "Assumption",
+    "Requirement",
+    "Entity",
+    "APIContract",
+    "TestScenario",
+    "Learning",
+    "Alternative",
+]
+KNOWLEDGE_TYPES: tuple[str, ...] = get_args(KnowledgeType)
 KnowledgeEdge = Literal[
     "supersedes",
     "contradicts",

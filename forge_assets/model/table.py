@@ -52,8 +52,24 @@ class Node(Row, kw_only=True):
     occurred_at: Annotated[datetime | None, "When it first appeared, in UTC."]
     source: Annotated[str, "The file that it came from, or `git`."]
 
+    @classmethod
+    def id_of(cls, key: str) -> str:
+        return node_id(cls.__name__, key)
+
 
 Table = type[Row]
+
+
+def node_id(node_type: str, key: str) -> str:
+    return f"{node_type}:{key}"
+
+
+def type_of(node: str) -> str:
+    return node.partition(":")[0]
+
+
+def key_of(node: str) -> str:
+    return node.partition(":")[2]
 
 
 @dataclass(frozen=True)

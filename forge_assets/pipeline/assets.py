@@ -7,16 +7,19 @@ from typing import Any
 
 import dagster as dg
 
+from forge_assets.catalog import NODE_TABLES, TABLES
 from forge_assets.detectors import report_patterns
 from forge_assets.digest import without_transcript_text
 from forge_assets.digest.context import FINDINGS_SPAN
 from forge_assets.digest.digests import day_digest, days_window, window_digest
 from forge_assets.digest.render import digest_markdown, findings_markdown
+from forge_assets.engine.ingest import IngestReport, Stores, ingest
+from forge_assets.engine.listing import list_files
+from forge_assets.engine.service import GraphService
+from forge_assets.engine.source import Source
 from forge_assets.graph import stages
-from forge_assets.graph.service import GraphService
 from forge_assets.model.edges import Edge
 from forge_assets.model.paths import OUTSIDE_FILE_ID
-from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node
 from forge_assets.model.times import Window, now
 from forge_assets.notify.posts import post_digest
@@ -26,9 +29,6 @@ from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.pipeline.suites import Validator
 from forge_assets.queries.stats import graph_stats
 from forge_assets.sources import SOURCES
-from forge_assets.sources.base import Source
-from forge_assets.sources.ingest import IngestReport, Stores, ingest
-from forge_assets.sources.listing import list_files
 from forge_assets.store.snapshots import inspect
 
 FULL_TAG = "forge-assets/full"

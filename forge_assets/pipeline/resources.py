@@ -6,7 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.notify.slack import Slack
 from forge_assets.store.workspace import Workspace

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import dagster as dg
 
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.model.results import StoryRun
 from forge_assets.pipeline.assets import Materialized, Names
 from forge_assets.pipeline.resources import ProjectResource

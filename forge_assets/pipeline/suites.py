@@ -10,10 +10,10 @@ from typing import Any
 
 import duckdb
 
+from forge_assets.engine.checks import derived_columns, schema_problem
 from forge_assets.model.bundled import bundled
 from forge_assets.model.errors import CheckError
 from forge_assets.model.table import Table, columns
-from forge_assets.store.checks import derived_columns, schema_problem
 from forge_assets.store.snapshots import inspect
 
 _KEY = "row_key"

@@ -6,13 +6,13 @@ from datetime import date, timedelta
 import dagster as dg
 import msgspec
 
+from forge_assets.engine.listing import list_files, listing_digest
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import WEEKDAYS, SensorSettings, Settings
 from forge_assets.notify.blocks import alert_message
 from forge_assets.pipeline.assets import POST_TAG, Names
 from forge_assets.pipeline.failures import failure_cause
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
-from forge_assets.sources.listing import list_files, listing_digest
 from forge_assets.store.files import digest_of
 
 _UNDER_WAY = [

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
     CommitPlan,

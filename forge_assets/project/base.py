@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import UsageError
 from forge_assets.model.times import MAX_DAYS, Window, parse_as_of, parse_duration, parse_time
 from forge_assets.store.workspace import Workspace

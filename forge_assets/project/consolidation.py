@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.knowledge.index import BINDING, Index
 from forge_assets.knowledge.recording import prepare, write_record
-from forge_assets.model.edges import KNOWLEDGE_EDGES
-from forge_assets.model.errors import UsageError, unknown_name
-from forge_assets.model.results import Recorded, Values
-from forge_assets.model.times import now
-from forge_assets.sources.decisions.recorded import (
+from forge_assets.knowledge.sources.recorded import (
     RECORDABLE_STATUSES,
     RECORDABLE_TYPES,
     known_spelling,
 )
-from forge_assets.sources.decisions.rows import KnowledgeFile, RecordedEdge, RecordedNode
-from forge_assets.sources.masking import mask
+from forge_assets.knowledge.sources.rows import KnowledgeFile, RecordedEdge, RecordedNode
+from forge_assets.model.edges import KNOWLEDGE_EDGES
+from forge_assets.model.errors import UsageError, unknown_name
+from forge_assets.model.masking import mask
+from forge_assets.model.results import Recorded, Values
+from forge_assets.model.times import now
 from forge_assets.store.reader import Graph
 
 SIMILAR_ENOUGH = 0.5

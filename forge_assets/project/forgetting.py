@@ -4,16 +4,16 @@ import re
 from datetime import date
 from pathlib import Path
 
+from forge_assets.agents.source import transcript_files
 from forge_assets.digest.digests import day_digest
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.listing import list_files
+from forge_assets.engine.service import GraphService
+from forge_assets.knowledge.names import candidates, resolve
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.paths import resolved
 from forge_assets.model.results import Forgotten
 from forge_assets.model.times import now
-from forge_assets.queries.names import candidates, resolve
 from forge_assets.queries.paths import project_path
-from forge_assets.sources.listing import list_files
-from forge_assets.sources.transcripts import transcript_files
 from forge_assets.store.files import read_cached
 from forge_assets.store.personal import changing_personal
 from forge_assets.store.reader import Graph

@@ -6,27 +6,27 @@ from typing import Any
 
 import msgspec
 
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
+from forge_assets.engine.source import BadRecordError
 from forge_assets.knowledge import relations
 from forge_assets.knowledge.entities import duplicate_entities
 from forge_assets.knowledge.index import Index
+from forge_assets.knowledge.names import resolve
 from forge_assets.knowledge.recording import write_record
+from forge_assets.knowledge.sources.recorded import (
+    field_names,
+    known_spelling,
+    load_yaml,
+)
+from forge_assets.knowledge.sources.rows import KnowledgeFile, Pair, RecordedEdge
+from forge_assets.model.edges import KNOWLEDGE_TYPES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
-from forge_assets.model.knowledge import KNOWLEDGE_TYPES
 from forge_assets.model.results import Recorded, Rows, Values
 from forge_assets.model.text import printable
 from forge_assets.model.times import now
 from forge_assets.project.base import Part, Time, positive
 from forge_assets.project.consolidation import Consolidation
 from forge_assets.queries.health import pending_by_source
-from forge_assets.queries.names import resolve
-from forge_assets.sources.base import BadRecordError
-from forge_assets.sources.decisions.recorded import (
-    field_names,
-    known_spelling,
-    load_yaml,
-)
-from forge_assets.sources.decisions.rows import KnowledgeFile, Pair, RecordedEdge
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
 

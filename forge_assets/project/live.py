@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from forge_assets.model.delivery import RESOLVED_BUG_STATUSES
+from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import Briefing, Values
 from forge_assets.model.text import one_line, printable

@@ -7,17 +7,17 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.source import transcript_files
+from forge_assets.agents.tables import SHELL_TOOLS
+from forge_assets.engine.source import BadRecordError
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import resolved
 from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
 from forge_assets.model.text import printable
-from forge_assets.model.transcripts import SHELL_TOOLS
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.queries import transcripts
 from forge_assets.queries.paths import project_path
-from forge_assets.sources.base import BadRecordError
-from forge_assets.sources.transcripts import transcript_files
-from forge_assets.sources.transcripts.checkouts import Checkouts
 from forge_assets.store.personal import TranscriptFolder, changing_personal, load_personal
 
 _USUAL_PLACES = {
@@ -140,7 +140,7 @@ def _usual_folders() -> list[Path]:
 
 def _seen(folders: list[Path]) -> dict[str, int]:
     """The folders that the transcripts ran in, with how many did."""
-    from forge_assets.sources.transcripts.reading import working_folders
+    from forge_assets.agents.reading import working_folders
 
     seen = Counter[str]()
     for path in (Path(path) for folder in folders for path in transcript_files(folder)):

@@ -1,8 +1,8 @@
 """What lies round a bug."""
 
+from forge_assets.knowledge.names import resolve
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
-from forge_assets.queries.names import resolve
 
 _SQL = """
 WITH own AS MATERIALIZED (SELECT src, dst, type, rule FROM edges WHERE src = $bug OR dst = $bug),

@@ -1,6 +1,6 @@
 """Bugs grouped by a shared file or symbol."""
 
-from forge_assets.model.delivery import RESOLVED_BUG_STATUSES
+from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
 from forge_assets.queries.base import Query
 
 # A symbol's cluster is left out where a file's has the very same bugs.

@@ -3,8 +3,8 @@
 import json
 from datetime import timedelta
 
+from forge_assets.knowledge.names import resolve
 from forge_assets.model.results import Values
-from forge_assets.queries.names import resolve
 from forge_assets.queries.trials import TRIALS
 from forge_assets.store.reader import Graph
 

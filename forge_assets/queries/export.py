@@ -8,9 +8,9 @@ from xml.sax.saxutils import escape, quoteattr
 
 import msgspec
 
+from forge_assets.catalog import TABLES
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Export, Values
-from forge_assets.model.schema import TABLES
 from forge_assets.model.text import camel
 from forge_assets.model.times import iso
 from forge_assets.store.files import write_atomically

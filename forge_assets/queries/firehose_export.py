@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from forge_assets.agents.tables import SHELL_TOOLS
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Values
 from forge_assets.model.times import iso
-from forge_assets.model.transcripts import SHELL_TOOLS
 from forge_assets.store.files import digest_of, write_atomically
 from forge_assets.store.reader import Graph
 

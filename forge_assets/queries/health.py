@@ -5,6 +5,8 @@ from pathlib import Path
 
 import duckdb
 
+from forge_assets.engine.ingest import CHECKOUTS, ReadFile
+from forge_assets.engine.listing import Listing, list_files, reader_version
 from forge_assets.graph.freshness import live_origin
 from forge_assets.model.bookkeeping import SCHEMA_DRIFT
 from forge_assets.model.errors import StoreError
@@ -13,8 +15,6 @@ from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import now
 from forge_assets.sources import SOURCES
-from forge_assets.sources.ingest import CHECKOUTS, ReadFile
-from forge_assets.sources.listing import Listing, list_files, reader_version
 from forge_assets.store.database import CONFIG, path_literal
 from forge_assets.store.snapshots import Snapshot, inspect, read_pointer
 from forge_assets.store.suppressions import suppressions_in_force

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import is_absolute, posix, resolved
-from forge_assets.sources.masking import mask_name
 
 
 def project_path(root: Path, typed: str) -> str:

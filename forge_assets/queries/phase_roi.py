@@ -1,8 +1,8 @@
 """What a phase cost, and what it gave."""
 
+from forge_assets.knowledge.names import resolve
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
-from forge_assets.queries.names import resolve
 
 _SQL = """
 WITH links AS MATERIALIZED (

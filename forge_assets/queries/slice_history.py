@@ -1,9 +1,9 @@
 """How one slice number went across phases."""
 
+from forge_assets.knowledge.names import resolve
 from forge_assets.model.paths import slice_key
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
-from forge_assets.queries.names import resolve
 
 _SQL = r"""
 SELECT p.name AS phase, s.title, s.status, s.status <> 'failed' AS success,

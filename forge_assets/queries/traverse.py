@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import msgspec
 
+from forge_assets.catalog import tables_by_node_type
+from forge_assets.knowledge.names import candidates, resolve
 from forge_assets.model.edges import EDGE_ENDS, Edge
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Rows
-from forge_assets.model.schema import tables_by_node_type
 from forge_assets.model.table import Column, Table, columns
 from forge_assets.queries.conditions import Conditions
-from forge_assets.queries.names import candidates, resolve
 from forge_assets.queries.sql import DEFAULT_LIMIT, TIME_LIMIT_SECONDS, time_limit
 from forge_assets.store.reader import Graph
 

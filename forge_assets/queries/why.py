@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from forge_assets.model.delivery import RESOLVED_BUG_STATUSES
+from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
+from forge_assets.knowledge.names import resolve
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Values, Why
 from forge_assets.model.text import camel
-from forge_assets.queries.names import resolve
 from forge_assets.store.git import GitError, git
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace

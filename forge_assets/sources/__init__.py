@@ -1,10 +1,10 @@
-"""A reader per format: a file in, rows and rejects out. Internal."""
+"""Every source. Internal."""
 
-from forge_assets.sources import (
+from forge_assets.agents import source as transcripts
+from forge_assets.code import git_log as commits
+from forge_assets.delivery.sources import (
     bugs,
-    commits,
     costs,
-    decisions,
     drift,
     incidents,
     ledgers,
@@ -13,8 +13,8 @@ from forge_assets.sources import (
     team_activity,
     tool_calls,
     trajectories,
-    transcripts,
 )
+from forge_assets.knowledge.sources import folders as decisions
 
 SOURCES = (
     plans.SOURCE,

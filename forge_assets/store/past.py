@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from forge_assets.model.schema import NODE_TABLES, TABLES
+from forge_assets.catalog import NODE_TABLES, TABLES
 from forge_assets.model.table import Table, columns
 from forge_assets.store.database import literal
 from forge_assets.store.snapshots import nodes_query

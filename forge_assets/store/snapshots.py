@@ -8,8 +8,8 @@ from pathlib import Path
 import duckdb
 import msgspec
 
+from forge_assets.catalog import NODE_TABLES, TABLES
 from forge_assets.model import VERSION
-from forge_assets.model.schema import NODE_TABLES, TABLES
 from forge_assets.model.table import Node, columns
 from forge_assets.model.times import now
 from forge_assets.store.database import CONFIG, Database, configure, literal

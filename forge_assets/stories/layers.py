@@ -2,7 +2,7 @@
 
 import shutil
 
-from forge_assets.graph.service import GraphService
+from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.results import StoryRun
 from forge_assets.store.files import read_cached

@@ -1,0 +1,102 @@
+"""Streams a transcript's lines into typed structs. A bad line is one reject."""
+
+import io
+import json
+import stat
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Annotated, TypeVar
+
+import msgspec
+
+from forge_assets.engine.records import decode_json, read_time
+from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
+from forge_assets.model.masking import mask_name
+from forge_assets.model.text import decode, encoding_of
+
+T = TypeVar("T")
+MAX_LINE_BYTES = 128_000_000
+MAX_TRANSCRIPT_BYTES = 8_000_000_000
+Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+Id = Annotated[str, msgspec.Meta(max_length=500)]
+Stamp = str | float | None
+
+
+def raw_lines(path: Path) -> Iterator[bytes | None]:
+    """Each line with its newline, or None for one that is too long."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise BadRecordError("it is not a regular file")
+    total = 0
+    with _opened(path) as stream:
+        while line := stream.readline(MAX_LINE_BYTES):
+            total += len(line)
+            too_long = len(line) == MAX_LINE_BYTES
+            while len(line) == MAX_LINE_BYTES and total <= MAX_TRANSCRIPT_BYTES:
+                total += len(line := stream.readline(MAX_LINE_BYTES))
+            if total > MAX_TRANSCRIPT_BYTES:
+                raise BadRecordError(f"it is over the limit of {MAX_TRANSCRIPT_BYTES // 10**9} GB")
+            yield None if too_long else line
+
+
+def _opened(path: Path) -> IO[bytes]:
+    if path.suffix.lower() == ".zst":
+        import pyarrow as pa
+
+        return io.BufferedReader(pa.CompressedInputStream(str(path), "zstd"))
+    if path.stat().st_size > MAX_TRANSCRIPT_BYTES:
+        raise BadRecordError(f"it is over the limit of {MAX_TRANSCRIPT_BYTES // 10**9} GB")
+    with path.open("rb") as stream:
+        wide = encoding_of(stream.read(200)) != "utf-8-sig"
+    if wide and path.stat().st_size <= MAX_FILE_BYTES:  # copied through PowerShell
+        return io.BytesIO(decode(path.read_bytes()).encode())
+    return path.open("rb", buffering=1 << 16)
+
+
+def read_lines(file: SourceFile, path: Path, kind: type[T], take: Callable[[T, int], None]) -> None:
+    """Pass each record and its line number to `take`, which may refuse it."""
+    decoder = msgspec.json.Decoder(kind, strict=False)
+    for number, line in enumerate(raw_lines(path), 1):
+        try:
+            if line is None:
+                raise BadRecordError(f"the line is over the limit of {MAX_LINE_BYTES // 10**6} MB")
+            try:
+                record = decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                for record in _salvaged(line, decoder):
+                    take(record, number)
+            else:
+                take(record, number)
+        except BadRecordError as error:
+            if line is None or line.endswith(b"\n"):  # otherwise it is still being written
+                file.reject(number, str(error))
+
+
+def _salvaged(line: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
+    """Cope with half a surrogate pair, a byte order mark, or two records on one line."""
+    text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
+    while text:
+        value, end = decode_json(text)
+        text = text[end:].lstrip()
+        try:
+            yield decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        except msgspec.DecodeError as error:
+            field = str(error).partition(" - at ")[2]
+            raise BadRecordError(f"{field or 'the record'} has the wrong type or range") from None
+
+
+def moment(stamp: Stamp) -> datetime:
+    if isinstance(stamp, str) and stamp[:2] == "20" and stamp[-1] == "Z":  # the usual form
+        try:
+            return datetime.fromisoformat(stamp)
+        except ValueError:
+            pass
+    if stamp is None:
+        raise BadRecordError("timestamp is missing")
+    return read_time(str(stamp), "timestamp")
+
+
+def clean_id(value: str | None, key: str) -> str:
+    if not value:
+        raise BadRecordError(f"{key} is missing")
+    return mask_name(value)

@@ -1,0 +1,1 @@
+"""From archived transcripts to sessions, calls, costs and their commits."""

@@ -1,0 +1,69 @@
+"""Prices responses with genai-prices, through a cached card of rates for each model and day.
+
+Calling the library for each response would take several times as long as reading the logs.
+"""
+
+from datetime import datetime
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from forge_assets.engine.ingest import Stores
+from forge_assets.model.table import Row
+
+
+class Rates(msgspec.Struct):
+    """Dollars per million tokens, for a request of more than `above` input tokens."""
+
+    above: int
+    input: float
+    output: float
+    cache_write: float
+    cache_write_1h: float
+    cache_read: float
+
+
+class RateCard(Row):
+    table = "rate_cards"
+    key = ("model", "day")
+    model: str
+    day: datetime
+    library: str
+    tiers: list[Rates]
+    """Lowest first. Empty for a model that the library does not know."""
+
+
+def cache_rate_cards(stores: Stores, needed: list[tuple[str, datetime]]) -> None:
+    library = version("genai-prices")
+    known = {(c.model, c.day.date()) for c in stores.mirror.read(RateCard) if c.library == library}
+    missing = [(model, day) for model, day in needed if (model, day.date()) not in known]
+    if missing:
+        stores.mirror.add(
+            RateCard(model, day, library, _tiers(model, day)) for model, day in missing
+        )
+        stores.mirror.commit()
+
+
+def _tiers(model: str, day: datetime) -> list[Rates]:
+    from genai_prices import Usage, calc_price
+
+    try:
+        price = calc_price(Usage(), model, genai_request_timestamp=day).model_price
+    except LookupError:
+        return []
+    fresh, output = (getattr(price, f"{kind}_mtok", None) for kind in ("input", "output"))
+    if fresh is None and output is None:
+        return []
+    write, hour, read = (
+        getattr(price, f"cache_{k}_mtok", None) for k in ("write", "write_1h", "read")
+    )
+    write = fresh if write is None else write
+    kinds = (fresh, output, write, write if hour is None else hour, fresh if read is None else read)
+    starts = sorted({-1, *(tier.start for kind in kinds for tier in getattr(kind, "tiers", ()))})
+    return [Rates(start, *(_rate(kind, start) for kind in kinds)) for start in starts]
+
+
+def _rate(price: Any, above: int) -> float:
+    reached = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= above]
+    return float(reached[-1] if reached else getattr(price, "base", price) or 0)

@@ -1,0 +1,187 @@
+"""Mirrors git history: the commits reachable from HEAD or the default branch."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from forge_assets.delivery.sources.plans import Plan, parse_plan
+from forge_assets.engine.source import MAX_PROSE_BYTES, BadRecordError, Source, SourceFile
+from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.table import Row
+from forge_assets.model.text import decode
+from forge_assets.store.git import GitError, git, read_blobs
+from forge_assets.store.workspace import Workspace
+
+_DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
+_LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-M", "-l1000")
+# An empty field opens each commit. With -z no path is empty, and no message can hold a zero byte.
+_FORMAT = "--format=%x00%H %at %ct %P%x00%aN%x00%B"
+_LATEST_SECOND = 7_000_000_000
+
+
+class FileChange(msgspec.Struct, gc=False):
+    status: str
+    path: str
+    old_path: str | None = None
+
+
+class GitCommit(Row):
+    table = "git_commits"
+    key = ("sha",)
+    sha: str
+    source: str
+    parents: list[str]
+    authored_at: datetime
+    committed_at: datetime
+    author: str
+    subject: str
+    body: str
+    changes: list[FileChange]
+
+
+class DeletedPlan(Plan):
+    """The last version of a plan that git no longer has at its path."""
+
+    table = "deleted_plans"
+    source: str = "git"
+
+
+class FileLines(msgspec.Struct, gc=False):
+    path: str
+    added: int
+    removed: int
+
+
+class LineCounts(Row):
+    """Counted once, and only for the commits that need it."""
+
+    table = "line_counts"
+    key = ("sha",)
+    sha: str
+    files: list[FileLines]
+
+
+def _find(workspace: Workspace) -> Iterator[SourceFile]:
+    if workspace.git_problem:
+        return
+    try:
+        state = _state(workspace.root)
+    except GitError as error:
+        state = f"unreadable: {error}"
+    folders = workspace.settings.plan_folders
+    yield SourceFile("git", "git", f"{state}\n{folders}", _read_history, workspace)
+
+
+def _state(root: Path) -> str:
+    """The tips to read from, then what changes history without moving them."""
+    names = "".join(f"{name}^{{commit}}\n" for name in ("HEAD", *_DEFAULT_BRANCHES))
+    lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=names).splitlines()
+    head, remote, *local = (None if " " in line else line for line in lines)
+    tips = sorted({tip for tip in (head, remote, next(filter(None, local), None)) if tip})
+    shallow = root / git(root, "rev-parse", "--git-path", "shallow").strip()
+    return f"{' '.join(tips)}\n{shallow.read_text().split() if shallow.is_file() else ''}"
+
+
+def _read_history(file: SourceFile) -> Iterator[Row]:
+    root = file.workspace.root
+    tips, _, shape = file.fingerprint.partition("\n")
+    file.resumed = True  # if git fails, the history that we have still stands
+    if tips.startswith("unreadable"):
+        raise BadRecordError(f"git history is {tips}")
+    if shape.partition("\n")[0]:
+        file.notice(
+            "The clone is shallow, so older commits are missing. Run `git fetch --unshallow`."
+        )
+    known, _, known_shape = (file.cursor or "").partition("\n")
+    only_grew = known_shape == shape and _only_grew(root, known.split(), tips.split())
+    revisions = [*tips.split(), "--not", *(known.split() if only_grew else [])]
+    try:
+        log = git(root, *_LOG, "--name-status", _FORMAT, *revisions, "--") if tips else ""
+    except GitError as error:
+        raise BadRecordError(f"git history is unreadable: {error}") from None
+    commits = list(_commits(log))
+    yield from commits
+    yield from _deleted_plans(file.workspace, commits)
+    file.cursor, file.resumed = file.fingerprint, only_grew
+
+
+def _deleted_plans(workspace: Workspace, commits: list[GitCommit]) -> Iterator[Plan]:
+    """Finished plans often get deleted, so read each as it was just before."""
+    folders = tuple(f"{folder}/" for folder in workspace.settings.plan_folders)
+    deleted = {
+        change.path: commit.sha
+        for commit in reversed(commits)
+        for change in commit.changes
+        if change.status == "D" and change.path.startswith(folders) and "\n" not in change.path
+    }
+    names = {
+        f"{sha}^:./{path}": path for path, sha in deleted.items() if path.lower().endswith(".md")
+    }
+    for name, content in read_blobs(workspace.root, list(names), MAX_PROSE_BYTES):
+        if plan := parse_plan(names[name], decode(content), DeletedPlan):
+            yield plan
+
+
+def _only_grew(root: Path, known: list[str], tips: list[str]) -> bool:
+    try:
+        return bool(known) and not git(root, "rev-list", "-1", *known, "--not", *tips, "--")
+    except GitError:  # an old tip has been collected
+        return False
+
+
+def _commits(log: str) -> Iterator[GitCommit]:
+    fields = iter(log.split("\0")[1:])
+    for header in fields:
+        sha, authored, committed, *parents = header.rstrip().split(" ")
+        author, message = next(fields), next(fields)
+        changes = []
+        while status := next(fields, "").strip()[:1]:
+            old_path = mask_name(next(fields)) if status in "RC" else None
+            changes.append(FileChange(status, mask_name(next(fields)), old_path))
+        subject, _, body = message.strip().partition("\n")
+        yield GitCommit(
+            sha,
+            "git",
+            parents,
+            _time(authored),
+            _time(committed),
+            preview(author, 200),
+            preview(subject, 500),
+            preview(body, 8000),
+            changes,
+        )
+
+
+def _time(seconds: str) -> datetime:
+    return datetime.fromtimestamp(
+        min(int(seconds), _LATEST_SECOND) if seconds.isdigit() else 0, UTC
+    )
+
+
+def count_lines(root: Path, shas: list[str]) -> list[LineCounts]:
+    """Count the lines added and removed. This is thirty times dearer than paths alone."""
+    log = git(
+        root, *_LOG, "--numstat", "--format=%H", "--no-walk", "--stdin", stdin="\n".join(shas)
+    )
+    counts = {sha: LineCounts(sha, []) for sha in shas}
+    fields, sha = iter(log.split("\0")), ""
+    for field in fields:
+        if change := re.fullmatch(r"\n?(\d+|-)\t(\d+|-)\t(.*)", field, re.S):
+            path = change[3] or (next(fields), next(fields))[1]  # a rename lists both paths next
+            added, removed = (0 if n == "-" else int(n) for n in (change[1], change[2]))
+            counts[sha].files.append(FileLines(mask_name(path), added, removed))
+        else:
+            sha = field.strip()
+    return list(counts.values())
+
+
+SOURCE = Source(
+    name="git",
+    doc="Commits reachable from HEAD or the default branch, with the paths that they changed.",
+    tables=(GitCommit, DeletedPlan),
+    find=_find,
+    mirrored=True,
+)

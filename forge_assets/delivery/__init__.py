@@ -1,0 +1,1 @@
+"""Plan Forge and the open log format. Internal."""

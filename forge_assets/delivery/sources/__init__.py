@@ -1,0 +1,1 @@
+"""A reader for each kind of log: a file in, rows and rejects out."""

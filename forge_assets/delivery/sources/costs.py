@@ -1,0 +1,14 @@
+"""Reads the open log format's cost samples."""
+
+from forge_assets.delivery.sources.open_log import CostRecord, cost_record
+from forge_assets.engine.records import each_record
+from forge_assets.engine.source import Source, files_in
+
+_read = each_record(cost_record)
+
+SOURCE = Source(
+    name="costs",
+    doc="Cost samples in the open log format.",
+    tables=(CostRecord,),
+    find=files_in(".forge/cost", {"*.json": _read, "*.jsonl": _read}),
+)

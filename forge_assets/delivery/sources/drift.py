@@ -1,0 +1,27 @@
+"""Reads drift reports, which are JSON Lines under either file name."""
+
+from collections.abc import Iterator
+
+from forge_assets.delivery.tables import DriftReport
+from forge_assets.engine.records import Record, each_record, required
+from forge_assets.engine.source import Source, files_in
+
+
+def _report(record: Record) -> Iterator[DriftReport]:
+    violations = record.get("violations")
+    yield DriftReport(
+        required(record.time("timestamp"), "timestamp"),
+        required(record.number("score", high=100), "score"),
+        len(violations) if isinstance(violations, list) else None,
+        record.file.name,
+    )
+
+
+_read = each_record(_report, may_be_empty=True)
+
+SOURCE = Source(
+    name="drift",
+    doc="Drift scores.",
+    tables=(DriftReport,),
+    find=files_in(".forge", {"drift-history.json": _read, "drift-history.jsonl": _read}),
+)

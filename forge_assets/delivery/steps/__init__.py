@@ -1,0 +1,1 @@
+"""From archived logs to phases, slices, runs, bugs and incidents."""

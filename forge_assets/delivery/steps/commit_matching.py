@@ -1,0 +1,174 @@
+"""Decides which plan a commit means when it names a slice. A missing link beats a wrong one."""
+
+import re
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from forge_assets.code.git_log import GitCommit
+from forge_assets.delivery.steps.commit_messages import Claim, claims
+from forge_assets.delivery.steps.outline import Catalog
+from forge_assets.delivery.steps.runs import Outcome
+from forge_assets.delivery.tables import Phase, Slice
+from forge_assets.model.paths import covers
+
+SAME_WORK = timedelta(minutes=10)
+ACTIVE = timedelta(days=1)
+STALE = timedelta(days=30)
+ENOUGH, MARGIN = 1.0, 0.25
+"""A candidate needs this score and this lead over the next. The same title scores 2."""
+_TITLE_START = 24
+_FILLER = frozenset(
+    "a an and the of to for in on with by add feat fix docs test tests plan phase slice".split()
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    piece: Slice
+    commit: GitCommit
+    rule: str
+    confidence: float
+
+
+class CommitMatcher:
+    def __init__(self, catalog: Catalog, outcomes: list[Outcome]) -> None:
+        self.catalog = catalog
+        self._phases = {phase.id: phase for phase in catalog.phases.values()}
+        self._by_title: dict[tuple[str, str], list[Slice]] = defaultdict(list)
+        self._by_key: dict[str, list[Slice]] = defaultdict(list)
+        self._passes: dict[str, list[datetime]] = defaultdict(list)
+        self._activity: dict[str, list[datetime]] = defaultdict(list)
+        for phase in self._phases.values():
+            for key, piece in catalog.slices[phase.id].items():
+                self._by_key[key].append(piece)
+                self._by_title[key, _plain(piece.title)[:_TITLE_START]].append(piece)
+            for commit in catalog.history.touches.get(phase.path or "", []):
+                insort(self._activity[phase.id], commit.authored_at)
+        for outcome in outcomes:
+            insort(self._activity[outcome.piece.phase_id], outcome.execution.occurred_at)
+            if outcome.execution.status == "passed":
+                self._passes[outcome.piece.id].append(outcome.execution.occurred_at)
+
+    def matches(self, commits: list[GitCommit]) -> Iterator[Match]:
+        """Plain cases go first: they show when each plan was being worked on."""
+        unclear = []
+        for commit in commits:
+            for claim in claims(commit):
+                if self._only_edits_plans(commit):
+                    break
+                if plain := self._plain_case(commit, claim):
+                    insort(self._activity[plain[0].phase_id], commit.authored_at)
+                    yield from self._with_siblings(commit, claim, *plain)
+                else:
+                    unclear.append((commit, claim))
+        for commit, claim in unclear:
+            if piece := self._best(commit, claim):
+                yield from self._with_siblings(commit, claim, piece, "message-and-context", 0.7)
+
+    def _only_edits_plans(self, commit: GitCommit) -> bool:
+        paths = [change.path for change in commit.changes]
+        return bool(paths) and all(self.catalog.is_plan_file(path) for path in paths)
+
+    def _plain_case(self, commit: GitCommit, claim: Claim) -> tuple[Slice, str, float] | None:
+        title = _plain(claim.text)
+        same_title = [
+            piece
+            for piece in self._by_title.get((claim.slice_keys[0], title[:_TITLE_START]), [])
+            if title and _plain(piece.title).startswith(title)
+        ]
+        just_passed = [
+            piece
+            for piece in same_title
+            if any(abs(at - commit.authored_at) <= SAME_WORK for at in self._passes[piece.id])
+        ]
+        named = self._named(claim)
+        if len(just_passed) == 1:
+            return just_passed[0], "message-and-run", 0.95
+        if named and len(named) == 1:
+            return named[0], "message-names-phase", 0.9
+        if len(same_title) == 1 and claim.is_explicit and (named is None or same_title[0] in named):
+            return same_title[0], "message-title", 0.9
+        return None
+
+    def _named(self, claim: Claim) -> list[Slice] | None:
+        """The slices of the phase that the claim names. None if it names no phase."""
+        if claim.phase is None:
+            return None
+        phases = self.catalog.named(claim.phase) or self._by_name_start(claim.phase)
+        if not phases and not claim.phase[0].isdigit():  # just the word "phase" in a sentence
+            return None
+        found = (self.catalog.slices[phase.id].get(claim.slice_keys[0]) for phase in phases)
+        return [piece for piece in found if piece]
+
+    def _by_name_start(self, name: str) -> list[Phase]:
+        start = f"phase-{name}-".lower()
+        return [
+            phase for plan, phase in self.catalog.phases.items() if f"{plan}-".startswith(start)
+        ]
+
+    def _best(self, commit: GitCommit, claim: Claim) -> Slice | None:
+        named = self._named(claim)
+        if named == [] and claim.phase and not self.catalog.named(claim.phase):
+            return None  # its plan is gone, and another plan's slice would be wrong
+        candidates = named or self._by_key.get(claim.slice_keys[0], [])
+        scored = sorted(
+            ((self._score(commit, claim, piece), piece.id, piece) for piece in candidates),
+            reverse=True,
+        )
+        scores = [score for score, _, _ in scored] + [0.0, 0.0]
+        enough = 0 if named else ENOUGH if claim.is_explicit else 1.5 * ENOUGH
+        return scored[0][2] if scores[0] > enough and scores[0] - scores[1] >= MARGIN else None
+
+    def _score(self, commit: GitCommit, claim: Claim, piece: Slice) -> float:
+        said, title = _words(claim.text), _words(piece.title)
+        plan = _words(self._phases[piece.phase_id].plan)
+        score = 2 * len(said & title) / max(min(len(said), len(title)), 2)
+        score += len((said | _words(claim.scope)) & plan) / max(len(plan), 1)
+        gap = self._gap(piece.phase_id, commit.authored_at)
+        if gap <= ACTIVE:
+            score += 0.75 if gap <= ACTIVE / 8 else 0.5
+        elif gap != timedelta.max and gap > STALE:
+            score -= 1
+        return score + (self._scope_overlap(commit, piece) if score > 0 else 0)
+
+    def _gap(self, phase_id: str, at: datetime) -> timedelta:
+        times = self._activity[phase_id]
+        index = bisect_left(times, at)
+        return min(
+            (abs(t - at) for t in times[max(index - 1, 0) : index + 1]), default=timedelta.max
+        )
+
+    def _scope_overlap(self, commit: GitCommit, piece: Slice) -> float:
+        """The share of the slice's declared scope that the commit changed."""
+        planned = self.catalog.planned.get(piece.id)
+        if not planned or not planned.scope:
+            return 0
+        paths = [change.path for change in commit.changes[:200]]
+        scope = planned.scope[:50]
+        return sum(any(covers(entry, path) for path in paths) for entry in scope) / max(
+            len(scope), 2
+        )
+
+    def _with_siblings(
+        self, commit: GitCommit, claim: Claim, first: Slice, rule: str, confidence: float
+    ) -> Iterator[Match]:
+        siblings = self.catalog.slices[first.phase_id]
+        if claim.is_squashed:
+            rule, confidence = "squashed-message", min(confidence, 0.8)
+        for key in claim.slice_keys:
+            if key in siblings:
+                yield Match(siblings[key], commit, rule, confidence)
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.lower())
+
+
+@lru_cache(maxsize=65_536)
+def _words(text: str) -> frozenset[str]:
+    words = re.findall(r"[^\W_]{2,}", text.lower())
+    return frozenset(w.removesuffix("s") for w in words if w not in _FILLER and not w.isdigit())

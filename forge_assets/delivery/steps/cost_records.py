@@ -1,0 +1,73 @@
+"""Joins the open format's cost samples to runs. A cost that an event gave is not added again."""
+
+from datetime import timedelta
+
+from forge_assets.delivery.sources.open_log import CostRecord
+from forge_assets.delivery.sources.run_events import RunRecord
+from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.steps.run_facts import RunFacts, merged, unnamed_run
+from forge_assets.graph.builder import GraphBuilder
+from forge_assets.model.paths import slice_key
+
+NEAR = timedelta(hours=6)
+"""How far in time a sample with no run id may be from the run that it is about."""
+
+
+def join_cost_records(graph: GraphBuilder, by_plan: dict[str, list[RunFacts]]) -> None:
+    by_id = {run.id: run for runs in by_plan.values() for run in runs}
+    sampled: set[tuple[str, str]] = set()
+    for record in sorted(graph.read(CostRecord), key=lambda record: record.at):
+        plan = record.plan or ""
+        runs = by_plan[plan.lower()]
+        run = by_id.get(record.run_id) if record.run_id else _nearest(record, runs)
+        if run is None and not plan:
+            graph.notice(
+                record.source, f"The run {record.run_id} resolves to nothing. Give a plan."
+            )
+            continue
+        if run is None:
+            run = unnamed_run(plan, record.at, record.at, record.source, runs, record.run_id)
+            by_id[run.id], run.recovered = run, False
+        if record.slice_id is None:
+            total = RunRecord(run.id, "cost", record.source, cost_usd=record.cost_usd)
+            run.record = merged([run.record, total])
+        else:
+            _join_slice(record, record.slice_id, run, sampled)
+
+
+def _nearest(record: CostRecord, runs: list[RunFacts]) -> RunFacts | None:
+    def gap(run: RunFacts) -> timedelta:
+        times = [result.at for result in _results(record, run) if result.at]
+        return min(abs(at - record.at) for at in times or [run.record.ended_at or run.started_at])
+
+    return min((run for run in runs if gap(run) <= NEAR), key=gap, default=None)
+
+
+def _results(record: CostRecord, run: RunFacts) -> list[SliceRecord]:
+    key = slice_key(record.slice_id or "")
+    return [result for result in run.results if result.status and slice_key(result.slice_id) == key]
+
+
+def _join_slice(
+    record: CostRecord, slice_id: str, run: RunFacts, sampled: set[tuple[str, str]]
+) -> None:
+    sample = SliceRecord(
+        run.id,
+        slice_id,
+        "cost",
+        record.source,
+        at=record.at,
+        model=record.model,
+        tokens_in=record.tokens_in,
+        tokens_out=record.tokens_out,
+        cost_usd=record.cost_usd,
+    )
+    results = _results(record, run)
+    if results:
+        result = min(results, key=lambda result: abs((result.at or record.at) - record.at))
+        joined = run.results[run.results.index(result)] = merged([result, sample])
+        if result.cost_usd is None or (run.id, slice_id) in sampled:  # samples add up
+            joined.cost_usd = (result.cost_usd or 0) + record.cost_usd
+            sampled.add((run.id, slice_id))
+    else:
+        run.loose_costs.append(sample)

@@ -1,0 +1,138 @@
+"""Joins the ledgers to runs by plan and time, and so recovers the runs that were pruned."""
+
+import re
+from collections import defaultdict
+from datetime import datetime, timedelta
+
+from forge_assets.delivery.sources.ledgers import CostEntry, PerformanceEntry, Postmortem
+from forge_assets.delivery.sources.run_events import RunRecord
+from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.steps.cost_records import join_cost_records
+from forge_assets.delivery.steps.run_facts import (
+    RunFacts,
+    date_results,
+    logged_runs,
+    merged,
+    unnamed_run,
+)
+from forge_assets.graph.builder import GraphBuilder
+from forge_assets.model.paths import slice_key
+
+SAME_MOMENT = timedelta(seconds=5)
+SAME_EXECUTION = timedelta(minutes=1)
+OVERHEAD = timedelta(minutes=10)
+"""The most that a run is taken to spend outside its slices."""
+DRY_RUN = "dry-run"
+_NOT_A_COMMAND = re.compile(r"worker|unknown|scope-escape|deletion-inversion|\w*error\b", re.I)
+
+
+def all_runs(graph: GraphBuilder) -> list[RunFacts]:
+    """Every real run, oldest first."""
+    by_plan: dict[str, list[RunFacts]] = defaultdict(list)
+    for run in logged_runs(graph):
+        by_plan[run.plan.lower()].append(run)
+    for cost in graph.read(CostEntry):
+        _join_cost(cost, by_plan[cost.plan.lower()])
+    for entry in sorted(graph.read(PerformanceEntry), key=lambda entry: entry.ended_at):
+        _join_performance(entry, by_plan[entry.plan.lower()])
+    for postmortem in graph.read(Postmortem):
+        _join_postmortem(postmortem, by_plan[postmortem.plan.lower()])
+    join_cost_records(graph, by_plan)
+    runs = [run for runs in by_plan.values() for run in runs]
+    for run in runs:
+        real = [result for result in run.results if DRY_RUN not in (result.worker, result.model)]
+        run.dry |= len(real) < len(run.results) and not any(result.status for result in real)
+        run.results = real
+        date_results(run)
+    return sorted((run for run in runs if not run.dry), key=lambda run: (run.started_at, run.id))
+
+
+def _ended_at(moment: datetime, runs: list[RunFacts]) -> RunFacts | None:
+    gaps = [(abs(run.record.ended_at - moment), run) for run in runs if run.record.ended_at]
+    gap, run = min(gaps, key=lambda pair: pair[0], default=(timedelta.max, None))
+    return run if gap <= SAME_MOMENT else None
+
+
+def _earliest_start(end: datetime, duration_ms: int | None) -> datetime:
+    return end - timedelta(milliseconds=min(duration_ms or 0, 1e10)) - OVERHEAD
+
+
+def _join_cost(cost: CostEntry, runs: list[RunFacts]) -> None:
+    start = _earliest_start(cost.ended_at, cost.duration_ms)
+    open_runs = [
+        r for r in runs if not r.record.ended_at and start <= r.started_at <= cost.ended_at
+    ]
+    run = _ended_at(cost.ended_at, runs) or (open_runs[-1] if open_runs else None)
+    if run is None:
+        earlier_ends = [r.record.ended_at for r in runs if r.record.ended_at]
+        start = max([start + OVERHEAD, *(end for end in earlier_ends if end < cost.ended_at)])
+        run = unnamed_run(cost.plan, start, cost.ended_at, cost.source, runs)
+    ledger = RunRecord(
+        run.id,
+        "ledger",
+        cost.source,
+        ended_at=cost.ended_at,
+        status=cost.status,
+        plan_size=cost.plan_size,
+        duration_ms=cost.duration_ms,
+        cost_usd=cost.cost_usd,
+    )
+    run.record = merged([run.record, ledger])
+    run.slices_run = cost.slices_run or 0
+    run.dry = cost.models == [DRY_RUN]
+
+
+def _join_performance(entry: PerformanceEntry, runs: list[RunFacts]) -> None:
+    if entry.status == "skipped":
+        return
+    result = SliceRecord(
+        "",
+        entry.slice_id,
+        "ledger",
+        entry.source,
+        at=entry.ended_at,
+        status=entry.status,
+        title=entry.title,
+        attempts=entry.attempts,
+        duration_ms=entry.duration_ms,
+        model=entry.model,
+        # The ledger writes zero for a cost that was never measured.
+        cost_usd=entry.cost_usd if entry.cost_usd or entry.model == "human" else None,
+    )
+    candidates = sorted(
+        (run for run in runs if _could_hold(run, entry)), key=lambda run: run.started_at
+    )
+    for run in reversed(candidates):  # runs of one plan can overlap
+        for index, known in enumerate(run.results):
+            if slice_key(known.slice_id) == slice_key(entry.slice_id) and _same(known, entry):
+                run.results[index] = merged([known, result] if known.status else [result, known])
+                return
+    if not candidates or any(r.slice_id == entry.slice_id for r in candidates[-1].results):
+        start = _earliest_start(entry.ended_at, entry.duration_ms) + OVERHEAD
+        candidates = [unnamed_run(entry.plan, start, entry.ended_at, entry.source, runs)]
+    candidates[-1].results.append(result)
+
+
+def _could_hold(run: RunFacts, entry: PerformanceEntry) -> bool:
+    if run.record.ended_at:
+        guessed = OVERHEAD if run.record.origin == "ledger" and not run.results else timedelta(0)
+        return run.started_at - guessed <= entry.ended_at <= run.record.ended_at + SAME_MOMENT
+    last_sign = max([run.started_at, *(result.at for result in run.results if result.at)])
+    alive = last_sign >= _earliest_start(entry.ended_at, entry.duration_ms)
+    return run.started_at <= entry.ended_at and (alive or any(not r.at for r in run.results))
+
+
+def _same(known: SliceRecord, entry: PerformanceEntry) -> bool:
+    if known.at is None or known.status is None:
+        return True
+    return abs(known.at - entry.ended_at) <= SAME_EXECUTION and known.status == entry.status
+
+
+def _join_postmortem(postmortem: Postmortem, runs: list[RunFacts]) -> None:
+    """A pruned run's gate command survives only as its postmortem's top failure."""
+    run = _ended_at(postmortem.created_at, runs)
+    failed = [result for result in run.results if result.status == "failed"] if run else []
+    if postmortem.top_failure and len(failed) == 1 and failed[0].origin == "ledger":
+        reason = postmortem.top_failure.removeprefix("validation gate failed:").strip()
+        failed[0].reason = reason
+        failed[0].failed_command = None if _NOT_A_COMMAND.match(reason) else reason

@@ -1,0 +1,135 @@
+"""Merges the many records of a run into one account, so that nothing is counted twice."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from msgspec.structs import astuple
+
+from forge_assets.delivery.sources.run_events import RunRecord
+from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.graph.builder import GraphBuilder, R, earliest
+from forge_assets.model.paths import slice_key
+from forge_assets.model.times import parse_time, run_stamp
+
+# The most trusted origin first.
+_RUN_ORIGINS = ("summary", "end-event", "start", "start-event", "index", "activity", "abort-event")
+_SLICE_ORIGINS = ("event", "summary", "file", "orphans", "cost", "started")
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3}Z)_(.+)")
+
+
+@dataclass
+class RunFacts:
+    id: str
+    plan: str
+    record: RunRecord
+    started_at: datetime
+    recovered: bool
+    aborted: bool = False
+    results: list[SliceRecord] = field(default_factory=list)
+    """One for each time that a slice was started. The status is None if it never ended."""
+    loose_costs: list[SliceRecord] = field(default_factory=list)
+    """Cost samples for slices that have no result."""
+    slices_run: int = 0
+    dry: bool = False
+
+
+def merged(rows: Sequence[R]) -> R:
+    """One row with each field's first known value."""
+    values = list(astuple(rows[0]))
+    for row in rows[1:]:
+        values = [
+            old if old is not None else new for old, new in zip(values, astuple(row), strict=True)
+        ]
+    return type(rows[0])(*values)
+
+
+def logged_runs(graph: GraphBuilder) -> list[RunFacts]:
+    """Every run that some record gives an id."""
+    records: dict[str, list[RunRecord]] = defaultdict(list)
+    results: dict[str, list[SliceRecord]] = defaultdict(list)
+    for record in graph.read(RunRecord):
+        records[record.run_id].append(record)
+    for result in graph.read(SliceRecord):
+        results[result.run_id].append(result)
+    runs = (_run(graph, i, records[i], results[i]) for i in sorted({*records, *results}))
+    return [run for run in runs if run]
+
+
+def _run(
+    graph: GraphBuilder, run_id: str, records: list[RunRecord], results: list[SliceRecord]
+) -> RunFacts | None:
+    records.sort(key=lambda record: _rank(record.origin, _RUN_ORIGINS))
+    record = merged(records or [RunRecord(run_id, "", results[0].source)])
+    stamp = _STAMP.fullmatch(run_id)
+    started_at = record.started_at or _stamp_time(stamp)
+    started_at = started_at or earliest(record.ended_at, *(result.at for result in results))
+    if started_at is None:
+        graph.reject(record.source, "the run has no time in its records or its folder's name")
+        return None
+    return RunFacts(
+        run_id,
+        plan=record.plan or (stamp[5] if stamp else run_id),
+        record=record,
+        started_at=started_at,
+        recovered=not results and all(r.origin in ("index", "activity") for r in records),
+        aborted=any(record.status == "aborted" for record in records),
+        results=list(_executions(results)),
+    )
+
+
+def unnamed_run(
+    plan: str,
+    start: datetime,
+    stamp: datetime,
+    source: str,
+    runs: list[RunFacts],
+    run_id: str | None = None,
+) -> RunFacts:
+    """Add a run that has no record of its own. Its id is made from a time that is certain."""
+    run_id = run_id or f"{run_stamp(stamp)}_{plan}"
+    if twin := next((run for run in runs if run.id == run_id), None):
+        return twin
+    runs.append(RunFacts(run_id, plan, RunRecord(run_id, "ledger", source), start, recovered=True))
+    return runs[-1]
+
+
+def _executions(records: list[SliceRecord]) -> Iterable[SliceRecord]:
+    by_slice: dict[str, list[SliceRecord]] = defaultdict(list)
+    for record in records:
+        by_slice[slice_key(record.slice_id)].append(record)
+    for versions in by_slice.values():
+        versions.sort(key=lambda record: _rank(record.origin, _SLICE_ORIGINS))
+        # Events are in time order. A runner other than Plan Forge may repeat a slice in one run.
+        ends = [record for record in versions if record.origin == "event"]
+        starts = [record for record in versions if record.origin == "started"]
+        yield from (merged([end, *starts]) for end in ends[:-1])
+        result = merged([*ends[-1:], *versions[len(ends) :]])
+        if result.status and not ends:
+            result.at = None  # that was the time of its start
+        if result.status != "skipped" and (result.status or starts):
+            yield result
+
+
+def date_results(run: RunFacts) -> None:
+    """Order a run's results, and place any without an end time by the durations before it."""
+    order = [slice_key(number) for number in run.record.slice_order or []]
+    run.results.sort(key=lambda result: _rank(slice_key(result.slice_id), order))
+    clock = run.started_at
+    for result in run.results:
+        elapsed = timedelta(milliseconds=min(result.duration_ms or 0, 1e10))
+        clock = result.at = result.at or earliest(clock + elapsed, run.record.ended_at) or clock
+    run.results.sort(key=lambda result: result.at or clock)
+
+
+def _rank(value: str, order: Sequence[str]) -> int:
+    return order.index(value) if value in order else len(order)
+
+
+def _stamp_time(stamp: re.Match[str] | None) -> datetime | None:
+    try:
+        return parse_time("{}:{}:{}.{}".format(*stamp.groups())) if stamp else None
+    except ValueError:
+        return None

@@ -1,0 +1,1 @@
+"""Ingest, the steps' runner, checks and publishing. It knows no subject. Internal."""

@@ -1,0 +1,141 @@
+"""Serves the current snapshot to readers, and refreshes it first if it is stale."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import TypeVar
+
+import duckdb
+
+from forge_assets.engine.listing import list_files
+from forge_assets.graph.freshness import is_current
+from forge_assets.model import VERSION
+from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.settings import load_settings
+from forge_assets.model.text import plural
+from forge_assets.model.times import iso
+from forge_assets.store.files import remove
+from forge_assets.store.reader import Graph, OpenSnapshot, is_damage
+from forge_assets.store.snapshots import Snapshot, read_pointer
+from forge_assets.store.suppressions import suppressions_in_force
+from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
+
+T = TypeVar("T")
+BRIEF_SECONDS = 3.0
+"""How long a reader waits for the lock when it has an older snapshot to answer from."""
+
+
+class GraphService:
+    def __init__(
+        self, workspace: Workspace, auto_refresh: bool, warn: Callable[[str], None]
+    ) -> None:
+        self.workspace = workspace
+        self.auto_refresh = auto_refresh
+        self.warn = warn
+        self.build_if_missing = False
+        self._open: OpenSnapshot | None = None
+        self._announced: Snapshot | None = None
+        self._switching = threading.Lock()
+        self._pin = threading.local()
+
+    def read(self, answer: Callable[[Graph], T], as_of: datetime | None = None) -> T:
+        """Answer from the current snapshot. A damaged one is rebuilt, as it is only a cache."""
+        snapshot = self._snapshot()
+        try:
+            return self._answer(snapshot, answer, as_of)
+        except duckdb.Error as error:
+            if not is_damage(error):
+                raise
+        remove(self.workspace.cache / snapshot.file)
+        snapshot = self.refresh_if_stale()
+        if getattr(self._pin, "snapshot", None):
+            self._pin.snapshot = snapshot
+        return self._answer(snapshot, answer, as_of)
+
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        """Make this thread's reads share one refresh and one snapshot."""
+        outer = getattr(self._pin, "snapshot", None)
+        self._pin.snapshot = self._snapshot()
+        try:
+            yield
+        finally:
+            self._pin.snapshot = outer
+
+    def hidden(self, as_of: datetime) -> list[str]:
+        """The ids of the findings and digest items that are suppressed."""
+        return sorted(suppressions_in_force(self.workspace, as_of, self.warn))
+
+    def current_workspace(self) -> Workspace:
+        """The workspace, with its settings read again."""
+        self.workspace = replace(self.workspace, settings=load_settings(self.workspace.root))
+        return self.workspace
+
+    def _snapshot(self) -> Snapshot:
+        pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
+        if self.auto_refresh and self._open is None and not pinned:
+            threading.Thread(target=self._open_early).start()
+        return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
+
+    def _open_early(self) -> None:
+        """Most often nothing has changed, so the snapshot can open while that is checked."""
+        with suppress(duckdb.Error):
+            if snapshot := self._usable_snapshot():
+                self._opened(snapshot)
+
+    def refresh(self, *, retry_rejects: bool = False, full: bool = False) -> None:
+        """Wait for the lock, and raise if the snapshot cannot be brought up to date."""
+        from forge_assets.graph.stages import refresh
+
+        refresh(self.current_workspace(), retry_rejects=retry_rejects, full=full)
+
+    def refresh_if_stale(self, *, patiently: bool = False) -> Snapshot:
+        workspace = self.current_workspace()
+        snapshot = self._usable_snapshot()
+        try:
+            seen = (snapshot, list_files(workspace)) if snapshot else None
+            if seen and is_current(workspace, *seen):
+                return seen[0]
+            from forge_assets.graph.stages import refresh
+
+            wait = BRIEF_SECONDS if snapshot and not patiently else PATIENT_SECONDS
+            return refresh(workspace, wait_seconds=wait, seen=seen)
+        except ForgeAssetsError as error:
+            if snapshot is None:
+                raise
+            self.warn(f"This answer is from the snapshot of {iso(snapshot.built_at)}. {error}")
+            return snapshot
+
+    def _last_snapshot(self) -> Snapshot:
+        snapshot = self._usable_snapshot()
+        if snapshot is None and self.build_if_missing:
+            return self.refresh_if_stale()
+        if snapshot is None:
+            raise ForgeAssetsError(
+                "There is no snapshot to answer from. Drop --no-refresh, or run "
+                "`forge-assets graph rebuild`."
+            )
+        return snapshot
+
+    def _usable_snapshot(self) -> Snapshot | None:
+        """Another release's snapshot may have other tables."""
+        snapshot = read_pointer(self.workspace.cache)
+        return snapshot if snapshot and snapshot.origin.product == VERSION else None
+
+    def _answer(
+        self, snapshot: Snapshot, answer: Callable[[Graph], T], as_of: datetime | None
+    ) -> T:
+        if snapshot.rejects and snapshot != self._announced:
+            self._announced = snapshot
+            rejected = plural(snapshot.rejects, "record was", "records were")
+            self.warn(f"{rejected} rejected. See `forge-assets rejects list`.")
+        with self._opened(snapshot).view(self.workspace.settings, as_of) as graph:
+            return answer(graph)
+
+    def _opened(self, snapshot: Snapshot) -> OpenSnapshot:
+        with self._switching:
+            if self._open is None or self._open.snapshot != snapshot:
+                self._open = OpenSnapshot(self.workspace.cache, snapshot)
+            return self._open

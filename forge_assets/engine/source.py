@@ -1,0 +1,151 @@
+"""What a source is, and how its files are found and opened."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from forge_assets.model.bookkeeping import Notice, Reject
+from forge_assets.model.masking import mask_name
+from forge_assets.model.paths import glob_pattern, resolved
+from forge_assets.model.table import Row, Table
+from forge_assets.model.text import decode
+from forge_assets.store.workspace import Workspace
+
+MAX_FILE_BYTES = 256_000_000
+MAX_PROSE_BYTES = 16_000_000
+MAX_FOLDER_DEPTH = 20
+MAX_REJECTS_PER_FILE = 1000
+
+
+class BadRecordError(Exception):
+    """A record or file cannot be read. The message is the cause, and never quotes the input."""
+
+
+@dataclass(slots=True)
+class SourceFile:
+    """One unit of ingest work, and what reading it had to say."""
+
+    name: str
+    """How rows and rejects cite it: from the project's root, with `/`."""
+    location: str
+    fingerprint: str
+    read: "Reader"
+    workspace: Workspace
+    cursor: str | None = None
+    """Where the last read stopped. A reader that can resume moves it on."""
+    resumed: bool = False
+    """Set by a reader that went on from the cursor, so what it gave before still stands."""
+    rejects: list[Reject] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
+
+    def reject(self, line: int | None, cause: str) -> None:
+        if len(self.rejects) >= MAX_REJECTS_PER_FILE:
+            line, cause = None, f"more than {MAX_REJECTS_PER_FILE:,} records are bad"
+        if len(self.rejects) <= MAX_REJECTS_PER_FILE:
+            self.rejects.append(Reject(self.name, line, cause))
+
+    def notice(self, message: str) -> None:
+        self.notices.append(Notice(self.name, message))
+
+    def text(self, max_bytes: int = MAX_FILE_BYTES) -> str:
+        target = resolved(self.location)
+        if not target.is_relative_to(self.workspace.root) or target.name.lower() == "secrets.json":
+            raise BadRecordError("it links out of the project or to its secrets, so it is not read")
+        status = target.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise BadRecordError("it is not a regular file")
+        if status.st_size > max_bytes:
+            raise BadRecordError(f"it is over the limit of {max_bytes // 1_000_000} MB")
+        return decode(target.read_bytes())
+
+    def prose(self, max_bytes: int = MAX_PROSE_BYTES) -> str:
+        """The text of a document, which unlike a log has no records to salvage."""
+        text = self.text(max_bytes)
+        if "\0" in text:
+            raise BadRecordError("it is not a text file")
+        return text.replace("\xa0", " ")
+
+
+Reader = Callable[[SourceFile], Iterable[Row]]
+Finder = Callable[[Workspace], Iterable[SourceFile]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A kind of input. Raise `version` when its reader changes, and every file is read again."""
+
+    name: str
+    doc: str
+    tables: tuple[Table, ...]
+    find: Finder
+    mirrored: bool = False
+    """Rows follow their file, and go when it goes. Otherwise they are archived for good."""
+    private: bool = False
+    """Its text must not be shown in Dagster."""
+    shared_above: int | None = None
+    """Past this many changed bytes, helper processes share the reading. For that, its readers
+    must pickle, and no two of its files may give the same key."""
+    version: int = 1
+
+
+def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:
+    """Find the files under a folder. The first glob that matches a file names its reader."""
+    deepest = max(MAX_FOLDER_DEPTH if "**" in glob else glob.count("/") for glob in readers)
+
+    def find(workspace: Workspace) -> Iterator[SourceFile]:
+        patterns = [(glob_pattern(glob).fullmatch, reader) for glob, reader in readers.items()]
+        for inner, entry in walk(str(workspace.root / folder), deepest):
+            name = f"{folder}/{inner}".rstrip("/")
+            if isinstance(entry, str):
+                yield SourceFile(mask_name(name), name, entry, _refusal(entry), workspace)
+                continue
+            for matches, reader in patterns:
+                if matches(inner):
+                    if reader:
+                        yield SourceFile(
+                            mask_name(name), entry.path, fingerprint(entry), reader, workspace
+                        )
+                    break
+
+    return find
+
+
+def walk(folder: str, depth: int, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str] | str]]:
+    """Yield the files under a folder, and the cause for each folder that cannot be listed."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        yield prefix, f"the folder cannot be listed: {error.strerror}"
+        return
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir(follow_symlinks=False):
+            yield prefix + entry.name, entry
+        elif depth:
+            yield from walk(entry.path, depth - 1, f"{prefix}{entry.name}/")
+
+
+def fingerprint(entry: os.DirEntry[str] | Path) -> str:
+    try:
+        status = entry.stat()
+    except OSError:
+        return "gone"
+    # The change time also catches a rewrite that keeps the size and resets the modified time.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _refusal(cause: str) -> Reader:
+    def refuse(_: SourceFile) -> Iterable[Row]:
+        raise BadRecordError(cause)
+
+    return refuse

@@ -1,0 +1,1 @@
+"""Readers of decision records, plan notes and recorded knowledge."""

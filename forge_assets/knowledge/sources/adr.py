@@ -1,0 +1,169 @@
+"""Reads an architecture decision record: adr-tools, MADR, log4brains or front matter."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from difflib import SequenceMatcher
+from typing import Any
+
+from forge_assets.delivery.sources.statements import Statement, statement
+from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.knowledge.sources.adr_links import links_in
+from forge_assets.knowledge.sources.blocks import Block, parse_blocks
+from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
+from forge_assets.knowledge.sources.rows import Adr, AdrLink
+from forge_assets.model.masking import preview
+from forge_assets.model.times import parse_time
+
+TEXT_LIMIT = 4000
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
+_NUMBERING = re.compile(r"^(?:[A-Z]+-)?(?:ADR[-_ #]*\d+\s*[.:–—-]?|\d+\s*[.:–—-])\s*", re.I)
+_STATUS_WORDS = ("accepted", "proposed", "draft", "rejected", "deprecated", "superseded")
+_CHOSEN = re.compile(r"chosen option:?\s*(.*?)(?:,?\s+because\b(.*))?$", re.I | re.S)
+_DECISION = r"(?:the )?(?:decisions?(?! (?:drivers?|makers?))|proposal|solution|outcome)\b"
+_ASIDES = r"(?:positive |negative )?consequences|confirmation|validation"
+_OPTIONS = re.compile(r"(?:considered |other |rejected )?(?:options|alternatives)", re.I)
+_LISTS = {
+    r"decision drivers": "Criterion",
+    r"assumptions": "Assumption",
+    r"requirements": "Requirement",
+}
+
+
+def read_adr(file: SourceFile) -> Iterator[Adr]:
+    text = file.prose(MAX_BYTES)
+    front = _FRONT_MATTER.match(text)
+    matter = _front_matter(front[1]) if front else {}
+    heading, blocks = parse_blocks(text[front.end() if front else 0 :])
+    tagged = [tag for tag in _values(matter.get("tags")) if tag.lower() in _STATUS_WORDS]
+    status = next(iter(_values(matter.get("status")) + tagged), None) or _header(blocks, "status")
+    chosen = [b for b in blocks if b.under(_DECISION) and not b.under(_ASIDES)]
+    if not (blocks and (status or chosen or re.search(r"\d", file.path.stem))):
+        return  # some other page that lives in the folder
+    context = [block for block in blocks if block.under("context|background|problem")]
+    prose = [b for b in blocks if not b.is_heading and not b.under("status") and not _is_label(b)]
+    decision = _joined(chosen or [block for block in prose if block not in context])
+    choice = next(filter(None, (_CHOSEN.match(block.text) for block in chosen)), None)
+    because = re.search(r"\bbecause\b(.*)", decision, re.S)
+    title = heading or next(iter(_values(matter.get("title"))), file.path.stem)
+    links = [*_matter_links(matter), *(link for block in blocks for link in links_in(block))]
+    parts = [*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, chosen)]
+    yield Adr(
+        file.name,
+        title=preview(_title(title), 300),
+        status=status and preview(status, 300),
+        date=_date(file, next(iter(_values(matter.get("date"))), None) or _header(blocks, "date")),
+        decision=preview(decision, TEXT_LIMIT),
+        rationale=preview(because[1], 1000) if because and choice else None,
+        context=preview(_joined(context), TEXT_LIMIT) or None,
+        links=links[:500],
+        parts=parts[:200],
+    )
+
+
+def _front_matter(text: str) -> dict[str, Any]:
+    try:
+        matter = load_yaml(text)
+    except BadRecordError:  # most often a title with a colon in it
+        pairs = re.findall(r"^([\w-]+): *(.+)", text, re.M)
+        matter = {key.lower(): value.strip("\"'[] ") for key, value in pairs}
+    items = matter.items() if isinstance(matter, dict) else ()
+    return {re.sub(r"[-_]", "", key): value for key, value in items}
+
+
+def _values(value: Any) -> list[str]:
+    return [
+        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)
+    ]
+
+
+def _joined(blocks: list[Block]) -> str:
+    return "\n".join(" ".join(block.text.split()) for block in blocks)
+
+
+def _is_label(block: Block) -> bool:
+    return (
+        re.match(r"(status|date|deciders|tags|super[sc]ede[\w ]*):", block.text, re.I) is not None
+    )
+
+
+def _header(blocks: list[Block], name: str) -> str | None:
+    """A value under its own heading, or after its label near the top."""
+    if under := [block for block in blocks if block.under(rf"{name}\W*$")]:
+        return _joined(under)
+    top = (b for b in blocks if not b.headings or b.under("meta|header|summary") or b.is_heading)
+    labelled = (re.search(rf"(?im)^{name} *: *(.+)", block.text) for block in top)
+    return next((found[1].strip() for found in labelled if found), None)
+
+
+def _title(text: str) -> str:
+    title = _NUMBERING.sub("", " ".join(text.split()), count=1) or text
+    return title if " " in title else title.replace("-", " ").capitalize()
+
+
+def _date(file: SourceFile, written: str | None) -> datetime | None:
+    in_name = re.match(r"(\d{4})-?(\d\d)-?(\d\d)\b", file.path.stem)
+    try:
+        text = written or ("-".join(in_name.groups()) if in_name else None)
+        exact = re.search(r"\d{4}-\d\d-\d\d(?![T\d])", text or "")
+        return parse_time(exact[0] if exact else text) if text else None
+    except ValueError as error:
+        file.notice(f"Its date {error}, so it is dated by its first commit.")
+        return None
+
+
+def _matter_links(matter: dict[str, Any]) -> Iterator[AdrLink]:
+    for status in _values(matter.get("status")):
+        for block in parse_blocks(status)[1]:
+            yield from links_in(block)
+    relations = {
+        "supersedes": "supersedes",
+        "supercedes": "supersedes",
+        "supersededby": "superseded-by",
+    }
+    for key, relation in (relations | {"dependson": "depends-on", "amends": "amends"}).items():
+        for value in _values(matter.get(key)):
+            for target in re.split(r",\s*", value):
+                if re.search(r"\d|\.md", target):
+                    yield AdrLink(relation, False, preview(target, 500), preview(target, 300))
+
+
+def _alternatives(blocks: list[Block], choice: str) -> Iterator[Statement]:
+    inside = [block for block in blocks if _options_heading(block)]
+    options = ([b for b in inside if b.is_heading] or [b for b in inside if b.depth == 1])[:50]
+    names = [" ".join(option.text.split()) for option in options]
+    # "Options" hold the winner, which the choice may quote or reword. "Alternatives" do not.
+    if options and "option" in _options_heading(options[0]).lower():
+        names.remove(max(names, key=lambda name: _likeness(name, choice)))
+    headings = {block.headings[-1] for block in blocks if block.headings}
+    for name in names:
+        own = max(sorted(headings), key=lambda heading: _likeness(heading, name))
+        about = [b for b in blocks if b.headings[-1:] == [own] and not b.is_heading]
+        bad = [block for block in about if block.text.lower().startswith(("bad", "con:"))]
+        has_section = _likeness(own, name) > 0.85
+        yield statement("Alternative", name, _joined(bad or about) if has_section else "")
+
+
+def _options_heading(block: Block) -> str:
+    above = block.headings[:-1] if block.is_heading else block.headings
+    return next((heading for heading in above if _OPTIONS.match(heading)), "")
+
+
+def _likeness(option: str, choice: str) -> float:
+    a, b = (re.sub(r"[\W_]+", " ", text[:300].lower()).strip() for text in (option, choice))
+    is_quoted = bool(a and b) and (f" {a} " in f" {b} " or a.startswith(b))
+    return SequenceMatcher(None, a, b).ratio() + 0.5 * is_quoted
+
+
+def _parts(blocks: list[Block], chosen: list[Block]) -> Iterator[Statement]:
+    for block in blocks:
+        for pattern, kind in _LISTS.items():
+            if block.depth == 1 and block.under(pattern):
+                yield statement(kind, block.text)
+        for sentence in re.split(r"(?<=[.!?])\s+", " ".join(block.text.split())):
+            if block in chosen and re.search(r"\b(must|never)\b", sentence, re.I):
+                yield statement("Constraint", sentence)
+            elif re.search(r"\bwe assume\b", sentence, re.I):
+                yield statement("Assumption", sentence)
+    if check := _joined([block for block in blocks if block.under("confirmation|validation")]):
+        yield statement("TestScenario", check)

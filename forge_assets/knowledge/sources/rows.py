@@ -1,0 +1,82 @@
+"""The mirrored rows of decision records."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import field
+
+from forge_assets.delivery.sources.statements import Statement
+from forge_assets.model.table import Row
+
+KNOWLEDGE_FOLDER = "docs/knowledge"
+
+
+class AdrLink(msgspec.Struct):
+    relation: str
+    """`supersedes`, `superseded-by`, `depends-on`, or any other verb."""
+    partial: bool
+    target: str
+    text: str
+
+
+class Adr(Row):
+    table = "adrs"
+    key = ("source",)
+    source: str
+    title: str
+    status: str | None
+    date: datetime | None
+    decision: str
+    rationale: str | None
+    context: str | None
+    links: list[AdrLink]
+    parts: list[Statement]
+
+
+class PlanNote(Row):
+    table = "plan_notes"
+    key = ("source",)
+    source: str
+    statements: list[Statement]
+
+
+class RecordedNode(msgspec.Struct):
+    id: str
+    type: str
+    title: str
+    body: str = ""
+    rationale: str = ""
+    status: str = "accepted"
+
+
+class RecordedEdge(msgspec.Struct):
+    src: str
+    type: str
+    dst: str
+    partial: bool = False
+
+
+class CitedBug(msgspec.Struct):
+    """Bug ids are counted per clone, so a file keeps enough to find the bug again."""
+
+    id: str
+    title: str
+    fingerprint: str = ""
+
+
+class Pair(msgspec.Struct):
+    src: str
+    dst: str
+
+
+class KnowledgeFile(Row):
+    table = "knowledge_files"
+    key = ("source",)
+    source: str
+    recorded_at: datetime
+    summary: str = ""
+    nodes: list[RecordedNode] = field(default_factory=list)
+    edges: list[RecordedEdge] = field(default_factory=list)
+    bugs: list[CitedBug] = field(default_factory=list)
+    merges: list[Pair] = field(default_factory=list)
+    dismissals: list[Pair] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""From records and plans to statements, and what is in force."""

@@ -1,0 +1,45 @@
+"""The snapshot's knowledge tables: what was decided, required, ruled out and learnt."""
+
+from typing import Annotated, Literal
+
+from forge_assets.model.edges import KnowledgeType
+from forge_assets.model.table import DATED_STATUS, Node, NodeId, Row, node_id
+
+Standing = Literal["accepted", "proposed", "superseded", "rejected", "deprecated", "ended"]
+IN_FORCE: Standing = "accepted"
+PARTIAL = "partial"
+"""The rule of a `supersedes` edge that leaves the old node in force."""
+
+
+def entity_id(name: str) -> str:
+    return node_id("Entity", " ".join(name.lower().split()))
+
+
+class Knowledge(Node):
+    """A statement from a decision record, a plan or a recorded file, or a thing that they name."""
+
+    table = "knowledge"
+    type: Annotated[KnowledgeType, "What kind of statement it is."]
+    status: Annotated[
+        Standing, DATED_STATUS, "Only `accepted` is in force. `ended` went with its plan."
+    ]
+    written_status: Annotated[str | None, "The status as its record words it."]
+    body: Annotated[str, "What it says."]
+    rationale: Annotated[str | None, "Why; for an alternative, why not."]
+    context: Annotated[str | None, "The situation that led to it."]
+    origin: Annotated[Literal["adr", "plan", "recorded", "mention"], "The kind of source."]
+    part_of: Annotated[NodeId | None, "The decision whose record it was taken from."]
+    phase_id: Annotated[NodeId | None, "The plan that it is from."]
+    paths: Annotated[list[str], "The files, folders and globs that it names."]
+
+
+class Dismissal(Row):
+    """A suspected contradiction that someone has ruled out."""
+
+    table = "dismissals"
+    key = ("first", "second")
+    first: Annotated[NodeId, "The lesser id of the pair."]
+    second: Annotated[NodeId, "The greater."]
+
+
+TABLES = (Knowledge, Dismissal)
