@@ -114,3 +114,11 @@ def test_a_slice_file_without_its_commit_takes_it_from_the_summary(logs):
         (f"Commit:{sha}",)
     ]
     assert (column(logs.project, "SELECT count(*) FROM executions"), logs.warnings) == ([1], [])
+
+
+@pytest.mark.parametrize("indent", ["", "   ", "        "])
+def test_a_fence_under_a_task_holds_its_code_whatever_the_indent(indent):
+    fence = f"{indent}```bash\n### Slice 9: A comment\n{indent}```"
+    text = f"### Slice 1: One\n1. Run:\n{fence}\n2. Look\n\n    ### Slice 8: Code\n## Slice 2: Two"
+    first, second = parse_plan("a.md", text).slices
+    assert (first.tasks, second.number) == (["Run:", "Look"], "2")

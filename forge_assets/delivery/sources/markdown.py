@@ -1,14 +1,17 @@
-"""A quick line scan of Markdown: sections, bold labels and table rows."""
+"""A plan's Markdown as sections, and the bold labels and table rows in them."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
 
 from forge_assets.model.text import printable
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 MAX_LINE = 2000
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")
 _LABEL = re.compile(r"(?:[-*>]\s+)?\*\*([^*]{1,80})\*\*((?:\s*\([^)]*\))?):?(.*)")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+\.)\s|\s*\|")
 
@@ -23,29 +26,39 @@ class Section:
 
 
 def sections(text: str) -> list[Section]:
-    found = [Section(0, "")]
-    fence = ""
-    for line in text.split("\n"):
-        line = printable(line[:MAX_LINE])
-        marker = _FENCE.match(line) if "```" in line or "~~~" in line else None
-        if fence:
-            if marker and marker[1].startswith(fence) and not marker[2].strip():
-                fence = ""
-            else:
-                found[-1].lines.append("\t" + line)
-        elif marker:
-            fence = marker[1]
-        elif "#" in line and (heading := _HEADING.match(line)):
-            found.append(Section(len(heading[1]), heading[2].rstrip("# \t")))
-        else:
-            found[-1].lines.append(line.expandtabs(4).rstrip())
+    source = [printable(line[:MAX_LINE]) for line in text.split("\n")]
+    prose = [line.expandtabs(4).rstrip() for line in source]
+    found, position = [Section(0, "")], 0
+    # Real plans indent a fence under a list item but not the code in it, and CommonMark would end
+    # the fence there. So the parser sees no lists and no indents.
+    tokens = _parser().parse("".join(f"{line.lstrip()}\n" for line in source))
+    for index, token in enumerate(tokens):
+        start, end = token.map or (0, 0)
+        if token.type == "fence":
+            code = source[start + 1 : start + 1 + token.content.count("\n")]
+            found[-1].lines += [*prose[position:start], *(f"\t{line}" for line in code)]
+            position = end
+        elif token.type == "heading_open":
+            heading, is_code = tokens[index + 1].content, prose[start].startswith("    ")
+            if heading and not is_code:
+                found[-1].lines += prose[position:start]
+                found.append(Section(len(token.markup), heading))
+                position = end
+    found[-1].lines += prose[position:]
     return found
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # here, as every read command imports this module
+
+    return MarkdownIt("zero").enable(["heading", "fence"]).disable("inline")
 
 
 def labelled(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Yield each bold label in lower case, with the rest of its line and the block below it."""
     for index, line in enumerate(lines):
-        if "**" in line and (label := _LABEL.match(line)):
+        if label := _LABEL.match(line):
             body = [label[3]]
             for position in range(index + 1, min(index + 1000, len(lines))):
                 below = lines[position]

@@ -1,7 +1,7 @@
 """Reads plans. A Markdown file is a plan when it has slice headings.
 
-This scans lines, as Plan Forge does. A CommonMark parser takes ten times as long, and labels,
-tags and gates are Plan Forge's own syntax anyway.
+markdown-it finds the headings and the fenced code. Labels, tags and gates are Plan Forge's own
+syntax, and are read from the lines.
 """
 
 import re
@@ -73,8 +73,7 @@ def parse_plan(path: str, text: str, kind: type[Plan] = Plan) -> Plan | None:
         if re.match(r"\W*(in[- ]scope|scope contract)", part.heading, re.I)
         for path in _paths(part.lines)
     ]
-    citing = "\n".join(line for line in text.split("\n") if "ADR" in line or ".md" in line)
-    cites = sorted(set(_CITATION.findall(citing)))[:100]
+    cites = sorted(set(_CITATION.findall(text)))[:100]
     state = status and preview(status[1], 200)
     return kind(path, preview(title, 300), state, scope, slices, plan_statements(parts), cites)
 

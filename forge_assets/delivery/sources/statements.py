@@ -43,7 +43,7 @@ class Statement(msgspec.Struct, gc=False):
 
 
 def statement(kind: str, text: str, rationale: str = "", flavour: str = "") -> Statement:
-    plain = re.sub(r"(`[^`]*`)|\*\*", r"\1", text) if "**" in text else text
+    plain = re.sub(r"(`[^`]*`)|\*\*", r"\1", text)
     shown = preview(" ".join(plain.split()), 1500)
     return Statement(kind, shown, preview(rationale, 1000) or None, flavour)
 
