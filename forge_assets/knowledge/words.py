@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from Stemmer import Stemmer
+
 _FILLER = frozenset(
     "a an the of to for in on at by with from into as is are be been was were will shall "
     "must should may can do does we our us it its this that these "
@@ -32,15 +34,13 @@ def split_words(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    """A rough stem. It need only be the same for a word's forms."""
+    """The same for a word's forms, and for the verbs that mean the same."""
     root = _root(word)
     return _STEM_MEANING.get(root, root)
 
 
 def _root(word: str) -> str:
-    root = re.sub(r"(?<=..)(?:ies|ied)$", "y", word)
-    root = re.sub(r"(?<=...)(?:ations?|ions?|ments?|ings?|ed|ly|es|(?<!s)s)$", "", root)
-    return re.sub(r"(?<=...)(?:ate?|e)$|(?<=(.))\1$", "", root)
+    return str(Stemmer("english", 0).stemWord(word))  # threads must not share a stemmer
 
 
 def stems(text: str) -> list[str]:
