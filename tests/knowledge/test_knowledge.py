@@ -6,6 +6,7 @@ import pytest
 
 from forge_assets import UsageError
 from forge_assets.knowledge.conflicts import conflict
+from forge_assets.knowledge.sources.blocks import Block
 from forge_assets.model.times import now
 from tests.logs import NOW, Logs, ago, column, passed, section
 
@@ -288,3 +289,13 @@ def test_ask_spans_listed_projects_and_matches_identifiers(logs, tmp_path):
 )
 def test_conflict_rules(existing, proposed, clashes):
     assert bool(conflict(existing, proposed, 0.7)) == clashes
+
+
+def test_the_rows_of_long_tables_are_not_compared_with_each_other(logs, monkeypatch):
+    compared = []
+    monkeypatch.setattr(Block, "__eq__", lambda a, b: compared.append(a) or a is b)
+    table = "| Host | Region |\n|--|--|\n" + "".join(f"| h{n} | west |\n" for n in range(200))
+    logs.write("docs/adr/0001-a.md", f"# A\n\n## Context\n\n{table}\n## Decision\n\n{table}")
+    logs.write("docs/adr/0002-b.md", f"# B\n\n## Context\n\n{table}\n## Notes\n\n{table}")
+    assert statuses(logs) == ["accepted", "accepted"]
+    assert len(compared) < 200

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from difflib import SequenceMatcher
+from itertools import chain, islice
 from typing import Any
 
 from forge_assets.delivery.sources.statements import Statement, statement
@@ -19,7 +20,7 @@ TEXT_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
 _NUMBERING = re.compile(r"^(?:[A-Z]+-)?(?:ADR[-_ #]*\d+\s*[.:–—-]?|\d+\s*[.:–—-])\s*", re.I)
 _STATUS_WORDS = ("accepted", "proposed", "draft", "rejected", "deprecated", "superseded")
-_CHOSEN = re.compile(r"chosen option:?\s*(.*?)(?:,?\s+because\b(.*))?$", re.I | re.S)
+_CHOSEN = re.compile(r"chosen option:?\s*(.*?)(?:(?:,|(?<!\s))\s+because\b(.*))?$", re.I | re.S)
 _DECISION = r"(?:the )?(?:decisions?(?! (?:drivers?|makers?))|proposal|solution|outcome)\b"
 _ASIDES = r"(?:positive |negative )?consequences|confirmation|validation"
 _OPTIONS = re.compile(r"(?:considered |other |rejected )?(?:options|alternatives)", re.I)
@@ -42,12 +43,13 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
         return  # some other page that lives in the folder
     context = [block for block in blocks if block.under("context|background|problem")]
     prose = [b for b in blocks if not b.is_heading and not b.under("status") and not _is_label(b)]
-    decision = _joined(chosen or [block for block in prose if block not in context])
+    in_context = set(context)
+    decision = _joined(chosen or [block for block in prose if block not in in_context])
     choice = next(filter(None, (_CHOSEN.match(block.text) for block in chosen)), None)
     because = re.search(r"\bbecause\b(.*)", decision, re.S)
     title = heading or next(iter(_values(matter.get("title"))), file.path.stem)
-    links = [*_matter_links(matter), *(link for block in blocks for link in links_in(block))]
-    parts = [*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, chosen)]
+    links = chain(_matter_links(matter), chain.from_iterable(map(links_in, blocks)))
+    parts = [*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, {*chosen})]
     yield Adr(
         file.name,
         title=preview(_title(title), 300),
@@ -56,7 +58,7 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
         decision=preview(decision, TEXT_LIMIT),
         rationale=preview(because[1], 1000) if because and choice else None,
         context=preview(_joined(context), TEXT_LIMIT) or None,
-        links=links[:500],
+        links=list(islice(links, 500)),
         parts=parts[:200],
     )
 
@@ -155,7 +157,7 @@ def _likeness(option: str, choice: str) -> float:
     return SequenceMatcher(None, a, b).ratio() + 0.5 * is_quoted
 
 
-def _parts(blocks: list[Block], chosen: list[Block]) -> Iterator[Statement]:
+def _parts(blocks: list[Block], chosen: set[Block]) -> Iterator[Statement]:
     for block in blocks:
         for pattern, kind in _LISTS.items():
             if block.depth == 1 and block.under(pattern):

@@ -39,7 +39,8 @@ def links_in(block: Block) -> Iterator[AdrLink]:
         relation = verbs[-1].lastgroup if verbs else None
         if relation in (None, "other"):
             relation = verbs[-1][0].lower() if verbs else "link"
-        after = _SENTENCE_END.split(block.text[start + len(text) :][:40])[0].partition("\n")[0]
+        end = start + len(text)
+        after = _SENTENCE_END.split(block.text[end : end + 40])[0].partition("\n")[0]
         near = sentence[max(verbs[-1].start() - 30, 0) :].rpartition("\n")[2] if verbs else ""
         partial = bool(_PARTLY.search(near) or re.match(r"\W*(?:in part|part(?:ly|ial))", after))
         yield AdrLink(relation.replace("_", "-"), partial, preview(target, 500), preview(text, 300))
@@ -49,8 +50,8 @@ def _references(block: Block) -> Iterator[tuple[int, str, str]]:
     """Links, then bare numbers such as `ADR-0009`."""
     for start, text, target in block.links:
         yield start, text, unquote(target).partition("#")[0]
-    linked = [range(start, start + len(text)) for start, text, _ in block.links]
+    linked = {at for start, text, _ in block.links for at in range(start, start + len(text))}
     numbers = [(found.start(), found[0], found[1]) for found in _BY_NUMBER.finditer(block.text)]
     for label in _LABELLED.finditer(block.text[:2000]):
         numbers += [(label.start(1), number, number) for number in re.findall(r"\d+", label[1])]
-    yield from (found for found in numbers if not any(found[0] in span for span in linked))
+    yield from (found for found in numbers if found[0] not in linked)

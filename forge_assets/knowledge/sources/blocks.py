@@ -11,8 +11,10 @@ _FIELD = re.compile(r"status|date|deciders?|authors?|owners?|super[sc]ede", re.I
 _MAX_LINE = 5000
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
+    """Compared by identity, so that a set can hold it."""
+
     headings: list[str]
     """The headings above it, outermost first. A heading's own block ends with itself."""
     is_heading: bool = False
@@ -24,7 +26,8 @@ class Block:
 
     def under(self, pattern: str) -> bool:
         """Whether it is in a section whose heading starts so. The title does not count."""
-        return not self.is_heading and any(re.match(pattern, h, re.I) for h in self.headings)
+        starts = (heading[:200] for heading in self.headings)
+        return not self.is_heading and any(re.match(pattern, start, re.I) for start in starts)
 
 
 def parse_blocks(text: str) -> tuple[str | None, list[Block]]:
@@ -68,15 +71,16 @@ def parse_blocks(text: str) -> tuple[str | None, list[Block]]:
 
 
 def _append_inline(block: Block, children: list[Token]) -> None:
-    start, target = 0, ""
+    text, start, target = block.text, 0, ""  # Python grows a local string without copying it
     for child in children:
         if child.type == "link_open":
-            start, target = len(block.text), str(child.attrs.get("href", ""))
+            start, target = len(text), str(child.attrs.get("href", ""))
         elif child.type == "link_close":
-            block.links.append((start, block.text[start:], target))
+            block.links.append((start, text[start:], target))
         elif child.type == "code_inline":
-            block.text += f"`{child.content}`"
+            text += f"`{child.content}`"
         elif child.type in ("softbreak", "hardbreak"):
-            block.text += "\n"
+            text += "\n"
         elif child.type == "text":
-            block.text += child.content
+            text += child.content
+    block.text = text
