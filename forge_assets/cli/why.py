@@ -17,6 +17,7 @@ from forge_assets.model.results import (
     WHY_PARTS,
     Why,
 )
+from forge_assets.model.table import type_of
 from forge_assets.model.text import camel, one_line
 from forge_assets.project import Project
 
@@ -41,7 +42,7 @@ def _why_text(story: Why) -> Iterator[str]:
             )
         for row in rows:
             day = f"{row['at']:%Y-%m-%d}" if row["at"] else " " * 10
-            name = "" if row["id"].startswith("Prompt:") else f"{row['name']} "
+            name = "" if type_of(row["id"]) == "Prompt" else f"{row['name']} "
             state = f" ({row['status']})" if row.get("status") else ""
             how = RULE_WORDS.get(row["rule"], row["rule"]) + (
                 f", {row['source']}" if "source" in row else ""

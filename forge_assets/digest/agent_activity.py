@@ -4,6 +4,7 @@ from forge_assets.agents.tables import Session
 from forge_assets.digest.context import Context
 from forge_assets.model.paths import OUTSIDE_FILE_ID
 from forge_assets.model.results import Section, Values
+from forge_assets.model.table import key_of
 from forge_assets.model.text import plural, usd
 
 ID, TITLE = "agent-activity", "Agent sessions"
@@ -55,7 +56,7 @@ def section(context: Context) -> Section | None:
 
 
 def _item(row: Values) -> Values:
-    path = row["file_id"].removeprefix("File:")
+    path = key_of(row["file_id"])
     return {
         "id": f"{ID}:{path}",
         "text": f"{path}: {plural(row['edits'], 'edit')} under {plural(row['prompts'], 'prompt')}",

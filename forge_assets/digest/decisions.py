@@ -2,6 +2,7 @@
 
 from forge_assets.digest.context import Context
 from forge_assets.model.results import Section, Values
+from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
 
 ID, TITLE = "decisions", "Decisions"
@@ -37,7 +38,7 @@ def section(context: Context) -> Section | None:
 
 def _item(row: Values) -> Values:
     return {
-        "id": f"{ID}:{row['id'].removeprefix('Decision:')}",
+        "id": f"{ID}:{key_of(row['id'])}",
         "text": f"{row['change'].capitalize()}: {one_line(row['title'], 120)}",
         "nodes": [row["id"]],
         "change": row["change"],

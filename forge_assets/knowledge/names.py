@@ -7,6 +7,7 @@ from forge_assets.knowledge.tables import entity_id
 from forge_assets.knowledge.technologies import technologies
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.paths import plan_name, posix, slice_key
+from forge_assets.model.table import key_of, node_id, type_of
 from forge_assets.store.reader import Graph
 
 
@@ -26,22 +27,21 @@ def resolve(graph: Graph, text: str, node_type: str | None = None) -> str:
 def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[str]:
     text = text.strip()
     tables = tables_by_node_type()
-    prefix, _, rest = text.partition(":")
-    if prefix in tables and node_type in (None, prefix):
-        node_type, text = prefix, rest
+    if type_of(text) in tables and node_type in (None, type_of(text)):
+        node_type, text = type_of(text), key_of(text)
     if node_type is None:
         exact = _ids(graph, "knowledge", "id = 'Decision:' || $text", text=posix(text))
         exact = exact or _ids(graph, "nodes", "lower(name) = lower($text)", text=text)
         for kind in ("Decision", "Phase", "Entity", "Slice", "File", "Commit", "Session", "Prompt"):
             exact = exact or candidates(graph, text, kind)
         return exact or _ids(graph, "knowledge", "lower(title) = lower($text)", text=text)
-    table, node_id = tables[node_type].table, f"{node_type}:{_spelt(text, node_type)}"
+    table, full_id = tables[node_type].table, node_id(node_type, _spelt(text, node_type))
     by_old_id = "id IN (SELECT node_id FROM aliases WHERE alias = $id)"
     by_name = "starts_with(id, $type) AND (lower(id) = lower($id) OR lower(name) = lower($text))"
     return (
-        _ids(graph, table, "id = $id", id=node_id)
-        or _ids(graph, table, by_old_id, id=node_id)
-        or _ids(graph, table, by_name, type=f"{node_type}:", id=node_id, text=text)
+        _ids(graph, table, "id = $id", id=full_id)
+        or _ids(graph, table, by_old_id, id=full_id)
+        or _ids(graph, table, by_name, type=node_id(node_type, ""), id=full_id, text=text)
         or _by_short_form(graph, text, node_type)
     )
 
@@ -57,7 +57,7 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
         return _ids(graph, "commits", "starts_with(sha, lower($text))", text=text)
     if node_type in ("Session", "Prompt") and len(text) >= 6:
         table = tables_by_node_type()[node_type].table
-        return _ids(graph, table, "starts_with(id, $start)", start=f"{node_type}:{text.lower()}")
+        return _ids(graph, table, "starts_with(id, $start)", start=node_id(node_type, text.lower()))
     if node_type == "Decision" and (adr := re.fullmatch(r"(?i)(?:adr[-_ #]*)?0*(\d+)", text)):
         pattern = rf"(?i)^(?:[a-z]+-)?(?:adr[-_]?)?0*{adr[1]}(?:\D|$)"
         return _ids(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from forge_assets.code.tables import File
 from forge_assets.knowledge.names import candidates, resolve
 from forge_assets.knowledge.sources.recorded import MAX_BYTES, dump_recorded, validate
 from forge_assets.knowledge.sources.rows import (
@@ -17,6 +18,7 @@ from forge_assets.knowledge.sources.rows import (
 from forge_assets.knowledge.tables import IN_FORCE, entity_id
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import is_absolute, posix, resolved
+from forge_assets.model.table import node_id
 from forge_assets.store.files import digest_of, unique_name, write_atomically
 from forge_assets.store.reader import Graph
 
@@ -39,18 +41,18 @@ def prepare(
             for e in edges
         ]
 
-    for key, node_id in ids.items():
+    for key, new_id in ids.items():
         # Going back to an old decision makes a new one, and leaves the old one replaced.
         claims = [
             edge
             for edge in resolved(staged.edges)
-            if (edge.src, edge.type) == (node_id, "supersedes")
+            if (edge.src, edge.type) == (new_id, "supersedes")
         ]
         old = graph.rows(
-            "SELECT 1 FROM knowledge WHERE id = $id AND status <> $ok", id=node_id, ok=IN_FORCE
+            "SELECT 1 FROM knowledge WHERE id = $id AND status <> $ok", id=new_id, ok=IN_FORCE
         )
         if old and any(_is_new(graph, edge) for edge in claims):
-            ids[key] = f"{node_id}-{digest_of([edge.dst for edge in claims])[:4]}"
+            ids[key] = f"{new_id}-{digest_of([edge.dst for edge in claims])[:4]}"
     nodes = list({ids[node.id]: replace(node, id=ids[node.id]) for node in staged.nodes}.values())
     record = replace(staged, nodes=nodes, edges=resolved(staged.edges))
     validate(record)
@@ -87,7 +89,7 @@ def _node_id(node: RecordedNode) -> str:
     if node.type == "Entity":
         return entity_id(node.title)
     content = [node.title, node.body, node.rationale, node.status]
-    return f"{node.type}:{_slug(node.title)}-{digest_of(content)[:8]}"
+    return node_id(node.type, f"{_slug(node.title)}-{digest_of(content)[:8]}")
 
 
 def _slug(text: str) -> str:
@@ -96,14 +98,14 @@ def _slug(text: str) -> str:
 
 def _stored(graph: Graph, root: Path, typed: str) -> str:
     """A stored node, or a file of the project that no commit has yet."""
-    path = posix(typed.removeprefix("File:"))
+    path = posix(typed.removeprefix(File.id_of("")))
     is_file = (
         not is_absolute(path)
         and not path.startswith("..")
         and len(path) < 250
         and (root / path).is_file()
     )
-    return f"File:{path}" if is_file and not candidates(graph, typed) else resolve(graph, typed)
+    return File.id_of(path) if is_file and not candidates(graph, typed) else resolve(graph, typed)
 
 
 def _is_new(graph: Graph, edge: RecordedEdge) -> bool:

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 
+from forge_assets.code.tables import File
 from forge_assets.knowledge.standing import Standings, nodes_by_id
-from forge_assets.knowledge.tables import PARTIAL
+from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
 from forge_assets.model.edges import KNOWLEDGE_EDGES
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
+from forge_assets.model.table import key_of, type_of
 from forge_assets.store.reader import Graph
 
 _ROUND = """
@@ -56,7 +58,7 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
         has_cycle |= not ready
         node = min(
             ready or waiting,
-            key=lambda n: (n["status"] == "accepted", str(n["occurred_at"]), n["id"]),
+            key=lambda n: (n["status"] == IN_FORCE, str(n["occurred_at"]), n["id"]),
         )
         rows[node["id"]] = standings.describe(node) | {
             "date": node["occurred_at"],
@@ -72,16 +74,15 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
 def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
     """The node, then what is joined to it, nearest first."""
     reached: dict[str, Values] = {node_id: {"depth": 0, "via": None, "relation": None}}
-    if node_id.startswith("File:"):
-        for named in naming(graph, node_id.removeprefix("File:")):
+    if type_of(node_id) == "File":
+        for named in naming(graph, key_of(node_id)):
             reached[named] = {"depth": 1, "via": node_id, "relation": "mentioned by"}
     for level in range(depth):
         # A file or an entity further out is a hub, and would bring in everything.
         frontier = [
             key
             for key, how in reached.items()
-            if how["depth"] == level
-            and not (level and key.startswith(("File:", "Entity:", "Phase:")))
+            if how["depth"] == level and not (level and type_of(key) in ("File", "Entity", "Phase"))
         ]
         for edge in graph.rows(_ROUND, ids=frontier, types=[*KNOWLEDGE_EDGES, "affects"]):
             forward = edge["src"] in frontier
@@ -106,7 +107,7 @@ def naming(graph: Graph, path: str) -> list[str]:
     rows = graph.rows(
         """SELECT id, paths, id IN (SELECT src FROM edges WHERE dst = $file) AS linked
         FROM knowledge WHERE paths <> [] OR linked ORDER BY occurred_at DESC, id""",
-        file=f"File:{path}",
+        file=File.id_of(path),
     )
     return [
         row["id"] for row in rows if row["linked"] or any(covers(p, path) for p in row["paths"])

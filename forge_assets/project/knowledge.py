@@ -19,6 +19,7 @@ from forge_assets.knowledge.sources.recorded import (
     load_yaml,
 )
 from forge_assets.knowledge.sources.rows import KnowledgeFile, Pair, RecordedEdge
+from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.edges import KNOWLEDGE_TYPES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import Recorded, Rows, Values
@@ -47,7 +48,7 @@ class _Candidate(msgspec.Struct, forbid_unknown_fields=True):
     id: str | None = None
     body: str = ""
     rationale: str = ""
-    status: str = "accepted"
+    status: str = IN_FORCE
 
 
 class _Batch(msgspec.Struct, forbid_unknown_fields=True):

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from forge_assets.code.tables import File
 from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import Briefing, Values
+from forge_assets.model.table import type_of
 from forge_assets.model.text import one_line, printable
 from forge_assets.project import Project
 from forge_assets.queries import explore
@@ -90,7 +92,7 @@ class LiveProject(Project):
         ]
         rules = [row for row in near if row.get("reason")]
         rules += [rule for story in stories for rule in story.decisions] + near
-        ours = {f"File:{s.path}" for s in stories} | {
+        ours = {File.id_of(s.path) for s in stories} | {
             f["id"] for s in stories for f in s.failed_slices
         }
         findings = [
@@ -100,12 +102,12 @@ class LiveProject(Project):
             "decisions": [
                 _brief(r, "source", "verdict", "reason", "body")
                 for r in rules
-                if r["id"].startswith("Decision:")
+                if type_of(r["id"]) == "Decision"
             ],
             "constraints": [
                 _brief(r, "source", "verdict", "reason")
                 for r in rules
-                if not r["id"].startswith("Decision:")
+                if type_of(r["id"]) != "Decision"
             ],
             "open_bugs": [
                 _brief(b, "status")

@@ -9,6 +9,7 @@ import msgspec
 from forge_assets.agents.tables import SHELL_TOOLS
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Values
+from forge_assets.model.table import key_of
 from forge_assets.model.times import iso
 from forge_assets.store.files import digest_of, write_atomically
 from forge_assets.store.reader import Graph
@@ -38,7 +39,7 @@ def export_firehose(graph: Graph, root: Path, folder: Path) -> dict[str, int]:
 
 def _shared(row: Values, time: str = "occurred_at") -> Values:
     return {
-        "sessionId": row["session_id"].removeprefix("Session:"),
+        "sessionId": key_of(row["session_id"]),
         "projectSlug": re.sub(r"[^A-Za-z0-9]", "-", row["cwd"] or ""),
         "timestampUtc": iso(row[time]),
     }
@@ -48,7 +49,7 @@ def _prompt(row: Values) -> Values:
     is_slash = row["kind"] == "slash"
     command, _, arguments = row["text"].partition(" ") if is_slash else ("", "", "")
     return _shared(row) | {
-        "uuid": row["id"].removeprefix("Prompt:"),
+        "uuid": key_of(row["id"]),
         "text": row["text"],
         "textHash": digest_of(row["text"].encode()),
         "length": len(row["text"]),
@@ -89,7 +90,7 @@ def _tool(call: Values) -> Values:
 
 def _files(call: Values, root: Path) -> Iterator[Values]:
     for op in call["ops"]:
-        path = op["file_id"].removeprefix("File:")
+        path = key_of(op["file_id"])
         yield _shared(call, "ended_at") | {
             "op": "add" if (call["agent"], op["op"]) == ("codex", "write") else op["op"],
             "filePath": path

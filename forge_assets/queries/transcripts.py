@@ -4,6 +4,7 @@ from datetime import datetime
 
 import duckdb
 
+from forge_assets.code.tables import File
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Rows, TranscriptStatus
 from forge_assets.model.text import one_line
@@ -78,7 +79,7 @@ def search(graph: Graph, text: str, start: datetime, limit: int, *, regex: bool)
 
 def scan(graph: Graph, path: str, start: datetime, limit: int, shells: list[str]) -> Rows:
     """Every operation on a file or under a folder, oldest first."""
-    renamed = graph.rows("SELECT node_id FROM aliases WHERE alias = $id", id=f"File:{path}")
-    ids = [f"File:{path}", *(row["node_id"] for row in renamed)]
+    renamed = graph.rows("SELECT node_id FROM aliases WHERE alias = $id", id=File.id_of(path))
+    ids = [File.id_of(path), *(row["node_id"] for row in renamed)]
     rows = graph.rows(_SCAN, path=path, ids=ids, start=start, limit=limit + 1, shells=shells)
     return Rows.of(graph.column_names(), rows, limit, f"No session touched {path or 'any file'}.")

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+from forge_assets.code.tables import File
 from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
 from forge_assets.knowledge.names import resolve
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Values, Why
+from forge_assets.model.table import key_of
 from forge_assets.model.text import camel
 from forge_assets.store.git import GitError, git
 from forge_assets.store.reader import Graph
@@ -69,9 +71,9 @@ def why(
     rules_for: Callable[[Graph, str], list[Values]],
 ) -> Why:
     on_disk = len(path) < 1000 and (workspace.root / path).is_file()
-    exact = graph.rows("SELECT 1 FROM files WHERE id = $id", id=f"File:{path}")
-    file_id = f"File:{path}" if exact or on_disk else resolve(graph, path, "File")
-    path = file_id.removeprefix("File:")
+    exact = graph.rows("SELECT 1 FROM files WHERE id = $id", id=File.id_of(path))
+    file_id = File.id_of(path) if exact or on_disk else resolve(graph, path, "File")
+    path = key_of(file_id)
     sha, note = _blame(graph, workspace, path, line) if line else (None, None)
     commits = graph.rows(_COMMITS, sha=sha, file=file_id, rule="git-blame" if sha else "git")
     ids = [commit["id"] for commit in commits]

@@ -7,6 +7,7 @@ import msgspec
 import yaml
 
 from forge_assets.model.results import Values
+from forge_assets.model.table import key_of
 from forge_assets.model.text import markdown_text, one_line
 from forge_assets.store.files import read_cached, write_atomically
 from forge_assets.store.reader import Graph
@@ -58,13 +59,7 @@ def session_evidence(graph: Graph, session: Values) -> Evidence:
 
 
 def extract_path(workspace: Workspace, session_id: str) -> Path:
-    return (
-        workspace.root
-        / ".forge"
-        / "stories"
-        / "extracts"
-        / f"{slug(session_id.removeprefix('Session:'))}.md"
-    )
+    return workspace.root / ".forge/stories/extracts" / f"{slug(key_of(session_id))}.md"
 
 
 def read_extract(workspace: Workspace, session_id: str) -> Story | None:

@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 
+from forge_assets.code.tables import File
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Values
+from forge_assets.model.table import key_of
 from forge_assets.model.text import markdown_text, plural
 from forge_assets.store.files import digest_of, write_atomically, write_json
 from forge_assets.store.reader import Graph
@@ -122,7 +124,7 @@ def _notes(members: list[Values], extracts: dict[str, Story], only: str) -> Evid
 
 
 def _paths(session: Values) -> list[str]:
-    paths = (file_id.removeprefix("File:") for file_id in session["files"])
+    paths = (key_of(file_id) for file_id in session["files"])
     return [path for path in paths if not is_absolute(path)]
 
 
@@ -136,5 +138,5 @@ def _facts(members: list[Values]) -> list[str]:
     if files:
         lines += ["", "## Files", ""]
     return lines + [
-        f"- {code(f'File:{path}')}: {plural(count, 'session')}" for path, count in files
+        f"- {code(File.id_of(path))}: {plural(count, 'session')}" for path, count in files
     ]

@@ -11,6 +11,7 @@ from forge_assets.knowledge.sources.rows import KnowledgeFile
 from forge_assets.model.edges import EDGE_ENDS, KNOWLEDGE_EDGES, KNOWLEDGE_TYPES
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.masking import mask, mask_name
+from forge_assets.model.table import type_of
 from forge_assets.model.times import iso, parse_time
 from forge_assets.store.files import FORMAT
 
@@ -92,7 +93,7 @@ def validate(record: KnowledgeFile) -> None:
             raise UsageError(f"A {node.type} needs a title, and an id that starts `{node.type}:`.")
     for edge in record.edges:
         edge.type = known_spelling("edge type", edge.type, KNOWLEDGE_EDGES)
-        src, dst = (end.partition(":")[0] for end in (edge.src, edge.dst))
+        src, dst = type_of(edge.src), type_of(edge.dst)
         if edge.src == edge.dst:
             raise UsageError(f"A node cannot have a `{edge.type}` edge to itself.")
         if (src, dst) not in EDGE_ENDS[edge.type]:
