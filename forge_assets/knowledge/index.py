@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from forge_assets.knowledge.conflicts import conflict
 from forge_assets.knowledge.embedding import Embedder, Vectors, load_embedder
-from forge_assets.knowledge.standing import Standings
+from forge_assets.knowledge.standing import Described, Standings
 from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.knowledge.words import stems
 from forge_assets.model.results import Values
@@ -25,10 +26,19 @@ _JUDGED, _SENTENCES = 25, 8
 _IDENTIFIER = re.compile(r"[\w./-]*(?:[a-z][A-Z]|\w[_./]\w|[A-Za-z]-?\d)[\w./-]*\w|\b\d{4}\b")
 
 
+class Hit(Described):
+    score: float
+
+
+class Judged(Hit):
+    verdict: Literal["conflict", "review"]
+    reason: str | None
+
+
 class Index:
     def __init__(self, graph: Graph, cache_folder: Path) -> None:
         self.nodes = graph.rows("FROM knowledge ORDER BY id")
-        self.standings = Standings(graph)
+        self._describe = Standings(graph).describe
         self._texts = [_text(node) for node in self.nodes]
         # A rule that ended with its plan is rarely what a question is after.
         ended = [node["status"] == "ended" for node in self.nodes]
@@ -70,7 +80,7 @@ class Index:
                 scores[position] += rarity * weight
         return np.asarray(np.minimum(2 * scores / (most or 1), 1), np.float32)
 
-    def search(self, text: str, types: tuple[str, ...], limit: int) -> list[Values]:
+    def search(self, text: str, types: tuple[str, ...], limit: int) -> list[Hit]:
         """With no types asked for, a record stands for its parts, so that each shows once."""
         scores = self.scores(text)
         for identifier in {found.lower() for found in _IDENTIFIER.findall(text[:2000])}:
@@ -88,7 +98,7 @@ class Index:
             is_repeat = node["origin"] == "plan" and self._texts[position] in seen
             seen.add(self._texts[position])
             if wanted and not is_repeat and (self._embed or scores[position] > 0):
-                rows.append(self.row(node, float(scores[position])))
+                rows.append(self._hit(node, float(scores[position])))
             if len(rows) == limit:
                 break
         return rows
@@ -100,7 +110,7 @@ class Index:
             for node, text in zip(self.nodes, self._texts, strict=True)
         ]
 
-    def check(self, text: str, limit: int) -> list[Values]:
+    def check(self, text: str, limit: int) -> list[Judged]:
         """The statements in force that a proposal may break: conflicts first, then near ones."""
         scores, proposed = self.scores(text), _sentences(text)
         nearest = [p for p in np.argsort(-scores, kind="stable") if _is_binding(self.nodes[p])]
@@ -109,13 +119,13 @@ class Index:
             node, score = self.nodes[position], float(scores[position])
             reason = self._judge(node, proposed) if score > WORTH_REVIEW / 2 else None
             if reason or score >= WORTH_REVIEW:
+                hit = self._hit(node, score)
                 rows.append(
-                    self.row(node, score)
-                    | {"verdict": "conflict" if reason else "review", "reason": reason}
+                    Judged(**hit, verdict="conflict" if reason else "review", reason=reason)
                 )
-        return sorted(rows, key=lambda row: str(row["verdict"]))[:limit]
+        return sorted(rows, key=lambda row: row["verdict"])[:limit]
 
-    def suspects(self) -> Iterator[tuple[Values, Values, str]]:
+    def suspects(self) -> Iterator[tuple[Described, Described, str]]:
         """Pairs in force, from different records, that seem to conflict. The newer is second."""
         binding = [
             p for p, node in enumerate(self.nodes) if _is_binding(node) and not node["part_of"]
@@ -136,7 +146,7 @@ class Index:
                 if scores[near] >= WORTH_SUSPECTING and key not in seen and _can_clash(*pair):
                     seen.add(key)
                     if reason := self._judge(pair[0], _statements(pair[1])):
-                        yield pair[0], pair[1], reason
+                        yield self._describe(pair[0]), self._describe(pair[1]), reason
 
     def _judge(self, node: Values, proposed: list[str]) -> str | None:
         for old in _statements(node):
@@ -154,8 +164,8 @@ class Index:
         ours, theirs = set(stems(a)), set(stems(b))
         return len(ours & theirs) / max(min(len(ours), len(theirs)), 1)
 
-    def row(self, node: Values, score: float) -> Values:
-        return self.standings.describe(node) | {"score": round(score, 4)}
+    def _hit(self, node: Values, score: float) -> Hit:
+        return Hit(**self._describe(node), score=round(score, 4))
 
 
 def _text(node: Values) -> str:

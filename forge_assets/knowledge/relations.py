@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from forge_assets.code.tables import File
-from forge_assets.knowledge.standing import Standings, nodes_by_id
+from forge_assets.knowledge.standing import Described, Standings, nodes_by_id
 from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
 from forge_assets.model.edges import KNOWLEDGE_EDGES
 from forge_assets.model.paths import covers
@@ -60,7 +60,8 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
             ready or waiting,
             key=lambda n: (n["status"] == IN_FORCE, str(n["occurred_at"]), n["id"]),
         )
-        rows[node["id"]] = standings.describe(node) | {
+        rows[node["id"]] = {
+            **standings.describe(node),
             "date": node["occurred_at"],
             "supersedes": [e["dst"] for e in replaces[node["id"]] if e["rule"] != PARTIAL],
             "partlySupersedes": [e["dst"] for e in replaces[node["id"]] if e["rule"] == PARTIAL],
@@ -94,8 +95,7 @@ def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
     wanted = list(reached)[: limit + 1]
     nodes, standings = nodes_by_id(graph, wanted), Standings(graph)
     return [
-        standings.describe(nodes[key])
-        | reached[key]
+        {**standings.describe(nodes[key]), **reached[key]}
         | {"body": nodes[key]["body"], "rationale": nodes[key]["rationale"]}
         for key in wanted
         if key in nodes
@@ -126,7 +126,7 @@ def explain(graph: Graph, node_id: str, limit: int) -> list[Values]:
 def learnings(graph: Graph, area: str) -> list[Values]:
     describe = Standings(graph).describe
     return [
-        describe(row) | {"body": row["body"], "bugId": row["bug_id"], "bugTitle": row["bug_title"]}
+        dict(describe(row), body=row["body"], bugId=row["bug_id"], bugTitle=row["bug_title"])
         for row in graph.rows(_LEARNINGS, area=area.lower())
     ]
 
@@ -148,7 +148,7 @@ def stored_contradictions(graph: Graph) -> list[Values]:
 
 
 def contradiction(
-    kind: str, relation: str, first: Values, second: Values, reason: str | None
+    kind: str, relation: str, first: Described, second: Described, reason: str | None
 ) -> Values:
     is_open = False not in (first["inForce"], second["inForce"])
     return {

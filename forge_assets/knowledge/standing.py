@@ -1,6 +1,7 @@
 """Says of any node whether it is in force and, if not, what replaced it."""
 
 from collections import defaultdict
+from typing import TypedDict
 
 from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
 from forge_assets.model.results import Values
@@ -17,6 +18,19 @@ FROM (FROM nodes WHERE id IN (SELECT unnest($ids))) n LEFT JOIN knowledge k USIN
 """
 
 
+class Described(TypedDict):
+    """The fields that every answer has. `inForce` is None for a node that is not knowledge."""
+
+    id: str
+    type: str
+    title: str
+    status: str | None
+    inForce: bool | None
+    replacedBy: list[str]
+    partlyReplacedBy: list[str]
+    source: str
+
+
 class Standings:
     def __init__(self, graph: Graph) -> None:
         self.edges = graph.rows(_SUPERSEDES)
@@ -24,8 +38,7 @@ class Standings:
         for edge in self.edges:
             self._successors[edge["dst"]].append(edge)
 
-    def describe(self, node: Values) -> Values:
-        """The fields that every answer has."""
+    def describe(self, node: Values) -> Described:
         successors = []
         if node["status"] == "superseded":
             successors = self.current(node["id"]) or self.current(node["part_of"])

@@ -4,6 +4,7 @@ Log text goes only into `plain_text`, escaped, so it cannot mention anyone or fo
 """
 
 import os
+from typing import TypedDict
 
 from forge_assets.digest import without_transcript_text
 from forge_assets.digest.render import heading, mark, shown_items, suppressed_note
@@ -13,7 +14,17 @@ from forge_assets.model.text import one_line, printable
 HEADER_LIMIT, TEXT_LIMIT, ITEM_LIMIT = 150, 3000, 280
 MESSAGE_LIMIT = 11_000
 """Slack refuses blocks of about 13,000 characters in all."""
-_LITERAL = {"parse": "none", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+
+
+class Message(TypedDict):
+    """The body of a post. The last four keys stop Slack from reading anything into the text."""
+
+    text: str
+    blocks: list[Values]
+    parse: str
+    mrkdwn: bool
+    unfurl_links: bool
+    unfurl_media: bool
 
 
 def escaped(text: str, limit: int) -> str:
@@ -26,7 +37,7 @@ def escaped(text: str, limit: int) -> str:
     return (head if ampersand and ";" not in tail else head + ampersand + tail) + "…"
 
 
-def digest_message(digest: Digest) -> Values:
+def digest_message(digest: Digest) -> Message:
     if os.environ.get("FORGE_ASSETS_SLACK_TRANSCRIPT_TEXT") != "1":
         digest = without_transcript_text(digest)
     blocks: list[Values] = [
@@ -56,13 +67,18 @@ def digest_message(digest: Digest) -> Values:
         blocks.append({"type": "context", "elements": [_plain(note)]})
     urgent = ", ".join(section.title for section in busy if section.severity != "info")
     fallback = f"{heading(digest)}. " + (f"Look at: {urgent}." if urgent else "Nothing urgent.")
-    return {"text": escaped(fallback, TEXT_LIMIT), "blocks": blocks} | _LITERAL
+    return _message(escaped(fallback, TEXT_LIMIT), blocks)
 
 
-def alert_message(text: str) -> Values:
-    line = escaped(text, 500)
-    blocks = [{"type": "section", "text": _plain(f"🔴 {line}")}]
-    return {"text": "A scheduled forge-assets run failed.", "blocks": blocks} | _LITERAL
+def alert_message(text: str) -> Message:
+    block = {"type": "section", "text": _plain(f"🔴 {escaped(text, 500)}")}
+    return _message("A scheduled forge-assets run failed.", [block])
+
+
+def _message(text: str, blocks: list[Values]) -> Message:
+    return Message(
+        text=text, blocks=blocks, parse="none", mrkdwn=False, unfurl_links=False, unfurl_media=False
+    )
 
 
 def _title(section: Section) -> Values:

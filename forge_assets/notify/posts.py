@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 
 from forge_assets.model.errors import ForgeAssetsError
-from forge_assets.model.results import Digest, Values
-from forge_assets.notify.blocks import digest_message
+from forge_assets.model.results import Digest
+from forge_assets.notify.blocks import Message, digest_message
 from forge_assets.notify.slack import InDoubtError, RefusedError, Slack
 from forge_assets.store.files import Versioned, read_versioned, write_json
 from forge_assets.store.workspace import Workspace
@@ -35,7 +35,7 @@ def post_digest(workspace: Workspace, slack: Slack, digest: Digest, again: bool 
 
 
 def post_once(
-    workspace: Workspace, slack: Slack, key: str, message: Values, again: bool = False
+    workspace: Workspace, slack: Slack, key: str, message: Message, again: bool = False
 ) -> Outcome:
     key = f"{slack.destination}/{key}"
     # The claim is stored first, so that a crash while posting leaves doubt and not a second post.
@@ -63,7 +63,7 @@ def post_once(
     return "posted"
 
 
-def _updated(slack: Slack, channel: str, ts: str, message: Values) -> bool:
+def _updated(slack: Slack, channel: str, ts: str, message: Message) -> bool:
     try:
         slack.update(channel, ts, message)
     except RefusedError as refusal:

@@ -18,6 +18,7 @@ from slack_sdk.webhook import WebhookClient
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.results import Values
 from forge_assets.model.text import one_line, printable
+from forge_assets.notify.blocks import Message
 from forge_assets.store.files import digest_of
 
 TIMEOUT_SECONDS = 30
@@ -87,18 +88,20 @@ class Slack:
         """Identifies the channel without holding a secret."""
         return digest_of(self.channel or self.url)
 
-    def post(self, message: Values) -> tuple[str | None, str | None]:
+    def post(self, message: Message) -> tuple[str | None, str | None]:
         """Returns the channel's id and the message's time stamp, which a webhook does not give."""
         if not self.token:
             self._send(lambda: self._to_webhook(message))
             return None, None
         data = self._send(
-            lambda: self._call("chat.postMessage", message | {"channel": self.channel})
+            lambda: self._call("chat.postMessage", {**message, "channel": self.channel})
         )
         return data.get("channel"), data.get("ts")
 
-    def update(self, channel: str, ts: str, message: Values) -> None:
-        content = {key: message[key] for key in ("text", "blocks", "parse")}
+    def update(self, channel: str, ts: str, message: Message) -> None:
+        content = {
+            key: value for key, value in message.items() if key in ("text", "blocks", "parse")
+        }
         self._send(lambda: self._call("chat.update", content | {"channel": channel, "ts": ts}))
 
     def _send(self, request: Callable[[], _Reply]) -> Values:
@@ -133,9 +136,9 @@ class Slack:
         problem = None if data.get("ok") else str(data.get("error") or "an unknown error")
         return _Reply(response.status_code, problem, response.headers, data)
 
-    def _to_webhook(self, message: Values) -> _Reply:
+    def _to_webhook(self, message: Message) -> _Reply:
         client = WebhookClient(self.url, TIMEOUT_SECONDS, retry_handlers=[], logger=_SILENT)
-        response = client.send_dict(message)
+        response = client.send_dict({**message})
         problem = None if response.status_code == 200 else response.body
         return _Reply(response.status_code, problem, response.headers, {})
 

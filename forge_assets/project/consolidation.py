@@ -85,9 +85,8 @@ class Consolidation:
         if key not in nodes:
             raise unknown_name("candidate", key, nodes)
         node = nodes[key]
-        return self._service.read(
-            lambda g: self._index_of(g).search(_said(node), (node.type,), limit)
-        )
+        hits = self._service.read(self._index_of).search(_said(node), (node.type,), limit)
+        return [dict(hit) for hit in hits]
 
     def preview(self) -> Recorded:
         """Validate, and say what a commit would add, and what is similar or in conflict."""
@@ -121,13 +120,13 @@ class Consolidation:
             replaced = {e.dst for e in record.edges if (e.src, e.type) == (node.id, "supersedes")}
             near = index.search(_said(node), (node.type,), 3)
             similar += [
-                row | {"to": node.id}
+                {**row, "to": node.id}
                 for row in near
                 if row["score"] >= SIMILAR_ENOUGH and row["id"] not in replaced
             ]
             clashes = index.check(_said(node), 10) if node.type in BINDING else []
             conflicts += [
-                r | {"to": node.id} for r in clashes if r["reason"] and r["id"] not in replaced
+                {**r, "to": node.id} for r in clashes if r["reason"] and r["id"] not in replaced
             ]
         added = [node.id for node in record.nodes]
         return record, Recorded(None, ids, added, len(record.edges), similar, conflicts, index.note)

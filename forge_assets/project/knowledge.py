@@ -1,7 +1,7 @@
 """The knowledge part of the facade."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -10,7 +10,7 @@ from forge_assets.engine.service import GraphService
 from forge_assets.engine.source import BadRecordError
 from forge_assets.knowledge import relations
 from forge_assets.knowledge.entities import duplicate_entities
-from forge_assets.knowledge.index import Index
+from forge_assets.knowledge.index import Hit, Index
 from forge_assets.knowledge.names import resolve
 from forge_assets.knowledge.recording import write_record
 from forge_assets.knowledge.sources.recorded import (
@@ -22,7 +22,7 @@ from forge_assets.knowledge.sources.rows import KnowledgeFile, Pair, RecordedEdg
 from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.edges import KNOWLEDGE_TYPES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
-from forge_assets.model.results import Recorded, Rows, Values
+from forge_assets.model.results import Recorded, Rows
 from forge_assets.model.text import printable
 from forge_assets.model.times import now
 from forge_assets.project.base import Part, Time, positive
@@ -113,8 +113,9 @@ class Knowledge(Part):
             settled = {frozenset(pair.values()) for pair in graph.rows(_JUDGED)}
             for old, new, reason in index.suspects():
                 if frozenset((old["id"], new["id"])) not in settled:
-                    ends = index.standings.describe(new), index.standings.describe(old)
-                    rows.append(relations.contradiction("suspected", "contradicts", *ends, reason))
+                    rows.append(
+                        relations.contradiction("suspected", "contradicts", new, old, reason)
+                    )
             return _rows(
                 rows, index.note if rows else "None is stored or suspected.", positive(limit)
             )
@@ -223,7 +224,7 @@ class Knowledge(Part):
     def _read(self, answer: Callable[[Graph], Rows], as_of: Time) -> Rows:
         return self._service.read(answer, self._past(as_of))
 
-    def _searched(self, find: Callable[[Index], list[Values]], as_of: Time) -> Rows:
+    def _searched(self, find: Callable[[Index], Sequence[Hit]], as_of: Time) -> Rows:
         def answer(graph: Graph) -> Rows:
             index = self._index(graph)
             rows = find(index)
@@ -241,11 +242,10 @@ class Knowledge(Part):
             return self._cached[1]
 
 
-def _rows(rows: list[Values], note: str | None, limit: int | None = None) -> Rows:
+def _rows(rows: Sequence[Mapping[str, object]], note: str | None, limit: int | None = None) -> Rows:
     columns = list(rows[0]) if rows else ["id", "type", "title", "status", "source"]
-    return Rows(
-        columns=columns, rows=rows[:limit], truncated=len(rows[:limit]) < len(rows), note=note
-    )
+    shown = [dict(row) for row in rows[:limit]]
+    return Rows(columns=columns, rows=shown, truncated=len(shown) < len(rows), note=note)
 
 
 def _meant(graph: Graph, typed: str) -> str:

@@ -65,16 +65,15 @@ class LiveProject(Project):
     def suppressions(self) -> dict[str, datetime]:
         return suppressions_in_force(self._workspace, self._time(None), self._note)
 
-    def node(self, name: str) -> tuple[Values, list[Values]]:
+    def node(self, name: str) -> tuple[explore.NodeView, list[explore.Neighbour]]:
         return self._service.read(lambda graph: explore.node_view(graph, printable(name)))
 
-    def find(self, text: str) -> list[Values]:
+    def find(self, text: str) -> list[explore.Found]:
         return self._service.read(lambda graph: explore.find_nodes(graph, printable(text)))
 
-    def trends(self) -> dict[str, list[Values]]:
-        return self._service.read(explore.trends) | {
-            "hotFiles": self.query("hot-files", limit=10).rows
-        }
+    def trends(self) -> explore.Trends:
+        hot_files = self.query("hot-files", limit=10).rows
+        return self._service.read(lambda graph: explore.trends(graph, hot_files))
 
     def briefing(self, task: str, files: Iterable[str], max_characters: int) -> Briefing:
         """What to know before a task, most pressing first, cut to a size."""

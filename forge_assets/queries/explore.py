@@ -1,7 +1,8 @@
 """What the dashboard shows: a node among its neighbours, a search by name, and series to plot."""
 
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import TypedDict, cast
 
 from forge_assets.knowledge.names import resolve
 from forge_assets.model.results import Values
@@ -45,20 +46,52 @@ FROM {TRIALS} WHERE complexity IS NOT NULL GROUP BY ALL ORDER BY ALL
 """
 
 
-def node_view(graph: Graph, typed: str) -> tuple[Values, list[Values]]:
+class Found(TypedDict):
+    id: str
+    type: str
+    name: str
+    title: str
+    occurred_at: datetime | None
+
+
+class NodeView(Found):
+    source: str
+    props: dict[str, object]
+
+
+class Neighbour(Found):
+    """A node, the edge that leads to it, and how many neighbours are of the same kind."""
+
+    relation: str
+    outward: bool
+    rule: str
+    confidence: float
+    of_kind: int
+
+
+class Trends(TypedDict):
+    """The rows of each plot."""
+
+    costs: list[Values]
+    failureRates: list[Values]
+    hotFiles: list[Values]
+
+
+def node_view(graph: Graph, typed: str) -> tuple[NodeView, list[Neighbour]]:
     node_id = resolve(graph, typed)
     [node] = graph.rows("FROM nodes WHERE id = $id", id=node_id)
-    return node | {"props": json.loads(node["props"])}, graph.rows(_NEIGHBOURS, id=node_id)
+    node["props"] = json.loads(node["props"])
+    return cast(NodeView, node), cast(list[Neighbour], graph.rows(_NEIGHBOURS, id=node_id))
 
 
-def find_nodes(graph: Graph, text: str) -> list[Values]:
-    return graph.rows(_SEARCH, text=text)
+def find_nodes(graph: Graph, text: str) -> list[Found]:
+    return cast(list[Found], graph.rows(_SEARCH, text=text))
 
 
-def trends(graph: Graph) -> dict[str, list[Values]]:
+def trends(graph: Graph, hot_files: list[Values]) -> Trends:
     limits = graph.settings.detectors
     start = graph.as_of - timedelta(days=limits.model_lookback_days)
-    return {
-        "costs": graph.rows(_COSTS, start=start, days=limits.cost_baseline_days),
-        "failureRates": graph.rows(_FAILURE_RATES, start=start),
-    }
+    costs = graph.rows(_COSTS, start=start, days=limits.cost_baseline_days)
+    return Trends(
+        costs=costs, failureRates=graph.rows(_FAILURE_RATES, start=start), hotFiles=hot_files
+    )

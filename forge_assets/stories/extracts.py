@@ -1,12 +1,12 @@
 """One extract for each agent session, written from its masked rows."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
 import yaml
 
-from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import markdown_text, one_line
 from forge_assets.store.files import read_cached, write_atomically
@@ -23,7 +23,7 @@ HEADINGS = {
     "learnings": "Candidate learnings",
 }
 _SESSIONS = """
-SELECT id, name, title, occurred_at, interruptions,
+SELECT id, title, occurred_at,
     array(SELECT DISTINCT file_id FROM file_ops o
         WHERE o.session_id = s.id AND op <> 'read' AND succeeded ORDER BY 1) AS files
 FROM sessions s WHERE in_project AND id IN (SELECT session_id FROM prompts)
@@ -44,18 +44,26 @@ UNION ALL
 """
 
 
-def project_sessions(graph: Graph) -> list[Values]:
+class SessionFacts(msgspec.Struct):
+    id: str
+    title: str
+    occurred_at: datetime
+    files: list[str]
+    """The ids of those that it changed."""
+
+
+def project_sessions(graph: Graph) -> list[SessionFacts]:
     """Newest first."""
-    return graph.rows(_SESSIONS)
+    return [SessionFacts(**row) for row in graph.rows(_SESSIONS)]
 
 
-def session_evidence(graph: Graph, session: Values) -> Evidence:
+def session_evidence(graph: Graph, session: SessionFacts) -> Evidence:
     rows = [
-        {"id": session["id"], "text": session["title"]},
-        *graph.rows(_EVIDENCE, id=session["id"]),
+        {"id": session.id, "text": session.title},
+        *graph.rows(_EVIDENCE, id=session.id),
     ]
     text = "\n".join(f"{row['id']} | {one_line(row['text'], 500)}" for row in rows)
-    return Evidence(text, frozenset(row["id"] for row in rows), (session["id"],))
+    return Evidence(text, frozenset(row["id"] for row in rows), (session.id,))
 
 
 def extract_path(workspace: Workspace, session_id: str) -> Path:
@@ -66,21 +74,21 @@ def read_extract(workspace: Workspace, session_id: str) -> Story | None:
     return read_cached(extract_path(workspace, session_id).with_suffix(".json"), Story)
 
 
-def write_extracts(writer: Writer, sessions: Iterable[tuple[Values, Evidence]]) -> None:
+def write_extracts(writer: Writer, sessions: Iterable[tuple[SessionFacts, Evidence]]) -> None:
     for session, evidence in sessions:
         story = writer.write("extract", evidence, tuple(HEADINGS))
         if story is None or writer.run.dry_run:
             continue
         writer.workspace.output_folder("stories")
-        path = extract_path(writer.workspace, session["id"])
+        path = extract_path(writer.workspace, session.id)
         lines = [
-            f"# {markdown_text(session['title'])}",
+            f"# {markdown_text(session.title)}",
             "",
             *story_markdown(story, HEADINGS, writer.model.name),
         ]
         lines += [
             "",
-            f"Session: {code(session['id'])}. Tags: {', '.join(story.tags) or 'none'}.",
+            f"Session: {code(session.id)}. Tags: {', '.join(story.tags) or 'none'}.",
             "",
         ]
         write_atomically(path, "\n".join(lines).encode())

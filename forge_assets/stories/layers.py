@@ -30,9 +30,7 @@ def run_wiki(service: GraphService, writer: Writer | None) -> StoryRun:
         lambda g: (extracts.project_sessions(g), wiki.repeated_actions(g))
     )
     written = {
-        s["id"]: story
-        for s in sessions
-        if (story := extracts.read_extract(service.workspace, s["id"]))
+        s.id: story for s in sessions if (story := extracts.read_extract(service.workspace, s.id))
     }
     if writer and sessions and not any(any(s.sections.values()) for s in written.values()):
         raise ForgeAssetsError(

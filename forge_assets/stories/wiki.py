@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 
 from forge_assets.code.tables import File
 from forge_assets.model.paths import is_absolute
-from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import markdown_text, plural
 from forge_assets.store.files import digest_of, write_atomically, write_json
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
+from forge_assets.stories.extracts import SessionFacts
 from forge_assets.stories.grounding import Evidence, Story, code, slug, story_markdown
 from forge_assets.stories.writer import Writer
 
@@ -29,18 +29,24 @@ GROUP BY title HAVING sessions > 1 ORDER BY sessions DESC, title LIMIT 15
 """
 
 
-def repeated_actions(graph: Graph) -> list[Values]:
-    return graph.rows(_REPEATED)
+def repeated_actions(graph: Graph) -> list[str]:
+    """A Markdown bullet for each failure or request that several sessions share."""
+    return [
+        f"- {markdown_text(r['title'])}, in {r['sessions']} sessions ({code(r['id'])})"
+        for r in graph.rows(_REPEATED)
+    ]
 
 
-def clusters(sessions: list[Values], extracts: dict[str, Story]) -> dict[str, list[Values]]:
+def clusters(
+    sessions: list[SessionFacts], extracts: dict[str, Story]
+) -> dict[str, list[SessionFacts]]:
     """Again and again, the tag or file that the most sessions left over share makes a theme."""
     having: dict[str, set[str]] = defaultdict(set)
     for session in sessions:
-        tags = extracts[session["id"]].tags if session["id"] in extracts else []
+        tags = extracts[session.id].tags if session.id in extracts else []
         for feature in (*tags, *_paths(session)):
-            having[feature].add(session["id"])
-    left, themes = {session["id"] for session in sessions}, {}
+            having[feature].add(session.id)
+    left, themes = {session.id for session in sessions}, {}
     while having:
         name = min(
             having, key=lambda feature: (-len(having[feature] & left), "." in feature, feature)
@@ -50,7 +56,7 @@ def clusters(sessions: list[Values], extracts: dict[str, Story]) -> dict[str, li
             break
         themes[name], left = members, left - members
     return {
-        name: [s for s in sessions if s["id"] in ids]
+        name: [s for s in sessions if s.id in ids]
         for name, ids in (themes | {LEFTOVERS: left}).items()
         if ids
     }
@@ -58,15 +64,15 @@ def clusters(sessions: list[Values], extracts: dict[str, Story]) -> dict[str, li
 
 def write_wiki(
     workspace: Workspace,
-    sessions: list[Values],
+    sessions: list[SessionFacts],
     extracts: dict[str, Story],
-    repeated: list[Values],
+    repeated: list[str],
     writer: Writer | None,
 ) -> list[str]:
     """With no writer, or once its budget is spent, a page has its facts alone."""
 
     def prose(
-        prompt: str, members: list[Values], sections: tuple[str, ...], only: str = ""
+        prompt: str, members: list[SessionFacts], sections: tuple[str, ...], only: str = ""
     ) -> list[str]:
         evidence = _notes(members, extracts, only)
         story = writer.write(prompt, evidence, sections) if writer and evidence.ids else None
@@ -80,19 +86,9 @@ def write_wiki(
         told = prose("theme", members, ("overview", "built", "open"))
         pages[page] = [f"# {markdown_text(name)}", *told, *_facts(members)]
         index.append(f"- [{markdown_text(name)}]({page}): {plural(len(members), 'session')}")
-    seen = [
-        f"- {markdown_text(r['title'])}, in {r['sessions']} sessions ({code(r['id'])})"
-        for r in repeated
-    ]
     told = prose("habits", sessions, ("habits",), only="struggles")
-    pages["habits.md"] = [
-        "# Recurring habits",
-        *told,
-        "",
-        "## Repeated, by count",
-        "",
-        *(seen or ["Nothing."]),
-    ]
+    counted = ["", "## Repeated, by count", "", *(repeated or ["Nothing."])]
+    pages["habits.md"] = ["# Recurring habits", *told, *counted]
     pages["index.md"] = [*index, "- [Recurring habits](habits.md)"]
     if writer and writer.run.dry_run:
         return []
@@ -103,13 +99,13 @@ def write_wiki(
         write_atomically(folder / page, "\n".join([*lines, ""]).encode())
     write_json(
         folder / "clusters.json",
-        {name: [s["id"] for s in members] for name, members in themes.items()},
+        {name: [s.id for s in members] for name, members in themes.items()},
     )
     return [f".forge/stories/wiki/{page}" for page in pages]
 
 
-def _notes(members: list[Values], extracts: dict[str, Story], only: str) -> Evidence:
-    stories = {s["id"]: extracts[s["id"]] for s in members if s["id"] in extracts}
+def _notes(members: list[SessionFacts], extracts: dict[str, Story], only: str) -> Evidence:
+    stories = {s.id: extracts[s.id] for s in members if s.id in extracts}
     claims = [
         (name, claim)
         for story in stories.values()
@@ -123,17 +119,16 @@ def _notes(members: list[Values], extracts: dict[str, Story], only: str) -> Evid
     )
 
 
-def _paths(session: Values) -> list[str]:
-    paths = (key_of(file_id) for file_id in session["files"])
+def _paths(session: SessionFacts) -> list[str]:
+    paths = (key_of(file_id) for file_id in session.files)
     return [path for path in paths if not is_absolute(path)]
 
 
-def _facts(members: list[Values]) -> list[str]:
+def _facts(members: list[SessionFacts]) -> list[str]:
     files = Counter(path for session in members for path in _paths(session)).most_common(10)
     lines = ["", "## Sessions", ""]
     lines += [
-        f"- {s['occurred_at']:%Y-%m-%d}: {markdown_text(s['title'])} ({code(s['id'])})"
-        for s in members
+        f"- {s.occurred_at:%Y-%m-%d}: {markdown_text(s.title)} ({code(s.id)})" for s in members
     ]
     if files:
         lines += ["", "## Files", ""]
