@@ -8,23 +8,11 @@ from pathlib import Path
 import click
 import msgspec
 
-from forge_assets.cli.options import (
-    PATH,
-    flag,
-    reading,
-)
-from forge_assets.cli.output import (
-    cell,
-    emit,
-    read_input,
-    styled,
-    wrapped,
-)
+from forge_assets.cli.options import PATH, flag, reading
+from forge_assets.cli.output import cell, emit, read_input, styled, wrapped
 from forge_assets.cli.parsing import Whole
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import (
-    CommitPlan,
-)
+from forge_assets.model.results import CommitPlan
 from forge_assets.model.text import one_line, plural
 from forge_assets.project import Project
 

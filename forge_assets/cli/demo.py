@@ -10,15 +10,8 @@ import click
 
 from forge_assets.cli.findings import digest_text, patterns_text
 from forge_assets.cli.graph import run_rebuild
-from forge_assets.cli.options import (
-    PATH,
-    open_project,
-    with_folder,
-)
-from forge_assets.cli.output import (
-    say,
-    styled,
-)
+from forge_assets.cli.options import PATH, open_project, with_folder
+from forge_assets.cli.output import say, styled
 from forge_assets.cli.parsing import Whole
 from forge_assets.model.progress import working
 

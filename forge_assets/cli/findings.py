@@ -18,21 +18,10 @@ from forge_assets.cli.options import (
     with_folder,
     with_project,
 )
-from forge_assets.cli.output import (
-    COLOURS,
-    cell,
-    emit,
-    say,
-    styled,
-    wrapped,
-)
+from forge_assets.cli.output import COLOURS, cell, emit, say, styled, wrapped
 from forge_assets.cli.parsing import Group
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import (
-    Digest,
-    Finding,
-    Patterns,
-)
+from forge_assets.model.results import Digest, Finding, Patterns
 from forge_assets.model.text import one_line, plural
 from forge_assets.project import Project
 

@@ -5,18 +5,8 @@ from pathlib import Path
 import click
 
 from forge_assets.cli.knowledge_text import contradictions_text, nodes_text, recorded_text
-from forge_assets.cli.options import (
-    PATH,
-    flag,
-    limit_option,
-    reading,
-    with_project,
-)
-from forge_assets.cli.output import (
-    answer_text,
-    emit,
-    read_input,
-)
+from forge_assets.cli.options import PATH, flag, limit_option, reading, with_project
+from forge_assets.cli.output import answer_text, emit, read_input
 from forge_assets.cli.parsing import Group, Whole
 from forge_assets.model.errors import UsageError
 from forge_assets.model.progress import working

@@ -7,14 +7,8 @@ from pathlib import Path
 
 import click
 
-from forge_assets.cli.options import (
-    Decorator,
-    flag,
-    with_folder,
-)
-from forge_assets.cli.output import (
-    say,
-)
+from forge_assets.cli.options import Decorator, flag, with_folder
+from forge_assets.cli.output import say
 from forge_assets.cli.parsing import Whole
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.store.workspace import Workspace

@@ -6,20 +6,11 @@ from typing import Any
 
 import click
 
-from forge_assets.cli.options import (
-    Command,
-    flag,
-    with_project,
-)
-from forge_assets.cli.output import (
-    emit,
-    styled,
-)
+from forge_assets.cli.options import Command, flag, with_project
+from forge_assets.cli.output import emit, styled
 from forge_assets.cli.parsing import Group, Whole
 from forge_assets.model.progress import working
-from forge_assets.model.results import (
-    StoryRun,
-)
+from forge_assets.model.results import StoryRun
 from forge_assets.model.text import plural, usd
 from forge_assets.project import Project
 

@@ -6,14 +6,7 @@ from pathlib import Path
 
 import click
 
-from forge_assets.cli.options import (
-    PATH,
-    flag,
-    limit_option,
-    reading,
-    since_option,
-    with_project,
-)
+from forge_assets.cli.options import PATH, flag, limit_option, reading, since_option, with_project
 from forge_assets.cli.output import (
     answer_text,
     cell,
@@ -27,11 +20,7 @@ from forge_assets.cli.output import (
 )
 from forge_assets.cli.parsing import Group
 from forge_assets.model.progress import working
-from forge_assets.model.results import (
-    Rows,
-    TranscriptsAdded,
-    TranscriptStatus,
-)
+from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
 from forge_assets.model.text import plural, usd
 from forge_assets.project import Project
 

@@ -5,23 +5,10 @@ from pathlib import Path
 
 import click
 
-from forge_assets.cli.options import (
-    no_refresh_option,
-    with_folder,
-    with_project,
-)
-from forge_assets.cli.output import (
-    cell,
-    emit,
-    facts,
-    rows_text,
-    warn,
-    wrapped,
-)
+from forge_assets.cli.options import no_refresh_option, with_folder, with_project
+from forge_assets.cli.output import cell, emit, facts, rows_text, warn, wrapped
 from forge_assets.cli.parsing import Group
-from forge_assets.model.results import (
-    Health,
-)
+from forge_assets.model.results import Health
 from forge_assets.project import Project
 
 rejects = Group("rejects", help="See and retry the records that could not be ingested.")

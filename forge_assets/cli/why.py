@@ -4,19 +4,10 @@ from collections.abc import Iterator
 
 import click
 
-from forge_assets.cli.options import (
-    limit_option,
-    reading,
-)
-from forge_assets.cli.output import (
-    emit,
-    styled,
-)
+from forge_assets.cli.options import limit_option, reading
+from forge_assets.cli.output import emit, styled
 from forge_assets.model.edges import RULE_WORDS
-from forge_assets.model.results import (
-    WHY_PARTS,
-    Why,
-)
+from forge_assets.model.results import WHY_PARTS, Why
 from forge_assets.model.table import type_of
 from forge_assets.model.text import camel, one_line
 from forge_assets.project import Project

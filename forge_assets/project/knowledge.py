@@ -13,11 +13,7 @@ from forge_assets.knowledge.entities import duplicate_entities
 from forge_assets.knowledge.index import Hit, Index
 from forge_assets.knowledge.names import resolve
 from forge_assets.knowledge.recording import write_record
-from forge_assets.knowledge.sources.recorded import (
-    field_names,
-    known_spelling,
-    load_yaml,
-)
+from forge_assets.knowledge.sources.recorded import field_names, known_spelling, load_yaml
 from forge_assets.knowledge.sources.rows import KnowledgeFile, Pair, RecordedEdge
 from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.edges import KNOWLEDGE_TYPES
