@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
@@ -44,11 +45,9 @@ def commit_plan(
     files: tuple[str, ...],
     files_from: Path | None,
     uncommitted: bool,
-    min_files: int,
-    since: str | None,
     project: Project,
     form: str,
-    as_of: str | None,
+    **asked: Any,
 ) -> None:
     """Group the staged files by the session that changed them, and draft a message for each.
 
@@ -59,9 +58,7 @@ def commit_plan(
         raise UsageError("Give only one of --files, --files-from and --uncommitted.")
     if files_from:
         named = [line for line in read_input(files_from).splitlines() if line.strip()]
-    plan = project.commit_plan(
-        named, uncommitted=uncommitted, min_files=min_files, since=since, as_of=as_of
-    )
+    plan = project.commit_plan(named, uncommitted=uncommitted, **asked)
     if form == "jsonl":
         rest = {"group_id": 0, "kind": "ungrouped", "files": plan.ungrouped}
         lines = [*plan.groups, rest] if plan.ungrouped else plan.groups
@@ -75,22 +72,15 @@ def _plan_text(plan: CommitPlan) -> Iterator[str]:
         yield "No files to plan. Stage some, or pass --uncommitted or --files."
     for entry in plan.groups:
         count, when = plural(len(entry["files"]), "file"), cell(entry["latest_timestamp"])
-        yield styled(
-            f"Group {entry['group_id']}: {count}, session {entry['primary_session']}, {when}",
-            bold=True,
-        )
+        session = entry["primary_session"]
+        yield styled(f"Group {entry['group_id']}: {count}, session {session}, {when}", bold=True)
         if entry["committed_since"]:
-            yield styled(
-                "  These were committed after its edits, so a later change is not its work.",
-                "yellow",
-            )
+            caveat = "These were committed after its edits, so a later change is not its work."
+            yield styled(f"  {caveat}", "yellow")
         for prompt in entry["prompts"]:
             yield from wrapped(one_line(prompt["text"], 280), "  > ")
-        yield from [
-            "",
-            *(styled(f"    {line}".rstrip()) for line in entry["message"].splitlines()),
-            "",
-        ]
+        message = [styled(f"    {line}".rstrip()) for line in entry["message"].splitlines()]
+        yield from ["", *message, ""]
     if plan.ungrouped:
         yield styled("In no group:", bold=True)
         yield from (styled(f"  {path}") for path in plan.ungrouped)

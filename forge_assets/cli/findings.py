@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -36,18 +37,10 @@ _id_argument = click.argument(
 @with_folder
 @as_of_option
 @no_refresh_option
-def patterns(
-    since: str,
-    limit: int | None,
-    folder: Path | None,
-    form: str,
-    as_of: str | None,
-    no_refresh: bool,
-) -> None:
+def patterns(folder: Path | None, form: str, no_refresh: bool, **asked: Any) -> None:
     """List what keeps going wrong, most severe first."""
     if click.get_current_context().invoked_subcommand is None:
-        found = open_project(folder, no_refresh).patterns(since=since, limit=limit, as_of=as_of)
-        emit(found, form, patterns_text)
+        emit(open_project(folder, no_refresh).patterns(**asked), form, patterns_text)
 
 
 @patterns.command()
@@ -75,13 +68,13 @@ def patterns_text(result: Patterns) -> Iterator[str]:
     for finding in result.patterns:
         yield ""
         yield from _finding_text(finding)
-    more = result.total - len(result.patterns)
-    hidden = (
-        f"{plural(result.suppressed, 'suppressed finding')} hidden." if result.suppressed else None
-    )
-    notes = [result.note, hidden, f"{more} more past the limit." if more else None]
-    if any(notes):
-        yield from ["", *wrapped(" ".join(filter(None, notes)))]
+    notes = [result.note] if result.note else []
+    if result.suppressed:
+        notes.append(f"{plural(result.suppressed, 'suppressed finding')} hidden.")
+    if more := result.total - len(result.patterns):
+        notes.append(f"{more} more past the limit.")
+    if notes:
+        yield from ["", *wrapped(" ".join(notes))]
 
 
 def _finding_text(finding: Finding) -> Iterator[str]:
@@ -104,22 +97,14 @@ def _finding_text(finding: Finding) -> Iterator[str]:
 @flag("--again", "With --post, post anew even if it was sent before.")
 @partial(reading, formats=("markdown", "html"))
 def digest(
-    since: str | None,
-    date: str | None,
-    rebuild: bool,
-    post: bool,
-    dry_run: bool,
-    again: bool,
-    project: Project,
-    form: str,
-    as_of: str | None,
+    post: bool, dry_run: bool, again: bool, project: Project, form: str, **asked: Any
 ) -> None:
     """Sum up the last 24 hours on one screen, most urgent first."""
     from forge_assets.digest.render import digest_html, digest_markdown
 
     if (dry_run or again) and not post:
         raise UsageError("--dry-run and --again go with --post.")
-    result = project.digest(since=since, date=date, rebuild=rebuild, as_of=as_of)
+    result = project.digest(**asked)
     if dry_run:
         from forge_assets.notify.blocks import digest_message
 

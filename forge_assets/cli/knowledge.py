@@ -1,6 +1,7 @@
 """`knowledge …`: search, check and record decisions."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,20 +25,10 @@ Pair = tuple[str, str]
 @flag("--all-projects", "The listed projects too.")
 @limit_option(10)
 @reading
-def ask(
-    text: str,
-    kind: str | None,
-    all_projects: bool,
-    limit: int,
-    project: Project,
-    form: str,
-    as_of: str | None,
-) -> None:
+def ask(kind: str | None, project: Project, form: str, **asked: Any) -> None:
     """Search decisions, constraints and lessons by meaning."""
     with working("Searching"):
-        found = project.knowledge.ask(
-            text, type=kind, limit=limit, all_projects=all_projects, as_of=as_of
-        )
+        found = project.knowledge.ask(type=kind, **asked)
     emit(found, form, nodes_text)
 
 
@@ -45,10 +36,10 @@ def ask(
 @_text_argument
 @limit_option(10)
 @reading
-def similar(text: str, limit: int, project: Project, form: str, as_of: str | None) -> None:
+def similar(project: Project, form: str, **asked: Any) -> None:
     """List the decisions closest in meaning to a text."""
     with working("Searching"):
-        found = project.knowledge.similar(text, limit=limit, as_of=as_of)
+        found = project.knowledge.similar(**asked)
     emit(found, form, nodes_text)
 
 
@@ -56,10 +47,10 @@ def similar(text: str, limit: int, project: Project, form: str, as_of: str | Non
 @_text_argument
 @limit_option(10)
 @reading
-def check(text: str, limit: int, project: Project, form: str, as_of: str | None) -> None:
+def check(project: Project, form: str, **asked: Any) -> None:
     """List the statements in force that a proposal may break."""
     with working("Checking"):
-        found = project.knowledge.check(text, limit=limit, as_of=as_of)
+        found = project.knowledge.check(**asked)
     emit(found, form, nodes_text)
 
 
@@ -69,12 +60,7 @@ def check(text: str, limit: int, project: Project, form: str, as_of: str | None)
 @limit_option(100)
 @reading
 def contradictions(
-    confirm: Pair | None,
-    dismiss: Pair | None,
-    limit: int,
-    project: Project,
-    form: str,
-    as_of: str | None,
+    confirm: Pair | None, dismiss: Pair | None, project: Project, form: str, **asked: Any
 ) -> None:
     """List stored contradictions and violations, then suspected ones."""
     part = project.knowledge
@@ -84,16 +70,16 @@ def contradictions(
         emit((part.confirm if confirm else part.dismiss)(*pair), form, recorded_text)
         return
     with working("Comparing"):
-        found = part.contradictions(limit=limit, as_of=as_of)
+        found = part.contradictions(**asked)
     emit(found, form, contradictions_text)
 
 
 @knowledge.command()
 @_node_argument
 @reading
-def chain(node: str, project: Project, form: str, as_of: str | None) -> None:
+def chain(project: Project, form: str, **asked: Any) -> None:
     """Show what replaced what, ending at what is in force."""
-    emit(project.knowledge.chain(node, as_of=as_of), form, nodes_text)
+    emit(project.knowledge.chain(**asked), form, nodes_text)
 
 
 @knowledge.command()
@@ -101,19 +87,17 @@ def chain(node: str, project: Project, form: str, as_of: str | None) -> None:
 @click.option("--depth", type=Whole(1, 4), default=2, metavar="N", help="How many edges to follow.")
 @limit_option(50)
 @reading
-def context(
-    node: str, depth: int, limit: int, project: Project, form: str, as_of: str | None
-) -> None:
+def context(project: Project, form: str, **asked: Any) -> None:
     """Show the knowledge round an entity, a file or a node."""
-    emit(project.knowledge.context(node, depth=depth, limit=limit, as_of=as_of), form, nodes_text)
+    emit(project.knowledge.context(**asked), form, nodes_text)
 
 
 @knowledge.command()
 @_node_argument
 @reading
-def explain(node: str, project: Project, form: str, as_of: str | None) -> None:
+def explain(project: Project, form: str, **asked: Any) -> None:
     """Show a node's rationale, origin, violations, rejected alternatives and learnings."""
-    found = project.knowledge.explain(node, as_of=as_of)
+    found = project.knowledge.explain(**asked)
     emit(found, form, lambda rows: nodes_text(rows, in_full=True))
 
 

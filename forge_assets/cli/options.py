@@ -23,16 +23,16 @@ _folder = click.option(
     metavar="DIR",
     help="The project. Default: FORGE_ASSETS_PROJECT, else the repository you are in.",
 )
-as_of_option = click.option(
-    "--as-of", metavar="TIME", help="Answer as at this time, or this day's end."
-)
-no_refresh_option = click.option(
-    "--no-refresh", is_flag=True, help="Answer from the last snapshot, even if it is stale."
-)
 
 
 def flag(name: str, summary: str) -> Decorator:
     return click.option(name, is_flag=True, help=summary)
+
+
+as_of_option = click.option(
+    "--as-of", metavar="TIME", help="Answer as at this time, or this day's end."
+)
+no_refresh_option = flag("--no-refresh", "Answer from the last snapshot, even if it is stale.")
 
 
 def since_option(default: str | None = None) -> Decorator:
@@ -47,13 +47,10 @@ def limit_option(default: int | None = None) -> Decorator:
 
 def with_folder(command: Command, formats: tuple[str, ...] = ()) -> Command:
     """Passes `folder` and `form`."""
-    choices, summary = (
-        click.Choice(("text", "json", *formats), case_sensitive=False),
-        "How to print the result.",
-    )
-    return _folder(
-        click.option("--format", "form", type=choices, default="text", help=summary)(command)
-    )
+    choices = click.Choice(("text", "json", *formats), case_sensitive=False)
+    summary = "How to print the result."
+    form = click.option("--format", "form", type=choices, default="text", help=summary)
+    return _folder(form(command))
 
 
 def with_project(command: Command, formats: tuple[str, ...] = ()) -> Command:

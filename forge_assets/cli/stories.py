@@ -18,18 +18,10 @@ stories = Group("stories", help="Have a model write extracts and a wiki that cit
 
 
 def _caps(command: Command) -> Command:
-    for option in (
-        click.option(
-            "--max-budget-usd",
-            type=click.FloatRange(0),
-            metavar="N",
-            help="The most to spend in this run.",
-        ),
-        click.option("--limit", type=Whole(0), metavar="N", help="The most calls in this run."),
-        flag("--dry-run", "Only estimate the tokens and cost."),
-    ):
-        command = option(command)
-    return command
+    summary, dollars = "The most to spend in this run.", click.FloatRange(0)
+    budget = click.option("--max-budget-usd", type=dollars, metavar="N", help=summary)
+    limit = click.option("--limit", type=Whole(0), metavar="N", help="The most calls in this run.")
+    return flag("--dry-run", "Only estimate the tokens and cost.")(limit(budget(command)))
 
 
 @stories.command()
@@ -61,14 +53,12 @@ def _report(run: StoryRun, form: str) -> None:
 
 def _run_text(run: StoryRun) -> Iterator[str]:
     spent = f"{run.input_tokens:,} tokens in, {run.output_tokens:,} out, {usd(run.cost_usd)}"
+    calls = plural(run.calls, "call")
     if run.dry_run:
-        yield f"It would make {plural(run.calls, 'call')}, for at most about {spent}."
+        yield f"It would make {calls}, for at most about {spent}."
     else:
         where = f" under {run.pages[0].rpartition('/')[0]}/" if run.pages else ""
-        yield (
-            f"Wrote {plural(len(run.pages), 'page')}{where}, with "
-            f"{plural(run.calls, 'call')}: {spent}."
-        )
+        yield f"Wrote {plural(len(run.pages), 'page')}{where}, with {calls}: {spent}."
     counts = {
         "already paid for": run.cached,
         "left by the limit or budget": run.deferred,

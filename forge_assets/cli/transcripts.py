@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -103,18 +104,9 @@ def _status_text(result: TranscriptStatus) -> Iterator[str]:
 @since_option()
 @limit_option(20)
 @reading
-def search(
-    text: str,
-    regex: bool,
-    since: str | None,
-    limit: int,
-    project: Project,
-    form: str,
-    as_of: str | None,
-) -> None:
+def search(project: Project, form: str, **asked: Any) -> None:
     """Find text in prompts, tool inputs and errors. Prompts come first, newest first."""
-    found = project.transcripts.search(text, regex=regex, since=since, limit=limit, as_of=as_of)
-    emit(found, form, answer_text)
+    emit(project.transcripts.search(**asked), form, answer_text)
 
 
 @transcripts.command()
@@ -123,20 +115,9 @@ def search(
 @since_option()
 @limit_option(1000)
 @reading
-def scan(
-    path: str,
-    include_bash: bool,
-    since: str | None,
-    limit: int,
-    project: Project,
-    form: str,
-    as_of: str | None,
-) -> None:
+def scan(include_bash: bool, project: Project, form: str, **asked: Any) -> None:
     """List every session, prompt and call that touched a file or folder."""
-    found = project.transcripts.scan(
-        path, include_shell=include_bash, since=since, limit=limit, as_of=as_of
-    )
-    emit(found, form, _scan_text)
+    emit(project.transcripts.scan(include_shell=include_bash, **asked), form, _scan_text)
 
 
 def _scan_text(result: Rows) -> Iterator[str]:
@@ -147,9 +128,8 @@ def _scan_text(result: Rows) -> Iterator[str]:
         yield from wrapped((rows[0]["prompt"] or "(no prompt)") + guess, "  > ")
         for row in rows:
             failed = "" if row["succeeded"] else " (failed)"
-            yield styled(f"    {row['op']:6} {row['file']}{failed}  ") + styled(
-                row["toolCallId"], dim=True
-            )
+            operation = styled(f"    {row['op']:6} {row['file']}{failed}  ")
+            yield operation + styled(row["toolCallId"], dim=True)
     yield from closing_lines(result)
 
 

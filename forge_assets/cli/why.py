@@ -28,18 +28,15 @@ def _why_text(story: Why) -> Iterator[str]:
     for part, heading in WHY_PARTS.items():
         rows, more = getattr(story, part), story.more.get(camel(part))
         if rows:
-            yield styled(heading, "cyan", bold=True) + styled(
-                f" ({more} more)" if more else "", dim=True
-            )
+            tail = f" ({more} more)" if more else ""
+            yield styled(heading, "cyan", bold=True) + styled(tail, dim=True)
         for row in rows:
             day = f"{row['at']:%Y-%m-%d}" if row["at"] else " " * 10
             name = "" if type_of(row["id"]) == "Prompt" else f"{row['name']} "
             state = f" ({row['status']})" if row.get("status") else ""
-            how = RULE_WORDS.get(row["rule"], row["rule"]) + (
-                f", {row['source']}" if "source" in row else ""
-            )
-            yield styled(
-                f"  {day}  {name}{one_line(row['title'], 72 - len(name) // 2)}{state}"
-            ) + styled(f"  [{how}]", dim=True)
+            rule = RULE_WORDS.get(row["rule"], row["rule"])
+            how = f"{rule}, {row['source']}" if "source" in row else rule
+            title = one_line(row["title"], 72 - len(name) // 2)
+            yield styled(f"  {day}  {name}{title}{state}") + styled(f"  [{how}]", dim=True)
     if story.note:
         yield story.note
