@@ -28,7 +28,6 @@ from forge_assets.project.live import LiveProject
 from forge_assets.web.picture import layout
 
 Form = dict[str, str]
-Endpoint = Callable[[Request], Awaitable[Response]]
 _MAX_FORM_BYTES = 100_000
 _HEADERS = {
     # Plotly styles its plots inline. No script may be inline, and nothing may come from outside.
@@ -51,6 +50,7 @@ class Dashboard:
             "token": self._token,
             "url": _url,
             "rules": RULE_WORDS,
+            "parts": WHY_PARTS,
         }
 
     def app(self) -> Starlette:
@@ -77,26 +77,21 @@ class Dashboard:
             Mount("/static", StaticFiles(directory=bundled("resources") / "static")),
         ]
         hosts = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-        return Starlette(routes=routes, middleware=[hosts])
+        return Starlette(
+            routes=routes, middleware=[hosts], exception_handlers={ForgeAssetsError: self._failed}
+        )
 
     def digest(self, query: Form) -> Values:
         today = self.project.today()
         day = parse_day(query.get("date") or today.date() - timedelta(days=1), today.tzinfo or UTC)
         earlier, later = day - timedelta(days=1), day + timedelta(days=1)
-        return {
-            "digest": self.project.digest(date=day),
-            "earlier": earlier,
-            "later": later,
-            "today": today.date(),
-        }
+        digest = self.project.digest(date=day)
+        return {"digest": digest, "earlier": earlier, "later": later, "today": today.date()}
 
     def patterns(self, query: Form) -> Values:
         since = query.get("since") or "30d"
-        return {
-            "found": self.project.patterns(since=since),
-            "since": since,
-            "hidden": self.project.suppressions(),
-        }
+        found = self.project.patterns(since=since)
+        return {"found": found, "since": since, "hidden": self.project.suppressions()}
 
     def plots(self, _: Form) -> Values:
         return {"series": msgspec.to_builtins(self.project.trends())}
@@ -109,16 +104,11 @@ class Dashboard:
     def node(self, query: Form) -> Values:
         node, neighbours = self.project.node(query.get("id", ""))
         story = self.project.why(node["name"]) if node["type"] == "File" else None
-        return {
-            "node": node,
-            "neighbours": neighbours,
-            "picture": layout(neighbours),
-            "story": story,
-            "parts": WHY_PARTS,
-        }
+        picture = layout(neighbours)
+        return {"node": node, "neighbours": neighbours, "picture": picture, "story": story}
 
     def why(self, query: Form) -> Values:
-        return {"story": self.project.why(query.get("path", ""), limit=50), "parts": WHY_PARTS}
+        return {"story": self.project.why(query.get("path", ""), limit=50)}
 
     def health(self, _: Form) -> Values:
         return {"health": self.project.health(), "rejects": self.project.rejects().rows}
@@ -135,40 +125,31 @@ class Dashboard:
         self.project.rejects(retry=True)
         return "/health"
 
-    def _page(self, view: Callable[[Form], Values]) -> Endpoint:
-        def respond(query: Form) -> Response:
+    def _page(self, view: Callable[[Form], Values]) -> Callable[[Request], Response]:
+        def endpoint(request: Request) -> Response:
             warnings = self.project.begin_request()
-            return self._render(view.__name__, view(query) | {"warnings": warnings})
-
-        async def endpoint(request: Request) -> Response:
-            return await self._guarded(respond, dict(request.query_params))
+            values = view(dict(request.query_params))
+            return self._render(view.__name__, values | {"warnings": warnings})
 
         return endpoint
 
-    def _action(self, act: Callable[[Form], str]) -> Endpoint:
-        def respond(form: Form) -> Response:
-            if not secrets.compare_digest(form.get("token", "").encode(), self._token.encode()):
-                return self._render(
-                    "error", {"message": "That form is out of date. Reload its page."}, 403
-                )
-            self.project.begin_request()
-            return RedirectResponse(act(form), 303)
-
+    def _action(self, act: Callable[[Form], str]) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             body = b""
             async for chunk in request.stream():
                 body = (body + chunk)[:_MAX_FORM_BYTES]
-            return await self._guarded(respond, dict(parse_qsl(body.decode(errors="replace"))))
+            form = dict(parse_qsl(body.decode(errors="replace")))
+            if not secrets.compare_digest(form.get("token", "").encode(), self._token.encode()):
+                message = "That form is out of date. Reload its page."
+                return self._render("error", {"message": message}, 403)
+            await run_in_threadpool(self.project.begin_request)
+            return RedirectResponse(await run_in_threadpool(act, form), 303)
 
         return endpoint
 
-    async def _guarded(self, respond: Callable[[Form], Response], values: Form) -> Response:
-        try:
-            return await run_in_threadpool(respond, values)
-        except ForgeAssetsError as error:
-            return self._render(
-                "error", {"message": str(error)}, 400 if isinstance(error, UsageError) else 500
-            )
+    def _failed(self, _: Request, error: Exception) -> Response:
+        status = 400 if isinstance(error, UsageError) else 500
+        return self._render("error", {"message": str(error)}, status)
 
     def _render(self, page: str, values: Values, status: int = 200) -> Response:
         template = self._templates.get_template(f"dashboard/{page}.html")
