@@ -42,8 +42,9 @@ class _Stop:
     kind: str
     table: Table
     alias: str
-    id_sql: str = ""
-    """Where a node's id can be had without reading its table."""
+
+    def sql(self, column: Column) -> str:
+        return f'{self.alias}."{column.name}"'
 
 
 def parse_traversal(request: str | dict[str, Any]) -> Traversal:
@@ -72,7 +73,7 @@ def traverse(graph: Graph, request: Traversal) -> Rows:
 
     def require(stop: _Stop, column: Column, value: object) -> None:
         column, value = _by_id(graph, stop, column, value)
-        where.add(path.value_sql(stop, column), column, value)
+        where.add(stop.sql(column), column, value)
 
     for name, value in start.items():
         require(path.stops[0], _column(path.stops[0], name), value)
@@ -81,10 +82,8 @@ def traverse(graph: Graph, request: Traversal) -> Rows:
     keys = list(dict.fromkeys(request.returned)) or [
         f"{path.end.kind}.{n}" for n in ("id", "title")
     ]
-    selected = ", ".join(path.value_sql(*path.field(key)) for key in keys)
-    # In a view of the past, an edge may be there before one of its ends is.
-    walk = path.sql(every_table=graph.is_past)
-    sql = f"SELECT DISTINCT {selected} {walk} AND {where.sql} ORDER BY ALL"
+    selected = ", ".join(stop.sql(column) for stop, column in map(path.field, keys))
+    sql = f"SELECT DISTINCT {selected} {path.sql()} AND {where.sql} ORDER BY ALL"
     with time_limit(graph, TIME_LIMIT_SECONDS):
         found = graph.rows(f"{sql} LIMIT {request.limit + 1}", **where.parameters)
     rows = [dict(zip(keys, row.values(), strict=True)) for row in found[: request.limit]]
@@ -106,14 +105,17 @@ class _Path:
     def __init__(self, node_type: str) -> None:
         self.stops: list[_Stop] = []
         self._terms: list[str] = []
-        self._read: set[str] = set()
         self.end = self._node(node_type)
 
     def _node(self, typed: str, id_sql: str = "") -> _Stop:
         tables = tables_by_node_type()
         kind = _known("node type", typed, tables)
-        self.stops.append(_Stop(kind, tables[kind], f"t{len(self.stops)}", id_sql))
-        return self.stops[-1]
+        stop = _Stop(kind, tables[kind], f"t{len(self.stops)}")
+        self.stops.append(stop)
+        self._terms.append(f"starts_with({stop.alias}.id, '{kind}:')")  # types may share a table
+        if id_sql:
+            self._terms.append(f"{stop.alias}.id = {id_sql}")
+        return stop
 
     def follow(self, step: str) -> None:
         parts = _STEP.fullmatch(step)
@@ -130,10 +132,7 @@ class _Path:
         if f"{edge.kind}{parts[2]}{self.end.kind}" not in options:
             raise unknown_name(f"step from {here.kind}:", step, options)
         self._terms.append(f"{edge.alias}.type = '{edge.kind}'")
-        if here.id_sql:
-            self._terms.append(f"{edge.alias}.{near} = {here.id_sql}")
-        else:
-            here.id_sql = f"{edge.alias}.{near}"
+        self._terms.append(f"{edge.alias}.{near} = {here.alias}.id")
 
     def field(self, key: str) -> tuple[_Stop, Column]:
         """`File.path` is the last File on the path, and `File#1.path` the first."""
@@ -155,25 +154,11 @@ class _Path:
         """A slice's or a run's phase is always within reach."""
         owned = [stop for stop in self.stops if "phase_id" in stop.table.__struct_fields__]
         if owned:
-            self._node("Phase", self.value_sql(owned[-1], _column(owned[-1], "phase_id")))
+            self._node("Phase", f"{owned[-1].alias}.phase_id")
 
-    def value_sql(self, stop: _Stop, column: Column) -> str:
-        if column.name == "id" and stop.id_sql:
-            return stop.id_sql
-        self._read.add(stop.alias)
-        return f'{stop.alias}."{column.name}"'
-
-    def sql(self, *, every_table: bool) -> str:
-        """FROM and WHERE. A node's table is joined only if more than its id is wanted."""
-        tables, terms = [], list(self._terms)
-        for stop in self.stops:
-            is_read = every_table or stop.alias in self._read or not stop.id_sql
-            tables += [f"{stop.table.table} {stop.alias}"] if is_read else []
-            if is_read and stop.id_sql:
-                terms.append(f"{stop.alias}.id = {stop.id_sql}")
-            if stop.table is not Edge:
-                terms.append(f"starts_with({stop.id_sql or f'{stop.alias}.id'}, '{stop.kind}:')")
-        return f"FROM {', '.join(tables)} WHERE {' AND '.join(terms)}"
+    def sql(self) -> str:
+        tables = ", ".join(f"{stop.table.table} {stop.alias}" for stop in self.stops)
+        return f"FROM {tables} WHERE {' AND '.join(self._terms)}"
 
 
 def _steps_from(kind: str) -> list[str]:
