@@ -86,11 +86,6 @@ def _salvaged(line: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
 
 
 def moment(stamp: Stamp) -> datetime:
-    if isinstance(stamp, str) and stamp[:2] == "20" and stamp[-1] == "Z":  # the usual form
-        try:
-            return datetime.fromisoformat(stamp)
-        except ValueError:
-            pass
     if stamp is None:
         raise BadRecordError("timestamp is missing")
     return read_time(str(stamp), "timestamp")
