@@ -2,16 +2,17 @@
 
 from datetime import datetime, timedelta
 
-from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES, Bug, MetaBug
+from forge_assets.delivery.tables import Bug, MetaBug
 from forge_assets.digest.context import Context, no_data
 from forge_assets.model.results import Section, Values
 from forge_assets.model.text import plural
+from forge_assets.queries.why import NOT_OPEN
 
 ID, TITLE = "aging-bugs", "Aging bugs"
 
 _AGING = """
 SELECT id AS node, name, title, severity, status, occurred_at, NULL AS url FROM bugs
-WHERE occurred_at < $before AND status <> 'unknown' AND NOT list_contains($resolved, status)
+WHERE occurred_at < $before AND NOT list_contains($not_open, status)
 UNION ALL
 SELECT NULL, id, title, severity, 'unknown', occurred_at, url FROM meta_bugs
 WHERE occurred_at < $before
@@ -21,9 +22,7 @@ ORDER BY occurred_at, name
 
 def section(context: Context) -> Section:
     graph, days, end = context.graph, context.limits.bug_age_days, context.window.end
-    rows = graph.rows(
-        _AGING, before=end - timedelta(days=days), resolved=list(RESOLVED_BUG_STATUSES)
-    )
+    rows = graph.rows(_AGING, before=end - timedelta(days=days), not_open=[*NOT_OPEN])
     if not rows and not graph.has(Bug) and not graph.has(MetaBug):
         return no_data(ID, TITLE, "no bug records")
     items = context.visible([_item(row, end) for row in rows])

@@ -40,6 +40,7 @@ class Index:
         self.nodes = graph.rows("FROM knowledge ORDER BY id")
         self._describe = Standings(graph).describe
         self._texts = [_text(node) for node in self.nodes]
+        self._haystacks = [f"{node['id']} {_text(node)}".lower() for node in self.nodes]
         # A rule that ended with its plan is rarely what a question is after.
         ended = [node["status"] == "ended" for node in self.nodes]
         self._weights = np.where(ended, 0.6, 1).astype(np.float32)
@@ -85,16 +86,14 @@ class Index:
         scores = self.scores(text)
         for identifier in {found.lower() for found in _IDENTIFIER.findall(text[:2000])}:
             holders = [identifier in haystack for haystack in self._haystacks]
-            scores = scores + np.float32(EXACT_MATCH / math.sqrt(sum(holders) or 1)) * np.array(
-                holders, np.float32
-            )
+            bonus = np.float32(EXACT_MATCH / math.sqrt(sum(holders) or 1))
+            scores = scores + bonus * np.array(holders, np.float32)
         scores = scores * self._weights
         rows, seen = [], set()
         for position in np.argsort(-scores, kind="stable"):
             node = self.nodes[position]
-            wanted = (
-                node["type"] in types if types else not node["part_of"] and node["type"] != "Entity"
-            )
+            is_record = not node["part_of"] and node["type"] != "Entity"
+            wanted = node["type"] in types if types else is_record
             is_repeat = node["origin"] == "plan" and self._texts[position] in seen
             seen.add(self._texts[position])
             if wanted and not is_repeat and (self._embed or scores[position] > 0):
@@ -102,13 +101,6 @@ class Index:
             if len(rows) == limit:
                 break
         return rows
-
-    @cached_property
-    def _haystacks(self) -> list[str]:
-        return [
-            f"{node['id']} {text}".lower()
-            for node, text in zip(self.nodes, self._texts, strict=True)
-        ]
 
     def check(self, text: str, limit: int) -> list[Judged]:
         """The statements in force that a proposal may break: conflicts first, then near ones."""

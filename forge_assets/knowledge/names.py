@@ -60,12 +60,8 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
         return _ids(graph, table, "starts_with(id, $start)", start=node_id(node_type, text.lower()))
     if node_type == "Decision" and (adr := re.fullmatch(r"(?i)(?:adr[-_ #]*)?0*(\d+)", text)):
         pattern = rf"(?i)^(?:[a-z]+-)?(?:adr[-_]?)?0*{adr[1]}(?:\D|$)"
-        return _ids(
-            graph,
-            "knowledge",
-            "type = 'Decision' AND origin = 'adr' AND regexp_matches(name, $p)",
-            p=pattern,
-        )
+        numbered = "type = 'Decision' AND origin = 'adr' AND regexp_matches(name, $pattern)"
+        return _ids(graph, "knowledge", numbered, pattern=pattern)
     if node_type == "Entity" and (known := technologies().get(text.lower())):
         return _ids(graph, "knowledge", "id = $id", id=entity_id(known.name))
     if node_type == "File":

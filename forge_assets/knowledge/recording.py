@@ -23,6 +23,9 @@ from forge_assets.store.files import digest_of, unique_name, write_atomically
 from forge_assets.store.reader import Graph
 
 _HAS_EDGE = "SELECT 1 FROM edges WHERE src = $src AND dst = $dst AND type = $type"
+_NOT_IN_FORCE = "SELECT 1 FROM knowledge WHERE id = $id AND status <> $in_force"
+_RECORDED = "SELECT 1 FROM nodes WHERE id = $id AND (props ->> 'origin') IS DISTINCT FROM 'mention'"
+_BUGS = "SELECT id, title, fingerprint FROM bugs WHERE list_contains($ends, id)"
 
 
 def prepare(
@@ -31,40 +34,25 @@ def prepare(
     """What is new in a staged file, whose node ids are the caller's keys, and each key's id."""
     ids = {node.id: _node_id(node) for node in staged.nodes}
 
-    def resolved(edges: list[RecordedEdge]) -> list[RecordedEdge]:
-        return [
-            replace(
-                e,
-                src=ids.get(e.src) or _stored(graph, root, e.src),
-                dst=ids.get(e.dst) or _stored(graph, root, e.dst),
-            )
-            for e in edges
-        ]
+    def end_id(typed: str) -> str:
+        return ids.get(typed) or _stored(graph, root, typed)
+
+    def edges() -> list[RecordedEdge]:
+        return [replace(e, src=end_id(e.src), dst=end_id(e.dst)) for e in staged.edges]
 
     for key, new_id in ids.items():
         # Going back to an old decision makes a new one, and leaves the old one replaced.
-        claims = [
-            edge
-            for edge in resolved(staged.edges)
-            if (edge.src, edge.type) == (new_id, "supersedes")
-        ]
-        old = graph.rows(
-            "SELECT 1 FROM knowledge WHERE id = $id AND status <> $ok", id=new_id, ok=IN_FORCE
-        )
-        if old and any(_is_new(graph, edge) for edge in claims):
+        claims = [edge for edge in edges() if (edge.src, edge.type) == (new_id, "supersedes")]
+        is_old = graph.rows(_NOT_IN_FORCE, id=new_id, in_force=IN_FORCE)
+        if is_old and any(_is_new(graph, edge) for edge in claims):
             ids[key] = f"{new_id}-{digest_of([edge.dst for edge in claims])[:4]}"
     nodes = list({ids[node.id]: replace(node, id=ids[node.id]) for node in staged.nodes}.values())
-    record = replace(staged, nodes=nodes, edges=resolved(staged.edges))
+    record = replace(staged, nodes=nodes, edges=edges())
     validate(record)
-    recorded = (
-        "SELECT 1 FROM nodes WHERE id = $id AND (props ->> 'origin') IS DISTINCT FROM 'mention'"
-    )
-    record.nodes = [node for node in nodes if not graph.rows(recorded, id=node.id)]
+    record.nodes = [node for node in nodes if not graph.rows(_RECORDED, id=node.id)]
     record.edges = [edge for edge in record.edges if _is_new(graph, edge)]
     ends = [end for edge in record.edges for end in (edge.src, edge.dst)]
-    bugs = graph.rows(
-        "SELECT id, title, fingerprint FROM bugs WHERE list_contains($ends, id)", ends=ends
-    )
+    bugs = graph.rows(_BUGS, ends=ends)
     record.bugs = [CitedBug(bug["id"], bug["title"], bug["fingerprint"] or "") for bug in bugs]
     return record, ids
 
@@ -99,12 +87,8 @@ def _slug(text: str) -> str:
 def _stored(graph: Graph, root: Path, typed: str) -> str:
     """A stored node, or a file of the project that no commit has yet."""
     path = posix(typed.removeprefix(File.id_of("")))
-    is_file = (
-        not is_absolute(path)
-        and not path.startswith("..")
-        and len(path) < 250
-        and (root / path).is_file()
-    )
+    is_inside = not is_absolute(path) and not path.startswith("..")
+    is_file = is_inside and len(path) < 250 and (root / path).is_file()
     return File.id_of(path) if is_file and not candidates(graph, typed) else resolve(graph, typed)
 
 

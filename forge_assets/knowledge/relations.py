@@ -47,19 +47,11 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
         replaces[edge["src"]].append(edge)
     rows: dict[str, Values] = {}
     has_cycle = False
-    while waiting := [
-        nodes[member] for member in members if member in nodes and member not in rows
-    ]:
-        ready = [
-            n
-            for n in waiting
-            if all(e["dst"] in rows or e["dst"] not in nodes for e in replaces[n["id"]])
-        ]
+    waiting = {member: nodes[member] for member in members if member in nodes}
+    while waiting:
+        ready = [key for key in waiting if not any(e["dst"] in waiting for e in replaces[key])]
         has_cycle |= not ready
-        node = min(
-            ready or waiting,
-            key=lambda n: (n["status"] == IN_FORCE, str(n["occurred_at"]), n["id"]),
-        )
+        node = waiting.pop(min(ready or waiting, key=lambda key: _turn(nodes[key])))
         rows[node["id"]] = {
             **standings.describe(node),
             "date": node["occurred_at"],
@@ -70,6 +62,10 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
     ending = f"In force: {in_force}" if in_force else "Nothing in this chain is in force."
     cycle = "These records supersede each other in a cycle. " if has_cycle else ""
     return list(rows.values()), cycle + ending
+
+
+def _turn(node: Values) -> tuple[bool, str, str]:
+    return node["status"] == IN_FORCE, str(node["occurred_at"]), node["id"]
 
 
 def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
@@ -137,13 +133,12 @@ def stored_contradictions(graph: Graph) -> list[Values]:
         "ORDER BY occurred_at DESC, src, dst"
     )
     nodes = nodes_by_id(graph, [end for edge in edges for end in (edge["src"], edge["dst"])])
-    describe = Standings(graph).describe
+    standings = Standings(graph)
+    ends = {key: standings.describe(node) for key, node in nodes.items()}
     return [
-        contradiction(
-            "stored", edge["type"], describe(nodes[edge["src"]]), describe(nodes[edge["dst"]]), None
-        )
+        contradiction("stored", edge["type"], ends[edge["src"]], ends[edge["dst"]], None)
         for edge in edges
-        if edge["src"] in nodes and edge["dst"] in nodes
+        if edge["src"] in ends and edge["dst"] in ends
     ]
 
 

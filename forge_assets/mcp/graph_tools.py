@@ -58,13 +58,8 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
             return project.query(
                 query, since=_span(window_days), slice=slice, limit=limit, as_of=as_of, **subject
             )
-        path = {
-            "start": start,
-            "follow": follow or [],
-            "filter": filter or {},
-            "return": return_ or [],
-        }
-        return project.traverse(path | {"limit": limit}, as_of=as_of)
+        path = {"start": start, "follow": follow or [], "filter": filter or {}}
+        return project.traverse(path | {"return": return_ or [], "limit": limit}, as_of=as_of)
 
     @server.reads
     def forge_patterns_list(

@@ -51,11 +51,8 @@ class Consolidation:
             raise UsageError(f"A candidate already has the key {key!r}.")
         kind = known_spelling("node type", type, RECORDABLE_TYPES)
         standing = known_spelling("status", status, RECORDABLE_STATUSES)
-        staged.nodes.append(
-            RecordedNode(
-                key, kind, " ".join(_text(title).split()), _text(body), _text(rationale), standing
-            )
-        )
+        line = " ".join(_text(title).split())
+        staged.nodes.append(RecordedNode(key, kind, line, _text(body), _text(rationale), standing))
         return key
 
     def add_edge(
@@ -68,16 +65,12 @@ class Consolidation:
         kind = known_spelling("edge type", type, KNOWLEDGE_EDGES)
         self._open().edges.append(RecordedEdge(src, kind, dst, partial))
         if check_now:
-            self._validate_last_edge()
-
-    def _validate_last_edge(self) -> None:
-        """Check the edge just staged at once, and unstage it if it is wrong."""
-        staged = self._open()
-        try:
-            self._service.read(lambda graph: prepare(graph, self._service.workspace.root, staged))
-        except UsageError:
-            del staged.edges[-1:]
-            raise
+            staged = self._open()
+            try:
+                self._service.read(lambda g: prepare(g, self._service.workspace.root, staged))
+            except UsageError:
+                staged.edges.pop()
+                raise
 
     def similar(self, key: str, *, limit: int = 5) -> list[Values]:
         """The stored nodes of its type that are closest to a staged one."""
@@ -119,15 +112,11 @@ class Consolidation:
         for node in record.nodes:
             replaced = {e.dst for e in record.edges if (e.src, e.type) == (node.id, "supersedes")}
             near = index.search(_said(node), (node.type,), 3)
-            similar += [
-                {**row, "to": node.id}
-                for row in near
-                if row["score"] >= SIMILAR_ENOUGH and row["id"] not in replaced
-            ]
-            clashes = index.check(_said(node), 10) if node.type in BINDING else []
-            conflicts += [
-                {**r, "to": node.id} for r in clashes if r["reason"] and r["id"] not in replaced
-            ]
+            close = [row for row in near if row["score"] >= SIMILAR_ENOUGH]
+            judged = index.check(_said(node), 10) if node.type in BINDING else []
+            clashing = [row for row in judged if row["reason"]]
+            similar += [{**row, "to": node.id} for row in close if row["id"] not in replaced]
+            conflicts += [{**row, "to": node.id} for row in clashing if row["id"] not in replaced]
         added = [node.id for node in record.nodes]
         return record, Recorded(None, ids, added, len(record.edges), similar, conflicts, index.note)
 

@@ -75,9 +75,7 @@ class Knowledge(Part):
     ) -> Rows:
         """Search by meaning, and by exact identifiers."""
         types = (known_spelling("node type", type, KNOWLEDGE_TYPES),) if type else ()
-        result = self._searched(
-            lambda index: index.search(_asked(text), types, positive(limit)), as_of
-        )
+        result = self._searched(lambda i: i.search(_asked(text), types, positive(limit)), as_of)
         if not all_projects:
             return result
         rows = [row | {"project": self._workspace.root.name} for row in result.rows]
@@ -112,9 +110,8 @@ class Knowledge(Part):
                     rows.append(
                         relations.contradiction("suspected", "contradicts", new, old, reason)
                     )
-            return _rows(
-                rows, index.note if rows else "None is stored or suspected.", positive(limit)
-            )
+            note = index.note if rows else "None is stored or suspected."
+            return _rows(rows, note, positive(limit))
 
         return self._read(find, as_of)
 
@@ -126,13 +123,10 @@ class Knowledge(Part):
 
     def dismiss(self, first: str, second: str) -> Recorded:
         """Record that a suspected pair is no contradiction, for good."""
-        pair = self._service.read(
-            lambda graph: sorted(resolve(graph, end) for end in (first, second))
-        )
-        repeated = self._service.read(lambda graph: graph.rows(_DISMISSED, a=pair[0], b=pair[1]))
-        record = KnowledgeFile(
-            "", now(), "Dismiss a suspicion", dismissals=[] if repeated else [Pair(*pair)]
-        )
+        a, b = self._service.read(lambda g: sorted(resolve(g, end) for end in (first, second)))
+        repeated = self._service.read(lambda graph: graph.rows(_DISMISSED, a=a, b=b))
+        new = [] if repeated else [Pair(a, b)]
+        record = KnowledgeFile("", now(), "Dismiss a suspicion", dismissals=new)
         return Recorded(self._write(record), {}, [], 0, [], [], None)
 
     def chain(self, node: str, *, as_of: Time = None) -> Rows:
@@ -156,13 +150,10 @@ class Knowledge(Part):
     def history(self, topic: str, *, limit: int = 10) -> Rows:
         """The decisions on a topic and the rest of their chains, oldest first."""
         near = self.similar(topic, limit=limit).rows
-        chains = [
-            self.chain(row["id"]).rows for row in near if row["score"] >= near[0]["score"] / 2
-        ]
-        rows = {row["id"]: row for chain in chains for row in chain}.values()
-        return _rows(
-            sorted(rows, key=lambda row: str(row["date"])), None if rows else _NOTHING, limit
-        )
+        close = [row["id"] for row in near if row["score"] >= near[0]["score"] / 2]
+        members = {row["id"]: row for decision in close for row in self.chain(decision).rows}
+        rows = sorted(members.values(), key=lambda row: str(row["date"]))
+        return _rows(rows, None if rows else _NOTHING, limit)
 
     def alternatives(self, decision: str) -> Rows:
         """The options that a decision turned down."""
@@ -201,9 +192,8 @@ class Knowledge(Part):
         rows = pending_by_source(self._service.current_workspace())
         if apply:
             self._service.refresh(full=True)
-        return _rows(
-            rows, "All were read again." if apply else "Pass --apply to read them all again."
-        )
+        note = "All were read again." if apply else "Pass --apply to read them all again."
+        return _rows(rows, note)
 
     def dedup_entities(self, *, dry_run: bool = False) -> Rows:
         """Merge the aliases of each entity, by recording the merges."""

@@ -8,13 +8,13 @@ from pathlib import Path
 import msgspec
 
 from forge_assets.code.tables import File
-from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import Briefing, Values
 from forge_assets.model.table import type_of
 from forge_assets.model.text import one_line, printable
 from forge_assets.project import Project
 from forge_assets.queries import explore
+from forge_assets.queries.why import NOT_OPEN
 from forge_assets.store.suppressions import suppressions_in_force
 
 REFRESH_SECONDS = 30
@@ -84,36 +84,22 @@ class LiveProject(Project):
             except UsageError as error:
                 self._note(f"{error} If the task creates it, that is expected.")
         asked = [*self.knowledge.check(task).rows, *self.knowledge.ask(task).rows]
-        near = [
-            row
-            for row in asked
-            if row["inForce"] and (row.get("reason") or row["score"] >= RELEVANT)
-        ]
-        rules = [row for row in near if row.get("reason")]
-        rules += [rule for story in stories for rule in story.decisions] + near
-        ours = {File.id_of(s.path) for s in stories} | {
-            f["id"] for s in stories for f in s.failed_slices
-        }
+        in_force = [row for row in asked if row["inForce"]]
+        rules = [row for row in in_force if row.get("reason")]
+        rules += [rule for story in stories for rule in story.decisions]
+        rules += [row for row in in_force if row.get("reason") or row["score"] >= RELEVANT]
+        decisions = [rule for rule in rules if type_of(rule["id"]) == "Decision"]
+        constraints = [rule for rule in rules if type_of(rule["id"]) != "Decision"]
+        bugs = [bug for s in stories for bug in s.bugs if bug["status"] not in NOT_OPEN]
+        ours = {File.id_of(story.path) for story in stories}
+        ours |= {failed["id"] for story in stories for failed in story.failed_slices}
         findings = [
             f for f in self.patterns().patterns if ours & set(f.nodes) or "recurrence" in f.detector
         ]
         lists = {
-            "decisions": [
-                _brief(r, "source", "verdict", "reason", "body")
-                for r in rules
-                if type_of(r["id"]) == "Decision"
-            ],
-            "constraints": [
-                _brief(r, "source", "verdict", "reason")
-                for r in rules
-                if type_of(r["id"]) != "Decision"
-            ],
-            "open_bugs": [
-                _brief(b, "status")
-                for s in stories
-                for b in s.bugs
-                if b["status"] not in (*RESOLVED_BUG_STATUSES, "unknown")
-            ],
+            "decisions": [_brief(r, "source", "verdict", "reason", "body") for r in decisions],
+            "constraints": [_brief(r, "source", "verdict", "reason") for r in constraints],
+            "open_bugs": [_brief(bug, "status") for bug in bugs],
             "recurring_failures": [_brief(f.to_dict(), "suggestedAction") for f in findings],
         }
         return _within(max_characters, lists)

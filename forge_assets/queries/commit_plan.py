@@ -102,12 +102,8 @@ def _driving_prompts(edits: list[Values]) -> list[Values]:
     by_text = {edit["text"]: edit for edit in chosen if edit["text"]}
     newest = sorted(by_text.values(), key=lambda edit: edit["asked_at"])[-MAX_PROMPTS:]
     return [
-        {
-            "timestamp": edit["asked_at"],
-            "text": edit["text"][:PROMPT_LIMIT],
-            "id": edit["prompt_id"],
-        }
-        for edit in newest
+        {"timestamp": e["asked_at"], "text": e["text"][:PROMPT_LIMIT], "id": e["prompt_id"]}
+        for e in newest
     ]
 
 
@@ -115,14 +111,11 @@ def draft_message(files: list[str], prompts: list[str]) -> str:
     """The first prompt that reads as a task gives the subject. Failing that, the files do."""
     names = [posixpath.basename(path) for path in files]
     place = posixpath.commonpath(files) if len({path[0] == "/" for path in files}) == 1 else ""
-    fallback = (
-        f"Update {' and '.join(names) if len(names) <= 2 else place or f'{len(names)} files'}"
-    )
-    subject = next(filter(None, map(_as_task, prompts)), fallback)
+    what = " and ".join(names) if len(names) <= 2 else place or f"{len(names)} files"
+    subject = next(filter(None, map(_as_task, prompts)), f"Update {what}")
     if len(subject) > SUBJECT_LIMIT:
-        subject = subject[: SUBJECT_LIMIT + 1].rpartition(" ")[0].rstrip(",;:") or one_line(
-            subject, 72
-        )
+        whole_words = subject[: SUBJECT_LIMIT + 1].rpartition(" ")[0].rstrip(",;:")
+        subject = whole_words or one_line(subject, SUBJECT_LIMIT)
     return "\n".join([subject, "", *(f"- {path}" for path in files)])
 
 

@@ -91,16 +91,14 @@ def _tool(call: Values) -> Values:
 def _files(call: Values, root: Path) -> Iterator[Values]:
     for op in call["ops"]:
         path = key_of(op["file_id"])
+        is_whole = is_absolute(path) or path[0] == "-"
         yield _shared(call, "ended_at") | {
             "op": "add" if (call["agent"], op["op"]) == ("codex", "write") else op["op"],
-            "filePath": path
-            if is_absolute(path) or path[0] == "-"
-            else f"{root.as_posix()}/{path}",
+            "filePath": path if is_whole else f"{root.as_posix()}/{path}",
             "success": op["succeeded"],
         }
 
 
 def _error(call: Values) -> Values:
-    return (
-        _shared(call, "ended_at") | _about(call) | {"kind": "error", "snippet": call["error"] or ""}
-    )
+    own = {"kind": "error", "snippet": call["error"] or ""}
+    return _shared(call, "ended_at") | _about(call) | own

@@ -49,7 +49,8 @@ FROM edges e JOIN slices s ON s.id = e.src JOIN phases p ON p.id = s.phase_id
 WHERE e.type = 'produced' AND e.dst IN (SELECT unnest($commits))
 GROUP BY ALL ORDER BY "at" DESC, s.id
 """
-_OVER = [*RESOLVED_BUG_STATUSES, "unknown", "resolved"]
+NOT_OPEN = (*RESOLVED_BUG_STATUSES, "unknown")
+_OVER = [*NOT_OPEN, "resolved"]
 _TROUBLE = """
 SELECT n.id, n.name, n.title, n.occurred_at AS "at", n.status, e.rule, e.confidence
 FROM edges e JOIN {table} n ON n.id = e.src WHERE e.dst = $file

@@ -58,10 +58,7 @@ def project_sessions(graph: Graph) -> list[SessionFacts]:
 
 
 def session_evidence(graph: Graph, session: SessionFacts) -> Evidence:
-    rows = [
-        {"id": session.id, "text": session.title},
-        *graph.rows(_EVIDENCE, id=session.id),
-    ]
+    rows = [{"id": session.id, "text": session.title}, *graph.rows(_EVIDENCE, id=session.id)]
     text = "\n".join(f"{row['id']} | {one_line(row['text'], 500)}" for row in rows)
     return Evidence(text, frozenset(row["id"] for row in rows), (session.id,))
 
@@ -81,16 +78,9 @@ def write_extracts(writer: Writer, sessions: Iterable[tuple[SessionFacts, Eviden
             continue
         writer.workspace.output_folder("stories")
         path = extract_path(writer.workspace, session.id)
-        lines = [
-            f"# {markdown_text(session.title)}",
-            "",
-            *story_markdown(story, HEADINGS, writer.model.name),
-        ]
-        lines += [
-            "",
-            f"Session: {code(session.id)}. Tags: {', '.join(story.tags) or 'none'}.",
-            "",
-        ]
+        title, tags = markdown_text(session.title), ", ".join(story.tags) or "none"
+        lines = [f"# {title}", "", *story_markdown(story, HEADINGS, writer.model.name)]
+        lines += ["", f"Session: {code(session.id)}. Tags: {tags}.", ""]
         write_atomically(path, "\n".join(lines).encode())
         write_atomically(path.with_suffix(".json"), msgspec.json.encode(story))
         _write_candidates(path.with_suffix(".yaml"), story)
@@ -100,13 +90,9 @@ def write_extracts(writer: Writer, sessions: Iterable[tuple[SessionFacts, Eviden
 def _write_candidates(path: Path, story: Story) -> None:
     """In the form that `knowledge record` takes. Nothing else puts them in the graph."""
     nodes = [
-        {
-            "type": kind,
-            "title": claim.text,
-            "body": f"Model-written, from {', '.join(claim.cites)}.",
-        }
+        {"type": kind, "title": c.text, "body": f"Model-written, from {', '.join(c.cites)}."}
         for name, kind in (("decisions", "Decision"), ("learnings", "Learning"))
-        for claim in story.sections[name]
+        for c in story.sections[name]
     ]
     if nodes:
         write_atomically(

@@ -57,11 +57,8 @@ def parse_reply(reply: str, sections: tuple[str, ...]) -> Story:
 def grounded(story: Story, evidence: Evidence) -> Story:
     def holds(claim: Claim) -> bool:
         files_known = all(path in evidence.text for path in _FILE.findall(claim.text[:2000]))
-        return (
-            bool(claim.text.strip() and claim.cites)
-            and evidence.ids >= {*claim.cites}
-            and files_known
-        )
+        is_cited = bool(claim.cites) and evidence.ids >= {*claim.cites}
+        return bool(claim.text.strip()) and is_cited and files_known
 
     kept = {
         name: [Claim(one_line(mask(c.text), 600), sorted({*c.cites})) for c in claims if holds(c)]

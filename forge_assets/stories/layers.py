@@ -29,9 +29,8 @@ def run_wiki(service: GraphService, writer: Writer | None) -> StoryRun:
     sessions, repeated = service.read(
         lambda g: (extracts.project_sessions(g), wiki.repeated_actions(g))
     )
-    written = {
-        s.id: story for s in sessions if (story := extracts.read_extract(service.workspace, s.id))
-    }
+    read = {s.id: extracts.read_extract(service.workspace, s.id) for s in sessions}
+    written = {session_id: story for session_id, story in read.items() if story}
     if writer and sessions and not any(any(s.sections.values()) for s in written.values()):
         raise ForgeAssetsError(
             "No extract has a claim. Run `stories extract` first, or pass --no-ai."

@@ -34,12 +34,8 @@ class Model:
 
     @classmethod
     def from_environment(cls) -> "Model":
-        return cls(
-            *(
-                os.environ.get(PREFIX + name, "").strip()
-                for name in ("URL", "MODEL", "KEY", "PRICES")
-            )
-        )
+        names = ("URL", "MODEL", "KEY", "PRICES")
+        return cls(*(os.environ.get(PREFIX + name, "").strip() for name in names))
 
     @property
     def is_configured(self) -> bool:

@@ -97,10 +97,8 @@ def write_wiki(
         stale.unlink()
     for page, lines in pages.items():
         write_atomically(folder / page, "\n".join([*lines, ""]).encode())
-    write_json(
-        folder / "clusters.json",
-        {name: [s.id for s in members] for name, members in themes.items()},
-    )
+    ids = {name: [session.id for session in members] for name, members in themes.items()}
+    write_json(folder / "clusters.json", ids)
     return [f".forge/stories/wiki/{page}" for page in pages]
 
 

@@ -50,10 +50,8 @@ class Writer:
 
     def write(self, name: str, evidence: Evidence, sections: tuple[str, ...]) -> Story | None:
         prompt, run = self._prompt(name), self.run
-        path = (
-            replies_folder(self.workspace)
-            / f"{digest_of([prompt, evidence.text, self.model.name])}.json"
-        )
+        key = digest_of([prompt, evidence.text, self.model.name])
+        path = replies_folder(self.workspace) / f"{key}.json"
         if paid := read_versioned(path, PaidReply):
             run.cached += 1
             return self._checked(parse_reply(paid.reply, sections), evidence)
@@ -71,11 +69,8 @@ class Writer:
             used = (reply.input_tokens or tokens, reply.output_tokens or MAX_OUTPUT_TOKENS)
             story = parse_reply(reply.text, sections)
         except (CallFailedError, ValueError, RecursionError) as error:
-            cause = (
-                error
-                if isinstance(error, CallFailedError)
-                else "the reply is not the JSON asked for"
-            )
+            call_failed = isinstance(error, CallFailedError)
+            cause = error if call_failed else "the reply is not the JSON asked for"
             run.failures.append(f"{name} of {evidence.sessions[0]}: {cause}")
             return None
         finally:

@@ -21,16 +21,7 @@ from forge_assets.store.files import digest_of
 
 _OPERATIONS: dict[str, Operation] = {"add": "write", **{op: op for op in get_args(Operation)}}
 _SAME_MOMENT = timedelta(milliseconds=5)
-_SHOWN_KEYS = (
-    "command",
-    "cmd",
-    "file_path",
-    "notebook_path",
-    "pattern",
-    "url",
-    "query",
-    "description",
-)
+_SHOWN_KEYS = "command cmd file_path notebook_path pattern url query description".split()
 
 
 class _Row(msgspec.Struct, rename="camel"):

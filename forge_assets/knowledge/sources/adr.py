@@ -24,6 +24,13 @@ _CHOSEN = re.compile(r"chosen option:?\s*(.*?)(?:(?:,|(?<!\s))\s+because\b(.*))?
 _DECISION = r"(?:the )?(?:decisions?(?! (?:drivers?|makers?))|proposal|solution|outcome)\b"
 _ASIDES = r"(?:positive |negative )?consequences|confirmation|validation"
 _OPTIONS = re.compile(r"(?:considered |other |rejected )?(?:options|alternatives)", re.I)
+_RELATIONS = {
+    "supersedes": "supersedes",
+    "supercedes": "supersedes",
+    "supersededby": "superseded-by",
+    "dependson": "depends-on",
+    "amends": "amends",
+}
 _LISTS = {
     r"decision drivers": "Criterion",
     r"assumptions": "Assumption",
@@ -118,12 +125,7 @@ def _matter_links(matter: dict[str, Any]) -> Iterator[AdrLink]:
     for status in _values(matter.get("status")):
         for block in parse_blocks(status)[1]:
             yield from links_in(block)
-    relations = {
-        "supersedes": "supersedes",
-        "supercedes": "supersedes",
-        "supersededby": "superseded-by",
-    }
-    for key, relation in (relations | {"dependson": "depends-on", "amends": "amends"}).items():
+    for key, relation in _RELATIONS.items():
         for value in _values(matter.get(key)):
             for target in re.split(r",\s*", value):
                 if re.search(r"\d|\.md", target):

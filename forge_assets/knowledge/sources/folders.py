@@ -55,15 +55,9 @@ def _read_adr(file: SourceFile) -> Iterable[Row]:
 
 
 def _find_adrs(workspace: Workspace) -> list[SourceFile]:
-    readers = {
-        "**/readme.md": None,
-        "**/index.md": None,
-        "**/*template.md": None,
-        "**/template*.md": None,
-    }
-    finders = [
-        files_in(folder, readers | {"**/*.md": _read_adr}) for folder in adr_folders(workspace)
-    ]
+    not_records = ("**/readme.md", "**/index.md", "**/*template.md", "**/template*.md")
+    readers = dict.fromkeys(not_records) | {"**/*.md": _read_adr}
+    finders = [files_in(folder, readers) for folder in adr_folders(workspace)]
     return list({file.name: file for find in finders for file in find(workspace)}.values())
 
 
