@@ -1,42 +1,31 @@
 """Turning bytes into safe text, and numbers into words."""
 
 import codecs
+import json
 import re
 
 # Terminal escapes, control characters, bidirectional overrides and halves of surrogate pairs.
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+
+def _as_code_page(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 were most likely saved in the Windows code page."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows-code-page", _as_code_page)
 
 
 def encoding_of(data: bytes) -> str:
-    """Name the encoding by its byte order mark, or by where ASCII text leaves zero bytes."""
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return encoding
-    head = data[:200]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if abs(odd - even) > len(head) / 4:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8-sig"
+    return json.detect_encoding(re.sub(rb"\A\0{3,}", b"", data))  # padding would pass for UTF-32
 
 
 def decode(data: bytes) -> str:
     """Decode a file as editors and shells save it. Lines end in a newline alone."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode(encoding, "replace")
-        # With no valid UTF-8 beyond ASCII, it was saved in the Windows code page.
-        if encoding == "utf-8-sig" and text.replace("\ufffd", "").isascii():
-            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+    text = data.decode(encoding_of(data), "windows-code-page")
     return re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
 
 

@@ -47,7 +47,7 @@ def _opened(path: Path) -> IO[bytes]:
     if path.stat().st_size > MAX_TRANSCRIPT_BYTES:
         raise BadRecordError(f"it is over the limit of {MAX_TRANSCRIPT_BYTES // 10**9} GB")
     with path.open("rb") as stream:
-        wide = encoding_of(stream.read(200)) != "utf-8-sig"
+        wide = encoding_of(stream.read(200)).startswith(("utf-16", "utf-32"))
     if wide and path.stat().st_size <= MAX_FILE_BYTES:  # copied through PowerShell
         return io.BytesIO(decode(path.read_bytes()).encode())
     return path.open("rb", buffering=1 << 16)
