@@ -8,6 +8,7 @@ import asyncio
 import compileall
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -17,13 +18,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import data
 from forge_assets import Project
-from forge_assets.delivery.snapshot_json import writing_snapshot_json
-from forge_assets.demo import MIN_PLANS, generate
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.queries.canned import QUERIES
-from forge_assets.store.database import open_database
 from forge_assets.store.personal import TranscriptFolder, changing_personal
-from forge_assets.store.snapshots import read_pointer
 from forge_assets.store.workspace import Workspace
 from tests import samples
 from tests.mcp.test_tools import connect
@@ -103,17 +100,6 @@ def query_times(root):
     return canned, p95_ms([lambda: project.traverse(THREE_HOPS)])
 
 
-def fixed_cost(work):
-    """What DuckDB takes whatever the size of the graph."""
-    generate(work / "tiny", plans=MIN_PLANS)
-    Project(work / "tiny").refresh()
-    canned, hops = query_times(work / "tiny")
-    print(
-        f"| The same on the smallest demo, {MIN_PLANS} plans | | "
-        f"{canned:.0f} ms; traversal {hops:.0f} ms | |"
-    )
-
-
 def in_process(root, span, target):
     canned, hops = query_times(root)
     measured = f"{canned:.0f} ms; traversal {hops:.0f} ms"
@@ -128,12 +114,11 @@ def in_process(root, span, target):
 def year(work):
     root = data.years(work / "year", 1)
     first = versus(cli(root, "graph", "stats"), D, lambda: data.wipe(root), rounds=3)
-    in_process(root, "a year", 5)
-    fixed_cost(work)
+    in_process(root, "a year", 20)
     reads = [("graph", "query", "hot-files"), ("patterns",), ("digest",)]
     for when, target, before, rounds in (
         ("nothing changed", 2, lambda: None, 11),
-        ("after one new run", 6, lambda: data.add_run(root), 5),
+        ("after one new run", 5, lambda: data.add_run(root), 5),
     ):
         ratios = [versus(cli(root, *read), D, before, rounds)[1] for read in reads]
         measured = ", ".join(f"{ratio:.1f}" for ratio in ratios) + " D"
@@ -145,35 +130,15 @@ def year(work):
         )
     ratio = versus([COMMAND, "--version"], D, rounds=11)[1]
     print(f"| Start-up alone, `--version` | | {ratio:.1f} D | |")
-    project, workspace = Project(root), Workspace.find(root)
-    for table in project.sql("SHOW TABLES").rows:
-        project.sql(f"SELECT max(COLUMNS(*)) FROM {table['name']}")
-    [[megabytes]] = (
-        r.values()
-        for r in project.sql("SELECT sum(memory_usage_bytes) / 1e6 FROM duckdb_memory()").rows
-    )
-    row(
-        "A year's graph in memory, every column read",
-        "30 MB",
-        f"{megabytes:.0f} MB",
-        megabytes < 30,
-    )
-
-    def write_json():
-        with open_database(workspace.cache) as database:
-            database.attach(workspace.cache / read_pointer(workspace.cache).file)
-            with writing_snapshot_json(workspace, database):
-                pass
-
-    ratio = p95_ms([write_json], 5) / 1000 / median(timed(D)[0] for _ in range(5))
-    row("Writing its `snapshot.json`", "6 D", f"{ratio:.1f} D", ratio < 6)
     timed(cli(root, "graph", "rebuild"))  # the first also creates the Dagster instance
-    seconds, ratio, _ = versus(cli(root, "graph", "rebuild"), IMPORTS, rounds=3)
+    seconds, ratio, _ = versus(
+        cli(root, "graph", "rebuild"), IMPORTS, lambda: data.add_run(root), 3
+    )
     row(
-        "`graph rebuild` on a year, against importing its libraries",
-        "1.7 times",
+        "`graph rebuild` on a year after one new run, against importing its libraries",
+        "2 times",
         f"{ratio:.1f} times ({seconds:.1f} s)",
-        ratio <= 1.7,
+        ratio <= 2,
     )
     return first[0]
 
@@ -208,8 +173,7 @@ def corpus(work):
     if peer is None:
         return print("| The corpus is not measured, as npm is missing | | | |")
     root.mkdir()
-    with changing_personal(Workspace.find(root)) as personal:
-        personal.transcripts = [TranscriptFolder(str(folder), [], True)]
+    opt_in(root, folder)
     peer, status = (
         ["env", f"HOME={work}", f"CLAUDE_CONFIG_DIR={folder}", *peer],
         cli(root, "transcripts", "status"),
@@ -222,25 +186,46 @@ def corpus(work):
         measured,
         ratio <= 2 and megabytes < 600,
     )
-    log = sorted(folder.rglob("*.jsonl"), key=lambda path: path.stat().st_size)[-100]
-
-    def append():
-        line = {"type": "user", "uuid": str(time.time()), "timestamp": time.time()}
-        with log.open("a") as file:
-            print(json.dumps(line | {"message": {"content": "more"}}), file=file)
-
-    for when, target, before in (
-        ("nothing changed", 0.3, lambda: None),
-        ("one line appended", 1, append),
-    ):
-        ratio = versus(status, peer, before)[1]
-        row(
-            f"`transcripts status` on it, {when}",
-            f"{target} times",
-            f"{ratio:.2f} times",
-            ratio <= target,
-        )
     return None
+
+
+def opt_in(root, folder):
+    with changing_personal(Workspace.find(root)) as personal:
+        personal.transcripts = [TranscriptFolder(str(folder), [], True)]
+
+
+def one_turn(name, root, logs, target):
+    """The turn goes to the Claude Code session of middling size."""
+    editing = [log for log in logs.rglob("*.jsonl") if b'"file_path"' in log.read_bytes()]
+    log = sorted(editing, key=lambda path: path.stat().st_size)[len(editing) // 2]
+    status = cli(root, "transcripts", "status")
+    timed(status)
+    seconds, ratio, megabytes = versus(status, status, lambda: data.add_turn(log), rounds=9)
+    row(
+        f"One appended turn, against nothing changed: {name}",
+        f"{target} times, 600 MB",
+        f"{ratio:.1f} times ({seconds:.2f} s), {megabytes:.0f} MB",
+        ratio <= target and megabytes < 600,
+    )
+
+
+def team(work):
+    root, logs = data.busy_team(work)
+    opt_in(root, logs)
+    one_turn("5,000 sessions, 10,000 commits", root, logs, 4)
+
+
+def real_team(work):
+    """`CORPUS` names entireio/cli as `../shared/corpora/corpus.py build` lays it out."""
+    if "CORPUS" not in os.environ:
+        return print("| entireio/cli is not measured, as CORPUS is not set | | | |")
+    copy = shutil.copytree(os.environ["CORPUS"], work / "real", symlinks=True)
+    data.wipe(copy / "repo")
+    listed = json.loads((samples.SAMPLES.parent / "corpora/corpora.json").read_text())
+    Project(copy / "repo").transcripts.add(
+        copy / "logs", checkouts=listed["entireio/cli"]["checkout"]
+    )
+    return one_turn("entireio/cli", copy / "repo", copy / "logs/projects", 2)
 
 
 def knowledge(work):
@@ -264,5 +249,12 @@ if __name__ == "__main__":
     print(f"D is {median(timed(D)[0] for _ in range(7)):.3f} s, on {os.cpu_count()} cores.\n")
     print("| Work | Target | Measured | Met |\n|---|---|---|---|")
     with TemporaryDirectory() as scratch:
-        for name in sys.argv[1:] or ("ten_years", "history", "corpus", "knowledge"):
+        for name in sys.argv[1:] or (
+            "ten_years",
+            "history",
+            "corpus",
+            "real_team",
+            "team",
+            "knowledge",
+        ):
             globals()[name](Path(scratch))

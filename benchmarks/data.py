@@ -1,17 +1,20 @@
 """What the benchmarks run on."""
 
+import json
 import re
 import shutil
 import subprocess
+import time
 from datetime import timedelta
 from itertools import count
 from random import Random
 
 from forge_assets import Project
 from forge_assets.demo import generate, product
-from forge_assets.model.times import now
+from forge_assets.model.times import iso, now
 from tests import samples
 from tests.logs import Logs, passed
+from tests.transcripts import Claude
 
 CORPUS_BYTES = 500_000_000
 _ID = re.compile(
@@ -55,6 +58,48 @@ def corpus(folder):
             if size >= CORPUS_BYTES:
                 break
     return folder / "claude"
+
+
+def busy_team(folder, sessions=5000, commits_each=2):
+    """A year of sessions of 60 calls, which edit and commit 3,000 files. Returns root and logs."""
+    rng, root, logs, commits = Random(1), folder / "team", folder / "agents", []
+    root.mkdir(parents=True)
+    for number in range(sessions):
+        start = now() - timedelta(days=365) * (1 - number / sessions) - timedelta(hours=1)
+        log = Claude(Logs(root), f"session-{number}", start=start)
+        for turn in range(commits_each):
+            paths = [f"src/part{n % 60}/file{n}.py" for n in rng.sample(range(3000), 4)]
+            subject = f"Rework part {number} of the service, step {turn}"
+            for path in paths:
+                log.prompt(f"Look at {path}, and make it do what the ticket says. " * 4)
+                for _ in range(5):
+                    log.call("Read", file_path=f"{root}/{path}").reply(output_tokens=90)
+                log.edit(path).call("Bash", command=f"pytest -q {path} 2>&1 | tail -20")
+            for command in ("git status", f"git commit -m '{subject}'"):
+                log.call("Bash", command=command)
+            at = iso(log.at - timedelta(seconds=5))
+            dates = {"author_date": at, "commit_date": at}
+            commits.append({"sha": subject, "subject": subject, "files": paths} | dates)
+    samples.rebuild_history(root, commits)
+    return root, logs
+
+
+def add_turn(log):
+    """Append a prompt, an edit of a file that the session has used, and a response."""
+    lines = [json.loads(line) for line in log.read_bytes().splitlines()]
+    last = next(line for line in reversed(lines) if line["type"] == "assistant")
+    edited = re.findall(r'"file_path": ?"([^"]+)"', log.read_text())[-1]
+    key = f"bench-{time.time()}"
+    edit = {"type": "tool_use", "id": key, "name": "Edit", "input": {"file_path": edited}}
+    usage = {"output_tokens": 9}
+    reply = {"id": key, "model": "claude-opus-4-6", "content": [edit], "usage": usage}
+    shared = {"sessionId": last["sessionId"], "cwd": last["cwd"], "timestamp": last["timestamp"]}
+    turn = [
+        {"type": "user", "uuid": key, "message": {"content": "One more thing"}},
+        {"type": "assistant", "uuid": f"{key}-a", "parentUuid": key, "message": reply},
+    ]
+    with log.open("a") as file:
+        file.writelines(json.dumps(shared | line) + "\n" for line in turn)
 
 
 def records(folder, number):

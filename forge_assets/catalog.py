@@ -1,33 +1,73 @@
-"""Every table of a snapshot."""
+"""Every source and every step. The tables of a snapshot, and Dagster's assets, follow from them."""
 
-from functools import cache
-
-from forge_assets.agents import tables as transcripts
-from forge_assets.delivery import tables as delivery
-from forge_assets.knowledge import tables as knowledge
-from forge_assets.model import bookkeeping
-from forge_assets.model.edges import EDGE_ENDS, Edge, grouped_ends
-from forge_assets.model.results import Schema
-from forge_assets.model.table import Node, Table, columns, node_types
-
-TABLES: tuple[Table, ...] = (
-    *delivery.TABLES,
-    *transcripts.TABLES,
-    *knowledge.TABLES,
-    Edge,
-    *bookkeeping.TABLES,
+from forge_assets.agents import source as transcripts
+from forge_assets.agents.steps.commit_evidence import commit_evidence
+from forge_assets.agents.steps.paths import checkouts, files_used
+from forge_assets.agents.steps.responses import responses
+from forge_assets.agents.steps.session_commits import (
+    contested_commits,
+    contested_session_commits,
+    session_commits,
 )
-NODE_TABLES = tuple(table for table in TABLES if issubclass(table, Node))
+from forge_assets.agents.steps.sessions import sessions, unknown_line_types
+from forge_assets.agents.steps.tool_calls import tool_calls
+from forge_assets.code import git_log
+from forge_assets.code.files import files
+from forge_assets.code.history import git_history
+from forge_assets.code.tables import Commit
+from forge_assets.delivery import snapshot_json
+from forge_assets.delivery.sources import (
+    bugs,
+    costs,
+    drift,
+    ledgers,
+    plans,
+    team_activity,
+    trajectories,
+)
+from forge_assets.delivery.sources import incidents as incident_log
+from forge_assets.delivery.sources import runs as run_logs
+from forge_assets.delivery.sources import tool_calls as tool_call_log
+from forge_assets.delivery.steps.bug_links import bug_fixes
+from forge_assets.delivery.steps.bugs import linked_bugs
+from forge_assets.delivery.steps.git_lookups import deleted_plans, line_counts
+from forge_assets.delivery.steps.incidents import incidents
+from forge_assets.delivery.steps.plans import current_plans
+from forge_assets.delivery.steps.progress import progress
+from forge_assets.delivery.steps.runs import runs
+from forge_assets.delivery.steps.signals import drift_reports, meta_bugs, model_probes
+from forge_assets.delivery.steps.slice_commits import changes, slice_commits
+from forge_assets.delivery.tables import Bug
+from forge_assets.engine.remarks import reader_remarks
+from forge_assets.engine.step import Catalog
+from forge_assets.knowledge.sources.folders import ADRS, PLAN_NOTES, RECORDED
+from forge_assets.knowledge.steps.adrs import adr_statements
+from forge_assets.knowledge.steps.mentions import mentions
+from forge_assets.knowledge.steps.plans import plan_statements, violations
+from forge_assets.knowledge.steps.recorded import recorded_edges, recorded_statements
+from forge_assets.knowledge.steps.standing import standing
+from forge_assets.model.bookkeeping import Alias, Notice, Reject, StatusChange
+from forge_assets.model.edges import Edge
 
-
-@cache
-def tables_by_node_type() -> dict[str, type[Node]]:
-    return {name: table for table in NODE_TABLES for name in node_types(table)}
-
-
-def describe_schema() -> Schema:
-    return Schema(
-        {name: table.table for name, table in tables_by_node_type().items()},
-        {edge: [f"{a} -> {b}" for a, b in grouped_ends(edge)] for edge in EDGE_ENDS},
-        {table.table: [column.name for column in columns(table)] for table in TABLES},
-    )
+SOURCES = (
+    git_log.SOURCE,
+    *(plans.SOURCE, run_logs.SOURCE, ledgers.SOURCE, costs.SOURCE, team_activity.SOURCE),
+    *(trajectories.SOURCE, bugs.SOURCE, incident_log.SOURCE, drift.SOURCE, tool_call_log.SOURCE),
+    transcripts.SOURCE,
+    *(ADRS, PLAN_NOTES, RECORDED),
+)
+# The runner finds their order. This one decides only whose rows come first in a shared table.
+STEPS = (
+    *(git_history, deleted_plans, line_counts),
+    *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
+    *(drift_reports, model_probes, meta_bugs),
+    *(sessions, checkouts, tool_calls, files_used, responses, unknown_line_types),
+    *(commit_evidence, contested_commits, session_commits, contested_session_commits),
+    *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),
+    *(standing, files, reader_remarks),
+)
+SHARED = (Commit, Bug, Edge, StatusChange, Alias, Reject, Notice)
+CATALOG = Catalog(
+    SOURCES, STEPS, SHARED, snapshot_json.write_snapshot_json, snapshot_json.PATH, __name__
+)
+TABLES = CATALOG.tables

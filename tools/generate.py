@@ -8,13 +8,13 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from forge_assets.catalog import NODE_TABLES, TABLES
+from forge_assets.catalog import TABLES
 from forge_assets.cli import app
 from forge_assets.cli.parsing import SHARED_OPTIONS
 from forge_assets.mcp import build_server
 from forge_assets.model.edges import EDGE_ENDS, grouped_ends
 from forge_assets.model.table import Node, columns, node_types
-from forge_assets.pipeline.suites import suite_document
+from forge_assets.pipeline.suites import declared_expectations
 from forge_assets.project.live import LiveProject
 
 ROOT = Path(__file__).parent.parent
@@ -33,9 +33,12 @@ def generated_files() -> dict[str, str]:
 
 
 def _suite(table) -> str:
-    document = suite_document(table)
-    rules = ",\n".join(f"    {json.dumps(rule)}" for rule in document["expectations"])
-    return f'{{\n  "name": "{document["name"]}",\n  "expectations": [\n{rules}\n  ]\n}}\n'
+    """The declared expectations come first. Those with `meta` were added by hand, and stay."""
+    path = ROOT / f"expectations/{table.table}.json"
+    stored = json.loads(path.read_text())["expectations"] if path.exists() else []
+    rules = [*declared_expectations(table), *(rule for rule in stored if "meta" in rule)]
+    listed = ",\n".join(f"    {json.dumps(rule)}" for rule in rules)
+    return f'{{\n  "name": "{table.table}",\n  "expectations": [\n{listed}\n  ]\n}}\n'
 
 
 def _tables_page() -> Iterator[str]:
@@ -48,8 +51,8 @@ def _tables_page() -> Iterator[str]:
     yield from ["## Edge types", "", "| Type | From | To |", "|---|---|---|"]
     yield from (f"| `{edge}` | {a} | {b} |" for edge in EDGE_ENDS for a, b in grouped_ends(edge))
     yield ""
-    for table in TABLES:
-        is_node = table in NODE_TABLES
+    for table in sorted(TABLES, key=lambda table: table.table):
+        is_node = issubclass(table, Node)
         kinds = f" Node type: {', '.join(node_types(table))}." if is_node else ""
         yield from [f"## {table.table}", "", table.__doc__ + kinds, ""]
         yield from _columns(columns(table)[len(columns(Node)) * is_node :])

@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import forge_assets
-from forge_assets.catalog import TABLES, tables_by_node_type
+from forge_assets.catalog import TABLES
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.model.edges import EDGE_ENDS
-from forge_assets.model.table import columns
+from forge_assets.model.table import columns, tables_by_node_type
 from forge_assets.pipeline.build import deployment_definitions
 from forge_assets.pipeline.demo_project import make_demo
 from forge_assets.project.live import LiveProject
@@ -54,11 +54,10 @@ def _faces(demo: Path) -> Iterator[str]:
 
 def _graph(demo: Path) -> Iterator[str]:
     defs = deployment_definitions(Workspace.find(demo))
-    yield " ".join(
-        ["dagster", "assets", *(key.to_user_string() for key in defs.resolve_all_asset_keys())]
-    )
+    keys = [key for key in defs.resolve_all_asset_keys() if key.path[0] != "staging"]
+    yield " ".join(["dagster", "assets", *(key.to_user_string() for key in keys)])
     yield " ".join(["dagster", "jobs", *(job.name for job in defs.jobs)])
-    yield " ".join(["types", "nodes", *tables_by_node_type()])
+    yield " ".join(["types", "nodes", *tables_by_node_type(TABLES)])
     yield " ".join(["types", "edges", *EDGE_ENDS])
     for table in TABLES:
         yield " ".join(["table", table.table, *(column.name for column in columns(table))])

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from typing import ClassVar
 
 import msgspec
 
@@ -17,6 +18,7 @@ _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not per
 
 class TranscriptRow(Row):
     key = ("id", "session_id", "source")
+    ties: ClassVar[tuple[str, ...]] = ("id",)
     id: str
     session_id: str
     source: str
@@ -26,6 +28,7 @@ class SessionRecord(TranscriptRow):
     """What one file says about a session. Its id is the file."""
 
     table = "session_records"
+    ties = ("id", "session_id", "parent_id")
     agent: Agent
     started_at: datetime
     ended_at: datetime
@@ -58,6 +61,7 @@ class CommitSeen(msgspec.Struct, gc=False):
 
 class CallRecord(TranscriptRow):
     table = "call_records"
+    ties = ("id", "agent_id", "spawned_agent_id")
     at: datetime
     tool: str
     input: str
@@ -109,6 +113,7 @@ class UnknownLines(TranscriptRow):
     """Lines of a type that the reader does not know. Its id is the file and the type."""
 
     table = "unknown_lines"
+    ties = ("source",)
     agent: Agent
     line_type: str
     lines: int

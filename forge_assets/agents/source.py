@@ -73,6 +73,7 @@ SOURCE = Source(
     doc="Sessions, prompts, tool calls, file operations and usage, from the folders opted in.",
     tables=TABLES,
     find=_find,
+    module=__name__,
     private=True,
-    shared_above=20_000_000,
+    steady=True,
 )

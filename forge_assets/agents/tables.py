@@ -75,6 +75,3 @@ class Response(Row):
     cache_write_tokens: Annotated[Count, "Input written to the cache."]
     cache_read_tokens: Annotated[Count, "Input read from the cache."]
     cost_usd: Annotated[Usd | None, "At API list prices. Null for an unknown model."]
-
-
-TABLES = (Session, Prompt, ToolCall, FileOp, Response)

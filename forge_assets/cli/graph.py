@@ -53,14 +53,13 @@ def rebuild(full: bool, folder: Path | None, form: str) -> None:
 
 
 def run_rebuild(folder: Path | None, *, full: bool = False) -> None:
-    from forge_assets.pipeline.validator import warm_validator
     from forge_assets.queries.health import source_warnings
 
     workspace = Workspace.find(folder)
-    with working("Rebuilding the graph"), warm_validator() as validate:
+    with working("Rebuilding the graph"):
         from forge_assets.pipeline.launch import rebuild_now
 
-        rebuild_now(workspace, full=full, validate=validate)
+        rebuild_now(workspace, full=full)
     for warning in source_warnings(workspace):
         warn(warning)
 

@@ -7,12 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from forge_assets.delivery.sources.plans import Plan, parse_plan
-from forge_assets.engine.source import MAX_PROSE_BYTES, BadRecordError, Source, SourceFile
+from forge_assets.engine.source import BadRecordError, Source, SourceFile
 from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.table import Row
-from forge_assets.model.text import decode
-from forge_assets.store.git import GitError, git, read_blobs
+from forge_assets.store.git import GitError, git
 from forge_assets.store.workspace import Workspace
 
 _DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
@@ -42,13 +40,6 @@ class GitCommit(Row):
     changes: list[FileChange]
 
 
-class DeletedPlan(Plan):
-    """The last version of a plan that git no longer has at its path."""
-
-    table = "deleted_plans"
-    source: str = "git"
-
-
 class FileLines(msgspec.Struct, gc=False):
     path: str
     added: int
@@ -56,7 +47,7 @@ class FileLines(msgspec.Struct, gc=False):
 
 
 class LineCounts(Row):
-    """Counted once, and only for the commits that need it."""
+    """The lines that a commit changed in each file."""
 
     table = "line_counts"
     key = ("sha",)
@@ -71,8 +62,7 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
         state = _state(workspace.root)
     except GitError as error:
         state = f"unreadable: {error}"
-    folders = workspace.settings.plan_folders
-    yield SourceFile("git", "git", f"{state}\n{folders}", _read_history, workspace)
+    yield SourceFile("git", "git", state, _read_history, workspace)
 
 
 def _state(root: Path) -> str:
@@ -91,7 +81,7 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
     file.resumed = True  # if git fails, the history that we have still stands
     if tips.startswith("unreadable"):
         raise BadRecordError(f"git history is {tips}")
-    if shape.partition("\n")[0]:
+    if shape:
         file.notice(
             "The clone is shallow, so older commits are missing. Run `git fetch --unshallow`."
         )
@@ -102,27 +92,8 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
         log = git(root, *_LOG, "--name-status", _FORMAT, *revisions, "--") if tips else ""
     except GitError as error:
         raise BadRecordError(f"git history is unreadable: {error}") from None
-    commits = list(_commits(log))
-    yield from commits
-    yield from _deleted_plans(file.workspace, commits)
+    yield from _commits(log)
     file.cursor, file.resumed = file.fingerprint, only_grew
-
-
-def _deleted_plans(workspace: Workspace, commits: list[GitCommit]) -> Iterator[Plan]:
-    """Finished plans often get deleted, so read each as it was just before."""
-    folders = tuple(f"{folder}/" for folder in workspace.settings.plan_folders)
-    deleted = {
-        change.path: commit.sha
-        for commit in reversed(commits)
-        for change in commit.changes
-        if change.status == "D" and change.path.startswith(folders) and "\n" not in change.path
-    }
-    names = {
-        f"{sha}^:./{path}": path for path, sha in deleted.items() if path.lower().endswith(".md")
-    }
-    for name, content in read_blobs(workspace.root, list(names), MAX_PROSE_BYTES):
-        if plan := parse_plan(names[name], decode(content), DeletedPlan):
-            yield plan
 
 
 def _only_grew(root: Path, known: list[str], tips: list[str]) -> bool:
@@ -181,7 +152,9 @@ def count_lines(root: Path, shas: list[str]) -> list[LineCounts]:
 SOURCE = Source(
     name="git",
     doc="Commits reachable from HEAD or the default branch, with the paths that they changed.",
-    tables=(GitCommit, DeletedPlan),
+    tables=(GitCommit,),
     find=_find,
+    module=__name__,
     mirrored=True,
+    steady=True,
 )

@@ -1,5 +1,6 @@
 """The snapshot's tables of commits and files."""
 
+from datetime import datetime
 from typing import Annotated
 
 from forge_assets.model.table import Node
@@ -12,6 +13,11 @@ class Commit(Node):
     sha: Annotated[str, "The full hash."]
     author: Annotated[str | None, "The author's name."]
     stub: Annotated[bool, "Named by a log, but not in the repository's history."]
+
+    @classmethod
+    def of(cls, sha: str, title: str, at: datetime, source: str, author: str | None) -> "Commit":
+        shown = {"id": cls.id_of(sha), "name": sha[:7], "title": title, "source": source}
+        return cls(sha, author, source != "git", occurred_at=at, **shown)
 
 
 class File(Node):

@@ -1,45 +1,45 @@
 """Writes the delivery graph in the shape that Plan Forge reads. We never read it back."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from forge_assets.catalog import NODE_TABLES
 from forge_assets.code.tables import Commit, File
-from forge_assets.delivery import tables as delivery
-from forge_assets.graph.freshness import snapshot_json_path
-from forge_assets.model.table import Node, columns
+from forge_assets.delivery.tables import Bug, CostSample, Incident, Phase, Run, Slice
+from forge_assets.engine.versions import code_version
+from forge_assets.model.edges import Edge
+from forge_assets.model.table import Node, Table, columns
 from forge_assets.model.text import camel
-from forge_assets.store.database import Database, literal
-from forge_assets.store.files import move_into_place, remove
+from forge_assets.store.database import Files, literal, parquet, run
+from forge_assets.store.files import digest_of, move_into_place, read_cached, remove, write_json
 from forge_assets.store.workspace import Workspace
 
+PATH = ".forge/graph/snapshot.json"
+_NODES: tuple[type[Node], ...] = (Phase, Slice, Run, CostSample, Commit, File, Bug, Incident)
+_TABLES: tuple[Table, ...] = (*_NODES, Edge)
 # Plan Forge filters time on these keys.
-_TIME_KEYS: dict[type[Node], str] = {Commit: "committedAt", delivery.Run: "startedAt"}
+_TIME_KEYS: dict[type[Node], str] = {Commit: "committedAt", Run: "startedAt"}
 
 
-@contextmanager
-def writing_snapshot_json(workspace: Workspace, database: Database) -> Iterator[None]:
-    """Write the attached snapshot aside during the block, and keep it if the block succeeds."""
-    tables = [table for table in NODE_TABLES if table in delivery.TABLES]
-    types = ", ".join(literal(table.__name__) for table in tables)
-    nodes = " UNION ALL ".join(map(_node_query, tables))
+def write_snapshot_json(workspace: Workspace, files: Files) -> None:
+    """It is left as it is unless a table that it shows has changed."""
+    tables = ", ".join(f"{t.table} AS (FROM {parquet(t, files[t])})" for t in _TABLES)
+    basis, noted = digest_of([code_version(__name__), tables]), workspace.cache / "exported.json"
+    if (workspace.root / PATH).exists() and read_cached(noted, str) == basis:
+        return
+    types = ", ".join(literal(table.__name__) for table in _NODES)
+    nodes = " UNION ALL ".join(map(_node_query, _NODES))
     edges = f"""
         SELECT {{'from': src, 'to': dst, 'type': type, 'rule': rule}} AS edge FROM edges
         WHERE split_part(src, ':', 1) IN ({types}) AND split_part(dst, ':', 1) IN ({types})"""
-    aside = workspace.output_folder("graph") / ".snapshot.part"
-    remove(aside)
-    writing = database.start(
-        f"""COPY (
-            SELECT array(SELECT node FROM ({nodes})) AS nodes, array({edges}) AS edges
-        ) TO {literal(aside)} (FORMAT json)"""
+    graph = (
+        f"WITH {tables} SELECT array(SELECT node FROM ({nodes})) AS nodes, array({edges}) AS edges"
     )
+    aside = workspace.output_folder("graph") / ".snapshot.part"
+    for stale in (aside, noted):
+        remove(stale)
     try:
-        yield
-        writing.result()
-        move_into_place(aside, snapshot_json_path(workspace))
+        run(f"COPY ({graph}) TO {literal(aside)} (FORMAT json)")
+        move_into_place(aside, workspace.root / PATH)
     finally:
-        writing.exception()  # waits for it
         remove(aside)
+    write_json(noted, basis)
 
 
 def _node_query(table: type[Node]) -> str:

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from forge_assets.code.tables import Commit, File
 from forge_assets.model.table import (
     DATED_STATUS,
     Between,
@@ -192,20 +191,5 @@ class ModelProbe(Row):
     source: Annotated[str, "The file that it came from."]
 
 
+DONE_SLICE_STATUSES = ("passed", "committed", "ticked")
 RESOLVED_BUG_STATUSES = ("fixed", "wont-fix", "duplicate")
-TABLES = (
-    Phase,
-    Slice,
-    Run,
-    CostSample,
-    Commit,
-    File,
-    Bug,
-    Incident,
-    Execution,
-    Attempt,
-    Change,
-    MetaBug,
-    DriftReport,
-    ModelProbe,
-)

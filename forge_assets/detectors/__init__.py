@@ -40,7 +40,7 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 def report_patterns(
     graph: Graph, window: Window, hidden: Collection[str], limit: int | None = None
 ) -> Patterns:
-    found = in_order(finding for detect in DETECTORS for finding in detect(graph, window))
+    found = in_order(finding for each in DETECTORS for finding in each.detect(graph, window))
     shown = [finding for finding in found if finding.id not in hidden]
     note = None if found else _why_none(graph, window)
     return Patterns(

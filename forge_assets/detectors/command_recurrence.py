@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from forge_assets.agents.tables import SHELL_TOOLS, Session
+from forge_assets.agents.tables import SHELL_TOOLS, Session, ToolCall
+from forge_assets.detectors.base import detector
 from forge_assets.detectors.evidence import common_error, error_shape, listed, subject
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
@@ -30,6 +31,7 @@ _LOOKING = frozenset("cat sed ls head tail find grep rg nl wc stat test which di
 _PRELUDE = re.compile(r"(?:\s*(?:cd \S+ *(?:&&|;)|env\b|sudo\b|timeout \S+|\w+=\S*))*\s*")
 
 
+@detector(NAME, ToolCall, Session)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     if not graph.has(Session):
         return

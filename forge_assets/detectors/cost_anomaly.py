@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from statistics import median
 
+from forge_assets.delivery.tables import Execution, Phase, Run
+from forge_assets.detectors.base import detector
 from forge_assets.model.results import Finding, Values
+from forge_assets.model.table import key_of
 from forge_assets.model.text import usd
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -27,6 +30,7 @@ GROUP BY r.id, p.name, r.ended_at, r.worker, r.slices_run, r.cost_usd ORDER BY r
 """
 
 
+@detector(NAME, Run, Phase, Execution)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
     span = timedelta(days=limits.cost_baseline_days)
@@ -44,7 +48,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
             continue
         suspect, detail, advice = _suspect(run, usual, baseline)
         yield Finding(
-            id=f"{NAME}:{run['id'].removeprefix('Run:')}",
+            id=f"{NAME}:{key_of(run['id'])}",
             detector=NAME,
             severity="high" if ratio >= 2 * limits.cost_ratio else "medium",
             title=f"{run['phase']} cost {usd(run['per_slice'])} a slice, {ratio:.1f} times the "

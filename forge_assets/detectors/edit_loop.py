@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from forge_assets.agents.tables import SHELL_TOOLS, Session
+from forge_assets.agents.tables import SHELL_TOOLS, FileOp, Session, ToolCall
+from forge_assets.detectors.base import detector
 from forge_assets.detectors.evidence import common_error, error_shape, subject
 from forge_assets.model.results import Finding, Values
+from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -30,6 +32,7 @@ ORDER BY c.session_id, c.occurred_at, c.id, o.position
 """
 
 
+@detector(NAME, ToolCall, Session, FileOp)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     if not graph.has(Session):
         return
@@ -70,11 +73,11 @@ def _streaks(steps: Iterator[Values]) -> Iterator[tuple[str, list[Values]]]:
 
 
 def _finding(session_id: str, file_id: str, failures: list[Values], rounds: int) -> Finding:
-    path, last, count = file_id.removeprefix("File:"), failures[-1], len(failures)
+    path, last, count = key_of(file_id), failures[-1], len(failures)
     error = common_error((failure["id"], failure["error"]) for failure in failures)
     what = "the edit" if last["file_id"] else f'"{one_line(last["input"], 80)}"'
     return Finding(
-        id=f"{NAME}:{session_id.removeprefix('Session:')}:{subject(path)}",
+        id=f"{NAME}:{key_of(session_id)}:{subject(path)}",
         detector=NAME,
         severity="medium" if count >= 2 * rounds else "low",
         title=f"An agent edited {path} {count} times into the same failure",

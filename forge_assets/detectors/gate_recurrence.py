@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from forge_assets.delivery.tables import Attempt, Phase, Slice
+from forge_assets.detectors.base import detector
 from forge_assets.detectors.evidence import common_error, listed, subject
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
@@ -20,6 +22,7 @@ ORDER BY a.occurred_at, a.execution_id, a.number
 """
 
 
+@detector(NAME, Attempt, Slice, Phase)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
     for command, failures in _by_command(graph.rows(_FAILURES, start=window.start, end=window.end)):

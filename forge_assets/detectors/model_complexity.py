@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from math import comb
 
+from forge_assets.delivery.tables import Attempt, Execution
+from forge_assets.detectors.base import detector
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.settings import DetectorSettings
 from forge_assets.model.times import Window
@@ -47,6 +49,7 @@ class Tally:
         return self.failed / self.total
 
 
+@detector(NAME, Execution, Attempt)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
     start = min(window.start, window.end - timedelta(days=limits.model_lookback_days))

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from statistics import median
 
-from forge_assets.agents.tables import Session
+from forge_assets.agents.tables import Prompt, Response, Session, ToolCall
+from forge_assets.detectors.base import detector
 from forge_assets.model.results import Finding
+from forge_assets.model.table import key_of
 from forge_assets.model.text import plural, usd
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -31,6 +33,7 @@ WHERE s.in_project ORDER BY r.last_at, s.id
 """
 
 
+@detector(NAME, Session, Response, ToolCall, Prompt)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     if not graph.has(Session):
         return
@@ -53,7 +56,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
         context = median(other["context"] for other in usual)
         long_context = session["context"] >= 1.5 * context
         yield Finding(
-            id=f"{NAME}:{session['id'].removeprefix('Session:')}",
+            id=f"{NAME}:{key_of(session['id'])}",
             detector=NAME,
             severity="medium" if ratio >= 2 * limits.session_cost_ratio else "low",
             title=f"Session {session['name']} cost {usd(session['cost'])} for "

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
+from forge_assets.delivery.tables import Attempt, Execution, Slice
+from forge_assets.detectors.base import detector
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
@@ -23,6 +25,7 @@ ORDER BY e.slice_id, e.occurred_at, e.id
 """
 
 
+@detector(NAME, Execution, Slice, Attempt)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     rows = graph.rows(_TIMELINES, start=window.start, end=window.end)
     for slice_id, group in groupby(rows, key=lambda row: row["slice_id"]):

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 
+from forge_assets.delivery.tables import Phase, Slice
+from forge_assets.detectors.base import detector
 from forge_assets.detectors.evidence import listed, subject
 from forge_assets.knowledge.standing import Standings
+from forge_assets.knowledge.tables import Knowledge
+from forge_assets.model.bookkeeping import StatusChange
+from forge_assets.model.edges import Edge
 from forge_assets.model.results import Finding
+from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -42,7 +48,9 @@ QUALIFY row_number() OVER (PARTITION BY least(src, dst), greatest(src, dst) ORDE
 """
 
 
+@detector(DEPENDENCY, Knowledge, Edge, StatusChange, Phase, Slice)
 def detect_dependencies(graph: Graph, window: Window) -> Iterator[Finding]:
+    """Work that still depends on a superseded decision."""
     if not graph.rows("SELECT 1 FROM knowledge WHERE status = 'superseded' LIMIT 1"):
         return
     for row in graph.rows(_DEPENDENTS, end=window.end):
@@ -50,7 +58,7 @@ def detect_dependencies(graph: Graph, window: Window) -> Iterator[Finding]:
         titles = graph.rows(_TITLES, ids=current)
         successors = listed([f'"{node["title"]}"' for node in titles]) or "what replaced it"
         yield Finding(
-            id=f"{DEPENDENCY}:{row['id'].removeprefix('Decision:')}",
+            id=f"{DEPENDENCY}:{key_of(row['id'])}",
             detector=DEPENDENCY,
             severity="medium",
             title=f'The superseded "{one_line(row["title"], 80)}" is still relied on',
@@ -62,7 +70,9 @@ def detect_dependencies(graph: Graph, window: Window) -> Iterator[Finding]:
         )
 
 
+@detector(CONTRADICTION, Knowledge, Edge, Slice)
 def detect_contradictions(graph: Graph, window: Window) -> Iterator[Finding]:
+    """A contradiction that is still open, or a rule that was broken."""
     if not graph.rows("SELECT 1 FROM edges WHERE type IN ('contradicts', 'violates') LIMIT 1"):
         return
     for row in graph.rows(_CLASHES, start=window.start, end=window.end):

@@ -5,6 +5,8 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from forge_assets.detectors import DETECTORS
+from forge_assets.detectors.base import Found
 from forge_assets.digest import (
     agent_activity,
     aging_bugs,
@@ -33,9 +35,17 @@ SECTIONS = (*PLAN_FORGE_SECTIONS, patterns.section, agent_activity.section, deci
 _URGENCY_ORDER = ("alert", "warn", "info")
 
 
-def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[str]) -> Digest:
+def build_digest(
+    graph: Graph,
+    window: Window,
+    project: str,
+    hidden: Collection[str],
+    found: list[Found] | None = None,
+) -> Digest:
     """`graph` must be as of the window's end. `hidden` holds the ids of suppressed items."""
-    context = Context(graph, window, hidden)
+    context = Context(
+        graph, window, hidden, found or [each.find(graph, window) for each in DETECTORS]
+    )
     built = {build: section for build in SECTIONS if (section := build(context))}
     of_plan_forge = [built[build] for build in PLAN_FORGE_SECTIONS]
     others_have_data = any(s.has_data for s in built.values() if s not in of_plan_forge)
@@ -53,15 +63,21 @@ def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[
     )
 
 
-def without_transcript_text(digest: Digest) -> Digest:
+def without_transcript_text(digest: Digest, *, with_ids: bool = False) -> Digest:
     """A copy to show where transcripts must not go: in Dagster and, by default, in Slack."""
 
     def public(item: Values) -> Values:
-        title = item.get("publicTitle")
+        if (title := item.get("publicTitle")) and with_ids:
+            title = where_to_read(title, item["id"])
         return {"id": item["id"], "text": item_text(title, item["isNew"])} if title else item
 
     sections = [replace(s, items=[*map(public, s.items)]) for s in digest.sections]
     return replace(digest, sections=sections)
+
+
+def where_to_read(public_title: str, finding_id: str) -> str:
+    """A finding's id starts with its detector."""
+    return f"{public_title}. Read {finding_id} with forge-assets patterns."
 
 
 def _period(graph: Graph, window: Window) -> str:

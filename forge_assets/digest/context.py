@@ -1,19 +1,20 @@
 """What every section is given."""
 
 from collections.abc import Collection
-from datetime import timedelta
 from functools import cached_property
 
-from forge_assets.detectors import DETECTORS, in_order
+from forge_assets.detectors import in_order
+from forge_assets.detectors.base import Found
 from forge_assets.model.results import Finding, Section, Values
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
-FINDINGS_SPAN = timedelta(days=30)
-
 
 class Context:
-    def __init__(self, graph: Graph, window: Window, hidden: Collection[str]) -> None:
+    def __init__(
+        self, graph: Graph, window: Window, hidden: Collection[str], found: list[Found]
+    ) -> None:
+        self._found = found
         self.graph = graph
         self.window = window
         self.limits = graph.settings.digest
@@ -37,14 +38,8 @@ class Context:
     @cached_property
     def findings(self) -> list[Values]:
         """The findings of the last 30 days as items, those new in the window first."""
-        span = max(FINDINGS_SPAN, self.window.end - self.window.start)
-        current = Window.ending(self.window.end, span)
-        before = Window.ending(self.window.start - timedelta.resolution, span)
-        findings, new_ids = [], set()
-        for detect in DETECTORS:
-            findings += (found := list(detect(self.graph, current)))
-            if fresh := {finding.id for finding in found if finding.last_seen >= self.window.start}:
-                new_ids |= fresh - {finding.id for finding in detect(self.graph, before)}
+        findings = [finding for found in self._found for finding in found.findings]
+        new_ids = {finding_id for found in self._found for finding_id in found.new}
         items = [_item(finding, finding.id in new_ids) for finding in in_order(findings)]
         return self.visible(sorted(items, key=lambda item: not item["isNew"]))
 

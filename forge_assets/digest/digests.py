@@ -2,6 +2,8 @@
 
 from datetime import date, datetime, timedelta
 
+from forge_assets.detectors import DETECTORS
+from forge_assets.detectors.base import Found
 from forge_assets.digest import build_digest
 from forge_assets.digest.saved import is_saved, save_digest
 from forge_assets.engine.service import GraphService
@@ -32,7 +34,10 @@ def day_digest(service: GraphService, day: date, now: datetime) -> Digest:
     window = days_window(service, day, day, now)
 
     def build_and_save(graph: Graph) -> Digest:
-        digest = _build(service, graph, window)
+        cache, name = service.workspace.cache, day.isoformat()
+        digest = _build(
+            service, graph, window, [d.store(graph, window, cache, name) for d in DETECTORS]
+        )
         if window.end >= min(whole.end, times.now() - _JUST_NOW):
             save_digest(service.workspace, digest, _basis(service, graph, window))
         return digest
@@ -53,8 +58,12 @@ def save_yesterday(service: GraphService, now: datetime, *, force: bool) -> None
             service.warn(f"Yesterday's digest was not saved. {error}")
 
 
-def _build(service: GraphService, graph: Graph, window: Window) -> Digest:
-    return build_digest(graph, window, service.workspace.root.name, service.hidden(window.end))
+def _build(
+    service: GraphService, graph: Graph, window: Window, found: list[Found] | None = None
+) -> Digest:
+    return build_digest(
+        graph, window, service.workspace.root.name, service.hidden(window.end), found
+    )
 
 
 def _basis(service: GraphService, graph: Graph, window: Window) -> str:

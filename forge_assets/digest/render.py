@@ -1,7 +1,7 @@
 """A digest as Markdown or HTML. Log text stays text in both."""
 
 from forge_assets.model.bundled import bundled
-from forge_assets.model.results import Digest, Finding, Section, Values
+from forge_assets.model.results import Digest, Section, Values
 from forge_assets.model.text import markdown_text, one_line, plural
 
 MAX_ITEMS = 4
@@ -35,15 +35,6 @@ def digest_markdown(digest: Digest) -> str:
         lines += [f"- {markdown_text(one_line(item['text']))}" for item in items]
         lines += [f"- and {more} more"] if more else []
     return "\n".join([*lines, "", suppressed_note(digest.suppressed)]).rstrip() + "\n"
-
-
-def findings_markdown(findings: list[Finding]) -> str:
-    """With no transcript text, as this is for Dagster."""
-    texts = [f.public_title or f"{f.title}. {f.suggested_action}" for f in findings]
-    lines = [
-        f"- **{f.severity}**: {markdown_text(t)}" for f, t in zip(findings, texts, strict=True)
-    ]
-    return "\n".join(lines) or "No findings."
 
 
 def digest_html(digest: Digest) -> str:

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from forge_assets.delivery.tables import DONE_SLICE_STATUSES
 from forge_assets.digest.context import Context, no_data
 from forge_assets.model.results import Section, Values
 from forge_assets.model.text import plural
@@ -17,7 +18,7 @@ WITH progress AS (
 )
 SELECT p.id, p.plan, p.name, p.started_at, p.slice_count,
     coalesce(max(progress.occurred_at), p.started_at) AS last_progress,
-    count(DISTINCT s.id) FILTER (s.status IN ('passed', 'committed', 'ticked')) AS done,
+    count(DISTINCT s.id) FILTER (list_contains($done, s.status)) AS done,
     arg_min(s.number, s.position) FILTER (s.status = 'failed') AS failed_slice
 FROM phases p LEFT JOIN slices s ON s.phase_id = p.id LEFT JOIN progress ON progress.slice_id = s.id
 WHERE p.status = 'started' AND NOT p.retired
@@ -30,7 +31,9 @@ def section(context: Context) -> Section:
     if not context.has_work:
         return no_data(ID, TITLE, "no runs or slice commits")
     hours, end = context.limits.stalled_hours, context.window.end
-    rows = context.graph.rows(_STALLED, before=end - timedelta(hours=hours))
+    rows = context.graph.rows(
+        _STALLED, before=end - timedelta(hours=hours), done=DONE_SLICE_STATUSES
+    )
     items = context.visible([_item(row, end) for row in rows])
     summary = f"{plural(len(items), 'phase')} with no slice committed for {hours} hours."
     return Section(

@@ -1,23 +1,89 @@
-"""Checks a staged snapshot against the table declarations, in SQL.
+"""Checks new rows against the table declarations, in SQL.
 
-The expectation suites derive from the same declarations, so a refresh, which runs only these
-checks, cannot publish what a rebuild would refuse.
+The expectation suites derive from the same declarations. Only a rebuild runs those, and a
+project's own, so it leaves a verdict on each table, which a refresh respects.
 """
 
-import duckdb
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from forge_assets.catalog import NODE_TABLES, TABLES
+import msgspec
+
+from forge_assets.engine.step import Catalog
+from forge_assets.model.bundled import bundled
 from forge_assets.model.edges import EDGE_ENDS, Edge
 from forge_assets.model.errors import CheckError
 from forge_assets.model.table import Node, Table, columns, node_types
-from forge_assets.store.database import Database, literal
+from forge_assets.store.database import Files, literal, parquet, run
+from forge_assets.store.files import digest_of, read_cached
+from forge_assets.store.workspace import Workspace
 
 
-def derived_columns(table: Table) -> dict[str, str]:
+class Verdict(msgspec.Struct):
+    """What a table's suites made of its rows. It lapses when the suites or the code change."""
+
+    suites: str
+    data: str
+    expectations: int
+    failures: list[str]
+    warnings: list[str]
+
+
+def suite_files(workspace: Workspace, table: Table) -> list[Path]:
+    """Our suite for a table, and the project's own if it has one."""
+    folders = (bundled("expectations"), workspace.root / workspace.settings.expectations_folder)
+    return [path for folder in folders if (path := folder / f"{table.table}.json").is_file()]
+
+
+def suites_version(catalog: Catalog, workspace: Workspace, table: Table) -> str:
+    return digest_of(
+        [catalog.version, [path.read_bytes() for path in suite_files(workspace, table)]]
+    )
+
+
+def verdict_path(workspace: Workspace, table: Table) -> Path:
+    return workspace.cache / "verdicts" / f"{table.table}.json"
+
+
+def refuse_after_failed_suites(catalog: Catalog, workspace: Workspace) -> None:
+    for table in catalog.tables:
+        verdict = read_cached(verdict_path(workspace, table), Verdict)
+        if (
+            verdict
+            and verdict.failures
+            and verdict.suites == suites_version(catalog, workspace, table)
+        ):
+            raise CheckError(
+                f"The table {table.table} failed its checks: {'; '.join(verdict.failures)}. "
+                "Nothing is published until `forge-assets graph rebuild` passes."
+            )
+
+
+def derived_columns(table: Table, node_ids: str) -> dict[str, str]:
     """Rules that no single stored value shows, as SQL expressions that must be true."""
+    names = [column.name for column in columns(table) if column.names_node]
+    resolving = {
+        f"{name}_resolves": f'("{name}" IS NULL OR "{name}" IN ({node_ids}))' for name in names
+    }
+    return resolving | _type_rules(table)
+
+
+def node_ids(files: Files) -> str:
+    tables = [table for table in files if issubclass(table, Node)]
+    return " UNION ALL ".join(f"SELECT id FROM {parquet(table, files[table])}" for table in tables)
+
+
+def _type_rules(table: Table) -> dict[str, str]:
+    # `slice_id` must name a slice, while a column such as `src` may name any node.
+    typed = {
+        c.name: c.name.removesuffix("_id")
+        for c in columns(table)
+        if c.names_node and c.name.endswith("_id")
+    }
     rules = {
-        f"{name}_resolves": f'("{name}" IS NULL OR "{name}" IN ({_ids_for(name)}))'
-        for name in (column.name for column in columns(table) if column.names_node)
+        f"{name}_has_type": f"ends_with(lower(split_part({name}, ':', 1)), '{kind}') IS NOT false"
+        for name, kind in typed.items()
+        if kind != "node"
     }
     if issubclass(table, Node):
         rules["id_has_type"] = f"split_part(id, ':', 1) IN {_sql_set(node_types(table))}"
@@ -28,52 +94,44 @@ def derived_columns(table: Table) -> dict[str, str]:
     return rules
 
 
-def _ids_for(column: str) -> str:
-    """`slice_id` must name a slice, and a column such as `src` may name any node."""
-    plural = column.removesuffix("_id") + "s"
-    tables = [table for table in NODE_TABLES if table.table.endswith(plural)] or NODE_TABLES
-    return " UNION ALL ".join(f"SELECT id FROM {table.table}" for table in tables)
-
-
-def verify(database: Database) -> None:
-    """Check the attached snapshot."""
-    problems = [p for table in TABLES if (p := schema_problem(database.connection, table))]
-    if not problems:
-        counts = {table: _problem_counts(table) for table in TABLES if _has_rows(database, table)}
-        checks = {
-            table: database.start(f"SELECT {', '.join(counts[table].values())} FROM {table.table}")
-            for table in sorted(counts, key=lambda table: table is not Edge)  # the longest first
-        }
-        problems = [
-            f"{count:,} of the rows in {table.table} {problem}"
-            for table, check in checks.items()
-            for problem, count in zip(counts[table], check.result()[0], strict=True)
-            if count
-        ]
-    if problems:
+def verify(files: Files, checked: set[str]) -> None:
+    """Check the files of a snapshot, but for those that the last one had."""
+    unchecked = {
+        table: [p for p in paths if p.name not in checked] for table, paths in files.items()
+    }
+    new = {table: parquet(table, paths) for table, paths in unchecked.items() if paths}
+    queries = [
+        query for query in (_dangling(new, files), *map(_broken, new, new.values())) if query
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        found = [row for rows in pool.map(run, queries) for row in rows]
+    if problems := [f"{count:,} of the rows in {problem}" for problem, count in found if count]:
         raise CheckError(
             f"The new graph failed its checks: {'; '.join(problems)}. The last good snapshot stays "
             "in service. Run `forge-assets graph rebuild --full`, and report a bug if it recurs."
         )
 
 
-def schema_problem(connection: duckdb.DuckDBPyConnection, table: Table) -> str | None:
-    try:
-        found = connection.table(table.table).description
-    except duckdb.CatalogException:
-        return f"{table.table} is missing"
-    declared = [(column.name, column.sql_type) for column in columns(table)]
-    same = [(name, str(sql_type)) for name, sql_type, *_ in found] == declared
-    return None if same else f"{table.table} does not have its declared columns"
+def _dangling(new: dict[Table, str], files: Files) -> str:
+    named = " UNION ALL ".join(
+        f"SELECT '{table.table} fail {c.name}_resolves' AS problem, {c.name} AS id FROM {rows}"
+        for table, rows in new.items()
+        for c in columns(table)
+        if c.names_node
+    )
+    missing = f"({named}) ANTI JOIN ({node_ids(files)}) USING (id) WHERE id IS NOT NULL"
+    return named and f"SELECT problem, count(*) FROM {missing} GROUP BY ALL"
 
 
-def _has_rows(database: Database, table: Table) -> bool:
-    return bool(database.execute(f"SELECT 1 FROM {table.table} LIMIT 1").fetchall())
+def _broken(table: Table, rows: str) -> str:
+    counts = _problem_counts(table)
+    problems = ", ".join(literal(f"{table.table} {problem}") for problem in counts)
+    return f"SELECT unnest([{problems}]), unnest([{', '.join(counts.values())}]) FROM {rows}"
 
 
 def _problem_counts(table: Table) -> dict[str, str]:
     """Each way that rows can be wrong, and the SQL that counts them."""
-    broken = {f"fail {name}": f"NOT ({sql})" for name, sql in derived_columns(table).items()}
+    broken = {f"fail {name}": f"NOT ({sql})" for name, sql in _type_rules(table).items()}
     counts = {}
     for column in columns(table):
         name = f'"{column.name}"'
@@ -85,9 +143,7 @@ def _problem_counts(table: Table) -> dict[str, str]:
             above = "" if limits.high is None else f" OR {name} > {limits.high}"
             broken[f"have {column.name} out of range"] = f"{name} < {limits.low}{above}"
     key = ", ".join(f'"{name}"' for name in table.key)
-    counts["repeat a key"] = (
-        f"count(*) - (SELECT count(*) FROM (SELECT DISTINCT {key} FROM {table.table}))"
-    )
+    counts["repeat a key"] = f"count(*) - count(DISTINCT row({key}))"
     return counts | {problem: f"count_if({condition})" for problem, condition in broken.items()}
 
 

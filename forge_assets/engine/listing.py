@@ -3,30 +3,26 @@
 from collections.abc import Iterable
 
 from forge_assets.engine.source import Source, SourceFile
-from forge_assets.model import masking
-from forge_assets.sources import SOURCES
+from forge_assets.engine.versions import code_version
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import load_personal
 from forge_assets.store.workspace import Workspace
 
-Listing = dict[str, list[SourceFile]]
+Listing = dict[Source, list[SourceFile]]
 
 
-def list_files(workspace: Workspace, sources: Iterable[Source] = SOURCES) -> Listing:
-    listing = {source.name: list(source.find(workspace)) for source in sources}
+def list_files(workspace: Workspace, sources: Iterable[Source]) -> Listing:
     personal = load_personal(workspace)
-    for files in listing.values() if personal.forgotten_files else ():
-        files[:] = [file for file in files if not personal.forgets(file.name)]
-    return listing
-
-
-def reader_version(source: Source) -> str:
-    return f"{source.version}.{masking.VERSION}"
+    return {
+        s: [file for file in s.find(workspace) if not personal.forgets(file.name)] for s in sources
+    }
 
 
 def source_digest(source: Source, files: list[SourceFile]) -> str:
-    return digest_of([reader_version(source), [(file.name, file.fingerprint) for file in files]])
+    return digest_of(
+        [code_version(source.module), [(file.name, file.fingerprint) for file in files]]
+    )
 
 
 def listing_digest(listing: Listing) -> str:
-    return digest_of([source_digest(source, listing[source.name]) for source in SOURCES])
+    return digest_of([source_digest(*listed) for listed in listing.items()])

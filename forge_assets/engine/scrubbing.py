@@ -1,37 +1,45 @@
 """Brings archived rows in line with what has been forgotten, and with today's masking rules."""
 
+from itertools import islice
 from typing import Any
 
 import msgspec
 
-from forge_assets.agents.records import TranscriptRow
+from forge_assets.engine.versions import code_version
 from forge_assets.model import masking
 from forge_assets.model.table import Table
-from forge_assets.sources import SOURCES
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import Personal
-from forge_assets.store.tables import TableStore
+from forge_assets.store.tables import TableStore, encode_by_table, intact_manifest
 
-_ARCHIVED = list(
-    dict.fromkeys(t for source in SOURCES if not source.mirrored for t in source.tables)
-)
 # These join rows or name files. Masking one would break the join.
-_NAMES = ("source", "path", "plan", "cwd", "checkout", "files", "orphans", "scope", "sha", "commit")
+_NAMES = (
+    "source path plan fix_plan cwd checkout files orphans scope context_files sha commit".split()
+)
 
 
-def scrub(archive: TableStore, personal: Personal) -> None:
-    """Each step is noted in the manifest, so one that a crash cut short is done again."""
+def scrub(archive: TableStore, tables: list[Table], personal: Personal) -> None:
+    """Each part is noted in the manifest, so one that a crash cut short is done again.
+
+    Masking adds every row anew. That also shards the tables, and so migrates format 1.
+    """
     forgotten = digest_of([personal.forgotten_files, personal.forgotten_sessions])
     if archive.notes.get("forgotten") != forgotten:
-        for table in _ARCHIVED:
+        for table in tables:
             _discard_forgotten(archive, table, personal)
         archive.notes["forgotten"] = forgotten
         archive.commit()
-    if archive.notes.get("masking") != str(masking.VERSION):
-        for table in _ARCHIVED:
-            rows = [_masked(msgspec.to_builtins(row), table.key) for row in archive.read(table)]
-            archive.add(msgspec.convert(row, table) for row in rows)
-        archive.notes["masking"] = str(masking.VERSION)
+    rules = digest_of([code_version(masking.__name__), _NAMES, [t.ties for t in tables if t.ties]])
+    if archive.notes.get("masking") != rules:
+        intact_manifest(archive.folder)
+        for table, shard in [(t, shard) for t in tables for shard in archive.files(t)]:
+            rows = (
+                _masked(msgspec.to_builtins(row), table.key) for row in archive.read(table, shard)
+            )
+            while batch := list(islice(rows, 10_000)):
+                archive.add(encode_by_table(msgspec.convert(row, table) for row in batch))
+            archive.replace(table, shard, [])
+        archive.notes["masking"] = rules
         archive.commit()
 
 
@@ -39,7 +47,7 @@ def _discard_forgotten(archive: TableStore, table: Table, personal: Personal) ->
     cited = "source" if "source" in table.__struct_fields__ else "path"
     for name in personal.forgotten_files:
         archive.discard(table, f"{cited} = ? OR starts_with({cited}, ?)", name, f"{name}/")
-    if issubclass(table, TranscriptRow) and personal.forgotten_sessions:
+    if "session_id" in table.key and personal.forgotten_sessions:
         archive.discard(table, "session_id IN (SELECT unnest(?))", personal.forgotten_sessions)
         archive.discard(table, "id IN (SELECT unnest(?::VARCHAR[]))", personal.forgotten_ids)
 

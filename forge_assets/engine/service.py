@@ -2,23 +2,22 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
 import duckdb
 
-from forge_assets.engine.listing import list_files
-from forge_assets.graph.freshness import is_current
-from forge_assets.model import VERSION
+from forge_assets.engine.listing import Listing, list_files
+from forge_assets.engine.publish import live_origin, refresh
+from forge_assets.engine.step import Catalog
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import load_settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import iso
-from forge_assets.store.files import remove
 from forge_assets.store.reader import Graph, OpenSnapshot, is_damage
-from forge_assets.store.snapshots import Snapshot, read_pointer
+from forge_assets.store.snapshots import Snapshot, discard_builds, read_pointer
 from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
@@ -29,8 +28,13 @@ BRIEF_SECONDS = 3.0
 
 class GraphService:
     def __init__(
-        self, workspace: Workspace, auto_refresh: bool, warn: Callable[[str], None]
+        self,
+        catalog: Catalog,
+        workspace: Workspace,
+        auto_refresh: bool,
+        warn: Callable[[str], None],
     ) -> None:
+        self.catalog = catalog
         self.workspace = workspace
         self.auto_refresh = auto_refresh
         self.warn = warn
@@ -48,8 +52,10 @@ class GraphService:
         except duckdb.Error as error:
             if not is_damage(error):
                 raise
-        remove(self.workspace.cache / snapshot.file)
-        snapshot = self.refresh_if_stale()
+        with self.workspace.locked():
+            if read_pointer(self.workspace.cache) == snapshot:  # else newer ones took its files
+                discard_builds(self.workspace.cache)
+        snapshot = self.usable_snapshot() or self.refresh_if_stale()
         if getattr(self._pin, "snapshot", None):
             self._pin.snapshot = snapshot
         return self._answer(snapshot, answer, as_of)
@@ -75,33 +81,38 @@ class GraphService:
 
     def _snapshot(self) -> Snapshot:
         pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
-        if self.auto_refresh and self._open is None and not pinned:
-            threading.Thread(target=self._open_early).start()
         return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
-
-    def _open_early(self) -> None:
-        """Most often nothing has changed, so the snapshot can open while that is checked."""
-        with suppress(duckdb.Error):
-            if snapshot := self._usable_snapshot():
-                self._opened(snapshot)
 
     def refresh(self, *, retry_rejects: bool = False, full: bool = False) -> None:
         """Wait for the lock, and raise if the snapshot cannot be brought up to date."""
-        from forge_assets.graph.stages import refresh
+        workspace = self.current_workspace()
+        with workspace.locked():
+            listing = list_files(workspace, self.catalog.sources)
+            if retry_rejects or full or not self.is_current(self.usable_snapshot(), listing):
+                refresh(self.catalog, workspace, listing, retry_rejects=retry_rejects, full=full)
 
-        refresh(self.current_workspace(), retry_rejects=retry_rejects, full=full)
+    def is_current(self, snapshot: Snapshot | None, listing: Listing) -> bool:
+        origin = live_origin(self.catalog, self.workspace, listing)
+        return bool(
+            snapshot
+            and snapshot.origin == origin
+            and (self.workspace.root / self.catalog.exported).exists()
+        )
 
     def refresh_if_stale(self, *, patiently: bool = False) -> Snapshot:
-        workspace = self.current_workspace()
-        snapshot = self._usable_snapshot()
+        workspace, snapshot = self.current_workspace(), self.usable_snapshot()
         try:
-            seen = (snapshot, list_files(workspace)) if snapshot else None
-            if seen and is_current(workspace, *seen):
-                return seen[0]
-            from forge_assets.graph.stages import refresh
-
-            wait = BRIEF_SECONDS if snapshot and not patiently else PATIENT_SECONDS
-            return refresh(workspace, wait_seconds=wait, seen=seen)
+            listing = list_files(workspace, self.catalog.sources)
+            if snapshot and self.is_current(snapshot, listing):
+                return snapshot
+            with workspace.locked(BRIEF_SECONDS if snapshot and not patiently else PATIENT_SECONDS):
+                if (
+                    newer := self.usable_snapshot()
+                ) != snapshot or not newer:  # made while we waited
+                    listing = list_files(workspace, self.catalog.sources)
+                    if newer and self.is_current(newer, listing):
+                        return newer
+                return refresh(self.catalog, workspace, listing)
         except ForgeAssetsError as error:
             if snapshot is None:
                 raise
@@ -109,7 +120,7 @@ class GraphService:
             return snapshot
 
     def _last_snapshot(self) -> Snapshot:
-        snapshot = self._usable_snapshot()
+        snapshot = self.usable_snapshot()
         if snapshot is None and self.build_if_missing:
             return self.refresh_if_stale()
         if snapshot is None:
@@ -119,10 +130,10 @@ class GraphService:
             )
         return snapshot
 
-    def _usable_snapshot(self) -> Snapshot | None:
+    def usable_snapshot(self) -> Snapshot | None:
         """Another release's snapshot may have other tables."""
         snapshot = read_pointer(self.workspace.cache)
-        return snapshot if snapshot and snapshot.origin.product == VERSION else None
+        return snapshot if snapshot and snapshot.origin.code == self.catalog.version else None
 
     def _answer(
         self, snapshot: Snapshot, answer: Callable[[Graph], T], as_of: datetime | None
@@ -137,5 +148,5 @@ class GraphService:
     def _opened(self, snapshot: Snapshot) -> OpenSnapshot:
         with self._switching:
             if self._open is None or self._open.snapshot != snapshot:
-                self._open = OpenSnapshot(self.workspace.cache, snapshot)
+                self._open = OpenSnapshot(self.workspace.cache, snapshot, self.catalog.tables)
             return self._open

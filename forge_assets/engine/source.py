@@ -76,22 +76,37 @@ Reader = Callable[[SourceFile], Iterable[Row]]
 Finder = Callable[[Workspace], Iterable[SourceFile]]
 
 
-@dataclass(frozen=True)
+class ReadFile(Row):
+    """A source file that still exists, as it was when last read."""
+
+    table = "read_files"
+    key = ("name",)
+    name: str
+    fingerprint: str
+    reader: str
+    cursor: str | None
+    records: int
+    rejects: list[Reject]
+    notices: list[Notice]
+
+
+@dataclass(frozen=True, eq=False)
 class Source:
-    """A kind of input. Raise `version` when its reader changes, and every file is read again."""
+    """A kind of input. When the code of its `module` changes, every file is read again."""
 
     name: str
     doc: str
     tables: tuple[Table, ...]
     find: Finder
+    module: str
     mirrored: bool = False
     """Rows follow their file, and go when it goes. Otherwise they are archived for good."""
     private: bool = False
     """Its text must not be shown in Dagster."""
-    shared_above: int | None = None
-    """Past this many changed bytes, helper processes share the reading. For that, its readers
-    must pickle, and no two of its files may give the same key."""
-    version: int = 1
+    steady: bool = False
+    """A project that has it adds to it every few days, so silence is worth a warning."""
+    folder: str = ""
+    """Where its files are. That tells its rows from another source's in the same table."""
 
 
 def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:

@@ -2,12 +2,11 @@
 
 import re
 
-from forge_assets.catalog import tables_by_node_type
 from forge_assets.knowledge.tables import entity_id
 from forge_assets.knowledge.technologies import technologies
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.paths import plan_name, posix, slice_key
-from forge_assets.model.table import key_of, node_id, type_of
+from forge_assets.model.table import key_of, node_id, tables_by_node_type, type_of
 from forge_assets.store.reader import Graph
 
 
@@ -18,7 +17,7 @@ def resolve(graph: Graph, text: str, node_type: str | None = None) -> str:
         more = f" and {len(found) - 10} more" if len(found) > 10 else ""
         raise UsageError(f"{text!r} is ambiguous. It could be {', '.join(found[:10])}{more}.")
     if not found:
-        table = tables_by_node_type()[node_type].table if node_type else "nodes"
+        table = tables_by_node_type(graph.tables)[node_type].table if node_type else "nodes"
         known = [row["name"] for row in graph.rows(f"SELECT name FROM {table} LIMIT 20000")]
         raise unknown_name((node_type or "node").lower(), text, known)
     return found[0]
@@ -26,7 +25,7 @@ def resolve(graph: Graph, text: str, node_type: str | None = None) -> str:
 
 def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[str]:
     text = text.strip()
-    tables = tables_by_node_type()
+    tables = tables_by_node_type(graph.tables)
     if type_of(text) in tables and node_type in (None, type_of(text)):
         node_type, text = type_of(text), key_of(text)
     if node_type is None:
@@ -56,7 +55,7 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
     if node_type == "Commit" and re.fullmatch(r"[0-9a-fA-F]{4,}", text):
         return _ids(graph, "commits", "starts_with(sha, lower($text))", text=text)
     if node_type in ("Session", "Prompt") and len(text) >= 6:
-        table = tables_by_node_type()[node_type].table
+        table = tables_by_node_type(graph.tables)[node_type].table
         return _ids(graph, table, "starts_with(id, $start)", start=node_id(node_type, text.lower()))
     if node_type == "Decision" and (adr := re.fullmatch(r"(?i)(?:adr[-_ #]*)?0*(\d+)", text)):
         pattern = rf"(?i)^(?:[a-z]+-)?(?:adr[-_]?)?0*{adr[1]}(?:\D|$)"

@@ -6,6 +6,7 @@ from forge_assets.model.edges import KnowledgeType
 from forge_assets.model.table import DATED_STATUS, Node, NodeId, Row, node_id
 
 Standing = Literal["accepted", "proposed", "superseded", "rejected", "deprecated", "ended"]
+Origin = Literal["adr", "plan", "recorded", "mention"]
 IN_FORCE: Standing = "accepted"
 PARTIAL = "partial"
 """The rule of a `supersedes` edge that leaves the old node in force."""
@@ -27,7 +28,7 @@ class Knowledge(Node):
     body: Annotated[str, "What it says."]
     rationale: Annotated[str | None, "Why; for an alternative, why not."]
     context: Annotated[str | None, "The situation that led to it."]
-    origin: Annotated[Literal["adr", "plan", "recorded", "mention"], "The kind of source."]
+    origin: Annotated[Origin, "The kind of source."]
     part_of: Annotated[NodeId | None, "The decision whose record it was taken from."]
     phase_id: Annotated[NodeId | None, "The plan that it is from."]
     paths: Annotated[list[str], "The files, folders and globs that it names."]
@@ -40,6 +41,3 @@ class Dismissal(Row):
     key = ("first", "second")
     first: Annotated[NodeId, "The lesser id of the pair."]
     second: Annotated[NodeId, "The greater."]
-
-
-TABLES = (Knowledge, Dismissal)

@@ -1,10 +1,10 @@
 """The tools that read knowledge. Their names and arguments follow Okto Pulse's."""
 
-from forge_assets.catalog import describe_schema
 from forge_assets.mcp.arguments import Limit, NodeName
 from forge_assets.mcp.server import Server
 from forge_assets.model.results import Health, Rows, Schema
 from forge_assets.project.live import LiveProject
+from forge_assets.queries.stats import describe_schema
 
 
 def add_knowledge_tools(server: Server, project: LiveProject) -> None:

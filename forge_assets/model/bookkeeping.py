@@ -1,5 +1,6 @@
 """The snapshot's tables about the graph itself."""
 
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Annotated
 
@@ -49,4 +50,10 @@ class Notice(Row):
     message: Annotated[str, "What to know."]
 
 
-TABLES = (StatusChange, Alias, Reject, Notice)
+def statuses(node: str, changes: Iterable[tuple[datetime | None, str]]) -> Iterator[StatusChange]:
+    """A node's statuses, in order and without repeats."""
+    previous = None
+    for position, (at, status) in enumerate(changes):
+        if status != previous:
+            yield StatusChange(node, position, at, status)
+        previous = status

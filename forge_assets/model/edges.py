@@ -1,9 +1,10 @@
 """The edge table, and which node types each edge type joins."""
 
 from datetime import datetime
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from forge_assets.model.table import Between, NodeId, Row
+from forge_assets.model.times import earliest
 
 KnowledgeType = Literal[
     "Decision",
@@ -49,6 +50,18 @@ class Edge(Row):
     occurred_at: Annotated[datetime | None, "When it first held, in UTC."]
     rule: Annotated[str, "How it is known."]
     confidence: Annotated[float, Between(0, 1), "1 when a record states it; less when inferred."]
+
+    def absorb(self, twin: Self) -> None:
+        """An edge that is known twice keeps the surest rule and the earliest time."""
+        self.occurred_at = earliest(self.occurred_at, twin.occurred_at)
+        if twin.confidence > self.confidence:
+            self.rule, self.confidence = twin.rule, twin.confidence
+
+
+def link(
+    src: str, kind: EdgeType, dst: str, at: datetime | None, rule: str, confidence: float = 1.0
+) -> Edge:
+    return Edge(src, dst, kind, at, rule, confidence)
 
 
 def _pairs(sources: str, targets: str) -> list[tuple[str, str]]:

@@ -6,8 +6,6 @@ from functools import cache, lru_cache
 from forge_assets.model.text import printable
 
 MASK = "****"
-VERSION = 1
-"""Raise this with any better rule, and the next refresh applies it to the archive."""
 _LOOKAHEAD, _SHORT = 400, 40
 _RANDOM = re.compile("[A-Za-z0-9]{16,}")
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, field
+from msgspec.structs import force_setattr
 
 from forge_assets.model.errors import ForgeAssetsError, unknown_name
 from forge_assets.model.paths import is_absolute, posix
@@ -53,6 +54,12 @@ class SensorSettings(_Section, frozen=True):
     max_wait_seconds: Positive = 300
 
 
+class PipelineSettings(_Section, frozen=True):
+    max_reject_rate: Share = 0
+    quiet_days: Positive = 7
+    kept_runs: Positive = 20
+
+
 class ScheduleSettings(_Section, frozen=True):
     time: str = "09:00"
     days: list[str] = field(default_factory=lambda: list(WEEKDAYS[:5]))
@@ -81,8 +88,10 @@ class Settings(_Section, frozen=True):
     timezone: str = "UTC"
     plan_folders: list[str] = field(default_factory=lambda: ["docs/plans"])
     adr_folders: list[str] = field(default_factory=list)
+    expectations_folder: str = "forge-assets/expectations"
     detectors: DetectorSettings = DetectorSettings()
     digest: DigestSettings = DigestSettings()
+    pipeline: PipelineSettings = PipelineSettings()
     sensor: SensorSettings = SensorSettings()
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
     projects: dict[str, str] | list[str] = field(default_factory=dict)
@@ -92,6 +101,7 @@ class Settings(_Section, frozen=True):
         _zone(self.timezone)
         self.plan_folders[:] = map(_inner_folder, self.plan_folders)
         self.adr_folders[:] = map(_inner_folder, self.adr_folders)
+        force_setattr(self, "expectations_folder", _inner_folder(self.expectations_folder))
 
     @property
     def zone(self) -> tzinfo:

@@ -1,10 +1,13 @@
 """Declare a table once, as a class. Its SQL, Arrow schema, checks and docs derive from that."""
 
+import typing
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from operator import attrgetter
 from types import NoneType, UnionType
-from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -40,12 +43,17 @@ class Row(msgspec.Struct, gc=False):
 
     table: ClassVar[str]
     key: ClassVar[tuple[str, ...]] = ()
+    ties: ClassVar[tuple[str, ...]] = ()
+    """For a table that is archived in shards: rows that share a value here share a shard."""
+
+    def absorb(self, twin: Self) -> None:
+        """Take in a later row with the same key. By default the first stands as it is."""
 
 
 class Node(Row, kw_only=True):
     """A row that is a node of the graph. Its type is its class name, unless it has a `type`."""
 
-    key = ("id",)
+    key: ClassVar[tuple[str, ...]] = ("id",)
     id: Annotated[str, "`Type:key`, stable across rebuilds and machines."]
     name: Annotated[str, "The short form that people see and type."]
     title: Annotated[str, "A one-line description."]
@@ -58,6 +66,15 @@ class Node(Row, kw_only=True):
 
 
 Table = type[Row]
+R = TypeVar("R", bound=Row)
+
+
+def merged_by_key(table: type[R], rows: Iterable[R]) -> list[R]:
+    key, merged = attrgetter(*table.key), dict[object, R]()
+    for row in rows:
+        if (first := merged.setdefault(key(row), row)) is not row:
+            first.absorb(row)
+    return list(merged.values())
 
 
 def node_id(node_type: str, key: str) -> str:
@@ -96,13 +113,17 @@ _SQL_TYPES = {
 
 @cache
 def columns(table: type[msgspec.Struct]) -> tuple[Column, ...]:
-    hints = get_type_hints(table, include_extras=True)
+    hints = typing.get_type_hints(table, include_extras=True)
     return tuple(_column(name, hints[name]) for name in hints if name in table.__struct_fields__)
 
 
 def node_types(table: type[Node]) -> tuple[str, ...]:
     declared = [column.one_of for column in columns(table) if column.name == "type"]
     return declared[0] if declared else (table.__name__,)
+
+
+def tables_by_node_type(tables: Iterable[Table]) -> dict[str, type[Node]]:
+    return {name: t for t in tables if issubclass(t, Node) for name in node_types(t)}
 
 
 def _column(name: str, hint: Any) -> Column:

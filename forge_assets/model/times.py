@@ -43,6 +43,14 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def earliest(*times: datetime | None) -> datetime | None:
+    return min(filter(None, times), default=None)
+
+
+def latest(*times: datetime | None) -> datetime | None:
+    return max(filter(None, times), default=None)
+
+
 def iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -6,13 +6,16 @@ from contextlib import suppress
 
 import dagster as dg
 
+from forge_assets.detectors import DETECTORS
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import Settings
-from forge_assets.pipeline import assets, triggers
-from forge_assets.pipeline.assets import Names
-from forge_assets.pipeline.resources import ProjectResource, SlackResource
+from forge_assets.pipeline import triggers
+from forge_assets.pipeline.ingest_assets import ingest_assets
+from forge_assets.pipeline.keys import Names
+from forge_assets.pipeline.report_assets import digest_asset, finding_asset, findings_asset
+from forge_assets.pipeline.resources import ProjectResource, SlackResource, TableLoader
 from forge_assets.pipeline.story_assets import story_assets
-from forge_assets.pipeline.suites import Validator, validate_snapshot
+from forge_assets.pipeline.table_assets import graph_assets, table_assets
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
@@ -24,14 +27,12 @@ def deployment_definitions(workspace: Workspace) -> dg.Definitions:
         project, settings = ProjectResource(root=str(folder), listed=True), Settings()
         with suppress(ForgeAssetsError):  # a broken project still loads, and its runs say why
             settings = project.find().settings
-        parts.append(_project(project, Names(name), settings, validate_snapshot))
+        parts.append(_project(project, Names(name), settings))
     return dg.Definitions.merge(*parts)
 
 
-def own_definitions(
-    workspace: Workspace, validate: Validator = validate_snapshot
-) -> dg.Definitions:
-    own = _project(ProjectResource(root=str(workspace.root)), Names(), workspace.settings, validate)
+def own_definitions(workspace: Workspace) -> dg.Definitions:
+    own = _project(ProjectResource(root=str(workspace.root)), Names(), workspace.settings)
     shared = dg.Definitions(resources={"slack": SlackResource()}, executor=_executor())
     return dg.Definitions.merge(shared, own)
 
@@ -43,37 +44,36 @@ def _executor() -> dg.ExecutorDefinition:
     return dg.in_process_executor
 
 
-def _project(
-    project: ProjectResource, names: Names, settings: Settings, validate: Validator
-) -> dg.Definitions:
+def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.Definitions:
     first_day = settings.schedule.first_day.isoformat()
     days = dg.DailyPartitionsDefinition(start_date=first_day, timezone=str(settings.zone))
     rebuilt = [
-        assets.ingest_assets(project, names),
-        assets.graph_assets(project, names),
-        assets.snapshot_asset(project, names),
-        assets.findings_asset(project, names),
+        ingest_assets(names),
+        *table_assets(names),
+        *graph_assets(names),
+        *(finding_asset(names, detector) for detector in DETECTORS),
+        findings_asset(names),
     ]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)  # a backfill in a single run
-        digest = assets.digest_asset(project, names, days)
-    stories = story_assets(project, names)
+        digest = digest_asset(names, days)
+    stories = story_assets(names)
     jobs = {
         "rebuild": (rebuilt, "From the logs to the findings."),
         "digests": ([digest], "Saves the digests of any days. It never posts."),
-        "standup": ([*rebuilt, digest], "Both. It posts when the schedule starts it."),
+        "standup": ([*rebuilt, digest], "Both. It posts if scheduled, or with `post: true`."),
         "stories": (stories, "Extracts and the wiki. It calls a model, and nothing triggers it."),
     }
     return dg.Definitions(
         assets=[*rebuilt, digest, *stories],
-        asset_checks=[assets.graph_checks(project, names, validate)],
+        resources={names("project"): project, names("tables"): TableLoader(project=project)},
         jobs=[
             dg.define_asset_job(names(n), parts, description=doc)
             for n, (parts, doc) in jobs.items()
         ],
         schedules=[triggers.standup_schedule(names, settings)],
         sensors=[
-            triggers.sources_sensor(project, names, settings),
-            triggers.failure_alert(project, names),
+            triggers.sources_sensor(names, settings),
+            triggers.failure_alert(project.name, names),
         ],
     )

@@ -5,20 +5,17 @@ from pathlib import Path
 import dagster as dg
 
 from forge_assets.model.errors import CheckError, ForgeAssetsError
-from forge_assets.pipeline.assets import FULL_TAG
 from forge_assets.pipeline.build import own_definitions
 from forge_assets.pipeline.failures import failure_cause, was_interrupted
+from forge_assets.pipeline.ingest_assets import FULL_TAG
 from forge_assets.pipeline.instance import dagster_home
-from forge_assets.pipeline.suites import Validator, validate_snapshot
 from forge_assets.store.workspace import Workspace
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def rebuild_now(
-    workspace: Workspace, *, full: bool = False, validate: Validator = validate_snapshot
-) -> None:
-    job = own_definitions(workspace, validate).resolve_job_def("rebuild")
+def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
+    job = own_definitions(workspace).resolve_job_def("rebuild")
     with workspace.locked():  # two processes that create the instance at once can corrupt it
         instance = _open_instance(dagster_home(workspace))
     with instance:
@@ -28,7 +25,7 @@ def rebuild_now(
     if was_interrupted(failures):
         raise KeyboardInterrupt
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
-    if failed:
+    if failed := [check for check in failed if check.severity == dg.AssetCheckSeverity.ERROR]:
         causes = "; ".join(f"{check.check_name}: {check.description}" for check in failed)
         raise CheckError(f"A check failed, so the last good snapshot stays in service. {causes}.")
     if not result.success:

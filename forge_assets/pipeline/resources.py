@@ -1,14 +1,19 @@
-"""The resources of the assets: the project that they build, and Slack."""
+"""The resources of the assets: the project that they build, its tables, and Slack."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
+from forge_assets.catalog import CATALOG, TABLES
+from forge_assets.engine.runner import Build, open_build
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.notify.slack import Slack
+from forge_assets.pipeline.keys import Names
+from forge_assets.store.database import cursor, parquet, to_arrow
 from forge_assets.store.workspace import Workspace
 
 
@@ -34,9 +39,38 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             raise dg.Failure(str(error)) from None
 
     @contextmanager
-    def service(self, *, refresh: bool = False) -> Iterator[GraphService]:
+    def build(self, *, shared: bool) -> Iterator[Build]:
+        """Open the stores, under the lock."""
+        with (
+            self.workspace() as workspace,
+            workspace.locked(shared=shared),
+            open_build(CATALOG, workspace) as build,
+        ):
+            yield build
+
+    @contextmanager
+    def service(self) -> Iterator[GraphService]:
+        """Read the published snapshot. It never refreshes, as that would skip the suites."""
         with self.workspace() as workspace:
-            yield GraphService(workspace, refresh, dg.get_dagster_logger().warning)
+            yield GraphService(CATALOG, workspace, False, dg.get_dagster_logger().warning)
+
+
+class TableLoader(dg.ConfigurableIOManager):
+    """Hands a table to a user's asset: as a pandas frame if it asks for one, else as Arrow."""
+
+    project: dg.ResourceDependency[ProjectResource]
+
+    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
+        """Steps store their own rows."""
+
+    def load_input(self, context: dg.InputContext) -> object:
+        table = next(table for table in TABLES if table.table == context.asset_key.path[-1])
+        with self.project.build(shared=True) as build, cursor() as connection:
+            paths = build.paths(table)
+            build.save()
+            rows = to_arrow(connection, f"FROM {parquet(table, paths)}")
+        wants_frame = getattr(context.dagster_type.typing_type, "__name__", "") == "DataFrame"
+        return rows.to_pandas() if wants_frame else rows
 
 
 class SlackResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -44,3 +78,9 @@ class SlackResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     def destination(self) -> Slack | None:
         return Slack.from_environment()
+
+
+def project_of(context: Any, names: Names) -> ProjectResource:
+    """Each project has a resource of its own: `project`, or one such as `billing_project`."""
+    project: ProjectResource = getattr(context.resources, names("project"))
+    return project

@@ -6,8 +6,9 @@ import dagster as dg
 
 from forge_assets.engine.service import GraphService
 from forge_assets.model.results import StoryRun
-from forge_assets.pipeline.assets import Materialized, Names
-from forge_assets.pipeline.resources import ProjectResource
+from forge_assets.pipeline.keys import Names
+from forge_assets.pipeline.metadata import ROW_COUNT, Materialized
+from forge_assets.pipeline.report_assets import published
 from forge_assets.stories.layers import run_extract, run_wiki
 from forge_assets.stories.model import WHAT_TO_SET, Model
 from forge_assets.stories.writer import Writer
@@ -20,7 +21,7 @@ class StoryLimits(dg.Config):
     limit: int | None = None
 
 
-def story_assets(project: ProjectResource, names: Names) -> list[dg.AssetsDefinition]:
+def story_assets(names: Names) -> list[dg.AssetsDefinition]:
     def layer(
         name: str, after: str, doc: str, run: Callable[[GraphService, Writer], StoryRun]
     ) -> dg.AssetsDefinition:
@@ -29,15 +30,18 @@ def story_assets(project: ProjectResource, names: Names) -> list[dg.AssetsDefini
             description=doc,
             deps=[names.key(after)],
             group_name=names("stories"),
-            output_required=False,
+            required_resource_keys={names("project")},
         )
         def written(
             context: dg.AssetExecutionContext, config: StoryLimits
         ) -> Iterator[Materialized]:
             if not Model.from_environment().is_configured:
-                context.log.info(f"Skipped, as no model is configured. {WHAT_TO_SET}")
+                # Dagster fails a backfill whose asset is skipped, so this one is empty instead.
+                note = f"Nothing was written, as no model is configured. {WHAT_TO_SET}"
+                context.log.info(note)
+                yield dg.MaterializeResult(metadata={ROW_COUNT: 0, "note": note})
                 return
-            with project.service(refresh=True) as service:
+            with published(context, names) as service:
                 writer = Writer(
                     service.workspace,
                     dry_run=False,
@@ -48,7 +52,7 @@ def story_assets(project: ProjectResource, names: Names) -> list[dg.AssetsDefini
             counts = {
                 key: value for key, value in result.to_dict().items() if type(value) in (int, float)
             }
-            yield dg.MaterializeResult(metadata=counts | {"dagster/row_count": len(result.pages)})
+            yield dg.MaterializeResult(metadata=counts | {ROW_COUNT: len(result.pages)})
             if result.failures:
                 raise dg.Failure(f"Some calls failed: {'; '.join(result.failures[:5])}.")
 

@@ -2,43 +2,44 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
-from forge_assets.engine.checks import derived_columns, schema_problem
-from forge_assets.model.bundled import bundled
+from forge_assets.catalog import CATALOG, TABLES
+from forge_assets.engine.checks import (
+    Verdict,
+    derived_columns,
+    node_ids,
+    suite_files,
+    suites_version,
+    verdict_path,
+)
+from forge_assets.engine.runner import Build
 from forge_assets.model.errors import CheckError
-from forge_assets.model.table import Table, columns
-from forge_assets.store.snapshots import inspect
+from forge_assets.model.table import Node, Table, columns
+from forge_assets.model.text import decode, one_line
+from forge_assets.store.database import cursor, parquet
+from forge_assets.store.files import digest_of, read_cached, write_json
 
-_KEY = "row_key"
-
-
-@dataclass(frozen=True)
-class Validation:
-    rows: int
-    expectations: int
-    failures: list[str]
+Expectation = dict[str, Any]
+"""As Great Expectations writes one in JSON."""
 
 
-Validator = Callable[[Path, list[Table]], list[Validation]]
-
-
-def suite_document(table: Table) -> dict[str, Any]:
-    """The content of `expectations/<table>.json`."""
-    expectations = [{"type": f"expect_{kind}", "kwargs": kwargs} for kind, kwargs in _rules(table)]
-    return {"name": table.table, "expectations": expectations}
+def declared_expectations(table: Table) -> list[Expectation]:
+    """What `expectations/<table>.json` must hold. It may hold more."""
+    return [{"type": f"expect_{kind}", "kwargs": kwargs} for kind, kwargs in _rules(table)]
 
 
 def _rules(table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
     names = [column.name for column in columns(table)]
     yield "table_columns_to_match_set", {"column_set": names, "exact_match": False}
-    yield "column_values_to_be_unique", {"column": table.key[0] if len(table.key) == 1 else _KEY}
+    if len(table.key) == 1:
+        yield "column_values_to_be_unique", {"column": table.key[0]}
+    else:
+        yield "compound_columns_to_be_unique", {"column_list": list(table.key)}
     for column in columns(table):
         name = {"column": column.name}
         if not column.nullable:
@@ -50,48 +51,74 @@ def _rules(table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
                 "column_values_to_be_between",
                 name | {"min_value": limits.low, "max_value": limits.high},
             )
-    for derived in derived_columns(table):
+    for derived in derived_columns(table, ""):
         yield "column_values_to_be_in_set", {"column": derived, "value_set": [True]}
 
 
-def validate_snapshot(snapshot: Path, tables: list[Table]) -> list[Validation]:
-    with inspect(snapshot) as connection:
-        return [validate(connection, table) for table in tables]
+def standing_verdict(build: Build, table: Table) -> Verdict | None:
+    """The last verdict on a table, unless its rows or its suites have changed since."""
+    verdict = read_cached(verdict_path(build.workspace, table), Verdict)
+    return (
+        verdict if verdict and (verdict.suites, verdict.data) == _versions(build, table) else None
+    )
 
 
-def validate(connection: duckdb.DuckDBPyConnection, table: Table) -> Validation:
-    """Run a table's stored suite. Types are compared in DuckDB, as a frame would blur them."""
-    document = json.loads((bundled("expectations") / f"{table.table}.json").read_bytes())
-    count = len(document["expectations"])
-    if problem := schema_problem(connection, table):
-        return Validation(0, count, [problem])
-    frame = connection.execute(_frame_query(table)).df()
-    if frame.empty:
-        return Validation(0, count, [])
-    batches = batch_definition()
+def _versions(build: Build, table: Table) -> tuple[str, str]:
+    files = [part.file for part in build.parts(table)]
+    return suites_version(CATALOG, build.workspace, table), digest_of(files)
+
+
+def validate(build: Build, table: Table) -> Verdict:
+    """Run our suite and the project's on a table's real values, and store the verdict."""
+    files, paths = suite_files(build.workspace, table), build.paths(table)
+    failures, warnings, count = list[str](), list[str](), 0
+    for path in files if paths else files[1:]:  # only a project's own suite can fail on no rows
+        batches, suite = batch_definition(), _suite(path)
+        count += len(suite.expectations)
+        frame = _frame(
+            build,
+            table,
+            json.dumps([e.configuration.kwargs for e in suite.expectations], default=str),
+        )
+        for result in batches.get_batch({"dataframe": frame}).validate(suite).results:
+            if not result.success:
+                blocks = result.expectation_config.severity == "critical"
+                (failures if blocks else warnings).append(_failure(result))
+    verdict = Verdict(*_versions(build, table), count, sorted(failures), sorted(warnings))
+    write_json(verdict_path(build.workspace, table), verdict)
+    return verdict
+
+
+def _suite(path: Path) -> Any:
     import great_expectations as gx
 
-    suite = gx.ExpectationSuite(**document)
-    if len(suite.expectations) != count:  # it drops an unknown type, and would then pass
-        raise CheckError(f"expectations/{table.table}.json holds an unknown expectation type.")
-    results = batches.get_batch({"dataframe": frame}).validate(suite, result_format="BASIC").results
-    return Validation(len(frame), count, sorted(_failure(r) for r in results if not r.success))
+    try:
+        text = decode(path.read_bytes())
+        listed = json.loads(text)["expectations"]
+        # Pandas would evaluate such a condition, and a repository's files must not run as code.
+        if re.search(r'"row_condition": "|"pass_through', json.dumps(listed)):
+            raise ValueError("write a row_condition as an object, not as text")
+        suite = gx.ExpectationSuite(path.stem, listed)
+        if len(suite.expectations) != len(listed):  # it drops an unknown type, and would then pass
+            raise ValueError("an expectation is repeated, or its type is unknown")
+    except Exception as error:  # the library raises many kinds
+        raise CheckError(
+            f"Fix the suite {path}: {one_line(str(error.__cause__ or error), 400)}."
+        ) from None
+    return suite
 
 
-def _frame_query(table: Table) -> str:
-    selected = []
-    for column in columns(table):
-        # Only the presence of long text, times and lists is checked, and hashing them is slow.
-        checked = column.one_of or column.between or table.key == (column.name,)
-        value = (
-            f'"{column.name}"' if checked else f'CASE WHEN "{column.name}" IS NOT NULL THEN 1 END'
-        )
-        selected.append(f'{value} AS "{column.name}"')
-    if len(table.key) > 1:
-        key = ", ".join(f'"{name}"' for name in table.key)
-        selected.append(f"dense_rank() OVER (ORDER BY {key}) AS {_KEY}")
-    selected += [f"{sql} AS {name}" for name, sql in derived_columns(table).items()]
-    return f"SELECT {', '.join(selected)} FROM {table.table}"
+def _frame(build: Build, table: Table, asked: str) -> Any:
+    """Every column, and those derived from them that the suite names."""
+    ids = node_ids({nodes: build.paths(nodes) for nodes in TABLES if issubclass(nodes, Node)})
+    derived = "".join(
+        f", {sql} AS {name}" for name, sql in derived_columns(table, ids).items() if name in asked
+    )
+    build.save()
+    with cursor() as connection:
+        return connection.execute(
+            f"SELECT *{derived} FROM {parquet(table, build.paths(table))}"
+        ).df()
 
 
 @cache
@@ -113,5 +140,11 @@ def batch_definition() -> Any:
 
 def _failure(result: Any) -> str:
     config, count = result.expectation_config, result.result.get("unexpected_count")
-    outcome = "could not be evaluated" if count is None else f"fails for {count:,} of the rows"
+    outcome = (
+        f"fails for {count:,} of the rows"
+        if count
+        else "fails"
+        if result.result
+        else "could not be evaluated"
+    )
     return f"{config.type}({config.kwargs.get('column', '')}) {outcome}"

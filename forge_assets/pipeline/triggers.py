@@ -6,13 +6,16 @@ from datetime import date, timedelta
 import dagster as dg
 import msgspec
 
+from forge_assets.catalog import SOURCES
 from forge_assets.engine.listing import list_files, listing_digest
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import WEEKDAYS, SensorSettings, Settings
+from forge_assets.model.times import now as current_time
 from forge_assets.notify.blocks import alert_message
-from forge_assets.pipeline.assets import POST_TAG, Names
 from forge_assets.pipeline.failures import failure_cause
-from forge_assets.pipeline.resources import ProjectResource, SlackResource
+from forge_assets.pipeline.keys import Names
+from forge_assets.pipeline.report_assets import POST_TAG, RANGE_TAGS
+from forge_assets.pipeline.resources import SlackResource, project_of
 from forge_assets.store.files import digest_of
 
 _UNDER_WAY = [
@@ -43,22 +46,21 @@ class Watch(msgspec.Struct):
         self.waiting_since, self.requested_at = None, now
 
 
-def sources_sensor(
-    project: ProjectResource, names: Names, settings: Settings
-) -> dg.SensorDefinition:
+def sources_sensor(names: Names, settings: Settings) -> dg.SensorDefinition:
     @dg.sensor(
         name=names("sources_changed"),
         job_name=names("rebuild"),
         description="Rebuilds once a burst of changes to the sources has settled.",
         minimum_interval_seconds=min(10, settings.sensor.settle_seconds),
         default_status=dg.DefaultSensorStatus.RUNNING,
+        required_resource_keys={names("project")},
     )
     def sources_changed(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         watch, now = msgspec.json.decode(context.cursor or "{}", type=Watch), time.time()
-        with project.workspace() as workspace:
+        with project_of(context, names).workspace() as workspace:
             # Only sources are listed, so nothing that we write can wake the sensor.
             watch.observe(
-                digest_of([listing_digest(list_files(workspace)), workspace.settings]), now
+                digest_of([listing_digest(list_files(workspace, SOURCES)), workspace.settings]), now
             )
         limits, requests = workspace.settings.sensor, []
         if watch.is_due(now, limits) and not _is_rebuilding(context.instance, names, limits):
@@ -101,20 +103,21 @@ def standup_schedule(names: Names, settings: Settings) -> dg.ScheduleDefinition:
         execution_timezone=str(settings.zone),
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
-    def standup(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
+    def standup(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         today = context.scheduled_execution_time.astimezone(settings.zone).date()
         first, last = days_to_report(today, when.days)
-        tags = {
-            "dagster/asset_partition_range_start": first.isoformat(),
-            "dagster/asset_partition_range_end": last.isoformat(),
-            POST_TAG: "true",
-        }
+        if last >= current_time().astimezone(settings.zone).date():  # a tick that was previewed
+            return dg.SkipReason(f"The stand-up of {today} covers {last}, which is not over yet.")
+        if last < when.first_day:
+            return dg.SkipReason(f"Digests start on {when.first_day}, by the first_day setting.")
+        days = (max(first, when.first_day).isoformat(), last.isoformat())
+        tags = dict(zip(RANGE_TAGS, days, strict=True)) | {POST_TAG: "true"}
         return dg.RunRequest(run_key=today.isoformat(), tags=tags)
 
     return standup
 
 
-def failure_alert(project: ProjectResource, names: Names) -> dg.SensorDefinition:
+def failure_alert(project: str, names: Names) -> dg.SensorDefinition:
     @dg.run_failure_sensor(
         name=names("standup_failed"),
         description="Sends one short Slack alert when a scheduled run fails.",
@@ -125,7 +128,7 @@ def failure_alert(project: ProjectResource, names: Names) -> dg.SensorDefinition
         if run.tags.get("dagster/schedule_name") != names("standup_schedule"):
             return
         cause = failure_cause(context.get_step_failure_events())
-        message = alert_message(f"The stand-up of {project.name} failed. {cause}")
+        message = alert_message(f"The stand-up of {project} failed. {cause}")
         try:
             if destination := slack.destination():
                 destination.post(message)  # Dagster calls this once for each failed run

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
@@ -51,7 +52,7 @@ class Project(Part):
         refresh: bool = True,
         on_warning: Callable[[str], None] = warnings.warn,
     ) -> None:
-        super().__init__(GraphService(Workspace.find(folder), refresh, on_warning))
+        super().__init__(GraphService(CATALOG, Workspace.find(folder), refresh, on_warning))
 
     @property
     def root(self) -> Path:

@@ -5,6 +5,8 @@ from datetime import date
 from pathlib import Path
 
 from forge_assets.agents.source import transcript_files
+from forge_assets.agents.tables import Session
+from forge_assets.catalog import SOURCES
 from forge_assets.digest.digests import day_digest
 from forge_assets.engine.listing import list_files
 from forge_assets.engine.service import GraphService
@@ -12,11 +14,13 @@ from forge_assets.knowledge.names import candidates, resolve
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.paths import resolved
 from forge_assets.model.results import Forgotten
+from forge_assets.model.table import key_of
 from forge_assets.model.times import now
 from forge_assets.queries.paths import project_path
 from forge_assets.store.files import read_cached
 from forge_assets.store.personal import changing_personal
 from forge_assets.store.reader import Graph
+from forge_assets.store.snapshots import discard_builds
 from forge_assets.store.tables import intact_manifest
 from forge_assets.store.workspace import Workspace
 from forge_assets.stories.layers import forget_stories
@@ -49,9 +53,10 @@ def forget(service: GraphService, typed: str) -> Forgotten:
         ours = [
             path for path in digests.glob("*.json") if "basis" in (read_cached(path, dict) or {})
         ]
-        for path in [*workspace.cache.glob("snapshot-*"), *ours]:
+        discard_builds(workspace.cache)
+        for path in ours:
             path.unlink(missing_ok=True)
-        forget_stories(workspace, {f"Session:{session}" for session in gone.sessions})
+        forget_stories(workspace, set(map(Session.id_of, gone.sessions)))
     try:
         service.refresh()
     except ForgeAssetsError as error:
@@ -71,7 +76,7 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, l
     else:
         names = [resolved(typed).as_posix(), project_path(workspace.root, typed)]
         cited = graph.rows(_CITED, names=names)
-        listed = [file.name for found in list_files(workspace).values() for file in found]
+        listed = [file.name for found in list_files(workspace, SOURCES).values() for file in found]
         listed += (
             [path.replace("\\", "/") for path in transcript_files(Path(names[0]))]
             if typed.strip("./")
@@ -90,4 +95,4 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, l
                 "Nothing was forgotten; it may be gone already."
             )
     ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=sessions)]
-    return Forgotten([session.removeprefix("Session:") for session in sessions], files), ids
+    return Forgotten([*map(key_of, sessions)], files), ids

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
 from forge_assets.engine.source import BadRecordError
 from forge_assets.knowledge import relations
@@ -81,7 +82,9 @@ class Knowledge(Part):
         rows = [row | {"project": self._workspace.root.name} for row in result.rows]
         for name, folder in self._workspace.listed_projects().items():
             try:
-                other = GraphService(Workspace.find(folder, listed=True), True, self._service.warn)
+                other = GraphService(
+                    CATALOG, Workspace.find(folder, listed=True), True, self._service.warn
+                )
                 found = Knowledge(other).ask(text, type=type, limit=limit, as_of=as_of)
             except ForgeAssetsError as error:
                 self._service.warn(f"{name} was not searched. {error}")
@@ -221,7 +224,7 @@ class Knowledge(Part):
         return self._read(answer, as_of)
 
     def _index(self, graph: Graph) -> Index:
-        key = (graph.snapshot.file, graph.is_past and graph.as_of)
+        key = (graph.snapshot.origin, graph.is_past and graph.as_of)
         with self._indexing:
             if self._cached is None or self._cached[0] != key:
                 self._cached = key, Index(graph, self._workspace.cache)

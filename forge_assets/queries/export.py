@@ -53,15 +53,8 @@ def _write_parquet(graph: Graph, folder: Path) -> None:
     import pyarrow.parquet as pq
 
     for name in ("nodes", *(table.table for table in TABLES)):
-        table: pa.Table = graph.arrow(f"FROM {name}")
-        in_utc = [
-            field.with_type(pa.timestamp("us", "UTC"))
-            if pa.types.is_timestamp(field.type)
-            else field
-            for field in table.schema
-        ]
         buffer = pa.BufferOutputStream()
-        pq.write_table(table.cast(pa.schema(in_utc)), buffer)
+        pq.write_table(graph.arrow(f"FROM {name}"), buffer)
         write_atomically(folder / f"{name}.parquet", buffer.getvalue().to_pybytes())
 
 

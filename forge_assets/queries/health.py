@@ -1,22 +1,25 @@
 """The state of a project's stores, without refreshing them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
-from forge_assets.engine.ingest import CHECKOUTS, ReadFile
-from forge_assets.engine.listing import Listing, list_files, reader_version
-from forge_assets.graph.freshness import live_origin
-from forge_assets.model.bookkeeping import SCHEMA_DRIFT
+from forge_assets.catalog import CATALOG, SOURCES
+from forge_assets.engine.ingest import CHECKOUTS
+from forge_assets.engine.listing import Listing, list_files
+from forge_assets.engine.publish import live_origin
+from forge_assets.engine.source import ReadFile
+from forge_assets.engine.versions import code_version
+from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Notice
 from forge_assets.model.errors import StoreError
 from forge_assets.model.results import Health, Values
 from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import now
-from forge_assets.sources import SOURCES
-from forge_assets.store.database import CONFIG, path_literal
-from forge_assets.store.snapshots import Snapshot, inspect, read_pointer
+from forge_assets.store.database import parquet, run
+from forge_assets.store.snapshots import TABLES, Snapshot, read_pointer
 from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.store.tables import intact_manifest, read_manifest
 from forge_assets.store.workspace import Workspace
@@ -29,13 +32,13 @@ def check_health(workspace: Workspace) -> Health:
     warnings: list[str] = []
     suppressions_in_force(workspace, now(), warnings.append)
     try:
-        listing = list_files(workspace)
+        listing = list_files(workspace, SOURCES)
         pending = sum(row["pending"] for row in pending_by_source(workspace, listing))
         warnings += source_warnings(workspace)
         intact_manifest(workspace.archive)
         if snapshot is None:
             warnings.append("No graph has been built. Run `forge-assets graph rebuild`.")
-        elif snapshot.origin != live_origin(workspace, listing):
+        elif snapshot.origin != live_origin(CATALOG, workspace, listing):
             warnings.append("The graph is out of date. The next read command refreshes it.")
     except StoreError as error:
         warnings.append(str(error))
@@ -84,34 +87,35 @@ def _other_checkouts(workspace: Workspace) -> list[str]:
 
 
 def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> list[Values]:
-    listing = listing or list_files(workspace)
-    read = set()
-    try:
-        manifest = intact_manifest(workspace.cache / "mirror")
-        if manifest and ReadFile.table in manifest.tables:
-            path = path_literal(workspace.cache / "mirror" / manifest.tables[ReadFile.table])
-            with duckdb.connect(config=CONFIG) as connection:
-                query = f"SELECT kind, name, fingerprint, reader FROM read_parquet({path})"
-                read = set(connection.execute(query).fetchall())
-    except (StoreError, duckdb.Error):
-        pass  # the next refresh reads everything again
-    rows = []
-    for source in SOURCES:
-        files = [
-            (source.name, f.name, f.fingerprint, reader_version(source))
-            for f in listing[source.name]
-        ]
-        rows.append({"source": source.name, "files": len(files), "pending": len(set(files) - read)})
-    return rows
+    read, mirror = set(), workspace.cache / "mirror"
+    with suppress(StoreError, duckdb.Error):  # the next refresh reads everything again
+        if manifest := intact_manifest(mirror):
+            paths = [
+                mirror / name
+                for name in manifest.tables.values()
+                if name.startswith(ReadFile.table)
+            ]
+            read = set(run(f"SELECT name, fingerprint, reader FROM {parquet(ReadFile, paths)}"))
+    return [
+        {
+            "source": source.name,
+            "files": len(files),
+            "pending": len(
+                {(f.name, f.fingerprint, code_version(source.module)) for f in files} - read
+            ),
+        }
+        for source, files in (listing or list_files(workspace, SOURCES)).items()
+    ]
 
 
 def _notices(workspace: Workspace, snapshot: Snapshot) -> list[str]:
+    stored = parquet(
+        Notice, [workspace.cache / TABLES / name for name in snapshot.tables[Notice.table]]
+    )
     try:
-        with inspect(workspace.cache / snapshot.file) as connection:
-            rows = connection.execute(
-                "SELECT file, message FROM notices ORDER BY file <> ?, file, message",
-                [SCHEMA_DRIFT],
-            ).fetchall()
+        rows = run(
+            f"SELECT file, message FROM {stored} ORDER BY file <> ?, file, message", SCHEMA_DRIFT
+        )
     except duckdb.Error:
         return ["The snapshot is damaged. The next read command rebuilds it."]
     notices = [f"{file}: {message}" for file, message in rows[:MAX_NOTICES]]

@@ -29,6 +29,7 @@ def time_limit(graph: Graph, seconds: float) -> Iterator[None]:
 
 
 def run_sql(graph: Graph, sql: str, limit: int, seconds: float = TIME_LIMIT_SECONDS) -> Rows:
+    graph.prepare()
     try:
         with time_limit(graph, seconds):
             statements = graph.cursor.extract_statements(sql)

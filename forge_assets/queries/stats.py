@@ -1,6 +1,9 @@
 """Counts of nodes and edges, and the list of rejects."""
 
-from forge_assets.model.results import Rows, Stats
+from forge_assets.catalog import TABLES
+from forge_assets.model.edges import EDGE_ENDS, grouped_ends
+from forge_assets.model.results import Rows, Schema, Stats
+from forge_assets.model.table import columns, tables_by_node_type
 from forge_assets.store.reader import Graph
 
 
@@ -15,3 +18,11 @@ def graph_stats(graph: Graph) -> Stats:
 def list_rejects(graph: Graph) -> Rows:
     rows = graph.rows("FROM rejects ORDER BY file, line, cause")
     return Rows(columns=graph.column_names(), rows=rows, note=None if rows else "No rejects.")
+
+
+def describe_schema() -> Schema:
+    return Schema(
+        {name: table.table for name, table in tables_by_node_type(TABLES).items()},
+        {edge: [f"{a} -> {b}" for a, b in grouped_ends(edge)] for edge in EDGE_ENDS},
+        {table.table: [column.name for column in columns(table)] for table in TABLES},
+    )

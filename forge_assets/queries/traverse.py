@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 import msgspec
 
-from forge_assets.catalog import tables_by_node_type
+from forge_assets.catalog import TABLES
 from forge_assets.knowledge.names import candidates, resolve
 from forge_assets.model.edges import EDGE_ENDS, Edge
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Rows
-from forge_assets.model.table import Column, Table, columns
+from forge_assets.model.table import Column, Table, columns, tables_by_node_type
 from forge_assets.queries.conditions import Conditions
 from forge_assets.queries.sql import DEFAULT_LIMIT, TIME_LIMIT_SECONDS, time_limit
 from forge_assets.store.reader import Graph
@@ -108,7 +108,7 @@ class _Path:
         self.end = self._node(node_type)
 
     def _node(self, typed: str, id_sql: str = "") -> _Stop:
-        tables = tables_by_node_type()
+        tables = tables_by_node_type(TABLES)
         kind = _known("node type", typed, tables)
         stop = _Stop(kind, tables[kind], f"t{len(self.stops)}")
         self.stops.append(stop)

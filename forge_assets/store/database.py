@@ -1,46 +1,46 @@
-"""Moves typed rows in and out of DuckDB.
+"""Moves typed rows in and out of Parquet files, through DuckDB.
 
 Rows cross as JSON Lines in a scratch folder. That is six times faster than a bound parameter,
 and it spares a refresh the import of pyarrow and pandas.
 """
 
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import msgspec
 
-from forge_assets.model.table import Row, Table, columns
+from forge_assets.model.table import Node, R, Table, columns
 from forge_assets.store.files import unique_name
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-R = TypeVar("R", bound=Row)
-CONFIG: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
-# On tables of our size, DuckDB's other optimizers take longer than they save.
-_OPTIMIZERS = frozenset(
-    "expression_rewriter filter_pushdown cte_filter_pusher cte_inlining join_order unused_columns "
-    "build_side_probe_side column_lifetime limit_pushdown top_n".split()
-)
-ROW_GROUPS = "ROW_GROUP_SIZE 16384"
-"""Small enough that a table of ours is written and scanned on several cores."""
-_THREADS = 3
+Files = Mapping[Table, Sequence[Path]]
 encode_rows = msgspec.json.Encoder().encode_lines
 
 
-def configure(connection: duckdb.DuckDBPyConnection) -> None:
-    optimizers = {name for (name,) in connection.execute("FROM duckdb_optimizers()").fetchall()}
-    connection.execute(
-        "SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; "
-        f"SET disabled_optimizers = {literal(','.join(optimizers - _OPTIMIZERS))}"
-    )
+def connect(**config: str) -> duckdb.DuckDBPyConnection:
+    """A database in memory, which downloads no extension and spills nothing to disk."""
+    offline = dict.fromkeys(("autoinstall_known_extensions", "autoload_known_extensions"), "false")
+    return duckdb.connect(config={"temp_directory": "", **offline, **config})
+
+
+@cache
+def _shared() -> duckdb.DuckDBPyConnection:
+    return connect(enable_external_file_cache="false")
+
+
+def cursor() -> duckdb.DuckDBPyConnection:
+    """A connection for our own SQL. All share one database, as starting one is slow."""
+    return _shared().cursor().execute("SET enable_progress_bar = false")
+
+
+def run(sql: str, *parameters: object) -> list[Any]:
+    with cursor() as connection:
+        return connection.execute(sql, parameters).fetchall()
 
 
 def literal(value: object) -> str:
@@ -48,96 +48,79 @@ def literal(value: object) -> str:
     return "'" + str(value).replace("'", "''") + "'"
 
 
-def path_literal(path: Path) -> str:
-    """Quote a path to read. DuckDB would take `[`, `*` and `?` in a folder's name for a glob."""
-    return literal("".join(f"[{c}]" if c in "[*?" else c for c in path.as_posix()))
+def unglobbed(path: Path) -> str:
+    """DuckDB would take `[`, `*` and `?` in a folder's name for a glob."""
+    return path.as_posix().replace("[", "[[]").replace("*", "[*]").replace("?", "[?]")
 
 
-def empty_relation(table: Table) -> str:
+def parquet(table: Table, paths: Sequence[Path], *, archived: bool = False) -> str:
+    """SQL for the rows of some files. In the archive, a column declared since is null."""
     typed = ", ".join(f'NULL::{c.sql_type} AS "{c.name}"' for c in columns(table))
-    return f"(SELECT {typed} LIMIT 0)"
+    empty = f"(SELECT {typed} LIMIT 0)"
+    names = ", ".join(literal(unglobbed(path)) for path in paths)
+    stored = f"read_parquet([{names}], hive_partitioning = false, union_by_name = {archived})"
+    return (
+        empty if not paths else f"({empty} UNION ALL BY NAME FROM {stored})" if archived else stored
+    )
 
 
-class Database:
-    """A database in memory, and at most one attached snapshot."""
+def json_lines(table: Table, path: Path) -> str:
+    """SQL for a file of encoded rows."""
+    types = ", ".join(f"{literal(c.name)}: {literal(c.sql_type)}" for c in columns(table))
+    options = f"format = 'newline_delimited', columns = {{{types}}}, hive_partitioning = false"
+    return f"read_json({literal(unglobbed(path))}, {options})"
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-        from concurrent.futures import ThreadPoolExecutor
 
-        self.connection = connection
-        self.execute = connection.execute
-        self.scratch = scratch
-        self._catalog = "memory"
-        self._threads = ThreadPoolExecutor(_THREADS)
-
-    def start(self, sql: str, parameters: Sequence[object] = ()) -> "Future[list[Any]]":
-        """Run a statement beside others, and beside Python: DuckDB plans each on one thread."""
-
-        def run(catalog: str) -> list[Any]:
-            with self.connection.cursor() as cursor:
-                cursor.execute(f"USE {catalog}; SET enable_progress_bar = false")
-                return cursor.execute(sql, parameters).fetchall()
-
-        return self._threads.submit(run, self._catalog)
-
-    def attach(self, snapshot: Path, *, to_write: bool = False) -> None:
-        """A new snapshot is thrown away if we are killed, so it needs no write-ahead log."""
-        self.execute("USE memory; DETACH DATABASE IF EXISTS graph")
-        mode = f"RECOVERY_MODE no_wal_writes, {ROW_GROUPS}" if to_write else "READ_ONLY"
-        self.execute(f"ATTACH {literal(snapshot)} AS graph ({mode}); USE graph")
-        self._catalog = "graph"
-
-    def scratch_file(self) -> Path:
-        return self.scratch / f"{unique_name()}.jsonl"
-
-    def spooled(self, table: Table, path: Path) -> str:
-        """SQL for a file of encoded rows."""
-        types = ", ".join(f"{literal(c.name)}: {literal(c.sql_type)}" for c in columns(table))
-        return (
-            f"read_json({path_literal(path)}, format = 'newline_delimited', columns = {{{types}}}, "
-            "hive_partitioning = false)"
+def nodes_query(tables: Iterable[Table]) -> str:
+    """The `nodes` view: every node table, with its own columns gathered in `props`."""
+    shared = {column.name for column in columns(Node)} - {"title"}
+    selects = []
+    for table in (table for table in tables if issubclass(table, Node)):
+        own = ", ".join(f"'{c.name}': \"{c.name}\"" for c in columns(table) if c.name not in shared)
+        selects.append(
+            "SELECT id, split_part(id, ':', 1) AS type, name, occurred_at, source, "
+            f"to_json({{{own}}}) AS props, title FROM {table.table}"
         )
+    return " UNION ALL ".join(selects)
 
-    def relation(self, table: Table, rows: Sequence[Row]) -> str:
-        """SQL for some rows."""
-        if not rows:
-            return empty_relation(table)
-        with (path := self.scratch_file()).open("wb") as file:
-            for start in range(0, len(rows), 1000):  # in parts, so that the memory is used again
-                file.write(encode_rows(rows[start : start + 1000]))
-        return self.spooled(table, path)
 
-    def fetch(self, table: type[R], relation: str) -> Iterable[R]:
-        """The query starts at once. Its rows can be taken later, once."""
-        path = self.scratch_file()
-        copying = self.start(
-            f"COPY (FROM {relation}) TO {literal(path)} "
-            "(FORMAT json, TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%fZ')"
-        )
+def to_arrow(connection: duckdb.DuckDBPyConnection, select: str) -> Any:
+    """An Arrow table whose times say that they are in UTC."""
+    import pyarrow as pa
 
-        def rows() -> Iterator[R]:
-            copying.result()
-            with path.open("rb") as file:
-                yield from map(msgspec.json.Decoder(table).decode, file)
+    table, utc = connection.sql(select).to_arrow_table(), pa.timestamp("us", "UTC")
+    fields = [f.with_type(utc) if pa.types.is_timestamp(f.type) else f for f in table.schema]
+    return table.cast(pa.schema(fields))
 
-        return rows()
 
-    def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
-        self.connection.close()
+def decode_rows(table: type[R], path: Path) -> Iterator[R]:
+    with path.open("rb") as file:
+        yield from map(msgspec.json.Decoder(table).decode, file)
+
+
+class Scratch:
+    """A folder for rows in transit, and threads on which DuckDB works while Python goes on."""
+
+    def __init__(self, folder: Path, threads: ThreadPoolExecutor) -> None:
+        self._folder, self.start = folder, threads.submit
+
+    def file(self, content: bytes = b"") -> Path:
+        (path := self._folder / unique_name()).write_bytes(content)
+        return path
+
+    def fetch(self, relation: str) -> Future[Path]:
+        """Start writing a query's rows to a file, for `decode_rows`."""
+        path = self._folder / unique_name()
+        form = "FORMAT json, TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%fZ'"
+
+        def copy() -> Path:
+            run(f"COPY (FROM {relation}) TO {literal(path)} ({form})")
+            return path
+
+        return self.start(copy)
 
 
 @contextmanager
-def open_database(cache: Path) -> Iterator[Database]:
-    """Hold the lock."""
-    scratch = cache / "scratch"
-    shutil.rmtree(scratch, ignore_errors=True)  # what a killed writer left
-    scratch.mkdir(parents=True, exist_ok=True)
-    config = CONFIG | {"temp_directory": str(scratch / "spill")}
-    try:
-        with closing(Database(duckdb.connect(config=config), scratch)) as database:
-            configure(database.connection)
-            database.execute("SET checkpoint_threshold = '1TB'")  # once, at the end, is quicker
-            yield database
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+def open_scratch(cache: Path) -> Iterator[Scratch]:
+    with TemporaryDirectory(prefix="scratch", dir=cache) as folder, ThreadPoolExecutor(3) as pool:
+        yield Scratch(Path(folder), pool)

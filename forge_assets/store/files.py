@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -25,6 +25,8 @@ class Versioned(msgspec.Struct, rename="camel", kw_only=True):
 
 
 V = TypeVar("V", bound=Versioned)
+FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
+"""A name that cannot lead out of its folder."""
 
 
 def digest_of(value: object) -> str:
@@ -69,7 +71,7 @@ def write_json(path: Path, value: object) -> None:
     write_atomically(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
-def read_versioned(path: Path, kind: type[V]) -> V | None:
+def read_versioned(path: Path, kind: type[V], newest: int = FORMAT) -> V | None:
     """Read a file that cannot be rebuilt. A damaged or newer one is an error and stays as it is."""
     if not path.exists():
         return None
@@ -78,9 +80,9 @@ def read_versioned(path: Path, kind: type[V]) -> V | None:
             raise ValueError(f"it is not a regular file of at most {_MAX_BYTES:,} bytes")
         text = decode(path.read_bytes())
         version = msgspec.json.decode(text, type=Versioned, strict=False).version
-        if version > FORMAT:
+        if version > newest:
             raise StoreError(
-                f"{path} has format {version}, but this release reads format {FORMAT}. "
+                f"{path} has format {version}, but this release reads format {newest}. "
                 "It is unchanged. Upgrade forge-assets."
             )
         return msgspec.json.decode(text, type=kind, strict=False)
@@ -103,11 +105,13 @@ def read_cached(path: Path, kind: type[T]) -> T | None:
 
 @contextmanager
 def reporting_disk_errors(path: Path) -> Iterator[None]:
+    import sqlite3
+
     import duckdb
 
     try:
         yield
-    except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as e:
+    except (OSError, duckdb.IOException, sqlite3.OperationalError) as e:
         cause = getattr(e, "strerror", None) or str(e).rpartition(": ")[2].partition('"')[0]
         raise StoreError(
             f"Cannot write to {getattr(e, 'filename', None) or path}: {cause}. Nothing stored was "

@@ -1,7 +1,8 @@
 """Reads a snapshot, as it is or as it was at some earlier time."""
 
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,23 +10,64 @@ from typing import Any
 
 import duckdb
 
+from forge_assets.model.bookkeeping import StatusChange
 from forge_assets.model.results import Values
 from forge_assets.model.settings import Settings
-from forge_assets.model.table import Table
+from forge_assets.model.table import Node, Table
 from forge_assets.model.times import now
-from forge_assets.store.database import CONFIG, configure
-from forge_assets.store.past import Past
-from forge_assets.store.snapshots import Snapshot
-
-_opening = threading.Lock()
-_statements: dict[str, duckdb.Statement] = {}
-_MAX_STATEMENTS = 500
+from forge_assets.store.database import connect, literal, nodes_query, parquet, to_arrow, unglobbed
+from forge_assets.store.past import as_it_was
+from forge_assets.store.snapshots import TABLES, Snapshot
 
 
 def is_damage(error: duckdb.Error) -> bool:
-    """Whether the file is at fault, not the query. A bad checksum has no class of its own."""
-    kinds = (duckdb.IOException, duckdb.FatalException, duckdb.SerializationException)
-    return isinstance(error, kinds) or "Corrupt database" in str(error)
+    """Whether a file is at fault, not the query. A page that cannot be decoded has no class."""
+    return (
+        type(error) in (duckdb.Error, duckdb.IOException)
+        or ".parquet" in str(error).partition("\n")[0]
+    )
+
+
+class OpenSnapshot:
+    """A connection that can read a snapshot's files, and reach no other."""
+
+    def __init__(self, cache: Path, snapshot: Snapshot, tables: Sequence[Table]) -> None:
+        self.snapshot, self.tables = snapshot, tables
+        self._files = {
+            t: [cache / TABLES / name for name in snapshot.tables[t.table]] for t in tables
+        }
+        self._views: set[str] = set()
+        self._creating = threading.Lock()
+        paths = [path for paths in self._files.values() for path in paths]
+        allowed = {*map(Path.as_posix, paths), *map(unglobbed, paths)}
+        self._connection = connect(memory_limit="2GB")
+        self._connection.execute(
+            f"SET allowed_paths = [{', '.join(map(literal, allowed))}]; "
+            "SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false; "
+            "SET enable_external_access = false; SET lock_configuration = true"
+        )
+
+    def create_views(self, tables: Iterable[Table], *, nodes: bool) -> None:
+        """Views are made when a query first names them, as each opens a file."""
+        with self._creating:
+            selects = {
+                t.table: f"FROM {parquet(t, self._files[t])}"
+                for t in tables
+                if t.table not in self._views
+            }
+            if nodes and "nodes" not in self._views:
+                selects["nodes"] = nodes_query(self.tables)
+            for name, select in selects.items():
+                self._connection.execute(f"CREATE VIEW {name} AS {select}")
+                self._views.add(name)
+
+    @contextmanager
+    def view(self, settings: Settings, as_of: datetime | None) -> Iterator["Graph"]:
+        """With no `as_of`, show every row, even one that a wrong clock dated in the future."""
+        with self._creating:
+            cursor = self._connection.cursor()
+        with cursor:
+            yield Graph(self, cursor, settings, as_of)
 
 
 class Graph:
@@ -33,45 +75,49 @@ class Graph:
 
     def __init__(
         self,
+        opened: OpenSnapshot,
         cursor: duckdb.DuckDBPyConnection,
-        snapshot: Snapshot,
         settings: Settings,
         as_of: datetime | None,
     ) -> None:
-        self.cursor = cursor
-        self.snapshot = snapshot
-        self.as_of = as_of or now()
-        self.settings = settings
-        self._has: dict[Table, bool] = {}
-        newest = snapshot.newest_event
+        self.snapshot, self.tables = opened.snapshot, opened.tables
+        self.cursor, self.settings, self.as_of = cursor, settings, as_of or now()
+        newest = self.snapshot.newest_event
         self.is_past = bool(as_of and newest and as_of < newest)
-        catalog, moment = snapshot.file.removesuffix(".duckdb"), _naive(as_of)
-        self._past = Past(catalog, moment) if self.is_past else None
+        self.tables_used: set[Table] = set()
+        self._opened = opened
 
     def rows(self, sql: str, **parameters: object) -> list[Values]:
         """Run SQL with bound `$name` parameters."""
-        self.execute(sql, **parameters)
+        self.prepare(sql)
+        self.cursor.execute(sql, {name: _naive(value) for name, value in parameters.items()})
         return self.fetch()
 
-    def execute(self, sql: str, **parameters: object) -> duckdb.DuckDBPyConnection:
-        self._hide_later_rows(sql)
-        values = {name: _naive(value) for name, value in parameters.items()}
-        return self.cursor.execute(self._parsed(sql), values)
-
     def arrow(self, sql: str) -> Any:
-        self._hide_later_rows(sql)
-        return self.cursor.sql(sql).to_arrow_table()
+        self.prepare(sql)
+        return to_arrow(self.cursor, sql)
 
-    def _hide_later_rows(self, sql: str) -> None:
-        for view in self._past.views_for(sql) if self._past else ():
-            self.cursor.execute(view)
-
-    def _parsed(self, sql: str) -> duckdb.Statement:
-        """Parsing is a fifth of a small query's time."""
-        statement = _statements.get(sql) or self.cursor.extract_statements(sql)[0]
-        if len(_statements) < _MAX_STATEMENTS:
-            _statements[sql] = statement
-        return statement
+    def prepare(self, sql: str | None = None) -> None:
+        """Make the views that a query may need, or all of them."""
+        words = set(re.findall(r"\w+", sql or ""))
+        nodes = sql is None or "nodes" in words
+        named = {
+            t
+            for t in self.tables
+            if sql is None or t.table in words or (nodes and issubclass(t, Node))
+        }
+        new = named - self.tables_used
+        self.tables_used |= new
+        self._opened.create_views([*new, *([StatusChange] if self.is_past else [])], nodes=nodes)
+        if self.is_past:  # temporary views shadow the whole tables, for this cursor alone
+            for table in (table for table in new if "occurred_at" in table.__struct_fields__):
+                self.cursor.execute(
+                    f"CREATE TEMP VIEW {table.table} AS {as_it_was(table, _naive(self.as_of))}"
+                )
+            if nodes:
+                self.cursor.execute(
+                    f"CREATE TEMP VIEW IF NOT EXISTS nodes AS {nodes_query(self.tables)}"
+                )
 
     def fetch(self, limit: int | None = None) -> list[Values]:
         names = self.column_names()
@@ -91,34 +137,9 @@ class Graph:
         return names
 
     def has(self, table: Table) -> bool:
-        if table not in self._has:
-            self._has[table] = bool(self.rows(f"SELECT 1 FROM {table.table} LIMIT 1"))
-        return self._has[table]
-
-
-class OpenSnapshot:
-    """A read-only connection that can reach no other file."""
-
-    def __init__(self, cache: Path, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
-        self._connection = duckdb.connect(
-            cache / snapshot.file,
-            read_only=True,
-            config=CONFIG | {"temp_directory": "", "memory_limit": "2GB"},
+        return bool(
+            self.snapshot.tables[table.table] and self.rows(f"SELECT 1 FROM {table.table} LIMIT 1")
         )
-        with _opening:  # connections to one file share their settings, and these can be set once
-            locked = self._connection.execute("SELECT current_setting('lock_configuration')")
-            if locked.fetchone() == (False,):
-                configure(self._connection)
-                self._connection.execute(
-                    "SET enable_external_access = false; SET lock_configuration = true"
-                )
-
-    @contextmanager
-    def view(self, settings: Settings, as_of: datetime | None) -> Iterator[Graph]:
-        """With no `as_of`, show every row, even one that a wrong clock dated in the future."""
-        with self._connection.cursor() as cursor:
-            yield Graph(cursor, self.snapshot, settings, as_of)
 
 
 def _naive(value: Any) -> Any:

@@ -1,22 +1,16 @@
-"""Snapshots: one immutable DuckDB file per build, and a pointer to the one in service."""
+"""A snapshot is a small pointer file that lists each table's immutable Parquet files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime
+import shutil
+from datetime import datetime
 from pathlib import Path
 
-import duckdb
 import msgspec
 
-from forge_assets.catalog import NODE_TABLES, TABLES
-from forge_assets.model import VERSION
-from forge_assets.model.table import Node, columns
-from forge_assets.model.times import now
-from forge_assets.store.database import CONFIG, Database, configure, literal
-from forge_assets.store.files import read_cached, remove, unique_name, write_json
+from forge_assets.store.files import FileName, read_cached, remove, write_json
 
-CURRENT, STAGED = "CURRENT", "STAGED"
-_KEPT = 2  # a reader may have read the pointer and not yet opened its file
+CURRENT = "CURRENT"
+TABLES, STEPS, FINDINGS = "tables", "steps", "findings"
+"""The folders of the cache that hold what steps and detectors made."""
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -25,93 +19,50 @@ class Origin(msgspec.Struct, frozen=True):
     archive: str
     sources: str
     settings: str
-    masking: int
-    product: str = VERSION
+    code: str
 
 
 class Snapshot(msgspec.Struct, frozen=True):
-    """The content of a pointer file."""
-
-    file: str
-    sequence: int
+    tables: dict[str, list[FileName]]
     origin: Origin
     built_at: datetime
     newest_event: datetime | None
     rejects: int
 
-
-def read_pointer(cache: Path, name: str = CURRENT) -> Snapshot | None:
-    snapshot = read_cached(cache / name, Snapshot)
-    plain_name = snapshot is not None and Path(snapshot.file).name == snapshot.file
-    return snapshot if snapshot and plain_name and (cache / snapshot.file).is_file() else None
+    @property
+    def files(self) -> set[str]:
+        return {name for names in self.tables.values() for name in names}
 
 
-def new_file(cache: Path) -> Path:
-    return cache / f"snapshot-{unique_name()}.duckdb"
+def read_pointer(cache: Path) -> Snapshot | None:
+    return read_cached(cache / CURRENT, Snapshot)
 
 
-def nodes_query() -> str:
-    """The `nodes` view: every node table, with its own columns gathered in `props`."""
-    shared = {column.name for column in columns(Node)} - {"title"}
-    selects = []
-    for table in NODE_TABLES:
-        own = ", ".join(f"'{c.name}': \"{c.name}\"" for c in columns(table) if c.name not in shared)
-        selects.append(
-            "SELECT id, split_part(id, ':', 1) AS type, name, occurred_at, source, "
-            f"to_json({{{own}}}) AS props, title FROM {table.table}"
-        )
-    return " UNION ALL ".join(selects)
-
-
-def describe(database: Database, path: Path, origin: Origin) -> Snapshot:
-    """Describe a snapshot that has just been written."""
-    times = " UNION ALL ".join(
-        f'SELECT max("{column.name}") AS t FROM {table.table}'
-        for table in TABLES
-        for column in columns(table)
-        if column.sql_type == "TIMESTAMP"
-    )
-    [(newest, rejects)] = database.execute(
-        f"SELECT max(t), (SELECT count(*) FROM rejects) FROM ({times})"
-    ).fetchall()
-    pointers = [read_pointer(path.parent, name) for name in (CURRENT, STAGED)]
-    return Snapshot(
-        file=path.name,
-        sequence=1 + max((pointer.sequence for pointer in pointers if pointer), default=0),
-        origin=origin,
-        built_at=now(),
-        newest_event=newest and newest.replace(tzinfo=UTC),
-        rejects=rejects,
-    )
-
-
-@contextmanager
-def inspect(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Open a snapshot for our own SQL, without the lock."""
-    with duckdb.connect(config=CONFIG) as connection:
-        configure(connection)
-        connection.execute(f"ATTACH {literal(path)} AS graph (READ_ONLY); USE graph")
-        yield connection
-
-
-def put_in_service(cache: Path, staged: Snapshot) -> None:
-    """Point readers to a snapshot that has passed its checks. Hold the lock."""
-    current = read_pointer(cache)
-    write_json(cache / CURRENT, staged)
-    # Older builds would keep what a better masking rule has since removed.
-    same_rules = current is not None and current.origin.masking == staged.origin.masking
-    if not same_rules and read_pointer(cache, STAGED) != staged:
-        remove(cache / STAGED)
-    prune(cache, _KEPT if same_rules else 0)
-
-
-def files_in_use(cache: Path) -> set[str]:
-    return {s.file for name in (CURRENT, STAGED) if (s := read_pointer(cache, name))}
-
-
-def prune(cache: Path, kept: int = _KEPT) -> None:
-    in_use = files_in_use(cache)
-    builds = sorted(cache.glob("snapshot-*"), key=lambda path: -path.stat().st_mtime_ns)
-    for path in builds[kept:] + list(cache.glob(".*.part")):
-        if path.name not in in_use:
+def put_in_service(cache: Path, snapshot: Snapshot, needed: set[str]) -> None:
+    """Switch readers over, and delete the files that are not `needed`. It needs the lock."""
+    last = read_pointer(cache)
+    write_json(cache / CURRENT, snapshot)
+    # A reader may still be on the last snapshot. But after a change of code or settings, that
+    # could hold what has since been masked or forgotten.
+    if last and (last.origin.code, last.origin.settings) == (
+        snapshot.origin.code,
+        snapshot.origin.settings,
+    ):
+        needed = needed | last.files
+    else:
+        shutil.rmtree(cache / FINDINGS, ignore_errors=True)
+    for path in cache.glob(f"{TABLES}/*"):
+        if path.name not in needed:
             remove(path)
+    _remove(cache, ".*.part", "snapshot-*", "STAGED")  # left by a kill, or by release 0.1
+
+
+def discard_builds(cache: Path) -> None:
+    """Delete all that steps and detectors made. The next refresh runs every step."""
+    _remove(cache, CURRENT, STEPS, TABLES, FINDINGS, "snapshot-*")
+
+
+def _remove(cache: Path, *patterns: str) -> None:
+    for path in [path for pattern in patterns for path in cache.glob(pattern)]:
+        shutil.rmtree(path, ignore_errors=True)
+        remove(path)

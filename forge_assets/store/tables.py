@@ -5,24 +5,25 @@ commit is one rename, a reader can tell a damaged file, and an unchanged table i
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from forge_assets.model.errors import DamagedFileError, StoreError
-from forge_assets.model.table import Row, Table
+from forge_assets.model.table import R, Row, Table
 from forge_assets.store.database import (
-    ROW_GROUPS,
-    Database,
-    R,
-    empty_relation,
+    Scratch,
+    decode_rows,
     encode_rows,
+    json_lines,
     literal,
-    path_literal,
+    parquet,
+    run,
 )
 from forge_assets.store.files import (
+    FileName,
     Versioned,
     digest_of,
     move_into_place,
@@ -31,15 +32,20 @@ from forge_assets.store.files import (
     unique_name,
     write_json,
 )
+from forge_assets.store.shards import Contents, place
 
 MANIFEST = "manifest.json"
+FORMAT = 2
+"""Format 1 had no shards. Its tables read as one shard with no name, until ingest splits them."""
+
 Encoded = Mapping[Table, bytes]
 
 
 class Manifest(Versioned, kw_only=True):
     id: str
     generation: int
-    tables: dict[str, str]
+    tables: dict[str, FileName]
+    """The file of each `table`, or of each `table.shard`."""
     notes: dict[str, str] = msgspec.field(default_factory=dict)
     """Small facts that must change in the same step as the tables."""
 
@@ -50,21 +56,20 @@ class Manifest(Versioned, kw_only=True):
 
 
 def read_manifest(folder: Path) -> Manifest | None:
-    manifest = read_versioned(folder / MANIFEST, Manifest)
+    manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT)
     if manifest is None and any(folder.glob("*.parquet")):
         raise _damaged(folder / MANIFEST, "is missing")
     return manifest
 
 
-def intact_manifest(folder: Path) -> Manifest | None:
-    """The manifest, after checking every file that it lists."""
+def intact_manifest(folder: Path, *, thorough: bool = True) -> Manifest | None:
+    """The manifest, after checking the files that it lists, or those touched since it was."""
     manifest = read_manifest(folder)
-    for table_name, file_name in manifest.tables.items() if manifest else ():
-        path = folder / file_name
-        if not path.is_file():
+    for key, file_name in manifest.tables.items() if manifest else ():
+        if not (path := folder / file_name).is_file():
             raise _damaged(path, "is missing")
-        if file_name != _content_name(table_name, path):
-            raise _damaged(path, "is damaged")
+        if thorough or path.stat().st_ctime_ns > (folder / MANIFEST).stat().st_mtime_ns:
+            _verify(key, path)
     return manifest
 
 
@@ -76,120 +81,177 @@ def encode_by_table(rows: Iterable[Row]) -> Encoded:
 
 
 class TableStore:
-    """Rows merge by their table's key. Nothing is written until `commit`. Hold the lock."""
+    """Rows merge by their table's key. Nothing is written until `commit`, which needs the lock."""
 
-    def __init__(self, folder: Path, database: Database, *, rebuildable: bool = False) -> None:
-        self.folder = folder
-        self.database = database
-        self._spools: dict[Table, Path] = defaultdict(database.scratch_file)
-        self._read_ahead: dict[Table, Iterable[Any]] = {}
-        self._discards: dict[Table, list[tuple[str, list[object]]]] = defaultdict(list)
+    def __init__(
+        self,
+        folder: Path,
+        scratch: Scratch,
+        tables: Iterable[Table] = (),
+        *,
+        rebuildable: bool = False,
+    ) -> None:
+        self.folder, self._scratch = folder, scratch
+        self._sharded = [table for table in tables if table.ties]
+        self._added: dict[Table, Path] = defaultdict(scratch.file)
+        self._discards: dict[Table, list[tuple[str, tuple[object, ...]]]] = defaultdict(list)
+        self._writes: dict[str, Future[str]] = {}
         try:
-            manifest = intact_manifest(folder)
+            manifest = intact_manifest(folder, thorough=False)
         except StoreError:
             if not rebuildable:
                 raise
             manifest = None
-        if manifest is None:
-            self.clear()
-        else:
-            self.manifest, self.notes = manifest, dict(manifest.notes)
+        self.open(None if manifest and rebuildable and manifest.version != FORMAT else manifest)
 
-    def clear(self) -> None:
-        self.manifest = Manifest(id=unique_name(), generation=0, tables={})
-        self.notes = {}
-        write_json(self.folder / MANIFEST, self.manifest)
+    def open(self, manifest: Manifest | None) -> None:
+        """Go on from a manifest, or start afresh."""
+        self.manifest = manifest or Manifest(
+            version=FORMAT, id=unique_name(), generation=0, tables={}
+        )
+        self.notes, self._files = dict(self.manifest.notes), dict(self.manifest.tables)
 
-    def holds(self, table: Table) -> bool:
-        return table.table in self.manifest.tables
+    def files(self, table: Table) -> dict[str, Path]:
+        """A table's files, by shard."""
+        keys = ((key.partition("."), name) for key, name in self._files.items())
+        return {shard: self.folder / name for (of, _, shard), name in keys if of == table.table}
 
-    def relation(self, table: Table) -> str:
-        """SQL for the stored rows. A column declared since they were written is null."""
-        if not self.holds(table):
-            return empty_relation(table)
-        path = self.folder / self.manifest.tables[table.table]
-        stored = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
-        return f"({empty_relation(table)} UNION ALL BY NAME FROM {stored})"
+    def relation(self, table: Table, shards: Iterable[str] | None = None) -> str:
+        files = self.files(table)
+        paths = [files[s] for s in sorted(files if shards is None else files.keys() & shards)]
+        return parquet(table, paths, archived=True)
 
-    def read_ahead(self, table: Table) -> None:
-        """Start on a table that `read` will soon be asked for."""
-        if self.holds(table) and table not in self._read_ahead:
-            self._read_ahead[table] = self.database.fetch(table, self.relation(table))
+    def read(self, table: type[R], shard: str) -> Iterator[R]:
+        if shard in self.files(table):
+            yield from decode_rows(
+                table, self._scratch.fetch(self.relation(table, [shard])).result()
+            )
 
-    def read(self, table: type[R]) -> list[R]:
-        """The stored rows, in the order of their key."""
-        self.read_ahead(table)
-        return list(self._read_ahead.pop(table, ()))
-
-    def add(self, rows: Iterable[Row]) -> None:
-        self.add_encoded(encode_by_table(rows))
-
-    def add_encoded(self, rows: Encoded) -> None:
+    def add(self, rows: Encoded) -> None:
         for table, lines in rows.items():
-            with self._spools[table].open("ab") as spool:
+            with self._added[table].open("ab") as spool:
                 spool.write(lines)
 
-    def discard(self, table: Table, condition: str = "true", *parameters: object) -> None:
+    def replace(self, table: Table, shard: str, rows: list[Row]) -> None:
+        """Put these rows in place of a shard's."""
+        self._files.pop(_key(table, shard), None)
+        if rows:
+            self._write(
+                table, shard, f"FROM {json_lines(table, self._scratch.file(encode_rows(rows)))}"
+            )
+
+    def discard(self, table: Table, condition: str, *parameters: object) -> None:
         """Drop the stored rows that meet an SQL condition. Rows added since are kept."""
-        if self.holds(table):
-            self._discards[table].append((condition, list(parameters)))
+        if self.files(table):
+            self._discards[table].append((condition, parameters))
 
     def commit(self) -> None:
-        tables = self.manifest.tables | self._merge({*self._spools, *self._discards})
-        self._spools.clear()
-        self._discards.clear()
-        if (tables, self.notes) != (self.manifest.tables, self.manifest.notes):
-            self.manifest = msgspec.structs.replace(
-                self.manifest,
-                generation=self.manifest.generation + 1,
-                tables=dict(sorted(tables.items())),
-                notes=dict(self.notes),
+        self._merge()
+        if (self._files, self.notes) != (self.manifest.tables, self.manifest.notes):
+            generation, files = self.manifest.generation + 1, dict(sorted(self._files.items()))
+            self.open(
+                Manifest(
+                    version=FORMAT,
+                    id=self.manifest.id,
+                    generation=generation,
+                    tables=files,
+                    notes=self.notes,
+                )
             )
             write_json(self.folder / MANIFEST, self.manifest)
+        kept = set(self._files.values())
         for path in [*self.folder.glob("*.parquet"), *self.folder.glob(".*.part")]:
-            if path.name not in tables.values():
+            if path.name not in kept:
                 remove(path)
 
-    def _merge(self, tables: set[Table]) -> dict[str, str]:
-        """Write each table's new file, and return their names."""
-        asides = {table: self.folder / f".{unique_name()}.part" for table in tables}
-        writes = [self.database.start(*self._merging(*pair)) for pair in asides.items()]
-        names = {}
+    def _merge(self) -> None:
+        added = {table: f"added_{unique_name()}" for table in self._added}
         try:
-            for (table, aside), write in zip(asides.items(), writes, strict=True):
-                write.result()
-                self._read_ahead.pop(table, None)
-                name = names[table.table] = _content_name(table.table, aside)
-                if name != self.manifest.tables.get(table.table):
-                    move_into_place(aside, self.folder / name)
+            for table, name in added.items():
+                run(f"CREATE TABLE {name} AS FROM {json_lines(table, self._added[table])}")
+            sharded = {table: name for table, name in added.items() if table.ties}
+            placed = (
+                place(sharded, {t: self._with_shard(t) for t in self._sharded}) if sharded else {}
+            )
+            for table in {*added, *self._discards, *(self._sharded if placed else ())}:
+                self._merge_table(
+                    table, added.get(table), placed if table.ties else {"": Contents({""})}
+                )
+            for key, write in self._writes.items():
+                if name := write.result():
+                    self._files[key] = name
         finally:
-            for aside, write in zip(asides.values(), writes, strict=True):
-                write.exception()  # waits for it
-                remove(aside)
-        return names
+            wait(self._writes.values())
+            for pending in (self._added, self._discards, self._writes):
+                pending.clear()
+            for name in added.values():
+                run(f"DROP TABLE IF EXISTS {name}")
 
-    def _merging(self, table: Table, target: Path) -> tuple[str, list[object]]:
-        discards = self._discards.get(table, [])
+    def _with_shard(self, table: Table) -> str:
+        paths = list(self.files(table).values())
+        shard = r"regexp_extract(filename, '(\d+)-\w+\.parquet$', 1)" if paths else "''"
+        return f"(SELECT *, {shard} AS shard FROM {parquet(table, paths)})"
+
+    def _merge_table(self, table: Table, added: str | None, placed: dict[str, Contents]) -> None:
+        files, discards = self.files(table), self._discards[table]
+        unplaced = files.keys() - {
+            shard for contents in placed.values() for shard in contents.shards
+        }
         dropped = " OR ".join(f"({condition})" for condition, _ in discards) or "false"
-        rows = f"FROM {self.relation(table)} WHERE ({dropped}) IS NOT true"
         key = ", ".join(f'"{name}"' for name in table.key)
-        if table in self._spools:
-            added = self.database.spooled(table, self._spools[table])
-            same = " AND ".join(f'o."{n}" IS NOT DISTINCT FROM added."{n}"' for n in table.key)
-            rows = f"""
-                WITH added AS MATERIALIZED (FROM {added} WITH ORDINALITY)
-                FROM ({rows}) o ANTI JOIN added ON {same}
-                UNION ALL SELECT * EXCLUDE ordinality FROM added
-                WHERE ordinality IN (SELECT max(ordinality) FROM added GROUP BY {key})"""
-        return (
-            f"COPY (FROM ({rows}) ORDER BY {key}) TO {literal(target)} "
-            f"(FORMAT parquet, {ROW_GROUPS})",
-            [value for _, parameters in discards for value in parameters],
-        )
+        for target, contents in (placed | {shard: Contents({shard}) for shard in unplaced}).items():
+            takes_rows = added and target in placed
+            if not (takes_rows or discards or len(contents.shards) > 1):
+                continue
+            rows = f"FROM {self.relation(table, contents.shards)} WHERE ({dropped}) IS NOT true"
+            parameters = [value for _, values in discards for value in values]
+            if takes_rows:
+                ours = (
+                    f"source IN ({', '.join(map(literal, contents.sources))})"
+                    if table.ties
+                    else "true"
+                )
+                same = " AND ".join(f'o."{n}" IS NOT DISTINCT FROM new."{n}"' for n in table.key)
+                last = f"SELECT max(rowid) FROM {added} WHERE {ours} GROUP BY {key}"
+                rows = f"""
+                    WITH new AS (FROM {added} WHERE rowid IN ({last}))
+                    FROM ({rows}) o ANTI JOIN new ON {same} UNION ALL FROM new"""
+            for shard in contents.shards & files.keys():
+                _verify(_key(table, shard), files[shard])  # or its damage would pass on unseen
+                del self._files[_key(table, shard)]
+            self._write(table, target, f"FROM ({rows}) ORDER BY {key}", *parameters)
+
+    def _write(self, table: Table, shard: str, select: str, *parameters: object) -> None:
+        def write(key: str) -> str:
+            """Returns the file's name, or nothing if there are no rows."""
+            aside = self.folder / f".{unique_name()}.part"
+            try:
+                [(rows,)] = run(
+                    f"COPY ({select}) TO {literal(aside)} (FORMAT parquet)", *parameters
+                )
+                name = _content_name(key, aside) if rows else ""
+                if name and name != self.manifest.tables.get(key):
+                    move_into_place(aside, self.folder / name)
+                return name
+            finally:
+                remove(aside)
+
+        if not (self.folder / MANIFEST).exists():  # files with no manifest would look damaged
+            write_json(self.folder / MANIFEST, self.manifest)
+        self._writes[_key(table, shard)] = self._scratch.start(write, _key(table, shard))
 
 
-def _content_name(table_name: str, path: Path) -> str:
-    return f"{table_name}-{digest_of(path.read_bytes())}.parquet"
+def _key(table: Table, shard: str) -> str:
+    return f"{table.table}.{shard}" if shard else table.table
+
+
+def _content_name(key: str, path: Path) -> str:
+    return f"{key}-{digest_of(path.read_bytes())}.parquet"
+
+
+def _verify(key: str, path: Path) -> None:
+    if path.name != _content_name(key, path):
+        raise _damaged(path, "is damaged")
 
 
 def _damaged(path: Path, problem: str) -> DamagedFileError:

@@ -2,8 +2,9 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,26 +88,33 @@ class Workspace:
         return folder
 
     @contextmanager
-    def locked(self, wait_seconds: float = PATIENT_SECONDS) -> Iterator[None]:
-        """Hold the project's one write lock. The system frees it if we are killed."""
+    def locked(
+        self, wait_seconds: float = PATIENT_SECONDS, *, shared: bool = False
+    ) -> Iterator[None]:
+        """Hold the project's one lock. The system frees it if we are killed.
+
+        Steps share it, so that they can run side by side. Every other writer holds it alone.
+        """
         import filelock
 
-        with reporting_disk_errors(self.data):
-            if self.data == self.root / _DATA_WITHOUT_GIT:
-                self.output_folder(self.data.name)
-            self.data.mkdir(parents=True, exist_ok=True)
-            lock = filelock.FileLock(self.data / "lock", timeout=wait_seconds)
-            try:
-                lock.acquire()
-            except filelock.Timeout:
-                raise StoreError(
-                    "Another forge-assets process holds the lock. Try again when it has finished."
-                ) from None
-        try:
+        with ExitStack() as held:
+            with reporting_disk_errors(self.data):
+                if self.data == self.root / _DATA_WITHOUT_GIT:
+                    self.output_folder(self.data.name)
+                try:
+                    lock = filelock.ReadWriteLock(
+                        self.data / "lock", wait_seconds, is_singleton=False
+                    )
+                    held.callback(lock.close)
+                    held.enter_context(lock.read_lock() if shared else lock.write_lock())
+                except filelock.Timeout:
+                    raise StoreError(
+                        "Another forge-assets process holds the lock. Try again when it is done."
+                    ) from None
+            for leftover in () if shared else self.cache.glob("scratch*"):  # of a killed writer
+                shutil.rmtree(leftover, ignore_errors=True)
             with reporting_disk_errors(self.cache):
                 yield
-        finally:
-            lock.release()
 
 
 def _is_project(folder: Path) -> bool:

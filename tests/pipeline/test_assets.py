@@ -3,14 +3,14 @@ import os
 
 import dagster as dg
 import pytest
+from forge_assets.graph import stages
+from forge_assets.sources import SOURCES
 
 from forge_assets import ForgeAssetsError, Project
 from forge_assets.catalog import TABLES
-from forge_assets.graph import stages
 from forge_assets.pipeline import validator
 from forge_assets.pipeline.build import deployment_definitions
 from forge_assets.pipeline.launch import rebuild_now
-from forge_assets.sources import SOURCES
 from forge_assets.store.workspace import Workspace
 from tests.logs import ago, failed, passed, whole_graph
 from tools.generate import ROOT, generated_files

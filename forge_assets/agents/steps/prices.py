@@ -4,12 +4,11 @@ Calling the library for each response would take several times as long as readin
 """
 
 from datetime import datetime
-from importlib.metadata import version
+from functools import cache
 from typing import Any
 
 import msgspec
 
-from forge_assets.engine.ingest import Stores
 from forge_assets.model.table import Row
 
 
@@ -25,27 +24,17 @@ class Rates(msgspec.Struct):
 
 
 class RateCard(Row):
+    """A model's prices on one day."""
+
     table = "rate_cards"
-    key = ("model", "day")
     model: str
     day: datetime
-    library: str
     tiers: list[Rates]
     """Lowest first. Empty for a model that the library does not know."""
 
 
-def cache_rate_cards(stores: Stores, needed: list[tuple[str, datetime]]) -> None:
-    library = version("genai-prices")
-    known = {(c.model, c.day.date()) for c in stores.mirror.read(RateCard) if c.library == library}
-    missing = [(model, day) for model, day in needed if (model, day.date()) not in known]
-    if missing:
-        stores.mirror.add(
-            RateCard(model, day, library, _tiers(model, day)) for model, day in missing
-        )
-        stores.mirror.commit()
-
-
-def _tiers(model: str, day: datetime) -> list[Rates]:
+@cache
+def tiers_of(model: str, day: datetime) -> list[Rates]:
     from genai_prices import Usage, calc_price
 
     try:

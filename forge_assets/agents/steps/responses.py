@@ -1,39 +1,55 @@
-"""Counts each model response once, and prices it. There are many, so this stays in SQL."""
+"""Counts each model response once, and prices it."""
 
-from datetime import UTC
+from msgspec.structs import replace
 
 from forge_assets.agents.records import UsageRecord
-from forge_assets.agents.steps.prices import RateCard, cache_rate_cards
-from forge_assets.agents.tables import Response
-from forge_assets.graph.builder import GraphBuilder
+from forge_assets.agents.steps.prices import RateCard, Rates, tiers_of
+from forge_assets.agents.steps.sessions import Owners
+from forge_assets.agents.tables import Response, Session
+from forge_assets.engine.step import Rows, step
 
-_RESPONSES = """
-WITH merged AS (
-    SELECT id, min(rank) AS rank, min("at") AS occurred_at,
-        max(model) AS model, max(input_tokens) AS fresh, max(output_tokens) AS output,
-        max(cache_write_tokens) AS written, max(cache_read_tokens) AS read,
-        least(max(cache_write_1h_tokens), max(cache_write_tokens)) AS for_an_hour
-    FROM {usage} JOIN memory.parts USING (session_id, source) GROUP BY id
-), rated AS (
-    SELECT m.*, list_filter(c.tiers, lambda t: t.above < fresh + written + read)[-1] AS rate
-    FROM merged m LEFT JOIN {cards} c
-        ON c.model = m.model AND c.day = date_trunc('day', occurred_at)
-)
-SELECT id, 'Session:' || session_id, occurred_at, model, fresh, output, written, read,
-    (fresh * rate.input + output * rate.output + read * rate.cache_read
-        + (written - for_an_hour) * rate.cache_write + for_an_hour * rate.cache_write_1h) / 1e6
-FROM rated JOIN memory.parts USING (rank) ORDER BY occurred_at, id
-"""
+_COUNTS = [name for name in UsageRecord.__struct_fields__ if name.endswith("_tokens")]
 
 
-def link_responses(graph: GraphBuilder) -> None:
-    stores = graph.stores
-    usage = stores.archive.relation(UsageRecord)
-    days = (
-        f"""SELECT DISTINCT model, date_trunc('day', "at") FROM {usage} WHERE model IS NOT NULL"""
-    )
-    needed = graph.database.execute(days).fetchall()
-    cache_rate_cards(stores, [(model, day.replace(tzinfo=UTC)) for model, day in needed])
-    graph.add_query(
-        Response, _RESPONSES.format(usage=usage, cards=stores.mirror.relation(RateCard))
-    )
+@step(publishes=(Response,), writes=(RateCard,), per_shard=True, library="genai-prices")
+def responses(records: list[UsageRecord], owners: Owners, known: list[RateCard]) -> Rows:
+    last_cards, cards = {(card.model, card.day): card for card in known}, {}
+    for used in sorted(map(_largest, owners.copies(records)), key=lambda used: (used.at, used.id)):
+        key = used.model or "", used.at.replace(hour=0, minute=0, second=0, microsecond=0)
+        if key not in cards:
+            cards[key] = last_cards.get(key) or RateCard(*key, tiers_of(*key) if used.model else [])
+        yield Response(
+            used.id,
+            Session.id_of(used.session_id),
+            used.at,
+            used.model,
+            used.input_tokens,
+            used.output_tokens,
+            used.cache_write_tokens,
+            used.cache_read_tokens,
+            _cost(used, cards[key].tiers),
+        )
+    yield from cards.values()
+
+
+def _largest(copies: list[UsageRecord]) -> UsageRecord:
+    """A copy that was taken while the response streamed has lower counts."""
+    if len(copies) == 1:
+        return copies[0]
+    counts = {name: max(getattr(copy, name) for copy in copies) for name in _COUNTS}
+    model = max((copy.model for copy in copies if copy.model), default=None)
+    return replace(copies[0], at=min(copy.at for copy in copies), model=model, **counts)
+
+
+def _cost(used: UsageRecord, tiers: list[Rates]) -> float | None:
+    fresh, written, read = used.input_tokens, used.cache_write_tokens, used.cache_read_tokens
+    for_an_hour = min(used.cache_write_1h_tokens, written)
+    for rate in reversed(tiers):
+        if rate.above < fresh + written + read:
+            cost = fresh * rate.input + used.output_tokens * rate.output + read * rate.cache_read
+            return (
+                cost
+                + (written - for_an_hour) * rate.cache_write
+                + for_an_hour * rate.cache_write_1h
+            ) / 1e6
+    return None

@@ -1,81 +1,91 @@
 """Sessions and prompts. A line that a resumed session repeats belongs to the first that had it."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, TypeVar
+
+from msgspec.structs import replace
 
 from forge_assets.agents.records import (
     CallRecord,
     PromptRecord,
     SessionRecord,
+    TranscriptRow,
     UnknownLines,
 )
+from forge_assets.agents.source import SOURCE
 from forge_assets.agents.tables import Prompt, Session
-from forge_assets.graph.builder import GraphBuilder
-from forge_assets.model.bookkeeping import SCHEMA_DRIFT
-from forge_assets.model.table import Row
+from forge_assets.engine.source import ReadFile
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.bookkeeping import (
+    SCHEMA_DRIFT,
+    Notice,
+)
+from forge_assets.model.edges import Edge, link
 from forge_assets.model.text import one_line, plural
 
-# A call belongs to the first file that has it, but its result may be only in a copy.
-_OWNED_CALLS = """
-CREATE TABLE memory.calls AS
-WITH owners AS (
-    SELECT id, min(rank) AS owner, coalesce(min(rank) FILTER (ended_at IS NOT NULL), owner) AS rank
-    FROM {records} JOIN memory.parts USING (session_id, source) GROUP BY id
-)
-SELECT c.* EXCLUDE (session_id, source), owner.*
-FROM {records} c JOIN memory.parts copy USING (session_id, source)
-JOIN owners ON owners.id = c.id AND owners.rank = copy.rank
-JOIN memory.parts owner ON owner.rank = owners.owner
-"""
+T = TypeVar("T", bound=TranscriptRow)
 
 
-class _Part(Row):
-    """A session's lines in one file. Of two copies of a line, the lower rank owns it."""
+class Owners:
+    """One record for each session, and which of several files owns a line that they share."""
 
-    session_id: str
-    source: str
-    rank: int
-    parent_id: str | None
-    in_project: bool
-
-
-class Sessions:
-    """Also leaves the tables `memory.parts` and `memory.calls`, for the rules that are in SQL."""
-
-    def __init__(self, graph: GraphBuilder) -> None:
+    def __init__(self, records: list[SessionRecord]) -> None:
         by_id: dict[str, list[SessionRecord]] = defaultdict(list)
-        for record in graph.read(SessionRecord):
+        for record in records:
             by_id[record.session_id].append(record)
-        self.checkouts = {
-            part.checkout for parts in by_id.values() for part in parts if part.checkout
+        native = {
+            key: [p for p in parts if p.agent != "pks"] or parts for key, parts in by_id.items()
         }
-        self.records = {key: _merged(parts) for key, parts in by_id.items()}
-        parts = _ranked(self.records, by_id)
-        self.with_calls = _own_calls(graph, parts) if parts else set()
-        self.prompts = _own_prompts(graph.read(PromptRecord), parts)
-        self._timelines: dict[str, list[PromptRecord]] = defaultdict(list)
-        for prompt in self.prompts:
-            self._timelines[prompt.session_id].append(prompt)
-        for key, record in self.records.items():
-            # A firehose's session that owns nothing is only a copy of an agent's own log.
-            if record.agent != "pks" or key in self.with_calls or key in self._timelines:
-                self._add(graph, record)
-        _note_drift(graph)
+        self.sessions = {key: _merged(parts) for key, parts in native.items()}
+        # An agent's own log wins over a firehose's copy, and then the session that ended first.
+        in_order = sorted(
+            self.sessions.values(), key=lambda s: (s.agent == "pks", s.ended_at, s.session_id)
+        )
+        files = [(s.session_id, part.source) for s in in_order for part in native[s.session_id]]
+        self._ranks = {file: rank for rank, file in enumerate(files)}
 
-    def root_of(self, session_id: str) -> str:
-        """The session that a person started, for one that Codex spawned from it."""
-        for _ in self.records:
-            parent_id = self.records[session_id].parent_id
-            if parent_id not in self.records or self._timelines.get(session_id):
-                break
-            session_id = parent_id
-        return session_id
+    def copies(self, rows: Iterable[T]) -> Iterable[list[T]]:
+        """The copies of each line, with its owner's first."""
+        by_id: dict[str, list[T]] = defaultdict(list)
+        known = (row for row in rows if (row.session_id, row.source) in self._ranks)
+        for row in sorted(known, key=lambda row: self._ranks[row.session_id, row.source]):
+            by_id[row.id].append(row)
+        return by_id.values()
 
-    def _add(self, graph: GraphBuilder, record: SessionRecord) -> None:
-        prompts = self._timelines.get(record.session_id, [])
-        opening = next((prompt.text for prompt in prompts if prompt.kind != "slash"), None)
-        session = Session(
-            id=f"Session:{record.session_id}",
-            name=short_id(record.session_id),
+
+class Prompts:
+    """Each prompt once, and each session's in time order."""
+
+    def __init__(self, owners: Owners, records: list[PromptRecord]) -> None:
+        owned = sorted((copies[0] for copies in owners.copies(records)), key=lambda p: (p.at, p.id))
+        self.ids = {prompt.id for prompt in owned}
+        self.by_session: dict[str, list[PromptRecord]] = {}
+        for prompt in owned:
+            self.by_session.setdefault(prompt.session_id, []).append(prompt)
+
+    def last_before(self, session_id: str, at: datetime) -> str | None:
+        prompts = self.by_session.get(session_id, [])
+        count = bisect_right(prompts, at, key=lambda prompt: prompt.at)
+        return prompts[count - 1].id if count else None
+
+
+@step(publishes=(Session, Prompt), adds=(Edge,), per_shard=True)
+def sessions(owners: Owners, prompts: Prompts, calls: Iterable[CallRecord]) -> Rows:
+    # A firehose's session that owns nothing is only a copy of an agent's own log.
+    copied = {
+        key for key, s in owners.sessions.items() if s.agent == "pks"
+    } - prompts.by_session.keys()
+    if copied:
+        copied -= {copies[0].session_id for copies in owners.copies(calls)}
+    for key in sorted(owners.sessions.keys() - copied):
+        record, asked = owners.sessions[key], prompts.by_session.get(key, [])
+        opening = next((prompt.text for prompt in asked if prompt.kind != "slash"), None)
+        yield Session(
+            id=Session.id_of(key),
+            name=short_id(key),
             title=one_line(record.title or opening or "Untitled session", 120),
             occurred_at=record.started_at,
             source=record.source,
@@ -87,19 +97,20 @@ class Sessions:
             interruptions=record.interruptions,
             compactions=record.compactions,
         )
-        graph.add(session)
-        for prompt in prompts:
-            node = Prompt(
-                id=f"Prompt:{prompt.id}",
+        for prompt in asked:
+            yield Prompt(
+                id=Prompt.id_of(prompt.id),
                 name=short_id(prompt.id),
                 title=one_line(prompt.text[:1000], 160),
                 occurred_at=prompt.at,
                 source=prompt.source,
-                session_id=session.id,
+                session_id=Session.id_of(key),
                 kind=prompt.kind,
                 text=prompt.text,
             )
-            graph.link(session.id, "contains", graph.add(node).id, prompt.at, "transcript")
+            yield link(
+                Session.id_of(key), "contains", Prompt.id_of(prompt.id), prompt.at, "transcript"
+            )
 
 
 def short_id(key: str) -> str:
@@ -110,56 +121,29 @@ def short_id(key: str) -> str:
 
 
 def _merged(parts: list[SessionRecord]) -> SessionRecord:
-    parts = [part for part in parts if part.agent != "pks"] or parts
     main = min(
         parts, key=lambda part: (part.session_id not in part.source.rpartition("/")[2], part.source)
     )
-    main.started_at = min(part.started_at for part in parts)
-    main.ended_at = max(part.ended_at for part in parts)
-    main.checkout = main.checkout or next((part.checkout for part in parts if part.checkout), None)
-    return main
+    return replace(
+        main,
+        started_at=min(part.started_at for part in parts),
+        ended_at=max(part.ended_at for part in parts),
+        checkout=main.checkout or next((part.checkout for part in parts if part.checkout), None),
+    )
 
 
-def _ranked(
-    sessions: dict[str, SessionRecord], by_id: dict[str, list[SessionRecord]]
-) -> list[_Part]:
-    """An agent's own log wins over a firehose's copy, and then the session that ended first."""
-    in_order = sorted(sessions.values(), key=lambda s: (s.agent == "pks", s.ended_at, s.session_id))
-    parts = [
-        (session, part.source)
-        for session in in_order
-        for part in by_id[session.session_id]
-        if part.agent != "pks" or session.agent == "pks"
-    ]
-    return [
-        _Part(session.session_id, source, rank, session.parent_id, session.checkout is not None)
-        for rank, (session, source) in enumerate(parts)
-    ]
-
-
-def _own_calls(graph: GraphBuilder, parts: list[_Part]) -> set[str]:
-    """Returns the sessions that own a call."""
-    database, records = graph.database, graph.stores.archive.relation(CallRecord)
-    database.execute(f"CREATE TABLE memory.parts AS FROM {database.relation(_Part, parts)}")
-    database.execute(_OWNED_CALLS.format(records=records))
-    owners = database.execute("SELECT DISTINCT session_id FROM memory.calls").fetchall()
-    return {session_id for (session_id,) in owners}
-
-
-def _own_prompts(prompts: list[PromptRecord], parts: list[_Part]) -> list[PromptRecord]:
-    """One row for each id, in time order."""
-    ranks = {(part.session_id, part.source): part.rank for part in parts}
-    known = [prompt for prompt in prompts if (prompt.session_id, prompt.source) in ranks]
-    known.sort(key=lambda prompt: -ranks[prompt.session_id, prompt.source])
-    return sorted({prompt.id: prompt for prompt in known}.values(), key=lambda p: (p.at, p.id))
-
-
-def _note_drift(graph: GraphBuilder) -> None:
-    counts = Counter[tuple[str, str]]()
-    for unknown in graph.read(UnknownLines):
-        if unknown.source in graph.present:
-            counts[unknown.agent, unknown.line_type] += unknown.lines
-    for (agent, line_type), count in counts.items():
-        graph.notice(
+@step(adds=(Notice,))
+def unknown_line_types(
+    unknown: list[UnknownLines], files: Annotated[Iterable[ReadFile], SOURCE]
+) -> Rows:
+    """A notice for each type of line that the readers do not know."""
+    present, counts = (
+        {file.name for file in files} if unknown else set(),
+        Counter[tuple[str, str]](),
+    )
+    for lines in (lines for lines in unknown if lines.source in present):
+        counts[lines.agent, lines.line_type] += lines.lines
+    for (agent, line_type), count in sorted(counts.items()):
+        yield Notice(
             SCHEMA_DRIFT, f"{plural(count, 'line')} of the unknown {agent} type {line_type}"
         )

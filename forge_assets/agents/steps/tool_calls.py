@@ -1,139 +1,121 @@
-"""Tool calls: the prompt that drove each, and the files that it used.
+"""Tool calls: the prompt that drove each, and the files that it used."""
 
-There are a great many, so they stay in SQL. Python sees only their distinct paths.
-"""
+from datetime import datetime, timedelta
+from functools import cache
 
-import re
-from datetime import UTC, datetime
+from msgspec.structs import replace
 
-from forge_assets.agents.records import CommitSeen, PromptRecord
-from forge_assets.agents.steps.sessions import Sessions
-from forge_assets.agents.tables import FileOp, ToolCall
-from forge_assets.code.history import History
-from forge_assets.model.edges import Edge
+from forge_assets.agents.records import CallRecord, CommitSeen
+from forge_assets.agents.steps.paths import FirstUse, ProjectPaths
+from forge_assets.agents.steps.sessions import Owners, Prompts
+from forge_assets.agents.tables import FileOp, Operation, Prompt, Session, ToolCall
+from forge_assets.code.tables import File
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.edges import Edge, EdgeType, link
 from forge_assets.model.table import Row
 
-_NESTED_WORKTREE = re.compile(r"\.claude/worktrees/[^/]+/")
-
-# A subagent's chain goes on from the call that spawned it. With no such call, as while it runs or
-# in Codex, and with no chain at all, as in a firehose, the last prompt before a call drove it.
-_DRIVERS = """
-CREATE TABLE memory.drivers AS
-WITH RECURSIVE spawners AS (
-    SELECT DISTINCT ON (spawned_agent_id) * FROM memory.calls
-    WHERE spawned_agent_id IS NOT NULL ORDER BY "at" DESC, id DESC
-), chain AS (
-    SELECT id, 0 AS depth, prompt_id, prompt_rule, agent_id, session_id, parent_id, "at"
-    FROM memory.calls
-    UNION ALL
-    SELECT c.id, depth + 1, s.prompt_id, s.prompt_rule, s.agent_id, s.session_id, s.parent_id,
-        s."at"
-    FROM chain c JOIN spawners s ON s.spawned_agent_id = c.agent_id
-    WHERE c.prompt_id IS NULL AND depth < 20
-), tops AS (
-    FROM chain WHERE prompt_id IS NOT NULL OR depth = 20
-        OR (agent_id IN (SELECT spawned_agent_id FROM spawners)) IS NOT true
-), prompts AS (SELECT id, session_id, "at" FROM {prompts}),
-lost AS (
-    SELECT id, "at", if(prompt_rule = 'time', 'time', 'parent-session') AS rule,
-        if(rule = 'time', session_id, coalesce(parent_id, session_id)) AS session_id
-    FROM tops ANTI JOIN prompts ON prompts.id = prompt_id
-    WHERE prompt_rule = 'time' OR agent_id IS NOT NULL OR parent_id IS NOT NULL
-)
-SELECT tops.id, 'Prompt:' || prompt_id AS prompt, coalesce(prompt_rule, 'parent-chain') AS rule
-FROM tops SEMI JOIN prompts ON prompts.id = prompt_id
-UNION ALL
-SELECT lost.id, 'Prompt:' || p.id, rule
-FROM lost ASOF JOIN (SELECT max(id) AS id, session_id, "at" FROM prompts GROUP BY ALL) p
-    ON p.session_id = lost.session_id AND p."at" <= lost."at"
-"""
-_USES = """
-CREATE TABLE memory.uses AS
-SELECT id, session_id, source, "at", unnest(range(len(files))) AS position,
-    unnest(files, recursive := true)
-FROM memory.calls
-"""
-_PATHS = """
-SELECT DISTINCT ON (path) path, "at", source FROM memory.uses ORDER BY "at", id, position
-"""
-_TOOL_CALLS = r"""
-SELECT 'ToolCall:' || id, id,
-    rtrim(tool || ' ' || coalesce(file_id[6:], split_part(left(input, 100), chr(10), 1)), e' \t'),
-    "at", source, 'Session:' || session_id, prompt, tool, input, is_error, error,
-    if(ended_at < "at", 0, date_sub('ms', "at", ended_at)), result_size
-FROM memory.calls LEFT JOIN memory.drivers USING (id)
-LEFT JOIN memory.paths ON path = files[1].path ORDER BY "at", id
-"""
-_FILE_OPS = """
-SELECT 'ToolCall:' || id, position, 'Session:' || session_id, file_id, "at", op, succeeded
-FROM memory.uses JOIN memory.paths USING (path) ORDER BY "at", id, position
-"""
-_EDGES = """
-SELECT prompt AS src, 'ToolCall:' || id AS dst, 'drove' AS type, "at", rule, CASE rule
-    WHEN 'earlier-in-file' THEN 0.8 WHEN 'parent-session' THEN 0.7 WHEN 'time' THEN 0.5 ELSE 1 END
-FROM memory.calls JOIN memory.drivers USING (id)
-UNION ALL
-SELECT 'ToolCall:' || id, file_id, CASE op
-        WHEN 'read' THEN 'read' WHEN 'write' THEN 'wrote' WHEN 'delete' THEN 'deleted' ELSE 'edited'
-    END, "at", if(bool_or(succeeded), 'transcript', 'failed-call'), bool_or(succeeded)::INT
-FROM memory.uses JOIN memory.paths USING (path) GROUP BY ALL
-ORDER BY "at", src, dst, type
-"""
-_IN_PROJECT = """(
-SELECT session_id, "at", ended_at, is_error, input, commit_command, commits, prompt AS prompt_id,
-    coalesce(changed, []) AS changed
-FROM memory.calls LEFT JOIN memory.drivers USING (id) LEFT JOIN (
-    SELECT id, list(file_id[6:]) AS changed FROM memory.uses JOIN memory.paths USING (path)
-    WHERE succeeded AND op <> 'read' GROUP BY id
-) USING (id) WHERE in_project ORDER BY "at", id
-)"""
-
-
-class _Path(Row):
-    path: str
-    file_id: str
+_MAX_DEPTH = 20
+_MILLISECOND = timedelta(milliseconds=1)
+_CONFIDENCE = {"earlier-in-file": 0.8, "parent-session": 0.7, "time": 0.5}
+_EDGES: dict[Operation, EdgeType] = {"read": "read", "write": "wrote", "delete": "deleted"}
 
 
 class LinkedCall(Row):
-    """What ties a call to a commit."""
+    """What could tie a call in the project to a commit."""
 
+    table = "linked_calls"
+    id: str
     session_id: str
+    root_session_id: str
+    prompt_id: str | None
     at: datetime
     ended_at: datetime | None
     is_error: bool
     input: str
     commit_command: str | None
     commits: list[CommitSeen]
-    prompt_id: str | None
     changed: list[str]
 
 
-def link_tool_calls(history: History, sessions: Sessions) -> list[LinkedCall]:
-    """Returns, in time order, the calls that could have made one of the project's commits."""
-    graph, database = history.graph, history.graph.database
-    if not sessions.with_calls:
-        return []
-    prompts = database.relation(PromptRecord, sessions.prompts)
-    driving = database.start(_DRIVERS.format(prompts=prompts))
-    database.execute(_USES)
-    paths = [
-        _Path(
-            path, history.file_id(_settled(history, sessions, path), at.replace(tzinfo=UTC), source)
+@step(publishes=(ToolCall, FileOp), writes=(LinkedCall, FirstUse), adds=(Edge,), per_shard=True)
+def tool_calls(
+    records: list[CallRecord], owners: Owners, prompts: Prompts, paths: ProjectPaths
+) -> Rows:
+    calls = sorted(map(_owned, owners.copies(records)), key=lambda call: (call.at, call.id))
+    spawners = {call.spawned_agent_id: call for call in calls if call.spawned_agent_id}
+    roots = {key: _root_of(key, owners, prompts) for key in owners.sessions}
+    settle, first_uses = cache(paths.settle), dict[str, FirstUse]()
+    for call in calls:
+        call_id, session_id, at = ToolCall.id_of(call.id), Session.id_of(call.session_id), call.at
+        prompt_id, rule = _driver(call, spawners, owners, prompts)
+        if prompt_id := prompt_id and Prompt.id_of(prompt_id):
+            yield link(prompt_id, "drove", call_id, at, rule, _CONFIDENCE.get(rule, 1.0))
+        uses = [(settle(use.path), use) for use in call.files]
+        for position, (path, use) in enumerate(uses):
+            first_uses.setdefault(path, FirstUse(path, at, call.id, call.source))
+            yield FileOp(call_id, position, session_id, File.id_of(path), at, use.op, use.succeeded)
+            known_by = ("transcript", 1.0) if use.succeeded else ("failed-call", 0.0)
+            yield link(call_id, _EDGES.get(use.op, "edited"), File.id_of(path), at, *known_by)
+        subject = uses[0][0] if uses else call.input[:100].partition("\n")[0]
+        yield ToolCall(
+            id=call_id,
+            name=call.id,
+            title=f"{call.tool} {subject}".rstrip(" \t"),
+            occurred_at=at,
+            source=call.source,
+            session_id=session_id,
+            prompt_id=prompt_id,
+            tool=call.tool,
+            input=call.input,
+            is_error=call.is_error,
+            error=call.error,
+            duration_ms=max((call.ended_at - at) // _MILLISECOND, 0) if call.ended_at else None,
+            result_size=call.result_size,
         )
-        for path, at, source in database.execute(_PATHS).fetchall()
-    ]
-    database.execute(f"CREATE TABLE memory.paths AS FROM {database.relation(_Path, paths)}")
-    driving.result()
-    for table, select in ((ToolCall, _TOOL_CALLS), (FileOp, _FILE_OPS), (Edge, _EDGES)):
-        graph.add_query(table, select)
-    return list(database.fetch(LinkedCall, _IN_PROJECT)) if history.commits else []
+        if owners.sessions[call.session_id].checkout is not None:
+            changed = [path for path, use in uses if use.succeeded and use.op != "read"]
+            what = (call.is_error, call.input, call.commit_command, call.commits, changed)
+            yield LinkedCall(
+                call.id, session_id, roots[call.session_id], prompt_id, at, call.ended_at, *what
+            )
+    yield from first_uses.values()
 
 
-def _settled(history: History, sessions: Sessions, path: str) -> str:
-    """The path from the root if it is in a checkout, and otherwise as it is."""
-    lower = path.lower()
-    roots = [root for root in sessions.checkouts if lower.startswith(root.lower() + "/")]
-    if not roots:
-        return path
-    inner = _NESTED_WORKTREE.sub("", path[max(map(len, roots)) + 1 :], count=1)
-    return history.known(inner) or inner
+def _owned(copies: list[CallRecord]) -> CallRecord:
+    """A call belongs to the first file that has it, but its result may be only in a copy."""
+    owner = copies[0]
+    ended = owner if owner.ended_at else next((copy for copy in copies if copy.ended_at), owner)
+    return (
+        owner
+        if ended is owner
+        else replace(ended, session_id=owner.session_id, source=owner.source)
+    )
+
+
+def _driver(
+    call: CallRecord, spawners: dict[str, CallRecord], owners: Owners, prompts: Prompts
+) -> tuple[str | None, str]:
+    """The prompt behind a call, and how that is known."""
+    for _ in range(_MAX_DEPTH):  # a subagent's chain goes on from the call that spawned it
+        if call.prompt_id or call.agent_id not in spawners:
+            break
+        call = spawners[call.agent_id]
+    if call.prompt_id in prompts.ids:
+        return call.prompt_id, call.prompt_rule or "parent-chain"
+    if call.prompt_rule == "time":  # a firehose has no chain at all
+        return prompts.last_before(call.session_id, call.at), "time"
+    # No call spawned it, as while a subagent runs, or in Codex.
+    parent_id = owners.sessions[call.session_id].parent_id
+    if call.agent_id or parent_id:
+        return prompts.last_before(parent_id or call.session_id, call.at), "parent-session"
+    return None, ""
+
+
+def _root_of(key: str, owners: Owners, prompts: Prompts) -> str:
+    """The session that a person started, for one that Codex spawned from it."""
+    for _ in range(_MAX_DEPTH):
+        parent_id = owners.sessions[key].parent_id
+        if parent_id not in owners.sessions or key in prompts.by_session:
+            break
+        key = parent_id
+    return Session.id_of(key)

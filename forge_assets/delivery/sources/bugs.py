@@ -77,4 +77,5 @@ SOURCE = Source(
     doc="The bug registry, with a version for each change.",
     tables=(BugVersion,),
     find=files_in(".forge/bugs", {"*.json": each_record(_bug)}),
+    module=__name__,
 )

@@ -11,4 +11,5 @@ SOURCE = Source(
     doc="Cost samples in the open log format.",
     tables=(CostRecord,),
     find=files_in(".forge/cost", {"*.json": _read, "*.jsonl": _read}),
+    module=__name__,
 )

@@ -7,9 +7,13 @@ from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, files_in
 
 
-def _report(record: Record) -> Iterator[DriftReport]:
+class DriftRecord(DriftReport):
+    """A report as the archive holds it."""
+
+
+def _report(record: Record) -> Iterator[DriftRecord]:
     violations = record.get("violations")
-    yield DriftReport(
+    yield DriftRecord(
         required(record.time("timestamp"), "timestamp"),
         required(record.number("score", high=100), "score"),
         len(violations) if isinstance(violations, list) else None,
@@ -22,6 +26,7 @@ _read = each_record(_report, may_be_empty=True)
 SOURCE = Source(
     name="drift",
     doc="Drift scores.",
-    tables=(DriftReport,),
+    tables=(DriftRecord,),
     find=files_in(".forge", {"drift-history.json": _read, "drift-history.jsonl": _read}),
+    module=__name__,
 )

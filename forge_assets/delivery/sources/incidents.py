@@ -39,4 +39,5 @@ SOURCE = Source(
     doc="Production incidents, with a version for their resolution.",
     tables=(IncidentVersion,),
     find=files_in(".forge", {"incidents.jsonl": each_record(_incident, may_be_empty=True)}),
+    module=__name__,
 )

@@ -118,4 +118,6 @@ SOURCE = Source(
     doc="Cost history, model performance and postmortems, which outlive pruned runs.",
     tables=(CostEntry, PerformanceEntry, Postmortem),
     find=_find,
+    module=__name__,
+    steady=True,
 )

@@ -60,7 +60,7 @@ class Plan(Row):
         return plan_name(self.path)
 
 
-def parse_plan(path: str, text: str, kind: type[Plan] = Plan) -> Plan | None:
+def parse_plan(path: str, text: str) -> Plan | None:
     parts = sections(text)
     slices = list(_slices(parts))
     if not slices:
@@ -75,7 +75,7 @@ def parse_plan(path: str, text: str, kind: type[Plan] = Plan) -> Plan | None:
     ]
     cites = sorted(set(_CITATION.findall(text)))[:100]
     state = status and preview(status[1], 200)
-    return kind(path, preview(title, 300), state, scope, slices, plan_statements(parts), cites)
+    return Plan(path, preview(title, 300), state, scope, slices, plan_statements(parts), cites)
 
 
 def _slices(parts: list[Section]) -> Iterator[PlannedSlice]:
@@ -184,6 +184,5 @@ SOURCE = Source(
     doc="Plans and their slices. A deleted plan stays as history.",
     tables=(Plan,),
     find=_find,
-    shared_above=500_000,
-    version=2,
+    module=__name__,
 )

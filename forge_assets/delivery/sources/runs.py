@@ -74,4 +74,7 @@ SOURCE = Source(
             "*.jsonl": read_open_events,
         },
     ),
+    module=__name__,
+    steady=True,
+    folder=".forge/runs/",
 )

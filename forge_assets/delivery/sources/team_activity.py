@@ -28,4 +28,6 @@ SOURCE = Source(
     doc="Who ran what: one record per finished run, kept after the run is pruned.",
     tables=(RunRecord,),
     find=files_in(".forge", {"team-activity.jsonl": each_record(_activity, may_be_empty=True)}),
+    module=__name__,
+    folder=".forge/team-activity",
 )

@@ -11,6 +11,10 @@ from forge_assets.engine.source import BadRecordError, Source, files_in
 from forge_assets.model.table import Row
 
 
+class ProbeRecord(ModelProbe):
+    """A probe as the archive holds it."""
+
+
 class MetaBugReport(MetaBug):
     """One filing. Plan Forge files the same issue again each time that it recurs."""
 
@@ -28,12 +32,14 @@ def _tool_call(record: Record) -> Iterator[Row]:
         yield from _meta_bug(record)
 
 
-def _probes(call: Record) -> Iterator[ModelProbe]:
+def _probes(call: Record) -> Iterator[ProbeRecord]:
     at = required(call.time("timestamp"), "timestamp")
     for entry in _whole_objects(call):
         model, status = entry.text("model"), entry.word("status")
         if model and status in ("available", "unavailable"):
-            yield ModelProbe(model, at, status == "available", entry.text("reason"), call.file.name)
+            yield ProbeRecord(
+                model, at, status == "available", entry.text("reason"), call.file.name
+            )
 
 
 def _meta_bug(call: Record) -> Iterator[MetaBugReport]:
@@ -64,8 +70,9 @@ def _whole_objects(call: Record) -> Iterator[Record]:
 SOURCE = Source(
     name="tool_calls",
     doc="Model availability and meta-bugs, from Plan Forge's tool call log.",
-    tables=(ModelProbe, MetaBugReport),
+    tables=(ProbeRecord, MetaBugReport),
     find=files_in(
         ".forge/telemetry", {"tool-calls.jsonl": each_record(_tool_call, may_be_empty=True)}
     ),
+    module=__name__,
 )

@@ -31,4 +31,6 @@ SOURCE = Source(
     doc="The worker's note on each passed slice, and open-format event logs.",
     tables=(Trajectory, RunRecord, SliceRecord, AttemptRecord),
     find=files_in(".forge/trajectories", {"*/slice-*.md": _read_note, "*.jsonl": read_open_events}),
+    module=__name__,
+    folder=".forge/trajectories/",
 )

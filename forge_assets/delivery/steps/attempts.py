@@ -17,7 +17,7 @@ def real_model(name: str | None) -> str | None:
 
 
 class AttemptLogs:
-    def __init__(self, records: Iterable[AttemptRecord]) -> None:
+    def __init__(self, records: list[AttemptRecord]) -> None:
         self._records: dict[tuple[str, str], list[AttemptRecord]] = defaultdict(list)
         for record in records:
             record.model = real_model(record.model)

@@ -1,15 +1,16 @@
-"""Ties bugs to the commits that fixed them and to the incidents that they caused."""
+"""Ties bugs to the commits that fixed them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from forge_assets.code.history import History
+from forge_assets.code.tables import Commit
 from forge_assets.delivery.steps.bugs import LinkedBug
-from forge_assets.delivery.steps.incidents import LinkedIncident
-from forge_assets.delivery.steps.outline import Catalog
+from forge_assets.delivery.steps.outline import Outline
 from forge_assets.delivery.steps.slice_commits import SliceCommits
-from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.edges import Edge, link
 
 _FIXES = re.compile(r"\b(?:(?:hot|bug)?fix|clos|resolv|repair)(?:e[sd]?|s|ing)?\b", re.I)
 _MAY_FIX = re.compile("fix|clos|resolv|repair")  # several times as quick
@@ -34,36 +35,40 @@ class BugFinder:
                 yield self._by_id[name]
 
 
-def link_fixes(catalog: Catalog, bugs: list[LinkedBug], commits: SliceCommits) -> None:
-    graph, history, finder = catalog.graph, catalog.history, BugFinder(bugs)
+@step(adds=(Edge,))
+def bug_fixes(
+    bugs: list[LinkedBug], history: History, outline: Outline, commits: SliceCommits
+) -> Rows:
+    """The commits that fixed each bug."""
+    for bug, sha, at, rule, confidence in _fixes(bugs, history, outline, commits) if bugs else ():
+        # Ids are reused across clones, so an older commit means another bug, unless it is named.
+        if confidence == 1 or at >= bug.version.discovered_at - _CLOCK_SKEW:
+            yield link(bug.node.id, "fixed_by", Commit.id_of(sha), at, rule, confidence)
 
-    def fixed_by(
-        bug: LinkedBug, commit_id: str, at: datetime, rule: str, confidence: float
-    ) -> None:
-        if at >= bug.version.discovered_at - _CLOCK_SKEW:  # ids are reused across clones
-            graph.link(bug.node.id, "fixed_by", commit_id, at, rule, confidence)
 
+def _fixes(
+    bugs: list[LinkedBug], history: History, outline: Outline, commits: SliceCommits
+) -> Iterator[tuple[LinkedBug, str, datetime, str, float]]:
+    finder = BugFinder(bugs)
     reverted = {sha for commit in history.commits for sha in _REVERTS.findall(commit.body)}
-    for commit in history.commits if bugs else ():
+    for commit in history.commits:
         message = f"{commit.subject}\n{commit.body}"
         if _MAY_FIX.search(message.lower()) and not _NOT_A_FIX.match(commit.subject):
             for clause in _fix_clauses(message) if commit.sha not in reverted else ():
-                for bug in finder.named_in(clause):
-                    fixed_by(bug, f"Commit:{commit.sha}", commit.authored_at, "message", 0.9)
-    for piece in (piece for slices in catalog.slices.values() for piece in slices.values()):
+                yield from (
+                    (bug, commit.sha, commit.authored_at, "message", 0.9)
+                    for bug in finder.named_in(clause)
+                )
+    for piece in outline.all_slices():
         for bug in finder.named_in(piece.title) if _FIXES.search(piece.title) else ():
-            for commit_id, at in commits.by_slice[piece.id].items():
-                fixed_by(bug, commit_id, at, "slice-title", 0.8)
+            yield from ((bug, *made, "slice-title", 0.8) for made in commits.of(piece.id).items())
     for bug in bugs:
         notes = [step.note for step in bug.version.history if step.status == "fixed" and step.note]
         for noted in filter(None, map(history.find_commit, _SHA.findall(" ".join(notes)))):
-            graph.link(
-                bug.node.id, "fixed_by", f"Commit:{noted.sha}", noted.authored_at, "status-note"
-            )
-        for phase in catalog.named(bug.version.fix_plan) if bug.version.fix_plan else ():
-            for piece in catalog.slices[phase.id].values():
-                for commit_id, at in commits.by_slice[piece.id].items():
-                    fixed_by(bug, commit_id, at, "fix-plan", 0.7)
+            yield bug, noted.sha, noted.authored_at, "status-note", 1.0
+        for phase in outline.named(bug.version.fix_plan) if bug.version.fix_plan else ():
+            for piece in outline.slices[phase.id].values():
+                yield from ((bug, *made, "fix-plan", 0.7) for made in commits.of(piece.id).items())
 
 
 def _fix_clauses(message: str) -> Iterator[str]:
@@ -71,28 +76,3 @@ def _fix_clauses(message: str) -> Iterator[str]:
         fixes = _MAY_FIX.search(clause.lower()) and _FIXES.search(clause)
         if fixes and not _DENIAL.search(clause, 0, fixes.start()):
             yield clause
-
-
-def link_causes(catalog: Catalog, bugs: list[LinkedBug], incidents: list[LinkedIncident]) -> None:
-    finder = BugFinder(bugs)
-    by_file: dict[str, list[LinkedBug]] = defaultdict(list)
-    for bug in bugs:
-        for file_id in bug.file_ids:
-            by_file[file_id].append(bug)
-    for incident in incidents:
-        at = incident.version.captured_at
-        named = list(finder.named_in(incident.version.description or ""))
-        for bug in named:
-            known_at = max(at, bug.version.discovered_at)
-            catalog.graph.link(bug.node.id, "found", incident.node.id, known_at, "description")
-        for file_id in [] if named else sorted(incident.file_ids):
-            for bug in by_file[file_id]:
-                if bug.version.discovered_at <= at and not _closed_by(bug, at):
-                    catalog.graph.link(
-                        bug.node.id, "found", incident.node.id, at, "shared-file", 0.4
-                    )
-
-
-def _closed_by(bug: LinkedBug, at: datetime) -> bool:
-    closed = bug.node.status in RESOLVED_BUG_STATUSES
-    return closed and (bug.node.resolved_at is None or bug.node.resolved_at <= at)

@@ -1,57 +1,69 @@
 """Bugs: their status over time, their files, and the slice that raised them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
-from forge_assets.delivery.sources.bugs import BugVersion
-from forge_assets.delivery.steps.outline import Catalog
+from forge_assets.code.files import FileMention, FileNames, file_link
+from forge_assets.delivery.sources.bugs import SOURCE, BugVersion
+from forge_assets.delivery.steps.outline import Outline
 from forge_assets.delivery.steps.stack_traces import frames
 from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES, Bug
-from forge_assets.graph.builder import GraphBuilder
+from forge_assets.engine.source import ReadFile
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.bookkeeping import Notice, Reject, StatusChange, statuses
+from forge_assets.model.edges import Edge, link
 from forge_assets.model.paths import slice_key
+from forge_assets.model.table import Node, Row
 from forge_assets.model.text import one_line
 
 
-@dataclass(frozen=True)
-class LinkedBug:
+class LinkedBug(Row):
+    """A bug, with what other steps link it by."""
+
+    table = "linked_bugs"
     node: Bug
     version: BugVersion
-    file_ids: set[str]
+    file_ids: list[str]
 
 
-def link_bugs(catalog: Catalog) -> list[LinkedBug]:
+@step(writes=(LinkedBug,), adds=(Bug, Edge, FileMention, StatusChange, Reject, Notice))
+def linked_bugs(
+    records: list[BugVersion],
+    files: Annotated[list[ReadFile], SOURCE],
+    outline: Outline,
+    names: FileNames,
+) -> Rows:
+    present = {file.name for file in files}
     by_id: dict[str, list[BugVersion]] = defaultdict(list)
-    for version in sorted(catalog.graph.read(BugVersion), key=lambda version: version.updated_at):
+    for version in sorted(records, key=lambda version: version.updated_at):
         by_id[version.bug_id].append(version)
-    return [_link_bug(catalog, _one_bug(catalog.graph, by_id[i])) for i in sorted(by_id)]
+    for _, versions in sorted(by_id.items()):
+        # Ids are counted per clone, so two bugs can share one. The latest that exists keeps it.
+        current, kept = max(reversed(versions), key=lambda version: version.source in present), []
+        for version in versions:
+            if (version.fingerprint or version.discovered_at) == (
+                current.fingerprint or current.discovered_at
+            ):
+                kept.append(version)
+            elif version.source != current.source and version.source in present:
+                yield Reject(version.source, None, f"its id collides with {current.source}")
+            elif version.fingerprint:
+                yield Notice(
+                    version.source, "An earlier bug had this id. It is kept in the archive."
+                )
+        yield from _bug(kept, outline, names)
 
 
-def _one_bug(graph: GraphBuilder, versions: list[BugVersion]) -> list[BugVersion]:
-    """Ids are counted per clone, so two bugs can share one. The latest that exists keeps it."""
-    current = max(reversed(versions), key=lambda version: version.source in graph.present)
-    kept = []
-    for version in versions:
-        if (version.fingerprint or version.discovered_at) == (
-            current.fingerprint or current.discovered_at
-        ):
-            kept.append(version)
-        elif version.source != current.source and version.source in graph.present:
-            graph.reject(version.source, f"its id collides with {current.source}")
-        elif version.fingerprint:
-            graph.notice(version.source, "An earlier bug had this id. It is kept in the archive.")
-    return kept
-
-
-def _link_bug(catalog: Catalog, versions: list[BugVersion]) -> LinkedBug:
-    graph, bug = catalog.graph, versions[-1]
+def _bug(versions: list[BugVersion], outline: Outline, names: FileNames) -> Rows:
+    bug = versions[-1]
     timeline = _timeline(versions)
     closings: list[datetime] = []
     for at, status in timeline:
         closings = [*closings, at] if status in RESOLVED_BUG_STATUSES else []
     trace = list(frames(bug.stack_trace or ""))
     node = Bug(
-        id=f"Bug:{bug.bug_id}",
+        id=Bug.id_of(bug.bug_id),
         name=bug.bug_id,
         title=one_line(bug.title or bug.message or bug.bug_id),
         occurred_at=bug.discovered_at,
@@ -63,16 +75,10 @@ def _link_bug(catalog: Catalog, versions: list[BugVersion]) -> LinkedBug:
         symbol=trace[0][1] if trace else None,
         resolved_at=next((at for at in closings if at > bug.discovered_at), None),
     )
-    graph.statuses(graph.add(node).id, timeline)
-    _link_origin(catalog, node, bug)
-    if bug.files:
-        file_ids = link_affected(catalog, node.id, bug.files, bug.discovered_at, bug.source)
-    else:
-        paths = [path for path, _ in trace]
-        file_ids = link_affected(
-            catalog, node.id, paths, bug.discovered_at, bug.source, stated=False
-        )
-    return LinkedBug(node, bug, file_ids)
+    paths = bug.files or [path for path, _ in trace]
+    affects = list(affected(node, paths, names, stated=bool(bug.files)))
+    yield from (node, *statuses(node.id, timeline), *affects, *_origin(node, bug, outline))
+    yield LinkedBug(node, bug, [row.dst for row in affects if isinstance(row, Edge)])
 
 
 def _timeline(versions: list[BugVersion]) -> list[tuple[datetime, str]]:
@@ -84,35 +90,29 @@ def _timeline(versions: list[BugVersion]) -> list[tuple[datetime, str]]:
     return [(bug.discovered_at, "open"), *changes, (last, bug.status)]
 
 
-def _link_origin(catalog: Catalog, node: Bug, bug: BugVersion) -> None:
+def _origin(node: Bug, bug: BugVersion, outline: Outline) -> Rows:
     if not (bug.plan and bug.slice_id):
         return
     key = slice_key(bug.slice_id.lower().removeprefix("slice").strip(" -#:"))
     found = [
-        piece for phase in catalog.named(bug.plan) if (piece := catalog.slices[phase.id].get(key))
+        piece for phase in outline.named(bug.plan) if (piece := outline.slices[phase.id].get(key))
     ]
     if len(found) == 1:
-        catalog.graph.link(found[0].id, "found", node.id, node.occurred_at, "slice-ref")
+        yield link(found[0].id, "found", node.id, node.occurred_at, "slice-ref")
     else:
-        catalog.graph.notice(
-            bug.source, f"Its slice, {bug.plan}:{bug.slice_id}, resolves to nothing."
-        )
+        yield Notice(bug.source, f"Its slice, {bug.plan}:{bug.slice_id}, resolves to nothing.")
 
 
-def link_affected(
-    catalog: Catalog,
-    node_id: str,
-    logged: list[str],
-    at: datetime,
-    source: str,
-    stated: bool = True,
-) -> set[str]:
-    history, file_ids = catalog.history, set()
+def affected(node: Node, logged: list[str], names: FileNames, stated: bool = True) -> Rows:
     rule, confidence = ("listed-files", 1.0) if stated else ("stack-trace", 0.7)
     for entry in logged:
-        if path := history.settle(entry):
-            file_ids.add(file_id := history.file_id(path, at, source))
-            catalog.graph.link(node_id, "affects", file_id, at, rule, confidence)
+        if path := names.settle(entry):
+            yield from file_link(
+                node.id,
+                "affects",
+                FileMention(path, node.occurred_at, node.source),
+                rule,
+                confidence,
+            )
         elif stated:
-            catalog.graph.notice(source, f"The file {entry} is not in the project.")
-    return file_ids
+            yield Notice(node.source, f"The file {entry} is not in the project.")

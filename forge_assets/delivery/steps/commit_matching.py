@@ -9,11 +9,13 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from forge_assets.code.git_log import GitCommit
-from forge_assets.delivery.steps.commit_messages import Claim, claims
-from forge_assets.delivery.steps.outline import Catalog
-from forge_assets.delivery.steps.runs import Outcome
-from forge_assets.delivery.tables import Phase, Slice
-from forge_assets.model.paths import covers
+from forge_assets.code.history import History
+from forge_assets.delivery.steps.commit_messages import Claim, Claims
+from forge_assets.delivery.steps.outline import Outline, PhaseOutline, SliceOutline
+from forge_assets.delivery.steps.plans import is_plan_path
+from forge_assets.delivery.tables import Execution
+from forge_assets.model.paths import covers, plan_name
+from forge_assets.model.settings import Settings
 
 SAME_WORK = timedelta(minutes=10)
 ACTIVE = timedelta(days=1)
@@ -28,36 +30,38 @@ _FILLER = frozenset(
 
 @dataclass(frozen=True)
 class Match:
-    piece: Slice
+    piece: SliceOutline
     commit: GitCommit
     rule: str
     confidence: float
 
 
 class CommitMatcher:
-    def __init__(self, catalog: Catalog, outcomes: list[Outcome]) -> None:
-        self.catalog = catalog
-        self._phases = {phase.id: phase for phase in catalog.phases.values()}
-        self._by_title: dict[tuple[str, str], list[Slice]] = defaultdict(list)
-        self._by_key: dict[str, list[Slice]] = defaultdict(list)
+    def __init__(
+        self, outline: Outline, history: History, executions: list[Execution], settings: Settings
+    ) -> None:
+        self._outline, self._settings = outline, settings
+        self._phases = {phase.id: phase for phase in outline.phases.values()}
+        self._by_title: dict[tuple[str, str], list[SliceOutline]] = defaultdict(list)
+        self._by_key: dict[str, list[SliceOutline]] = defaultdict(list)
         self._passes: dict[str, list[datetime]] = defaultdict(list)
         self._activity: dict[str, list[datetime]] = defaultdict(list)
         for phase in self._phases.values():
-            for key, piece in catalog.slices[phase.id].items():
+            for key, piece in outline.slices[phase.id].items():
                 self._by_key[key].append(piece)
                 self._by_title[key, _plain(piece.title)[:_TITLE_START]].append(piece)
-            for commit in catalog.history.touches.get(phase.path or "", []):
+            for commit in history.touches.get(phase.path or "", []):
                 insort(self._activity[phase.id], commit.authored_at)
-        for outcome in outcomes:
-            insort(self._activity[outcome.piece.phase_id], outcome.execution.occurred_at)
-            if outcome.execution.status == "passed":
-                self._passes[outcome.piece.id].append(outcome.execution.occurred_at)
+        for execution in executions:
+            insort(self._activity[execution.phase_id], execution.occurred_at)
+            if execution.status == "passed":
+                self._passes[execution.slice_id].append(execution.occurred_at)
 
-    def matches(self, commits: list[GitCommit]) -> Iterator[Match]:
+    def matches(self, commits: list[GitCommit], claims: Claims) -> Iterator[Match]:
         """Plain cases go first: they show when each plan was being worked on."""
         unclear = []
         for commit in commits:
-            for claim in claims(commit):
+            for claim in claims.by_sha.get(commit.sha, ()):
                 if self._only_edits_plans(commit):
                     break
                 if plain := self._plain_case(commit, claim):
@@ -71,9 +75,14 @@ class CommitMatcher:
 
     def _only_edits_plans(self, commit: GitCommit) -> bool:
         paths = [change.path for change in commit.changes]
-        return bool(paths) and all(self.catalog.is_plan_file(path) for path in paths)
+        return bool(paths) and all(
+            is_plan_path(path, self._settings) and self._outline.named(plan_name(path))
+            for path in paths
+        )
 
-    def _plain_case(self, commit: GitCommit, claim: Claim) -> tuple[Slice, str, float] | None:
+    def _plain_case(
+        self, commit: GitCommit, claim: Claim
+    ) -> tuple[SliceOutline, str, float] | None:
         title = _plain(claim.text)
         same_title = [
             piece
@@ -94,25 +103,25 @@ class CommitMatcher:
             return same_title[0], "message-title", 0.9
         return None
 
-    def _named(self, claim: Claim) -> list[Slice] | None:
+    def _named(self, claim: Claim) -> list[SliceOutline] | None:
         """The slices of the phase that the claim names. None if it names no phase."""
         if claim.phase is None:
             return None
-        phases = self.catalog.named(claim.phase) or self._by_name_start(claim.phase)
+        phases = self._outline.named(claim.phase) or self._by_name_start(claim.phase)
         if not phases and not claim.phase[0].isdigit():  # just the word "phase" in a sentence
             return None
-        found = (self.catalog.slices[phase.id].get(claim.slice_keys[0]) for phase in phases)
+        found = (self._outline.slices[phase.id].get(claim.slice_keys[0]) for phase in phases)
         return [piece for piece in found if piece]
 
-    def _by_name_start(self, name: str) -> list[Phase]:
+    def _by_name_start(self, name: str) -> list[PhaseOutline]:
         start = f"phase-{name}-".lower()
         return [
-            phase for plan, phase in self.catalog.phases.items() if f"{plan}-".startswith(start)
+            phase for plan, phase in self._outline.phases.items() if f"{plan}-".startswith(start)
         ]
 
-    def _best(self, commit: GitCommit, claim: Claim) -> Slice | None:
+    def _best(self, commit: GitCommit, claim: Claim) -> SliceOutline | None:
         named = self._named(claim)
-        if named == [] and claim.phase and not self.catalog.named(claim.phase):
+        if named == [] and claim.phase and not self._outline.named(claim.phase):
             return None  # its plan is gone, and another plan's slice would be wrong
         candidates = named or self._by_key.get(claim.slice_keys[0], [])
         scored = sorted(
@@ -123,7 +132,7 @@ class CommitMatcher:
         enough = 0 if named else ENOUGH if claim.is_explicit else 1.5 * ENOUGH
         return scored[0][2] if scores[0] > enough and scores[0] - scores[1] >= MARGIN else None
 
-    def _score(self, commit: GitCommit, claim: Claim, piece: Slice) -> float:
+    def _score(self, commit: GitCommit, claim: Claim, piece: SliceOutline) -> float:
         said, title = _words(claim.text), _words(piece.title)
         plan = _words(self._phases[piece.phase_id].plan)
         score = 2 * len(said & title) / max(min(len(said), len(title)), 2)
@@ -142,9 +151,9 @@ class CommitMatcher:
             (abs(t - at) for t in times[max(index - 1, 0) : index + 1]), default=timedelta.max
         )
 
-    def _scope_overlap(self, commit: GitCommit, piece: Slice) -> float:
+    def _scope_overlap(self, commit: GitCommit, piece: SliceOutline) -> float:
         """The share of the slice's declared scope that the commit changed."""
-        planned = self.catalog.planned.get(piece.id)
+        planned = piece.planned
         if not planned or not planned.scope:
             return 0
         paths = [change.path for change in commit.changes[:200]]
@@ -154,9 +163,9 @@ class CommitMatcher:
         )
 
     def _with_siblings(
-        self, commit: GitCommit, claim: Claim, first: Slice, rule: str, confidence: float
+        self, commit: GitCommit, claim: Claim, first: SliceOutline, rule: str, confidence: float
     ) -> Iterator[Match]:
-        siblings = self.catalog.slices[first.phase_id]
+        siblings = self._outline.slices[first.phase_id]
         if claim.is_squashed:
             rule, confidence = "squashed-message", min(confidence, 0.8)
         for key in claim.slice_keys:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from forge_assets.code.git_log import GitCommit
+from forge_assets.code.history import History
 from forge_assets.model.paths import slice_key
 
 _ID = r"\d{1,4}(?:\.\d{1,3})*[a-z]?(?![a-z\d])"
@@ -36,7 +37,14 @@ class Claim:
     is_squashed: bool
 
 
-def claims(commit: GitCommit) -> Iterator[Claim]:
+class Claims:
+    """The claims of each commit that makes any."""
+
+    def __init__(self, history: History) -> None:
+        self.by_sha = {c.sha: found for c in history.commits if (found := list(_claims(c)))}
+
+
+def _claims(commit: GitCommit) -> Iterator[Claim]:
     if len(commit.parents) > 1 or _NOT_WORK.match(commit.subject):
         return
     first_line = commit.body.partition("\n")[0]

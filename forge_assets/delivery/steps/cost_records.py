@@ -1,27 +1,30 @@
 """Joins the open format's cost samples to runs. A cost that an event gave is not added again."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 
 from forge_assets.delivery.sources.open_log import CostRecord
 from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.steps.run_facts import RunFacts, merged, unnamed_run
-from forge_assets.graph.builder import GraphBuilder
+from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.paths import slice_key
 
 NEAR = timedelta(hours=6)
 """How far in time a sample with no run id may be from the run that it is about."""
 
 
-def join_cost_records(graph: GraphBuilder, by_plan: dict[str, list[RunFacts]]) -> None:
+def join_cost_records(
+    records: list[CostRecord], by_plan: dict[str, list[RunFacts]]
+) -> Iterator[Notice]:
     by_id = {run.id: run for runs in by_plan.values() for run in runs}
     sampled: set[tuple[str, str]] = set()
-    for record in sorted(graph.read(CostRecord), key=lambda record: record.at):
+    for record in sorted(records, key=lambda record: record.at):
         plan = record.plan or ""
         runs = by_plan[plan.lower()]
         run = by_id.get(record.run_id) if record.run_id else _nearest(record, runs)
         if run is None and not plan:
-            graph.notice(
+            yield Notice(
                 record.source, f"The run {record.run_id} resolves to nothing. Give a plan."
             )
             continue

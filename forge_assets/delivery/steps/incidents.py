@@ -1,36 +1,37 @@
-"""Incidents, and the files that they affect."""
+"""Incidents, the files that they affect, and the bugs that caused them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from datetime import datetime
 
+from forge_assets.code.files import FileMention, FileNames
 from forge_assets.delivery.sources.incidents import IncidentVersion
-from forge_assets.delivery.steps.bugs import link_affected
-from forge_assets.delivery.steps.outline import Catalog
-from forge_assets.delivery.tables import Incident
+from forge_assets.delivery.steps.bug_links import BugFinder
+from forge_assets.delivery.steps.bugs import LinkedBug, affected
+from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES, Incident
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.bookkeeping import Notice, Reject, StatusChange, statuses
+from forge_assets.model.edges import Edge, link
 from forge_assets.model.text import one_line
 
 
-@dataclass(frozen=True)
-class LinkedIncident:
-    node: Incident
-    version: IncidentVersion
-    file_ids: set[str]
-
-
-def link_incidents(catalog: Catalog) -> Iterator[LinkedIncident]:
-    graph = catalog.graph
+@step(publishes=(Incident,), adds=(Edge, FileMention, StatusChange, Reject, Notice))
+def incidents(records: list[IncidentVersion], bugs: list[LinkedBug], names: FileNames) -> Rows:
+    finder = BugFinder(bugs)
+    by_file: dict[str, list[LinkedBug]] = defaultdict(list)
+    for bug in bugs:
+        for file_id in bug.file_ids:
+            by_file[file_id].append(bug)
     by_id: dict[str, list[IncidentVersion]] = defaultdict(list)
-    for version in graph.read(IncidentVersion):
+    for version in records:
         by_id[version.incident_id].append(version)
     for incident_id, versions in by_id.items():
         at = versions[0].captured_at
         if versions[-1].captured_at != at:
-            graph.reject(versions[-1].source, f"two incidents have the id {incident_id}")
+            yield Reject(versions[-1].source, None, f"two incidents have the id {incident_id}")
         same = [version for version in versions if version.captured_at == at]
         incident = max(same, key=lambda v: (v.resolved_at is not None, v.resolved_at))
         node = Incident(
-            id=f"Incident:{incident_id}",
+            id=Incident.id_of(incident_id),
             name=incident_id,
             title=one_line(incident.description or incident_id),
             occurred_at=at,
@@ -40,6 +41,22 @@ def link_incidents(catalog: Catalog) -> Iterator[LinkedIncident]:
             resolved_at=incident.resolved_at,
             mttr_ms=incident.mttr_ms,
         )
-        graph.statuses(graph.add(node).id, [(None, "open"), (node.resolved_at, node.status)])
-        file_ids = link_affected(catalog, node.id, incident.files, at, incident.source)
-        yield LinkedIncident(node, incident, file_ids)
+        affects = list(affected(node, incident.files, names))
+        yield from (
+            node,
+            *affects,
+            *statuses(node.id, [(None, "open"), (node.resolved_at, node.status)]),
+        )
+        named = list(finder.named_in(incident.description or ""))
+        for bug in named:
+            yield link(
+                bug.node.id, "found", node.id, max(at, bug.version.discovered_at), "description"
+            )
+        file_ids = [] if named else [row.dst for row in affects if isinstance(row, Edge)]
+        for bug in (bug for file_id in file_ids for bug in by_file[file_id] if _was_open(bug, at)):
+            yield link(bug.node.id, "found", node.id, at, "shared-file", 0.4)
+
+
+def _was_open(bug: LinkedBug, at: datetime) -> bool:
+    closed = bug.node.status in RESOLVED_BUG_STATUSES and (bug.node.resolved_at or at) <= at
+    return bug.version.discovered_at <= at and not closed

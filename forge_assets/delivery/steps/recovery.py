@@ -5,6 +5,7 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 
 from forge_assets.delivery.sources.ledgers import CostEntry, PerformanceEntry, Postmortem
+from forge_assets.delivery.sources.open_log import CostRecord
 from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.steps.cost_records import join_cost_records
@@ -15,8 +16,9 @@ from forge_assets.delivery.steps.run_facts import (
     merged,
     unnamed_run,
 )
-from forge_assets.graph.builder import GraphBuilder
+from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import slice_key
+from forge_assets.model.table import Row
 
 SAME_MOMENT = timedelta(seconds=5)
 SAME_EXECUTION = timedelta(minutes=1)
@@ -26,25 +28,43 @@ DRY_RUN = "dry-run"
 _NOT_A_COMMAND = re.compile(r"worker|unknown|scope-escape|deletion-inversion|\w*error\b", re.I)
 
 
-def all_runs(graph: GraphBuilder) -> list[RunFacts]:
-    """Every real run, oldest first."""
-    by_plan: dict[str, list[RunFacts]] = defaultdict(list)
-    for run in logged_runs(graph):
-        by_plan[run.plan.lower()].append(run)
-    for cost in graph.read(CostEntry):
-        _join_cost(cost, by_plan[cost.plan.lower()])
-    for entry in sorted(graph.read(PerformanceEntry), key=lambda entry: entry.ended_at):
-        _join_performance(entry, by_plan[entry.plan.lower()])
-    for postmortem in graph.read(Postmortem):
-        _join_postmortem(postmortem, by_plan[postmortem.plan.lower()])
-    join_cost_records(graph, by_plan)
-    runs = [run for runs in by_plan.values() for run in runs]
-    for run in runs:
-        real = [result for result in run.results if DRY_RUN not in (result.worker, result.model)]
-        run.dry |= len(real) < len(run.results) and not any(result.status for result in real)
-        run.results = real
-        date_results(run)
-    return sorted((run for run in runs if not run.dry), key=lambda run: (run.started_at, run.id))
+class AllRuns:
+    """Every real run, oldest first, and what could not be placed."""
+
+    def __init__(
+        self,
+        records: list[RunRecord],
+        results: list[SliceRecord],
+        costs: list[CostEntry],
+        performance: list[PerformanceEntry],
+        postmortems: list[Postmortem],
+        samples: list[CostRecord],
+    ) -> None:
+        self.remarks: list[Row] = []
+        by_plan: dict[str, list[RunFacts]] = defaultdict(list)
+        for logged in logged_runs(records, results):
+            if isinstance(logged, Reject):
+                self.remarks.append(logged)
+            else:
+                by_plan[logged.plan.lower()].append(logged)
+        for cost in costs:
+            _join_cost(cost, by_plan[cost.plan.lower()])
+        for entry in sorted(performance, key=lambda entry: entry.ended_at):
+            _join_performance(entry, by_plan[entry.plan.lower()])
+        for postmortem in postmortems:
+            _join_postmortem(postmortem, by_plan[postmortem.plan.lower()])
+        self.remarks += join_cost_records(samples, by_plan)
+        runs = [run for runs in by_plan.values() for run in runs]
+        for run in runs:
+            real = [
+                result for result in run.results if DRY_RUN not in (result.worker, result.model)
+            ]
+            run.dry |= len(real) < len(run.results) and not any(result.status for result in real)
+            run.results = real
+            date_results(run)
+        self.runs = sorted(
+            (run for run in runs if not run.dry), key=lambda run: (run.started_at, run.id)
+        )
 
 
 def _ended_at(moment: datetime, runs: list[RunFacts]) -> RunFacts | None:

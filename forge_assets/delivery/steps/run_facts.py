@@ -10,9 +10,10 @@ from msgspec.structs import astuple
 
 from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
-from forge_assets.graph.builder import GraphBuilder, R, earliest
+from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import slice_key
-from forge_assets.model.times import parse_time, run_stamp
+from forge_assets.model.table import R
+from forge_assets.model.times import earliest, parse_time, run_stamp
 
 # The most trusted origin first.
 _RUN_ORIGINS = ("summary", "end-event", "start", "start-event", "index", "activity", "abort-event")
@@ -46,29 +47,29 @@ def merged(rows: Sequence[R]) -> R:
     return type(rows[0])(*values)
 
 
-def logged_runs(graph: GraphBuilder) -> list[RunFacts]:
+def logged_runs(
+    run_records: list[RunRecord], slice_records: list[SliceRecord]
+) -> list[RunFacts | Reject]:
     """Every run that some record gives an id."""
     records: dict[str, list[RunRecord]] = defaultdict(list)
     results: dict[str, list[SliceRecord]] = defaultdict(list)
-    for record in graph.read(RunRecord):
+    for record in run_records:
         records[record.run_id].append(record)
-    for result in graph.read(SliceRecord):
+    for result in slice_records:
         results[result.run_id].append(result)
-    runs = (_run(graph, i, records[i], results[i]) for i in sorted({*records, *results}))
-    return [run for run in runs if run]
+    return [_run(i, records[i], results[i]) for i in sorted({*records, *results})]
 
 
-def _run(
-    graph: GraphBuilder, run_id: str, records: list[RunRecord], results: list[SliceRecord]
-) -> RunFacts | None:
+def _run(run_id: str, records: list[RunRecord], results: list[SliceRecord]) -> RunFacts | Reject:
     records.sort(key=lambda record: _rank(record.origin, _RUN_ORIGINS))
     record = merged(records or [RunRecord(run_id, "", results[0].source)])
     stamp = _STAMP.fullmatch(run_id)
     started_at = record.started_at or _stamp_time(stamp)
     started_at = started_at or earliest(record.ended_at, *(result.at for result in results))
     if started_at is None:
-        graph.reject(record.source, "the run has no time in its records or its folder's name")
-        return None
+        return Reject(
+            record.source, None, "the run has no time in its records or its folder's name"
+        )
     return RunFacts(
         run_id,
         plan=record.plan or (stamp[5] if stamp else run_id),

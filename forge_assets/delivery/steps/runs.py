@@ -2,133 +2,174 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from datetime import datetime
 
-from forge_assets.delivery.sources.slice_logs import AttemptRecord
+from forge_assets.code.files import FileMention, FileNames, file_link
+from forge_assets.code.tables import File
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.steps.attempts import AttemptLogs, real_model
-from forge_assets.delivery.steps.outline import Catalog
-from forge_assets.delivery.steps.recovery import all_runs
+from forge_assets.delivery.steps.outline import OutlineDraft, PhaseOutline, SliceOutline
+from forge_assets.delivery.steps.plans import CurrentPlan, RenamedPlan
+from forge_assets.delivery.steps.recovery import AllRuns
 from forge_assets.delivery.steps.run_facts import RunFacts
 from forge_assets.delivery.steps.slice_files import touched_files
-from forge_assets.delivery.tables import CostSample, Execution, Phase, Run, RunStatus, Slice
-from forge_assets.graph.builder import GraphBuilder, earliest, latest
+from forge_assets.delivery.tables import Attempt, CostSample, Execution, Run, RunStatus
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.bookkeeping import Notice, Reject, StatusChange, statuses
+from forge_assets.model.edges import Edge, link
+from forge_assets.model.settings import Settings
+from forge_assets.model.table import Row
+from forge_assets.model.times import earliest, latest
 
 ROUNDING_USD = 0.0051
 """A run's recorded total is rounded to cents."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """An execution, with the slice and the record that it came from."""
+class LoggedCommit(Row):
+    """A commit that a run says a slice made."""
 
-    execution: Execution
-    piece: Slice
-    result: SliceRecord
+    table = "logged_commits"
+    slice_id: str
+    sha: str
+    at: datetime
+    source: str
+    absorbed: bool
+    """It was made during the slice, by anyone."""
 
 
-def link_runs(catalog: Catalog) -> list[Outcome]:
-    """Add every run, and return the executions in the order that they ended."""
-    graph = catalog.graph
-    logs = AttemptLogs(graph.read(AttemptRecord))
-    outcomes: list[Outcome] = []
-    for run in all_runs(graph):
-        phase = catalog.phase(run.plan, run.record.source)
-        phase.started_at = earliest(phase.started_at, run.started_at)
+@step(
+    publishes=(Run, Execution, Attempt, CostSample),
+    writes=(PhaseOutline, SliceOutline, LoggedCommit),
+    adds=(Edge, FileMention, StatusChange, Reject, Notice),
+)
+def runs(
+    found: AllRuns,
+    logs: AttemptLogs,
+    plans: list[CurrentPlan],
+    renamed: list[RenamedPlan],
+    names: FileNames,
+    settings: Settings,
+) -> Rows:
+    """Executions, and the commits that they logged, come in the order that they ended."""
+    outline, ended = OutlineDraft(plans, renamed, settings), []
+    yield from found.remarks
+    for run in found.runs:
+        phase = outline.phase(run.plan, run.record.source)
+        phase.first_run_at = earliest(phase.first_run_at, run.started_at)
         if phase.path is None:  # with no plan file, the latest run says what the plan holds
-            phase.slice_count = run.record.plan_size or phase.slice_count
+            phase.size = run.record.plan_size or phase.size
             for number in run.record.slice_order or []:
-                catalog.slice(phase, number, run.record.source)
-        finished = list(_outcomes(catalog, phase, run, logs))
-        cost = _known_sum(s.cost_usd for s in _cost_samples(catalog, phase, run, finished))
-        _add_run(graph, phase, run, [outcome.execution for outcome in finished], cost)
-        outcomes += finished
-    outcomes.sort(key=lambda outcome: outcome.execution.occurred_at)
+                outline.slice(phase, number, run.record.source)
+        executions, spent, repeats = [], [], Counter[str]()
+        for result in run.results:
+            piece = outline.slice(phase, result.slice_id, result.source, result.title)
+            piece.domain = result.domain or piece.domain
+            at, rule = (
+                result.at or run.started_at,
+                "ledger" if result.origin == "ledger" else "run-log",
+            )
+            yield link(piece.id, "executed_by", Run.id_of(run.id), at, rule)
+            if result.status is None:
+                continue
+            scope = (piece.planned.scope or outline.plans[phase.id].scope) if piece.planned else []
+            paths, rule, confidence = touched_files(names, scope, result, at, settings)
+            for path in (paths := sorted(set(paths))):
+                yield from file_link(
+                    piece.id, "touched", FileMention(path, at, result.source), rule, confidence
+                )
+            repeats[piece.id] += 1
+            execution = _execution(
+                run, piece, result, repeats[piece.id], logs.count(run.id, result), paths
+            )
+            yield from logs.attempts(run.id, result, execution)
+            executions.append(execution)
+            ended.append((execution, result))
+            spent.append((piece, result, execution.cost_usd))
+        spent += [
+            (outline.slice(phase, c.slice_id, c.source), c, c.cost_usd) for c in run.loose_costs
+        ]
+        yield from (samples := _cost_samples(run, spent))
+        yield from (link(s.run_id, "produced", s.id, s.occurred_at, "run-log") for s in samples)
+        yield (node := _run(phase, run, executions, _known_sum(s.cost_usd for s in samples)))
+        yield from statuses(node.id, [(None, "unfinished"), (node.ended_at, node.status)])
+    yield from _in_order(ended)
+    yield from (*outline.phases.values(), *outline.all_slices())
+
+
+def _in_order(ended: list[tuple[Execution, SliceRecord]]) -> Rows:
     has_failed = set()
-    for execution in (outcome.execution for outcome in outcomes):
+    for execution, result in sorted(ended, key=lambda pair: pair[0].occurred_at):
         if execution.status == "failed" or execution.attempts > 1:
             has_failed.add(execution.slice_id)
         execution.first_try = execution.slice_id not in has_failed
-    return outcomes
+        yield execution
+        for position, sha in enumerate([result.commit, *(result.absorbed_commits or [])]):
+            if sha:
+                yield LoggedCommit(
+                    execution.slice_id, sha, execution.occurred_at, result.source, position > 0
+                )
 
 
-def _outcomes(
-    catalog: Catalog, phase: Phase, run: RunFacts, logs: AttemptLogs
-) -> Iterable[Outcome]:
-    repeats = Counter[str]()
-    for result in run.results:
-        piece = catalog.slice(phase, result.slice_id, result.source, result.title)
-        piece.domain = result.domain or piece.domain
-        at = result.at or run.started_at
-        rule = "ledger" if result.origin == "ledger" else "run-log"
-        catalog.graph.link(piece.id, "executed_by", f"Run:{run.id}", at, rule)
-        if result.status is None:
-            continue
-        repeats[piece.id] += 1
-        counter = f"#{repeats[piece.id]}" if repeats[piece.id] > 1 else ""
-        used_tokens = result.tokens_in or result.tokens_out or result.premium_requests
-        worker_cost = None if result.cost_usd == 0 and used_tokens else result.cost_usd
-        execution = Execution(
-            id=f"{run.id}:{piece.number}{counter}",
-            run_id=f"Run:{run.id}",
-            slice_id=piece.id,
-            phase_id=phase.id,
-            occurred_at=at,
-            status="passed" if result.status == "passed" else "failed",
-            reason=result.reason if result.status == "failed" else None,
-            attempts=logs.count(run.id, result),
-            first_try=False,
-            worker=result.worker,
-            model=real_model(result.model),
-            complexity=result.complexity or piece.complexity,
-            duration_ms=result.duration_ms,
-            tokens_in=result.tokens_in,
-            tokens_out=result.tokens_out,
-            premium_requests=result.premium_requests,
-            worker_cost_usd=worker_cost,
-            reviewer_cost_usd=result.reviewer_cost_usd,
-            cost_usd=_known_sum([worker_cost, result.reviewer_cost_usd or None]),
-            file_ids=touched_files(catalog, piece, result, at),
-        )
-        for attempt in logs.attempts(run.id, result, execution):
-            catalog.graph.add(attempt)
-        yield Outcome(catalog.graph.add(execution), piece, result)
-
-
-def _add_run(
-    graph: GraphBuilder,
-    phase: Phase,
+def _execution(
     run: RunFacts,
-    executions: list[Execution],
-    cost: float | None,
-) -> None:
+    piece: SliceOutline,
+    result: SliceRecord,
+    repeat: int,
+    attempts: int,
+    paths: list[str],
+) -> Execution:
+    used_tokens = result.tokens_in or result.tokens_out or result.premium_requests
+    worker_cost = None if result.cost_usd == 0 and used_tokens else result.cost_usd
+    return Execution(
+        id=f"{run.id}:{piece.number}" + (f"#{repeat}" if repeat > 1 else ""),
+        run_id=Run.id_of(run.id),
+        slice_id=piece.id,
+        phase_id=piece.phase_id,
+        occurred_at=result.at or run.started_at,
+        status="passed" if result.status == "passed" else "failed",
+        reason=result.reason if result.status == "failed" else None,
+        attempts=attempts,
+        first_try=False,
+        worker=result.worker,
+        model=real_model(result.model),
+        complexity=result.complexity or piece.complexity,
+        duration_ms=result.duration_ms,
+        tokens_in=result.tokens_in,
+        tokens_out=result.tokens_out,
+        premium_requests=result.premium_requests,
+        worker_cost_usd=worker_cost,
+        reviewer_cost_usd=result.reviewer_cost_usd,
+        cost_usd=_known_sum([worker_cost, result.reviewer_cost_usd or None]),
+        file_ids=[*map(File.id_of, paths)],
+    )
+
+
+def _run(
+    phase: PhaseOutline, run: RunFacts, executions: list[Execution], cost: float | None
+) -> Run:
     record = run.record
     slices_run = max(len(executions), run.slices_run)
     unpriced = slices_run - sum(execution.worker_cost_usd is not None for execution in executions)
     if record.cost_usd and record.cost_usd > (cost or 0) + ROUNDING_USD:
         cost, unpriced = record.cost_usd, 0  # the total holds what the slices no longer show
     workers = Counter(execution.worker for execution in executions if execution.worker)
-    status = _status(run, executions)
-    last_sign = latest(run.started_at, record.ended_at, *(e.occurred_at for e in executions))
-    node = Run(
-        id=f"Run:{run.id}",
+    return Run(
+        id=Run.id_of(run.id),
         name=run.id,
         title=f"Run of {phase.plan}",
         occurred_at=run.started_at,
         source=record.source,
         phase_id=phase.id,
-        status=status,
+        status=_status(run, executions),
         operator=record.operator,
         worker=max(sorted(workers), key=workers.__getitem__, default=None),
         recovered=run.recovered,
-        ended_at=last_sign,
+        ended_at=latest(run.started_at, record.ended_at, *(e.occurred_at for e in executions)),
         slices_run=slices_run + len({sample.slice_id for sample in run.loose_costs}),
         unpriced_slices=unpriced,
         duration_ms=record.duration_ms or sum(e.duration_ms or 0 for e in executions) or None,
         cost_usd=cost,
     )
-    graph.add(node)
-    graph.statuses(node.id, [(None, "unfinished"), (last_sign, status)])
 
 
 def _status(run: RunFacts, executions: list[Execution]) -> RunStatus:
@@ -141,27 +182,22 @@ def _status(run: RunFacts, executions: list[Execution]) -> RunStatus:
 
 
 def _cost_samples(
-    catalog: Catalog, phase: Phase, run: RunFacts, outcomes: list[Outcome]
+    run: RunFacts, spent: list[tuple[SliceOutline, SliceRecord, float | None]]
 ) -> list[CostSample]:
-    spent = [(o.piece, o.result, o.execution.cost_usd) for o in outcomes]
-    spent += [(catalog.slice(phase, c.slice_id, c.source), c, c.cost_usd) for c in run.loose_costs]
     samples: dict[str, CostSample] = {}
     for piece, result, cost in spent:
         earlier = samples.get(piece.id)
         samples[piece.id] = CostSample(
-            id=f"CostSample:{run.id}:{piece.number}",
+            id=CostSample.id_of(f"{run.id}:{piece.number}"),
             name=f"{run.id}:{piece.number}",
             title=f"Cost of slice {piece.number}",
             occurred_at=result.at,
             source=result.source,
-            run_id=f"Run:{run.id}",
+            run_id=Run.id_of(run.id),
             slice_id=piece.id,
             model=real_model(result.model),
             cost_usd=_known_sum([cost, earlier.cost_usd if earlier else None]),
         )
-    for sample in samples.values():
-        catalog.graph.add(sample)
-        catalog.graph.link(sample.run_id, "produced", sample.id, sample.occurred_at, "run-log")
     return list(samples.values())
 
 

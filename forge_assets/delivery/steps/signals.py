@@ -2,14 +2,23 @@
 
 from msgspec.structs import astuple
 
-from forge_assets.delivery.sources.tool_calls import MetaBugReport
+from forge_assets.delivery.sources.drift import DriftRecord
+from forge_assets.delivery.sources.tool_calls import MetaBugReport, ProbeRecord
 from forge_assets.delivery.tables import DriftReport, MetaBug, ModelProbe
-from forge_assets.graph.builder import GraphBuilder
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.table import merged_by_key
 
 
-def link_signals(graph: GraphBuilder) -> None:
-    for row in (*graph.read(DriftReport), *graph.read(ModelProbe)):
-        graph.add(row)
-    first_reports = {report.id: report for report in reversed(graph.read(MetaBugReport))}
-    for report in first_reports.values():
-        graph.add(MetaBug(*astuple(report)))
+@step(publishes=(DriftReport,))
+def drift_reports(records: list[DriftRecord]) -> Rows:
+    return (DriftReport(*astuple(record)) for record in records)
+
+
+@step(publishes=(ModelProbe,))
+def model_probes(records: list[ProbeRecord]) -> Rows:
+    return (ModelProbe(*astuple(record)) for record in records)
+
+
+@step(publishes=(MetaBug,))
+def meta_bugs(reports: list[MetaBugReport]) -> Rows:
+    return merged_by_key(MetaBug, (MetaBug(*astuple(report)) for report in reports))

@@ -3,70 +3,74 @@
 from collections import defaultdict
 from datetime import datetime
 
-from forge_assets.code.git_log import GitCommit, LineCounts, count_lines
+from forge_assets.code.git_log import LineCounts
 from forge_assets.code.history import History
+from forge_assets.code.tables import Commit, File
 from forge_assets.delivery.steps.commit_matching import CommitMatcher
-from forge_assets.delivery.steps.outline import Catalog
-from forge_assets.delivery.steps.runs import Outcome
-from forge_assets.delivery.tables import Change, Slice
-from forge_assets.store.git import GitError
+from forge_assets.delivery.steps.commit_messages import Claims
+from forge_assets.delivery.steps.outline import Outline
+from forge_assets.delivery.steps.runs import LoggedCommit
+from forge_assets.delivery.tables import Change, Execution
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.edges import Edge, link
+from forge_assets.model.settings import Settings
+from forge_assets.model.table import Row
+
+
+class SliceCommit(Row):
+    """A commit of a slice."""
+
+    table = "slice_commits"
+    slice_id: str
+    sha: str
+    at: datetime
 
 
 class SliceCommits:
-    def __init__(self, history: History) -> None:
-        self.history = history
-        self.by_slice: dict[str, dict[str, datetime]] = defaultdict(dict)
-        """For each slice, the id and time of each of its commits."""
-        self.shas: set[str] = set()
+    def __init__(self, commits: list[SliceCommit]) -> None:
+        self._by_slice: dict[str, dict[str, datetime]] = defaultdict(dict)
+        for commit in commits:
+            self._by_slice[commit.slice_id].setdefault(commit.sha, commit.at)
 
-    def add(self, piece: Slice, commit: GitCommit, rule: str, confidence: float) -> None:
-        self.shas.add(commit.sha)
-        self._link(piece, f"Commit:{commit.sha}", commit.authored_at, rule, confidence)
-
-    def add_logged(self, outcome: Outcome, sha: str, rule: str, confidence: float) -> None:
-        if commit := self.history.find_commit(sha):
-            self.add(outcome.piece, commit, rule, confidence)
-            return
-        at, title = outcome.execution.occurred_at, outcome.piece.title
-        stub = self.history.stub(sha, title, at, outcome.result.source)
-        self._link(outcome.piece, stub, at, rule, confidence)
-
-    def _link(
-        self, piece: Slice, commit_id: str, at: datetime, rule: str, confidence: float
-    ) -> None:
-        self.by_slice[piece.id].setdefault(commit_id, at)
-        self.history.graph.link(piece.id, "produced", commit_id, at, rule, confidence)
+    def of(self, slice_id: str) -> dict[str, datetime]:
+        """The hash and time of each of a slice's commits."""
+        return self._by_slice.get(slice_id, {})
 
 
-def link_slice_commits(catalog: Catalog, outcomes: list[Outcome]) -> SliceCommits:
-    links = SliceCommits(catalog.history)
-    for outcome in outcomes:
-        if outcome.result.commit:
-            links.add_logged(outcome, outcome.result.commit, "auto-commit", 1.0)
-        for sha in outcome.result.absorbed_commits or []:  # made during the slice, by anyone
-            links.add_logged(outcome, sha, "absorbed-commit", 0.7)
-    unlinked = [commit for commit in catalog.history.commits if commit.sha not in links.shas]
-    for match in CommitMatcher(catalog, outcomes).matches(unlinked):
-        links.add(match.piece, match.commit, match.rule, match.confidence)
-    _add_changes(catalog.history, links.shas)
-    return links
+@step(writes=(SliceCommit,), adds=(Commit, Edge))
+def slice_commits(
+    logged: list[LoggedCommit],
+    executions: list[Execution],
+    outline: Outline,
+    history: History,
+    claims: Claims,
+    settings: Settings,
+) -> Rows:
+    titles, linked = {piece.id: piece.title for piece in outline.all_slices()}, set()
+    for named in logged:
+        commit = history.find_commit(named.sha)
+        sha, at = (commit.sha, commit.authored_at) if commit else (named.sha, named.at)
+        if commit is None:  # the repository lacks it, as after a rebase
+            yield Commit.of(sha, titles[named.slice_id], at, named.source, None)
+        linked.add(sha)
+        rule, confidence = ("absorbed-commit", 0.7) if named.absorbed else ("auto-commit", 1.0)
+        yield from _produced(SliceCommit(named.slice_id, sha, at), rule, confidence)
+    unlinked = [commit for commit in history.commits if commit.sha not in linked]
+    for match in CommitMatcher(outline, history, executions, settings).matches(unlinked, claims):
+        made = SliceCommit(match.piece.id, match.commit.sha, match.commit.authored_at)
+        yield from _produced(made, match.rule, match.confidence)
 
 
-def _add_changes(history: History, shas: set[str]) -> None:
-    graph = history.graph
-    counted = {counts.sha: counts for counts in graph.read(LineCounts)}
-    if missing := sorted(shas - counted.keys()):
-        try:
-            new = count_lines(graph.root, missing)
-        except GitError as error:
-            graph.notice("git", f"Lines changed could not be counted: {error}.")
-        else:
-            graph.stores.mirror.add(new)
-            graph.stores.mirror.commit()
-            counted |= {counts.sha: counts for counts in new}
-    for sha in sorted(shas & counted.keys()):
-        names, at = history.changed[sha], history.by_sha[sha].authored_at
-        for path, lines in {
-            names[f.path]: f for f in counted[sha].files if f.path in names
-        }.items():
-            graph.add(Change(f"Commit:{sha}", f"File:{path}", at, lines.added, lines.removed))
+def _produced(made: SliceCommit, rule: str, confidence: float) -> Rows:
+    return made, link(made.slice_id, "produced", Commit.id_of(made.sha), made.at, rule, confidence)
+
+
+@step(publishes=(Change,))
+def changes(commits: list[SliceCommit], counts: list[LineCounts], history: History) -> Rows:
+    linked = {commit.sha for commit in commits}
+    for counted in (counted for counted in counts if counted.sha in linked):
+        names, at = history.changed[counted.sha], history.by_sha[counted.sha].authored_at
+        for path, lines in {names[f.path]: f for f in counted.files if f.path in names}.items():
+            yield Change(
+                Commit.id_of(counted.sha), File.id_of(path), at, lines.added, lines.removed
+            )

@@ -2,35 +2,35 @@
 
 from datetime import datetime
 
+from forge_assets.code.files import FileNames
 from forge_assets.delivery.sources.slice_results import SliceRecord
-from forge_assets.delivery.steps.outline import Catalog
-from forge_assets.delivery.tables import Slice
+from forge_assets.model.settings import Settings
+from forge_assets.model.times import earliest
 
 MAX_FILES_PER_PATTERN = 20
 """A scope entry that matches more files says nothing about which of them a slice touched."""
 
 
-def touched_files(catalog: Catalog, piece: Slice, result: SliceRecord, at: datetime) -> list[str]:
-    """Link a slice to its files, by the best evidence that there is, and return their ids."""
-    rule, confidence, paths = "logged-files", 1.0, _settled(catalog, result.files or [])
-    if not paths and result.status == "failed":
-        # Orphans are everything dirty in the tree, unrelated edits included.
-        rule, confidence, paths = "orphans", 0.8, _orphans(catalog, piece, result.orphans or [], at)
-    if not paths and result.status == "failed":
-        rule, confidence, paths = "declared-scope", 0.5, declared_files(catalog, piece)
-    ids = [catalog.history.file_id(path, at, result.source) for path in sorted(set(paths))]
-    for file_id in ids:
-        catalog.graph.link(piece.id, "touched", file_id, at, rule, confidence)
-    return ids
+def touched_files(
+    names: FileNames, scope: list[str], result: SliceRecord, at: datetime, settings: Settings
+) -> tuple[list[str], str, float]:
+    """The files by the best evidence that there is, with its rule and confidence."""
+    if (logged := _settled(names, result.files or [])) or result.status != "failed":
+        return logged, "logged-files", 1.0
+    declared = _declared_files(names, scope)
+    bookkeeping = (".forge/", *(f"{folder}/" for folder in settings.plan_folders))
+    orphans = []
+    for entry in _settled(names, result.orphans or []):
+        if not entry.startswith(bookkeeping):
+            orphans += _new_folder(names, declared, entry, at) if entry.endswith("/") else [entry]
+    # Orphans are everything dirty in the tree, unrelated edits included.
+    return (orphans, "orphans", 0.8) if orphans else (declared, "declared-scope", 0.5)
 
 
-def declared_files(catalog: Catalog, piece: Slice) -> list[str]:
-    planned = catalog.planned.get(piece.id)
+def _declared_files(names: FileNames, scope: list[str]) -> list[str]:
     paths = []
-    for entry in _settled(
-        catalog, (planned.scope or catalog.plans[piece.phase_id].scope) if planned else []
-    ):
-        inside = catalog.history.matching(entry)
+    for entry in _settled(names, scope):
+        inside = names.matching(entry)
         if not inside and "*" not in entry and not entry.endswith("/"):
             paths.append(entry)
         elif len(inside) <= MAX_FILES_PER_PATTERN:
@@ -38,24 +38,14 @@ def declared_files(catalog: Catalog, piece: Slice) -> list[str]:
     return paths
 
 
-def _orphans(catalog: Catalog, piece: Slice, entries: list[str], at: datetime) -> list[str]:
-    bookkeeping = (".forge/", *(f"{folder}/" for folder in catalog.graph.settings.plan_folders))
-    paths = []
-    for entry in _settled(catalog, entries):
-        if not entry.startswith(bookkeeping):
-            paths += _new_folder(catalog, piece, entry, at) if entry.endswith("/") else [entry]
-    return paths
-
-
-def _new_folder(catalog: Catalog, piece: Slice, folder: str, at: datetime) -> list[str]:
+def _new_folder(names: FileNames, declared: list[str], folder: str, at: datetime) -> list[str]:
     """Git lists a new folder as one entry. Its files are those declared, or first committed."""
-    if declared := [path for path in declared_files(catalog, piece) if path.startswith(folder)]:
-        return declared
-    history = catalog.history
-    born = {path: history.touches[path][-1].authored_at for path in history.matching(folder)}
-    first = min((time for time in born.values() if time >= at), default=None)
-    return [path for path, time in born.items() if time == first]
+    if inside := [path for path in declared if path.startswith(folder)]:
+        return inside
+    added = {path: names.added_at(path) for path in names.matching(folder)}
+    first = earliest(*(time for time in added.values() if time and time >= at))
+    return [path for path, time in added.items() if time == first]
 
 
-def _settled(catalog: Catalog, logged: list[str]) -> list[str]:
-    return [path for path in map(catalog.history.settle, logged) if path]
+def _settled(names: FileNames, logged: list[str]) -> list[str]:
+    return [path for path in map(names.settle, logged) if path]

@@ -84,9 +84,14 @@ def _find_notes(workspace: Workspace) -> list[SourceFile]:
     ]
 
 
-ADRS = Source("adrs", "Architecture decision records.", (Adr,), _find_adrs, mirrored=True)
+ADRS = Source("adrs", "Architecture decision records.", (Adr,), _find_adrs, __name__, mirrored=True)
 PLAN_NOTES = Source(
-    "plan_notes", "Retrospectives and project principles.", (PlanNote,), _find_notes, mirrored=True
+    "plan_notes",
+    "Retrospectives and project principles.",
+    (PlanNote,),
+    _find_notes,
+    __name__,
+    mirrored=True,
 )
 RECORDED = Source(
     "recorded_knowledge",
@@ -95,5 +100,6 @@ RECORDED = Source(
     files_in(
         KNOWLEDGE_FOLDER, dict.fromkeys(("**/*.yaml", "**/*.yml", "**/*.json"), _read_recorded)
     ),
+    __name__,
     mirrored=True,
 )

@@ -3,14 +3,24 @@
 import posixpath
 import re
 from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import cast
 
+from forge_assets.code.files import FileNames
+from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
-from forge_assets.knowledge.steps.drafts import KnowledgeNodes, knowledge, part_key
-from forge_assets.knowledge.tables import IN_FORCE, Knowledge, Standing
-from forge_assets.model.bookkeeping import Alias
+from forge_assets.knowledge.steps.drafts import (
+    Draft,
+    StatedEdge,
+    Supersession,
+    between,
+    draft,
+    part_key,
+)
+from forge_assets.knowledge.tables import IN_FORCE, Standing
+from forge_assets.model.bookkeeping import Alias, Notice
 from forge_assets.model.edges import EdgeType, KnowledgeType
+from forge_assets.model.table import node_id
 
 _STANDINGS: tuple[tuple[str, Standing], ...] = (
     (r"(super[sc]e+ded|replaced)\b(?! in part)", "superseded"),
@@ -31,83 +41,23 @@ _NUMBER = re.compile(r"(?:[a-z]+-)?(?:adr[-_ #]*)?(\d+)", re.I)
 
 
 class Adrs:
-    def __init__(self, nodes: KnowledgeNodes) -> None:
-        self._nodes = nodes
-        self._by_path: dict[str, Knowledge] = {}
-        self._by_name: dict[str, list[Knowledge]] = defaultdict(list)
-        records = nodes.graph.read(Adr)
-        for record in records:
-            self._add(record)
-        for record in records:
-            for link in record.links:
-                self._link(record, link)
-        for old, new in nodes.history.renamed.items():
-            if new in self._by_path and old not in self._by_path:
-                nodes.graph.add(Alias(f"Decision:{old}", f"Decision:{new}"))
+    """The decision of each record, to be found as links name it."""
 
-    def _add(self, record: Adr) -> None:
-        nodes, stem = self._nodes, _stem(record.source)
-        node = knowledge(
-            "Decision", record.source, record.decision, self._dated(record), record.source
-        )
-        node.name, node.title, node.written_status = stem, record.title, record.status
-        node.rationale, node.context = record.rationale, record.context
-        node.status = _standing(record)
-        if node.status in ("superseded", "deprecated"):
-            nodes.endings[node.id], node.status = (None, node.status), IN_FORCE
-        self._by_path[record.source] = nodes.add(node)
-        number = _NUMBER.match(stem)
-        names = {
-            _plain(record.title),
-            _plain(stem),
-            stem.lower(),
-            f"#{int(number[1][:18])}" if number else "",
-        }
-        for name in names - {""}:
-            self._by_name[name].append(node)
-        for said in record.parts:
-            kind, key = cast(KnowledgeType, said.type), part_key(record.source, said.text)
-            part = nodes.add(knowledge(kind, key, said.text, node.occurred_at, record.source))
-            part.name = part_key(stem, said.text)
-            part.part_of, part.rationale = node.id, said.rationale
-            part.status = "rejected" if kind == "Alternative" else node.status
-            if kind in _FROM_DECISION:
-                nodes.link(node, _FROM_DECISION[kind], part, "adr")
-            else:
-                nodes.link(part, "tests" if kind == "TestScenario" else "derives_from", node, "adr")
+    def __init__(self, records: list[Adr], names: FileNames) -> None:
+        self.records, self._renamed = records, names.renamed
+        self.by_path = {record.source: _decision(record, names) for record in records}
+        self._by_name: dict[str, list[Draft]] = defaultdict(list)
+        for node in self.by_path.values():
+            number = _NUMBER.match(node.name)
+            spellings = {_plain(node.title), _plain(node.name), node.name.lower()}
+            for name in (spellings | {f"#{int(number[1][:18])}" if number else ""}) - {""}:
+                self._by_name[name].append(node)
 
-    def _dated(self, record: Adr) -> datetime | None:
-        """Its first commit, where it has no date or that gives the hour of its day."""
-        commits = self._nodes.history.touches.get(record.source, [])
-        first = min((commit.authored_at for commit in commits), default=None)
-        if record.date and not (first and timedelta(0) <= first - record.date < timedelta(days=1)):
-            return record.date
-        return first
-
-    def _link(self, record: Adr, link: AdrLink) -> None:
-        nodes, node = self._nodes, self._by_path[record.source]
-        other = self.find(record.source, link.target, link.text)
-        partly = re.match(
-            r"\W*(partly|partially|in part|superseded in part)", record.status or "", re.I
-        )
-        if other is None and link.relation.startswith("supersede") and "://" not in link.target:
-            nodes.graph.notice(record.source, f"Its link to {link.target} resolves to nothing.")
-        elif other is None or other is node:
-            return
-        elif link.relation == "supersedes":
-            nodes.supersede(node.id, other.id, partial=link.partial)
-        elif link.relation == "superseded-by":
-            nodes.supersede(other.id, node.id, partial=link.partial or bool(partly))
-        elif link.relation == "depends-on":
-            nodes.link(node, "depends_on", other, "adr")
-        else:
-            nodes.link(node, "relates_to", other, link.relation)
-
-    def find(self, source: str, target: str, text: str = "") -> Knowledge | None:
+    def find(self, source: str, target: str, text: str = "") -> Draft | None:
         """By path, then by title, and by number only when that is all there is to go on."""
         folder = posixpath.dirname(source)
         for path in (posixpath.normpath(f"{folder}/{target}"), target.lstrip("/")):
-            if found := self._by_path.get(self._nodes.history.renamed.get(path, path)):
+            if found := self.by_path.get(self._renamed.get(path, path)):
                 return found
         names = [_stem(target).lower()]
         if "://" not in target:
@@ -119,6 +69,67 @@ class Adrs:
             if len(near) == 1:
                 return near[0]
         return None
+
+
+@step(adds=(Draft, StatedEdge, Supersession, Alias, Notice))
+def adr_statements(adrs: Adrs, names: FileNames) -> Rows:
+    """The decision of each record, and its parts."""
+    for record in adrs.records:
+        yield (node := adrs.by_path[record.source])
+        yield from _parts(record, node)
+        for said in record.links:
+            yield from _links(record, said, node, adrs.find(record.source, said.target, said.text))
+    for old, new in names.renamed.items():
+        if new in adrs.by_path and old not in adrs.by_path:
+            yield Alias(node_id("Decision", old), adrs.by_path[new].id)
+
+
+def _decision(record: Adr, names: FileNames) -> Draft:
+    # It is dated by its first commit, where it has no date or that gives the hour of its day.
+    first = names.first_seen_at(record.source)
+    same_day = record.date and first and timedelta(0) <= first - record.date < timedelta(days=1)
+    at = first if same_day else record.date or first
+    node = draft("Decision", record.source, record.decision, at, record.source, "adr")
+    node.name, node.title, node.written_status = _stem(record.source), record.title, record.status
+    node.rationale, node.context, node.status = record.rationale, record.context, _standing(record)
+    if node.status in ("superseded", "deprecated"):
+        node.ending, node.status = node.status, IN_FORCE
+    return node
+
+
+def _parts(record: Adr, node: Draft) -> Rows:
+    for said in {(said.type, said.text): said for said in record.parts}.values():
+        kind, key = cast(KnowledgeType, said.type), part_key(record.source, said.text)
+        part = draft(kind, key, said.text, node.occurred_at, record.source, "adr")
+        part.name, part.part_of, part.rationale = (
+            part_key(node.name, said.text),
+            node.id,
+            said.rationale,
+        )
+        part.status = "rejected" if kind == "Alternative" else node.status
+        yield part
+        if kind in _FROM_DECISION:
+            yield between(node, _FROM_DECISION[kind], part, "adr")
+        else:
+            yield between(part, "tests" if kind == "TestScenario" else "derives_from", node, "adr")
+
+
+def _links(record: Adr, said: AdrLink, node: Draft, other: Draft | None) -> Rows:
+    partly = re.match(
+        r"\W*(partly|partially|in part|superseded in part)", record.status or "", re.I
+    )
+    if other is None and said.relation.startswith("supersede") and "://" not in said.target:
+        yield Notice(record.source, f"Its link to {said.target} resolves to nothing.")
+    elif other is None or other is node:
+        return
+    elif said.relation == "supersedes":
+        yield Supersession(node.id, other.id, said.partial)
+    elif said.relation == "superseded-by":
+        yield Supersession(other.id, node.id, said.partial or bool(partly))
+    elif said.relation == "depends-on":
+        yield between(node, "depends_on", other, "adr")
+    else:
+        yield between(node, "relates_to", other, said.relation)
 
 
 def _standing(record: Adr) -> Standing:

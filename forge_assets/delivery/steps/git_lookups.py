@@ -1,0 +1,70 @@
+"""What delivery needs of git beyond its log. These run with ingest, and ask only once."""
+
+from pathlib import Path
+
+from forge_assets.code.git_log import LineCounts, count_lines
+from forge_assets.code.history import History
+from forge_assets.delivery.sources.plans import Plan, parse_plan
+from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.steps.commit_messages import Claims
+from forge_assets.engine.source import MAX_PROSE_BYTES
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.bookkeeping import Notice
+from forge_assets.model.settings import Settings
+from forge_assets.model.table import Row
+from forge_assets.model.text import decode
+from forge_assets.store.git import GitError, read_blobs
+
+
+class DeletedPlan(Row):
+    """A plan as it was just before a commit deleted it, as often happens to finished ones."""
+
+    table = "deleted_plans"
+    blob: str
+    plan: Plan | None
+
+
+@step(writes=(DeletedPlan,), group="ingest")
+def deleted_plans(
+    history: History, known: list[DeletedPlan], settings: Settings, root: Path
+) -> Rows:
+    folders = tuple(f"{folder}/" for folder in settings.plan_folders)
+    deleted = {
+        change.path: commit.sha
+        for commit in sorted(history.commits, key=lambda commit: commit.committed_at)
+        for change in commit.changes
+        if change.status == "D" and change.path.startswith(folders) and "\n" not in change.path
+    }
+    paths = {
+        f"{sha}^:./{path}": path
+        for path, sha in sorted(deleted.items())
+        if path.lower().endswith(".md")
+    }
+    found = {row.blob: row for row in known}
+    for blob, content in read_blobs(
+        root, [blob for blob in paths if blob not in found], MAX_PROSE_BYTES
+    ):
+        found[blob] = DeletedPlan(blob, parse_plan(paths[blob], decode(content)))
+    return [found[blob] for blob in paths if blob in found]
+
+
+@step(writes=(LineCounts,), adds=(Notice,), group="ingest")
+def line_counts(
+    history: History,
+    claims: Claims,
+    results: list[SliceRecord],
+    known: list[LineCounts],
+    root: Path,
+) -> Rows:
+    """Lines are counted only for the commits that could belong to a slice."""
+    logged = {sha for r in results for sha in (r.commit, *(r.absorbed_commits or ())) if sha}
+    wanted = {
+        commit.sha for commit in map(history.find_commit, logged) if commit
+    } | claims.by_sha.keys()
+    counted = {counts.sha: counts for counts in known}
+    try:
+        if missing := sorted(wanted - counted.keys()):
+            counted |= {counts.sha: counts for counts in count_lines(root, missing)}
+    except GitError as error:
+        yield Notice("git", f"Lines changed could not be counted: {error}.")
+    yield from (counted[sha] for sha in sorted(wanted & counted.keys()))

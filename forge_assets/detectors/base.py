@@ -1,0 +1,88 @@
+"""How a detector is declared, and how its findings for a digest are stored."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import msgspec
+
+from forge_assets.engine.versions import code_version
+from forge_assets.model.bookkeeping import StatusChange
+from forge_assets.model.errors import StoreError
+from forge_assets.model.results import Finding
+from forge_assets.model.table import Table
+from forge_assets.model.times import Window
+from forge_assets.store.files import digest_of, read_cached, write_json
+from forge_assets.store.reader import Graph
+from forge_assets.store.snapshots import FINDINGS
+
+FINDINGS_SPAN = timedelta(days=30)
+LATEST = "latest"
+"""Names the findings that a rebuild stored last. A day's are named by its date."""
+
+Detect = Callable[[Graph, Window], Iterable[Finding]]
+
+
+class Found(msgspec.Struct):
+    """The findings of the 30 days up to a window's end, and the ids of those new in the window."""
+
+    findings: list[Finding]
+    new: list[str]
+    window: Window
+    basis: str
+
+
+@dataclass(frozen=True)
+class Detector:
+    name: str
+    reads: tuple[Table, ...]
+    detect: Detect
+
+    @property
+    def doc(self) -> str:
+        return self.detect.__doc__ or sys.modules[self.detect.__module__].__doc__ or ""
+
+    @property
+    def version(self) -> str:
+        return code_version(self.detect.__module__)
+
+    def find(self, graph: Graph, window: Window) -> Found:
+        """`graph` must be as of the window's end."""
+        span = max(FINDINGS_SPAN, window.end - window.start)
+        findings = list(self.detect(graph, Window.ending(window.end, span)))
+        if new := {finding.id for finding in findings if finding.last_seen >= window.start}:
+            before = Window.ending(window.start - timedelta.resolution, span)
+            new -= {finding.id for finding in self.detect(graph, before)}
+        return Found(findings, sorted(new), window, self._basis(graph))
+
+    def stored(self, graph: Graph, cache: Path, name: str) -> Found | None:
+        """What is stored under a name, unless the code, the settings or the tables differ now."""
+        found = read_cached(self._path(cache, name), Found)
+        return found if found and found.basis == self._basis(graph) else None
+
+    def store(self, graph: Graph, window: Window, cache: Path, name: str) -> Found:
+        """A window's findings. They are looked for only if they are not stored yet."""
+        found = self.stored(graph, cache, name)
+        if found is None or found.window != window:
+            found = self.find(graph, window)
+            with suppress(StoreError):  # a read-only disk still gets its answer
+                write_json(self._path(cache, name), found)
+        return found
+
+    def _path(self, cache: Path, name: str) -> Path:
+        return cache / FINDINGS / name / f"{self.name}.json"
+
+    def _basis(self, graph: Graph) -> str:
+        files = [
+            graph.snapshot.tables[name]
+            for name in (StatusChange.table, *(t.table for t in self.reads))
+        ]
+        return digest_of([self.version, graph.settings, files])
+
+
+def detector(name: str, *reads: Table) -> Callable[[Detect], Detector]:
+    """Declare a detector, with the tables that it reads."""
+    return lambda detect: Detector(name, reads, detect)

@@ -1,0 +1,206 @@
+"""Runs steps: it orders them, skips those whose inputs are as they were, and stores their rows."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from forge_assets.engine.ingest import Stores
+from forge_assets.engine.step import Catalog, Input, Step, needs_of, parameters
+from forge_assets.model.settings import Settings
+from forge_assets.model.table import Row, Table, columns, merged_by_key
+from forge_assets.model.times import latest
+from forge_assets.store.database import (
+    Scratch,
+    decode_rows,
+    encode_rows,
+    json_lines,
+    literal,
+    open_scratch,
+    parquet,
+    run,
+)
+from forge_assets.store.files import FileName, digest_of, read_cached, write_atomically
+from forge_assets.store.snapshots import STEPS, TABLES
+from forge_assets.store.workspace import Workspace
+
+
+class Part(msgspec.Struct):
+    """One file of a table. It is named by the hash of its rows."""
+
+    file: FileName
+    rows: int
+    newest: datetime | None
+
+
+class Output(msgspec.Struct):
+    """What a step made of one shard, or of everything, and the hash of what went in."""
+
+    basis: str
+    code: str
+    parts: dict[str, Part]
+
+
+class Build:
+    """The steps' outputs for one state of the stores. The caller must hold the lock."""
+
+    def __init__(self, catalog: Catalog, workspace: Workspace, scratch: Scratch) -> None:
+        self.catalog, self.workspace, self._scratch = catalog, workspace, scratch
+        self.stores = Stores(workspace, catalog.sources, scratch)
+        self.ran: dict[Step, list[str]] = {}
+        """The steps that were not skipped, with their shards."""
+        self._folder = workspace.cache / TABLES
+        self._outputs: dict[Step, dict[str, Output]] = {}
+        self._unsaved: list[Step] = []
+        self._writes: list[Future[None]] = []
+        self._spools: dict[tuple[Path, ...], Path] = {}
+        self._indexes: dict[type, tuple[list[Any], object]] = {}
+
+    def outputs(self, step: Step) -> dict[str, Output]:
+        """Bring a step up to date, and those before it. A step that sees all has the shard ""."""
+        if step not in self._outputs:
+            last, now = self._stored(step), {}
+            for shard in self._shards() if step.per_shard else [""]:
+                basis = digest_of(
+                    [step.version, [self._version(need, shard) for need in step.needs]]
+                )
+                now[shard] = last.get(shard) or Output("", "", {})
+                if now[shard].basis != basis:
+                    now[shard] = Output(basis, step.version, self._run(step, shard, now[shard]))
+                    self.ran.setdefault(step, []).append(shard)
+            self._outputs[step] = now
+            self._unsaved += [step] if now != last else []
+        return self._outputs[step]
+
+    def parts(self, table: Table, shard: str = "", only: Step | None = None) -> list[Part]:
+        """A table's files: all of them, those that a shard sees, or those that one step made."""
+        return [
+            output.parts[table.table]
+            for step in ([only] if only else self.catalog.writers(table))
+            for its_shard, output in self.outputs(step).items()
+            if table.table in output.parts and (not shard or its_shard in ("", shard))
+        ]
+
+    def paths(self, table: Table, shard: str = "", only: Step | None = None) -> list[Path]:
+        return [self._folder / part.file for part in self.parts(table, shard, only)]
+
+    def save(self) -> None:
+        """Wait for the files, and only then note what they were made from."""
+        while self._writes:
+            self._writes.pop().result()
+        while self._unsaved:
+            step = self._unsaved.pop()
+            write_atomically(self._record(step), msgspec.json.encode(self._outputs[step]))
+
+    def _record(self, step: Step) -> Path:
+        return self.workspace.cache / STEPS / f"{step.name}.json"
+
+    def _stored(self, step: Step) -> dict[str, Output]:
+        """A step's last outputs, unless a file of theirs has gone or been written over since."""
+        outputs = read_cached(self._record(step), dict[str, Output]) or {}
+        with suppress(OSError):
+            files = [
+                self._folder / p.file for output in outputs.values() for p in output.parts.values()
+            ]
+            noted = self._record(step).stat().st_mtime_ns
+            if all(path.stat().st_mtime_ns <= noted for path in files):
+                return outputs
+        return {}
+
+    def _shards(self) -> list[str]:
+        sharded = [table for table in self.stores.archived if table.ties]
+        return sorted({shard for table in sharded for shard in self.stores.archive.files(table)})
+
+    def _files(self, need: Input, shard: str) -> list[Path]:
+        if self.catalog.writers(need.table):
+            return self.paths(need.table, shard)
+        files = self.stores.of(need.table).files(need.table)
+        wanted = need.source.name if need.source else shard if need.table.ties else ""
+        return [path for its_shard, path in files.items() if wanted in ("", its_shard)]
+
+    def _version(self, need: Any, shard: str) -> object:
+        if isinstance(need, Input):
+            return [path.name for path in self._files(need, shard)]
+        return self.workspace.settings if need is Settings else str(self.workspace.root)
+
+    def _run(self, step: Step, shard: str, last: Output) -> dict[str, Part]:
+        own = {
+            table: [self._folder / last.parts[table.table].file]
+            if table.table in last.parts and last.code == step.version
+            else []
+            for table in step.writes
+        }
+        made: dict[Table, list[Row]] = {table: [] for table in step.outputs}
+        for row in self._call(step.run, shard, own):
+            made[type(row)].append(row)
+        for table in (table for table in step.adds if table.key):
+            made[table] = merged_by_key(table, made[table])
+        return {
+            t.table: self._store(t, rows, last.parts.get(t.table))
+            for t, rows in made.items()
+            if rows
+        }
+
+    def _call(self, function: Callable[..., Any], shard: str, own: dict[Table, list[Path]]) -> Any:
+        values: dict[str, Any] = {}
+        for name, need in parameters(function).items():
+            if isinstance(need, Input):
+                paths = own[need.table] if need.table in own else self._files(need, shard)
+                values[name] = self._rows(need.table, paths)
+                values[name] = values[name] if need.lazy else list(values[name])
+            elif need in (Settings, Path):
+                values[name] = self.workspace.settings if need is Settings else self.workspace.root
+            else:
+                values[name] = self._index(need, shard)
+        return function(**values)
+
+    def _index(self, kind: type, shard: str) -> object:
+        basis = [self._version(need, shard) for need in needs_of(kind)]
+        if kind not in self._indexes or self._indexes[kind][0] != basis:
+            self._indexes[kind] = basis, self._call(kind, shard, {})
+        return self._indexes[kind][1]
+
+    def _rows(self, table: Table, paths: list[Path]) -> Iterator[Row]:
+        """Each step decodes rows of its own, so none can change another's."""
+        for is_spooled, group in groupby(paths, lambda path: (path,) in self._spools):
+            for batch in [(path,) for path in group] if is_spooled else [tuple(group)]:
+                if batch not in self._spools:
+                    relation = parquet(table, batch, archived=table in self.stores.archived)
+                    self._spools[batch] = self._scratch.fetch(relation).result()
+                yield from decode_rows(table, self._spools[batch])
+
+    def _store(self, table: Table, rows: list[Row], last: Part | None) -> Part:
+        lines = encode_rows(rows)
+        path = (
+            self._folder
+            / f"{table.table}-{digest_of([repr(columns(table)), digest_of(lines)])}.parquet"
+        )
+        spool = self._spools[path,] = self._scratch.file(lines)
+        if last and last.file == path.name:
+            return last
+
+        def write() -> None:
+            aside = spool.with_suffix(".parquet")
+            run(f"COPY (FROM {json_lines(table, spool)}) TO {literal(aside)} (FORMAT parquet)")
+            self._folder.mkdir(exist_ok=True)
+            aside.replace(path)
+
+        self._writes.append(self._scratch.start(write))
+        times = [
+            attrgetter(column.name) for column in columns(table) if column.sql_type == "TIMESTAMP"
+        ]
+        return Part(path.name, len(rows), latest(*(latest(*map(time, rows)) for time in times)))
+
+
+@contextmanager
+def open_build(catalog: Catalog, workspace: Workspace) -> Iterator[Build]:
+    with open_scratch(workspace.output_folder("assets")) as scratch:
+        build = Build(catalog, workspace, scratch)
+        yield build
+        build.save()

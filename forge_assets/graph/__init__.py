@@ -1,1 +1,0 @@
-"""Linking rules: archive rows in, nodes and edges out. Internal."""
