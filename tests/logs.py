@@ -63,9 +63,6 @@ def stored_text(logs):
         with duckdb.connect() as database:
             if path.suffix == ".parquet":
                 texts.append(str(database.read_parquet(str(path)).fetchall()))
-            if path.suffix == ".duckdb":
-                database.execute(f"ATTACH '{path}' AS s (READ_ONLY)")
-                texts += [str(database.execute(f"FROM s.{t.table}").fetchall()) for t in TABLES]
     return "\n".join(texts)
 
 

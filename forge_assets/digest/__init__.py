@@ -1,5 +1,6 @@
 """The digest: a file per section, and its renderings. Internal."""
 
+import re
 from collections.abc import Collection
 from datetime import timedelta
 
@@ -76,8 +77,9 @@ def without_transcript_text(digest: Digest, *, with_ids: bool = False) -> Digest
 
 
 def where_to_read(public_title: str, finding_id: str) -> str:
-    """A finding's id starts with its detector."""
-    return f"{public_title}. Read {finding_id} with forge-assets patterns."
+    """An id starts with its detector. It can also quote a command or a path, which is left out."""
+    shown = re.sub(r"[^:]*-(?=\w+$)", "…", finding_id)
+    return f"{public_title}. Its text is private: forge-assets patterns shows it as {shown}."
 
 
 def _period(graph: Graph, window: Window) -> str:

@@ -1,7 +1,7 @@
 """Checks new rows against the table declarations, in SQL.
 
-The expectation suites derive from the same declarations. Only a rebuild runs those, and a
-project's own, so it leaves a verdict on each table, which a refresh respects.
+The expectation suites derive from the same declarations, but see one table at a time, so only
+this checks references. A rebuild runs them, and leaves a verdict that a refresh respects.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -59,21 +59,8 @@ def refuse_after_failed_suites(catalog: Catalog, workspace: Workspace) -> None:
             )
 
 
-def derived_columns(table: Table, node_ids: str) -> dict[str, str]:
+def derived_columns(table: Table) -> dict[str, str]:
     """Rules that no single stored value shows, as SQL expressions that must be true."""
-    names = [column.name for column in columns(table) if column.names_node]
-    resolving = {
-        f"{name}_resolves": f'("{name}" IS NULL OR "{name}" IN ({node_ids}))' for name in names
-    }
-    return resolving | _type_rules(table)
-
-
-def node_ids(files: Files) -> str:
-    tables = [table for table in files if issubclass(table, Node)]
-    return " UNION ALL ".join(f"SELECT id FROM {parquet(table, files[table])}" for table in tables)
-
-
-def _type_rules(table: Table) -> dict[str, str]:
     # `slice_id` must name a slice, while a column such as `src` may name any node.
     typed = {
         c.name: c.name.removesuffix("_id")
@@ -119,7 +106,9 @@ def _dangling(new: dict[Table, str], files: Files) -> str:
         for c in columns(table)
         if c.names_node
     )
-    missing = f"({named}) ANTI JOIN ({node_ids(files)}) USING (id) WHERE id IS NOT NULL"
+    nodes = [parquet(table, paths) for table, paths in files.items() if issubclass(table, Node)]
+    ids = " UNION ALL ".join(f"SELECT id FROM {rows}" for rows in nodes)
+    missing = f"({named}) ANTI JOIN ({ids}) USING (id) WHERE id IS NOT NULL"
     return named and f"SELECT problem, count(*) FROM {missing} GROUP BY ALL"
 
 
@@ -131,7 +120,7 @@ def _broken(table: Table, rows: str) -> str:
 
 def _problem_counts(table: Table) -> dict[str, str]:
     """Each way that rows can be wrong, and the SQL that counts them."""
-    broken = {f"fail {name}": f"NOT ({sql})" for name, sql in _type_rules(table).items()}
+    broken = {f"fail {name}": f"NOT ({sql})" for name, sql in derived_columns(table).items()}
     counts = {}
     for column in columns(table):
         name = f'"{column.name}"'

@@ -172,7 +172,7 @@ class Build:
             for batch in [(path,) for path in group] if is_spooled else [tuple(group)]:
                 if batch not in self._spools:
                     relation = parquet(table, batch, archived=table in self.stores.archived)
-                    self._spools[batch] = self._scratch.fetch(relation).result()
+                    self._spools[batch] = self._scratch.fetch(relation)
                 yield from decode_rows(table, self._spools[batch])
 
     def _store(self, table: Table, rows: list[Row], last: Part | None) -> Part:

@@ -73,7 +73,7 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
         ],
         schedules=[triggers.standup_schedule(names, settings)],
         sensors=[
-            triggers.sources_sensor(names, settings),
+            triggers.sources_sensor(project, names, settings),
             triggers.failure_alert(project.name, names),
         ],
     )

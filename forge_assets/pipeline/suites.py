@@ -12,17 +12,17 @@ from forge_assets.catalog import CATALOG, TABLES
 from forge_assets.engine.checks import (
     Verdict,
     derived_columns,
-    node_ids,
     suite_files,
     suites_version,
     verdict_path,
 )
 from forge_assets.engine.runner import Build
-from forge_assets.model.errors import CheckError
-from forge_assets.model.table import Node, Table, columns
+from forge_assets.model.errors import CheckError, unknown_name
+from forge_assets.model.table import Table, columns
 from forge_assets.model.text import decode, one_line
 from forge_assets.store.database import cursor, parquet
 from forge_assets.store.files import digest_of, read_cached, write_json
+from forge_assets.store.workspace import Workspace
 
 Expectation = dict[str, Any]
 """As Great Expectations writes one in JSON."""
@@ -51,8 +51,17 @@ def _rules(table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
                 "column_values_to_be_between",
                 name | {"min_value": limits.low, "max_value": limits.high},
             )
-    for derived in derived_columns(table, ""):
+    for derived in derived_columns(table):
         yield "column_values_to_be_in_set", {"column": derived, "value_set": [True]}
+
+
+def refuse_stray_suites(workspace: Workspace) -> None:
+    """A suite that is named after no table would never run."""
+    names = [f"{table.table}.json" for table in TABLES]
+    folder = workspace.root / workspace.settings.expectations_folder
+    for path in (path for path in folder.glob("*.*") if path.suffix.lower() == ".json"):
+        if path.name not in names:
+            raise unknown_name(f"suite in {folder},", path.name, names)
 
 
 def standing_verdict(build: Build, table: Table) -> Verdict | None:
@@ -71,20 +80,15 @@ def _versions(build: Build, table: Table) -> tuple[str, str]:
 def validate(build: Build, table: Table) -> Verdict:
     """Run our suite and the project's on a table's real values, and store the verdict."""
     files, paths = suite_files(build.workspace, table), build.paths(table)
-    failures, warnings, count = list[str](), list[str](), 0
+    build.save()
+    results = []
     for path in files if paths else files[1:]:  # only a project's own suite can fail on no rows
-        batches, suite = batch_definition(), _suite(path)
-        count += len(suite.expectations)
-        frame = _frame(
-            build,
-            table,
-            json.dumps([e.configuration.kwargs for e in suite.expectations], default=str),
-        )
-        for result in batches.get_batch({"dataframe": frame}).validate(suite).results:
-            if not result.success:
-                blocks = result.expectation_config.severity == "critical"
-                (failures if blocks else warnings).append(_failure(result))
-    verdict = Verdict(*_versions(build, table), count, sorted(failures), sorted(warnings))
+        batch = batch_definition().get_batch({"dataframe": _frame(table, paths)})
+        results += batch.validate(_suite(path)).results
+    failed = sorted((_failure(r), r.expectation_config.severity) for r in results if not r.success)
+    failures = [text for text, severity in failed if severity == "critical"]
+    warnings = [text for text, severity in failed if severity != "critical"]
+    verdict = Verdict(*_versions(build, table), len(results), failures, warnings)
     write_json(verdict_path(build.workspace, table), verdict)
     return verdict
 
@@ -108,17 +112,10 @@ def _suite(path: Path) -> Any:
     return suite
 
 
-def _frame(build: Build, table: Table, asked: str) -> Any:
-    """Every column, and those derived from them that the suite names."""
-    ids = node_ids({nodes: build.paths(nodes) for nodes in TABLES if issubclass(nodes, Node)})
-    derived = "".join(
-        f", {sql} AS {name}" for name, sql in derived_columns(table, ids).items() if name in asked
-    )
-    build.save()
+def _frame(table: Table, paths: list[Path]) -> Any:
+    derived = "".join(f", {sql} AS {name}" for name, sql in derived_columns(table).items())
     with cursor() as connection:
-        return connection.execute(
-            f"SELECT *{derived} FROM {parquet(table, build.paths(table))}"
-        ).df()
+        return connection.execute(f"SELECT *{derived} FROM {parquet(table, paths)}").df()
 
 
 @cache

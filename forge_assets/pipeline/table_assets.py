@@ -24,7 +24,7 @@ from forge_assets.pipeline.metadata import (
     preview,
 )
 from forge_assets.pipeline.resources import project_of
-from forge_assets.pipeline.suites import standing_verdict, validate
+from forge_assets.pipeline.suites import refuse_stray_suites, standing_verdict, validate
 from forge_assets.queries.stats import graph_stats
 from forge_assets.store.database import parquet, run
 from forge_assets.store.files import digest_of
@@ -136,6 +136,7 @@ def _note_stale(context: dg.AssetExecutionContext, steps: Iterable[Step]) -> Non
 def publish_checked(context: dg.AssetExecutionContext, names: Names) -> Snapshot:
     """Publish, after building and checking any table that this run's selection left out."""
     with project_of(context, names).build(shared=False) as build:
+        refuse_stray_suites(build.workspace)
         unread = [source for source in SOURCES if source.name not in build.stores.mirror.notes]
         ingest(build.stores, list_files(build.workspace, unread))
         for table in (table for table in TABLES if not standing_verdict(build, table)):

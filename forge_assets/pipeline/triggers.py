@@ -15,7 +15,7 @@ from forge_assets.notify.blocks import alert_message
 from forge_assets.pipeline.failures import failure_cause
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.report_assets import POST_TAG, RANGE_TAGS
-from forge_assets.pipeline.resources import SlackResource, project_of
+from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.store.files import digest_of
 
 _UNDER_WAY = [
@@ -46,18 +46,19 @@ class Watch(msgspec.Struct):
         self.waiting_since, self.requested_at = None, now
 
 
-def sources_sensor(names: Names, settings: Settings) -> dg.SensorDefinition:
+def sources_sensor(
+    project: ProjectResource, names: Names, settings: Settings
+) -> dg.SensorDefinition:
     @dg.sensor(
         name=names("sources_changed"),
         job_name=names("rebuild"),
         description="Rebuilds once a burst of changes to the sources has settled.",
         minimum_interval_seconds=min(10, settings.sensor.settle_seconds),
         default_status=dg.DefaultSensorStatus.RUNNING,
-        required_resource_keys={names("project")},
     )
     def sources_changed(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         watch, now = msgspec.json.decode(context.cursor or "{}", type=Watch), time.time()
-        with project_of(context, names).workspace() as workspace:
+        with project.workspace() as workspace:
             # Only sources are listed, so nothing that we write can wake the sensor.
             watch.observe(
                 digest_of([listing_digest(list_files(workspace, SOURCES)), workspace.settings]), now

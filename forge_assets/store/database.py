@@ -5,7 +5,7 @@ and it spares a refresh the import of pyarrow and pandas.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -22,15 +22,16 @@ Files = Mapping[Table, Sequence[Path]]
 encode_rows = msgspec.json.Encoder().encode_lines
 
 
-def connect(**config: str) -> duckdb.DuckDBPyConnection:
+def connect(name: str = "", **config: str) -> duckdb.DuckDBPyConnection:
     """A database in memory, which downloads no extension and spills nothing to disk."""
     offline = dict.fromkeys(("autoinstall_known_extensions", "autoload_known_extensions"), "false")
-    return duckdb.connect(config={"temp_directory": "", **offline, **config})
+    return duckdb.connect(f":memory:{name}", config={"temp_directory": "", **offline, **config})
 
 
 @cache
 def _shared() -> duckdb.DuckDBPyConnection:
-    return connect(enable_external_file_cache="false")
+    """It has a name, so that threads that start it at once get the same one."""
+    return connect("work", enable_external_file_cache="false")
 
 
 def cursor() -> duckdb.DuckDBPyConnection:
@@ -108,16 +109,11 @@ class Scratch:
         (path := self._folder / unique_name()).write_bytes(content)
         return path
 
-    def fetch(self, relation: str) -> Future[Path]:
-        """Start writing a query's rows to a file, for `decode_rows`."""
-        path = self._folder / unique_name()
-        form = "FORMAT json, TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%fZ'"
-
-        def copy() -> Path:
-            run(f"COPY (FROM {relation}) TO {literal(path)} ({form})")
-            return path
-
-        return self.start(copy)
+    def fetch(self, relation: str) -> Path:
+        """Write a query's rows to a file, for `decode_rows`."""
+        path, times = self._folder / unique_name(), "TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%fZ'"
+        run(f"COPY (FROM {relation}) TO {literal(path)} (FORMAT json, {times})")
+        return path
 
 
 @contextmanager

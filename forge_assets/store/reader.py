@@ -84,7 +84,7 @@ class Graph:
         self.cursor, self.settings, self.as_of = cursor, settings, as_of or now()
         newest = self.snapshot.newest_event
         self.is_past = bool(as_of and newest and as_of < newest)
-        self.tables_used: set[Table] = set()
+        self._prepared: set[Table] = set()
         self._opened = opened
 
     def rows(self, sql: str, **parameters: object) -> list[Values]:
@@ -106,8 +106,8 @@ class Graph:
             for t in self.tables
             if sql is None or t.table in words or (nodes and issubclass(t, Node))
         }
-        new = named - self.tables_used
-        self.tables_used |= new
+        new = named - self._prepared
+        self._prepared |= new
         self._opened.create_views([*new, *([StatusChange] if self.is_past else [])], nodes=nodes)
         if self.is_past:  # temporary views shadow the whole tables, for this cursor alone
             for table in (table for table in new if "occurred_at" in table.__struct_fields__):

@@ -43,7 +43,7 @@ Encoded = Mapping[Table, bytes]
 
 class Manifest(Versioned, kw_only=True):
     id: str
-    generation: int
+    generation: int = 0
     tables: dict[str, FileName]
     """The file of each `table`, or of each `table.shard`."""
     notes: dict[str, str] = msgspec.field(default_factory=dict)
@@ -95,7 +95,7 @@ class TableStore:
         self._sharded = [table for table in tables if table.ties]
         self._added: dict[Table, Path] = defaultdict(scratch.file)
         self._discards: dict[Table, list[tuple[str, tuple[object, ...]]]] = defaultdict(list)
-        self._writes: dict[str, Future[str]] = {}
+        self._writes: dict[str, Future[str | None]] = {}
         try:
             manifest = intact_manifest(folder, thorough=False)
         except StoreError:
@@ -106,14 +106,12 @@ class TableStore:
 
     def open(self, manifest: Manifest | None) -> None:
         """Go on from a manifest, or start afresh."""
-        self.manifest = manifest or Manifest(
-            version=FORMAT, id=unique_name(), generation=0, tables={}
-        )
+        self.manifest = manifest or Manifest(version=FORMAT, id=unique_name(), tables={})
         self.notes, self._files = dict(self.manifest.notes), dict(self.manifest.tables)
 
     def files(self, table: Table) -> dict[str, Path]:
         """A table's files, by shard."""
-        keys = ((key.partition("."), name) for key, name in self._files.items())
+        keys = ((key.partition("."), name) for key, name in sorted(self._files.items()))
         return {shard: self.folder / name for (of, _, shard), name in keys if of == table.table}
 
     def relation(self, table: Table, shards: Iterable[str] | None = None) -> str:
@@ -123,9 +121,7 @@ class TableStore:
 
     def read(self, table: type[R], shard: str) -> Iterator[R]:
         if shard in self.files(table):
-            yield from decode_rows(
-                table, self._scratch.fetch(self.relation(table, [shard])).result()
-            )
+            yield from decode_rows(table, self._scratch.fetch(self.relation(table, [shard])))
 
     def add(self, rows: Encoded) -> None:
         for table, lines in rows.items():
@@ -136,9 +132,8 @@ class TableStore:
         """Put these rows in place of a shard's."""
         self._files.pop(_key(table, shard), None)
         if rows:
-            self._write(
-                table, shard, f"FROM {json_lines(table, self._scratch.file(encode_rows(rows)))}"
-            )
+            new = json_lines(table, self._scratch.file(encode_rows(rows)))
+            self._start(_key(table, shard), f"FROM {new}")
 
     def discard(self, table: Table, condition: str, *parameters: object) -> None:
         """Drop the stored rows that meet an SQL condition. Rows added since are kept."""
@@ -148,16 +143,9 @@ class TableStore:
     def commit(self) -> None:
         self._merge()
         if (self._files, self.notes) != (self.manifest.tables, self.manifest.notes):
-            generation, files = self.manifest.generation + 1, dict(sorted(self._files.items()))
-            self.open(
-                Manifest(
-                    version=FORMAT,
-                    id=self.manifest.id,
-                    generation=generation,
-                    tables=files,
-                    notes=self.notes,
-                )
-            )
+            self.manifest.version, self.manifest.generation = FORMAT, self.manifest.generation + 1
+            self.manifest.tables = dict(sorted(self._files.items()))
+            self.manifest.notes = dict(self.notes)
             write_json(self.folder / MANIFEST, self.manifest)
         kept = set(self._files.values())
         for path in [*self.folder.glob("*.parquet"), *self.folder.glob(".*.part")]:
@@ -170,16 +158,13 @@ class TableStore:
             for table, name in added.items():
                 run(f"CREATE TABLE {name} AS FROM {json_lines(table, self._added[table])}")
             sharded = {table: name for table, name in added.items() if table.ties}
-            placed = (
-                place(sharded, {t: self._with_shard(t) for t in self._sharded}) if sharded else {}
-            )
-            for table in {*added, *self._discards, *(self._sharded if placed else ())}:
-                self._merge_table(
-                    table, added.get(table), placed if table.ties else {"": Contents({""})}
-                )
+            stored = {table: self._with_shard(table) for table in self._sharded}
+            placed, whole = place(sharded, stored) if sharded else {}, {"": Contents({""})}
+            for table in {*added, *self._discards, *(stored if placed else ())}:
+                self._merge_table(table, added.get(table), placed if table.ties else whole)
             for key, write in self._writes.items():
-                if name := write.result():
-                    self._files[key] = name
+                if written := write.result():
+                    self._files[key] = written
         finally:
             wait(self._writes.values())
             for pending in (self._added, self._discards, self._writes):
@@ -194,51 +179,44 @@ class TableStore:
 
     def _merge_table(self, table: Table, added: str | None, placed: dict[str, Contents]) -> None:
         files, discards = self.files(table), self._discards[table]
-        unplaced = files.keys() - {
-            shard for contents in placed.values() for shard in contents.shards
-        }
+        unplaced = files.keys() - {shard for into in placed.values() for shard in into.shards}
         dropped = " OR ".join(f"({condition})" for condition, _ in discards) or "false"
+        parameters = [value for _, values in discards for value in values]
         key = ", ".join(f'"{name}"' for name in table.key)
+        same = " AND ".join(f'o."{n}" IS NOT DISTINCT FROM new."{n}"' for n in table.key)
         for target, contents in (placed | {shard: Contents({shard}) for shard in unplaced}).items():
-            takes_rows = added and target in placed
-            if not (takes_rows or discards or len(contents.shards) > 1):
-                continue
             rows = f"FROM {self.relation(table, contents.shards)} WHERE ({dropped}) IS NOT true"
-            parameters = [value for _, values in discards for value in values]
-            if takes_rows:
-                ours = (
-                    f"source IN ({', '.join(map(literal, contents.sources))})"
-                    if table.ties
-                    else "true"
+            changes = bool(discards) or len(contents.shards) > 1
+            if added and target in placed:
+                sources = ", ".join(map(literal, contents.sources))
+                ours = f"{added} WHERE source IN ({sources})" if sources else added
+                new = f"FROM {added} WHERE rowid IN (SELECT max(rowid) FROM {ours} GROUP BY {key})"
+                # The same rows do not always give the same bytes, so the rows are compared.
+                changes = (
+                    changes or target not in files or bool(run(f"{new} EXCEPT {rows} LIMIT 1"))
                 )
-                same = " AND ".join(f'o."{n}" IS NOT DISTINCT FROM new."{n}"' for n in table.key)
-                last = f"SELECT max(rowid) FROM {added} WHERE {ours} GROUP BY {key}"
-                rows = f"""
-                    WITH new AS (FROM {added} WHERE rowid IN ({last}))
-                    FROM ({rows}) o ANTI JOIN new ON {same} UNION ALL FROM new"""
-            for shard in contents.shards & files.keys():
-                _verify(_key(table, shard), files[shard])  # or its damage would pass on unseen
-                del self._files[_key(table, shard)]
-            self._write(table, target, f"FROM ({rows}) ORDER BY {key}", *parameters)
+                rows = f"FROM ({rows}) o ANTI JOIN ({new}) new ON {same} UNION ALL {new}"
+            if changes:
+                for shard in contents.shards & files.keys():
+                    _verify(_key(table, shard), files[shard])  # or its damage would pass on unseen
+                    del self._files[_key(table, shard)]
+                self._start(_key(table, target), f"FROM ({rows}) ORDER BY {key}", *parameters)
 
-    def _write(self, table: Table, shard: str, select: str, *parameters: object) -> None:
-        def write(key: str) -> str:
-            """Returns the file's name, or nothing if there are no rows."""
-            aside = self.folder / f".{unique_name()}.part"
-            try:
-                [(rows,)] = run(
-                    f"COPY ({select}) TO {literal(aside)} (FORMAT parquet)", *parameters
-                )
-                name = _content_name(key, aside) if rows else ""
-                if name and name != self.manifest.tables.get(key):
-                    move_into_place(aside, self.folder / name)
-                return name
-            finally:
-                remove(aside)
-
+    def _start(self, key: str, select: str, *parameters: object) -> None:
         if not (self.folder / MANIFEST).exists():  # files with no manifest would look damaged
             write_json(self.folder / MANIFEST, self.manifest)
-        self._writes[_key(table, shard)] = self._scratch.start(write, _key(table, shard))
+        self._writes[key] = self._scratch.start(self._write, key, select, *parameters)
+
+    def _write(self, key: str, select: str, *parameters: object) -> str | None:
+        """Returns the new file's name, or None if there are no rows."""
+        aside = self.folder / f".{unique_name()}.part"
+        try:
+            if run(f"COPY ({select}) TO {literal(aside)} (FORMAT parquet)", *parameters) == [(0,)]:
+                return None
+            move_into_place(aside, self.folder / (name := _content_name(key, aside)))
+            return name
+        finally:
+            remove(aside)
 
 
 def _key(table: Table, shard: str) -> str:

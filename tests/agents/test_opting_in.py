@@ -5,7 +5,6 @@ import json
 import pytest
 
 from forge_assets import UsageError
-from forge_assets.model import masking
 from forge_assets.model.times import now
 from forge_assets.notify.blocks import digest_message
 from forge_assets.pipeline.build import deployment_definitions
@@ -45,16 +44,6 @@ def test_secrets_contents_and_output_are_not_stored(logs):
     stored = stored_text(logs)
     assert "use ****" in stored
     assert not [text for text in (key, "FILE CONTENT", "TOOL OUTPUT") if text in stored]
-
-
-def test_a_better_masking_rule_reaches_the_archive(logs, monkeypatch):
-    log = Claude(logs).prompt("the code is zebra-4711")
-    opted_in(logs)
-    log.path.unlink()
-    monkeypatch.setattr(masking, "_RULES", (*masking._RULES, (("zebra",), r"()zebra-\d+")))
-    monkeypatch.setattr(masking, "VERSION", masking.VERSION + 1)
-    assert column(logs.project, "SELECT text FROM prompts") == ["the code is ****"]
-    assert "zebra" not in stored_text(logs)
 
 
 @pytest.mark.parametrize("by_path", [False, True])

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from forge_assets.catalog import SOURCES
 from forge_assets.engine.listing import list_files
 from forge_assets.engine.source import BadRecordError
 from forge_assets.model.table import Row
@@ -40,7 +41,7 @@ def mutated(data, rng):
 def files(logs):
     write_everything(logs)
     assert opted_in(logs).stats().rejects == 0
-    listing = list_files(Workspace.find(logs.root))
+    listing = list_files(Workspace.find(logs.root), SOURCES)
     assert all(listing.values())
     return [file for found in listing.values() for file in found if file.name != "git"]
 

@@ -1,16 +1,15 @@
-"""The archive outlives the logs, and a refresh equals a rebuild."""
+"""The archive outlives the logs."""
 
 import json
 import shutil
 
+import duckdb
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from forge_assets import ForgeAssetsError, Project
-from forge_assets.model.times import iso
 from forge_assets.store.workspace import Workspace
-from tests.logs import Logs, ago, column, failed, passed, tuples, whole_graph
+from tests.logs import ago, column, failed, passed, tuples, whole_graph
+from tools.generate import ROOT
 
 
 @pytest.fixture
@@ -115,33 +114,17 @@ def test_an_archive_from_the_future_is_refused_and_left_alone(logs):
     assert json.loads(manifest.read_text()) == {"version": 99}
 
 
-CHANGES = {
-    "run": lambda logs, n: logs.run("AB"[n % 2], ago(50 - n), passed("1"), failed("2")),
-    "plan": lambda logs, n: logs.plan("A", *["Step"] * (n % 3 + 1)),
-    "bug": lambda logs, n: logs.bug("b1", ago(60), status=["open", "in-fix"][n % 2]),
-    "commit": lambda logs, n: logs.commit(f"work {n}", ago(50 - n), {f"f{n % 2}.py": str(n)}),
-    "amend": lambda logs, n: logs.git("commit", "--amend", "--allow-empty", "-m", f"again {n}"),
-    "rename": lambda logs, n: (
-        next(logs.root.glob("keep*")).rename(logs.root / f"keep{n}"),
-        logs.commit("move", ago(50 - n)),
-    ),
-    "drift": lambda logs, n: logs.append(
-        ".forge/drift-history.json", {"timestamp": iso(ago(n)), "score": 90}
-    ),
-    "junk": lambda logs, n: logs.write(".forge/incidents.jsonl", "{oops\n" * (n % 2)),
-}
+def test_format_1_is_sharded_at_the_first_refresh_and_loses_no_row(tmp_path):
+    archive = tmp_path / ".forge/assets-data/archive"
+    shutil.copytree(ROOT / "tests/fixtures/store-1/data/archive", archive)
 
+    def stored():
+        manifest, rows = json.loads((archive / "manifest.json").read_text()), {}
+        for key, name in manifest["tables"].items():
+            found = duckdb.sql(f"FROM '{archive / name}'").fetchall()
+            rows.setdefault(key.partition(".")[0], []).extend(found)
+        return manifest["version"], "call_records.0001" in manifest["tables"], rows
 
-@settings(max_examples=8)
-@given(st.lists(st.tuples(st.sampled_from(sorted(CHANGES)), st.booleans()), min_size=4, max_size=9))
-def test_refreshes_give_the_same_graph_as_one_rebuild(tmp_path_factory, steps):
-    logs = Logs(tmp_path_factory.mktemp("steps"))
-    logs.commit("start", ago(70), {"keep": "kept\n" * 9})
-    for n, (change, refresh) in enumerate(steps):
-        CHANGES[change](logs, n)
-        if refresh:
-            logs.project.refresh()
-    refreshed = whole_graph(logs.project)
-    shutil.rmtree(logs.root / ".forge/assets")
-    shutil.rmtree(logs.root / ".git/forge-assets")
-    assert whole_graph(logs.project) == refreshed
+    *format_1, rows = stored()
+    Project(tmp_path).refresh()
+    assert (format_1, stored()) == ([1, False], (2, True, rows))

@@ -85,7 +85,7 @@ def lose_roots_powers():
     ctypes.CDLL(None).prctl(24, 1)  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
 
 
-@pytest.mark.parametrize("room", [0, 3000, 100_000, "read-only"])
+@pytest.mark.parametrize("room", [0, 500, 3000, "read-only"])
 def test_a_disk_that_takes_no_writes_gives_the_last_snapshot_and_a_clear_message(logs, built, room):
     logs.bug("b1", ago(1))
     subprocess.run(["chmod", "-R", "a-w" if room == "read-only" else "u+w", logs.root], check=True)
@@ -109,7 +109,7 @@ def test_a_disk_that_takes_no_writes_gives_the_last_snapshot_and_a_clear_message
     ids=["emptied", "zeroed"],
 )
 @pytest.mark.parametrize(
-    "files", ["CURRENT", "*.duckdb", "mirror/*.parquet", "mirror/manifest.json"]
+    "files", ["CURRENT", "tables/*", "steps/*", "mirror/*.parquet", "mirror/manifest.json"]
 )
 def test_a_corrupt_cache_heals_itself(logs, built, files, damage):
     for path in (logs.root / ".forge/assets").glob(files):
@@ -125,7 +125,7 @@ def test_a_corrupt_cache_heals_itself(logs, built, files, damage):
     [
         ("archive/slice_records-*", "PAR1", "Restore"),
         ("archive/manifest.json", "{", "is damaged"),
-        ("archive/manifest.json", '{"version": 2}', "Upgrade"),
+        ("archive/manifest.json", '{"version": 3}', "Upgrade"),
         ("state/personal.json", '{"version": 2}', "Upgrade"),
     ],
 )
@@ -146,7 +146,7 @@ def test_forget_changes_nothing_in_a_newer_store(logs, built):
     logs.project.refresh()
     manifest = logs.root / ".git/forge-assets/archive/manifest.json"
     readable = manifest.read_text()
-    manifest.write_text('{"version": 2}')
+    manifest.write_text('{"version": 3}')
     with pytest.raises(ForgeAssetsError, match="Upgrade"):
         logs.project.forget(".forge/bugs/b1.json")
     manifest.write_text(readable)

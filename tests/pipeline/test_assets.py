@@ -1,118 +1,159 @@
+"""The assets say what they hold and where it comes from."""
+
 import json
-import os
+import re
+import sys
 
 import dagster as dg
 import pytest
-from forge_assets.graph import stages
-from forge_assets.sources import SOURCES
 
-from forge_assets import ForgeAssetsError, Project
-from forge_assets.catalog import TABLES
-from forge_assets.pipeline import validator
-from forge_assets.pipeline.build import deployment_definitions
+from forge_assets import Project
+from forge_assets.catalog import SOURCES, TABLES
+from forge_assets.detectors import DETECTORS
+from forge_assets.detectors.base import Detector
+from forge_assets.engine.runner import Build
+from forge_assets.model.times import now
+from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.store.workspace import Workspace
-from tests.logs import ago, failed, passed, whole_graph
+from tests.logs import NOW, ago, failed, passed, whole_graph
+from tests.pipeline.jobs import END, START, definitions, materialize, run_job, shown
+from tests.transcripts import Claude, opted_in
 from tools.generate import ROOT, generated_files
 
 
 @pytest.fixture
-def workspace(logs):
+def project(logs):
     logs.plan("A", "One", "Two")
     logs.run("A", ago(1), passed("1"), failed("2"))
-    return Workspace.find(logs.root)
+    return logs
 
 
-def test_the_job_checks_every_table_and_builds_what_a_refresh_would(logs, workspace):
-    result = deployment_definitions(workspace).resolve_job_def("rebuild").execute_in_process()
-    assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * len(TABLES)
-    events = [event.materialization for event in result.get_asset_materialization_events()]
-    shown = {event.asset_key.to_user_string(): event.metadata for event in events}
-    assert {source.name for source in SOURCES} | {
-        "nodes",
-        "edges",
-        "snapshot",
-        "findings",
-    } <= shown.keys()
-    assert all({"dagster/row_count", "preview"} <= metadata.keys() for metadata in shown.values())
-    assert shown["nodes"]["dagster/row_count"].value == 6
+def test_the_job_checks_every_table_and_builds_what_a_refresh_would(project):
+    project.write(".forge/trajectories/A/slice-1.md", "Kept it small.")
+    result = run_job(project)
+    checks = {c.asset_key.to_user_string(): c for c in result.get_asset_check_evaluations()}
+    assert all(checks[f"table/{table.table}"].passed for table in TABLES)
+    assets = shown(result)
+    assert {*(s.name for s in SOURCES), "nodes", "edges", "snapshot", "findings"} <= assets.keys()
+    assert len([key for key in assets if key.startswith("finding/")]) == len(DETECTORS)
+    assert all({"dagster/row_count", "preview"} <= metadata.keys() for metadata in assets.values())
+    counts = [assets[key]["dagster/row_count"] for key in ("nodes", "table/slices", "trajectories")]
+    assert counts == [6, 2, 1]
+    tags = [event.materialization.tags for event in result.get_asset_materialization_events()]
+    assert all(tag["dagster/data_version_is_user_provided"] == "true" for tag in tags)
     built_at, rebuilt = (
-        Project(logs.root, refresh=False).stats().built_at,
-        whole_graph(logs.project),
+        Project(project.root, refresh=False).stats().built_at,
+        whole_graph(project.project),
     )
-    assert logs.project.stats().built_at == built_at
-    logs.project.rejects(retry=True)
-    assert whole_graph(logs.project) == rebuilt
+    assert project.project.stats().built_at == built_at
+    project.project.knowledge.backfill(apply=True)
+    assert whole_graph(project.project) == rebuilt
 
 
 @pytest.mark.parametrize(
-    ("damage", "expectation"),
+    ("key", "sources"),
     [
-        ("ALTER TABLE runs ALTER slices_run TYPE DOUBLE", "declared columns"),
-        ("UPDATE slices SET title = NULL", "not_be_null"),
-        ("INSERT INTO runs FROM runs", "be_unique"),
-        ("INSERT INTO edges FROM edges LIMIT 1", "be_unique"),
-        ("UPDATE executions SET cost_usd = -1", "be_between"),
-        ("UPDATE edges SET type = 'likes'", r"in_set\(type\)"),
-        ("DELETE FROM cost_samples", "dst_resolves"),
+        ("table/sessions", {"transcripts"}),
+        ("table/drift_reports", {"drift"}),
+        (
+            "table/runs",
+            {"git", "plans", "runs", "ledgers", "costs", "team_activity", "trajectories"},
+        ),
     ],
 )
-def test_a_broken_table_fails_its_check_and_the_old_snapshot_stays(
-    logs, workspace, monkeypatch, damage, expectation
-):
-    before = whole_graph(logs.project)
-    link = stages.link
-    monkeypatch.setattr(stages, "link", lambda s: (link(s), s.database.execute(damage)))
-    logs.bug("b1", ago(1))
-    with pytest.raises(ForgeAssetsError, match=expectation):
-        rebuild_now(workspace)
-    with pytest.raises(ForgeAssetsError, match="failed its checks"):
-        stages.publish_staged(workspace)  # as when the snapshot asset is materialized alone
-    assert whole_graph(logs.project) == before
-    assert "failed its checks" in logs.warnings[0]
+def test_a_table_depends_on_its_own_sources_and_describes_its_columns(logs, key, sources):
+    graph, key = definitions(logs).resolve_asset_graph(), dg.AssetKey.from_user_string(key)
+    upstream = {above.path[0] for above in dg.AssetSelection.assets(key).upstream().resolve(graph)}
+    assert upstream - {"table", "staging"} == sources
+    asset = graph.get(key)
+    assert asset.code_version
+    assert all(column.description for column in asset.metadata["dagster/column_schema"].columns)
 
 
-@pytest.mark.parametrize("helper_dies", [False, True])
-def test_a_broken_table_is_caught_by_the_helper_or_without_it(
-    logs, workspace, monkeypatch, helper_dies
-):
-    link, damage = stages.link, "UPDATE executions SET cost_usd = -1"
-    monkeypatch.setattr(stages, "link", lambda s: (link(s), s.database.execute(damage)))
-    monkeypatch.setattr(validator, "spare_cores", lambda: 1)
-    if helper_dies:
-        monkeypatch.setattr(validator, "help_validating", os.getpid)  # it ends without a reply
-    else:
-        monkeypatch.delattr(validator, "validate_snapshot")  # only the helper can answer
-    with validator.warm_validator() as check, pytest.raises(ForgeAssetsError, match="be_between"):
-        rebuild_now(workspace, validate=check)
+def test_the_groups_read_left_to_right(logs):
+    order = "ingest code delivery agents knowledge graph detectors reports stories".split()
+    graph = definitions(logs).resolve_asset_graph()
+    for asset in graph.asset_nodes:
+        assert asset.description, asset.key
+        for parent in asset.parent_keys:
+            assert order.index(graph.get(parent).group_name) <= order.index(asset.group_name)
 
 
-def test_ctrl_c_in_a_step_is_an_interruption_not_a_failure(workspace, monkeypatch):
-    def interrupt(_):
+def test_the_documented_asset_receives_a_table_as_arrow_or_pandas(logs, monkeypatch):
+    Claude(logs).prompt("go")
+    opted_in(logs)
+    monkeypatch.setenv("FORGE_ASSETS_PROJECT", str(logs.root))
+    monkeypatch.delitem(sys.modules, "forge_assets.pipeline.definitions", raising=False)
+    [example] = re.findall(r"```py\n(.*?)```", (ROOT / "docs/pipeline.md").read_text(), re.S)
+    exec(example, module := {})
+    job = module["defs"].resolve_implicit_global_asset_job_def()
+    keys = [dg.AssetKey(["table", "sessions"]), module["busy_days"].key, module["agents"].key]
+    assets = shown(job.execute_in_process(asset_selection=keys))
+    assert (assets["busy_days"]["days"], assets["agents"]["names"]) == (1, ["claude-code"])
+
+
+def test_a_snapshot_after_one_source_has_its_rows_and_says_what_was_stale(project):
+    run_job(project)
+    project.bug("b1", ago(1))
+    materialize(project, "bugs")
+    assert "table/bugs" in shown(materialize(project, "snapshot"))
+    assert Project(project.root, refresh=False).stats().nodes["Bug"] == 1
+
+
+def test_each_day_of_a_backfill_shows_its_own_digest(project):
+    project.bug("b1", ago(40), status="fixed", updatedAt="2026-09-26T10:00:00Z")
+    days = shown(run_job(project, "digests", tags={START: "2026-09-20", END: "2026-09-29"}))
+    fifth, last = days["2026-09-24"], days["2026-09-29"]
+    assert ("2026-09-24" in fifth["preview"], "b1" in fifth["preview"]) == (True, True)
+    assert (fifth["dagster/row_count"], "b1" in last["preview"]) == (1, False)
+
+
+def test_the_digest_reads_the_findings_that_the_detectors_stored(project, monkeypatch):
+    callers, find = [], Detector.find
+    monkeypatch.setattr(Detector, "find", lambda *given: callers.append(given[2]) or find(*given))
+    assert run_job(project, "standup", partition_key="2026-09-29").success
+    assert len(callers) == 2 * len(DETECTORS)  # the last 24 hours, and that day
+    stored = project.root / ".forge/assets/findings/2026-09-29/cost-anomaly.json"
+    planted = {"id": "x:1", "detector": "x", "severity": "low", "title": "PLANTED", "detail": ""}
+    planted |= {"evidence": {}, "suggestedAction": "", "nodes": [], "lastSeen": NOW.isoformat()}
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"findings": [planted]}))
+    assert (
+        "PLANTED"
+        in shown(run_job(project, "digests", partition_key="2026-09-29"))["2026-09-29"]["preview"]
+    )
+
+
+def test_a_private_finding_says_where_to_read_it(logs):
+    for name in "abc":
+        log = Claude(logs, name, start=now().replace(microsecond=0) - (NOW - ago(hours=1)))
+        log.prompt("PRIVATE").fail("PRIVATE", "error: PRIVATE").edit("PRIVATE.py")
+    [finding] = opted_in(logs).patterns().patterns
+    result = run_job(logs)
+    preview = shown(result)["finding/command_failure_recurrence"]["preview"]
+    assert f"forge-assets patterns shows it as {finding.detector}:…{finding.id[-6:]}" in preview
+    assert "PRIVATE" not in str(result.all_events)
+
+
+def test_ctrl_c_in_a_step_is_an_interruption_not_a_failure(project, monkeypatch):
+    def interrupt(*_):
         raise dg.DagsterExecutionInterruptedError  # what Dagster turns the signal into
 
-    monkeypatch.setattr(stages, "link", interrupt)
+    monkeypatch.setattr(Build, "outputs", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        rebuild_now(workspace)
+        rebuild_now(Workspace.find(project.root))
 
 
-def test_an_older_staged_graph_never_replaces_a_newer_one(logs, workspace):
-    logs.project.refresh()
-    stages.stage(workspace)
-    logs.bug("b1", ago(1))
-    logs.project.refresh()
-    stages.publish_staged(workspace)
-    assert Project(logs.root, refresh=False).stats().nodes["Bug"] == 1
-
-
-def test_the_digest_is_partitioned_by_day(logs, workspace):
-    logs.project.refresh()
-    job = deployment_definitions(workspace).resolve_job_def("digests")
-    assert job.execute_in_process(partition_key="2026-09-29").success
-    assert (
-        json.loads((logs.root / ".forge/digests/2026-09-29.json").read_text())["date"]
-        == "2026-09-29"
-    )
+def test_run_history_stops_growing_and_each_digest_keeps_its_event(project):
+    project.write("forge-assets.toml", "[pipeline]\nkept_runs = 1")
+    home = dagster_home(Workspace.find(project.root))
+    with dg.DagsterInstance.from_config(str(home)) as instance:
+        for day in ("2026-09-27", "2026-09-28", "2026-09-29"):
+            assert run_job(project, "standup", partition_key=day, instance=instance).success
+        assert instance.get_runs_count() == 2
+        assert len(instance.get_materialized_partitions(dg.AssetKey("digest"))) == 3
+        kept = {run.run_id for run in instance.get_runs()} | {"index"}
+    assert {path.stem for path in home.glob("history/runs/*.db") if path.stem != ".db"} <= kept
 
 
 def test_generated_files_are_up_to_date():

@@ -1,24 +1,18 @@
 """The sensor, the schedule, backfills and several projects."""
 
 import json
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
 
 from forge_assets.model.settings import SensorSettings
-from forge_assets.pipeline.build import deployment_definitions
+from forge_assets.model.times import now
 from forge_assets.pipeline.resources import SlackResource
 from forge_assets.pipeline.triggers import Watch, days_to_report
-from forge_assets.store.workspace import Workspace
 from tests.logs import NOW, Logs, ago, passed
-
-START, END = (f"dagster/asset_partition_range_{end}" for end in ("start", "end"))
-
-
-def definitions(logs):
-    return deployment_definitions(Workspace.find(logs.root))
+from tests.pipeline.jobs import END, START, definitions, run_job
 
 
 def requests_at(changes, until):
@@ -119,6 +113,28 @@ def test_mondays_run_saves_three_days_and_posts_one_message(logs, slack):
     assert "Friday: $0.10" in message
     assert "Sunday: $0.10" in message
     assert slack.TOKEN not in str([result.dagster_run, result.all_events])
+
+
+def test_a_tick_that_has_not_come_is_skipped_with_its_reason(logs):
+    defs = definitions(logs)
+    context = dg.build_schedule_context(
+        scheduled_execution_time=now() + timedelta(days=1), repository_def=defs.get_repository_def()
+    )
+    tick = defs.resolve_schedule_def("standup_schedule").evaluate_tick(context)
+    assert (tick.run_requests, "is not over yet" in tick.skip_message) == ([], True)
+
+
+@pytest.mark.parametrize(("post", "line"), [(False, "set `post: true`"), (True, "Slack: posted.")])
+def test_a_standup_by_hand_posts_if_asked_and_says_whether_it_did(logs, slack, post, line):
+    instance, config = (
+        dg.DagsterInstance.ephemeral(),
+        {"ops": {"digest": {"config": {"post": post}}}},
+    )
+    result = run_job(
+        logs, "standup", instance=instance, run_config=config, partition_key="2026-09-25"
+    )
+    assert any(line in entry.user_message for entry in instance.all_logs(result.run_id))
+    assert len(slack.messages) == post
 
 
 def test_a_backfill_shows_each_day_as_it_was_and_never_posts(logs, slack):

@@ -100,8 +100,11 @@ def ui(logs):
 def backfill(url, first, last):
     with browser.page() as page:
         page.goto(f"{url}/asset-groups")
-        for group in ("ingest", "graph", "reports"):
+        for group in ("ingest", "delivery", "agents", "graph", "detectors", "reports"):
             page.get_by_text(group, exact=True).first.wait_for()
+        page.goto(f"{url}/assets/finding/cost_anomaly?view=lineage&lineageScope=upstream")
+        for upstream in ("table/runs", "table/executions", "table/phases"):
+            page.locator(f'a[href^="/assets/{upstream}"]').first.wait_for()
         page.goto(f"{url}/assets/digest")
         page.get_by_role("button", name="Materialize").first.click()
         days = page.get_by_role("dialog").get_by_role("textbox").first
@@ -111,6 +114,24 @@ def backfill(url, first, last):
             lambda r: "launchPartitionBackfill" in (r.request.post_data or "")
         ):
             page.get_by_role("button", name="Launch backfill").click()
+
+
+def materialize_all(ui, days):
+    """What the button of that name launches. No model is set, so no story is written."""
+    keys = [node["assetKey"] for node in ui.query("{assetNodes {assetKey {path}}}")["assetNodes"]]
+    assets = ", ".join(f"{{path: {json.dumps(key['path'])}}}" for key in keys)
+    chosen = f"assetSelection: [{assets}], partitionNames: {json.dumps([*map(str, days)])}"
+    launch = f"launchPartitionBackfill(backfillParams: {{{chosen}}})"
+    [launched] = ui.query(
+        f"mutation {{{launch} {{... on LaunchBackfillSuccess {{backfillId}}}}}}"
+    ).values()
+    lookup = f'partitionBackfillOrError(backfillId: "{launched["backfillId"]}")'
+
+    def outcome():
+        [found] = ui.query(f"{{{lookup} {{... on PartitionBackfill {{status}}}}}}").values()
+        return found["status"] != "REQUESTED" and found["status"]
+
+    return wait_for(outcome)
 
 
 def test_the_ui_follows_the_logs_backfills_and_stops(ui, logs):
@@ -130,6 +151,9 @@ def test_the_ui_follows_the_logs_backfills_and_stops(ui, logs):
     wait_for(lambda: sorted(ui.runs()) == expected)
     saved = {path.stem for path in (logs.root / ".forge" / "digests").glob("*.json")}
     assert saved >= {day.isoformat() for day in days}
+
+    assert materialize_all(ui, days) == "COMPLETED_SUCCESS"
+    expected = sorted(ui.runs())
 
     # The sensor has now seen all that those runs wrote, and has requested nothing.
     written = time.time()

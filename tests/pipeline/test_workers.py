@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import dagster as dg
@@ -145,7 +146,7 @@ def test_two_workers_build_the_same_graphs_as_one_machine(redis, postgres, tmp_p
         assert {run.job_name: run.is_success for run in instance.get_runs()} == dict.fromkeys(
             roots, True
         )
-        used = set()
+        used, overlaps = set(), 0
         for run in instance.get_runs():
             events = [e.dagster_event for e in instance.all_logs(run.run_id) if e.dagster_event]
             worker_of = {
@@ -157,7 +158,10 @@ def test_two_workers_build_the_same_graphs_as_one_machine(redis, postgres, tmp_p
             used |= set(worker_of.values())
             snapshot = instance.get_job_snapshot(run.job_snapshot_id)
             assert PASSWORD not in dg.serialize_value([run, snapshot, events])
+            steps = sorted(instance.get_run_step_stats(run.run_id), key=lambda s: s.start_time)
+            overlaps += sum(b.start_time < a.end_time for a, b in pairwise(steps))
         assert used == {"one@test", "two@test"}
+        assert overlaps, "No two steps of one run ran side by side."
 
     assert not [log.name for log in tmp_path.glob("*.log") if PASSWORD in log.read_text()]
     for root in roots.values():

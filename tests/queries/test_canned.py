@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from forge_assets import UsageError
-from forge_assets.catalog import tables_by_node_type
+from forge_assets.catalog import TABLES
 from forge_assets.knowledge.names import resolve
 from forge_assets.model.edges import EDGE_ENDS
+from forge_assets.model.table import tables_by_node_type
 from forge_assets.queries.canned import QUERIES
 from tests.logs import ago, command, passed, tuples
 from tests.samples import AS_OF
@@ -141,7 +142,7 @@ def test_plan_forges_documented_traversal(shop):
 
 def test_every_type_and_edge_can_be_traversed(shop):
     counts = shop.stats()
-    for kind in tables_by_node_type():
+    for kind in tables_by_node_type(TABLES):
         assert len(shop.traverse({"start": {"type": kind}}).rows) == counts.nodes.get(kind, 0)
     for edge, pairs in EDGE_ENDS.items():
         requests = [

@@ -129,14 +129,19 @@ def test_without_a_model_only_the_factual_wiki_is_written(logs, project):
         .resolve_job_def("stories")
         .execute_in_process()
     )
-    assert (result.success, result.get_asset_materialization_events()) == (True, [])
+    # Dagster fails a backfill, such as "Materialize all", that skips one of its assets.
+    shown = [e.materialization.metadata for e in result.get_asset_materialization_events()]
+    assert [metadata["dagster/row_count"].value for metadata in shown] == [0, 0]
+    assert "no model is configured" in shown[0]["note"].value
 
 
 def test_only_the_stories_job_runs_them(logs, project, model):
     defs = deployment_definitions(Workspace.find(logs.root))
     for name in ("rebuild", "standup", "digests"):
         assert not [
-            step for step in defs.resolve_job_def(name).graph.node_names() if "story" in step
+            step
+            for step in defs.resolve_job_def(name).graph.node_names()
+            if step.startswith("story")
         ]
     result = defs.resolve_job_def("stories").execute_in_process()
     assert (len(result.get_asset_materialization_events()), "ASK-" in str(result.all_events)) == (
