@@ -130,16 +130,15 @@ def year(work):
         )
     ratio = versus([COMMAND, "--version"], D, rounds=11)[1]
     print(f"| Start-up alone, `--version` | | {ratio:.1f} D | |")
-    timed(cli(root, "graph", "rebuild"))  # the first also creates the Dagster instance
-    seconds, ratio, _ = versus(
-        cli(root, "graph", "rebuild"), IMPORTS, lambda: data.add_run(root), 3
-    )
-    row(
-        "`graph rebuild` on a year after one new run, against importing its libraries",
-        "2 times",
-        f"{ratio:.1f} times ({seconds:.1f} s)",
-        ratio <= 2,
-    )
+    rebuild = cli(root, "graph", "rebuild")
+    timed(rebuild)  # the first also creates the Dagster instance
+    for when, before in (
+        ("nothing changed", lambda: None),
+        ("after one new run", lambda: data.add_run(root)),
+    ):
+        seconds, ratio, _ = versus(rebuild, IMPORTS, before, rounds=3)
+        measured = f"{ratio:.1f} times ({seconds:.1f} s)"
+        row(f"`graph rebuild` on a year, {when}", "2 times its imports", measured, ratio <= 2)
     return first[0]
 
 

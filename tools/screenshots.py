@@ -1,4 +1,4 @@
-"""Takes the README's picture of the dashboard. With a folder, it takes every page there."""
+"""Takes the README's pictures. With a folder, it also takes every dashboard page there."""
 
 import sys
 from pathlib import Path
@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.pipeline.demo_project import make_demo
 from tests import browser
+from tests.pipeline.test_ui import Ui, wait_for
 from tests.web.test_dashboard import dashboard
 from tools.generate import ROOT
 
@@ -15,6 +16,17 @@ PAGES = ("/", "/patterns", "/plots", "/search?q=hold", FILE_PAGE, "/node?id=ADR-
 
 with TemporaryDirectory() as scratch:
     make_demo(root := Path(scratch) / "spokes")
+    ui = Ui(root)
+    with ui.process, browser.page() as page:
+        ui.process.stdout.readline()
+        wait_for(lambda: ui.runs() == ["sensor_name"])
+        page.set_viewport_size({"width": 1900, "height": 800})
+        page.goto(f"{ui.url}/asset-groups")
+        page.get_by_text("detectors", exact=True).first.wait_for()
+        page.wait_for_timeout(5000)
+        clip = {"x": 545, "y": 290, "width": 1355, "height": 320}
+        page.screenshot(path=ROOT / "docs/images/lineage.png", clip=clip)
+        ui.stop()
     with dashboard(root) as port, browser.page() as page:
 
         def take(route, path, width=1100, scheme="light"):
