@@ -138,11 +138,11 @@ class Bug(Node):
     status: Annotated[
         str, DATED_STATUS, "`open`, `in-fix`, `fixed`, `wont-fix`, `duplicate` or `unknown`."
     ]
-    severity: Annotated[str | None, "As written, in lower case."]
-    fingerprint: Annotated[str | None, "Identifies the bug across clones."]
-    message: Annotated[str | None, "The failed assertion, or the description."]
-    symbol: Annotated[str | None, "The function in the top stack frame."]
-    resolved_at: Annotated[datetime | None, KnownAt("resolved_at"), "When it was closed."]
+    severity: Annotated[str | None, "As written, in lower case."] = None
+    fingerprint: Annotated[str | None, "Identifies the bug across clones."] = None
+    message: Annotated[str | None, "The failed assertion, or the description."] = None
+    symbol: Annotated[str | None, "The function in the top stack frame."] = None
+    resolved_at: Annotated[datetime | None, KnownAt("resolved_at"), "When it was closed."] = None
 
 
 class Incident(Node):

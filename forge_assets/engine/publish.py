@@ -16,6 +16,9 @@ from forge_assets.store.snapshots import STEPS, Origin, Snapshot, put_in_service
 from forge_assets.store.tables import Manifest, intact_manifest, read_manifest
 from forge_assets.store.workspace import Workspace
 
+NO_SHARD = "none"
+"""No shard has this name, so it selects only the rows that are outside all of them."""
+
 
 def live_origin(catalog: Catalog, workspace: Workspace, listing: Listing) -> Origin:
     return _origin(catalog, workspace, read_manifest(workspace.archive), listing_digest(listing))
@@ -70,7 +73,7 @@ def publish(build: Build) -> Snapshot:
         newest_event=latest(*(part.newest for table in files for part in build.parts(table))),
         rejects=sum(part.rows for part in build.parts(Reject)),
     )
-    catalog.export(workspace, {table: build.paths(table, shard="none") for table in files})
+    catalog.export(workspace, {table: build.paths(table, NO_SHARD) for table in files})
     needed = {
         part.file
         for step in catalog.steps

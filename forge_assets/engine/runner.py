@@ -60,16 +60,14 @@ class Build:
         self._unsaved: list[Step] = []
         self._writes: list[Future[None]] = []
         self._spools: dict[tuple[Path, ...], Path] = {}
-        self._indexes: dict[type, tuple[list[Any], object]] = {}
+        self._indexes: dict[type, tuple[str, object]] = {}
 
     def outputs(self, step: Step) -> dict[str, Output]:
         """Bring a step up to date, and those before it. A step that sees all has the shard ""."""
         if step not in self._outputs:
             last, now = self._stored(step), {}
             for shard in self._shards() if step.per_shard else [""]:
-                basis = digest_of(
-                    [step.version, [self._version(need, shard) for need in step.needs]]
-                )
+                basis = digest_of([step.version, self._versions(step.needs, shard)])
                 now[shard] = last.get(shard) or Output("", "", {})
                 if now[shard].basis != basis:
                     now[shard] = Output(basis, step.version, self._run(step, shard, now[shard]))
@@ -105,11 +103,9 @@ class Build:
         """A step's last outputs, unless a file of theirs has gone or been written over since."""
         outputs = read_cached(self._record(step), dict[str, Output]) or {}
         with suppress(OSError):
-            files = [
-                self._folder / p.file for output in outputs.values() for p in output.parts.values()
-            ]
             noted = self._record(step).stat().st_mtime_ns
-            if all(path.stat().st_mtime_ns <= noted for path in files):
+            parts = [part for output in outputs.values() for part in output.parts.values()]
+            if all((self._folder / part.file).stat().st_mtime_ns <= noted for part in parts):
                 return outputs
         return {}
 
@@ -124,44 +120,41 @@ class Build:
         wanted = need.source.name if need.source else shard if need.table.ties else ""
         return [path for its_shard, path in files.items() if wanted in ("", its_shard)]
 
-    def _version(self, need: Any, shard: str) -> object:
-        if isinstance(need, Input):
-            return [path.name for path in self._files(need, shard)]
-        return self.workspace.settings if need is Settings else str(self.workspace.root)
+    def _given(self, kind: type) -> object:
+        return self.workspace.settings if kind is Settings else self.workspace.root
+
+    def _versions(self, needs: list[Any], shard: str) -> str:
+        """A file's name is the hash of its content, so the names stand for the rows."""
+        files = [path.name for n in needs if isinstance(n, Input) for path in self._files(n, shard)]
+        return digest_of([files, [repr(self._given(n)) for n in needs if isinstance(n, type)]])
 
     def _run(self, step: Step, shard: str, last: Output) -> dict[str, Part]:
-        own = {
-            table: [self._folder / last.parts[table.table].file]
-            if table.table in last.parts and last.code == step.version
-            else []
-            for table in step.writes
-        }
+        usable = last.parts if last.code == step.version else {}
+        own = {table: usable.get(table.table) for table in step.writes}
         made: dict[Table, list[Row]] = {table: [] for table in step.outputs}
         for row in self._call(step.run, shard, own):
             made[type(row)].append(row)
-        for table in (table for table in step.adds if table.key):
-            made[table] = merged_by_key(table, made[table])
+        made |= {table: merged_by_key(table, made[table]) for table in step.adds if table.key}
+        filled = {table: rows for table, rows in made.items() if rows}
         return {
-            t.table: self._store(t, rows, last.parts.get(t.table))
-            for t, rows in made.items()
-            if rows
+            t.table: self._store(t, rows, last.parts.get(t.table)) for t, rows in filled.items()
         }
 
-    def _call(self, function: Callable[..., Any], shard: str, own: dict[Table, list[Path]]) -> Any:
-        values: dict[str, Any] = {}
-        for name, need in parameters(function).items():
-            if isinstance(need, Input):
-                paths = own[need.table] if need.table in own else self._files(need, shard)
-                values[name] = self._rows(need.table, paths)
-                values[name] = values[name] if need.lazy else list(values[name])
-            elif need in (Settings, Path):
-                values[name] = self.workspace.settings if need is Settings else self.workspace.root
+    def _call(self, function: Callable[..., Any], shard: str, own: dict[Table, Part | None]) -> Any:
+        def value(need: Any) -> object:
+            if not isinstance(need, Input):
+                return self._given(need) if need in (Settings, Path) else self._index(need, shard)
+            if need.table in own:
+                paths = [self._folder / part.file] if (part := own[need.table]) else []
             else:
-                values[name] = self._index(need, shard)
-        return function(**values)
+                paths = self._files(need, shard)
+            rows = self._rows(need.table, paths)
+            return rows if need.lazy else list(rows)
+
+        return function(**{name: value(need) for name, need in parameters(function).items()})
 
     def _index(self, kind: type, shard: str) -> object:
-        basis = [self._version(need, shard) for need in needs_of(kind)]
+        basis = self._versions(needs_of(kind), shard)
         if kind not in self._indexes or self._indexes[kind][0] != basis:
             self._indexes[kind] = basis, self._call(kind, shard, {})
         return self._indexes[kind][1]
@@ -177,10 +170,8 @@ class Build:
 
     def _store(self, table: Table, rows: list[Row], last: Part | None) -> Part:
         lines = encode_rows(rows)
-        path = (
-            self._folder
-            / f"{table.table}-{digest_of([repr(columns(table)), digest_of(lines)])}.parquet"
-        )
+        content = digest_of(repr(columns(table)).encode() + lines)
+        path = self._folder / f"{table.table}-{content}.parquet"
         spool = self._spools[path,] = self._scratch.file(lines)
         if last and last.file == path.name:
             return last
@@ -192,9 +183,7 @@ class Build:
             aside.replace(path)
 
         self._writes.append(self._scratch.start(write))
-        times = [
-            attrgetter(column.name) for column in columns(table) if column.sql_type == "TIMESTAMP"
-        ]
+        times = [attrgetter(c.name) for c in columns(table) if c.sql_type == "TIMESTAMP"]
         return Part(path.name, len(rows), latest(*(latest(*map(time, rows)) for time in times)))
 
 

@@ -16,7 +16,7 @@ def entity_id(name: str) -> str:
     return node_id("Entity", " ".join(name.lower().split()))
 
 
-class Knowledge(Node):
+class Knowledge(Node, kw_only=True):
     """A statement from a decision record, a plan or a recorded file, or a thing that they name."""
 
     table = "knowledge"
@@ -24,13 +24,13 @@ class Knowledge(Node):
     status: Annotated[
         Standing, DATED_STATUS, "Only `accepted` is in force. `ended` went with its plan."
     ]
-    written_status: Annotated[str | None, "The status as its record words it."]
+    written_status: Annotated[str | None, "The status as its record words it."] = None
     body: Annotated[str, "What it says."]
-    rationale: Annotated[str | None, "Why; for an alternative, why not."]
-    context: Annotated[str | None, "The situation that led to it."]
+    rationale: Annotated[str | None, "Why; for an alternative, why not."] = None
+    context: Annotated[str | None, "The situation that led to it."] = None
     origin: Annotated[Origin, "The kind of source."]
-    part_of: Annotated[NodeId | None, "The decision whose record it was taken from."]
-    phase_id: Annotated[NodeId | None, "The plan that it is from."]
+    part_of: Annotated[NodeId | None, "The decision whose record it was taken from."] = None
+    phase_id: Annotated[NodeId | None, "The plan that it is from."] = None
     paths: Annotated[list[str], "The files, folders and globs that it names."]
 
 

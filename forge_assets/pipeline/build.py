@@ -7,15 +7,17 @@ from contextlib import suppress
 import dagster as dg
 
 from forge_assets.detectors import DETECTORS
+from forge_assets.model.edges import Edge
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import Settings
+from forge_assets.model.table import Node
 from forge_assets.pipeline import triggers
 from forge_assets.pipeline.ingest_assets import ingest_assets
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.report_assets import digest_asset, finding_asset, findings_asset
 from forge_assets.pipeline.resources import ProjectResource, SlackResource, TableLoader
 from forge_assets.pipeline.story_assets import story_assets
-from forge_assets.pipeline.table_assets import graph_assets, table_assets
+from forge_assets.pipeline.table_assets import snapshot_asset, table_assets, view_asset
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
@@ -50,7 +52,9 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
     rebuilt = [
         ingest_assets(names),
         *table_assets(names),
-        *graph_assets(names),
+        view_asset(names, "nodes", "Every node table, as one view.", Node),
+        view_asset(names, "edges", "The links between nodes, by type.", Edge),
+        snapshot_asset(names),
         *(finding_asset(names, detector) for detector in DETECTORS),
         findings_asset(names),
     ]

@@ -10,27 +10,29 @@ from forge_assets.store.files import remove
 MAX_PRUNED = 50
 """A long history shrinks over several runs, so that none of them is held up."""
 _OVER = [dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELED")]
+_ASSET_EVENTS = {dg.DagsterEventType[f"ASSET_MATERIALIZATION{end}"] for end in ("", "_PLANNED")}
 
 
 def prune_runs(instance: dg.DagsterInstance, names: Names, kept: int) -> None:
     """Delete all but the latest rebuilds and stand-ups. Each day's digest keeps its event."""
     for job in ("rebuild", "standup"):
-        runs = instance.get_runs(
-            dg.RunsFilter(job_name=names(job), statuses=_OVER), limit=kept + MAX_PRUNED
-        )
-        for run in reversed(runs[kept:]):
-            events = instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)
-            days = [
-                e.asset_materialization
-                for e in events
-                if e.asset_materialization and e.asset_materialization.partition
-            ]
-            instance.delete_run(run.run_id)
-            for day in days:
-                if not instance.fetch_materializations(
-                    dg.AssetRecordsFilter(day.asset_key, [day.partition or ""]), 1
-                ).records:
-                    instance.report_runless_asset_event(day)
-            # SQLite storage empties a run's own file, and leaves it at its full size.
-            for path in Path(instance.root_directory, "history", "runs").glob(f"{run.run_id}.db*"):
-                remove(path)
+        finished = dg.RunsFilter(job_name=names(job), statuses=_OVER)
+        for run in reversed(instance.get_runs(finished, limit=kept + MAX_PRUNED)[kept:]):
+            events = instance.all_logs(run.run_id, _ASSET_EVENTS)
+            keys = {event.dagster_event.asset_key for event in events if event.dagster_event}
+            if names.key("snapshot") in keys:  # a shared instance may have a job of the same name
+                _delete(instance, run.run_id, [e.asset_materialization for e in events])
+
+
+def _delete(
+    instance: dg.DagsterInstance, run_id: str, made: list[dg.AssetMaterialization | None]
+) -> None:
+    instance.delete_run(run_id)
+    for day in filter(None, made):
+        if day.partition and day.partition not in instance.get_materialized_partitions(
+            day.asset_key
+        ):
+            instance.report_runless_asset_event(day)
+    # SQLite storage empties a run's own file, and leaves it at its full size.
+    for path in Path(instance.root_directory, "history", "runs").glob(f"{run_id}.db*"):
+        remove(path)

@@ -8,6 +8,7 @@ import dagster as dg
 from forge_assets.model.table import Table, columns
 from forge_assets.model.text import markdown_text, one_line
 from forge_assets.store.database import run
+from forge_assets.store.files import digest_of
 
 PREVIEW_ROWS = 5
 ROW_COUNT = "dagster/row_count"
@@ -31,23 +32,29 @@ def column_schema(*tables: Table) -> dict[str, dg.TableSchema]:
     return {"dagster/column_schema": dg.TableSchema(described)}
 
 
-def preview(table: Table, relation: str, *, private: bool) -> dg.MetadataValue[Any]:
+def materialized(
+    key: dg.AssetKey, rows: int, shown: str, content: object, **more: Any
+) -> Materialized:
+    """`shown` is Markdown, and the data version is the hash of `content`."""
+    metadata = {ROW_COUNT: rows, "preview": dg.MetadataValue.md(shown), **more}
+    version = dg.DataVersion(digest_of(content))
+    return dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
+
+
+def preview(table: Table, relation: str, *, private: bool) -> str:
     """Of rows that derive from transcripts, it shows no free text."""
-    names = [
-        c.name for c in columns(table) if not private or c.one_of or "VARCHAR" not in c.sql_type
-    ]
-    shown = ", ".join(f'"{name}"' for name in names)
-    rows = run(f"SELECT {shown} FROM {relation} LIMIT {PREVIEW_ROWS}") if names else []
-    return markdown_table(names, rows) if names else dg.MetadataValue.md("Its text is private.")
+    shown = [c for c in columns(table) if not private or c.one_of or "VARCHAR" not in c.sql_type]
+    if not shown:
+        return "Its text is private."
+    names = ", ".join(f'"{column.name}"' for column in shown)
+    rows = run(f"SELECT {names} FROM {relation} LIMIT {PREVIEW_ROWS}")
+    return markdown_table([column.name for column in shown], rows)
 
 
-def markdown_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dg.MetadataValue[Any]:
+def markdown_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     def line(cells: Sequence[object]) -> str:
-        shown = ("" if cell is None else markdown_text(one_line(str(cell), 200)) for cell in cells)
+        shown = ("" if cell is None else markdown_text(one_line(str(cell), 80)) for cell in cells)
         return f"| {' | '.join(shown)} |"
 
-    return dg.MetadataValue.md(
-        "\n".join([line(names), "|---" * len(names) + "|", *map(line, rows)])
-        if rows
-        else "No rows."
-    )
+    lines = [line(names), "|---" * len(names) + "|", *map(line, rows)]
+    return "\n".join(lines) if rows else "No rows."

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, timedelta
-from typing import Any
 
 import dagster as dg
 from msgspec.structs import fields
@@ -19,14 +18,13 @@ from forge_assets.engine.listing import list_files
 from forge_assets.engine.service import GraphService
 from forge_assets.model.results import Finding
 from forge_assets.model.text import markdown_text
-from forge_assets.model.times import Window, iso, now
+from forge_assets.model.times import Window, now
 from forge_assets.notify.posts import post_digest
 from forge_assets.notify.slack import WHAT_TO_SET
 from forge_assets.pipeline.keys import Names
-from forge_assets.pipeline.metadata import ROW_COUNT, Materialized
+from forge_assets.pipeline.metadata import ROW_COUNT, Materialized, materialized
 from forge_assets.pipeline.resources import SlackResource, project_of
 from forge_assets.pipeline.table_assets import publish_checked
-from forge_assets.store.files import digest_of
 
 POST_TAG = "forge-assets/post"
 """Set by the schedule, it makes the digest asset post."""
@@ -51,9 +49,8 @@ def published(context: dg.AssetExecutionContext, names: Names) -> Iterator[Graph
 
 
 def _store(service: GraphService, detector: Detector, window: Window, name: str) -> Found:
-    return service.read(
-        lambda graph: detector.store(graph, window, service.workspace.cache, name), window.end
-    )
+    cache = service.workspace.cache
+    return service.read(lambda graph: detector.store(graph, window, cache, name), window.end)
 
 
 def _latest(service: GraphService, detector: Detector) -> Found:
@@ -75,7 +72,7 @@ def finding_asset(names: Names, detector: Detector) -> dg.AssetsDefinition:
         with published(context, names) as service:
             for day in _days(context.run.tags):
                 _store(service, detector, days_window(service, day, day, now()), day.isoformat())
-            return _listed(service, _latest(service, detector).findings)
+            return _listed(context, service, [_latest(service, detector)])
 
     return found
 
@@ -98,26 +95,19 @@ def findings_asset(names: Names) -> dg.AssetsDefinition:
     def findings(context: dg.AssetExecutionContext) -> Materialized:
         with published(context, names) as service:
             cache = service.workspace.cache
-            stored = service.read(
-                lambda graph: {d: d.stored(graph, cache, LATEST) for d in DETECTORS}
-            )
-            return _listed(
-                service,
-                [f for d, found in stored.items() for f in (found or _latest(service, d)).findings],
-            )
+            stored = service.read(lambda g: {d: d.stored(g, cache, LATEST) for d in DETECTORS})
+            return _listed(context, service, [stored[d] or _latest(service, d) for d in stored])
 
     return findings
 
 
-def _listed(service: GraphService, findings: list[Finding]) -> Materialized:
+def _listed(
+    context: dg.AssetExecutionContext, service: GraphService, found: list[Found]
+) -> Materialized:
     hidden = service.hidden(now())
-    shown = [finding for finding in in_order(findings) if finding.id not in hidden]
+    shown = in_order(f for each in found for f in each.findings if f.id not in hidden)
     lines = [f"- **{f.severity}**: {markdown_text(_public_text(f))}" for f in shown]
-    metadata: dict[str, Any] = {
-        ROW_COUNT: len(shown),
-        "preview": dg.MetadataValue.md("\n".join(lines) or "No findings."),
-    }
-    return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(digest_of(shown)))
+    return materialized(context.asset_key, len(shown), "\n".join(lines) or "No findings.", shown)
 
 
 def _public_text(finding: Finding) -> str:
@@ -139,12 +129,11 @@ def digest_asset(names: Names, days: dg.DailyPartitionsDefinition) -> dg.AssetsD
     def digest(context: dg.AssetExecutionContext, config: Delivery) -> Iterator[Materialized]:
         chosen = [date.fromisoformat(key) for key in context.partition_keys]
         with published(context, names) as service:
-            snapshot = service.usable_snapshot()
-            if snapshot and not service.is_current(
-                snapshot, list_files(service.workspace, SOURCES)
+            if not service.is_current(
+                service.usable_snapshot(), list_files(service.workspace, SOURCES)
             ):
                 context.log.warning(
-                    f"The sources have changed since the snapshot of {iso(snapshot.built_at)}."
+                    "The sources have changed since the snapshot. Rebuild to see it."
                 )
             for day in chosen:
                 shown = without_transcript_text(day_digest(service, day, now()), with_ids=True)

@@ -16,33 +16,32 @@ from forge_assets.model.edges import Edge
 from forge_assets.model.table import Node, Table
 from forge_assets.pipeline.keys import Names, is_private
 from forge_assets.pipeline.metadata import (
-    ROW_COUNT,
     Materialized,
     Results,
     column_schema,
     markdown_table,
+    materialized,
     preview,
 )
 from forge_assets.pipeline.resources import project_of
 from forge_assets.pipeline.suites import refuse_stray_suites, standing_verdict, validate
 from forge_assets.queries.stats import graph_stats
 from forge_assets.store.database import parquet, run
-from forge_assets.store.files import digest_of
 from forge_assets.store.snapshots import CURRENT, Snapshot
-
-_NODE_TABLES = [table for table in TABLES if issubclass(table, Node)]
 
 
 def table_assets(names: Names) -> list[dg.AssetsDefinition]:
     made = [_tables(names, step.name, names.of_step(step), step.reads, step) for step in STEPS]
-    return made + [
-        _tables(names, f"all_{t.table}", {names.table(t): t}, [Input(t)], None)
-        for t in CATALOG.shared
-    ]
+    shared = {f"all_{table.table}": table for table in CATALOG.shared}
+    return made + [_tables(names, n, {names.table(t): t}, [Input(t)]) for n, t in shared.items()]
 
 
 def _tables(
-    names: Names, name: str, tables: dict[dg.AssetKey, Table], reads: list[Input], step: Step | None
+    names: Names,
+    name: str,
+    tables: dict[dg.AssetKey, Table],
+    reads: list[Input],
+    step: Step | None = None,
 ) -> dg.AssetsDefinition:
     """The assets of one step or, with no step, of a table that several add to."""
     group = (step.group or step.run.__module__.split(".")[1]) if step else "graph"
@@ -58,15 +57,9 @@ def _tables(
         )
         for key, table in tables.items()
     ]
-    public = {key for key, table in tables.items() if key == names.table(table) and table in TABLES}
+    public = {key: table for key, table in tables.items() if key.path[-2] == "table"}
     checks = [
-        dg.AssetCheckSpec(
-            _check_name(tables[key]),
-            asset=key,
-            description="Its expectation suites.",
-            blocking=True,
-        )
-        for key in public
+        dg.AssetCheckSpec(_check_name(t), asset=key, blocking=True) for key, t in public.items()
     ]
 
     @dg.multi_asset(
@@ -81,10 +74,7 @@ def _tables(
         with project_of(context, names).build(shared=True) as build:
             for key, table in tables.items():
                 if key in context.selected_asset_keys:
-                    version, metadata = _described(build, table, step)
-                    results.append(
-                        dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
-                    )
+                    results.append(_described(key, build, table, step))
                 if dg.AssetCheckKey(key, _check_name(table)) in context.selected_asset_check_keys:
                     verdict = standing_verdict(build, table) or validate(build, table)
                     results.append(dg.AssetCheckResult(**_outcome(key, table, verdict)))
@@ -98,31 +88,21 @@ def _check_name(table: Table) -> str:
     return f"{table.table}_expectations"
 
 
-def _described(
-    build: Build, table: Table, step: Step | None
-) -> tuple[dg.DataVersion, dict[str, Any]]:
+def _described(key: dg.AssetKey, build: Build, table: Table, step: Step | None) -> Materialized:
     parts, paths = build.parts(table, only=step), build.paths(table, only=step)
     build.save()
     private = any(map(is_private, [step] if step else CATALOG.writers(table)))
-    metadata = {
-        ROW_COUNT: sum(part.rows for part in parts),
-        "preview": preview(table, parquet(table, paths[:1]), private=private)
-        if paths
-        else "No rows.",
-    }
-    return dg.DataVersion(digest_of([part.file for part in parts])), metadata | (
-        {"shards_rebuilt": len(build.ran.get(step, []))} if step else {}
-    )
+    shown = preview(table, parquet(table, paths[:1]), private=private) if paths else "No rows."
+    return materialized(key, sum(part.rows for part in parts), shown, parts)
 
 
 def _outcome(key: dg.AssetKey, table: Table, verdict: Verdict) -> dict[str, Any]:
+    blocks = verdict.failures or not verdict.warnings
     return {
         "asset_key": key,
         "check_name": _check_name(table),
         "passed": not (verdict.failures or verdict.warnings),
-        "severity": dg.AssetCheckSeverity[
-            "WARN" if verdict.warnings and not verdict.failures else "ERROR"
-        ],
+        "severity": dg.AssetCheckSeverity["ERROR" if blocks else "WARN"],
         "description": "; ".join(verdict.failures + verdict.warnings) or None,
         "metadata": {"expectations": verdict.expectations},
     }
@@ -140,7 +120,7 @@ def publish_checked(context: dg.AssetExecutionContext, names: Names) -> Snapshot
         unread = [source for source in SOURCES if source.name not in build.stores.mirror.notes]
         ingest(build.stores, list_files(build.workspace, unread))
         for table in (table for table in TABLES if not standing_verdict(build, table)):
-            key, metadata = names.table(table), _described(build, table, None)[1]
+            metadata = _described(key := names.table(table), build, table, None).metadata
             context.log_event(dg.AssetMaterialization(key, "Built before publishing.", metadata))
             outcome = _outcome(key, table, validate(build, table))
             context.instance.report_runless_asset_event(dg.AssetCheckEvaluation(**outcome))
@@ -148,73 +128,52 @@ def publish_checked(context: dg.AssetExecutionContext, names: Names) -> Snapshot
         return publish(build)
 
 
-def graph_assets(names: Names) -> list[dg.AssetsDefinition]:
-    group, resources = names("graph"), {names("project")}
+def view_asset(names: Names, name: str, doc: str, shape: Table) -> dg.AssetsDefinition:
+    """Counts the nodes, or the edges, by type."""
+    tables = [table for table in TABLES if issubclass(table, shape)]
+    kind = "split_part(id, ':', 1)" if shape is Node else "type"
 
-    def by_type(
-        name: str, doc: str, tables: list[Table], shape: Table, node_type: str
-    ) -> dg.AssetsDefinition:
-        @dg.asset(
-            key=names.key(name),
-            description=doc,
-            deps=map(names.table, tables),
-            metadata=column_schema(shape),
-            group_name=group,
-            required_resource_keys=resources,
-        )
-        def counted(context: dg.AssetExecutionContext) -> Materialized:
-            with project_of(context, names).build(shared=True) as build:
-                paths = {table: build.paths(table) for table in tables}
-                build.save()
-                types = " UNION ALL ".join(
-                    f"SELECT {node_type} FROM {parquet(*pair)}" for pair in paths.items()
-                )
-                counts = run(f"SELECT *, count(*) FROM ({types}) GROUP BY ALL ORDER BY ALL")
-            return _counted(
-                counts,
-                [path.name for files in paths.values() for path in files],
-                rows_by_type=dict(counts),
-            )
+    @dg.asset(
+        key=names.key(name),
+        description=doc,
+        deps=map(names.table, tables),
+        metadata=column_schema(shape),
+        group_name=names("graph"),
+        required_resource_keys={names("project")},
+    )
+    def counted(context: dg.AssetExecutionContext) -> Materialized:
+        with project_of(context, names).build(shared=True) as build:
+            files = [parquet(table, build.paths(table)) for table in tables]
+            build.save()
+            types = " UNION ALL ".join(f"SELECT {kind} FROM {rows}" for rows in files)
+            counts = run(f"SELECT *, count(*) FROM ({types}) GROUP BY ALL ORDER BY ALL")
+        return _counted(context.asset_key, counts, files, rows_by_type=dict(counts))
 
-        return counted
+    return counted
 
-    facts = [names.table(table) for table in TABLES if table not in (*_NODE_TABLES, Edge)]
+
+def snapshot_asset(names: Names) -> dg.AssetsDefinition:
+    facts = [names.table(table) for table in TABLES if not issubclass(table, Node | Edge)]
 
     @dg.asset(
         key=names.key("snapshot"),
         description="The tables in service, and snapshot.json for Plan Forge.",
         deps=[names.key("nodes"), names.key("edges"), *facts],
         code_version=CATALOG.version,
-        group_name=group,
-        required_resource_keys=resources,
+        group_name=names("graph"),
+        required_resource_keys={names("project")},
     )
     def snapshot(context: dg.AssetExecutionContext) -> Materialized:
-        published = publish_checked(context, names)
+        tables = publish_checked(context, names).tables
         with project_of(context, names).service() as service:
-            stats, path = service.read(graph_stats), service.workspace.cache / CURRENT
+            stats = service.read(graph_stats)
         counts = [*stats.nodes.items(), *stats.edges.items()]
-        return _counted(
-            counts, published.tables, rejects=stats.rejects, path=dg.MetadataValue.path(path)
-        )
+        path = dg.MetadataValue.path(service.workspace.cache / CURRENT)
+        return _counted(context.asset_key, counts, tables, rejects=stats.rejects, path=path)
 
-    return [
-        by_type(
-            "nodes",
-            "Every node table, as one view.",
-            [*_NODE_TABLES],
-            Node,
-            "split_part(id, ':', 1)",
-        ),
-        by_type("edges", "The links between nodes, by type.", [Edge], Edge, "type"),
-        snapshot,
-    ]
+    return snapshot
 
 
-def _counted(counts: list[tuple[str, int]], files: object, **more: Any) -> Materialized:
-    shown: dict[str, Any] = {
-        ROW_COUNT: sum(count for _, count in counts),
-        "preview": markdown_table(["type", "count"], counts),
-    }
-    return dg.MaterializeResult(
-        metadata=shown | more, data_version=dg.DataVersion(digest_of(files))
-    )
+def _counted(key: dg.AssetKey, counts: list[Any], files: object, **more: Any) -> Materialized:
+    shown = markdown_table(["type", "count"], counts)
+    return materialized(key, sum(count for _, count in counts), shown, files, **more)

@@ -19,10 +19,7 @@ from forge_assets.agents.source import SOURCE
 from forge_assets.agents.tables import Prompt, Session
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
-from forge_assets.model.bookkeeping import (
-    SCHEMA_DRIFT,
-    Notice,
-)
+from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Notice
 from forge_assets.model.edges import Edge, link
 from forge_assets.model.text import one_line, plural
 

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import field
 
 from forge_assets.delivery.sources.statements import Statement
+from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.table import Row
 
 KNOWLEDGE_FOLDER = "docs/knowledge"
@@ -46,7 +47,7 @@ class RecordedNode(msgspec.Struct):
     title: str
     body: str = ""
     rationale: str = ""
-    status: str = "accepted"
+    status: str = IN_FORCE
 
 
 class RecordedEdge(msgspec.Struct):

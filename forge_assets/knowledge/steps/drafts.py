@@ -52,12 +52,7 @@ def draft(
         type=kind,
         body=text,
         status=IN_FORCE,
-        written_status=None,
-        rationale=None,
-        context=None,
         origin=origin,
-        part_of=None,
-        phase_id=None,
         paths=[],
     )
 

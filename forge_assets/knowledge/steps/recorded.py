@@ -69,10 +69,6 @@ class CitedBugs:
                 source=file.source,
                 status="unknown",
                 fingerprint=cited.fingerprint or None,
-                severity=None,
-                message=None,
-                symbol=None,
-                resolved_at=None,
             )
             self.ids.add(bug_id)
             self.stand_ins.append(stand_in)
