@@ -24,7 +24,7 @@ with TemporaryDirectory() as scratch:
         page.goto(f"{ui.url}/asset-groups")
         page.get_by_text("detectors", exact=True).first.wait_for()
         page.wait_for_timeout(5000)
-        clip = {"x": 545, "y": 290, "width": 1355, "height": 320}
+        clip = {"x": 545, "y": 260, "width": 1310, "height": 315}
         page.screenshot(path=ROOT / "docs/images/lineage.png", clip=clip)
         ui.stop()
     with dashboard(root) as port, browser.page() as page:

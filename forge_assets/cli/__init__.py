@@ -72,9 +72,6 @@ def _stop_at_once(*_: object) -> None:
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _stop_at_once)
-    # Collecting garbage during imports and at exit takes a tenth of a command's time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows pipes default to a narrow code page
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -45,18 +45,20 @@ def verdict_path(workspace: Workspace, table: Table) -> Path:
     return workspace.cache / "verdicts" / f"{table.table}.json"
 
 
-def refuse_after_failed_suites(catalog: Catalog, workspace: Workspace) -> None:
+def suite_problems(catalog: Catalog, workspace: Workspace) -> tuple[list[str], list[str]]:
+    """What the last rebuild's suites found: that which blocks publishing, and warnings."""
+    blocks, warnings = list[str](), list[str]()
     for table in catalog.tables:
         verdict = read_cached(verdict_path(workspace, table), Verdict)
-        if (
-            verdict
-            and verdict.failures
-            and verdict.suites == suites_version(catalog, workspace, table)
-        ):
-            raise CheckError(
-                f"The table {table.table} failed its checks: {'; '.join(verdict.failures)}. "
+        found = verdict and verdict.failures + verdict.warnings
+        if verdict and found and verdict.suites == suites_version(catalog, workspace, table):
+            blocks += [
+                f"The table {table.table} failed its checks: {failure}. "
                 "Nothing is published until `forge-assets graph rebuild` passes."
-            )
+                for failure in verdict.failures
+            ]
+            warnings += [f"In the table {table.table}, {text}." for text in verdict.warnings]
+    return blocks, warnings
 
 
 def derived_columns(table: Table) -> dict[str, str]:

@@ -2,12 +2,13 @@
 
 from shutil import rmtree
 
-from forge_assets.engine.checks import refuse_after_failed_suites, verify
+from forge_assets.engine.checks import suite_problems, verify
 from forge_assets.engine.ingest import ingest
 from forge_assets.engine.listing import Listing, listing_digest
 from forge_assets.engine.runner import Build, open_build
 from forge_assets.engine.step import Catalog
 from forge_assets.model.bookkeeping import Reject
+from forge_assets.model.errors import CheckError
 from forge_assets.model.progress import working
 from forge_assets.model.times import latest, now
 from forge_assets.store.files import digest_of
@@ -57,7 +58,8 @@ def refresh(
 def publish(build: Build) -> Snapshot:
     """Run the steps that are out of date, check what is new, and put the result in service."""
     catalog, workspace, stores = build.catalog, build.workspace, build.stores
-    refuse_after_failed_suites(catalog, workspace)
+    if blocks := suite_problems(catalog, workspace)[0]:
+        raise CheckError(blocks[0])
     for step in sorted(catalog.steps, key=lambda step: step.group != "ingest"):
         build.outputs(step)
     build.save()

@@ -81,35 +81,37 @@ def validate(build: Build, table: Table) -> Verdict:
     """Run our suite and the project's on a table's real values, and store the verdict."""
     files, paths = suite_files(build.workspace, table), build.paths(table)
     build.save()
-    results = []
+    failures, warnings, count = list[str](), list[str](), 0
     for path in files if paths else files[1:]:  # only a project's own suite can fail on no rows
-        batch = batch_definition().get_batch({"dataframe": _frame(table, paths)})
-        results += batch.validate(_suite(path)).results
-    failed = sorted((_failure(r), r.expectation_config.severity) for r in results if not r.success)
-    failures = [text for text, severity in failed if severity == "critical"]
-    warnings = [text for text, severity in failed if severity != "critical"]
-    verdict = Verdict(*_versions(build, table), len(results), failures, warnings)
+        batch = batch_definition().get_batch({"dataframe": (frame := _frame(table, paths))})
+        results = batch.validate(_suite(path, list(frame.columns))).results
+        count += len(results)
+        for result in (result for result in results if not result.success):
+            blocks = result.expectation_config.severity == "critical" or not result.result
+            (failures if blocks else warnings).append(_failure(result, path))
+    verdict = Verdict(*_versions(build, table), count, sorted(failures), sorted(warnings))
     write_json(verdict_path(build.workspace, table), verdict)
     return verdict
 
 
-def _suite(path: Path) -> Any:
-    import great_expectations as gx
+def _suite(path: Path, known_columns: list[str]) -> Any:
+    from great_expectations import ExpectationSuite
+    from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
     try:
-        text = decode(path.read_bytes())
-        listed = json.loads(text)["expectations"]
+        listed = json.loads(decode(path.read_bytes()))["expectations"]
         # Pandas would evaluate such a condition, and a repository's files must not run as code.
         if re.search(r'"row_condition": "|"pass_through', json.dumps(listed)):
             raise ValueError("write a row_condition as an object, not as text")
-        suite = gx.ExpectationSuite(path.stem, listed)
-        if len(suite.expectations) != len(listed):  # it drops an unknown type, and would then pass
-            raise ValueError("an expectation is repeated, or its type is unknown")
+        for column in {e["kwargs"].get("column") for e in listed} - {None, *known_columns}:
+            raise unknown_name("column", column, known_columns)
+        # A suite would drop an expectation that it cannot make, and then pass.
+        return ExpectationSuite(
+            path.stem, [ExpectationConfiguration(**e).to_domain_obj() for e in listed]
+        )
     except Exception as error:  # the library raises many kinds
-        raise CheckError(
-            f"Fix the suite {path}: {one_line(str(error.__cause__ or error), 400)}."
-        ) from None
-    return suite
+        cause = f"{error} is missing" if type(error) is KeyError else str(error.__cause__ or error)
+        raise CheckError(f"Fix the suite {path}: {one_line(cause, 400)}") from None
 
 
 def _frame(table: Table, paths: list[Path]) -> Any:
@@ -135,13 +137,8 @@ def batch_definition() -> Any:
     return source.add_dataframe_asset("table").add_batch_definition_whole_dataframe("whole")
 
 
-def _failure(result: Any) -> str:
+def _failure(result: Any, suite: Path) -> str:
     config, count = result.expectation_config, result.result.get("unexpected_count")
-    outcome = (
-        f"fails for {count:,} of the rows"
-        if count
-        else "fails"
-        if result.result
-        else "could not be evaluated"
-    )
-    return f"{config.type}({config.kwargs.get('column', '')}) {outcome}"
+    outcome = f"fails for {count:,} of the rows" if count else "fails"
+    said = f"{config.type}({config.kwargs.get('column', '')})"
+    return f"{said} {outcome if result.result else 'could not be evaluated'}, by {suite}"

@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from forge_assets.catalog import CATALOG, SOURCES
+from forge_assets.engine.checks import suite_problems
 from forge_assets.engine.ingest import CHECKOUTS
 from forge_assets.engine.listing import Listing, list_files
 from forge_assets.engine.publish import live_origin
@@ -36,7 +37,9 @@ def check_health(workspace: Workspace) -> Health:
         pending = sum(row["pending"] for row in pending_by_source(workspace, listing))
         warnings += source_warnings(workspace)
         intact_manifest(workspace.archive)
-        if snapshot is None:
+        if blocks := suite_problems(CATALOG, workspace)[0]:
+            warnings += blocks
+        elif snapshot is None:
             warnings.append("No graph has been built. Run `forge-assets graph rebuild`.")
         elif snapshot.origin != live_origin(CATALOG, workspace, listing):
             warnings.append("The graph is out of date. The next read command refreshes it.")
@@ -55,7 +58,7 @@ def check_health(workspace: Workspace) -> Health:
 
 
 def source_warnings(workspace: Workspace) -> list[str]:
-    warnings = []
+    warnings = suite_problems(CATALOG, workspace)[1]
     if workspace.git_problem:
         cause = workspace.git_problem.partition(" (")[0]
         warnings.append(f"No git history is read ({cause}), so commits have no files.")

@@ -10,6 +10,7 @@ from forge_assets import ForgeAssetsError, Project
 from forge_assets.engine.runner import Build
 from forge_assets.model.times import now
 from forge_assets.pipeline import suites
+from forge_assets.pipeline.failures import failure_cause
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.store.workspace import Workspace
 from tests.logs import NOW, ago, column, failed, passed, whole_graph
@@ -75,6 +76,7 @@ def test_a_projects_own_suite_sees_real_values_and_nothing_publishes_what_it_ref
     assert not materialize(project, "snapshot", raise_on_error=False).success
     assert column(project.project, "SELECT id FROM bugs") == []
     assert "bugs failed its checks" in project.warnings[0]
+    assert [w for w in project.project.health().warnings if "failed its checks" in w]
     project.bug("b1", ago(1), title="A crash")
     assert run_job(project).success
     assert column(project.project, "SELECT title FROM bugs") == ["A crash"]
@@ -95,6 +97,7 @@ def test_the_documented_suite_warns_and_blocks_nothing(project):
         True,
         "WARN",
     )
+    assert "In the table runs, expect_" in " ".join(project.project.health().warnings)
 
 
 @pytest.mark.parametrize(
@@ -107,13 +110,22 @@ def test_the_documented_suite_warns_and_blocks_nothing(project):
             {"expectations": [NO_SHRUGS | {"kwargs": {"row_condition": "@x"}}]},
             "as an object",
         ),
+        ("bugs", {"expectations": [NO_SHRUGS | {"severity": "warn"}]}, "Invalid severity"),
+        ("bugs", {"expectations": [NO_SHRUGS | {"kwargs": {"column": "titel"}}]}, "mean 'title'"),
         ("bug", {"expectations": []}, "Did you mean 'bugs.json'"),
     ],
 )
 def test_a_bad_suite_is_named(project, name, suite, cause):
     project.write(f"forge-assets/expectations/{name}.json", suite)
-    with pytest.raises(ForgeAssetsError, match=cause):
-        rebuild_now(Workspace.find(project.root))
+    assert cause in failure_cause(run_job(project).get_step_failure_events())
+
+
+def test_a_blocking_check_stops_nothing_once_its_suite_is_gone(project):
+    project.bug("b1", ago(1), title="A shrug")
+    suite = project.write(SUITE, {"expectations": [NO_SHRUGS]})
+    assert not run_job(project).success
+    suite.unlink()
+    assert column(project.project, "SELECT id FROM bugs") == ["Bug:b1"]
 
 
 def test_only_changed_tables_are_checked_again(project, monkeypatch):
