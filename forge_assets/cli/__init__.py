@@ -1,7 +1,5 @@
 """The `forge-assets` command. Its commands, flags and JSON keys are public; its code is not."""
 
-import atexit
-import gc
 import io
 import os
 import signal

@@ -102,6 +102,7 @@ def mask(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=1024)  # every line of a transcript names its session
 def mask_name(name: str) -> str:
     """Clean an id or a path. Masking could break a join, so only what is surely a secret goes."""
     name = printable(name)

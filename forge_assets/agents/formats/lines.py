@@ -4,6 +4,7 @@ import io
 import json
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Annotated, TypeVar
@@ -86,6 +87,9 @@ def _salvaged(line: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
 
 
 def moment(stamp: Stamp) -> datetime:
+    if isinstance(stamp, str) and stamp[:2] == "20" and stamp[-1] == "Z":  # the usual form
+        with suppress(ValueError):
+            return datetime.fromisoformat(stamp)
     if stamp is None:
         raise BadRecordError("timestamp is missing")
     return read_time(str(stamp), "timestamp")

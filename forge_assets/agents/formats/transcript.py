@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 
 from forge_assets.agents.records import (
     PROMPT_LIMIT,
@@ -59,7 +60,9 @@ class Transcript:
             yield UnknownLines(f"{name}:{shown}", session_id, name, self.agent, shown, count)
 
 
+@lru_cache(maxsize=4096)
 def shown_path(path: str) -> str:
+    """Cached, as a session names the same few files over and over."""
     return posix(preview(path, 1000))
 
 
