@@ -13,6 +13,7 @@ import msgspec
 
 from forge_assets.engine.ingest import Stores
 from forge_assets.engine.step import Catalog, Input, Step, needs_of, parameters
+from forge_assets.model.errors import StoreError
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Row, Table, columns, merged_by_key
 from forge_assets.model.times import latest
@@ -189,7 +190,10 @@ class Build:
 
 @contextmanager
 def open_build(catalog: Catalog, workspace: Workspace) -> Iterator[Build]:
-    with open_scratch(workspace.output_folder("assets")) as scratch:
+    cache = workspace.output_folder("assets")
+    for link in filter(Path.is_symlink, cache.iterdir()):  # we write and prune in its folders
+        raise StoreError(f"{link} is a link. Remove it.")
+    with open_scratch(cache) as scratch:
         build = Build(catalog, workspace, scratch)
         yield build
         build.save()

@@ -93,11 +93,8 @@ class GraphService:
 
     def is_current(self, snapshot: Snapshot | None, listing: Listing) -> bool:
         origin = live_origin(self.catalog, self.workspace, listing)
-        return bool(
-            snapshot
-            and snapshot.origin == origin
-            and (self.workspace.root / self.catalog.exported).exists()
-        )
+        is_exported = (self.workspace.root / self.catalog.exported).exists()
+        return snapshot is not None and snapshot.origin == origin and is_exported
 
     def refresh_if_stale(self, *, patiently: bool = False) -> Snapshot:
         workspace, snapshot = self.current_workspace(), self.usable_snapshot()
@@ -106,9 +103,8 @@ class GraphService:
             if snapshot and self.is_current(snapshot, listing):
                 return snapshot
             with workspace.locked(BRIEF_SECONDS if snapshot and not patiently else PATIENT_SECONDS):
-                if (
-                    newer := self.usable_snapshot()
-                ) != snapshot or not newer:  # made while we waited
+                newer = self.usable_snapshot()
+                if not newer or newer != snapshot:  # another process may have refreshed meanwhile
                     listing = list_files(workspace, self.catalog.sources)
                     if newer and self.is_current(newer, listing):
                         return newer

@@ -22,10 +22,8 @@ from forge_assets.store.snapshots import TABLES, Snapshot
 
 def is_damage(error: duckdb.Error) -> bool:
     """Whether a file is at fault, not the query. A page that cannot be decoded has no class."""
-    return (
-        type(error) in (duckdb.Error, duckdb.IOException)
-        or ".parquet" in str(error).partition("\n")[0]
-    )
+    names_file = re.search(r"-[0-9a-f]{16}\.parquet", str(error).partition("\n")[0])
+    return type(error) in (duckdb.Error, duckdb.IOException) or bool(names_file)
 
 
 class OpenSnapshot:

@@ -44,14 +44,12 @@ def put_in_service(cache: Path, snapshot: Snapshot, needed: set[str]) -> None:
     write_json(cache / CURRENT, snapshot)
     # A reader may still be on the last snapshot. But after a change of code or settings, that
     # could hold what has since been masked or forgotten.
-    if last and (last.origin.code, last.origin.settings) == (
-        snapshot.origin.code,
-        snapshot.origin.settings,
-    ):
+    new = snapshot.origin
+    if last and (last.origin.code, last.origin.settings) == (new.code, new.settings):
         needed = needed | last.files
     else:
         shutil.rmtree(cache / FINDINGS, ignore_errors=True)
-    for path in cache.glob(f"{TABLES}/*"):
+    for path in cache.glob(f"{TABLES}/*.parquet"):
         if path.name not in needed:
             remove(path)
     _remove(cache, ".*.part", "snapshot-*", "STAGED")  # left by a kill, or by release 0.1

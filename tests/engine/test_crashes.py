@@ -175,3 +175,14 @@ def test_a_loop_of_links_is_one_reject(logs, built):
     logs.bug("b1", ago(1))
     (logs.root / ".forge/bugs/loop.json").symlink_to("loop.json")
     assert column(logs.project, "SELECT file FROM rejects") == [".forge/bugs/loop.json"]
+
+
+def test_a_link_in_the_cache_is_refused_and_its_target_left_alone(logs, tmp_path):
+    (theirs := tmp_path / "theirs").mkdir()
+    (theirs / "data.parquet").write_text("kept")
+    (logs.root / ".forge/assets").mkdir()
+    (logs.root / ".forge/assets/tables").symlink_to(theirs)
+    logs.bug("b1", ago(1))
+    with pytest.raises(ForgeAssetsError, match="is a link"):
+        logs.project.refresh()
+    assert [path.name for path in theirs.iterdir()] == ["data.parquet"]
