@@ -44,12 +44,12 @@ def file_link(
 @step(publishes=(File,), group="graph")
 def files(mentions: list[FileMention]) -> Rows:
     """Each file cites the first source to name it, and is dated by the earliest."""
-    found: dict[str, File] = {}
-    for path, at, source in map(astuple, mentions):
-        new = File(path, id=File.id_of(path), name=path, title=path, occurred_at=at, source=source)
-        file = found.setdefault(path, new)
-        file.occurred_at = file.occurred_at and earliest(file.occurred_at, at)
-    return found.values()
+    first: dict[str, FileMention] = {}
+    for mention in mentions:
+        file = first.setdefault(mention.path, mention)
+        file.at = file.at and earliest(file.at, mention.at)
+    for path, at, source in map(astuple, first.values()):
+        yield File(path, id=File.id_of(path), name=path, title=path, occurred_at=at, source=source)
 
 
 class FileNames:

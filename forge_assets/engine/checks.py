@@ -4,7 +4,6 @@ The expectation suites derive from the same declarations, but see one table at a
 this checks references. A rebuild runs them, and leaves a verdict that a refresh respects.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,7 @@ from forge_assets.model.bundled import bundled
 from forge_assets.model.edges import EDGE_ENDS, Edge
 from forge_assets.model.errors import CheckError
 from forge_assets.model.table import Node, Table, columns, node_types
-from forge_assets.store.database import Files, literal, parquet, run
+from forge_assets.store.database import Files, Scratch, literal, parquet, run
 from forge_assets.store.files import digest_of, read_cached
 from forge_assets.store.workspace import Workspace
 
@@ -83,17 +82,14 @@ def derived_columns(table: Table) -> dict[str, str]:
     return rules
 
 
-def verify(files: Files, checked: set[str]) -> None:
+def verify(files: Files, checked: set[str], scratch: Scratch) -> None:
     """Check the files of a snapshot, but for those that the last one had."""
     unchecked = {
         table: [p for p in paths if p.name not in checked] for table, paths in files.items()
     }
     new = {table: parquet(table, paths) for table, paths in unchecked.items() if paths}
-    queries = [
-        query for query in (_dangling(new, files), *map(_broken, new, new.values())) if query
-    ]
-    with ThreadPoolExecutor(2) as pool:
-        found = [row for rows in pool.map(run, queries) for row in rows]
+    queries = filter(None, (_dangling(new, files), *map(_broken, new, new.values())))
+    found = [row for check in [scratch.start(run, q) for q in queries] for row in check.result()]
     if problems := [f"{count:,} of the rows in {problem}" for problem, count in found if count]:
         raise CheckError(
             f"The new graph failed its checks: {'; '.join(problems)}. The last good snapshot stays "

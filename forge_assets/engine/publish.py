@@ -66,7 +66,7 @@ def publish(build: Build) -> Snapshot:
     last = read_pointer(workspace.cache)
     unchanged = last.files if last and last.origin.code == catalog.version else set()
     files = {table: build.paths(table) for table in catalog.tables}
-    verify(files, unchanged)
+    verify(files, unchanged, build.scratch)
     sources = digest_of([stores.mirror.notes.get(source.name) for source in catalog.sources])
     snapshot = Snapshot(
         tables={table.table: [path.name for path in paths] for table, paths in files.items()},

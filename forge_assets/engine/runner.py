@@ -52,7 +52,7 @@ class Build:
     """The steps' outputs for one state of the stores. The caller must hold the lock."""
 
     def __init__(self, catalog: Catalog, workspace: Workspace, scratch: Scratch) -> None:
-        self.catalog, self.workspace, self._scratch = catalog, workspace, scratch
+        self.catalog, self.workspace, self.scratch = catalog, workspace, scratch
         self.stores = Stores(workspace, catalog.sources, scratch)
         self.ran: dict[Step, list[str]] = {}
         """The steps that were not skipped, with their shards."""
@@ -166,14 +166,14 @@ class Build:
             for batch in [(path,) for path in group] if is_spooled else [tuple(group)]:
                 if batch not in self._spools:
                     relation = parquet(table, batch, archived=table in self.stores.archived)
-                    self._spools[batch] = self._scratch.fetch(relation)
+                    self._spools[batch] = self.scratch.fetch(relation)
                 yield from decode_rows(table, self._spools[batch])
 
     def _store(self, table: Table, rows: list[Row], last: Part | None) -> Part:
         lines = encode_rows(rows)
         content = digest_of(repr(columns(table)).encode() + lines)
         path = self._folder / f"{table.table}-{content}.parquet"
-        spool = self._spools[path,] = self._scratch.file(lines)
+        spool = self._spools[path,] = self.scratch.file(lines)
         if last and last.file == path.name:
             return last
 
@@ -183,7 +183,7 @@ class Build:
             self._folder.mkdir(exist_ok=True)
             aside.replace(path)
 
-        self._writes.append(self._scratch.start(write))
+        self._writes.append(self.scratch.start(write))
         times = [attrgetter(c.name) for c in columns(table) if c.sql_type == "TIMESTAMP"]
         return Part(path.name, len(rows), latest(*(latest(*map(time, rows)) for time in times)))
 

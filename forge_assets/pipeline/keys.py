@@ -52,7 +52,6 @@ def _sources(read: Input) -> list[Source]:
 @cache
 def is_private(step: Step) -> bool:
     """Whether a step's rows could derive from a private source."""
+    sources = [source for read in step.reads for source in _sources(read)]
     earlier = [writer for read in step.reads for writer in CATALOG.writers(read.table)]
-    return any(s.private for read in step.reads for s in _sources(read)) or any(
-        map(is_private, earlier)
-    )
+    return any(source.private for source in sources) or any(map(is_private, earlier))

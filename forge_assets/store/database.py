@@ -58,11 +58,11 @@ def parquet(table: Table, paths: Sequence[Path], *, archived: bool = False) -> s
     """SQL for the rows of some files. In the archive, a column declared since is null."""
     typed = ", ".join(f'NULL::{c.sql_type} AS "{c.name}"' for c in columns(table))
     empty = f"(SELECT {typed} LIMIT 0)"
+    if not paths:
+        return empty
     names = ", ".join(literal(unglobbed(path)) for path in paths)
     stored = f"read_parquet([{names}], hive_partitioning = false, union_by_name = {archived})"
-    return (
-        empty if not paths else f"({empty} UNION ALL BY NAME FROM {stored})" if archived else stored
-    )
+    return f"({empty} UNION ALL BY NAME FROM {stored})" if archived else stored
 
 
 def json_lines(table: Table, path: Path) -> str:

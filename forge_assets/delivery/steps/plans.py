@@ -64,9 +64,9 @@ def current_plans(
     chosen: dict[str, Plan] = {}
     outdated = set(map(str.lower, renamed))
     for plan in sorted(plans, key=lambda p: (p.path not in present, p.path.count("/"))):
-        first = (
-            plan if plan.name.lower() in outdated else chosen.setdefault(plan.name.lower(), plan)
-        )
+        if plan.name.lower() in outdated:
+            continue
+        first = chosen.setdefault(plan.name.lower(), plan)
         if first is not plan and plan.path in present:
             yield Reject(plan.path, None, f"its id collides with {first.path}; rename one of them")
     for plan in sorted(chosen.values(), key=lambda plan: plan.name):
