@@ -1,0 +1,1 @@
+"""What a shell command ran, what it said, and how it ended."""

@@ -1,0 +1,86 @@
+"""Which programs and tasks are tests, lints or builds."""
+
+import re
+from typing import Literal
+
+from forge_assets.agents.commands.programs import Program, operands
+
+Kind = Literal["test", "lint", "build", "other"]
+
+
+def _each(names: str, kind: Kind) -> dict[str, Kind]:
+    return dict.fromkeys(names.split(), kind)
+
+
+_TOOLS = {
+    **_each("pytest unittest tox nox jest vitest mocha ava rspec phpunit pest ctest bats", "test"),
+    **_each("gotestsum ginkgo karma jasmine", "test"),
+    **_each("mypy pyright basedpyright flake8 pyflakes rubocop standardrb phpstan psalm", "lint"),
+    **_each("phpcs staticcheck shellcheck clang-tidy svelte-check vue-tsc py_compile", "lint"),
+    **_each("tsc gcc g++ cc clang clang++ javac rustc swiftc ninja webpack esbuild tsup", "build"),
+    **_each("build msbuild", "build"),
+}
+# Words in the name of a task, a subcommand or a script.
+_TASKS = {
+    **_each("test tests spec e2e nextest coverage verify", "test"),
+    **_each("lint vet clippy check typecheck types analyze credo dialyzer", "lint"),
+    **_each("build compile assemble package", "build"),
+}
+_RUNNERS = frozenset(
+    "npm pnpm yarn bun deno mise make gmake just task rake turbo nx lerna composer gradle gradlew "
+    "mvn mvnw sbt bazel mix rails artisan manage.py ruff biome ty playwright vite next astro ng uv "
+    "poetry hatch cmake xcodebuild".split()
+)
+# Only the first word counts, because their `run` starts the project's own program.
+_TOOLCHAINS = frozenset("go cargo dotnet swift zig dart flutter stack cabal docker".split())
+_INTERPRETERS = frozenset("python node php ruby bash sh".split())
+_FORMATTERS = frozenset("fmt format gofmt gofumpt goimports rustfmt prettier black isort".split())
+_ONLY_CHECKS = frozenset("--check -l -d --diff --verify-no-changes --check-formatted".split())
+_ONLY_TELLS = frozenset("--help -h --version --collect-only --co --list -list --init".split())
+_NOT_TASKS = frozenset(
+    "install i add remove uninstall update view info ls list why help version linters cache config "
+    "tasks rule pip init use".split()
+)
+
+
+def kind_of(program: Program) -> Kind:
+    name, args = program
+    is_script = name.endswith((".sh", ".py", ".js", ".rb")) and name not in _RUNNERS
+    is_linter = "lint" in name and not is_script
+    if name in _INTERPRETERS:
+        script = next(iter(operands(program)), "")
+        if "--test" in args:
+            return "test"
+        if script not in args or {"-c", "-e"} & set(args):
+            return "other"
+        return kind_of(Program(script.rpartition("/")[2], args[args.index(script) + 1 :]))
+    words = operands(program)
+    if not _ONLY_TELLS.isdisjoint(args) or not _NOT_TASKS.isdisjoint(words[:1]):
+        return "other"
+    if not _FORMATTERS.isdisjoint([name, *words[:1]] if name != "git" else ()):
+        return "other" if _ONLY_CHECKS.isdisjoint(args) else "lint"
+    if is_linter or (name == "tsc" and "--noEmit" in args):
+        return "lint"
+    if name in _TOOLS:
+        return _TOOLS[name]
+    if name in _TOOLCHAINS:
+        return "build" if words[:1] == ["check"] else _TASKS.get("".join(words[:1]), "other")
+    if is_script:
+        return _kind_of_task(name)
+    if name not in _RUNNERS:
+        return "other"
+    kinds = {_kind_of_task(word) for word in words if "/" not in word and "." not in word}
+    if name in ("make", "gmake", "cmake") and (not words or "--build" in args):
+        return "build"
+    return strongest(kinds)
+
+
+def strongest(kinds: set[Kind]) -> Kind:
+    order: tuple[Kind, ...] = ("test", "lint", "build")
+    return next((kind for kind in order if kind in kinds), "other")
+
+
+def _kind_of_task(task: str) -> Kind:
+    words = re.findall(r"[A-Za-z][a-z\d]*", task)
+    kinds = (_TASKS.get(word.lower()) or _TOOLS.get(word) for word in words)
+    return "lint" if task.endswith("lint") else next(filter(None, kinds), "other")

@@ -1,0 +1,133 @@
+"""Which programs a shell command line runs. It reads the common forms, and never fails."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class Program(NamedTuple):
+    name: str
+    args: tuple[str, ...]
+
+
+class Pipeline(NamedTuple):
+    program: Program
+    filters: tuple[Program, ...]
+    then: str  # what joins it to the next one: `&&`, `||`, `&` or `;`
+
+
+# A command may have been cut, so each closing mark is optional.
+_QUOTED = r"""'[^']*'?|"(?:[^"\\]+|\\.)*"?"""
+_SUBSTITUTION = r"\$\((?:[^()]+|\([^()]*\))*\)?"
+_WORD = rf"""(?:[^\s'"\\$&|;()]+|{_QUOTED}|{_SUBSTITUTION}|\\.|\$|(?<=>)&|&(?=>))+"""
+_TOKEN = rf"(?s)#[^\n]*|{_WORD}|&&|\|[|&]?|[;&\n]"
+_JOINS = {"&&": "&&", "||": "||", "&": "&", ";": ";", "\n": ";"}
+
+_KEYWORDS = frozenset("if then elif else while until do ! { } done fi esac".split())
+_WRAPPERS = frozenset(
+    "env time timeout gtimeout sudo nice nohup exec command xargs stdbuf xvfb-run cross-env dotenv "
+    "npx pnpx bunx uvx rtk proxy xcrun".split()
+)
+# These run another program when the given word comes first.
+_LAUNCHERS = {
+    **dict.fromkeys("uv poetry pdm pipenv pipx hatch rye pixi conda coverage".split(), ("run",)),
+    **dict.fromkeys("npm pnpm yarn bun bundle mise direnv".split(), ("exec", "dlx", "x")),
+    **dict.fromkeys(("python", "py"), ("-m",)),
+    "go": ("tool",),
+}
+_OPTIONS_WITH_VALUE = frozenset(
+    "-C -u -n -I --filter --dir --directory --prefix --project --package --with --extra --group "
+    "--python --cwd --workspace --git-dir".split()
+)
+_SHELLS = ("sh", "bash", "zsh")
+_VIEWERS = frozenset(
+    "cat bat head tail less more nl tac sed awk cut sort uniq tr wc grep egrep fgrep rg ag ls tree "
+    "find fd jq yq diff comm xxd od hexdump strings base64 zcat env printenv read".split()
+)
+_GIT_VIEWS = frozenset(
+    "diff show log blame grep status reflog shortlog cat-file ls-files ls-tree config".split()
+)
+_BUILTINS = frozenset("cd pushd popd echo printf export set unset sleep true : for [ [[".split())
+
+
+@lru_cache(maxsize=4096)
+def pipelines(command: str) -> tuple[Pipeline, ...]:
+    """The pipelines of a command line, in order, with wrappers such as `uv run` taken off."""
+    found: list[Pipeline] = []
+    stages: list[Program] = []
+    words: list[str] = []
+    for token in [*re.findall(_TOKEN, command.replace("\\\n", " ")), ";"]:
+        if token not in _JOINS and token[0] != "|":
+            if token[0] != "#":
+                words.append(token.strip("'\""))
+        elif words:
+            if program := _unwrapped(words):
+                stages.append(program)
+            words = []
+            if stages and token in _JOINS:
+                found += _opened(Pipeline(stages[0], tuple(stages[1:]), _JOINS[token]))
+                stages = []
+    return tuple(found)
+
+
+def operands(program: Program) -> list[str]:
+    """The arguments before any `--` that are not options: `test` in `pnpm --filter ui test`."""
+    found, previous = [], ""
+    for arg in program.args:
+        if arg == "--":
+            break
+        if not arg.startswith(("-", "+")) and previous not in _OPTIONS_WITH_VALUE:
+            found.append(arg)
+        previous = arg
+    return found
+
+
+def is_viewer(program: Program) -> bool:
+    """Whether it prints files, history or the environment."""
+    if program.name == "git":
+        return not _GIT_VIEWS.isdisjoint(operands(program)[:1]) or "show" in program.args[:2]
+    if program.name == "gh":
+        return program.args[:2] == ("pr", "diff")
+    return program.name in _VIEWERS
+
+
+def is_builtin(program: Program) -> bool:
+    """Whether it only sets the scene or prints what it is given, as `cd` and `echo` do."""
+    return program.name in _BUILTINS
+
+
+def _unwrapped(words: list[str]) -> Program | None:
+    program, position = None, 0
+    while position < len(words):
+        word = words[position]
+        position += 2 if word in _OPTIONS_WITH_VALUE else 1
+        if not word or word in _KEYWORDS or "=" in word or word[0] in "-<>0123456789":
+            continue
+        name = word.rpartition("/")[2].removesuffix(".exe").partition("@")[0]
+        program = Program("python" if name.startswith("python") else name, tuple(words[position:]))
+        if program.name in _LAUNCHERS and (length := _launcher_length(program)):
+            position += length
+        elif name not in _WRAPPERS:
+            break
+    return program
+
+
+def _launcher_length(program: Program) -> int:
+    """How many arguments come before the program that it launches, or 0 if it launches none."""
+    for verb in _LAUNCHERS[program.name]:
+        if verb in program.args[:3]:
+            return program.args.index("--" if "--" in program.args[:3] else verb) + 1
+    return 0
+
+
+def _opened(pipeline: Pipeline) -> list[Pipeline]:
+    """`bash -c SCRIPT` runs what the script does, in a container too."""
+    name, args = pipeline.program
+    for position, arg in enumerate(args[:-1] if name in (*_SHELLS, "docker") else ()):
+        if arg in ("-c", "-lc", "-ec") and (name in _SHELLS or args[position - 1] in _SHELLS):
+            inner = [
+                part._replace(filters=part.filters + pipeline.filters)
+                for part in pipelines(args[position + 1])
+            ]
+            return inner[:-1] + [last._replace(then=pipeline.then) for last in inner[-1:]]
+    return [pipeline]
