@@ -1,9 +1,10 @@
 """Which programs and tasks are tests, lints or builds."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
-from forge_assets.agents.commands.programs import Program, operands
+from forge_assets.agents.commands.programs import Program, is_builtin, is_viewer, operands
 
 Kind = Literal["test", "lint", "build", "other"]
 
@@ -33,6 +34,7 @@ _RUNNERS = frozenset(
 )
 # Only the first word counts, because their `run` starts the project's own program.
 _TOOLCHAINS = frozenset("go cargo dotnet swift zig dart flutter stack cabal docker".split())
+_CHECK_MEANS_TEST = ("make", "gmake", "gradle", "gradlew")
 _INTERPRETERS = frozenset("python node php ruby bash sh".split())
 _FORMATTERS = frozenset("fmt format gofmt gofumpt goimports rustfmt prettier black isort".split())
 _ONLY_CHECKS = frozenset("--check -l -d --diff --verify-no-changes --check-formatted".split())
@@ -43,8 +45,11 @@ _NOT_TASKS = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
 def kind_of(program: Program) -> Kind:
     name, args = program
+    if name in ("git", "gh") or is_viewer(program) or is_builtin(program):
+        return "other"
     is_script = name.endswith((".sh", ".py", ".js", ".rb")) and name not in _RUNNERS
     is_linter = "lint" in name and not is_script
     if name in _INTERPRETERS:
@@ -57,7 +62,7 @@ def kind_of(program: Program) -> Kind:
     words = operands(program)
     if not _ONLY_TELLS.isdisjoint(args) or not _NOT_TASKS.isdisjoint(words[:1]):
         return "other"
-    if not _FORMATTERS.isdisjoint([name, *words[:1]] if name != "git" else ()):
+    if not _FORMATTERS.isdisjoint([name, *words[:1]]):
         return "other" if _ONLY_CHECKS.isdisjoint(args) else "lint"
     if is_linter or (name == "tsc" and "--noEmit" in args):
         return "lint"
@@ -72,7 +77,7 @@ def kind_of(program: Program) -> Kind:
     kinds = {_kind_of_task(word) for word in words if "/" not in word and "." not in word}
     if name in ("make", "gmake", "cmake") and (not words or "--build" in args):
         return "build"
-    return strongest(kinds)
+    return "test" if name in _CHECK_MEANS_TEST and "check" in words else strongest(kinds)
 
 
 def strongest(kinds: set[Kind]) -> Kind:

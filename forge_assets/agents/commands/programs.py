@@ -1,6 +1,7 @@
 """Which programs a shell command line runs. It reads the common forms, and never fails."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,9 +21,10 @@ class Pipeline(NamedTuple):
 _QUOTED = r"""'[^']*'?|"(?:[^"\\]+|\\.)*"?"""
 _SUBSTITUTION = r"\$\((?:[^()]+|\([^()]*\))*\)?"
 _WORD = rf"""(?:[^\s'"\\$&|;()]+|{_QUOTED}|{_SUBSTITUTION}|\\.|\$|(?<=>)&|&(?=>))+"""
-_TOKEN = rf"(?s)#[^\n]*|{_WORD}|&&|\|[|&]?|[;&\n]"
+_TOKEN = rf"(?s)#[^\n]*|{_WORD}|&&|\|[|&]?|[;&\n)]"
 _JOINS = {"&&": "&&", "||": "||", "&": "&", ";": ";", "\n": ";"}
 
+_GROUP_ENDS = (")", "}", "done", "fi")
 _KEYWORDS = frozenset("if then elif else while until do ! { } done fi esac".split())
 _WRAPPERS = frozenset(
     "env time timeout gtimeout sudo nice nohup exec command xargs stdbuf xvfb-run cross-env dotenv "
@@ -50,23 +52,29 @@ _GIT_VIEWS = frozenset(
 _BUILTINS = frozenset("cd pushd popd echo printf export set unset sleep true : for [ [[".split())
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def pipelines(command: str) -> tuple[Pipeline, ...]:
     """The pipelines of a command line, in order, with wrappers such as `uv run` taken off."""
     found: list[Pipeline] = []
     stages: list[Program] = []
     words: list[str] = []
+    ends_group = False
     for token in [*re.findall(_TOKEN, command.replace("\\\n", " ")), ";"]:
         if token not in _JOINS and token[0] != "|":
-            if token[0] != "#":
+            ends_group = ends_group or (token in _GROUP_ENDS and not stages)
+            if token[0] != "#" and token != ")":
                 words.append(token.strip("'\""))
         elif words:
-            if program := _unwrapped(words):
+            if program := _unwrapped(words) or (Program(":", ()) if token == "|" else None):
                 stages.append(program)
             words = []
             if stages and token in _JOINS:
-                found += _opened(Pipeline(stages[0], tuple(stages[1:]), _JOINS[token]))
+                filters = tuple(stages[1:])
+                if ends_group and filters:  # `(a && b) | tail` hides the exit code of both
+                    found = _filtered(found, filters)
+                found += _opened(Pipeline(stages[0], filters, _JOINS[token]))
                 stages = []
+            ends_group = ends_group and bool(stages)
     return tuple(found)
 
 
@@ -76,10 +84,20 @@ def operands(program: Program) -> list[str]:
     for arg in program.args:
         if arg == "--":
             break
-        if not arg.startswith(("-", "+")) and previous not in _OPTIONS_WITH_VALUE:
+        if (
+            not arg.startswith(("-", "+"))
+            and ">" not in arg
+            and previous not in _OPTIONS_WITH_VALUE
+        ):
             found.append(arg)
         previous = arg
     return found
+
+
+def line_count(program: Program) -> int:
+    """How many lines `head` or `tail` lets through. A count of bytes promises none."""
+    count = re.search(r"\d{1,9}", " ".join(program.args))
+    return 0 if "-c" in program.args else int(count[0]) if count else 10
 
 
 def is_viewer(program: Program) -> bool:
@@ -107,7 +125,7 @@ def _unwrapped(words: list[str]) -> Program | None:
         program = Program("python" if name.startswith("python") else name, tuple(words[position:]))
         if program.name in _LAUNCHERS and (length := _launcher_length(program)):
             position += length
-        elif name not in _WRAPPERS:
+        elif name not in _WRAPPERS or program.args[:1] == ("-v",):  # `command -v` only looks
             break
     return program
 
@@ -120,14 +138,15 @@ def _launcher_length(program: Program) -> int:
     return 0
 
 
+def _filtered(parts: Iterable[Pipeline], filters: tuple[Program, ...]) -> list[Pipeline]:
+    return [part._replace(filters=part.filters + filters) for part in parts]
+
+
 def _opened(pipeline: Pipeline) -> list[Pipeline]:
     """`bash -c SCRIPT` runs what the script does, in a container too."""
     name, args = pipeline.program
     for position, arg in enumerate(args[:-1] if name in (*_SHELLS, "docker") else ()):
         if arg in ("-c", "-lc", "-ec") and (name in _SHELLS or args[position - 1] in _SHELLS):
-            inner = [
-                part._replace(filters=part.filters + pipeline.filters)
-                for part in pipelines(args[position + 1])
-            ]
+            inner = _filtered(pipelines(args[position + 1]), pipeline.filters)
             return inner[:-1] + [last._replace(then=pipeline.then) for last in inner[-1:]]
     return [pipeline]
