@@ -19,7 +19,8 @@ LIMIT, LINE_LIMIT, LAST_LINES = 2000, 300, 5
 # Ends an excerpt when the log lacks the end of a check's output, or no line could be kept.
 CUT = "…"
 
-_TRIMMED_LINES = 2  # logs drop blank lines at both ends
+_LONG_OUTPUT, _LINES_A_WORD = 400_000, 500
+_TRIMMED_LINES = 3  # logs drop blank lines at both ends
 _EXIT_CODE = r"Exit code -?\d{1,10}"
 _AGENT_NOTICE = r"\(Bash completed with no|Shell cwd was reset|\[(?:rerun|result-id): \w+\]$"
 _CODE_FRAME = r"(?:> *+)?\d*+ *+[|│]|\d++ ++[-+~](?: |$)|[\^~_|\s-]++$|\.\.\.$|> {3}|\d++\t"
@@ -84,11 +85,30 @@ def excerpt(command: str, output: str) -> str:
 
 def _lines(output: str) -> list[str]:
     """The distinct lines that are not noise, each where it last stood."""
+    if len(output) > _LONG_OUTPUT:
+        output = _thinned(output)
     if "~\n" in output or "^\n" in output:
         output = compiled(_UNDERLINED_CODE).sub("", output)
     is_noise = compiled(_NOISE).match
     distinct = dict.fromkeys(map(str.strip, reversed(output.splitlines())))
     return [line for line in reversed(distinct) if line and not is_noise(line)]
+
+
+def _thinned(output: str) -> str:
+    """Both ends of a huge output, and from its middle some lines with the plainest words."""
+    start = output.find("\n", _LONG_OUTPUT // 2)
+    end = output.rfind("\n", 0, -_LONG_OUTPUT // 2)
+    if not 0 <= start < end:
+        return output
+    middle = {}
+    for word in ("FAIL", "fail", "ERROR", "rror", "WARN", "arning"):
+        line_end = start
+        for _ in range(_LINES_A_WORD):
+            if (found := output.find(word, line_end, end)) < 0:
+                break
+            line_start, line_end = output.rfind("\n", 0, found), output.find("\n", found)
+            middle[line_start] = output[line_start:line_end]
+    return output[:start] + "".join(middle[at] for at in sorted(middle)) + output[end:]
 
 
 def _announced(lines: list[str]) -> set[str]:

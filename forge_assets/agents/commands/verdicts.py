@@ -28,10 +28,14 @@ Outcome = Literal["passed", "failed", "unknown"]
 _SEARCHES = ("grep", "egrep", "rg")
 _CUTTERS = ("head", "tail")
 _QUESTIONS = (*_SEARCHES, "diff", "cmp", "test", "[", "which", "pgrep")  # exit 1 means no
-_FAILURE_WORDS = r"(?i)fail|error|test result|test (?:files|suites)"
+_FAILURE_WORDS = r"(?i:fail|error)|test result|Test (?:Files|Suites)"
 _JUST_ERRORS = (["error"], ["^error"])
 _SAY_ERROR = ("cargo", "tsc", "mypy", "dotnet", "swift")  # in each complaint that fails the run
-_SAY_FAILURE_LAST = ("pnpm", "make", "mise", "just")
+# A build that these run says that it failed within so many last lines.
+_LINES_TO_FAILURE = {
+    **dict.fromkeys(("pnpm", "make", "mise", "just"), 3),
+    **dict.fromkeys(("npm", "yarn", "bun", "next", "vite"), 15),
+}
 _COUNT_BELOW_FAILURES = r"\d+ passed \("  # Playwright's last line, even when some failed
 # What these print about tests is someone else's run.
 _REPORTERS = ("git", "gh", "curl")
@@ -165,9 +169,13 @@ def _shows_pass(run: _Run, at: int) -> bool:
     window = min((line_count(p) for p in check.filters if p.name in _CUTTERS), default=inf)
     if not heard:
         return window >= 3
-    # A failed build says so near its end.
-    enough = 3 if check.program.name in _SAY_FAILURE_LAST else 15
-    return kind == "build" and not run.is_error and not searches and window >= enough
+    if kind != "build" or run.is_error or searches:
+        return False
+    if not check.filters and check.then == "&&":
+        return True  # the lines are those of what it built
+    return (
+        check.program.name in _LINES_TO_FAILURE and window >= _LINES_TO_FAILURE[check.program.name]
+    )
 
 
 def _lets_failures_through(program: Program) -> bool:

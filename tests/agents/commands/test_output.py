@@ -70,6 +70,11 @@ def test_a_flood_crowds_out_neither_a_rare_line_nor_the_failure_nor_the_summary(
     assert {*rare, "1 failed"} <= set(said.splitlines())
 
 
+def test_a_failure_in_the_middle_of_a_huge_output_is_kept():
+    steps = "".join(f"step {number}\n" for number in range(50_000))
+    assert "--- FAIL: TestAdds" in excerpt("go test", f"{steps}--- FAIL: TestAdds\n{steps}")
+
+
 def test_a_long_line_is_never_cut_inside_a_secret():
     for padding in range(LINE_LIMIT - 50, LINE_LIMIT + 5):
         said = excerpt("deploy", f"error: {'.' * padding} {TOKEN} {'z ' * 500}")

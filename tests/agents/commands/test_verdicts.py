@@ -37,6 +37,8 @@ def verdict(command, output):
         ("cargo check 2>&1 | grep ^error | head", "", "build passed"),
         ("pnpm build | tail -5", "dist/a.js 3 kB", "build passed"),
         ("tsc | tail -1", "Type 'a' is not assignable to type 'b'.", "build unknown"),
+        ("go build | tail -30", "package a\nimports b", "build unknown"),
+        ("go test | grep -v 'no test files'", "ok  \ta\t0.1s", "test passed"),
         ("playwright test | tail -1", "3 passed (2s)", "test unknown"),
         ("gofmt -l .", "a/b.go", "lint failed"),
         ("./ci | tail", "2 failed, 1 passed in 1s", "test failed"),
