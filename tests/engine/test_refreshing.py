@@ -128,11 +128,11 @@ def next_release(tmp_path):
 
 
 def test_a_better_masking_rule_reaches_the_archive(logs, next_release):
-    log = Claude(logs).prompt("the code is zebra-4711")
+    log = Claude(logs).prompt("the code is zebra-" + "4711ab" * 4)
     opted_in(logs).digest(date=str(ago(1).date()))
     log.path.unlink()
-    rules = "_RULES: tuple[Rule, ...] = ("
-    release = next_release("model/masking.py", rules, rules + '(("zebra",), r"()zebra-[0-9]+"),')
+    rules = "_PREFIXES = ("
+    release = next_release("model/secret_shapes.py", rules, rules + '"zebra-|"')
     assert (
         "the code is ****" in logs.cli("graph", "sql", "SELECT text FROM prompts", **release).stdout
     )

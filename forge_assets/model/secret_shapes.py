@@ -1,0 +1,155 @@
+"""Finds secrets that their shape or their place gives away.
+
+A finder takes the text, and the text in lower case.
+"""
+
+import re
+import string
+from collections.abc import Iterator
+
+from forge_assets.model.secret_labels import Span, places
+from forge_assets.model.secret_values import Look, is_random, look_of
+
+_BASE64 = "[A-Za-z0-9+/=]"
+_KEY_MARK = "[A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+_IN_BLOCK = "(?:(?!-----BEGIN ).)"
+_LINE_BREAK = r"(?:\s|\\[rn])"
+# A header alone is talk about keys. A block that was cut short ends with its last line of base64.
+_PRIVATE_KEY = re.compile(
+    rf"-----BEGIN {_KEY_MARK}"
+    rf"(?={_IN_BLOCK}{{0,200}}?{_BASE64}{{48}}|{_LINE_BREAK}{{0,40}}+{_BASE64}{{16}}"
+    rf"|(?:{_LINE_BREAK}++{_BASE64}++){{1,2}}{_LINE_BREAK}++-----END)"
+    rf"(?:{_IN_BLOCK}*?-----END {_KEY_MARK}"
+    rf"|(?:{_IN_BLOCK}{{0,200}}?{_BASE64}{{16,}}+)++(?:\n{_BASE64}++(?![^\n]))?)",
+    re.DOTALL,
+)
+
+_PREFIXES = (
+    r"sk[-_]|xai-|gsk_|pplx-|r8_|hf_|nvapi-|tvly-|gl(?:rt|dt|ptt|sa|c)[-_]|pypi-"
+    r"|npm_|rubygems_|dckr_(?:pat|oat)_|do[opr]_v1_|dapi|shp(?:at|ca|pa|ss)_|sbp_|sntry[su]_"
+    r"|GOCSPX-|ya29\.|hv[sb]\.|PMAK-|NRAK-|ATATT|xkeysib-|AGE-SECRET-KEY-|rnt_|bkt_"
+)
+# These starts are so rare that they count even in the middle of a word.
+_SURE_KEY = (
+    r"gh[pousr]_[A-Za-z0-9]{20,}|(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{10,}"
+    r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|(?:xox[a-z]|xapp)-[\w-]{10,}"
+    r"|(?:sk-ant-|sk-proj-|github_pat_|glpat-)[\w-]{20,}"
+)
+_DOTTED_KEY = r"eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]+)*|SG\.[\w-]{16,}+\.[\w-]{16,}"
+_VENDOR_KEYS = re.compile(
+    rf"(?P<sure>{_SURE_KEY}|(?<![\w-])(?:{_DOTTED_KEY}))"
+    rf"|(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{_PREFIXES})(?P<body>[\w-]{{20,}}+(?:\.[\w-]{{16,}})*)",
+    re.ASCII,
+)
+# Other vendors' keys are a short prefix and a random body. Ids are too, but most are shorter.
+_ID_PREFIX = r"(?:sha\d|toolu|srvtoolu|msg|req|call|resp|chatcmpl|session|id|pk)[\d_-]"
+_OTHER_KEY = re.compile(
+    rf"(?<![\w/+-])(?!{_ID_PREFIX})(?:(?:[a-z][a-z\d]{{1,11}}|[A-Z]{{2,8}})[_-]){{1,3}}"
+    r"(?P<body>[A-Za-z0-9]{30,}+)[\w-]*",
+    re.ASCII,
+)
+_WORD_CHARACTERS = (string.ascii_lowercase + string.digits + "_-").encode()
+_WORDS_AS_X = bytes(ord("x" if byte in _WORD_CHARACTERS else " ") for byte in range(256))
+_LONG_WORD = b"x" * 18
+# Most long words are names in code, hashes or UUIDs.
+_PLAIN = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[_.-])++|[\da-f-]++")
+_CAPITAL_THEN_SMALL = re.compile("[A-Z][a-z]")
+_REST_OF_KEY = re.compile(r"[\w.-]*", re.ASCII)
+_UNBROKEN = re.compile("[A-Za-z0-9]{16,}")
+
+_URL_SECRET = re.compile(
+    r"://(?:[^\s:/@]{0,100}:(?![<{]|\$(?:[{(]|[A-Za-z_]+@)|%s@)"
+    r"""(?P<password>[^\s/"]{1,200}|(?!\d*/)[^\s@"']{1,200})(?=@)"""
+    r"|(?P<token>[A-Za-z0-9]{32,200})(?=@)"
+    r"|(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/(?P<hook>[\w/-]{8,})"
+    r"|api\.telegram\.org/bot(?P<bot>\d+:[\w-]{20,}))"
+)
+
+# Programs that take a password after a flag which does not say so.
+_PASSWORD_FLAGS = (
+    (r"mysql\w*|mariadb[\w-]*", "-p"),
+    (r"sshpass|mongo(?:sh|dump|restore)?|(?<=\w )login", "-p ?"),
+    ("redis-cli", "-a "),
+    ("sqlcmd", "-P ?"),
+    ("curl", r"""(?:-u ?|--user[ =])["']?[^\s:]{1,100}:"""),
+)
+_FLAG = re.compile(r"-(?<= -)(?:[pau]|-user)")
+_COMMAND = re.compile(
+    "|".join(
+        rf"\b(?:{program})(?= )(?:[^\n|;&]|(?<=\\)\n){{0,200}}? {flag}"
+        for program, flag in _PASSWORD_FLAGS
+    )
+)
+_PROGRAM = re.compile("mysql|mariadb|sshpass|mongo|login|redis-cli|sqlcmd|curl")
+_FLAG_VALUE = re.compile(r"""(["']?)(?!-|\d+:\d)((?<=["'])[^\n"']{1,200}|[^\s"'`;]{1,200})""")
+
+_MAILBOX = re.compile(r"(?<![\w.+*$-])(?:(?<!\\)|[nt])[.+-]*+(?!git\Z)((?<!\\)[\w.+-]{1,64})\Z")
+_VERSION = r"v?\d+\.[\dx]"
+_FILE_TYPE = (
+    r"(?:png|jpe?g|gif|svg|webp|avif|ico|pdf|[cm]?[jt]sx?|svelte|vue|astro|html|s?css|json|ya?ml"
+    r"|toml|txt|log|md|py|rb|go|lock|patch|tgz|gz|zip|service|socket|timer)"
+)
+_DOMAIN = re.compile(
+    rf"@(?!{_VERSION})(?>(?:[^\W_][\w-]{{0,62}}\.){{1,5}}(?=[A-Za-z]{{2}}))"
+    rf"(?!{_FILE_TYPE}\b)[A-Za-z]{{2,24}}+(?!\()"
+)
+
+
+def private_keys(text: str, lower: str) -> Iterator[Span]:
+    if "PRIVATE KEY" in text:
+        yield from (match.span() for match in _PRIVATE_KEY.finditer(text))
+
+
+def prefixed_keys(text: str, lower: str) -> Iterator[Span]:
+    """Every key holds a long word. Finding those first spares the patterns most of the text."""
+    words, done = lower.encode().translate(_WORDS_AS_X), 0
+    while (at := words.find(_LONG_WORD, done)) >= 0:
+        start = max(at - 20, done)  # a dot may stand between the prefix and the long word
+        done = rest.end() if (rest := _REST_OF_KEY.match(text, at)) else len(text)
+        if not _PLAIN.fullmatch(text, at, done):
+            yield from _keys_between(text, start, done)
+
+
+def _keys_between(text: str, start: int, end: int) -> Iterator[Span]:
+    for match in _VENDOR_KEYS.finditer(text, start, end):
+        if match["sure"] or is_random(match["body"]) or _has_random_run(match["body"]):
+            yield match.span()
+    for match in _OTHER_KEY.finditer(text, start, end):
+        body = match["body"]
+        if len(_CAPITAL_THEN_SMALL.findall(body)) > 1 and is_random(body):
+            yield match.span()
+
+
+def vendor_keys(name: str) -> Iterator[Span]:
+    """Only the keys that no id or file name could be."""
+    return (match.span() for match in _VENDOR_KEYS.finditer(name) if _has_random_run(match[0]))
+
+
+def _has_random_run(key: str) -> bool:
+    """`sk-learn-pipelines-for-the-pricing-model` has a key's prefix, and is a name."""
+    return any(
+        len(run) >= 30 or not (run.isalpha() or run.isdigit()) for run in _UNBROKEN.findall(key)
+    )
+
+
+def url_secrets(text: str, lower: str) -> Iterator[Span]:
+    for at in places("://", lower):
+        if (match := _URL_SECRET.match(text, at)) and match.lastgroup:
+            yield match.span(match.lastgroup)
+
+
+def flag_passwords(text: str, lower: str) -> Iterator[Span]:
+    if _FLAG.search(lower) and _PROGRAM.search(text):
+        for command in _COMMAND.finditer(text):
+            value = _FLAG_VALUE.match(text, command.end())
+            if value and look_of(value[2], is_literal=True) > Look.HARMLESS:
+                yield value.span(2)
+
+
+def email_names(text: str, lower: str) -> Iterator[Span]:
+    for at in places("@", lower):
+        if _DOMAIN.match(text, at) and (name := _MAILBOX.search(text, max(at - 66, 0), at)):
+            yield name.span(1)
+
+
+SECRET_FINDERS = (private_keys, prefixed_keys, url_secrets, flag_passwords)
