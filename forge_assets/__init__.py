@@ -22,6 +22,7 @@ from forge_assets.model.results import (
     Suppression,
     TranscriptsAdded,
     TranscriptStatus,
+    Turns,
     Why,
 )
 from forge_assets.project import Project
@@ -45,6 +46,7 @@ __all__ = [
     "Suppression",
     "TranscriptStatus",
     "TranscriptsAdded",
+    "Turns",
     "UsageError",
     "Why",
     "__version__",

@@ -1,6 +1,7 @@
 """Every source and every step. The tables of a snapshot, and Dagster's assets, follow from them."""
 
 from forge_assets.agents import source as transcripts
+from forge_assets.agents.steps.commands import commands
 from forge_assets.agents.steps.commit_evidence import commit_evidence
 from forge_assets.agents.steps.paths import checkouts, files_used
 from forge_assets.agents.steps.responses import responses
@@ -61,7 +62,7 @@ STEPS = (
     *(git_history, deleted_plans, line_counts),
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
-    *(sessions, checkouts, tool_calls, files_used, responses, unknown_line_types),
+    *(sessions, checkouts, tool_calls, files_used, commands, responses, unknown_line_types),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
     *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),
     *(standing, files, reader_remarks),

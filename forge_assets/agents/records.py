@@ -1,19 +1,17 @@
-"""The archived rows of transcripts. Files repeat each other's lines, and linking picks one."""
+"""The archived rows of transcripts. Files repeat each other's lines, and linking picks one.
 
-import re
+A column that format 1 lacked may be None, whatever else it could be.
+"""
+
 from datetime import datetime
 from typing import ClassVar
 
 import msgspec
 
 from forge_assets.agents.tables import Agent, Operation, PromptKind
-from forge_assets.model.masking import preview
 from forge_assets.model.table import Row
 
-PROMPT_LIMIT, INPUT_LIMIT, ERROR_LIMIT, COMMIT_LIMIT = 20_000, 400, 500, 4000
-_COMMITS = re.compile(r"git(?<!\wgit)(?: +-\S+(?: +[^\s-]\S*)?){0,8} +commit\b")
-_COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
-_TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
+_SHELLS_IN_FORMAT_1 = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
 
 
 class TranscriptRow(Row):
@@ -22,6 +20,12 @@ class TranscriptRow(Row):
     id: str
     session_id: str
     source: str
+
+
+class PullRequestSeen(msgspec.Struct, gc=False):
+    url: str
+    at: datetime
+    branch: str | None
 
 
 class SessionRecord(TranscriptRow):
@@ -39,6 +43,16 @@ class SessionRecord(TranscriptRow):
     parent_id: str | None = None
     interruptions: int = 0
     compactions: int = 0
+    worktrees: list[str] | None = None
+    """Folders that the log shows may have been worktrees of the project."""
+    has_evidence: bool | None = None
+    person: str | None = None
+    pull_requests: list[PullRequestSeen] | None = None
+
+    @property
+    def is_secondhand(self) -> bool:
+        """Whether another tool made this log from an agent's own."""
+        return self.agent == "pks"
 
 
 class PromptRecord(TranscriptRow):
@@ -46,6 +60,9 @@ class PromptRecord(TranscriptRow):
     at: datetime
     kind: PromptKind
     text: str
+    former_id: str | None = None
+    reply: str | None = None
+    agreed_plan: str | None = None
 
 
 class FileUse(msgspec.Struct, gc=False):
@@ -59,9 +76,21 @@ class CommitSeen(msgspec.Struct, gc=False):
     subject: str
 
 
+class LinesChanged(msgspec.Struct, gc=False):
+    path: str
+    added: list[int]
+    removed: list[int]
+    is_whole: bool
+
+
+class CommandRun(msgspec.Struct, gc=False):
+    command: str
+    output: str | None = None
+    failed: bool | None = None
+
+
 class CallRecord(TranscriptRow):
     table = "call_records"
-    ties = ("id", "agent_id", "spawned_agent_id")
     at: datetime
     tool: str
     input: str
@@ -77,25 +106,14 @@ class CallRecord(TranscriptRow):
     files: list[FileUse] = msgspec.field(default_factory=list)
     commit_command: str | None = None
     commits: list[CommitSeen] = msgspec.field(default_factory=list)
+    is_shell: bool | None = None
+    edits: list[LinesChanged] | None = None
+    commands: list[CommandRun] | None = None
+    refusal: str | None = None
 
-    def note_command(self, command: str) -> None:
-        if "commit" in command and (start := _COMMITS.search(command)):
-            self.commit_command = preview(command[start.start() :], COMMIT_LIMIT)
-
-    def note_commits(self, output: str) -> None:
-        self.commits += [
-            CommitSeen(sha, preview(s, 300)) for sha, s in _COMMIT_LINE.findall(output)
-        ]
-
-    def note_error(self, output: str) -> None:
-        """Keep the first line, and the lines that say what went wrong."""
-        lines = [line[:1000] for line in output[:20_000].splitlines() if line.strip()]
-        telling = [line for line in lines[1:] if _TELLING.search(line.lower())]
-        has_key = "PRIVATE KEY" in output[:20_000]  # masking must see such a block whole
-        chosen = lines if has_key or not telling else lines[:1] + telling
-        self.is_error, self.error = True, preview("\n".join(chosen), ERROR_LIMIT) or None
-        for use in self.files:
-            use.succeeded = False
+    @property
+    def uses_shell(self) -> bool:
+        return self.tool in _SHELLS_IN_FORMAT_1 if self.is_shell is None else self.is_shell
 
 
 class UsageRecord(TranscriptRow):
@@ -107,6 +125,12 @@ class UsageRecord(TranscriptRow):
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0
     cache_read_tokens: int = 0
+    tier: str | None = None
+    """None only in format 1."""
+    is_copy: bool | None = None
+    prompt_id: str | None = None
+    agent_id: str | None = None
+    branch: str | None = None
 
 
 class UnknownLines(TranscriptRow):
@@ -119,4 +143,15 @@ class UnknownLines(TranscriptRow):
     lines: int
 
 
-TABLES = (SessionRecord, PromptRecord, CallRecord, UsageRecord, UnknownLines)
+class KnownCheckout(Row):
+    """A folder in which git has had the project on this machine, or a `--checkout` glob."""
+
+    table = "known_checkouts"
+    key = ("root", "is_glob")
+    root: str
+    is_glob: bool
+    source: str = "git"
+
+
+SHARDED = (SessionRecord, PromptRecord, CallRecord, UsageRecord, UnknownLines)
+TABLES = (*SHARDED, KnownCheckout)

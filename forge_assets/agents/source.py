@@ -1,32 +1,39 @@
-"""Reads agent transcripts. Nothing is read until someone runs `transcripts add`."""
+"""Finds agent transcripts. Nothing is read until someone runs `transcripts add`."""
 
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.records import TABLES
-from forge_assets.engine.source import MAX_FOLDER_DEPTH, Source, SourceFile, fingerprint, walk
+from forge_assets.engine.source import (
+    MAX_FOLDER_DEPTH,
+    ReadFile,
+    Source,
+    SourceFile,
+    fingerprint,
+    walk,
+)
 from forge_assets.model.masking import mask_name
 from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
-from forge_assets.store.personal import Personal, load_personal
+from forge_assets.store.personal import TranscriptFolder, load_personal
+from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
 
-FIREHOSE_FILES = ("prompts.jsonl", "tools.jsonl", "files.jsonl", "errors.jsonl")
-_OTHER_LOGS = ("journal.jsonl", "history.jsonl")
-_AGENT_FOLDERS = ("projects", "sessions", "archived_sessions")
+_NOT_LOGS = {name for form in FORMATS for name in form.not_logs}
 
 
 def transcript_files(folder: Path) -> dict[str, str]:
-    """Each transcript under a folder, with its fingerprint. A firehose folder counts as one."""
-    if (folder / "prompts.jsonl").is_file() or (folder / "tools.jsonl").is_file():
-        return {str(folder): " ".join(fingerprint(folder / name) for name in FIREHOSE_FILES)}
-    # An agent's root also holds logs that are not transcripts, such as history.jsonl.
-    parts = [folder / name for name in _AGENT_FOLDERS if (folder / name).is_dir()] or [folder]
+    """Each log under a folder, with its fingerprint. In some formats the folder is the log."""
+    for form in FORMATS:
+        if any((folder / name).is_file() for name in form.parts[:2]):
+            return {str(folder): " ".join(fingerprint(folder / name) for name in form.parts)}
+    # An agent's root also holds logs that are not transcripts.
+    usual = dict.fromkeys(folder / name for form in FORMATS for name in form.subfolders)
     found = {
         entry.path: fingerprint(entry)
-        for part in parts
+        for part in [*filter(Path.is_dir, usual)] or [folder]
         for _, entry in walk(str(part), MAX_FOLDER_DEPTH)
         if not isinstance(entry, str) and _is_transcript(entry.name.lower())
     }
@@ -34,46 +41,53 @@ def transcript_files(folder: Path) -> dict[str, str]:
 
 
 def _is_transcript(name: str) -> bool:
-    return name.endswith((".jsonl", ".jsonl.zst")) and name not in _OTHER_LOGS
+    return name.endswith((".jsonl", ".jsonl.zst")) and name not in _NOT_LOGS
+
+
+def name_of(path: str) -> str:
+    """How rows cite a log."""
+    return mask_name(path.replace("\\", "/"))
+
+
+def is_of(name: str, sessions: list[str]) -> bool:
+    """Whether a file is one of these sessions' own, or one of their subagents'."""
+    named = (session for session in sessions if session in name)
+    return any(own.format(s) in name for s in named for form in FORMATS for own in form.own_files)
 
 
 def _find(workspace: Workspace) -> Iterator[SourceFile]:
     personal, seen = load_personal(workspace), set()
-    for folder in personal.transcripts:
-        checkouts = Checkouts.of(workspace, folder.checkouts)
-        scope = digest_of([checkouts, folder.all_sessions])
-        read = partial(_read, checkouts, folder.all_sessions, personal, Path(folder.path))
+    worktrees = digest_of(workspace.checkouts()) if personal.transcripts else ""
+    # Where added folders overlap, the one that keeps more reads the log.
+    for folder in sorted(personal.transcripts, key=lambda folder: not folder.evidence):
+        scope = digest_of([folder.checkouts, folder.all_sessions, bool(folder.evidence)])
+        read = partial(_read, folder)
         for path, mark in transcript_files(Path(folder.path)).items():
-            name = mask_name(path.replace("\\", "/"))
-            if name not in seen and not _is_of(name, personal.forgotten_sessions):
+            name = name_of(path)
+            if name not in seen and not is_of(name, personal.forgotten_sessions):
                 seen.add(name)
-                yield SourceFile(name, path, f"{mark} {scope}", read, workspace)
+                yield SourceFile(name, path, f"{mark} {scope}", read, workspace, worktrees)
 
 
-def _is_of(name: str, sessions: list[str]) -> bool:
-    """Whether a file is one of these sessions' own, or one of their subagents'."""
-    forms = ["/{}.jsonl", "/{}/subagents/"]
-    if "/rollout-" in name:
-        forms.append("-{}.jsonl")
-    return any(form.format(session) in name for session in sessions for form in forms)
-
-
-def _read(
-    checkouts: Checkouts, everything: bool, personal: Personal, folder: Path, file: SourceFile
-) -> list[Row]:
+def _read(folder: TranscriptFolder, file: SourceFile) -> list[Row]:
     from forge_assets.agents.reading import read_transcript
 
-    rows = read_transcript(file, folder, checkouts, everything)
-    gone = {*personal.forgotten_sessions, *personal.forgotten_ids}
-    return [row for row in rows if row.session_id not in gone and row.id not in gone]
+    return [*read_transcript(file, folder, file.context)]
+
+
+def _prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFile]) -> set[str]:
+    from forge_assets.agents.intake import prepare
+
+    return prepare(archive, files, last)
 
 
 SOURCE = Source(
     name="transcripts",
-    doc="Sessions, prompts, tool calls, file operations and usage, from the folders opted in.",
+    doc="Sessions, prompts, tool calls, their evidence and usage, from the folders opted in.",
     tables=TABLES,
     find=_find,
     module=__name__,
     private=True,
     steady=True,
+    prepare=_prepare,
 )

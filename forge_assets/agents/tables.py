@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
+from forge_assets.agents.commands.verdicts import Kind, Outcome
 from forge_assets.model.table import Count, KnownAt, Node, NodeId, Row, Usd
 
 Agent = Literal["claude-code", "codex", "pks"]
 PromptKind = Literal["typed", "queued", "slash"]
 Operation = Literal["read", "write", "edit", "multi-edit", "notebook-edit", "delete"]
-SHELL_TOOLS = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
 
 
 class Session(Node):
@@ -22,6 +22,9 @@ class Session(Node):
     ended_at: Annotated[datetime | None, KnownAt("ended_at"), "Its last message."]
     interruptions: Annotated[Count | None, KnownAt("ended_at"), "How often a person stopped it."]
     compactions: Annotated[Count | None, KnownAt("ended_at"), "How often it was summarised."]
+    person: Annotated[str | None, "Your git name, or else the account in its folder's path."]
+    parent_session_id: Annotated[NodeId | None, "The one that spawned it, or that it forks."]
+    has_evidence: Annotated[bool, "False if its edits, output and replies were not kept."]
 
 
 class Prompt(Node):
@@ -45,6 +48,7 @@ class ToolCall(Node):
     error: Annotated[str | None, "The telling lines of the error, masked."]
     duration_ms: Annotated[Count | None, "Waiting for permission included. Null with no result."]
     result_size: Annotated[Count | None, "The size of its result, which is not stored."]
+    is_shell: Annotated[bool, "It gave the shell a command."]
 
 
 class FileOp(Row):
@@ -66,7 +70,7 @@ class Response(Row):
 
     table = "responses"
     key = ("id",)
-    id: Annotated[str, "The message's id; for Codex, `<session id>:<line>`."]
+    id: Annotated[str, "The message's id, or one made from its session, time and counts."]
     session_id: Annotated[NodeId, "Its session."]
     occurred_at: Annotated[datetime, "When it was logged."]
     model: Annotated[str | None, "The model."]
@@ -75,3 +79,74 @@ class Response(Row):
     cache_write_tokens: Annotated[Count, "Input written to the cache."]
     cache_read_tokens: Annotated[Count, "Input read from the cache."]
     cost_usd: Annotated[Usd | None, "At API list prices. Null for an unknown model."]
+    prompt_id: Annotated[NodeId | None, "The prompt that it worked on."]
+    branch: Annotated[str | None, "The git branch at the time."]
+    price_tier: Annotated[str, "`standard`, or the speed that was paid for, such as `fast`."]
+
+
+class Edit(Row):
+    """The lines that a call changed in a file, as hashes. A failed edit has no row."""
+
+    table = "edits"
+    key = ("call_id", "position")
+    call_id: Annotated[NodeId, "The call."]
+    position: Annotated[Count, "Its place among that call's edits."]
+    session_id: Annotated[NodeId, "The call's session."]
+    file_id: Annotated[NodeId, "The file."]
+    occurred_at: Annotated[datetime, "When the call was made."]
+    added: Annotated[list[int], "The CRC-32 of each new line without its spaces, in order."]
+    removed: Annotated[list[int], "The same, for each line that it took out."]
+    is_whole: Annotated[bool, "It wrote the whole file, and the log does not show what was there."]
+
+
+class Command(Row):
+    """A shell command, what it printed and how it went."""
+
+    table = "commands"
+    key = ("call_id", "position")
+    call_id: Annotated[NodeId, "The call."]
+    position: Annotated[Count, "Its place among that call's commands."]
+    session_id: Annotated[NodeId, "The call's session."]
+    occurred_at: Annotated[datetime, "When the call was made."]
+    command: Annotated[str, "Masked, without here-documents, and cut at 2,000 characters."]
+    output: Annotated[str | None, "Its diagnostics and last lines, masked. Null with no result."]
+    kind: Annotated[Kind, "Type and format checks are `lint`."]
+    outcome: Annotated[Outcome, "From what it printed, as a pipe can hide its exit code."]
+
+
+class PromptContext(Row):
+    """What a prompt answered."""
+
+    table = "prompt_contexts"
+    key = ("prompt_id", "kind")
+    prompt_id: Annotated[NodeId, "The prompt."]
+    kind: Annotated[Literal["reply", "plan"], "The agent's last message, or the plan agreed on."]
+    occurred_at: Annotated[datetime, "The prompt's time."]
+    text: Annotated[str, "The end of the reply, or the start of the plan, masked."]
+
+
+class Refusal(Row):
+    """A call that a person refused."""
+
+    table = "refusals"
+    key = ("call_id",)
+    call_id: Annotated[NodeId, "The call."]
+    session_id: Annotated[NodeId, "The call's session."]
+    occurred_at: Annotated[datetime, "When they refused it."]
+    reason: Annotated[str | None, "The words that they gave with it, masked."]
+    next_prompt_id: Annotated[NodeId | None, "What they typed next, which often says why."]
+
+
+class PullRequest(Row):
+    """A pull request that a session opened, or that its agent tied it to."""
+
+    table = "pull_requests"
+    key = ("session_id", "url")
+    session_id: Annotated[NodeId, "The session."]
+    url: Annotated[str, "Its address."]
+    number: Annotated[Count, "Its number."]
+    occurred_at: Annotated[datetime, "When the session first named it."]
+    branch: Annotated[str | None, "The session's git branch at that time."]
+
+
+EVIDENCE = (Edit, Command, PromptContext, Refusal, PullRequest)

@@ -20,6 +20,7 @@ from forge_assets.cli.output import (
     wrapped,
 )
 from forge_assets.cli.parsing import Group
+from forge_assets.cli.sessions_text import sessions_text, turns_text
 from forge_assets.model.progress import working
 from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
 from forge_assets.model.text import plural, usd
@@ -29,6 +30,11 @@ transcripts = Group(
     "transcripts", help="Read Claude Code and Codex transcripts, and look through them."
 )
 _MAX_FOLDERS = 20
+_EVIDENCE = (
+    "Also, unless --minimal: excerpts of output, replies and plans; refusals; hashes of edited "
+    "lines; your name."
+)
+_MINIMAL = "Not kept from now on: output, replies, plans, refusals and hashes of edited lines."
 
 
 @transcripts.command()
@@ -46,13 +52,14 @@ _MAX_FOLDERS = 20
     help="Another folder that is this project. Repeatable.",
 )
 @click.option("--all", "all_sessions", is_flag=True, help="Take other projects' sessions too.")
+@flag("--minimal", "Keep no edited lines, command output, replies or refusals.")
 @with_project
 def add(
-    source: Path | None, checkout: tuple[str, ...], all_sessions: bool, project: Project, form: str
+    source: Path | None, checkout: tuple[str, ...], project: Project, form: str, **options: bool
 ) -> None:
     """Opt in to a folder of transcripts, and read this project's sessions."""
     with working("Reading transcripts"):
-        added = project.transcripts.add(source, checkouts=checkout, all_sessions=all_sessions)
+        added = project.transcripts.add(source, checkouts=checkout, **options)
     emit(added, form, _added_text)
 
 
@@ -60,7 +67,13 @@ def _added_text(added: TranscriptsAdded) -> Iterator[str]:
     yield styled(
         f"Reading {', '.join(added.folders)}: {plural(added.sessions, 'session')} from there."
     )
-    if added.folders_seen:
+    yield "Kept, masked and for you alone: prompts, commands, paths, errors and token counts."
+    yield _MINIMAL if added.minimal else _EVIDENCE
+    yield from wrapped(added.note or "")
+    if added.suggestions:
+        yield "Sessions in other folders edited this repository's files. To take them, run:"
+        yield from (styled(f"  {command}") for command in added.suggestions)
+    elif added.folders_seen:
         yield "None ran in this project. If one of these is a checkout of it, add --checkout GLOB:"
         yield from table(["folder", "transcripts"], list(added.folders_seen.items())[:_MAX_FOLDERS])
 
@@ -76,10 +89,11 @@ def remove(source: Path, project: Project, form: str) -> None:
 
 
 @transcripts.command()
+@since_option()
 @reading
-def status(project: Project, form: str, as_of: str | None) -> None:
+def status(project: Project, form: str, **asked: Any) -> None:
     """Total the sessions, prompts, calls, tokens and cost."""
-    emit(project.transcripts.status(as_of=as_of), form, _status_text)
+    emit(project.transcripts.status(**asked), form, _status_text)
 
 
 def _status_text(result: TranscriptStatus) -> Iterator[str]:
@@ -96,6 +110,24 @@ def _status_text(result: TranscriptStatus) -> Iterator[str]:
             "At list prices": usd(result.cost_usd) + unpriced if result.sessions else "-",
         }
     )
+    yield from wrapped(result.note or "")
+
+
+@transcripts.command("list")
+@since_option()
+@limit_option(1000)
+@reading
+def list_sessions(project: Project, form: str, **asked: Any) -> None:
+    """List the sessions, newest first, with person, branch, cost and commits."""
+    emit(project.transcripts.list(**asked), form, sessions_text)
+
+
+@transcripts.command()
+@click.argument("session", help="Its id, or the first 6 or more characters.")
+@reading
+def show(project: Project, form: str, **asked: Any) -> None:
+    """Show a session's turns in order, with what each changed, ran and cost."""
+    emit(project.transcripts.show(**asked), form, turns_text)
 
 
 @transcripts.command()

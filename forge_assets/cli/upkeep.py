@@ -1,14 +1,17 @@
 """`health`, `rejects` and `forget`."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from forge_assets.cli.options import no_refresh_option, with_folder, with_project
-from forge_assets.cli.output import cell, emit, facts, rows_text, warn, wrapped
+from forge_assets.cli.options import flag, no_refresh_option, with_folder, with_project
+from forge_assets.cli.output import answer_text, cell, emit, facts, rows_text, warn, wrapped
 from forge_assets.cli.parsing import Group
-from forge_assets.model.results import Health
+from forge_assets.model.errors import UsageError
+from forge_assets.model.results import Forgotten, Health
+from forge_assets.model.text import plural
 from forge_assets.project import Project
 
 rejects = Group("rejects", help="See and retry the records that could not be ingested.")
@@ -42,14 +45,38 @@ def _health_text(result: Health) -> Iterator[str]:
 
 @click.command()
 @click.argument(
-    "target", metavar="PATH-OR-SESSION", help="A session's id, or a source file or folder."
+    "target",
+    required=False,
+    metavar="PATH-OR-SESSION",
+    help="A session's id, or a source file or folder.",
 )
+@click.option("--list", "listing", is_flag=True, help="Show what is kept out.")
+@flag("--undo", "Let it back in, if its logs still exist.")
 @with_project
-def forget(target: str, project: Project, form: str) -> None:
-    """Remove a session or source file from everything stored, and keep it out for good."""
-    gone = project.forget(target)
-    what = ", ".join([*gone.files, *(f"session {session}" for session in gone.sessions)])
-    emit(gone, form, lambda _: wrapped(f"Forgot {what}. The source itself is untouched."))
+def forget(target: str | None, listing: bool, undo: bool, project: Project, form: str) -> None:
+    """Remove a session or source file from everything stored, and keep it out."""
+    if listing == (target is not None) or (listing and undo):
+        raise UsageError("Give a session's id or a source file, or else --list alone.")
+    if target is None:
+        emit(project.forgotten(), form, answer_text)
+    elif undo:
+        lifted = project.unforget(target)
+        text = f"No longer kept out: {_named(lifted)}. What its logs still hold was read again."
+        emit(lifted, form, lambda _: wrapped(text))
+    else:
+        gone = project.forget(target)
+        undoing = shlex.join(["forget", "--undo", (gone.files or gone.sessions)[0]])
+        text = (
+            f"Forgot {_named(gone)}. The source itself is untouched. New files are still read, "
+            f"but what is added to these stays out too, until `{undoing}`."
+        )
+        emit(gone, form, lambda _: wrapped(text))
+
+
+def _named(gone: Forgotten) -> str:
+    if len(gone.sessions) > 3:
+        return f"{gone.files[0]}, with {plural(len(gone.sessions), 'session')}"
+    return ", ".join([*gone.files, *(f"session {session}" for session in gone.sessions)])
 
 
 def _open_quietly(folder: Path | None, no_refresh: bool = False) -> Project:

@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from datetime import datetime
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec.structs import astuple
@@ -80,6 +82,15 @@ class FileNames:
         if path in self.files:
             return path
         return self.renamed.get(path) or self._by_lower_case.get(path.lower())
+
+    def has_folder(self, folder: str) -> bool:
+        """Whether git has had a file under a folder."""
+        return folder.lower() in self._folders
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        lowest = {path.rpartition("/")[0] for path in self._by_lower_case} - {""}
+        return {f for folder in lowest for f in accumulate(folder.split("/"), "{}/{}".format)}
 
     def matching(self, entry: str) -> list[str]:
         """The files under a folder, or that match a glob."""

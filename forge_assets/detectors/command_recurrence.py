@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from forge_assets.agents.tables import SHELL_TOOLS, Session, ToolCall
+from forge_assets.agents.tables import Session, ToolCall
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.evidence import common_error, error_shape, listed, subject
 from forge_assets.model.results import Finding, Values
@@ -17,7 +17,7 @@ NAME = "command-failure-recurrence"
 _FAILURES = """
 SELECT c.id, c.input, c.error, c.occurred_at, c.session_id, s.name AS session
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id
-WHERE c.is_error AND list_contains($shells, c.tool) AND s.in_project
+WHERE c.is_error AND c.is_shell AND s.in_project
     AND c.occurred_at BETWEEN $start AND $end
 ORDER BY c.occurred_at, c.id
 """
@@ -36,7 +36,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     if not graph.has(Session):
         return
     groups: dict[tuple[str, str], list[Values]] = defaultdict(list)
-    for failure in graph.rows(_FAILURES, start=window.start, end=window.end, shells=[*SHELL_TOOLS]):
+    for failure in graph.rows(_FAILURES, start=window.start, end=window.end):
         failure["line"] = common_error([("", failure["error"])]) or ""
         is_silent = not failure["line"] or failure["line"].startswith("Exit code")  # as grep is
         program = _program(failure["input"])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from forge_assets.agents.tables import SHELL_TOOLS, FileOp, Session, ToolCall
+from forge_assets.agents.tables import FileOp, Session, ToolCall
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.evidence import common_error, error_shape, subject
 from forge_assets.model.results import Finding, Values
@@ -26,7 +26,7 @@ FROM calls c JOIN sessions s ON s.id = c.session_id
 LEFT JOIN file_ops o ON o.call_id = c.id AND o.op <> 'read'
 WHERE s.in_project AND c.session_id IN (SELECT session_id FROM troubled) AND (
     o.file_id IS NOT NULL
-    OR (list_contains($shells, c.tool) AND (c.session_id, c.input) IN (FROM troubled))
+    OR (c.is_shell AND (c.session_id, c.input) IN (FROM troubled))
 )
 ORDER BY c.session_id, c.occurred_at, c.id, o.position
 """
@@ -37,9 +37,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     if not graph.has(Session):
         return
     rounds = graph.settings.detectors.loop_min_rounds
-    steps = graph.rows(
-        _STEPS, start=window.start, end=window.end, rounds=rounds, shells=[*SHELL_TOOLS]
-    )
+    steps = graph.rows(_STEPS, start=window.start, end=window.end, rounds=rounds)
     for session_id, in_session in groupby(steps, key=lambda step: step["session_id"]):
         reported: set[str] = set()
         for file_id, failures in sorted(_streaks(in_session), key=lambda streak: -len(streak[1])):

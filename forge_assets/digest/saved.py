@@ -25,4 +25,4 @@ def is_saved(workspace: Workspace, day: date, basis: str) -> bool:
 
 def save_digest(workspace: Workspace, digest: Digest, basis: str) -> None:
     path = workspace.output_folder("digests") / f"{digest.date}.json"
-    write_json(path, digest.to_dict() | {"basis": basis})
+    write_json(path, digest.to_dict() | {"basis": basis}, private=True)

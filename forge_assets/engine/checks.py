@@ -64,7 +64,7 @@ def derived_columns(table: Table) -> dict[str, str]:
     """Rules that no single stored value shows, as SQL expressions that must be true."""
     # `slice_id` must name a slice, while a column such as `src` may name any node.
     typed = {
-        c.name: c.name.removesuffix("_id")
+        c.name: c.name.split("_")[-2]
         for c in columns(table)
         if c.names_node and c.name.endswith("_id")
     }

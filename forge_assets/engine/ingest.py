@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from forge_assets.engine.listing import Listing, source_digest
 from forge_assets.engine.reading import read_files
 from forge_assets.engine.scrubbing import scrub
+from forge_assets.engine.siblings import CHECKOUTS
 from forge_assets.engine.source import ReadFile, Source, SourceFile
 from forge_assets.engine.versions import code_version
 from forge_assets.model.table import Table
@@ -17,8 +18,6 @@ from forge_assets.store.database import Scratch
 from forge_assets.store.personal import load_personal
 from forge_assets.store.tables import Encoded, TableStore
 from forge_assets.store.workspace import Workspace
-
-CHECKOUTS = "checkouts"
 
 
 class Stores:
@@ -67,11 +66,12 @@ def _ingest_source(
         code_version(source.module),
     )
     before = {read.name: read for read in stores.mirror.read(ReadFile, source.name)}
+    again = source.prepare(store, files, before) if source.prepare and files else set()
     reads, changed = {}, []
     for file in files:
         last = before.get(file.name)
         if last and last.reader == reader and not (full or (retry_rejects and last.rejects)):
-            if last.fingerprint == file.fingerprint:
+            if last.fingerprint == file.fingerprint and file.name not in again:
                 reads[file.name] = last
                 continue
             file.cursor = last.cursor

@@ -6,6 +6,7 @@ from forge_assets.engine.checks import suite_problems, verify
 from forge_assets.engine.ingest import ingest
 from forge_assets.engine.listing import Listing, listing_digest
 from forge_assets.engine.runner import Build, open_build
+from forge_assets.engine.siblings import siblings
 from forge_assets.engine.step import Catalog
 from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.errors import CheckError
@@ -65,6 +66,8 @@ def publish(build: Build) -> Snapshot:
     build.save()
     last = read_pointer(workspace.cache)
     unchanged = last.files if last and last.origin.code == catalog.version else set()
+    for checkout in () if unchanged else (workspace, *siblings(workspace)):
+        checkout.close_outputs()
     files = {table: build.paths(table) for table in catalog.tables}
     verify(files, unchanged, build.scratch)
     sources = digest_of([stores.mirror.notes.get(source.name) for source in catalog.sources])

@@ -8,14 +8,15 @@ import msgspec
 from forge_assets.engine.versions import code_version
 from forge_assets.model import masking
 from forge_assets.model.table import Table
+from forge_assets.store.database import run
 from forge_assets.store.files import digest_of
-from forge_assets.store.personal import Personal
+from forge_assets.store.personal import Personal, is_among
 from forge_assets.store.tables import TableStore, encode_by_table, intact_manifest
 
 # These join rows or name files. Masking one would break the join.
 _NAMES = (
-    "source path plan fix_plan cwd checkout files orphans scope context_files sha commit".split()
-)
+    "source path plan fix_plan cwd checkout worktrees files orphans scope context_files sha commit"
+).split()
 
 
 def scrub(archive: TableStore, tables: list[Table], personal: Personal) -> None:
@@ -44,12 +45,24 @@ def scrub(archive: TableStore, tables: list[Table], personal: Personal) -> None:
 
 
 def _discard_forgotten(archive: TableStore, table: Table, personal: Personal) -> None:
-    cited = "source" if "source" in table.__struct_fields__ else "path"
-    for name in personal.forgotten_files:
-        archive.discard(table, f"{cited} = ? OR starts_with({cited}, ?)", name, f"{name}/")
+    listed, gone = "IN (SELECT unnest(?::VARCHAR[]))", {*personal.forgotten_files}
+    if gone and (names := [name for name in cited_files(archive, table) if is_among(name, gone)]):
+        archive.discard(table, f"{_cited(table)} {listed}", names)
     if "session_id" in table.key and personal.forgotten_sessions:
-        archive.discard(table, "session_id IN (SELECT unnest(?))", personal.forgotten_sessions)
-        archive.discard(table, "id IN (SELECT unnest(?::VARCHAR[]))", personal.forgotten_ids)
+        archive.discard(table, f"session_id {listed}", personal.forgotten_sessions)
+        ids = personal.forgotten_ids, personal.restored_sessions
+        archive.discard(table, f"id {listed} AND session_id NOT {listed}", *ids)
+
+
+def cited_files(archive: TableStore, table: Table) -> list[str]:
+    """The source files that a table has rows of."""
+    return [
+        name for (name,) in run(f"SELECT DISTINCT {_cited(table)} FROM {archive.relation(table)}")
+    ]
+
+
+def _cited(table: Table) -> str:
+    return "source" if "source" in table.__struct_fields__ else "path"
 
 
 def _masked(value: Any, kept: tuple[str, ...] = ()) -> Any:

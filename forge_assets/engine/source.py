@@ -5,12 +5,14 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from forge_assets.model.bookkeeping import Notice, Reject
 from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import glob_pattern, resolved
 from forge_assets.model.table import Row, Table
 from forge_assets.model.text import decode
+from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
 
 MAX_FILE_BYTES = 256_000_000
@@ -33,6 +35,10 @@ class SourceFile:
     fingerprint: str
     read: "Reader"
     workspace: Workspace
+    surroundings: str = ""
+    """When this changes, its source is prepared again, but the file need not be read."""
+    context: Any = None
+    """What its source's `prepare` has for the reader."""
     cursor: str | None = None
     """Where the last read stopped. A reader that can resume moves it on."""
     resumed: bool = False
@@ -107,6 +113,8 @@ class Source:
     """A project that has it adds to it every few days, so silence is worth a warning."""
     folder: str = ""
     """Where its files are. That tells its rows from another source's in the same table."""
+    prepare: Callable[[TableStore, list[SourceFile], dict[str, ReadFile]], set[str]] | None = None
+    """Sees the store and the last reads before any file is read, and names files to read again."""
 
 
 def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:

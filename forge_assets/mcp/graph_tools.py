@@ -91,6 +91,15 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         return project.commit_plan(files, uncommitted=uncommitted)
 
     @server.reads
+    def forge_sessions(
+        session: str | None = None, window_days: Days = None, limit: Limit = 20, as_of: AsOf = None
+    ) -> Rows:
+        """List agent sessions, or give one `session`'s turns: what each changed, ran and cost."""
+        if session:
+            return project.transcripts.show(session, as_of=as_of)
+        return project.transcripts.list(since=_span(window_days), limit=limit, as_of=as_of)
+
+    @server.reads
     def forge_sql(sql: str, limit: Limit = 100) -> Rows:
         """Run one read-only DuckDB SELECT. kg_schema_info lists the tables."""
         return project.sql(sql, limit=limit)

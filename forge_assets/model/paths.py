@@ -16,6 +16,8 @@ _MAX_WILDCARDS = 6
 def posix(path: str) -> str:
     """Use `/`, and drop `./` and doubled separators. A folder keeps its last `/`."""
     path = path.strip().replace("\\", "/")
+    if path.startswith("//?/"):  # Windows puts this before a path that may be long
+        path = path.replace("//?/UNC/", "//").removeprefix("//?/")
     return posixpath.normpath(path) + ("/" if path.endswith("/") and path != "/" else "")
 
 
@@ -26,6 +28,14 @@ def resolved(path: Path | str) -> Path:
 
 def is_absolute(path: str) -> bool:
     return _ABSOLUTE.match(path) is not None
+
+
+def joined(folder: str, path: str) -> str:
+    """A logged path, from the folder that it is relative to."""
+    if not folder or not path:
+        return posix(folder or path) if folder or path else ""
+    path, folder = posix(path), posix(folder)
+    return path if is_absolute(path) else posix(f"{folder}/{path}")
 
 
 def plan_name(path: str) -> str:

@@ -156,15 +156,21 @@ class Export(Result):
 
 
 class TranscriptsAdded(Result):
-    """The folders now read. If they gave no session, `folders_seen` says where theirs ran."""
+    """The folders now read. If they gave no session, `folders_seen` says where theirs ran.
+
+    `suggestions` are commands that would take the folders whose edits match this repository.
+    """
 
     folders: list[str]
     sessions: int
     folders_seen: dict[str, int]
+    suggestions: list[str] = []
+    minimal: bool = False
+    note: str | None = None
 
 
 class TranscriptStatus(Result):
-    """Totals over every archived session. The cost leaves out `unpriced_models`."""
+    """Totals over the archived sessions. The cost leaves out `unpriced_models`."""
 
     sessions: int
     prompts: int
@@ -175,6 +181,13 @@ class TranscriptStatus(Result):
     cost_usd: float | None
     unpriced_models: list[str]
     folders: list[str]
+    note: str | None = None
+
+
+class Turns(Rows, kw_only=True):
+    """One session, as `transcripts list` gives it, and a row for each of its turns."""
+
+    session: Values
 
 
 class CommitPlan(Result, rename=None):

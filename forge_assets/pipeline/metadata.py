@@ -10,6 +10,7 @@ from forge_assets.model.text import markdown_text, one_line
 from forge_assets.store.database import run
 from forge_assets.store.files import digest_of
 
+_PLAIN = ("BIGINT", "DOUBLE", "BOOLEAN", "TIMESTAMP")
 PREVIEW_ROWS = 5
 ROW_COUNT = "dagster/row_count"
 
@@ -43,7 +44,7 @@ def materialized(
 
 def preview(table: Table, relation: str, *, private: bool) -> str:
     """Of rows that derive from transcripts, it shows no free text."""
-    shown = [c for c in columns(table) if not private or c.one_of or "VARCHAR" not in c.sql_type]
+    shown = [c for c in columns(table) if not private or c.one_of or c.sql_type in _PLAIN]
     if not shown:
         return "Its text is private."
     names = ", ".join(f'"{column.name}"' for column in shown)

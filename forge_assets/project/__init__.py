@@ -266,10 +266,25 @@ class Project(Part):
         )
 
     def forget(self, path_or_session: str) -> Forgotten:
-        """Remove a session or a source file from every stored file, and keep it out for good."""
+        """Remove a session, a source file or a folder's files from all that is stored.
+
+        They stay out until `unforget`.
+        """
         from forge_assets.project.forgetting import forget
 
         return forget(self._service, path_or_session)
+
+    def forgotten(self) -> Rows:
+        """What `forget` keeps out."""
+        from forge_assets.project.forgetting import blocks
+
+        return blocks(self._workspace)
+
+    def unforget(self, path_or_session: str) -> Forgotten:
+        """Lift a block, and read again what its logs still hold."""
+        from forge_assets.project.forgetting import unforget
+
+        return unforget(self._service, path_or_session)
 
     def health(self) -> Health:
         """Pending files, rejects and warnings. It does not refresh."""

@@ -1,24 +1,28 @@
-"""Works out what `forget` was given, and carries it out."""
+"""Works out what `forget` was given, carries it out, and lifts what it blocked."""
 
 import re
+import shutil
 from datetime import date
 from pathlib import Path
 
-from forge_assets.agents.source import transcript_files
+from forge_assets.agents.source import name_of, transcript_files
 from forge_assets.agents.tables import Session
-from forge_assets.catalog import SOURCES
+from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.digest.digests import day_digest
 from forge_assets.engine.listing import list_files
+from forge_assets.engine.runner import open_build
+from forge_assets.engine.scrubbing import cited_files
 from forge_assets.engine.service import GraphService
+from forge_assets.engine.siblings import siblings
 from forge_assets.knowledge.names import candidates, resolve
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.paths import resolved
-from forge_assets.model.results import Forgotten
+from forge_assets.model.results import Forgotten, Rows
 from forge_assets.model.table import key_of
 from forge_assets.model.times import now
 from forge_assets.queries.paths import project_path
-from forge_assets.store.files import read_cached
-from forge_assets.store.personal import changing_personal
+from forge_assets.store.files import remove
+from forge_assets.store.personal import Block, changing_personal, is_among, load_personal
 from forge_assets.store.reader import Graph
 from forge_assets.store.snapshots import discard_builds
 from forge_assets.store.tables import intact_manifest
@@ -30,10 +34,6 @@ _OWN_IDS = """
 SELECT substr(id, strpos(id, ':') + 1) AS id FROM prompts WHERE list_contains($sessions, session_id)
 UNION ALL SELECT name FROM tool_calls WHERE list_contains($sessions, session_id)
 """
-_CITED = """
-SELECT id, type, source FROM nodes WHERE list_contains($names, source)
-    OR len(list_filter($names, lambda name: starts_with(source, name || '/'))) > 0
-"""
 
 
 def forget(service: GraphService, typed: str) -> Forgotten:
@@ -43,20 +43,20 @@ def forget(service: GraphService, typed: str) -> Forgotten:
     finishes the work.
     """
     workspace = service.workspace
-    gone, ids = service.read(lambda graph: _meant(graph, workspace, typed))
-    digests = workspace.root / ".forge" / "digests"
+    block = service.read(lambda graph: _meant(graph, workspace, typed))
     with changing_personal(workspace) as personal:
         intact_manifest(workspace.archive)  # refuse now, while nothing has changed
-        personal.forgotten_files = sorted({*personal.forgotten_files, *gone.files})
-        personal.forgotten_sessions = sorted({*personal.forgotten_sessions, *gone.sessions})
-        personal.forgotten_ids = sorted({*personal.forgotten_ids, *ids})
-        ours = [
-            path for path in digests.glob("*.json") if "basis" in (read_cached(path, dict) or {})
-        ]
-        discard_builds(workspace.cache)
-        for path in ours:
-            path.unlink(missing_ok=True)
-        forget_stories(workspace, set(map(Session.id_of, gone.sessions)))
+        personal.block(block)
+        days = [path.stem for path in workspace.saved_digests() if _DAY.fullmatch(path.stem)]
+        others = siblings(workspace)
+        for checkout in (workspace, *others):
+            discard_builds(checkout.cache)
+            for path in checkout.saved_digests():
+                path.unlink(missing_ok=True)
+            forget_stories(checkout, set(map(Session.id_of, block.sessions)))
+        for other in others:  # the refresh below brings only our own up to date
+            shutil.rmtree(other.cache / "mirror", ignore_errors=True)
+            remove(other.root / CATALOG.exported)
     try:
         service.refresh()
     except ForgeAssetsError as error:
@@ -64,35 +64,67 @@ def forget(service: GraphService, typed: str) -> Forgotten:
             f"The next refresh finishes forgetting; this one failed. {error}"
         ) from None
     with service.pinned():
-        for day in (date.fromisoformat(path.stem) for path in ours if _DAY.fullmatch(path.stem)):
-            day_digest(service, day, now())
-    return gone
+        for day in days:
+            day_digest(service, date.fromisoformat(day), now())
+    return _result(block)
 
 
-def _meant(graph: Graph, workspace: Workspace, typed: str) -> tuple[Forgotten, list[str]]:
+def blocks(workspace: Workspace) -> Rows:
+    rows = [
+        {"name": block.name, "sessions": len(block.sessions), "files": len(block.files)}
+        for block in load_personal(workspace).all_blocks()
+    ]
+    return Rows.of(["name", "sessions", "files"], rows, len(rows), "Nothing is forgotten.")
+
+
+def unforget(service: GraphService, typed: str) -> Forgotten:
+    names = _spellings(service.workspace, typed)
+    with changing_personal(service.workspace) as personal:
+        known, start = personal.all_blocks(), typed.removeprefix("Session:")
+        found = [block for block in known if block.name in (start, *names)]
+        found = found or [b for b in known if len(start) >= 6 and b.name.startswith(start)]
+        if len({block.name for block in found}) != 1:
+            raise UsageError(f"{typed!r} names no one block. `forget --list` shows them.")
+        for block in found:
+            personal.lift(block)
+    service.refresh(full=True)  # a log that also holds other sessions looks unchanged
+    return _result(found[0])
+
+
+def _result(block: Block) -> Forgotten:
+    return Forgotten(block.sessions, [block.name] if block.files else [])
+
+
+def _spellings(workspace: Workspace, typed: str) -> list[str]:
+    return [resolved(typed).as_posix(), project_path(workspace.root, typed)]
+
+
+def _meant(graph: Graph, workspace: Workspace, typed: str) -> Block:
+    """A folder stands for the files that it has had, so that later ones are read."""
     files: list[str] = []
     if candidates(graph, typed, "Session"):
         sessions = [resolve(graph, typed, "Session")]
+        name = key_of(sessions[0])
     else:
-        names = [resolved(typed).as_posix(), project_path(workspace.root, typed)]
-        cited = graph.rows(_CITED, names=names)
-        listed = [file.name for found in list_files(workspace, SOURCES).values() for file in found]
-        listed += (
-            [path.replace("\\", "/") for path in transcript_files(Path(names[0]))]
-            if typed.strip("./")
-            else []
-        )
-        known = [*listed, *(node["source"] for node in cited)]
-        files = [
-            n
-            for n in dict.fromkeys(names)
-            if n != "git" and any(f"{k}/".startswith(f"{n}/") for k in known)
-        ]
-        sessions = [node["id"] for node in cited if node["type"] == "Session"]
+        names = _spellings(workspace, typed)
+        cited = graph.rows("SELECT id, source FROM sessions")
+        known = _known_files(graph, workspace)
+        known |= {*map(name_of, transcript_files(Path(names[0])) if typed.strip("./") else ())}
+        files = sorted(file for file in known - {"git"} if is_among(file, {*names}))
+        sessions = [row["id"] for row in cited if is_among(row["source"], {*names})]
         if not files:
             raise UsageError(
                 f"{typed!r} is neither a source file nor a session id (6 characters or more). "
                 "Nothing was forgotten; it may be gone already."
             )
+        name = next(name for name in names if is_among(files[0], {name}))
     ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=sessions)]
-    return Forgotten([*map(key_of, sessions)], files), ids
+    return Block(name, files, [*map(key_of, sessions)], ids)
+
+
+def _known_files(graph: Graph, workspace: Workspace) -> set[str]:
+    known = {file.name for found in list_files(workspace, SOURCES).values() for file in found}
+    known |= {row["source"] for row in graph.rows("SELECT DISTINCT source FROM nodes")}
+    with workspace.locked(shared=True), open_build(CATALOG, workspace) as build:
+        archive = build.stores.archive
+        return known.union(*(cited_files(archive, table) for table in build.stores.archived))

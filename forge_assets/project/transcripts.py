@@ -1,29 +1,16 @@
 """The transcript part of the facade."""
 
-import os
-from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
-from forge_assets.agents.checkouts import Checkouts
-from forge_assets.agents.source import transcript_files
-from forge_assets.agents.tables import SHELL_TOOLS
-from forge_assets.engine.source import BadRecordError
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import resolved
-from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
+from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus, Turns
 from forge_assets.model.text import printable
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.queries import transcripts
 from forge_assets.queries.paths import project_path
-from forge_assets.store.personal import TranscriptFolder, changing_personal, load_personal
-
-_USUAL_PLACES = {
-    "CLAUDE_CONFIG_DIR": ("~/.claude", "~/.config/claude"),
-    "CODEX_HOME": ("~/.codex",),
-}
+from forge_assets.store.personal import changing_personal, load_personal
 
 
 class Transcripts(Part):
@@ -35,27 +22,15 @@ class Transcripts(Part):
         *,
         checkouts: Iterable[str] = (),
         all_sessions: bool = False,
+        minimal: bool = False,
     ) -> TranscriptsAdded:
-        """Opt in to a folder, or to the usual ones, and read it. Adding one again widens it."""
-        folders, checkouts = [_folder(folder)] if folder else _usual_folders(), list(checkouts)
-        if not any(map(transcript_files, folders)):
-            self._service.warn(f"{folders[0]} holds no transcripts yet. Is it the agent's root?")
-        with changing_personal(self._workspace) as personal:
-            known = {entry.path: entry for entry in personal.transcripts}
-            for path in map(str, folders):
-                entry = known.setdefault(path, TranscriptFolder(path, [], all_sessions))
-                entry.checkouts = sorted({*entry.checkouts, *map(os.path.expanduser, checkouts)})
-                entry.all_sessions |= all_sessions
-            personal.transcripts = list(known.values())
-        self._service.refresh()
-        query = "SELECT count(*) AS n FROM sessions WHERE starts_with(source, $folder)"
-        sessions = self._service.read(
-            lambda graph: sum(graph.rows(query, folder=f.as_posix())[0]["n"] for f in folders)
-        )
-        seen = {} if sessions or all_sessions else _seen(folders)
-        ours = Checkouts.of(self._workspace, checkouts)
-        is_copy = any(map(ours.root_of, seen))  # of sessions that another folder gave first
-        return TranscriptsAdded([*map(str, folders)], sessions, {} if is_copy else seen)
+        """Opt in to a folder, or to the usual ones, and read it. Adding one again widens it.
+
+        With `minimal`, no edited lines, command output, replies or refusals are kept.
+        """
+        from forge_assets.project.opting_in import opt_in
+
+        return opt_in(self._service, folder, [*checkouts], all_sessions, minimal)
 
     def remove(self, folder: Path | str) -> None:
         """Stop reading a folder. What is archived stays; `Project.forget` deletes."""
@@ -66,11 +41,28 @@ class Transcripts(Part):
                 raise UsageError(f"{path} was never added. Added: {', '.join(added) or 'none'}.")
             del personal.transcripts[added.index(path)]
 
-    def status(self, *, as_of: Time = None) -> TranscriptStatus:
+    def status(self, *, since: Duration | None = None, as_of: Time = None) -> TranscriptStatus:
         """Totals of sessions, prompts, calls, tokens and cost."""
         folders = [entry.path for entry in load_personal(self._workspace).transcripts]
-        moment = self._past(as_of)
-        return self._service.read(lambda graph: transcripts.status(graph, folders), moment)
+        start, moment = self._window(since, as_of).start, self._past(as_of)
+        return self._service.read(lambda graph: transcripts.status(graph, folders, start), moment)
+
+    def list(self, *, since: Duration | None = None, limit: int = 1000, as_of: Time = None) -> Rows:
+        """Sessions, newest first, with their person, branch, cost and commits."""
+        from forge_assets.queries.sessions import list_sessions
+
+        start, moment = self._window(since, as_of).start, self._past(as_of)
+        return self._service.read(lambda g: list_sessions(g, start, positive(limit)), moment)
+
+    def show(self, session: str, *, as_of: Time = None) -> Turns:
+        """A session's turns in order, with what each changed, ran and cost."""
+        from forge_assets.knowledge.names import resolve
+        from forge_assets.queries.sessions import session_turns
+
+        return self._service.read(
+            lambda graph: session_turns(graph, resolve(graph, session, "Session")),
+            self._past(as_of),
+        )
 
     def search(
         self,
@@ -101,9 +93,10 @@ class Transcripts(Part):
     ) -> Rows:
         """Every session, call and prompt that touched a file or a folder."""
         window, inner = self._window(since, as_of), project_path(self._workspace.root, path)
-        shells = [*SHELL_TOOLS] if include_shell else []
         return self._service.read(
-            lambda graph: transcripts.scan(graph, inner, window.start, positive(limit), shells),
+            lambda graph: transcripts.scan(
+                graph, inner, window.start, positive(limit), include_shell
+            ),
             window.end,
         )
 
@@ -118,32 +111,3 @@ class Transcripts(Part):
             raise UsageError(f"{target} is a file. Give a folder.")
         root, moment = self._workspace.root, self._past(as_of)
         return self._service.read(lambda graph: export_firehose(graph, root, target), moment)
-
-
-def _folder(typed: Path | str) -> Path:
-    folder = resolved(typed)
-    if not folder.is_dir():
-        raise UsageError(f"{folder} is not a folder. Give one such as ~/.claude or ~/.codex.")
-    return folder
-
-
-def _usual_folders() -> list[Path]:
-    places = [
-        resolved(place)
-        for variable, defaults in _USUAL_PLACES.items()
-        for place in ([os.environ[variable]] if os.environ.get(variable) else defaults)
-    ]
-    if not any(place.is_dir() for place in places):
-        raise UsageError(f"None of {', '.join(map(str, places))} exists. Give the folder.")
-    return list(dict.fromkeys(place for place in places if place.is_dir()))
-
-
-def _seen(folders: list[Path]) -> dict[str, int]:
-    """The folders that the transcripts ran in, with how many did."""
-    from forge_assets.agents.reading import working_folders
-
-    seen = Counter[str]()
-    for path in (Path(path) for folder in folders for path in transcript_files(folder)):
-        with suppress(OSError, BadRecordError):
-            seen.update(map(printable, islice(working_folders(path), None if path.is_dir() else 1)))
-    return dict(seen.most_common())

@@ -45,7 +45,7 @@ def _write_json(graph: Graph, path: Path) -> None:
     for node in nodes:
         node["props"] = camel_keys(json.loads(node["props"]))
     document = {"nodes": [*map(camel_keys, nodes)], "edges": [*map(camel_keys, edges)]}
-    write_atomically(path, msgspec.json.encode(document))
+    write_atomically(path, msgspec.json.encode(document), private=True)
 
 
 def _write_parquet(graph: Graph, folder: Path) -> None:
@@ -55,12 +55,12 @@ def _write_parquet(graph: Graph, folder: Path) -> None:
     for name in ("nodes", *(table.table for table in TABLES)):
         buffer = pa.BufferOutputStream()
         pq.write_table(graph.arrow(f"FROM {name}"), buffer)
-        write_atomically(folder / f"{name}.parquet", buffer.getvalue().to_pybytes())
+        write_atomically(folder / f"{name}.parquet", buffer.getvalue().to_pybytes(), private=True)
 
 
 def _write_graphml(graph: Graph, path: Path) -> None:
-    text = "\n".join(_graphml(*_tables(graph)))
-    write_atomically(path, re.sub("[\ufffe\uffff]", "", text).encode())  # XML forbids those two
+    text = re.sub("[\ufffe\uffff]", "", "\n".join(_graphml(*_tables(graph))))  # XML forbids them
+    write_atomically(path, text.encode(), private=True)
 
 
 def _graphml(nodes: list[Values], edges: list[Values]) -> Iterator[str]:

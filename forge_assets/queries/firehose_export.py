@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from forge_assets.agents.tables import SHELL_TOOLS
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
 from forge_assets.model.times import iso
+from forge_assets.store.database import encode_rows
 from forge_assets.store.files import digest_of, write_atomically
 from forge_assets.store.reader import Graph
 
@@ -33,7 +33,7 @@ def export_firehose(graph: Graph, root: Path, folder: Path) -> dict[str, int]:
     }
     for name, rows in files.items():
         known = [{key: value for key, value in row.items() if value is not None} for row in rows]
-        write_atomically(folder / f"{name}.jsonl", msgspec.json.Encoder().encode_lines(known))
+        write_atomically(folder / f"{name}.jsonl", encode_rows(known), private=True)
     return {name: len(rows) for name, rows in files.items()}
 
 
@@ -71,9 +71,7 @@ def _about(call: Values) -> Values:
 
 
 def _input(call: Values) -> str:
-    key = (
-        "file_path" if call["ops"] else "command" if call["tool"] in SHELL_TOOLS else "description"
-    )
+    key = "file_path" if call["ops"] else "command" if call["is_shell"] else "description"
     return msgspec.json.encode({key: call["input"]}).decode()
 
 

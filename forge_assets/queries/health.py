@@ -1,16 +1,17 @@
 """The state of a project's stores, without refreshing them."""
 
 import os
+import shlex
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import duckdb
 
 from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.engine.checks import suite_problems
-from forge_assets.engine.ingest import CHECKOUTS
 from forge_assets.engine.listing import Listing, list_files
 from forge_assets.engine.publish import live_origin
+from forge_assets.engine.siblings import siblings
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.versions import code_version
 from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Notice
@@ -19,10 +20,12 @@ from forge_assets.model.results import Health, Values
 from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import now
+from forge_assets.queries.evidence import add_command
 from forge_assets.store.database import parquet, run
+from forge_assets.store.personal import load_personal
 from forge_assets.store.snapshots import TABLES, Snapshot, read_pointer
 from forge_assets.store.suppressions import suppressions_in_force
-from forge_assets.store.tables import intact_manifest, read_manifest
+from forge_assets.store.tables import intact_manifest
 from forge_assets.store.workspace import Workspace
 
 MAX_NOTICES = 50
@@ -36,6 +39,7 @@ def check_health(workspace: Workspace) -> Health:
         listing = list_files(workspace, SOURCES)
         pending = sum(row["pending"] for row in pending_by_source(workspace, listing))
         warnings += source_warnings(workspace)
+        warnings += _personal_warnings(workspace)
         intact_manifest(workspace.archive)
         if blocks := suite_problems(CATALOG, workspace)[0]:
             warnings += blocks
@@ -79,14 +83,25 @@ def source_warnings(workspace: Workspace) -> list[str]:
     return warnings
 
 
+def _personal_warnings(workspace: Workspace) -> Iterator[str]:
+    personal = load_personal(workspace)
+    for folder in (folder for folder in personal.transcripts if folder.evidence is None):
+        yield (
+            f"{folder.path} was added when replies and tool output were not stored, so they still "
+            f"are not. To keep that evidence, run `{add_command(folder.path)}`; to go on without "
+            "it, add --minimal."
+        )
+    for name in personal.forgotten_files:
+        if (workspace.root / name).is_dir():
+            undo = shlex.join(["forge-assets", "forget", "--undo", name])
+            yield f"{name} is forgotten, so even its new files are not read. `{undo}` lifts that."
+
+
 def _other_checkouts(workspace: Workspace) -> list[str]:
-    try:
-        manifest = read_manifest(workspace.archive)
-    except StoreError:
-        return []
-    roots = (manifest.notes if manifest else {}).get(CHECKOUTS, "").splitlines()
-    others = [root for root in roots if root != str(workspace.root) and Path(root).is_dir()]
-    return others if os.environ.get("FORGE_ASSETS_DATA") else []
+    with suppress(StoreError):
+        if os.environ.get("FORGE_ASSETS_DATA"):
+            return [str(other.root) for other in siblings(workspace) if other.cache.is_dir()]
+    return []
 
 
 def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> list[Values]:

@@ -1,13 +1,16 @@
 """Runs a user's SQL: one query, read-only, with no file access and a time limit."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import duckdb
 
+from forge_assets.agents.tables import EVIDENCE
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import Rows
+from forge_assets.queries.evidence import lacking_evidence
 from forge_assets.store.reader import Graph, is_damage
 
 DEFAULT_LIMIT = 1000
@@ -45,4 +48,6 @@ def run_sql(graph: Graph, sql: str, limit: int, seconds: float = TIME_LIMIT_SECO
         if isinstance(error, duckdb.Error) and is_damage(error):
             raise
         raise UsageError(f"The SQL failed. {error}") from None
-    return Rows(columns=columns, rows=rows[:limit], truncated=len(rows) > limit)
+    needs_evidence = {table.table for table in EVIDENCE} & {*re.findall(r"\w+", sql.lower())}
+    note = lacking_evidence(graph) if needs_evidence else None
+    return Rows(columns=columns, rows=rows[:limit], truncated=len(rows) > limit, note=note)

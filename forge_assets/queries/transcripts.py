@@ -4,21 +4,26 @@ from datetime import datetime
 
 import duckdb
 
+from forge_assets.agents.steps.prices import surcharge
 from forge_assets.code.tables import File
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Rows, TranscriptStatus
 from forge_assets.model.text import one_line
+from forge_assets.queries.evidence import lacking_evidence
 from forge_assets.store.reader import Graph
 
 _TOTALS = """
-SELECT (SELECT count(*) FROM sessions) AS sessions, (SELECT count(*) FROM prompts) AS prompts,
-    (SELECT count(*) FROM tool_calls) AS calls,
-    (SELECT count(*) FROM tool_calls WHERE is_error) AS errors,
+SELECT (SELECT count(*) FROM sessions WHERE coalesce(ended_at >= $start, true)) AS sessions,
+    (SELECT count(*) FROM prompts WHERE occurred_at >= $start) AS prompts,
+    (SELECT count(*) FROM tool_calls WHERE occurred_at >= $start) AS calls,
+    (SELECT count(*) FROM tool_calls WHERE occurred_at >= $start AND is_error) AS errors,
     sum(input_tokens) AS input, sum(output_tokens) AS output, sum(cache_write_tokens) AS cacheWrite,
     sum(cache_read_tokens) AS cacheRead, round(sum(cost_usd), 4) AS cost,
-    list(DISTINCT coalesce(model, 'unknown')) FILTER (cost_usd IS NULL) AS unpriced
-FROM responses
+    list(DISTINCT coalesce(model, 'unknown')) FILTER (cost_usd IS NULL) AS unpriced,
+    list(DISTINCT [model, price_tier]) FILTER (price_tier <> 'standard' AND cost_usd > 0) AS tiers
+FROM responses WHERE occurred_at >= $start
 """
+_OPERATIONS = "SELECT op, count(*) AS n FROM file_ops WHERE occurred_at >= $start GROUP BY op"
 _SEARCH = """
 SELECT kind, t.occurred_at AS "at", s.name AS session, text, t.id FROM (
     SELECT 'prompt' AS kind, id, session_id, occurred_at, text FROM prompts
@@ -38,7 +43,7 @@ FROM (
         OR starts_with(file_id, 'File:' || $path || '/')
     UNION ALL
     SELECT id, 'shell', $path, NOT is_error FROM tool_calls
-    WHERE list_contains($shells, tool) AND contains(input, $path)
+    WHERE $shell AND is_shell AND contains(input, $path)
 ) o
 JOIN tool_calls c ON c.id = o.call_id JOIN sessions s ON s.id = c.session_id
 LEFT JOIN prompts p ON p.id = c.prompt_id LEFT JOIN edges e ON e.dst = c.id AND e.type = 'drove'
@@ -47,9 +52,15 @@ WHERE c.occurred_at >= $start ORDER BY c.occurred_at, c.id, file LIMIT $limit
 _SNIPPET = 140
 
 
-def status(graph: Graph, folders: list[str]) -> TranscriptStatus:
-    [totals] = graph.rows(_TOTALS)
-    operations = graph.rows("SELECT op, count(*) AS n FROM file_ops GROUP BY op ORDER BY op")
+def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatus:
+    [totals] = graph.rows(_TOTALS, start=start)
+    operations = graph.rows(f"{_OPERATIONS} ORDER BY op", start=start)
+    notes = [
+        f"The price of {model} at the {tier} tier is not known, so its standard price is used."
+        for model, tier in sorted(totals["tiers"] or [])
+        if surcharge(model, tier) is None
+    ]
+    notes += filter(None, [lacking_evidence(graph)])
     return TranscriptStatus(
         sessions=totals["sessions"],
         prompts=totals["prompts"],
@@ -60,6 +71,7 @@ def status(graph: Graph, folders: list[str]) -> TranscriptStatus:
         cost_usd=totals["cost"],
         unpriced_models=sorted(totals["unpriced"] or []),
         folders=folders,
+        note=" ".join(notes) or None,
     )
 
 
@@ -77,9 +89,9 @@ def search(graph: Graph, text: str, start: datetime, limit: int, *, regex: bool)
     return Rows.of(graph.column_names(), rows, limit, "No prompt, call or error holds that text.")
 
 
-def scan(graph: Graph, path: str, start: datetime, limit: int, shells: list[str]) -> Rows:
+def scan(graph: Graph, path: str, start: datetime, limit: int, shell: bool) -> Rows:
     """Every operation on a file or under a folder, oldest first."""
     renamed = graph.rows("SELECT node_id FROM aliases WHERE alias = $id", id=File.id_of(path))
     ids = [File.id_of(path), *(row["node_id"] for row in renamed)]
-    rows = graph.rows(_SCAN, path=path, ids=ids, start=start, limit=limit + 1, shells=shells)
+    rows = graph.rows(_SCAN, path=path, ids=ids, start=start, limit=limit + 1, shell=shell)
     return Rows.of(graph.column_names(), rows, limit, f"No session touched {path or 'any file'}.")

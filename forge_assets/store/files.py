@@ -38,16 +38,24 @@ def unique_name() -> str:
     return os.urandom(6).hex()
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
     """Readers see the old content or the new, even if we are killed."""
     aside = path.with_name(f".{path.name}.{unique_name()}.part")
     with reporting_disk_errors(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            aside.touch(0o600 if private else 0o666)
             aside.write_bytes(data)
             move_into_place(aside, path)
         finally:
             remove(aside)
+
+
+def keep_private(path: Path) -> None:
+    """Let only the owner read a file or enter a folder, if it exists and is ours to change."""
+    with suppress(OSError):
+        if (mode := path.lstat().st_mode) & 0o077 and not path.is_symlink():
+            path.chmod(mode & 0o700)
 
 
 def move_into_place(aside: Path, path: Path) -> None:
@@ -67,8 +75,9 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def write_json(path: Path, value: object) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+def write_json(path: Path, value: object, *, private: bool = False) -> None:
+    text = msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+    write_atomically(path, text, private=private)
 
 
 def read_versioned(path: Path, kind: type[V], newest: int = FORMAT) -> V | None:

@@ -1,6 +1,6 @@
 """Personal settings and forgotten records. They live in DATA, never in the repository."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 
 import msgspec
@@ -13,18 +13,65 @@ class TranscriptFolder(msgspec.Struct, rename="camel"):
     path: str
     checkouts: list[str]
     all_sessions: bool
+    evidence: bool | None = None
+    """Whether replies, output and the like are kept. None if it was added before they could be."""
+
+
+class Block(msgspec.Struct, rename="camel"):
+    """What one `forget` keeps out."""
+
+    name: str
+    files: list[str]
+    sessions: list[str]
+    ids: list[str]
 
 
 class Personal(Versioned, kw_only=True):
     transcripts: list[TranscriptFolder] = msgspec.field(default_factory=list)
     forgotten_files: list[str] = msgspec.field(default_factory=list)
+    """In the first release, this could name a folder."""
     forgotten_sessions: list[str] = msgspec.field(default_factory=list)
     forgotten_ids: list[str] = msgspec.field(default_factory=list)
     """Their prompts and calls, which a resumed session's file would bring back."""
+    blocks: list[Block] = msgspec.field(default_factory=list)
+    """How those three lists came about. The first release did not note that."""
+    restored_sessions: list[str] = msgspec.field(default_factory=list)
+    """Sessions that the first release forgot, and that are back. Their ids are still listed."""
 
-    def forgets(self, name: str) -> bool:
-        """Whether a file is forgotten, or is in a forgotten folder."""
-        return any(name == gone or name.startswith(f"{gone}/") for gone in self.forgotten_files)
+    def all_blocks(self) -> list[Block]:
+        files = {*self.forgotten_files} - {name for block in self.blocks for name in block.files}
+        sessions = {*self.forgotten_sessions} - {s for block in self.blocks for s in block.sessions}
+        return [
+            *(Block(name, [name], [], []) for name in sorted(files)),
+            *(Block(session, [], [session], []) for session in sorted(sessions)),
+            *self.blocks,
+        ]
+
+    def block(self, block: Block) -> None:
+        self.blocks.append(block)
+        self.forgotten_files = sorted({*self.forgotten_files, *block.files})
+        self.forgotten_sessions = sorted({*self.forgotten_sessions, *block.sessions})
+        self.forgotten_ids = sorted({*self.forgotten_ids, *block.ids})
+        self.restored_sessions = sorted({*self.restored_sessions} - {*block.sessions})
+
+    def lift(self, block: Block) -> None:
+        if block not in self.blocks:
+            self.restored_sessions += block.sessions
+        self.forgotten_files = sorted({*self.forgotten_files} - {*block.files})
+        self.forgotten_sessions = sorted({*self.forgotten_sessions} - {*block.sessions})
+        self.forgotten_ids = sorted({*self.forgotten_ids} - {*block.ids})
+        others, self.blocks = [other for other in self.blocks if other != block], []
+        for other in others:  # two blocks may hold the same session
+            self.block(other)
+
+
+def is_among(name: str, forgotten: Set[str]) -> bool:
+    """Whether a file is one of these, or is in one of these folders."""
+    while forgotten and name:
+        if name in forgotten:
+            return True
+        name = name.rpartition("/")[0]
+    return False
 
 
 def load_personal(workspace: Workspace) -> Personal:

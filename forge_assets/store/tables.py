@@ -123,6 +123,9 @@ class TableStore:
         if shard in self.files(table):
             yield from decode_rows(table, self._scratch.fetch(self.relation(table, [shard])))
 
+    def select(self, table: type[R], condition: str) -> Iterator[R]:
+        return decode_rows(table, self._scratch.fetch(f"{self.relation(table)} WHERE {condition}"))
+
     def add(self, rows: Encoded) -> None:
         for table, lines in rows.items():
             with self._added[table].open("ab") as spool:

@@ -11,10 +11,17 @@ from pathlib import Path
 from forge_assets.model.errors import StoreError, UsageError
 from forge_assets.model.paths import resolved
 from forge_assets.model.settings import FILE_NAME, Settings, load_settings
-from forge_assets.store.files import digest_of, reporting_disk_errors, write_atomically
+from forge_assets.store.files import (
+    digest_of,
+    keep_private,
+    read_cached,
+    reporting_disk_errors,
+    write_atomically,
+)
 from forge_assets.store.git import GitError, git
 
 PATIENT_SECONDS = 600.0
+_PRIVATE_OUTPUTS = ("assets", "stories")
 _DATA_WITHOUT_GIT = ".forge/assets-data"
 
 
@@ -85,7 +92,33 @@ class Workspace:
             raise StoreError(f"{folder} is a link out of .forge/. Remove the link.")
         if not (folder / ".gitignore").exists():
             write_atomically(folder / ".gitignore", b"*\n")
+        if name in _PRIVATE_OUTPUTS:
+            keep_private(folder)
         return folder
+
+    def checkouts(self) -> list[str]:
+        """The project's folder, and its place in each worktree that git lists now."""
+        folders = {self.root.as_posix()}
+        with suppress(GitError):
+            listed = git(self.root, "worktree", "list", "--porcelain")
+            trees = [Path(path).resolve() for path in re.findall(r"^worktree (.*)", listed, re.M)]
+            # A project may be a folder inside its repository, and so inside each worktree.
+            ours = [tree for tree in trees if self.root.is_relative_to(tree)]
+            inner = self.root.relative_to(
+                max(ours, key=lambda tree: len(tree.parts), default=self.root)
+            )
+            folders |= {(tree / inner).as_posix() for tree in trees}
+        return sorted(folders)
+
+    def saved_digests(self) -> list[Path]:
+        """Ours. Plan Forge keeps its own in the same folder."""
+        paths = sorted(self.root.glob(".forge/digests/*.json"))
+        return [path for path in paths if "basis" in (read_cached(path, dict) or {})]
+
+    def close_outputs(self) -> None:
+        """The first release left what it wrote open to every user."""
+        for path in (*(self.root / ".forge" / n for n in _PRIVATE_OUTPUTS), *self.saved_digests()):
+            keep_private(path)
 
     @contextmanager
     def locked(
@@ -111,6 +144,9 @@ class Workspace:
                     raise StoreError(
                         "Another forge-assets process holds the lock. Try again when it is done."
                     ) from None
+                for folder in (self.archive, self.state):
+                    folder.mkdir(0o700, exist_ok=True)
+                    keep_private(folder)
             for leftover in () if shared else self.cache.glob("scratch*"):  # of a killed writer
                 shutil.rmtree(leftover, ignore_errors=True)
             with reporting_disk_errors(self.cache):

@@ -61,10 +61,10 @@ def test_a_50_mb_line_is_read(logs):
 
 
 def test_an_unknown_line_type_is_counted_as_drift(logs):
-    Claude(logs).prompt("hi").append({"type": "file-history-delta"})
+    Claude(logs).prompt("hi").append({"type": "mood-ring"})
     assert prompts(logs) == ["hi"]
     assert (
-        "schema drift: 1 line of the unknown claude-code type file-history-delta"
+        "schema drift: 1 line of the unknown claude-code type mood-ring"
         in logs.project.health().warnings
     )
 

@@ -1,203 +1,203 @@
-"""Reads a Claude Code transcript."""
+"""Reads a Claude Code transcript: its conversation, and how its lines are chained."""
 
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
 
-import msgspec
-
+from forge_assets.agents.events import (
+    Described,
+    Driver,
+    Event,
+    Moment,
+    Planned,
+    Prompted,
+    Unknown,
+)
+from forge_assets.agents.formats.claude_calls import Calls
 from forge_assets.agents.formats.claude_lines import (
     Block,
     Input,
     Line,
     Message,
-    Nested,
     Origin,
     Progress,
-    ToolOutcome,
+    text_in,
 )
+from forge_assets.agents.formats.claude_usage import Responses
+from forge_assets.agents.formats.format import Format, Record, logged_folders
 from forge_assets.agents.formats.human import human_prompt, is_interruption, without_context
-from forge_assets.agents.formats.lines import clean_id, moment, read_lines
-from forge_assets.agents.formats.transcript import Transcript, file_use
-from forge_assets.agents.records import INPUT_LIMIT, CallRecord, CommitSeen, UsageRecord
-from forge_assets.agents.tables import Agent, Operation, PromptKind
+from forge_assets.agents.formats.lines import clean_id, json_object, moment, read_events
+from forge_assets.agents.tables import PromptKind
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.masking import mask_name
 
-OPERATIONS: dict[str, Operation] = {
-    "Read": "read",
-    "NotebookRead": "read",
-    "Write": "write",
-    "Edit": "edit",
-    "MultiEdit": "multi-edit",
-    "NotebookEdit": "notebook-edit",
-}
+T = TypeVar("T")
+_READ = ("progress", "attachment", "ai-title", "custom-title", "pr-link", "worktree-state")
 _BOOKKEEPING = frozenset(
-    "system summary pr-link queue-operation file-history-snapshot last-prompt mode permission-mode "
-    "agent-name bridge-session".split()
+    "system summary queue-operation file-history-snapshot file-history-delta last-prompt mode "
+    "permission-mode agent-name bridge-session relocated".split()
 )
 
 
-def read_claude(file: SourceFile) -> Transcript:
-    reader = _Reader(file, "claude-code")
-    read_lines(file, file.path, Line, reader.take)
-    reader.finish()
-    return reader
+def _recognises(_: Path, record: Record) -> bool:
+    """A session in which nothing was said has only bookkeeping lines."""
+    kind, message = str(record.get("type")).lower(), json_object(record.get("message"))
+    if kind in ("user", "assistant"):
+        return "content" in message or "usage" in message
+    if kind == "system":  # other agents have this type too
+        return "isSidechain" in record
+    return kind in _BOOKKEEPING or kind in _READ
 
 
-class _Reader(Transcript):
-    def __init__(self, file: SourceFile, agent: Agent) -> None:
-        super().__init__(file, agent)
+def _folders(path: Path) -> Iterator[str]:
+    """A subagent belongs with its parent, wherever it ran."""
+    yield from logged_folders(path)
+    for folder in (folder for folder in path.parents if folder.name == "subagents"):
+        if (parent := Path(f"{folder.parent}.jsonl")).is_file():
+            yield from islice(logged_folders(parent), 1)
+
+
+def _read(file: SourceFile, _: Path) -> Iterator[Event]:
+    reader = _Reader(file.path.stem)
+    yield from read_events(file, file.path, Line, reader.events_of)
+    yield from reader.calls.unfinished()
+    yield Described(title=reader.titles.get("custom-title") or reader.titles.get("ai-title"))
+
+
+class _Reader:
+    def __init__(self, stem: str) -> None:
+        self.calls, self._responses = Calls(), Responses()
+        self.titles: dict[str, str] = {}
+        self._session_id = mask_name(stem)  # until a line names it
         self._parents: dict[str, str | None] = {}
-        self._call_lines: dict[str, str | None] = {}
-        self._early_results: dict[str, tuple[Line, Block, datetime]] = {}
-        self._titles: dict[str, str] = {}
+        self._prompts: dict[str, str | None] = {}
+        """The prompt at or above a line, for those lines where it is known."""
+        self._replies: dict[str, Block | None] = {}
+        """Likewise, the agent's text or plan."""
         self._last_prompt: str | None = None
 
-    def take(self, line: Line, _: int) -> None:
+    def events_of(self, line: Line, _: int) -> Iterable[Event]:
         if line.uuid:
             self._parents[line.uuid] = line.parent_uuid or line.logical_parent_uuid
         kind = line.type.lower()
         if kind in ("user", "assistant"):
-            self._take_message(line, kind)
-        elif kind == "attachment":
+            return self._message(line, kind)
+        if kind == "progress":
+            return self._progress(line, line.data) if isinstance(line.data, Progress) else ()
+        if kind == "attachment":
             queued = line.attachment
             if queued and queued.type == "queued_command" and queued.command_mode == "prompt":
-                self._take_text(line, queued.prompt, "queued", queued.origin)
-        elif kind == "progress":
-            nested = line.data.message if isinstance(line.data, Progress) else None
-            if isinstance(nested, Nested) and isinstance(nested.message, Message):
-                self._take_usage(nested.message, self._session_id(line), moment(line.timestamp))
+                return self._text(line, self._moment(line), queued.prompt, "queued", queued.origin)
         elif kind in ("ai-title", "custom-title"):
-            self._titles[kind] = line.custom_title or line.ai_title or ""
+            self.titles[kind] = line.custom_title or line.ai_title or ""
+        elif kind in ("pr-link", "worktree-state"):
+            worktree = line.worktree_session.worktree_path if line.worktree_session else None
+            return [Described(pull_request=line.pr_url, worktree=worktree)]
         elif kind not in _BOOKKEEPING:
-            self.unknown[line.type] += 1
+            return [Unknown(line.type)]
+        return ()
 
-    def _session_id(self, line: Line) -> str:
-        return mask_name(line.session_id or next(iter(self.sessions), self.file.path.stem))
+    def _moment(self, line: Line) -> Moment:
+        self._session_id = mask_name(line.session_id) if line.session_id else self._session_id
+        return Moment(self._session_id, moment(line.timestamp), line.cwd, line.git_branch)
 
-    def _take_message(self, line: Line, kind: str) -> None:
-        message, at = line.message, moment(line.timestamp)
+    def _message(self, line: Line, kind: str) -> Iterator[Event]:
+        message, now = line.message, self._moment(line)
         if not isinstance(message, Message):
             raise BadRecordError("message is missing, or is not an object")
-        session = self.session(self._session_id(line), at, line.cwd)
-        if line.git_branch and not session.branch:
-            session.branch = preview(line.git_branch, 200)
+        yield now
         blocks = message.content if isinstance(message.content, list) else []
         if kind == "assistant":
-            self._take_usage(message, session.session_id, at)
-            for block in blocks:
-                if block.type == "tool_use":
-                    self._take_call(line, block, session.session_id, at)
+            driver = self._driver(line.uuid, line.agent_id if line.is_sidechain else None)
+            yield from self._response(line, message, now, driver)
+            if line.uuid and not line.is_sidechain and message.model != "<synthetic>":
+                self._note_reply(line.uuid, blocks)
         elif results := [block for block in blocks if block.type == "tool_result"]:
             for block in results:
-                self._take_result(line, block, at)
+                yield from self.calls.result(line, block, now)
         elif line.is_compact_summary:
-            session.compactions += 1
+            yield Described(compactions=1)
         else:
-            self._take_text(line, message.content, "typed", line.origin)
+            yield from self._text(line, now, message.content, "typed", line.origin)
 
-    def _take_text(
+    def _progress(self, line: Line, progress: Progress) -> Iterator[Event]:
+        """A subagent's line has its own calls and results, and the chain of the line round it."""
+        nested = progress.message
+        if isinstance(nested, Line) and isinstance(message := nested.message, Message):
+            yield (now := self._moment(line))
+            driver = self._driver(line.uuid, progress.agent_id)
+            if spawner := self.calls.drivers.get(line.parent_tool_use_id or ""):
+                driver = Driver(spawner.prompt_id, spawner.rule, progress.agent_id)
+            yield from self._response(nested, message, now, driver)
+            for block in message.content if isinstance(message.content, list) else ():
+                if block.type == "tool_result":
+                    yield from self.calls.result(nested, block, now)
+
+    def _response(self, line: Line, said: Message, now: Moment, driver: Driver) -> Iterator[Event]:
+        yield from self._responses.usage(line, said, driver)
+        for block in said.content if isinstance(said.content, list) else ():
+            if block.type == "tool_use":
+                yield from self.calls.call(block, now, driver)
+
+    def _note_reply(self, uuid: str, blocks: list[Block]) -> None:
+        for block in blocks:
+            if (block.type == "text" and block.text) or _plan_in(block):
+                self._replies[uuid] = block
+
+    def _text(
         self,
         line: Line,
+        now: Moment,
         content: str | list[Block] | None,
         kind: PromptKind,
         origin: Origin | str | None,
-    ) -> None:
+    ) -> Iterator[Event]:
         by_machine = isinstance(origin, Origin) and origin.kind != "human"
         if by_machine or line.prompt_source == "system" or line.is_meta or line.is_sidechain:
             return
-        at, text = moment(line.timestamp), without_context(_text(content))
-        session = self.session(self._session_id(line), at, line.cwd)
+        text = without_context(text_in(content))
         has_image = isinstance(content, list) and any(block.type == "image" for block in content)
-        session.interruptions += is_interruption(text)
-        if prompt := human_prompt("[image]" if has_image and not text else text, kind):
-            self._last_prompt = clean_id(line.uuid, "uuid")
-            self.add_prompt(self._last_prompt, session.session_id, at, *prompt)
+        yield now
+        if is_interruption(text):
+            yield Described(interruptions=1)
+        elif prompt := human_prompt("[image]" if has_image and not text else text, kind):
+            key = self._last_prompt = clean_id(line.uuid, "uuid")
+            self._prompts[line.uuid or ""] = key
+            reply = self._nearest(line.uuid, self._replies) or Block()
+            yield Prompted(key, *prompt, reply.text)
+            if plan := _plan_in(reply):
+                yield Planned(key, plan)
 
-    def _take_usage(self, message: Message, session_id: str, at: datetime) -> None:
-        usage = message.usage
-        if usage is None or not message.id or message.model == "<synthetic>":
-            return
-        known = self.usage.get(message.id)
-        if known is None:
-            model = message.model and preview(message.model, 200)
-            known = UsageRecord(mask_name(message.id), session_id, self.file.name, at, model)
-            self.usage[message.id] = known
-        # Every line of a response repeats its usage, and the counts can grow from line to line.
-        hour = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
-        known.input_tokens = max(known.input_tokens, usage.input_tokens or 0)
-        known.output_tokens = max(known.output_tokens, usage.output_tokens or 0)
-        known.cache_write_tokens = max(
-            known.cache_write_tokens, usage.cache_creation_input_tokens or 0
-        )
-        known.cache_write_1h_tokens = max(known.cache_write_1h_tokens, hour or 0)
-        known.cache_read_tokens = max(known.cache_read_tokens, usage.cache_read_input_tokens or 0)
+    def _driver(self, uuid: str | None, agent_id: str | None) -> Driver:
+        if prompt_id := self._nearest(uuid, self._prompts):
+            return Driver(prompt_id, "parent-chain", agent_id)
+        return Driver(self._last_prompt, self._last_prompt and "earlier-in-file", agent_id)
 
-    def _take_call(self, line: Line, block: Block, session_id: str, at: datetime) -> None:
-        call_id, tool = clean_id(block.id, "a tool call's id"), mask_name(block.name or "unknown")
-        if call_id in self.calls:
-            return
-        given = block.input if isinstance(block.input, Input) else Input()
-        call = CallRecord(call_id, session_id, self.file.name, at, tool, "")
-        call.prompt_id = self._last_prompt
-        call.agent_id = line.agent_id if line.is_sidechain else None
-        path = given.file_path or given.notebook_path
-        if tool in OPERATIONS and path and isinstance(path, str):
-            call.files.append(file_use(OPERATIONS[tool], path, line.cwd))
-            call.input = call.files[0].path[:INPUT_LIMIT]
-        else:
-            texts = (value for value in msgspec.structs.astuple(given) if isinstance(value, str))
-            call.input = preview(next(texts, ""), INPUT_LIMIT)
-        if isinstance(given.command, str):
-            call.note_command(given.command)
-        self.calls[call_id], self._call_lines[call_id] = call, line.uuid
-        if early := self._early_results.pop(call_id, None):
-            self._take_result(*early)
-
-    def _take_result(self, line: Line, block: Block, at: datetime) -> None:
-        call = self.calls.get(block.tool_use_id or "")
-        if call is None:  # a result can be written before its call
-            self._early_results[block.tool_use_id or ""] = (line, block, at)
-            return
-        call.ended_at, call.result_size = at, len(block.content)
-        if block.is_error:
-            call.note_error(_result_text(block))
-        if call.commit_command:
-            call.note_commits(_result_text(block))
-        if isinstance(outcome := line.tool_use_result, ToolOutcome):
-            if isinstance(outcome.agent_id, str):
-                call.spawned_agent_id = mask_name(outcome.agent_id[:500])
-            match outcome.git_operation:
-                case {"commit": {"sha": str(sha)}} if sha.isalnum() and 7 <= len(sha) <= 64:
-                    call.commits.append(CommitSeen(sha.lower(), ""))
-
-    def finish(self) -> None:
-        nearest: dict[str, str | None] = {uuid: uuid for uuid in self.prompts}
-        for call_id, uuid in self._call_lines.items():
-            call, walked = self.calls[call_id], []
-            while uuid and uuid not in nearest:
-                nearest[uuid] = None  # also ends a chain that loops
-                walked.append(uuid)
-                uuid = self._parents.get(uuid)
-            prompt_id = nearest[uuid] if uuid else None
-            nearest.update(dict.fromkeys(walked, prompt_id))
-            call.prompt_id = prompt_id or call.prompt_id
-            call.prompt_rule = "parent-chain" if prompt_id else call.prompt_id and "earlier-in-file"
-        title = self._titles.get("custom-title") or self._titles.get("ai-title") or ""
-        for session in self.sessions.values():
-            session.title = preview(title, 200) or None
+    def _nearest(self, uuid: str | None, known: dict[str, T | None]) -> T | None:
+        walked = []
+        while uuid and uuid not in known:
+            known[uuid] = None  # also ends a chain that loops
+            walked.append(uuid)
+            uuid = self._parents.get(uuid)
+        found = known[uuid] if uuid else None
+        for passed in walked:
+            known[passed] = found
+        return found
 
 
-def _text(content: str | list[Block] | None) -> str:
-    if isinstance(content, list):
-        return "\n".join(block.text for block in content if block.type == "text" and block.text)
-    return content or ""
+def _plan_in(block: Block) -> str:
+    plan = block.input.plan if isinstance(block.input, Input) else None
+    return plan if block.name == "ExitPlanMode" and isinstance(plan, str) else ""
 
 
-_CONTENT = msgspec.json.Decoder(str | list[Block] | None)
-
-
-def _result_text(block: Block) -> str:
-    try:
-        return _text(_CONTENT.decode(block.content))
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return ""
+FORMAT = Format(
+    "claude-code",
+    _read,
+    _recognises,
+    _folders,
+    homes={"CLAUDE_CONFIG_DIR": ("~/.claude", "~/.config/claude")},
+    subfolders=("projects",),
+    not_logs=("journal.jsonl", "history.jsonl"),
+    own_files=("/{}.jsonl", "/{}/subagents/"),
+)

@@ -1,5 +1,6 @@
 """The parts of a Claude Code line that we read. Everything else is skipped undecoded."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -23,6 +24,12 @@ class Input(_Part):
     query: Any = None
     description: Any = None
     path: Any = None
+    old_string: Any = None
+    new_string: Any = None
+    edits: Any = None
+    content: Any = None
+    new_source: Any = None
+    plan: Any = None
 
 
 class Block(_Part):
@@ -46,6 +53,13 @@ class Usage(_Part):
     cache_creation_input_tokens: Tokens | None = None
     cache_read_input_tokens: Tokens | None = None
     cache_creation: CacheWrites | None = None
+    speed: Id | None = None
+    iterations: "list[Iteration] | None" = None
+
+
+class Iteration(Usage):
+    type: str = ""
+    model: Id | None = None
 
 
 class Message(_Part):
@@ -66,19 +80,28 @@ class Attachment(_Part, rename="camel"):
     origin: Origin | str | None = None
 
 
+class Hunk(_Part):
+    lines: list[str]
+
+
 class ToolOutcome(_Part, rename="camel"):
     agent_id: Any = None
     git_operation: Any = None
+    background_task_id: Any = None
+    interrupted: Any = None
+    plan: Any = None
+    structured_patch: Raw = Raw(b"null")
+    stdout: Raw = Raw(b"null")
 
 
-class Nested(_Part):
-    """A subagent's line, inside a progress line."""
+class Progress(_Part, rename="camel"):
+    message: "Line | str | None" = None
+    """A subagent's line."""
+    agent_id: Id | None = None
 
-    message: Message | str | None = None
 
-
-class Progress(_Part):
-    message: Nested | str | None = None
+class Worktree(_Part, rename="camel"):
+    worktree_path: str | None = None
 
 
 class Line(_Part, rename="camel"):
@@ -102,3 +125,31 @@ class Line(_Part, rename="camel"):
     data: Progress | str | list[Raw] | None = None
     ai_title: str | None = None
     custom_title: str | None = None
+    request_id: Id | None = None
+    parent_tool_use_id: Id | None = msgspec.field(default=None, name="parentToolUseID")
+    pr_url: str | None = None
+    worktree_session: Worktree | None = None
+
+
+_TEXT = msgspec.json.Decoder(str | list[Block] | None)
+_HUNKS = msgspec.json.Decoder(list[Hunk] | None)
+
+
+def text_in(content: str | list[Block] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(block.text for block in content if block.type == "text" and block.text)
+    return content or ""
+
+
+def raw_text(content: Raw) -> str:
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        return text_in(_TEXT.decode(content))
+    return ""
+
+
+def patch_lines(outcome: ToolOutcome) -> list[str]:
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        return [
+            line for hunk in _HUNKS.decode(outcome.structured_patch) or () for line in hunk.lines
+        ]
+    return []

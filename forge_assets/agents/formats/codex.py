@@ -1,191 +1,181 @@
-"""Reads a Codex rollout."""
+"""Reads a Codex rollout. Codex rewrites its files, so no id here depends on a line's number."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
-from forge_assets.agents.formats.codex_lines import (
-    CHANGES,
-    Line,
-    Payload,
-    TokenInfo,
-    Usage,
-    command_text,
+from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown, Used
+from forge_assets.agents.formats.codex_calls import Calls
+from forge_assets.agents.formats.codex_lines import Line, Payload, TokenInfo, Usage
+from forge_assets.agents.formats.format import Format, Record
+from forge_assets.agents.formats.lines import (
+    Stamp,
+    clean_id,
     json_object,
-    outcome,
-    patch_operations,
+    moment,
+    raw_lines,
+    read_events,
     text_of,
 )
-from forge_assets.agents.formats.lines import clean_id, moment, raw_lines, read_lines
-from forge_assets.agents.formats.transcript import Transcript, file_use
-from forge_assets.agents.records import INPUT_LIMIT, PROMPT_LIMIT, CallRecord, UsageRecord
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.masking import mask_name
+from forge_assets.store.files import digest_of
 
 _KNOWN = re.compile(
-    r"compacted|world_state|state|reasoning|message|agent_(message|reasoning)\w*|task_complete"
+    r"compacted|world_state|state|reasoning|message|agent_reasoning\w*|task_complete|item_started"
     r"|(exec_command|mcp_tool_call|web_search|patch_apply)_(begin|end|call)|collab_\w+|thread_\w+"
-    r"|(entered|exited)_review_mode|item_started"
+    r"|(entered|exited)_review_mode|tool_search_(call|output)|inter_agent_communication\w*"
+    r"|agent_message\w+"
 )
 _TURN = re.compile(rb'"turn_id": ?"([^"]+)"')
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_REQUEST = "## My request for Codex:"
 
 
-def read_codex(file: SourceFile, folder: Path) -> Transcript:
-    reader = _Reader(file, folder)
-    read_lines(file, file.path, Line, reader.take)
-    return reader
+def _recognises(path: Path, record: Record) -> bool:
+    kinds = ("session_meta", "turn_context", "event_msg", "response_item")
+    if record.get("type") in kinds and "payload" in record:
+        return True
+    is_bare_header = "id" in record and "timestamp" in record and "type" not in record
+    return is_bare_header and path.name.lower().startswith("rollout-")
 
 
-class _Reader(Transcript):
-    def __init__(self, file: SourceFile, folder: Path) -> None:
-        super().__init__(file, "codex")
-        self._folder = folder
-        self._id = mask_name(file.path.name.split(".")[0][-36:])  # until a line names it
+def _read(file: SourceFile, folder: Path) -> Iterator[Event]:
+    return read_events(file, file.path, Line, _Reader(file.path, folder).events_of)
+
+
+class _Reader:
+    def __init__(self, path: Path, folder: Path) -> None:
+        self._folder, self._calls, self._driver = folder, Calls(), Driver()
+        self._id = mask_name(path.name.split(".")[0][-36:])  # until a line names it
         self._cwd: str | None = None
+        self._branch: str | None = None
         self._model: str | None = None
-        self._stamp: str | float | None = None
+        self._parent_id: str | None = None
+        self._reply: str | None = None
+        self._tier = "standard"
+        self._stamp: Stamp = None
         self._total: Usage | None = None
-        self._last_prompt: str | None = None
-        self._last_form = ""
-        self._is_subagent = self._is_replaying = self._is_named = False
-        self._parent_turns: set[str] | None = None
+        self._unpaired: tuple[bool, Usage] | None = None
+        self._last_prompt = ("", "")
+        self._keys = Counter[str]()
+        self._is_subagent = self._is_replaying = self._is_named = self._has_own_turn = False
 
-    def take(self, line: Line, number: int) -> None:
+    def events_of(self, line: Line, number: int) -> Iterator[Event]:
         self._stamp = line.timestamp or self._stamp
         item, at = line.payload or line, moment(self._stamp)
         kind = item.type or line.type
         if line.type == "session_meta" or (not kind and line.id):
-            self._take_meta(item, at)
+            yield from self._meta(item, at)
         elif line.type == "turn_context":
             self._cwd, self._model = item.cwd or self._cwd, item.model or self._model
+        elif kind == "thread_settings_applied" and item.thread_settings:
+            tier = item.thread_settings.service_tier or "default"
+            self._tier = "standard" if tier in ("default", "auto") else tier
         elif kind == "task_started":
-            self._is_replaying = self._is_replaying and self._is_parents(item.turn_id or "")
-        elif kind == "token_count":
-            self._take_usage(item.info or TokenInfo(), f"{self._id}:{number}", at)
+            self._has_own_turn = self._has_own_turn or not self._is_parents(item.turn_id or "")
+            self._is_replaying = not self._has_own_turn
+        elif kind in ("token_count", "token_usage_record"):
+            yield from self._usage(item, at, is_record=kind == "token_usage_record")
         elif not self._is_replaying:
-            self._take_event(kind, item, at, number, is_bare=line.payload is None)
+            yield Moment(self._id, at, self._cwd, self._branch)
+            if kind == "item_completed" and item.item:
+                kind, item = item.item.type, item.item
+            elif line.payload is None and item.role in ("user", "assistant"):
+                kind = f"bare_{item.role}"
+            yield from self._event(kind, item, at, number)
 
-    def _take_meta(self, meta: Payload, at: datetime) -> None:
-        if self._is_named:  # later ones are a parent's, copied
+    def _meta(self, meta: Payload, at: datetime) -> Iterator[Event]:
+        if self._is_named:  # a later one is the parent's, at the start of its copied history
+            self._is_replaying |= meta.id == self._parent_id and not self._has_own_turn
             return
         self._id, self._cwd, self._is_named = clean_id(meta.id, "id"), meta.cwd, True
-        session = self.session(self._id, at, meta.cwd)
+        self._branch = text_of(json_object(meta.git).get("branch"))
         self._is_subagent = isinstance(meta.source, dict) and "subagent" in meta.source
         match meta.source:
             case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
-                session.parent_id = mask_name(parent[:500])
-        session.parent_id = meta.parent_thread_id or meta.forked_from_id or session.parent_id
-        session.branch = preview(text_of(json_object(meta.git).get("branch")), 200) or None
-        if meta.forked_from_id:
-            self._is_replaying, self._parent_turns = True, self._turns_of(meta.forked_from_id)
-
-    def _turns_of(self, session_id: str) -> set[str] | None:
-        pattern = f"*{session_id}.jsonl*" if re.fullmatch(r"[\w-]+", session_id) else "-"
-        for path in self._folder.rglob(pattern):
-            with suppress(OSError, BadRecordError):
-                starts = (
-                    line for line in raw_lines(path) if line and b"task_started" in line[:200]
-                )
-                return {
-                    turn.decode(errors="replace") for line in starts for turn in _TURN.findall(line)
-                }
-        return None
+                self._parent_id = parent[:500]
+        self._parent_id = meta.forked_from_id or meta.parent_thread_id or self._parent_id
+        self._is_replaying = meta.forked_from_id is not None
+        parent_id = meta.parent_thread_id or self._parent_id
+        yield Moment(self._id, at, self._cwd, self._branch)
+        yield Described(parent_id=parent_id and mask_name(parent_id))
 
     def _is_parents(self, turn_id: str) -> bool:
-        if self._parent_turns is not None:
-            return turn_id in self._parent_turns
-        # With the parent's file gone, the ids still tell: they start with the time.
-        ordered = _TIME_ORDERED_ID.match(turn_id) and _TIME_ORDERED_ID.match(self._id)
-        return bool(ordered) and turn_id[:13] < self._id[:13]
+        if _TIME_ORDERED_ID.match(turn_id) and _TIME_ORDERED_ID.match(self._id):
+            return self._parent_id is not None and turn_id[:13] < self._id[:13]
+        return self._is_replaying and turn_id.encode(errors="replace") in self._parent_turns
 
-    def _take_usage(self, info: TokenInfo, key: str, at: datetime) -> None:
-        total, last = info.total_token_usage, info.last_token_usage
-        is_new, self._total = total != self._total, total or self._total
-        if total and last and is_new and not self._is_replaying:
-            read, written = last.cached_input_tokens, last.cache_write_input_tokens
-            fresh = max(last.input_tokens - read - written, 0)
-            model = self._model and preview(self._model, 200)
-            self.session(self._id, at, self._cwd)
-            self.usage[key] = UsageRecord(
-                key,
-                self._id,
-                self.file.name,
-                at,
-                model,
-                input_tokens=fresh,
-                output_tokens=last.output_tokens,
-                cache_write_tokens=written,
-                cache_read_tokens=read,
-            )
+    @cached_property
+    def _parent_turns(self) -> set[bytes]:
+        parent_id = self._parent_id or ""
+        pattern = f"*{parent_id}.jsonl*" if re.fullmatch(r"[\w-]+", parent_id) else "-"
+        for path in self._folder.rglob(pattern):
+            with suppress(OSError, BadRecordError):
+                lines = (line for line in raw_lines(path) if line and b"task_started" in line[:200])
+                return {turn for line in lines for turn in _TURN.findall(line)}
+        return set()
 
-    def _take_event(
-        self, kind: str, item: Payload, at: datetime, number: int, *, is_bare: bool
-    ) -> None:
-        session = self.session(self._id, at, self._cwd)
-        if kind == "item_completed" and item.item:
-            kind, item = item.item.type, item.item
-            if kind not in ("UserMessage", "FileChange"):
-                return
-        if kind in ("user_message", "UserMessage") or (is_bare and item.role == "user"):
-            self._take_prompt(text_of(item.message or item.content), kind, at, number)
-        elif kind in ("function_call", "custom_tool_call"):
-            self._take_call(item, at)
-        elif kind in ("function_call_output", "custom_tool_call_output"):
-            self._take_output(item, at)
-        elif kind in ("patch_apply_end", "FileChange"):
-            self._take_changes(item, at)
-        elif kind == "turn_aborted":
-            session.interruptions += 1
-        elif kind == "context_compacted":
-            session.compactions += 1
-        elif kind and not _KNOWN.fullmatch(kind):
-            self.unknown[kind] += 1
-
-    def _take_prompt(self, text: str, form: str, at: datetime, number: int) -> None:
-        injected = form == "message" and text.startswith(("<", "# AGENTS.md"))
-        previous = self.prompts.get(self._last_prompt or "")
-        twice = (
-            previous and form != self._last_form and previous.text == preview(text, PROMPT_LIMIT)
-        )
-        if not (self._is_subagent or injected or twice):
-            self._last_prompt, self._last_form = f"{self._id}:{number}", form
-            self.add_prompt(self._last_prompt, self._id, at, "typed", text or "[image]")
-
-    def _take_call(self, item: Payload, at: datetime) -> CallRecord:
-        call_id = clean_id(item.call_id or item.id, "call_id")
-        tool = mask_name(item.name or "apply_patch")
-        arguments = json_object(item.arguments)
-        text = command_text(
-            next(filter(None, map(arguments.get, ("cmd", "command", "input"))), item.input)
-        )
-        call = CallRecord(call_id, self._id, self.file.name, at, tool, "")
-        if tool == "apply_patch" or text.startswith("apply_patch"):
-            call.files = [file_use(op, path, self._cwd) for op, path in patch_operations(text)]
-            text = " ".join(use.path for use in call.files)
-        call.input = preview(text.partition("*** Begin Patch")[0], INPUT_LIMIT)  # no file contents
-        call.note_command(text)
-        call.prompt_id, call.prompt_rule = self._last_prompt, self._last_prompt and "turn-order"
-        return self.calls.setdefault(call_id, call)
-
-    def _take_output(self, item: Payload, at: datetime) -> None:
-        if call := self.calls.get(item.call_id or ""):
-            output = text_of(item.output)
-            failed, body = outcome(output)
-            call.ended_at, call.result_size = at, len(output)
-            if failed:
-                call.note_error(body)
-            if call.commit_command or call.tool == "write_stdin":  # a slow hook outlasts its call
-                call.note_commits(body)
-
-    def _take_changes(self, item: Payload, at: datetime) -> None:
-        """A patch applied inside `exec` shows only here. It belongs to that call."""
-        if (item.call_id or item.id) in self.calls:
+    def _usage(self, item: Payload, at: datetime, *, is_record: bool) -> Iterator[Event]:
+        """A response may have a record, a count or both. A count is often repeated."""
+        info, usage = item.info or TokenInfo(), item.usage
+        if (total := info.total_token_usage) and total != self._total:
+            self._total, usage = total, info.last_token_usage
+        if usage is None:
             return
-        scripts = [call for call in self.calls.values() if call.tool == "exec"]
-        call = scripts[-1] if scripts else self._take_call(item, at)
-        succeeded = item.success is not False and item.status in (None, "completed")
-        for path, change in (item.changes or {}).items():
-            op = CHANGES.get(change.type, "edit")
-            call.files.append(file_use(op, change.move_path or path, self._cwd, succeeded))
+        is_twin = self._unpaired == (not is_record, usage)
+        self._unpaired = None if is_twin else (is_record, usage)
+        is_copy = is_twin or self._is_replaying or item.thread_id not in (None, self._id)
+        read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
+        key = f"{self._id}:{digest_of([item.response_id or at, usage, total])}"
+        counts = (max(usage.input_tokens - read - written, 0), usage.output_tokens, written, read)
+        yield Moment(self._id, at, self._cwd, self._branch)
+        yield Used(key, self._model, self._driver, self._tier, *counts, is_copy=is_copy)
+
+    def _event(self, kind: str, item: Payload, at: datetime, number: int) -> Iterator[Event]:
+        if kind in ("user_message", "UserMessage", "bare_user"):
+            yield from self._prompt(text_of(item.message or item.content), kind, at, number)
+        elif kind in ("agent_message", "AgentMessage", "bare_assistant"):
+            self._reply = text_of(item.message or item.content) or self._reply
+        elif kind in ("function_call", "custom_tool_call"):
+            yield from self._calls.call(item, self._driver)
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            yield from self._calls.result(item)
+        elif kind == "CommandExecution":
+            yield from self._calls.execution(item)
+        elif kind in ("patch_apply_end", "FileChange"):
+            yield from self._calls.changes(item, self._driver)
+        elif kind == "turn_aborted":
+            yield Described(interruptions=1)
+        elif kind in ("context_compacted", "ContextCompaction"):
+            yield Described(compactions=1)
+        elif kind[:1].islower() and not _KNOWN.fullmatch(kind):  # other items repeat known lines
+            yield Unknown(kind)
+
+    def _prompt(self, text: str, form: str, at: datetime, number: int) -> Iterator[Event]:
+        is_injected = form == "bare_user" and text.startswith(("<", "# AGENTS.md"))
+        if text.lstrip().startswith("#") and _REQUEST in text:  # the editor's state comes first
+            text = text.partition(_REQUEST)[2]
+        text = text.strip()
+        is_twin = self._last_prompt[0] not in ("", form) and self._last_prompt[1] == text
+        if not (self._is_subagent or is_injected or is_twin):
+            content = digest_of([at, text.encode(errors="replace")])
+            self._keys[content] += 1  # the oldest logs have one time for all their lines
+            key = f"{self._id}:{digest_of([content, self._keys[content]])[:8]}"
+            self._last_prompt, self._driver = (form, text), Driver(key, "turn-order")
+            yield Prompted(key, "typed", text or "[image]", self._reply, f"{self._id}:{number}")
+
+
+FORMAT = Format(
+    "codex",
+    _read,
+    _recognises,
+    homes={"CODEX_HOME": ("~/.codex",)},
+    subfolders=("sessions", "archived_sessions"),
+    not_logs=("history.jsonl", "session_index.jsonl"),
+    own_files=("-{}.jsonl", "-{}_"),
+)

@@ -2,26 +2,47 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
-from datetime import timedelta
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import get_args
 
 import msgspec
 
-from forge_assets.agents.formats.codex_lines import command_text, json_object
+from forge_assets.agents.events import (
+    Called,
+    Described,
+    Driver,
+    Event,
+    Moment,
+    Prompted,
+    Returned,
+    Started,
+    Touched,
+)
+from forge_assets.agents.formats.format import Format, logged_folders
 from forge_assets.agents.formats.human import human_prompt, without_context
-from forge_assets.agents.formats.lines import Id, Stamp, Tokens, clean_id, moment, read_lines
-from forge_assets.agents.formats.transcript import Transcript, file_use
-from forge_assets.agents.records import INPUT_LIMIT, CallRecord
+from forge_assets.agents.formats.lines import (
+    Id,
+    Stamp,
+    Tokens,
+    clean_id,
+    json_object,
+    moment,
+    read_events,
+    text_of,
+)
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.masking import mask_name
 from forge_assets.store.files import digest_of
 
+_PARTS = ("prompts.jsonl", "tools.jsonl", "errors.jsonl", "files.jsonl")
 _OPERATIONS: dict[str, Operation] = {"add": "write", **{op: op for op in get_args(Operation)}}
 _SAME_MOMENT = timedelta(milliseconds=5)
 _SHOWN_KEYS = "command cmd file_path notebook_path pattern url query description".split()
+_BY_TIME = Driver(rule="time")
 
 
 class _Row(msgspec.Struct, rename="camel"):
@@ -45,90 +66,107 @@ class _Row(msgspec.Struct, rename="camel"):
     snippet: str = ""
 
 
-def read_firehose(file: SourceFile) -> Transcript:
-    reader = _Reader(file)
-    steps: dict[str, Callable[[_Row, int], None]] = {
-        "prompts.jsonl": reader.take_prompt,
-        "tools.jsonl": reader.take_call,
-        "errors.jsonl": reader.take_error,
-        "files.jsonl": reader.take_file,
-    }
-    for name, take in steps.items():
+@dataclass
+class _Call:
+    id: str
+    subject: str
+    ended: Moment
+    size: int | None
+    has_files: bool = False
+
+
+def _folders(folder: Path) -> Iterator[str]:
+    return logged_folders(folder / _PARTS[0]) if (folder / _PARTS[0]).exists() else iter(())
+
+
+def _read(file: SourceFile, _: Path) -> Iterator[Event]:
+    reader = _Reader()
+    for name, take in zip(
+        _PARTS, (reader.prompt, reader.call, reader.error, reader.use), strict=True
+    ):
         if (file.path / name).exists():
             part = replace(file, name=f"{file.name}/{name}")  # it shares the list of rejects
-            read_lines(part, file.path / name, _Row, take)
-    return reader
+            yield from read_events(part, file.path / name, _Row, take)
 
 
-class _Reader(Transcript):
-    def __init__(self, file: SourceFile) -> None:
-        super().__init__(file, "pks")
+class _Reader:
+    def __init__(self) -> None:
         self._seen: set[tuple[object, ...]] = set()
-        self._by_end: dict[tuple[str, int], list[CallRecord]] = defaultdict(list)
+        self._calls: dict[str, _Call] = {}
+        self._by_end: dict[tuple[str, int], list[_Call]] = defaultdict(list)
 
-    def _is_new(self, row: _Row, *identity: object) -> bool:
-        key = (row.session_id, moment(row.timestamp_utc), *identity)
+    def _is_new(self, now: Moment, *identity: object) -> bool:
+        key = (now.session_id, now.at, *identity)
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
 
-    def take_prompt(self, row: _Row, _: int) -> None:
-        at = moment(row.timestamp_utc)
-        session = self.session(clean_id(row.session_id, "sessionId"), at, row.cwd)
-        session.branch = session.branch or preview(row.git_branch or "", 200) or None
+    def prompt(self, row: _Row, _: int) -> Iterator[Event]:
+        yield (now := _moment(row))
         prompt = human_prompt(without_context(row.text))
         # pks makes each subagent a session, whose "prompt" is its parent's task.
         by_person = not row.is_compact_summary and not row.session_id.startswith("agent-")
-        if prompt and by_person and self._is_new(row, row.text):
-            key = mask_name(row.uuid or digest_of([row.session_id, at, row.text]))
-            kind = "slash" if prompt[1].startswith("/") else prompt[0]
-            self.add_prompt(key, session.session_id, at, kind, prompt[1])
+        if prompt and by_person and self._is_new(now, row.text):
+            key = mask_name(row.uuid or digest_of([row.session_id, now.at, row.text]))
+            yield Prompted(key, "slash" if prompt[1].startswith("/") else prompt[0], prompt[1])
 
-    def take_call(self, row: _Row, _: int) -> None:
-        call = self._call(row, clean_id(row.tool_use_id, "toolUseId"), row.tool_name)
+    def call(self, row: _Row, _: int) -> Iterator[Event]:
+        now, key = _moment(row), clean_id(row.tool_use_id, "toolUseId")
         given = json_object(row.input_preview) or _start_of(row.input_preview)
-        shown = command_text(next(filter(None, map(given.get, _SHOWN_KEYS)), None))
-        call.input, call.result_size = preview(shown, INPUT_LIMIT), row.result_size
-        call.is_error |= row.is_error
-        call.note_command(shown)
-        if row.duration_ms is not None:
-            call.ended_at = call.at + timedelta(milliseconds=min(row.duration_ms, 10**10))
-        self._by_end[call.session_id, round((call.ended_at or call.at).timestamp())].append(call)
+        shown = next(filter(None, map(given.get, _SHOWN_KEYS)), None)
+        subject = text_of(shown).replace("\n", " ") if isinstance(shown, list) else text_of(shown)
+        took = timedelta(milliseconds=min(row.duration_ms or 0, 10**10))
+        ended = Moment(now.session_id, now.at + took)
+        if key not in self._calls:
+            self._calls[key] = _Call(key, subject, ended, row.result_size)
+            yield from (now, Called(key, row.tool_name, subject, _BY_TIME))
+            yield from [Started(key, subject)] if given.keys() & {"command", "cmd"} else ()
+        call = self._calls[key]
+        if row.duration_ms is not None or row.is_error:
+            call.ended, call.size = ended, row.result_size
+            yield from (ended, Returned(key, call.size, "" if row.is_error else None))
+        self._by_end[now.session_id, round(call.ended.at.timestamp())].append(call)
 
-    def take_error(self, row: _Row, _: int) -> None:
-        if row.kind == "interruption" and self._is_new(row, row.kind):
-            self.session(
-                mask_name(row.session_id), moment(row.timestamp_utc), None
-            ).interruptions += 1
-        elif call := self.calls.get(row.tool_use_id or ""):
-            call.note_error(row.snippet)
+    def error(self, row: _Row, _: int) -> Iterator[Event]:
+        if row.kind == "interruption" and self._is_new(now := _moment(row), row.kind):
+            yield from (now, Described(interruptions=1))
+        elif call := self._calls.get(row.tool_use_id or ""):
+            yield from (call.ended, Returned(call.id, call.size, row.snippet))
 
-    def take_file(self, row: _Row, _: int) -> None:
+    def use(self, row: _Row, _: int) -> Iterator[Event]:
         """A row has no call id, only the time of its call's result."""
-        op, at = _OPERATIONS.get(row.op.lower()), moment(row.timestamp_utc)
+        op, now = _OPERATIONS.get(row.op.lower()), _moment(row)
         if op is None or not row.file_path:
             raise BadRecordError("op is unknown, or filePath is missing")
-        if not self._is_new(row, op, row.file_path):
+        if not self._is_new(now, op, row.file_path):
             return
-        seconds = {round((at + shift).timestamp()) for shift in (-_SAME_MOMENT, _SAME_MOMENT)}
-        near = [call for second in sorted(seconds) for call in self._by_end[row.session_id, second]]
-        fitting = [call for call in near if abs((call.ended_at or call.at) - at) <= _SAME_MOMENT]
-        fitting.sort(key=lambda call: (row.file_path not in call.input, bool(call.files)))
-        key = f"pks-{digest_of([row.session_id, at, op, row.file_path])}"
-        call = fitting[0] if fitting else self._call(row, key, op)
-        call.files.append(
-            file_use(op, row.file_path, self.sessions[call.session_id].cwd, row.success)
-        )
+        yield now
+        fitting = self._ended_at(now.session_id, now.at)
+        if fitting:
+            call = min(
+                fitting, key=lambda call: (row.file_path not in call.subject, call.has_files)
+            )
+            key, call.has_files = call.id, True
+        else:
+            key = f"pks-{digest_of([row.session_id, now.at, op, row.file_path])}"
+            yield Called(key, op, "", _BY_TIME)
+        yield Touched(key, op, row.file_path, succeeded=row.success)
 
-    def _call(self, row: _Row, call_id: str, tool: str) -> CallRecord:
-        at = moment(row.timestamp_utc)
-        session_id = self.session(clean_id(row.session_id, "sessionId"), at, None).session_id
-        call = CallRecord(call_id, session_id, self.file.name, at, mask_name(tool), "")
-        call.prompt_rule = "time"
-        return self.calls.setdefault(call_id, call)
+    def _ended_at(self, session_id: str, at: datetime) -> list[_Call]:
+        seconds = {round((at + shift).timestamp()) for shift in (-_SAME_MOMENT, _SAME_MOMENT)}
+        near = [call for second in sorted(seconds) for call in self._by_end[session_id, second]]
+        return [call for call in near if abs(call.ended.at - at) <= _SAME_MOMENT]
+
+
+def _moment(row: _Row) -> Moment:
+    session_id = clean_id(row.session_id, "sessionId")
+    return Moment(session_id, moment(row.timestamp_utc), row.cwd, row.git_branch)
 
 
 def _start_of(cut_json: str) -> dict[str, str]:
     """The string values of an object that was cut short."""
     pairs = re.findall(r'"(\w+)": ?"((?:[^"\\]|\\.)*)', cut_json[:2000])
     return {key: value.replace("\\n", "\n").replace('\\"', '"') for key, value in pairs}
+
+
+FORMAT = Format("pks", _read, folders=_folders, parts=_PARTS)

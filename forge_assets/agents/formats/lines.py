@@ -3,20 +3,23 @@
 import io
 import json
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import IO, Annotated, TypeVar
+from typing import IO, Annotated, Any, TypeVar
 
 import msgspec
 
+from forge_assets.agents.events import Event
 from forge_assets.engine.records import decode_json, read_time
 from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name
 from forge_assets.model.text import decode, encoding_of
 
 T = TypeVar("T")
+FIRST_LINES = 1000
 MAX_LINE_BYTES = 128_000_000
 MAX_TRANSCRIPT_BYTES = 8_000_000_000
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
@@ -54,8 +57,10 @@ def _opened(path: Path) -> IO[bytes]:
     return path.open("rb", buffering=1 << 16)
 
 
-def read_lines(file: SourceFile, path: Path, kind: type[T], take: Callable[[T, int], None]) -> None:
-    """Pass each record and its line number to `take`, which may refuse it."""
+def read_events(
+    file: SourceFile, path: Path, kind: type[T], events_of: Callable[[T, int], Iterable[Event]]
+) -> Iterator[Event]:
+    """Pass each record and its line number to `events_of`, which may refuse it."""
     decoder = msgspec.json.Decoder(kind, strict=False)
     for number, line in enumerate(raw_lines(path), 1):
         try:
@@ -65,12 +70,22 @@ def read_lines(file: SourceFile, path: Path, kind: type[T], take: Callable[[T, i
                 record = decoder.decode(line)
             except (msgspec.DecodeError, UnicodeError, RecursionError):
                 for record in _salvaged(line, decoder):
-                    take(record, number)
+                    yield from events_of(record, number)
             else:
-                take(record, number)
+                yield from events_of(record, number)
         except BadRecordError as error:
             if line is None or line.endswith(b"\n"):  # otherwise it is still being written
                 file.reject(number, str(error))
+
+
+def first_records(path: Path) -> Iterator[dict[str, Any]]:
+    """The records at the start of a log. A whole line that holds none gives an empty one."""
+    decoder = msgspec.json.Decoder(dict[str, Any])
+    for line in islice(raw_lines(path), FIRST_LINES):
+        try:
+            yield from _salvaged(line or b"", decoder)
+        except BadRecordError:
+            yield from [{}] if line and line.endswith(b"\n") else []
 
 
 def _salvaged(line: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
@@ -99,3 +114,18 @@ def clean_id(value: str | None, key: str) -> str:
     if not value:
         raise BadRecordError(f"{key} is missing")
     return mask_name(value)
+
+
+def text_of(content: object) -> str:
+    """The text of a string, a block or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(text_of(part) for part in content if not isinstance(part, list))
+    text = content.get("text") if isinstance(content, dict) else content
+    return text if isinstance(text, str) else ""
+
+
+def json_object(text: object) -> dict[str, Any]:
+    if isinstance(text, str) and text.startswith("{"):
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+            return msgspec.json.decode(text, type=dict[str, Any])
+    return text if isinstance(text, dict) else {}

@@ -1,5 +1,6 @@
 """Sessions and prompts. A line that a resumed session repeats belongs to the first that had it."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -16,14 +17,15 @@ from forge_assets.agents.records import (
     UnknownLines,
 )
 from forge_assets.agents.source import SOURCE
-from forge_assets.agents.tables import Prompt, Session
+from forge_assets.agents.tables import Prompt, PromptContext, PullRequest, Session
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
-from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Notice
+from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Alias, Notice
 from forge_assets.model.edges import Edge, link
 from forge_assets.model.text import one_line, plural
 
 T = TypeVar("T", bound=TranscriptRow)
+_HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
 
 
 class Owners:
@@ -34,12 +36,12 @@ class Owners:
         for record in records:
             by_id[record.session_id].append(record)
         native = {
-            key: [p for p in parts if p.agent != "pks"] or parts for key, parts in by_id.items()
+            key: [p for p in parts if not p.is_secondhand] or parts for key, parts in by_id.items()
         }
         self.sessions = {key: _merged(parts) for key, parts in native.items()}
         # An agent's own log wins over a firehose's copy, and then the session that ended first.
         in_order = sorted(
-            self.sessions.values(), key=lambda s: (s.agent == "pks", s.ended_at, s.session_id)
+            self.sessions.values(), key=lambda s: (s.is_secondhand, s.ended_at, s.session_id)
         )
         files = [(s.session_id, part.source) for s in in_order for part in native[s.session_id]]
         self._ranks = {file: rank for rank, file in enumerate(files)}
@@ -57,7 +59,19 @@ class Prompts:
     """Each prompt once, and each session's in time order."""
 
     def __init__(self, owners: Owners, records: list[PromptRecord]) -> None:
-        owned = sorted((copies[0] for copies in owners.copies(records)), key=lambda p: (p.at, p.id))
+        read_again: dict[tuple[str, datetime], list[PromptRecord]] = defaultdict(list)
+        for prompt in (prompt for prompt in records if prompt.former_id):
+            read_again[prompt.session_id, prompt.at].append(prompt)
+        self.renamed = {p.former_id: p.id for p in records if p.former_id}
+        """The prompts' ids in format 1. Its own rows know best, as a log's lines can move."""
+        current = []
+        for prompt in records:
+            if not prompt.former_id and (same := read_again.get((prompt.session_id, prompt.at))):
+                best = max(same, key=lambda p: (p.text == prompt.text, p.former_id == prompt.id))
+                self.renamed[prompt.id] = best.id
+            else:
+                current.append(prompt)
+        owned = sorted(map(_fullest, owners.copies(current)), key=lambda p: (p.at, p.id))
         self.ids = {prompt.id for prompt in owned}
         self.by_session: dict[str, list[PromptRecord]] = {}
         for prompt in owned:
@@ -68,22 +82,44 @@ class Prompts:
         count = bisect_right(prompts, at, key=lambda prompt: prompt.at)
         return prompts[count - 1].id if count else None
 
+    def first_after(self, session_id: str, at: datetime) -> str | None:
+        prompts = self.by_session.get(session_id, [])
+        count = bisect_right(prompts, at, key=lambda prompt: prompt.at)
+        return prompts[count].id if count < len(prompts) else None
 
-@step(publishes=(Session, Prompt), adds=(Edge,), per_shard=True)
+    def current_id(self, key: str | None) -> str | None:
+        """None if there is no such prompt."""
+        key = key if key in self.ids else self.renamed.get(key or "")
+        return key if key in self.ids else None
+
+
+def _fullest(copies: list[PromptRecord]) -> PromptRecord:
+    """The owner's copy, with a context that only another copy has."""
+    if len(copies) == 1:
+        return copies[0]
+    reply = next(filter(None, (copy.reply for copy in copies)), None)
+    plan = next(filter(None, (copy.agreed_plan for copy in copies)), None)
+    return replace(copies[0], reply=reply, agreed_plan=plan)
+
+
+@step(publishes=(Session, Prompt, PromptContext, PullRequest), adds=(Edge, Alias), per_shard=True)
 def sessions(owners: Owners, prompts: Prompts, calls: Iterable[CallRecord]) -> Rows:
     # A firehose's session that owns nothing is only a copy of an agent's own log.
     copied = {
-        key for key, s in owners.sessions.items() if s.agent == "pks"
+        key for key, s in owners.sessions.items() if s.is_secondhand
     } - prompts.by_session.keys()
     if copied:
         copied -= {copies[0].session_id for copies in owners.copies(calls)}
-    for key in sorted(owners.sessions.keys() - copied):
+    kept = owners.sessions.keys() - copied
+    for key in sorted(kept):
         record, asked = owners.sessions[key], prompts.by_session.get(key, [])
         opening = next((prompt.text for prompt in asked if prompt.kind != "slash"), None)
+        parent = record.parent_id if record.parent_id in kept else None
+        untitled = f"Subagent of {short_id(parent)}" if parent and not asked else "Untitled session"
         yield Session(
             id=Session.id_of(key),
             name=short_id(key),
-            title=one_line(record.title or opening or "Untitled session", 120),
+            title=one_line(record.title or opening or untitled, 120),
             occurred_at=record.started_at,
             source=record.source,
             agent=record.agent,
@@ -93,36 +129,63 @@ def sessions(owners: Owners, prompts: Prompts, calls: Iterable[CallRecord]) -> R
             ended_at=record.ended_at,
             interruptions=record.interruptions,
             compactions=record.compactions,
+            person=record.person or _account(record.cwd),
+            parent_session_id=parent and Session.id_of(parent),
+            has_evidence=bool(record.has_evidence),
         )
+        for seen in record.pull_requests or ():
+            number = int(seen.url.rpartition("/")[2])
+            yield PullRequest(Session.id_of(key), seen.url, number, seen.at, seen.branch)
         for prompt in asked:
-            yield Prompt(
-                id=Prompt.id_of(prompt.id),
-                name=short_id(prompt.id),
-                title=one_line(prompt.text[:1000], 160),
-                occurred_at=prompt.at,
-                source=prompt.source,
-                session_id=Session.id_of(key),
-                kind=prompt.kind,
-                text=prompt.text,
-            )
-            yield link(
-                Session.id_of(key), "contains", Prompt.id_of(prompt.id), prompt.at, "transcript"
-            )
+            yield from _prompt_rows(prompt)
+    for old, new in sorted(prompts.renamed.items()):
+        if old not in prompts.ids and new in prompts.ids:
+            yield Alias(Prompt.id_of(old), Prompt.id_of(new))
+
+
+def _prompt_rows(prompt: PromptRecord) -> Rows:
+    prompt_id, session_id = Prompt.id_of(prompt.id), Session.id_of(prompt.session_id)
+    yield Prompt(
+        id=prompt_id,
+        name=short_id(prompt.id),
+        title=one_line(prompt.text[:1000], 160),
+        occurred_at=prompt.at,
+        source=prompt.source,
+        session_id=session_id,
+        kind=prompt.kind,
+        text=prompt.text,
+    )
+    yield link(session_id, "contains", prompt_id, prompt.at, "transcript")
+    if prompt.reply:
+        yield PromptContext(prompt_id, "reply", prompt.at, prompt.reply)
+    if prompt.agreed_plan:
+        yield PromptContext(prompt_id, "plan", prompt.at, prompt.agreed_plan)
+
+
+def _account(folder: str | None) -> str | None:
+    found = _HOME.match(folder or "")
+    return found[1] if found else None
 
 
 def short_id(key: str) -> str:
     """A UUID's start. Codex's begin with the time, so they need more to tell them apart."""
-    uuid, colon, line = key.partition(":")
+    uuid, colon, rest = key.partition(":")
     is_uuid = len(uuid) == 36 and uuid.count("-") == 4
-    return (uuid[: 13 if uuid[14] == "7" else 8] if is_uuid else uuid) + colon + line
+    return (uuid[: 13 if uuid[14] == "7" else 8] if is_uuid else uuid) + colon + rest
 
 
 def _merged(parts: list[SessionRecord]) -> SessionRecord:
     main = min(
         parts, key=lambda part: (part.session_id not in part.source.rpartition("/")[2], part.source)
     )
+    if len(parts) == 1:
+        return main
+    seen = sorted((pr for part in parts for pr in part.pull_requests or ()), key=lambda pr: pr.at)
     return replace(
         main,
+        person=main.person or next(filter(None, (part.person for part in parts)), None),
+        has_evidence=any(part.has_evidence for part in parts),
+        pull_requests=[*{pr.url: pr for pr in reversed(seen)}.values()],
         started_at=min(part.started_at for part in parts),
         ended_at=max(part.ended_at for part in parts),
         checkout=main.checkout or next((part.checkout for part in parts if part.checkout), None),

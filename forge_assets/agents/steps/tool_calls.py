@@ -1,20 +1,20 @@
 """Tool calls: the prompt that drove each, and the files that it used."""
 
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import cache
 
-from msgspec.structs import replace
-
-from forge_assets.agents.records import CallRecord, CommitSeen
+from forge_assets.agents.records import CallRecord, CommitSeen, LinesChanged
+from forge_assets.agents.steps.drivers import Calls, Subagent, driver, root_session
 from forge_assets.agents.steps.paths import FirstUse, ProjectPaths
 from forge_assets.agents.steps.sessions import Owners, Prompts
-from forge_assets.agents.tables import FileOp, Operation, Prompt, Session, ToolCall
+from forge_assets.agents.tables import Edit, FileOp, Operation, Prompt, Session, ToolCall
 from forge_assets.code.tables import File
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, EdgeType, link
+from forge_assets.model.paths import is_absolute
 from forge_assets.model.table import Row
 
-_MAX_DEPTH = 20
 _MILLISECOND = timedelta(milliseconds=1)
 _CONFIDENCE = {"earlier-in-file": 0.8, "parent-session": 0.7, "time": 0.5}
 _EDGES: dict[Operation, EdgeType] = {"read": "read", "write": "wrote", "delete": "deleted"}
@@ -37,17 +37,18 @@ class LinkedCall(Row):
     changed: list[str]
 
 
-@step(publishes=(ToolCall, FileOp), writes=(LinkedCall, FirstUse), adds=(Edge,), per_shard=True)
-def tool_calls(
-    records: list[CallRecord], owners: Owners, prompts: Prompts, paths: ProjectPaths
-) -> Rows:
-    calls = sorted(map(_owned, owners.copies(records)), key=lambda call: (call.at, call.id))
-    spawners = {call.spawned_agent_id: call for call in calls if call.spawned_agent_id}
-    roots = {key: _root_of(key, owners, prompts) for key in owners.sessions}
+@step(
+    publishes=(ToolCall, FileOp, Edit),
+    writes=(LinkedCall, FirstUse, Subagent),
+    adds=(Edge,),
+    per_shard=True,
+)
+def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPaths) -> Rows:
+    roots = {key: Session.id_of(root_session(key, owners, prompts)) for key in owners.sessions}
     settle, first_uses = cache(paths.settle), dict[str, FirstUse]()
-    for call in calls:
+    for call in calls.in_order:
         call_id, session_id, at = ToolCall.id_of(call.id), Session.id_of(call.session_id), call.at
-        prompt_id, rule = _driver(call, spawners, owners, prompts)
+        prompt_id, rule = driver(call, calls, owners, prompts)
         if prompt_id := prompt_id and Prompt.id_of(prompt_id):
             yield link(prompt_id, "drove", call_id, at, rule, _CONFIDENCE.get(rule, 1.0))
         uses = [(settle(use.path), use) for use in call.files]
@@ -56,6 +57,10 @@ def tool_calls(
             yield FileOp(call_id, position, session_id, File.id_of(path), at, use.op, use.succeeded)
             known_by = ("transcript", 1.0) if use.succeeded else ("failed-call", 0.0)
             yield link(call_id, _EDGES.get(use.op, "edited"), File.id_of(path), at, *known_by)
+        for position, (path, lines) in enumerate(_edits(call, settle) if call.edits else ()):
+            first_uses.setdefault(path, FirstUse(path, at, call.id, call.source))
+            what = (lines.added, lines.removed, lines.is_whole)
+            yield Edit(call_id, position, session_id, File.id_of(path), at, *what)
         subject = uses[0][0] if uses else call.input[:100].partition("\n")[0]
         yield ToolCall(
             id=call_id,
@@ -71,51 +76,25 @@ def tool_calls(
             error=call.error,
             duration_ms=max((call.ended_at - at) // _MILLISECOND, 0) if call.ended_at else None,
             result_size=call.result_size,
+            is_shell=call.uses_shell,
         )
         if owners.sessions[call.session_id].checkout is not None:
             changed = [path for path, use in uses if use.succeeded and use.op != "read"]
-            what = (call.is_error, call.input, call.commit_command, call.commits, changed)
+            did = (call.is_error, call.input, call.commit_command, call.commits, changed)
             yield LinkedCall(
-                call.id, session_id, roots[call.session_id], prompt_id, at, call.ended_at, *what
+                call.id, session_id, roots[call.session_id], prompt_id, at, call.ended_at, *did
             )
     yield from first_uses.values()
+    for (session, agent), call in sorted(calls.spawners.items()):
+        if prompt_id := driver(call, calls, owners, prompts)[0]:
+            yield Subagent(session, agent, prompt_id)
 
 
-def _owned(copies: list[CallRecord]) -> CallRecord:
-    """A call belongs to the first file that has it, but its result may be only in a copy."""
-    owner = copies[0]
-    ended = owner if owner.ended_at else next((copy for copy in copies if copy.ended_at), owner)
-    return (
-        owner
-        if ended is owner
-        else replace(ended, session_id=owner.session_id, source=owner.source)
-    )
-
-
-def _driver(
-    call: CallRecord, spawners: dict[str, CallRecord], owners: Owners, prompts: Prompts
-) -> tuple[str | None, str]:
-    """The prompt behind a call, and how that is known."""
-    for _ in range(_MAX_DEPTH):  # a subagent's chain goes on from the call that spawned it
-        if call.prompt_id or call.agent_id not in spawners:
-            break
-        call = spawners[call.agent_id]
-    if call.prompt_id in prompts.ids:
-        return call.prompt_id, call.prompt_rule or "parent-chain"
-    if call.prompt_rule == "time":  # a firehose has no chain at all
-        return prompts.last_before(call.session_id, call.at), "time"
-    # No call spawned it, as while a subagent runs, or in Codex.
-    parent_id = owners.sessions[call.session_id].parent_id
-    if call.agent_id or parent_id:
-        return prompts.last_before(parent_id or call.session_id, call.at), "parent-session"
-    return None, ""
-
-
-def _root_of(key: str, owners: Owners, prompts: Prompts) -> str:
-    """The session that a person started, for one that Codex spawned from it."""
-    for _ in range(_MAX_DEPTH):
-        parent_id = owners.sessions[key].parent_id
-        if parent_id not in owners.sessions or key in prompts.by_session:
-            break
-        key = parent_id
-    return Session.id_of(key)
+def _edits(call: CallRecord, settle: Callable[[str], str]) -> Iterator[tuple[str, LinesChanged]]:
+    """The edits that took effect. A here-document is written even if a later command fails."""
+    succeeded = {use.path: use.succeeded for use in call.files}
+    has_run = not call.is_error or any(run.failed for run in call.commands or ())
+    for lines in call.edits or ():
+        path = settle(lines.path)
+        if succeeded.get(lines.path, has_run and not is_absolute(path)):  # no scratch files
+            yield path, lines

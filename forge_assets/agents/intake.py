@@ -1,0 +1,91 @@
+"""What the archive must tell the readers, and learn, before any log is read."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.formats.lines import raw_lines
+from forge_assets.agents.reading import Known
+from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord
+from forge_assets.engine.source import BadRecordError, ReadFile, SourceFile
+from forge_assets.store.database import literal, run
+from forge_assets.store.git import GitError, git
+from forge_assets.store.personal import load_personal
+from forge_assets.store.tables import TableStore, encode_by_table
+
+
+def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFile]) -> set[str]:
+    """Returns the logs to read again: those that moved, or that ran in a new checkout."""
+    workspace, personal = files[0].workspace, load_personal(files[0].workspace)
+    stored = run(f"SELECT root, is_glob FROM {archive.relation(KnownCheckout)}")
+    present = [(root, False) for root in workspace.checkouts()]
+    present += [(glob, True) for folder in personal.transcripts for glob in folder.checkouts]
+    archive.add(encode_by_table(KnownCheckout(*row) for row in present if row not in stored))
+    sessions = run(f"SELECT source, session_id, checkout FROM {archive.relation(SessionRecord)}")
+    local = sorted({root for root, is_glob in [*stored, *present] if not is_glob})
+    roots = sorted({*local, *(checkout for _, _, checkout in sessions if checkout)})
+    known = Known(roots, local, _own_name(workspace.root), personal)
+    for file in files:
+        file.context = known
+    ours = Checkouts(roots)
+    passed_over = {name: read.cursor for name, read in last.items() if read.cursor}
+    joining = {
+        folders
+        for folders in {*passed_over.values()}
+        if any(map(ours.root_of, json.loads(folders)))
+    }
+    moved = _moved({(source, session) for source, session, _ in sessions}, files, last)
+    _follow(archive, moved)
+    return {*moved.values(), *(name for name in passed_over if passed_over[name] in joining)}
+
+
+def _own_name(root: Path) -> str | None:
+    """The name under which git would show this person's commits."""
+    with suppress(GitError):
+        contact = git(root, "var", "GIT_AUTHOR_IDENT").rpartition(">")[0] + ">"
+        return git(root, "check-mailmap", "--stdin", stdin=contact).partition(" <")[0]
+    return None
+
+
+def _moved(
+    sessions: set[tuple[str, str]], files: list[SourceFile], last: dict[str, ReadFile]
+) -> dict[str, str]:
+    """The new place of each log that has gone, where one of its name holds its session."""
+    by_name, listed = defaultdict(list), {file.name for file in files}
+    moved: dict[str, str] = {}
+    for file in files:
+        by_name[_last_part(file.name)].append(file)
+    for source, session in sorted(pair for pair in sessions if pair[0] not in listed):
+        for file in by_name.get(_last_part(source), ()):
+            is_unread = file.name not in last
+            if (file.name, session) in sessions or (is_unread and _names(file.path, session)):
+                moved.setdefault(source, file.name)
+    return moved
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("/")[2].removesuffix(".zst")
+
+
+def _names(log: Path, session: str) -> bool:
+    with suppress(OSError, BadRecordError):
+        parts = sorted(log.glob("*.jsonl")) if log.is_dir() else [log]
+        lines = (line for part in parts for line in raw_lines(part))
+        return session in log.name or any(line and session.encode() in line for line in lines)
+    return False
+
+
+def _follow(archive: TableStore, moved: dict[str, str]) -> None:
+    """Cite the new place in the old rows. The rows that are read from there then replace them."""
+    cited = f"source IN ({', '.join(map(literal, moved))})"
+    for table in SHARDED if moved else ():
+        rows = (
+            replace(row, id=row.id.replace(row.source, moved[row.source]), source=moved[row.source])
+            for row in archive.select(table, cited)
+        )
+        archive.add(encode_by_table(rows))
+        archive.discard(table, cited)

@@ -1,0 +1,30 @@
+"""Hashes of lines, which let an edit be matched to a file without storing its text."""
+
+from collections import Counter
+from zlib import crc32
+
+from forge_assets.model.masking import secret_lines
+
+
+def line_hashes(text: str) -> list[int]:
+    """A hash of each line, spaces aside. Blank lines and lines that hold a secret have none."""
+    lines = text.encode(errors="replace").translate(None, b" \t\r\f\v").split(b"\n")
+    for number in secret_lines(text):
+        lines[number] = b""
+    return list(map(crc32, filter(None, lines)))
+
+
+def changed_lines(old: str, new: str) -> tuple[list[int], list[int]]:
+    """The lines added and those removed, in order. One that is on both sides is neither."""
+    before, after = line_hashes(old), line_hashes(new)
+    return _without(after, before), _without(before, after)
+
+
+def _without(lines: list[int], others: list[int]) -> list[int]:
+    left, kept = Counter(others), []
+    for line in lines:
+        if left.get(line):
+            left[line] -= 1
+        else:
+            kept.append(line)
+    return kept

@@ -1,0 +1,74 @@
+"""Which prompt is behind a call or a response, through any subagents."""
+
+from msgspec.structs import replace
+
+from forge_assets.agents.records import CallRecord
+from forge_assets.agents.steps.sessions import Owners, Prompts
+from forge_assets.model.table import Row
+
+MAX_DEPTH = 20
+
+
+class Calls:
+    """Each call once, in time order."""
+
+    def __init__(self, owners: Owners, records: list[CallRecord]) -> None:
+        copies = list(owners.copies(records))
+        self.in_order = sorted(map(_owned, copies), key=lambda call: (call.at, call.id))
+        # A subagent's id is unique only in its session, which may hold just a copy of the call.
+        self.spawners = {
+            (copy.session_id, copy.spawned_agent_id): _owned(same)
+            for same in copies
+            for copy in same
+            if copy.spawned_agent_id
+        }
+
+
+def _owned(copies: list[CallRecord]) -> CallRecord:
+    """A call belongs to the first file that has it, but its result may be only in a copy."""
+    owner = copies[0]
+    if len(copies) == 1:
+        return owner
+    best = max(
+        copies, key=lambda c: (bool(c.ended_at), bool(c.edits or c.commands), bool(c.prompt_id))
+    )
+    return replace(best, session_id=owner.session_id, source=owner.source)
+
+
+class Subagent(Row):
+    """The prompt behind the call that spawned a subagent."""
+
+    table = "subagents"
+    session_id: str
+    agent_id: str
+    prompt_id: str
+
+
+def driver(
+    call: CallRecord, calls: Calls, owners: Owners, prompts: Prompts
+) -> tuple[str | None, str]:
+    """The prompt behind a call, and how that is known."""
+    for _ in range(MAX_DEPTH):  # a subagent's chain goes on from the call that spawned it
+        spawner = calls.spawners.get((call.session_id, call.agent_id or ""))
+        if call.prompt_id or spawner is None:
+            break
+        call = spawner
+    if prompt_id := prompts.current_id(call.prompt_id):
+        return prompt_id, call.prompt_rule or "parent-chain"
+    if call.prompt_rule == "time":  # a firehose has no chain at all
+        return prompts.last_before(call.session_id, call.at), "time"
+    # No call spawned it, as while a subagent runs, or in Codex.
+    if call.agent_id or owners.sessions[call.session_id].parent_id:
+        root = root_session(call.session_id, owners, prompts)
+        return prompts.last_before(root, call.at), "parent-session"
+    return None, ""
+
+
+def root_session(key: str, owners: Owners, prompts: Prompts) -> str:
+    """The session that a person started, for one that an agent spawned from it."""
+    for _ in range(MAX_DEPTH):
+        parent_id = owners.sessions[key].parent_id
+        if parent_id not in owners.sessions or key in prompts.by_session:
+            break
+        key = parent_id
+    return key

@@ -1,0 +1,244 @@
+"""Turns one log's events into archived rows. This alone decides what is kept of their text."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from forge_assets.agents import events
+from forge_assets.agents.commands.effects import added_worktree, split_documents
+from forge_assets.agents.commands.output import excerpt
+from forge_assets.agents.line_hashes import changed_lines
+from forge_assets.agents.records import (
+    CallRecord,
+    CommandRun,
+    CommitSeen,
+    FileUse,
+    LinesChanged,
+    PromptRecord,
+    PullRequestSeen,
+    SessionRecord,
+    TranscriptRow,
+    UnknownLines,
+    UsageRecord,
+)
+from forge_assets.agents.tables import Agent
+from forge_assets.model.masking import mask, mask_name, preview
+from forge_assets.model.paths import joined
+
+PROMPT_LIMIT, INPUT_LIMIT, ERROR_LIMIT, COMMIT_LIMIT = 20_000, 400, 500, 4000
+REPLY_LIMIT, PLAN_LIMIT, COMMAND_LIMIT, REFUSAL_LIMIT = 1500, 4000, 2000, 2000
+_COMMITS = re.compile(r"git(?<!\wgit)(?: +-\S+(?: +[^\s-]\S*)?){0,8} +commit\b")
+_COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
+_OPENS_PULL_REQUEST = re.compile(r"gh pr create|glab mr create")
+_PULL_REQUEST = re.compile(r"https?://[\w.:/-]{1,300}/(?:pull|merge_requests)/\d{1,9}\b")
+_TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
+_COUNTS = [name for name in UsageRecord.__struct_fields__ if name.endswith("_tokens")]
+
+
+class Transcript:
+    """Without `keeps_evidence`, it keeps no reply, output, line hash, refusal or pull request."""
+
+    def __init__(self, source: str, agent: Agent, *, keeps_evidence: bool) -> None:
+        self.sessions: dict[str, SessionRecord] = {}
+        self.folders: dict[str, dict[str, None]] = defaultdict(dict)
+        """The folders that each session ran in, in order."""
+        self.worktrees: list[tuple[SessionRecord, str, str]] = []
+        """Each worktree that a session made or entered, after the folder that it came from."""
+        self._source, self._agent, self._keeps_evidence = source, agent, keeps_evidence
+        self._prompts: dict[str, PromptRecord] = {}
+        self._calls: dict[str, CallRecord] = {}
+        self._usage: dict[str, UsageRecord] = {}
+        self._unknown = Counter[str]()
+        self._cwd = ""
+
+    def take(self, event: events.Event) -> None:
+        _TAKERS[type(event)](self, event)
+
+    def rows(self) -> Iterator[TranscriptRow]:
+        for rows in (self.sessions, self._prompts, self._calls, self._usage):
+            yield from rows.values()
+        name, session_id = self._source, next(iter(self.sessions), "")
+        for line_type, count in self._unknown.most_common(100):
+            shown = preview(line_type, 60) or "(none)"
+            yield UnknownLines(f"{name}:{shown}", session_id, name, self._agent, shown, count)
+
+    def _moment(self, now: events.Moment) -> None:
+        session, at = self.sessions.get(now.session_id), now.at
+        if session is None:
+            session = SessionRecord(self._source, now.session_id, self._source, self._agent, at, at)
+            session.has_evidence = self._keeps_evidence
+            self.sessions[now.session_id] = session
+        if at > session.ended_at:
+            session.ended_at = at
+        elif at < session.started_at:
+            session.started_at = at
+        self._session, self._at = session, at
+        self._cwd = _path("", now.cwd) if now.cwd else session.cwd or ""
+        self._branch = _label(now.branch) if now.branch else None
+        if now.cwd:
+            self.folders[now.session_id][self._cwd] = None
+        session.cwd, session.branch = (
+            session.cwd or self._cwd or None,
+            session.branch or self._branch,
+        )
+
+    def _described(self, facts: events.Described) -> None:
+        if not self.sessions:
+            return
+        session = self._session
+        session.title = preview(facts.title, 200) if facts.title else session.title
+        session.parent_id = facts.parent_id or session.parent_id
+        session.interruptions += facts.interruptions
+        session.compactions += facts.compactions
+        if facts.worktree:
+            self.worktrees.append((session, session.cwd or "", _path("", facts.worktree)))
+        if facts.pull_request:
+            self._note_pull_requests(facts.pull_request)
+
+    def _note_pull_requests(self, text: str) -> None:
+        for url in _PULL_REQUEST.findall(text) if self._keeps_evidence else ():
+            seen = self._session.pull_requests or []
+            if all(known.url != url for known in seen):
+                self._session.pull_requests = [*seen, PullRequestSeen(url, self._at, self._branch)]
+
+    def _prompted(self, prompt: events.Prompted) -> None:
+        text, session_id = preview(prompt.text, PROMPT_LIMIT), self._session.session_id
+        record = PromptRecord(prompt.id, session_id, self._source, self._at, prompt.kind, text)
+        record.former_id, self._prompts[prompt.id] = prompt.former_id, record
+        if prompt.reply and self._keeps_evidence:
+            record.reply = _ending(prompt.reply, REPLY_LIMIT)
+
+    def _planned(self, agreed: events.Planned) -> None:
+        if self._keeps_evidence and agreed.prompt_id in self._prompts:
+            self._prompts[agreed.prompt_id].agreed_plan = preview(agreed.plan, PLAN_LIMIT)
+
+    def _called(self, call: events.Called) -> None:
+        self._calls[call.id] = CallRecord(
+            call.id,
+            self._session.session_id,
+            self._source,
+            self._at,
+            mask_name(call.tool),
+            preview(call.subject, INPUT_LIMIT),
+            call.driver.prompt_id,
+            call.driver.rule,
+            call.driver.agent_id,
+            is_shell=False,
+        )
+
+    def _touched(self, use: events.Touched) -> None:
+        call, path = self._calls[use.call_id], _path(joined(self._cwd, use.folder), use.path)
+        if not call.input or (call.files and call.input.endswith(call.files[-1].path)):
+            call.input = f"{call.input} {path}".lstrip()[:INPUT_LIMIT]
+        call.files.append(FileUse(use.op, path, use.succeeded))
+
+    def _edited(self, edit: events.Edited) -> None:
+        if self._keeps_evidence:
+            call, path = self._calls[edit.call_id], _path(joined(self._cwd, edit.folder), edit.path)
+            added, removed = changed_lines(edit.old or "", edit.new)
+            if added or removed:
+                call.edits = call.edits or []
+                call.edits.append(LinesChanged(path, added, removed, edit.old is None))
+
+    def _started(self, start: events.Started) -> None:
+        call, command = self._calls[start.call_id], start.command
+        call.is_shell, call.input = True, call.input or preview(command, INPUT_LIMIT)
+        if "commit" in command and (found := _COMMITS.search(command)):
+            call.commit_command = preview(command[found.start() :], COMMIT_LIMIT)
+        bare, documents = split_documents(command)
+        if made := added_worktree(bare):
+            folder = joined(joined(self._cwd, start.folder), made[0])
+            self.worktrees.append((self._session, folder, _path(folder, made[1])))
+        if self._keeps_evidence:
+            is_masked = call.input == bare  # most are short, and were masked just now
+            call.commands = call.commands or []
+            call.commands.append(CommandRun(bare if is_masked else preview(bare, COMMAND_LIMIT)))
+            for folder, path, text, appends in documents:
+                old = "" if appends else None
+                self._edited(events.Edited(call.id, path, old, text, joined(start.folder, folder)))
+
+    def _printed(self, printed: events.Printed) -> None:
+        call, output = self._calls[printed.call_id], printed.output
+        if call.commit_command:
+            seen = (CommitSeen(sha, preview(s, 300)) for sha, s in _COMMIT_LINE.findall(output))
+            call.commits += [commit for commit in seen if commit not in call.commits]
+        if call.commands:
+            run = call.commands[printed.position]
+            run.output, run.failed = excerpt(run.command, output), printed.failed
+            if _OPENS_PULL_REQUEST.search(run.command):
+                self._note_pull_requests(output)
+
+    def _returned(self, result: events.Returned) -> None:
+        call = self._calls[result.call_id]
+        call.ended_at, call.result_size = self._at, result.size
+        call.spawned_agent_id = result.spawned_agent_id or call.spawned_agent_id
+        if result.commit:
+            call.commits.append(CommitSeen(result.commit, ""))
+        if result.error is not None:
+            call.is_error, call.error = True, _telling(result.error) or None
+            for use in call.files:
+                use.succeeded = False
+        if result.refusal is not None and self._keeps_evidence:
+            call.refusal = preview(result.refusal, REFUSAL_LIMIT)
+
+    def _used(self, used: events.Used) -> None:
+        known = self._usage.get(used.id)
+        if known is None:
+            model, session_id = used.model and _label(used.model), self._session.session_id
+            known = UsageRecord(used.id, session_id, self._source, self._at, model, tier="standard")
+            known.prompt_id, known.agent_id = used.driver.prompt_id, used.driver.agent_id
+            known.branch = self._branch if self._keeps_evidence else None
+            known.is_copy, self._usage[used.id] = used.is_copy, known
+        if used.tier != "standard":
+            known.tier = _label(used.tier)
+        for name in _COUNTS:  # a response that is logged while it streams has counts that grow
+            setattr(known, name, max(getattr(known, name), getattr(used, name)))
+
+    def _unknown_line(self, line: events.Unknown) -> None:
+        self._unknown[line.line_type] += 1
+
+
+_TAKERS: dict[type[events.Event], Callable[[Transcript, Any], None]] = {
+    events.Moment: Transcript._moment,
+    events.Described: Transcript._described,
+    events.Prompted: Transcript._prompted,
+    events.Planned: Transcript._planned,
+    events.Called: Transcript._called,
+    events.Touched: Transcript._touched,
+    events.Edited: Transcript._edited,
+    events.Started: Transcript._started,
+    events.Printed: Transcript._printed,
+    events.Returned: Transcript._returned,
+    events.Used: Transcript._used,
+    events.Unknown: Transcript._unknown_line,
+}
+
+
+@lru_cache(maxsize=4096)  # a session names the same few files over and over
+def _path(folder: str, path: str) -> str:
+    is_whole = bool(folder) and path.startswith(folder + "/")
+    return joined("" if is_whole else folder, mask_name(path[:1000]))
+
+
+@lru_cache(maxsize=1024)
+def _label(name: str) -> str:
+    return preview(name, 200)
+
+
+def _ending(text: str, limit: int) -> str:
+    """The end of a text, from the start of a line or a word. It is cut after masking."""
+    masked = mask(text if "PRIVATE KEY" in text else text[-2 * limit :]).strip()
+    if len(masked) <= limit and len(text) <= 2 * limit:
+        return masked
+    end = masked[-limit + 1 :]
+    return "…" + (end.partition("\n")[2] or end.partition(" ")[2]).lstrip()
+
+
+def _telling(output: str) -> str:
+    """The first line of an error, and the lines that say what went wrong."""
+    lines = [line[:1000] for line in output[:20_000].splitlines() if line.strip()]
+    telling = [line for line in lines[1:] if _TELLING.search(line.lower())]
+    has_key = "PRIVATE KEY" in output[:20_000]  # masking must see such a block whole
+    return preview("\n".join(lines if has_key or not telling else lines[:1] + telling), ERROR_LIMIT)

@@ -1,0 +1,93 @@
+"""How sessions and their turns are printed."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from forge_assets.cli.output import cell, closing_lines, styled, table, wrapped
+from forge_assets.model.results import Rows, Turns, Values
+from forge_assets.model.text import one_line, plural, usd
+
+_COLUMNS = ("session", "startedAt", "person", "branch", "prompts", "costUsd", "commits", "title")
+_COLOURS = {"passed": "green", "failed": "red"}
+_PROMPT_LIMIT, _ASKED_LIMIT, _COMMAND_LIMIT = 600, 200, 76
+_SHORT_WORDS, _MAX_ITEMS = 12, 8
+
+
+def sessions_text(result: Rows) -> Iterator[str]:
+    short = [
+        row | {"title": one_line(row["title"], 50), "branch": one_line(row["branch"] or "-", 30)}
+        for row in result.rows
+    ]
+    if short:
+        yield from table(_COLUMNS, [[row[c] for c in _COLUMNS] for row in short], labelled=True)
+    yield from closing_lines(result)
+
+
+def turns_text(result: Turns) -> Iterator[str]:
+    session = result.session
+    about = [session["session"], session["person"], session["agent"], session["branch"]]
+    about += [usd(session["costUsd"]), plural(session["commits"], "commit")]
+    about += [f"pull request #{number}" for number in session["pullRequests"]]
+    yield styled(session["title"], bold=True)
+    yield from wrapped(" · ".join(filter(None, about)))
+    for turn in result.rows:
+        yield ""
+        yield from _turn(turn)
+    yield from ["", *closing_lines(result)] if result.note else ()
+
+
+def _turn(turn: Values) -> Iterator[str]:
+    did = [plural(turn["calls"], "call")] if turn["calls"] else []
+    did += [usd(turn["costUsd"])] if turn["costUsd"] else []
+    yield styled(cell(turn["at"]), bold=True) + styled(f"  {', '.join(did)}".rstrip(), dim=True)
+    text = turn["text"] or "(no prompt of this session)"
+    if turn["context"] and len(text.split()) <= _SHORT_WORDS and not text.startswith("/"):
+        asked = " ".join(turn["context"].split())
+        asked = (
+            asked if len(asked) <= _ASKED_LIMIT else "…" + asked[-_ASKED_LIMIT:].partition(" ")[2]
+        )
+        yield from (styled(line, dim=True) for line in wrapped(asked, "  agent: "))
+    yield from wrapped(one_line(text, _PROMPT_LIMIT), "  > ")
+    if turn["plan"]:
+        yield _item("plan", one_line(turn["plan"].lstrip("# ").partition("\n")[0], _COMMAND_LIMIT))
+    yield from _some([_item("changed", _change(file)) for file in turn["changed"]], "file")
+    yield from _commands(turn["commands"])
+    for refusal in turn["refusals"]:
+        yield _item("refused", one_line(refusal["call"], _COMMAND_LIMIT), "yellow")
+        yield from wrapped(one_line(refusal["reason"] or "", _PROMPT_LIMIT), " " * 13 + "> ")
+    for commit in turn["commits"]:
+        yield _item("commit", f"{commit['name']} {one_line(commit['title'], _COMMAND_LIMIT)}")
+
+
+def _change(file: Values) -> str:
+    is_counted = file["linesAdded"] is not None
+    return str(file["path"]) + (
+        f"  +{file['linesAdded']} -{file['linesRemoved']}" if is_counted else ""
+    )
+
+
+def _commands(commands: list[Values]) -> Iterator[str]:
+    """The checks, in order. Other commands are many and mostly look round, so they are counted."""
+    checks = [run for run in commands if run["kind"] not in (None, "other")]
+    others = [run for run in commands if run["kind"] in (None, "other")]
+    shown, lines = checks if len(others) > 3 else commands, []
+    for (command, outcome), same in groupby(shown, lambda run: (run["command"], run["outcome"])):
+        times = f" ({count} times)" if (count := len([*same])) > 1 else ""
+        label = "ran" if outcome == "unknown" else outcome
+        lines.append(_item(label, one_line(command, _COMMAND_LIMIT) + times, _COLOURS.get(outcome)))
+    if len(lines) > _MAX_ITEMS:  # how the turn ended matters most
+        lines[:-_MAX_ITEMS] = [_item("", plural(len(lines) - _MAX_ITEMS, "earlier run"))]
+    yield from lines
+    if len(others) > 3:
+        failed = sum(run["outcome"] == "failed" for run in others)
+        count_text = plural(len(others), "other command" if checks else "command")
+        yield _item("ran", count_text + (f", of which {failed} failed" if failed else ""))
+
+
+def _some(lines: list[str], noun: str) -> list[str]:
+    more = len(lines) - _MAX_ITEMS
+    return [*lines[:_MAX_ITEMS], _item("", plural(more, f"more {noun}"))] if more > 1 else lines
+
+
+def _item(label: str, text: str, colour: str | None = None) -> str:
+    return styled(f"    {label:9}", colour, dim=colour is None) + styled(text)
