@@ -190,7 +190,7 @@ def corpus(work):
 
 def opt_in(root, folder):
     with changing_personal(Workspace.find(root)) as personal:
-        personal.transcripts = [TranscriptFolder(str(folder), [], True)]
+        personal.transcripts = [TranscriptFolder(str(folder), [], True, True)]
 
 
 def one_turn(name, root, logs, target):
@@ -220,11 +220,29 @@ def real_team(work):
         return print("| entireio/cli is not measured, as CORPUS is not set | | | |")
     copy = shutil.copytree(os.environ["CORPUS"], work / "real", symlinks=True)
     data.wipe(copy / "repo")
+    shutil.rmtree(copy / "repo/.git/forge-assets", ignore_errors=True)
     listed = json.loads((samples.SAMPLES.parent / "corpora/corpora.json").read_text())
     Project(copy / "repo").transcripts.add(
         copy / "logs", checkouts=listed["entireio/cli"]["checkout"]
     )
+    first_read(copy / "repo", copy / "logs", work)
     return one_turn("entireio/cli", copy / "repo", copy / "logs/projects", 2)
+
+
+def first_read(root, logs, work):
+    if peer := data.ccusage(work / "npm"):
+        peer = ["env", f"HOME={work}", f"CLAUDE_CONFIG_DIR={logs}", *peer]
+        status = cli(root, "transcripts", "status")
+        seconds, ratio, megabytes = versus(status, peer, lambda: data.wipe(root))
+        measured = f"{ratio:.1f} times ({seconds:.1f} s), {megabytes:.0f} MB"
+        met = ratio <= 4 and megabytes < 600
+        row("First read of entireio/cli, against ccusage", "4 times, 600 MB", measured, met)
+        Project(root).refresh()
+    kept, logged = (
+        sum(path.stat().st_size for path in folder.rglob("*.*"))
+        for folder in (Workspace.find(root).archive, logs)
+    )
+    row("Its archive, against its logs", "1/20", f"1/{logged / kept:.0f}", 20 * kept < logged)
 
 
 def knowledge(work):

@@ -126,5 +126,5 @@ def ccusage(folder):
 
 def wipe(root):
     """Forget every build, but not the opt-in to transcripts."""
-    for name in (".forge/assets", ".forge/assets-data/archive", ".git/forge-assets"):
+    for name in (".forge/assets", ".forge/assets-data/archive", ".git/forge-assets/archive"):
         shutil.rmtree(root / name, ignore_errors=True)

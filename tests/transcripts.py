@@ -47,18 +47,27 @@ class Claude(_Log):
         message = {"id": message_id or f"m-{self.last}", "model": model, "usage": usage}
         return self.line("assistant", message=message | {"content": []})
 
-    def call(self, tool, result="ok", error=False, **given):
+    def say(self, text):
+        return self.line("assistant", message={"content": [{"type": "text", "text": text}]})
+
+    def call(self, tool, result="ok", error=False, outcome=None, **given):
         call_id = f"call-{self.last}"
         use = {"type": "tool_use", "id": call_id, "name": tool, "input": given}
         self.line("assistant", message={"content": [use]})
-        return self.prompt(
-            [{"type": "tool_result", "tool_use_id": call_id, "content": result, "is_error": error}]
-        )
+        done = {"type": "tool_result", "tool_use_id": call_id, "content": result, "is_error": error}
+        return self.prompt([done], **({"toolUseResult": outcome} if outcome else {}))
 
-    def edit(self, path, **options):
-        return self.call(
-            "Edit", file_path=f"{self.cwd}/{path}", new_string="FILE CONTENT", **options
-        )
+    def edit(self, path, new="FILE CONTENT", old="", **options):
+        given = {"file_path": f"{self.cwd}/{path}", "old_string": old, "new_string": new}
+        return self.call("Edit", **given, **options)
+
+    def run(self, command, output=""):
+        return self.call("Bash", output, command=command)
+
+    def refuse(self, tool, reason="", **given):
+        words = f" To tell you how to proceed, the user said:\n{reason}" if reason else " STOP."
+        refusal = f"The user doesn't want to proceed with this tool use.{words}"
+        return self.call(tool, refusal, True, **given)
 
     def fail(self, command, output):
         return self.call("Bash", f"Exit code 1\n{output}", True, command=command)
@@ -74,6 +83,23 @@ class Codex(_Log):
 
     def event(self, kind, **payload):
         return self.append({"type": "event_msg", "payload": {"type": kind} | payload})
+
+    def prompt(self, text):
+        return self.event("user_message", message=text)
+
+    def item(self, kind, **fields):
+        return self.event("item_completed", item={"type": kind} | fields)
+
+    def call(self, tool, output=None, script=None, **arguments):
+        call = {"type": "function_call", "call_id": f"{self.path.stem}-{self.lines}", "name": tool}
+        given = {"input": script} if script else {"arguments": json.dumps(arguments)}
+        self.append({"type": "response_item", "payload": call | given})
+        self.last = call["call_id"]
+        return self if output is None else self.output(output)
+
+    def output(self, output):
+        done = {"type": "function_call_output", "call_id": self.last, "output": output}
+        return self.append({"type": "response_item", "payload": done})
 
     def tokens(self, total, last):
         info = {

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import accumulate, chain, islice
+from typing import NamedTuple
 
 from forge_assets.model.paths import posix
+from forge_assets.store.personal import Personal
 
 
 def ancestors(folder: str) -> list[str]:
@@ -30,3 +32,14 @@ class Checkouts:
         """For each glob, the outermost of some ancestors that it matches."""
         for glob in (glob for glob in self._globs if glob.strip("*/")):
             yield from islice((place for place in places if fnmatchcase(place.lower(), glob)), 1)
+
+
+class Known(NamedTuple):
+    """What a reader needs to know of the project, and of the person."""
+
+    roots: list[str]
+    """Every folder that has been the project."""
+    local: list[str]
+    """Those of them that were on this machine."""
+    own_name: str | None
+    personal: Personal

@@ -7,22 +7,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.formats.lines import raw_lines
-from forge_assets.agents.reading import Known
 from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord
 from forge_assets.engine.source import BadRecordError, ReadFile, SourceFile
 from forge_assets.store.database import literal, run
 from forge_assets.store.git import GitError, git
-from forge_assets.store.personal import load_personal
 from forge_assets.store.tables import TableStore, encode_by_table
 
 
 def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFile]) -> set[str]:
     """Returns the logs to read again: those that moved, or that ran in a new checkout."""
-    workspace, personal = files[0].workspace, load_personal(files[0].workspace)
+    workspace, (_, listed, _, personal) = files[0].workspace, files[0].context
     stored = run(f"SELECT root, is_glob FROM {archive.relation(KnownCheckout)}")
-    present = [(root, False) for root in workspace.checkouts()]
+    present = [(root, False) for root in listed]
     present += [(glob, True) for folder in personal.transcripts for glob in folder.checkouts]
     archive.add(encode_by_table(KnownCheckout(*row) for row in present if row not in stored))
     sessions = run(f"SELECT source, session_id, checkout FROM {archive.relation(SessionRecord)}")
@@ -48,6 +46,8 @@ def _own_name(root: Path) -> str | None:
     with suppress(GitError):
         contact = git(root, "var", "GIT_AUTHOR_IDENT").rpartition(">")[0] + ">"
         return git(root, "check-mailmap", "--stdin", stdin=contact).partition(" <")[0]
+    with suppress(GitError):  # with no e-mail address set
+        return git(root, "config", "user.name").strip()
     return None
 
 

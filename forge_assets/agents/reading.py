@@ -4,9 +4,8 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.formats.format import Format
 from forge_assets.agents.formats.lines import first_records
@@ -16,15 +15,6 @@ from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import preview
 from forge_assets.model.paths import resolved
 from forge_assets.store.personal import Personal, TranscriptFolder
-
-
-class Known(NamedTuple):
-    roots: list[str]
-    """Every folder that has been the project."""
-    local: list[str]
-    """Those of them that were on this machine."""
-    own_name: str | None
-    personal: Personal
 
 
 def format_of(path: Path) -> Format | None:

@@ -3,12 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from forge_assets.agents.commands.verdicts import Kind, Outcome
 from forge_assets.model.table import Count, KnownAt, Node, NodeId, Row, Usd
 
 Agent = Literal["claude-code", "codex", "pks"]
 PromptKind = Literal["typed", "queued", "slash"]
 Operation = Literal["read", "write", "edit", "multi-edit", "notebook-edit", "delete"]
+Kind = Literal["test", "lint", "build", "other"]
+Outcome = Literal["passed", "failed", "unknown"]
 
 
 class Session(Node):

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from forge_assets.agents import events
@@ -35,6 +36,7 @@ _OPENS_PULL_REQUEST = re.compile(r"gh pr create|glab mr create")
 _PULL_REQUEST = re.compile(r"https?://[\w.:/-]{1,300}/(?:pull|merge_requests)/\d{1,9}\b")
 _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
 _COUNTS = [name for name in UsageRecord.__struct_fields__ if name.endswith("_tokens")]
+_counts = attrgetter(*_COUNTS)
 
 
 class Transcript:
@@ -98,7 +100,7 @@ class Transcript:
             self._note_pull_requests(facts.pull_request)
 
     def _note_pull_requests(self, text: str) -> None:
-        for url in _PULL_REQUEST.findall(text) if self._keeps_evidence else ():
+        for url in map(mask_name, _PULL_REQUEST.findall(text)) if self._keeps_evidence else ():
             seen = self._session.pull_requests or []
             if all(known.url != url for known in seen):
                 self._session.pull_requests = [*seen, PullRequestSeen(url, self._at, self._branch)]
@@ -184,17 +186,18 @@ class Transcript:
             call.refusal = preview(result.refusal, REFUSAL_LIMIT)
 
     def _used(self, used: events.Used) -> None:
-        known = self._usage.get(used.id)
+        counts, known = _counts(used), self._usage.get(used.id)
         if known is None:
             model, session_id = used.model and _label(used.model), self._session.session_id
-            known = UsageRecord(used.id, session_id, self._source, self._at, model, tier="standard")
+            known = UsageRecord(used.id, session_id, self._source, self._at, model, *counts)
             known.prompt_id, known.agent_id = used.driver.prompt_id, used.driver.agent_id
             known.branch = self._branch if self._keeps_evidence else None
             known.is_copy, self._usage[used.id] = used.is_copy, known
-        if used.tier != "standard":
+        else:  # a response that is logged while it streams has counts that grow
+            for name, count in zip(_COUNTS, map(max, _counts(known), counts), strict=True):
+                setattr(known, name, count)
+        if known.tier in (None, "standard"):
             known.tier = _label(used.tier)
-        for name in _COUNTS:  # a response that is logged while it streams has counts that grow
-            setattr(known, name, max(getattr(known, name), getattr(used, name)))
 
     def _unknown_line(self, line: events.Unknown) -> None:
         self._unknown[line.line_type] += 1

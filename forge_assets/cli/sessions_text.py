@@ -1,14 +1,18 @@
 """How sessions and their turns are printed."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
+from operator import itemgetter
 
 from forge_assets.cli.output import cell, closing_lines, styled, table, wrapped
+from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Rows, Turns, Values
 from forge_assets.model.text import one_line, plural, usd
 
 _COLUMNS = ("session", "startedAt", "person", "branch", "prompts", "costUsd", "commits", "title")
 _COLOURS = {"passed": "green", "failed": "red"}
+_LEADING_CD = re.compile(r"^cd /\S+ *(?:&&|;|\n)")
 _PROMPT_LIMIT, _ASKED_LIMIT, _COMMAND_LIMIT = 600, 200, 76
 _SHORT_WORDS, _MAX_ITEMS = 12, 8
 
@@ -50,7 +54,7 @@ def _turn(turn: Values) -> Iterator[str]:
     yield from wrapped(one_line(text, _PROMPT_LIMIT), "  > ")
     if turn["plan"]:
         yield _item("plan", one_line(turn["plan"].lstrip("# ").partition("\n")[0], _COMMAND_LIMIT))
-    yield from _some([_item("changed", _change(file)) for file in turn["changed"]], "file")
+    yield from _changes(turn["changed"])
     yield from _commands(turn["commands"])
     for refusal in turn["refusals"]:
         yield _item("refused", one_line(refusal["call"], _COMMAND_LIMIT), "yellow")
@@ -59,11 +63,14 @@ def _turn(turn: Values) -> Iterator[str]:
         yield _item("commit", f"{commit['name']} {one_line(commit['title'], _COMMAND_LIMIT)}")
 
 
-def _change(file: Values) -> str:
-    is_counted = file["linesAdded"] is not None
-    return str(file["path"]) + (
-        f"  +{file['linesAdded']} -{file['linesRemoved']}" if is_counted else ""
-    )
+def _changes(files: list[Values]) -> Iterator[str]:
+    """The project's files come first. The others are mostly the agent's own notes."""
+    shown = [file for file in files if not is_absolute(file["path"])][:_MAX_ITEMS] or files[:1]
+    for file in shown:
+        lines = f"  +{file['linesAdded']} -{file['linesRemoved']}"
+        yield _item("changed", file["path"] + ("" if file["linesAdded"] is None else lines))
+    if more := len(files) - len(shown):
+        yield _item("", plural(more, "more file"))
 
 
 def _commands(commands: list[Values]) -> Iterator[str]:
@@ -71,10 +78,11 @@ def _commands(commands: list[Values]) -> Iterator[str]:
     checks = [run for run in commands if run["kind"] not in (None, "other")]
     others = [run for run in commands if run["kind"] in (None, "other")]
     shown, lines = checks if len(others) > 3 else commands, []
-    for (command, outcome), same in groupby(shown, lambda run: (run["command"], run["outcome"])):
+    for (command, kind, outcome), same in groupby(shown, itemgetter("command", "kind", "outcome")):
         times = f" ({count} times)" if (count := len([*same])) > 1 else ""
-        label = "ran" if outcome == "unknown" else outcome
-        lines.append(_item(label, one_line(command, _COMMAND_LIMIT) + times, _COLOURS.get(outcome)))
+        label = "ran" if outcome == "unknown" or (kind, outcome) == ("other", "passed") else outcome
+        text = one_line(_LEADING_CD.sub("", command), _COMMAND_LIMIT) + times
+        lines.append(_item(label, text, _COLOURS.get(label)))
     if len(lines) > _MAX_ITEMS:  # how the turn ended matters most
         lines[:-_MAX_ITEMS] = [_item("", plural(len(lines) - _MAX_ITEMS, "earlier run"))]
     yield from lines
@@ -82,11 +90,6 @@ def _commands(commands: list[Values]) -> Iterator[str]:
         failed = sum(run["outcome"] == "failed" for run in others)
         count_text = plural(len(others), "other command" if checks else "command")
         yield _item("ran", count_text + (f", of which {failed} failed" if failed else ""))
-
-
-def _some(lines: list[str], noun: str) -> list[str]:
-    more = len(lines) - _MAX_ITEMS
-    return [*lines[:_MAX_ITEMS], _item("", plural(more, f"more {noun}"))] if more > 1 else lines
 
 
 def _item(label: str, text: str, colour: str | None = None) -> str:

@@ -38,7 +38,7 @@ class SourceFile:
     surroundings: str = ""
     """When this changes, its source is prepared again, but the file need not be read."""
     context: Any = None
-    """What its source's `prepare` has for the reader."""
+    """What its reader needs to know. Its source's `prepare` may add to that."""
     cursor: str | None = None
     """Where the last read stopped. A reader that can resume moves it on."""
     resumed: bool = False

@@ -9,6 +9,7 @@ from forge_assets.model.text import printable
 MASK = "****"
 _LOOKAHEAD, _SHORT = 400, 40
 _MAX_ROUNDS = 8
+_PROVIDER_ID = re.compile("(?:toolu|msg|call)_[A-Za-z0-9]{22,24}")
 _LONG_RUN = re.compile("[A-Za-z0-9]{16,}")
 
 
@@ -38,6 +39,8 @@ def secret_lines(text: str) -> set[int]:
 @lru_cache(maxsize=1024)  # every line of a transcript names its session
 def mask_name(name: str) -> str:
     """Clean an id or a path. Masking could break a join, so only what is surely a secret goes."""
+    if _PROVIDER_ID.fullmatch(name):  # most names in a transcript are these
+        return name
     name = printable(name)
     if "://" not in name and not _LONG_RUN.search(name):
         return name

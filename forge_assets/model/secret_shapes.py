@@ -37,7 +37,7 @@ _SURE_KEY = (
 )
 _DOTTED_KEY = r"eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]+)*|SG\.[\w-]{16,}+\.[\w-]{16,}"
 _VENDOR_KEYS = re.compile(
-    rf"(?P<sure>{_SURE_KEY}|(?<![\w-])(?:{_DOTTED_KEY}))"
+    rf"(?P<sure>{_SURE_KEY}|(?<![\w-])(?:{_DOTTED_KEY}|sk-[A-Za-z0-9]{{20,}}+(?![\w-])))"
     rf"|(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{_PREFIXES})(?P<body>[\w-]{{20,}}+(?:\.[\w-]{{16,}})*)",
     re.ASCII,
 )

@@ -35,10 +35,10 @@ def test_only_this_projects_sessions_are_taken_and_only_after_opting_in(
     assert logs.project.transcripts.status().prompts == 3
 
 
-def test_secrets_contents_and_output_are_not_stored(logs):
+def test_secrets_and_contents_are_not_stored(logs):
     key = "AKIA" + "QWERTY12" * 2
     Claude(logs).prompt(f"use {key}").edit("a.py").call(
-        "Bash", "TOOL OUTPUT", command=f"aws {key}"
+        "Bash", "TOOL OUTPUT", command=f"cat {key}"
     ).fail("x", key)
     opted_in(logs).digest()
     stored = stored_text(logs)

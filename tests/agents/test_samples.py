@@ -31,8 +31,8 @@ ANSWERS = {
     ("entire-cli", "claude-code"): [
         (5,),
         (21, 0, 4),
-        (370, 0, 18),
-        (88, 1, 83, 0, 0, 6, 39),
+        (383, 0, 18),  # 13 of them are inside progress lines
+        (94, 1, 83, 0, 0, 6, 44),
         (18_232, 55_575, 1_815_546, 30_643_463),
     ],
     ("git-sync", "claude-code"): [
@@ -59,7 +59,7 @@ ANSWERS = {
     ("entire-graph", "codex"): [
         (4,),
         (21, 0, 0),
-        (417, 2, 13),
+        (417, 2, 19),  # 6 of them failed inside `exec`
         (0, 10, 50, 0, 1, 2, 21),
         (1_222_745, 138_481, 0, 36_162_432),
     ],
@@ -114,7 +114,8 @@ def test_the_driving_prompt(sets, name, call, prompt):
     [(src, confidence)] = tuples(
         sets[name], f"SELECT src, confidence FROM edges WHERE dst = 'ToolCall:{call}'"
     )
-    assert (src.endswith(prompt), confidence) == (True, 1)
+    old_ids = column(sets[name], f"SELECT alias FROM aliases WHERE node_id = '{src}'")
+    assert ((old_ids or [src])[0].endswith(prompt), confidence) == (True, 1)
 
 
 def test_an_export_imports_as_a_firehose_with_less_certain_links(sets, tmp_path):

@@ -127,4 +127,6 @@ def test_format_1_is_sharded_at_the_first_refresh_and_loses_no_row(tmp_path):
 
     *format_1, rows = stored()
     Project(tmp_path).refresh()
-    assert (format_1, stored()) == ([1, False], (2, True, rows))
+    *format_2, now = stored()
+    old_columns = {name: [row[: len(rows[name][0])] for row in now[name]] for name in now}
+    assert (format_1, format_2, old_columns) == ([1, False], [2, True], rows)

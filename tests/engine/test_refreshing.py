@@ -67,6 +67,7 @@ def test_a_new_turn_relinks_one_shard_and_no_delivery_step(logs, sessions):
             "prompts",
             "tool_calls",
             "file_ops",
+            "edits",
             "edges",
             "linked_calls",
             "commit_evidence",

@@ -20,6 +20,7 @@ READS = {
     "forge_hot_spots": {},
     "forge_why": {"path": HOT_FILE, "line": 3},
     "forge_commit_plan": {"files": [HOT_FILE]},
+    "forge_sessions": {},
     "forge_sql": {"sql": "FROM nodes", "limit": 1000},
     "kg_query_natural": {"nl_query": "dock holds"},
     "kg_query_global": {"nlQuery": "dock holds"},

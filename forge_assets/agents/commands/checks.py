@@ -2,11 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
 
 from forge_assets.agents.commands.programs import Program, is_builtin, is_viewer, operands
-
-Kind = Literal["test", "lint", "build", "other"]
+from forge_assets.agents.tables import Kind
 
 
 def _each(names: str, kind: Kind) -> dict[str, Kind]:

@@ -1,9 +1,9 @@
 """Judges a shell command by what it printed, since a pipe often hides its exit code."""
 
 from math import inf
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from forge_assets.agents.commands.checks import Kind, kind_of, strongest
+from forge_assets.agents.commands.checks import kind_of, strongest
 from forge_assets.agents.commands.output import CUT, LINE_LIMIT
 from forge_assets.agents.commands.programs import (
     Pipeline,
@@ -20,10 +20,7 @@ from forge_assets.agents.commands.signs import (
     says_cannot_run,
     sign_of,
 )
-
-__all__ = ["Kind", "Outcome", "judge"]
-
-Outcome = Literal["passed", "failed", "unknown"]
+from forge_assets.agents.tables import Kind, Outcome
 
 _SEARCHES = ("grep", "egrep", "rg")
 _CUTTERS = ("head", "tail")

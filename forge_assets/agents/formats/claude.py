@@ -128,7 +128,7 @@ class _Reader:
             yield (now := self._moment(line))
             driver = self._driver(line.uuid, progress.agent_id)
             if spawner := self.calls.drivers.get(line.parent_tool_use_id or ""):
-                driver = Driver(spawner.prompt_id, spawner.rule, progress.agent_id)
+                driver = Driver(spawner.prompt_id, spawner.rule, driver.agent_id)
             yield from self._response(nested, message, now, driver)
             for block in message.content if isinstance(message.content, list) else ():
                 if block.type == "tool_result":
@@ -170,6 +170,7 @@ class _Reader:
                 yield Planned(key, plan)
 
     def _driver(self, uuid: str | None, agent_id: str | None) -> Driver:
+        agent_id = agent_id and mask_name(agent_id)
         if prompt_id := self._nearest(uuid, self._prompts):
             return Driver(prompt_id, "parent-chain", agent_id)
         return Driver(self._last_prompt, self._last_prompt and "earlier-in-file", agent_id)

@@ -19,12 +19,16 @@ class _Response(NamedTuple):
 
 class Responses:
     def __init__(self) -> None:
+        self._previous: tuple[str, str | None, Usage] | None = None
         self._last: dict[tuple[str, str | None], _Response] = {}
 
     def usage(self, line: Line, message: Message, driver: Driver) -> Iterator[Used]:
         usage = message.usage
         if usage is None or not message.id or message.model == "<synthetic>":
             return
+        if line.request_id and self._previous == (message.id, line.request_id, usage):
+            return
+        self._previous = (message.id, line.request_id, usage)
         used = _used(mask_name(message.id), message.model, usage, driver)
         if not line.request_id:
             used.id = self._key_of(used, line.uuid or str(line.timestamp))

@@ -1,6 +1,5 @@
 """How each shell command went, and which calls people refused."""
 
-from forge_assets.agents.commands.verdicts import judge
 from forge_assets.agents.steps.drivers import Calls
 from forge_assets.agents.steps.sessions import Prompts
 from forge_assets.agents.tables import Command, Prompt, Refusal, Session, ToolCall
@@ -9,6 +8,8 @@ from forge_assets.engine.step import Rows, step
 
 @step(publishes=(Command, Refusal), per_shard=True)
 def commands(calls: Calls, prompts: Prompts) -> Rows:
+    from forge_assets.agents.commands.verdicts import judge
+
     for call in (call for call in calls.in_order if call.commands or call.refusal is not None):
         call_id, session_id = ToolCall.id_of(call.id), Session.id_of(call.session_id)
         for position, run in enumerate(call.commands or ()):

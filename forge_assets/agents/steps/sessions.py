@@ -115,7 +115,9 @@ def sessions(owners: Owners, prompts: Prompts, calls: Iterable[CallRecord]) -> R
         record, asked = owners.sessions[key], prompts.by_session.get(key, [])
         opening = next((prompt.text for prompt in asked if prompt.kind != "slash"), None)
         parent = record.parent_id if record.parent_id in kept else None
-        untitled = f"Subagent of {short_id(parent)}" if parent and not asked else "Untitled session"
+        untitled = "Untitled session"
+        if record.parent_id and not asked:
+            untitled = f"Subagent of {short_id(record.parent_id)}"
         yield Session(
             id=Session.id_of(key),
             name=short_id(key),
