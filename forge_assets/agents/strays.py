@@ -35,9 +35,10 @@ def lookalikes(strays: dict[str, list[SourceFile]], files: set[str]) -> list[str
     for folder in sorted(strays, key=posix):
         if Checkouts(roots).root_of(folder):
             continue
-        edited = {
-            path for log in strays[folder][-MAX_LOGS:] for path in islice(_edits(log), MAX_EDITS)
-        }
+        per_log = (
+            [*islice(_edits(log), MAX_EDITS)] for log in strays[folder][: -5 * MAX_LOGS : -1]
+        )
+        edited = {path for paths in islice(filter(None, per_log), MAX_LOGS) for path in paths}
         for root in reversed(ancestors(posix(folder))[1:]):
             inner = [path[len(root) + 1 :] for path in edited if path.startswith(f"{root}/")]
             telling = [path for path in inner if not _IN_ANY_PROJECT.fullmatch(path)]

@@ -60,7 +60,8 @@ def _turn(turn: Values) -> Iterator[str]:
         yield _item("refused", one_line(refusal["call"], _COMMAND_LIMIT), "yellow")
         yield from wrapped(one_line(refusal["reason"] or "", _PROMPT_LIMIT), " " * 13 + "> ")
     for commit in turn["commits"]:
-        yield _item("commit", f"{commit['name']} {one_line(commit['title'], _COMMAND_LIMIT)}")
+        label = "commit" if commit["madeHere"] else "went in"
+        yield _item(label, f"{commit['name']} {one_line(commit['title'], _COMMAND_LIMIT)}")
 
 
 def _changes(files: list[Values]) -> Iterator[str]:
@@ -80,8 +81,10 @@ def _commands(commands: list[Values]) -> Iterator[str]:
     shown, lines = checks if len(others) > 3 else commands, []
     for (command, kind, outcome), same in groupby(shown, itemgetter("command", "kind", "outcome")):
         times = f" ({count} times)" if (count := len([*same])) > 1 else ""
-        label = "ran" if outcome == "unknown" or (kind, outcome) == ("other", "passed") else outcome
-        text = one_line(_LEADING_CD.sub("", command), _COMMAND_LIMIT) + times
+        label = "unclear" if outcome == "unknown" else outcome
+        if kind in (None, "other"):
+            label = "failed" if outcome == "failed" else "ran"
+        text = one_line(_gist(command), _COMMAND_LIMIT) + times
         lines.append(_item(label, text, _COLOURS.get(label)))
     if len(lines) > _MAX_ITEMS:  # how the turn ended matters most
         lines[:-_MAX_ITEMS] = [_item("", plural(len(lines) - _MAX_ITEMS, "earlier run"))]
@@ -90,6 +93,17 @@ def _commands(commands: list[Values]) -> Iterator[str]:
         failed = sum(run["outcome"] == "failed" for run in others)
         count_text = plural(len(others), "other command" if checks else "command")
         yield _item("ran", count_text + (f", of which {failed} failed" if failed else ""))
+
+
+def _gist(command: str) -> str:
+    """The checks in a long command line, or else all but its way there."""
+    from forge_assets.agents.commands.checks import kind_of
+    from forge_assets.agents.commands.programs import pipelines
+
+    programs = [part.program for part in pipelines(command) if kind_of(part.program) != "other"]
+    checks = [" ".join([name, *args]).removesuffix(" 2>&1") for name, args in programs]
+    is_long = len(command) > _COMMAND_LIMIT
+    return "; ".join(checks) if checks and is_long else _LEADING_CD.sub("", command)
 
 
 def _item(label: str, text: str, colour: str | None = None) -> str:

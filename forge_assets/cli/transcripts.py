@@ -84,7 +84,7 @@ def _added_text(added: TranscriptsAdded) -> Iterator[str]:
 def remove(source: Path, project: Project, form: str) -> None:
     """Stop reading a folder. What is archived stays, until you `forget` it."""
     project.transcripts.remove(source)
-    kept = f"Its sessions stay archived; `forget {source}` deletes them."
+    kept = f"What was read from it stays archived, until `forget {source}`."
     emit_values({"removed": str(source)}, form, f"{source} is no longer read. {kept}")
 
 

@@ -67,15 +67,16 @@ def forget(target: str | None, listing: bool, undo: bool, project: Project, form
         gone = project.forget(target)
         undoing = shlex.join(["forget", "--undo", (gone.files or gone.sessions)[0]])
         text = (
-            f"Forgot {_named(gone)}. The source itself is untouched. New files are still read, "
-            f"but what is added to these stays out too, until `{undoing}`."
+            f"Forgot {_named(gone)}. The source itself is untouched. All of that stays out, with "
+            f"whatever is added to it, until `{undoing}`. New files are read."
         )
         emit(gone, form, lambda _: wrapped(text))
 
 
 def _named(gone: Forgotten) -> str:
     if len(gone.sessions) > 3:
-        return f"{gone.files[0]}, with {plural(len(gone.sessions), 'session')}"
+        first = (gone.files or gone.sessions)[0]
+        return f"{first}, with {plural(len(gone.sessions), 'session')} in all"
     return ", ".join([*gone.files, *(f"session {session}" for session in gone.sessions)])
 
 

@@ -30,6 +30,13 @@ from forge_assets.store.workspace import Workspace
 from forge_assets.stories.layers import forget_stories
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_SUBAGENTS = """
+WITH RECURSIVE family(id) AS (
+    SELECT unnest($sessions::VARCHAR[])
+    UNION SELECT s.id FROM sessions s JOIN family ON family.id = parent_session_id
+    WHERE s.id NOT IN (SELECT session_id FROM prompts)
+) SELECT id FROM family WHERE NOT list_contains($sessions, id) ORDER BY id
+"""
 _OWN_IDS = """
 SELECT substr(id, strpos(id, ':') + 1) AS id FROM prompts WHERE list_contains($sessions, session_id)
 UNION ALL SELECT name FROM tool_calls WHERE list_contains($sessions, session_id)
@@ -118,6 +125,7 @@ def _meant(graph: Graph, workspace: Workspace, typed: str) -> Block:
                 "Nothing was forgotten; it may be gone already."
             )
         name = next(name for name in names if is_among(files[0], {name}))
+    sessions += [row["id"] for row in graph.rows(_SUBAGENTS, sessions=sessions)]
     ids = [row["id"] for row in graph.rows(_OWN_IDS, sessions=sessions)]
     return Block(name, files, [*map(key_of, sessions)], ids)
 

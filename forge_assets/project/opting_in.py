@@ -17,6 +17,11 @@ from forge_assets.model.text import plural
 from forge_assets.queries.evidence import add_command
 from forge_assets.store.personal import TranscriptFolder, changing_personal, is_among, load_personal
 
+_EVER_IN_GIT = """
+SELECT path AS value FROM files WHERE source = 'git'
+UNION SELECT alias[6:] FROM aliases WHERE starts_with(alias, 'File:')
+"""
+
 
 def opt_in(
     service: GraphService,
@@ -26,14 +31,22 @@ def opt_in(
     minimal: bool,
 ) -> TranscriptsAdded:
     folders = [_folder(folder)] if folder else _usual_folders()
+    is_widening, was_minimal = bool(checkouts or all_sessions), False
     if not any(map(transcript_files, folders)):
         service.warn(f"{folders[0]} holds no transcripts yet. Is it the agent's root?")
+        # Reading a log is what makes the archive remember them, and one may be gone by then.
+        worktrees = {*service.workspace.checkouts()} - {service.workspace.root.as_posix()}
+        checkouts += map(glob.escape, worktrees)
     with changing_personal(service.workspace) as personal:
         known = {entry.path: entry for entry in personal.transcripts}
         for path in map(str, folders):
             entry = known.setdefault(path, TranscriptFolder(path, [], all_sessions))
             entry.checkouts = sorted({*entry.checkouts, *map(os.path.expanduser, checkouts)})
-            entry.all_sessions, entry.evidence = entry.all_sessions or all_sessions, not minimal
+            entry.all_sessions |= all_sessions
+            was_minimal |= entry.evidence is False
+        minimal |= was_minimal and is_widening  # more sessions are no consent to more of each
+        for path in map(str, folders):
+            known[path].evidence = not minimal
         personal.transcripts = list(known.values())
     service.refresh()
     query = "SELECT count(*) AS n FROM sessions WHERE starts_with(source || '/', $folder)"
@@ -42,7 +55,8 @@ def opt_in(
     )
     added = TranscriptsAdded([*map(str, folders)], sessions, {}, minimal=minimal)
     _note_strays(service, added, [known[str(path)] for path in folders])
-    added.note = _kept_out(service, folders)
+    changed = "It was read with --minimal until now." if was_minimal and not minimal else None
+    added.note = " ".join(filter(None, [changed, _kept_out(service, folders)])) or None
     return added
 
 
@@ -62,7 +76,7 @@ def _note_strays(
         strays = {place: seen[place] for place in seen if not checkouts.root_of(place)}
         counts.update({place: len(found) for place, found in strays.items()})
         is_copy |= len(strays) < len(seen)  # of sessions that another folder gave first
-        files = values("SELECT path AS value FROM files WHERE source = 'git'") if strays else set()
+        files = values(_EVER_IN_GIT) if strays else set()
         if roots := lookalikes(strays, files):
             options = [word for root in roots for word in ("--checkout", glob.escape(root))]
             options += ["--minimal"] * added.minimal

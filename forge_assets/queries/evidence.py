@@ -22,5 +22,6 @@ def lacking_evidence(graph: Graph, session_id: str | None = None) -> str | None:
     which = "this session" if session_id else plural(count, "session")
     return (
         f"No edited lines, command output, replies or pull requests are stored for {which}. "
-        "`transcripts add` keeps them, from the logs that still exist."
+        "To keep them from the logs that still exist, run `transcripts add DIR` with no options. "
+        "`transcripts status` lists the folders."
     )

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import duckdb
 
@@ -91,6 +92,8 @@ def _personal_warnings(workspace: Workspace) -> Iterator[str]:
             f"are not. To keep that evidence, run `{add_command(folder.path)}`; to go on without "
             "it, add --minimal."
         )
+    for gone in (folder.path for folder in personal.transcripts if not Path(folder.path).is_dir()):
+        yield f"The transcript folder {gone} is gone. Add its new place, and `transcripts remove` it."
     for name in personal.forgotten_files:
         if (workspace.root / name).is_dir():
             undo = shlex.join(["forge-assets", "forget", "--undo", name])

@@ -67,8 +67,9 @@ refused AS (
     FROM calls c JOIN refusals ON call_id = c.id GROUP BY ALL
 ),
 made AS (
-    SELECT src AS turn, list({'id': c.id, 'name': c.name, 'title': c.title}
-        ORDER BY c.occurred_at, c.id) AS shas
+    SELECT src AS turn, list({
+        'id': c.id, 'name': c.name, 'title': c.title, 'madeHere': rule <> 'edited-files'
+    } ORDER BY c.occurred_at, c.id) AS shas
     FROM edges JOIN commits c ON c.id = dst WHERE edges.type = 'produced' GROUP BY ALL
 ),
 answered AS (
@@ -95,7 +96,9 @@ def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:
     rows, columns = graph.rows(query, start=start, limit=limit + 1), graph.column_names()
     why_empty = "No session was active in that window."
     if not graph.has(Session):
-        why_empty = "No session has been read. Run `forge-assets transcripts add`."
+        why_empty = (
+            "No session has been read. Run `forge-assets transcripts add`, and heed its hints."
+        )
     result = Rows.of(columns, rows, limit, why_empty)
     result.note = result.note or lacking_evidence(graph)
     return result

@@ -60,6 +60,8 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
         for model, tier in sorted(totals["tiers"] or [])
         if surcharge(model, tier) is None
     ]
+    if not totals["sessions"] and graph.rows("FROM sessions LIMIT 1"):
+        notes.append(f"No session was active since {start:%Y-%m-%d}.")
     notes += filter(None, [lacking_evidence(graph)])
     return TranscriptStatus(
         sessions=totals["sessions"],

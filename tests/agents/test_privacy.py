@@ -7,7 +7,7 @@ import pytest
 
 from forge_assets import UsageError
 from tests.logs import Logs, ago, column, stored_text
-from tests.transcripts import Claude, opted_in
+from tests.transcripts import Claude, Codex, opted_in
 
 WORDS = ("REPLY", "OUTPUT", "PLAN", "pull/77")
 
@@ -116,3 +116,19 @@ def test_the_first_releases_blocks_are_shown_and_can_be_lifted(logs):
         logs.project.unforget(name)
     assert column(logs.project, "SELECT text FROM prompts") == ["one"]
     assert [row["name"] for row in logs.project.forgotten().rows] == ["still-gone"]
+
+
+def test_more_checkouts_do_not_undo_minimal(logs):
+    folder = eventful(logs).folder
+    opted_in(logs, minimal=True).transcripts.add(folder, checkouts=["/other"])
+    assert held(logs) == []
+    assert "--minimal until now" in logs.project.transcripts.add(folder).note
+    assert held(logs) == [*WORDS]
+
+
+def test_forget_takes_a_sessions_subagents_but_not_its_forks(logs):
+    Codex(logs, "parent").prompt("one")
+    Codex(logs, "child", parent_thread_id="parent").call("shell", cmd="ls")
+    Codex(logs, "fork", parent_thread_id="parent").prompt("two")
+    assert opted_in(logs).forget("parent").sessions == ["parent", "child"]
+    assert column(logs.project, "SELECT name FROM sessions") == ["fork"]
