@@ -6,6 +6,7 @@ The names below are the whole public API. Every submodule is internal.
 from forge_assets.model import VERSION as __version__
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
+    Briefing,
     CommitPlan,
     Digest,
     Export,
@@ -28,6 +29,7 @@ from forge_assets.model.results import (
 from forge_assets.project import Project
 
 __all__ = [
+    "Briefing",
     "CommitPlan",
     "Digest",
     "Export",

@@ -41,12 +41,15 @@ from forge_assets.delivery.steps.slice_commits import changes, slice_commits
 from forge_assets.delivery.tables import Bug
 from forge_assets.engine.remarks import reader_remarks
 from forge_assets.engine.step import Catalog
+from forge_assets.knowledge.sources import writings
 from forge_assets.knowledge.sources.folders import ADRS, PLAN_NOTES, RECORDED
 from forge_assets.knowledge.steps.adrs import adr_statements
 from forge_assets.knowledge.steps.mentions import mentions
 from forge_assets.knowledge.steps.plans import plan_statements, violations
 from forge_assets.knowledge.steps.recorded import recorded_edges, recorded_statements
+from forge_assets.knowledge.steps.rule_history import rule_changes
 from forge_assets.knowledge.steps.standing import standing
+from forge_assets.knowledge.steps.writings import document_statements, instruction_rules
 from forge_assets.model.bookkeeping import Alias, Notice, Reject, StatusChange
 from forge_assets.model.edges import Edge
 
@@ -55,15 +58,16 @@ SOURCES = (
     *(plans.SOURCE, run_logs.SOURCE, ledgers.SOURCE, costs.SOURCE, team_activity.SOURCE),
     *(trajectories.SOURCE, bugs.SOURCE, incident_log.SOURCE, drift.SOURCE, tool_call_log.SOURCE),
     transcripts.SOURCE,
-    *(ADRS, PLAN_NOTES, RECORDED),
+    *(ADRS, PLAN_NOTES, RECORDED, writings.SOURCE),
 )
 # The runner finds their order. This one decides only whose rows come first in a shared table.
 STEPS = (
-    *(git_history, deleted_plans, line_counts),
+    *(git_history, deleted_plans, line_counts, rule_changes),
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
     *(sessions, checkouts, tool_calls, files_used, commands, responses, unknown_line_types),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
+    *(instruction_rules, document_statements),
     *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),
     *(standing, files, reader_remarks),
 )

@@ -8,6 +8,7 @@ import sys
 import click
 
 from forge_assets.cli import (
+    briefing,
     commit_plan,
     demo,
     findings,
@@ -45,7 +46,7 @@ class _Root(Group):
 @click.group(
     cls=_Root,
     commands=[
-        *(demo.demo, graph.graph, findings.patterns, findings.digest, why.why),
+        *(demo.demo, graph.graph, findings.patterns, findings.digest, why.why, briefing.briefing),
         *(transcripts.transcripts, commit_plan.commit_plan, knowledge.knowledge, stories.stories),
         *(upkeep.health, upkeep.rejects, upkeep.forget, servers.ui, servers.dashboard, servers.mcp),
     ],

@@ -15,6 +15,10 @@ def nodes_text(result: Rows, *, in_full: bool = False) -> Iterator[str]:
     yield from closing_lines(result)
 
 
+def place(row: Values) -> str:
+    return f"{row['source']}:{row['line']}" if row.get("line") else str(row["source"])
+
+
 def node_text(row: Values, *, in_full: bool = False) -> Iterator[str]:
     lead = (
         row.get("verdict", "").upper()
@@ -22,14 +26,21 @@ def node_text(row: Values, *, in_full: bool = False) -> Iterator[str]:
         or (f"{row['score']:.2f}" if "score" in row else "")
     )
     colour = {"CONFLICT": "red", "REVIEW": "yellow"}.get(lead)
-    yield styled(lead and f"{lead} ", colour) + styled(one_line(row["title"], 140), bold=True)
+    is_own_words = row.get("line") and row.get("text")
+    title = one_line(row["text"], 600) if is_own_words else one_line(row["title"], 140)
+    first, *more = wrapped(title, " " * (len(lead) + 1) if lead else "", _INDENT) or [""]
+    yield styled(lead and f"{lead} ", colour) + styled(first.lstrip(), bold=True)
+    yield from (styled(line, bold=True) for line in more)
     standing = {True: "in force", False: f"{row['status']}, not in force", None: row["status"]}
-    facts = [row.get("project"), row["type"], standing[row["inForce"]], row["source"]]
+    if row["type"] == "Note":
+        standing[None] = "not a rule"
+    facts = [row.get("project"), row["type"], standing[row["inForce"]], place(row)]
     yield styled(
         _INDENT + " · ".join(filter(None, facts)), "yellow" if row["inForce"] is False else None
     )
     details = {
         "": row.get("reason") or (in_full and row["body"] != row["title"] and row["body"]),
+        "Says: ": row.get("excerpt"),
         "Why: ": in_full and row["rationale"],
         "Replaced by ": ", ".join(row["replacedBy"]),
         "Partly replaced by ": ", ".join(row["partlyReplacedBy"]),
@@ -37,7 +48,7 @@ def node_text(row: Values, *, in_full: bool = False) -> Iterator[str]:
     }
     for label, text in details.items():
         yield from wrapped(label + one_line(text, 600), _INDENT) if text else ()
-    if not row["id"].endswith(row["source"]):
+    if not row["id"].endswith(row["source"]) and not row.get("line"):
         yield styled(_INDENT + row["id"], dim=True)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import click
 
+from forge_assets.cli.knowledge_text import place
 from forge_assets.cli.options import limit_option, reading
 from forge_assets.cli.output import emit, styled
 from forge_assets.model.edges import RULE_WORDS
@@ -35,7 +36,7 @@ def _why_text(story: Why) -> Iterator[str]:
             name = "" if type_of(row["id"]) == "Prompt" else f"{row['name']} "
             state = f" ({row['status']})" if row.get("status") else ""
             rule = RULE_WORDS.get(row["rule"], row["rule"])
-            how = f"{rule}, {row['source']}" if "source" in row else rule
+            how = f"{rule}, {place(row)}" if "source" in row else rule
             title = one_line(row["title"], 72 - len(name) // 2)
             yield styled(f"  {day}  {name}{title}{state}") + styled(f"  [{how}]", dim=True)
     if story.note:

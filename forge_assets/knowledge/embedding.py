@@ -17,6 +17,7 @@ from forge_assets.model.progress import tracked
 from forge_assets.store.files import digest_of, write_atomically
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 FOLDER_VARIABLE = "FORGE_ASSETS_MODEL_DIR"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _DIMENSIONS, _MAX_TOKENS = 384, 256
@@ -25,7 +26,8 @@ _saving = threading.Lock()
 
 
 class Embedder:
-    def __init__(self, model: Path, tokenizer: Path) -> None:
+    def __init__(self, model: Path, tokenizer: Path, revision: str) -> None:
+        self._revision = revision
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # the call below comes too late for it
         import onnxruntime
         from tokenizers import Tokenizer
@@ -44,7 +46,10 @@ class Embedder:
         return (mean / np.linalg.norm(mean)).astype(np.float32)
 
     def embed_cached(self, texts: list[str], cache_folder: Path) -> Vectors:
-        path, keys = cache_folder / "embeddings.npz", [digest_of(text) for text in texts]
+        path, keys = (
+            cache_folder / "embeddings.npz",
+            [digest_of([self._revision, text]) for text in texts],
+        )
         with _saving:
             known: dict[str, Vectors] = {}
             with (
@@ -71,9 +76,8 @@ def load_embedder() -> Embedder | str:
 @cache
 def _load(folder: str | None) -> Embedder | str:
     try:
-        return Embedder(
-            *(_in_folder(Path(folder), name) if folder else _fetched(name) for name in _FILES)
-        )
+        model, words = (_in_folder(Path(folder), n) if folder else _fetched(n) for n in _FILES)
+        return Embedder(model, words, digest_of(model.read_bytes()) if folder else REVISION)
     except Exception as error:  # three libraries, each with errors of its own
         where = f"loaded from {folder}" if folder else "downloaded"
         return (
@@ -93,7 +97,9 @@ def _fetched(name: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    cached = try_to_load_from_cache(MODEL, name)
+    cached = try_to_load_from_cache(MODEL, name, revision=REVISION)
     return Path(
-        cached if isinstance(cached, str) else str(hf_hub_download(MODEL, name, token=False))
+        cached
+        if isinstance(cached, str)
+        else str(hf_hub_download(MODEL, name, revision=REVISION, token=False))
     )

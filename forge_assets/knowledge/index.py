@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from forge_assets.knowledge.conflicts import conflict
+from forge_assets.knowledge.conflicts import can_conflict, conflict
 from forge_assets.knowledge.embedding import Embedder, Vectors, load_embedder
 from forge_assets.knowledge.standing import Described, Standings
 from forge_assets.knowledge.tables import IN_FORCE
@@ -20,30 +20,37 @@ from forge_assets.model.text import one_line
 from forge_assets.store.reader import Graph
 
 BINDING = ("Decision", "Constraint", "Requirement", "Assumption")
-WORTH_REVIEW, WORTH_SUSPECTING = 0.2, 0.5
+WORTH_REVIEW, WORTH_SUSPECTING = 0.1, 0.5
 EXACT_MATCH = 0.4
-_JUDGED, _SENTENCES = 25, 8
+_MANY_IN_A_FILE = ("recorded", "instructions")
+# A rule that has left its instruction file is kept for `--as-of`, and only clutters a search.
+_NODES = "FROM knowledge WHERE NOT (origin = 'instructions' AND status = 'ended') ORDER BY id"
 _IDENTIFIER = re.compile(r"[\w./-]*(?:[a-z][A-Z]|\w[_./]\w|[A-Za-z]-?\d)[\w./-]*\w|\b\d{4}\b")
+Verdict = Literal["conflict", "review"]
 
 
 class Hit(Described):
     score: float
+    excerpt: str | None
+    """The start of a note, whose title is only its heading."""
 
 
 class Judged(Hit):
-    verdict: Literal["conflict", "review"]
+    verdict: Verdict
     reason: str | None
+    text: str
 
 
 class Index:
     def __init__(self, graph: Graph, cache_folder: Path) -> None:
-        self.nodes = graph.rows("FROM knowledge ORDER BY id")
+        self.nodes = graph.rows(_NODES)
         self._describe = Standings(graph).describe
         self._texts = [_text(node) for node in self.nodes]
         self._haystacks = [f"{node['id']} {_text(node)}".lower() for node in self.nodes]
         # A rule that ended with its plan is rarely what a question is after.
         ended = [node["status"] == "ended" for node in self.nodes]
         self._weights = np.where(ended, 0.6, 1).astype(np.float32)
+        self._weights[[node["type"] == "Note" for node in self.nodes]] *= 0.9  # a rule comes first
         model = load_embedder() if self.nodes else ""
         self.note = model or None if isinstance(model, str) else None
         """Why the search is by keywords, if it is."""
@@ -81,14 +88,18 @@ class Index:
                 scores[position] += rarity * weight
         return np.asarray(np.minimum(2 * scores / (most or 1), 1), np.float32)
 
-    def search(self, text: str, types: tuple[str, ...], limit: int) -> list[Hit]:
-        """With no types asked for, a record stands for its parts, so that each shows once."""
+    def relevance(self, text: str) -> Vectors:
+        """Closeness, with a bonus for holding an identifier that the text holds."""
         scores = self.scores(text)
         for identifier in {found.lower() for found in _IDENTIFIER.findall(text[:2000])}:
             holders = [identifier in haystack for haystack in self._haystacks]
             bonus = np.float32(EXACT_MATCH / math.sqrt(sum(holders) or 1))
             scores = scores + bonus * np.array(holders, np.float32)
-        scores = scores * self._weights
+        return scores
+
+    def search(self, text: str, types: tuple[str, ...], limit: int) -> list[Hit]:
+        """With no types asked for, a record stands for its parts, so that each shows once."""
+        scores = self.relevance(text) * self._weights
         rows, seen = [], set()
         for position in np.argsort(-scores, kind="stable"):
             node = self.nodes[position]
@@ -103,83 +114,69 @@ class Index:
         return rows
 
     def check(self, text: str, limit: int) -> list[Judged]:
-        """The statements in force that a proposal may break: conflicts first, then near ones."""
-        scores, proposed = self.scores(text), _sentences(text)
-        nearest = [p for p in np.argsort(-scores, kind="stable") if _is_binding(self.nodes[p])]
-        rows = []
-        for position in nearest[: max(_JUDGED, limit)]:
+        """The statements in force that are nearest to a proposal, after any that it breaks."""
+        scores, rows = self.relevance(text), list[Judged]()
+        for position in np.argsort(-scores, kind="stable"):
             node, score = self.nodes[position], float(scores[position])
-            reason = self._judge(node, proposed) if score > WORTH_REVIEW / 2 else None
-            if reason or score >= WORTH_REVIEW:
+            reason = conflict(_said(node), text) if position in self._judgeable else None
+            if reason or (is_binding(node) and score >= WORTH_REVIEW and len(rows) < limit):
+                verdict: Verdict = "conflict" if reason else "review"
                 hit = self._hit(node, score)
-                rows.append(
-                    Judged(**hit, verdict="conflict" if reason else "review", reason=reason)
-                )
+                rows.append(Judged(**hit, verdict=verdict, reason=reason, text=node["body"]))
         return sorted(rows, key=lambda row: row["verdict"])[:limit]
 
+    @cached_property
+    def _judgeable(self) -> set[int]:
+        binding = ((p, node) for p, node in enumerate(self.nodes) if is_binding(node))
+        return {position for position, node in binding if can_conflict(_said(node))}
+
     def suspects(self) -> Iterator[tuple[Described, Described, str]]:
-        """Pairs in force, from different records, that seem to conflict. The newer is second."""
+        """Pairs in force, of which one breaks the other as `check` would say. The newer is second."""
         binding = [
-            p for p, node in enumerate(self.nodes) if _is_binding(node) and not node["part_of"]
+            p for p, node in enumerate(self.nodes) if is_binding(node) and not node["part_of"]
         ]
         seen = set()
-        for position in binding:
+        for position in sorted(self._judgeable.intersection(binding)):
+            limiting = self.nodes[position]
             scores = (
                 self._vectors @ self._vectors[position]
                 if self._embed
-                else self.scores(self.nodes[position]["title"])
+                else self.scores(limiting["title"])
             )[binding]
             for near in np.argsort(-scores, kind="stable")[:6]:
-                pair = sorted(
-                    (self.nodes[position], self.nodes[binding[near]]),
-                    key=lambda n: (str(n["occurred_at"]), n["id"]),
-                )
-                key = (pair[0]["id"], pair[1]["id"])
-                if scores[near] >= WORTH_SUSPECTING and key not in seen and _can_clash(*pair):
-                    seen.add(key)
-                    if reason := self._judge(pair[0], _statements(pair[1])):
-                        yield self._describe(pair[0]), self._describe(pair[1]), reason
-
-    def _judge(self, node: Values, proposed: list[str]) -> str | None:
-        for old in _statements(node):
-            for new in proposed:
-                # Asking with full similarity first spares an embedding for most pairs.
-                if conflict(old, new, 1) and (
-                    reason := conflict(old, new, self._similarity(old, new))
-                ):
-                    return f'{reason} On record: "{one_line(old, 160)}"'
-        return None
-
-    def _similarity(self, a: str, b: str) -> float:
-        if self._embed:
-            return float(self._embed(a) @ self._embed(b))
-        ours, theirs = set(stems(a)), set(stems(b))
-        return len(ours & theirs) / max(min(len(ours), len(theirs)), 1)
+                other = self.nodes[binding[near]]
+                old, new = sorted((limiting, other), key=lambda n: (str(n["occurred_at"]), n["id"]))
+                is_near = scores[near] >= WORTH_SUSPECTING and _can_clash(old, new)
+                reason = conflict(_said(limiting), _said(other)) if is_near else None
+                if reason and (old["id"], new["id"]) not in seen:
+                    seen.add((old["id"], new["id"]))
+                    yield self._describe(old), self._describe(new), reason
 
     def _hit(self, node: Values, score: float) -> Hit:
-        return Hit(**self._describe(node), score=round(score, 4))
+        excerpt = one_line(node["body"], 400) if node["type"] == "Note" else None
+        return Hit(**self._describe(node), score=round(score, 4), excerpt=excerpt)
+
+
+def _said(node: Values) -> str:
+    title = node["title"].rstrip("…")
+    return str(
+        node["body"]
+        if " ".join(node["body"].split()).startswith(title)
+        else f"{title}\n{node['body']}"
+    )
 
 
 def _text(node: Values) -> str:
-    title = "" if node["body"].startswith(node["title"].rstrip("…")) else node["title"]
-    return "\n".join(filter(None, [title, node["body"], node["context"] or node["rationale"]]))
+    topic = (node["heading"] or "").rpartition(" › ")[2] if node["type"] != "Note" else ""
+    return "\n".join(filter(None, [_said(node), node["context"] or node["rationale"], topic]))
 
 
-def _sentences(text: str) -> list[str]:
-    parts = re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n+", text[:4000])
-    return [part.strip()[:400] for part in parts if len(part.split()) > 1][:_SENTENCES]
-
-
-def _statements(node: Values) -> list[str]:
-    return list(dict.fromkeys(_sentences(f"{node['title']}\n{node['body']}")))
-
-
-def _is_binding(node: Values) -> bool:
+def is_binding(node: Values) -> bool:
     return node["status"] == IN_FORCE and node["type"] in BINDING
 
 
 def _can_clash(a: Values, b: Values) -> bool:
     """One record does not clash with itself, and two plans' own rules never meet."""
-    same_record = a is b or (a["source"] == b["source"] and a["origin"] != "recorded")
+    same_record = a is b or (a["source"] == b["source"] and a["origin"] not in _MANY_IN_A_FILE)
     plans_own = [node["phase_id"] and node["type"] != "Decision" for node in (a, b)]
     return not same_record and not (any(plans_own) and a["phase_id"] and b["phase_id"])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from forge_assets.knowledge.words import stem
@@ -39,11 +40,17 @@ _SPELT = {
     word: n
     for n, word in enumerate("zero one two three four five six seven eight nine ten".split())
 }
-_PHRASES = {r"\bonce\b(?! the| a | we)": "1 time", r"\btwice\b": "2 times", r"\ba single\b": "1"}
+_PHRASES = {
+    r"\bonce\b(?! the| a | we)": "1 time",
+    r"\btwice\b": "2 times",
+    r"\ba single\b": "1",
+    r"(?<=for )an? (?=hour|day|week|month|year)": "1 ",
+}
 _AMOUNT = re.compile(
     rf"(?<![\w.-])(?P<currency>[$€£])?(?P<number>\d[\d,]{{0,15}}(?:\.\d{{1,6}})?|(?:{'|'.join(_SPELT)})\b)"
     r"[ -]?(?:(?:working|business|calendar) )?(?P<unit>%|[a-z]+)?(?: (?:per|a|an) (?P<per>[a-z]+))?"
 )
+_LABEL = re.compile(r"(?:\b(?:adr|rfc|iso|issue|version|step|phase|section|port|pep)|#) ?$")
 _AT_MOST = re.compile(
     r"\b(?:at most|up to|or (?:less|fewer)|under|below|within|less than"
     r"|fewer than|shorter than|smaller than|max\w*"
@@ -68,18 +75,21 @@ class Quantity:
     def rules_out(self, other: "Quantity") -> bool:
         if self.bound == "at most":
             return other.value > self.value
-        if self.bound == "at least":
-            return other.value < self.value
-        if other.bound == "exactly":
-            return other.value != self.value
-        return other.rules_out(self)
+        return self.bound == "at least" and other.value < self.value
 
 
-def quantities(sentence: str) -> Iterator[Quantity]:
+@lru_cache(maxsize=20_000)
+def quantities(sentence: str) -> tuple[Quantity, ...]:
+    return tuple(_quantities(sentence))
+
+
+def _quantities(sentence: str) -> Iterator[Quantity]:
     text, start = sentence.lower(), 0
     for pattern, plain in _PHRASES.items():
         text = re.sub(pattern, plain, text)
     for found in _AMOUNT.finditer(text):
+        if _LABEL.search(text, 0, found.start()):
+            continue
         number, unit = found["number"], found["unit"] or ""
         value = _SPELT[number] if number in _SPELT else float(number.replace(",", ""))
         dimension, size = _UNITS.get(unit) or _UNITS.get(unit.removesuffix("s")) or (stem(unit), 1)
@@ -94,6 +104,7 @@ def quantities(sentence: str) -> Iterator[Quantity]:
 
 
 def _bound(words: str) -> Literal["at most", "at least", "exactly"]:
+    words = words.replace("≤", " at most ").replace("≥", " at least ")
     most, least = _AT_MOST.search(words), _AT_LEAST.search(words)
     if most and least:  # "no more than" holds "more than"
         return "at most" if most.start() <= least.start() else "at least"

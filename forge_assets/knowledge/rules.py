@@ -1,20 +1,51 @@
 """The statements in force for a file. This needs no model."""
 
 from forge_assets.code.tables import File
-from forge_assets.knowledge.relations import naming
+from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.tables import IN_FORCE
+from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
 _RULES = """
-SELECT k.id, k.type AS name, k.title, k.occurred_at AS "at", k.source, k.body,
-    coalesce(e.rule, 'names-folder') AS rule, coalesce(e.confidence, 0.7) AS confidence
+SELECT k.id, k.type AS name, k.title, k.occurred_at AS "at", k.source, k.line, k.body, k.paths,
+    k.scope, e.rule, e.confidence
 FROM knowledge k LEFT JOIN edges e ON e.src = k.id AND e.dst = $file
-WHERE list_contains($ids, k.id) AND k.status = $in_force
-    AND k.type IN ('Decision', 'Constraint', 'Assumption', 'Learning')
-ORDER BY k.type <> 'Decision', confidence DESC, "at" DESC, k.id
+WHERE k.status = $in_force AND k.type IN ('Decision', 'Constraint', 'Assumption', 'Learning')
+    AND (k.paths <> [] OR k.scope <> [] OR e.rule NOT NULL)
+ORDER BY k.type <> 'Decision', coalesce(e.confidence, 0.7) DESC, k.scope NOT NULL,
+    if(k.scope NOT NULL, NULL, "at") DESC, k.source, k.line, k.id
 """
 
 
+def nearness(scope: list[str] | None, path: str) -> int | None:
+    """How narrowly a rule's scope holds a path: 0 if it is the whole project, None if not at all."""
+    holding = [entry for entry in scope or () if covers(entry, path)]
+    return max(
+        (0 if entry == EVERYTHING else 1 + entry.count("/") for entry in holding), default=None
+    )
+
+
 def rules_for(graph: Graph, path: str) -> list[Values]:
-    return graph.rows(_RULES, ids=naming(graph, path), file=File.id_of(path), in_force=IN_FORCE)
+    """Those that name it, and then the rules that cover it, from the narrowest scope outwards."""
+    naming, covering = [], []
+    for row in graph.rows(_RULES, file=File.id_of(path), in_force=IN_FORCE):
+        paths, near = row.pop("paths"), nearness(row.pop("scope"), path)
+        if row["rule"]:
+            naming.append(row)
+        elif any(covers(entry, path) for entry in paths):
+            naming.append(row | {"rule": "names-folder", "confidence": 0.7})
+        elif near is not None:
+            covering.append((near, row | {"rule": "scope", "confidence": 1.0}))
+    return [*naming, *(row for _, row in sorted(covering, key=lambda pair: -pair[0]))]
+
+
+def no_knowledge(graph: Graph) -> str | None:
+    """What to say if no rule or decision is loaded, since silence could pass for approval."""
+    if graph.rows("SELECT 1 FROM knowledge WHERE type NOT IN ('Note', 'Entity') LIMIT 1"):
+        return None
+    return (
+        "No knowledge is loaded, so nothing was checked. None was found in instruction files "
+        "(CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, .cursor/rules, .github and the like), "
+        f"specs, ADRs, {', '.join(graph.settings.plan_folders)} or docs/knowledge."
+    )

@@ -12,14 +12,14 @@ SELECT src, dst, rule, k.status FROM edges JOIN knowledge k ON k.id = src
 WHERE edges.type = 'supersedes' ORDER BY ALL
 """
 _NODES = """
-SELECT n.id, n.type, n.title, n.source, n.occurred_at, k.part_of, k.body, k.rationale,
+SELECT n.id, n.type, n.title, n.source, n.occurred_at, k.part_of, k.body, k.rationale, k.line,
     coalesce(k.status, n.props ->> 'status') AS status, k.id IS NOT NULL AS is_knowledge
 FROM (FROM nodes WHERE id IN (SELECT unnest($ids))) n LEFT JOIN knowledge k USING (id)
 """
 
 
 class Described(TypedDict):
-    """The fields that every answer has. `inForce` is None for a node that is not knowledge."""
+    """Every answer has these. `inForce` is None for a note, or what is not knowledge."""
 
     id: str
     type: str
@@ -29,6 +29,7 @@ class Described(TypedDict):
     replacedBy: list[str]
     partlyReplacedBy: list[str]
     source: str
+    line: int | None
 
 
 class Standings:
@@ -39,7 +40,7 @@ class Standings:
             self._successors[edge["dst"]].append(edge)
 
     def describe(self, node: Values) -> Described:
-        successors = []
+        successors, can_bind = [], node.get("is_knowledge", True) and node["type"] != "Note"
         if node["status"] == "superseded":
             successors = self.current(node["id"]) or self.current(node["part_of"])
         return {
@@ -47,7 +48,7 @@ class Standings:
             "type": node["type"],
             "title": node["title"],
             "status": node["status"],
-            "inForce": node["status"] == IN_FORCE if node.get("is_knowledge", True) else None,
+            "inForce": node["status"] == IN_FORCE if can_bind else None,
             "replacedBy": successors,
             "partlyReplacedBy": [
                 e["src"]
@@ -55,6 +56,7 @@ class Standings:
                 if e["rule"] == PARTIAL and e["status"] != "proposed"
             ],
             "source": node["source"],
+            "line": node.get("line"),
         }
 
     def current(self, node_id: str | None) -> list[str]:

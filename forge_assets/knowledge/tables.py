@@ -3,10 +3,12 @@
 from typing import Annotated, Literal
 
 from forge_assets.model.edges import KnowledgeType
-from forge_assets.model.table import DATED_STATUS, Node, NodeId, Row, node_id
+from forge_assets.model.table import DATED_STATUS, Count, Node, NodeId, Row, node_id
 
 Standing = Literal["accepted", "proposed", "superseded", "rejected", "deprecated", "ended"]
-Origin = Literal["adr", "plan", "recorded", "mention"]
+Origin = Literal["adr", "plan", "recorded", "mention", "instructions", "spec", "doc"]
+Stance = Literal["requires", "forbids", "names"]
+SubjectKind = Literal["command", "path", "name"]
 IN_FORCE: Standing = "accepted"
 PARTIAL = "partial"
 """The rule of a `supersedes` edge that leaves the old node in force."""
@@ -17,12 +19,14 @@ def entity_id(name: str) -> str:
 
 
 class Knowledge(Node, kw_only=True):
-    """A statement from a decision record, a plan or a recorded file, or a thing that they name."""
+    """A statement from an instruction file, a spec or a record, or a thing that they name."""
 
     table = "knowledge"
     type: Annotated[KnowledgeType, "What kind of statement it is."]
     status: Annotated[
-        Standing, DATED_STATUS, "Only `accepted` is in force. `ended` went with its plan."
+        Standing,
+        DATED_STATUS,
+        "Only `accepted` is in force. `ended` went with its plan, or left its file.",
     ]
     written_status: Annotated[str | None, "The status as its record words it."] = None
     body: Annotated[str, "What it says."]
@@ -32,6 +36,25 @@ class Knowledge(Node, kw_only=True):
     part_of: Annotated[NodeId | None, "The decision whose record it was taken from."] = None
     phase_id: Annotated[NodeId | None, "The plan that it is from."] = None
     paths: Annotated[list[str], "The files, folders and globs that it names."]
+    line: Annotated[Count | None, "Where it starts in its file."] = None
+    heading: Annotated[str | None, "The headings above it there."] = None
+    scope: Annotated[list[str] | None, "The folders and globs that a rule covers; `**` is all."] = (
+        None
+    )
+
+
+class Directive(Row):
+    """A command, path or name in an instruction file, and what the file says of it."""
+
+    table = "directives"
+    key = ("node_id", "position")
+    node_id: Annotated[NodeId, "The rule, or the note on the rest of the file."]
+    position: Annotated[Count, "Its place among that node's."]
+    line: Annotated[Count, "Its line in that node's file."]
+    stance: Annotated[Stance, "Only a rule requires or forbids."]
+    kind: Annotated[SubjectKind, "A `name` is a package, a tool or a piece of code."]
+    subject: Annotated[str, "As it is written."]
+    condition: Annotated[str | None, "The words that limit it, such as `before committing`."]
 
 
 class Dismissal(Row):

@@ -20,11 +20,11 @@ QueryName = Annotated[
 def add_graph_tools(server: Server, project: LiveProject) -> None:
     @server.reads
     def forge_briefing(
-        task: str,
+        task: str = "",
         files: list[str] | None = None,
         max_characters: Annotated[int, Field(ge=500, le=40_000)] = 6000,
     ) -> Briefing:
-        """Before a task: the decisions, constraints, open bugs and recurring failures to know,
+        """Before a task: the rules that apply to it and its files, nearest first, and open trouble,
         within `maxCharacters` (500 or more)."""
         return project.briefing(task, files or [], max_characters)
 

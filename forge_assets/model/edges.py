@@ -17,6 +17,7 @@ KnowledgeType = Literal[
     "TestScenario",
     "Learning",
     "Alternative",
+    "Note",
 ]
 KNOWLEDGE_TYPES: tuple[str, ...] = get_args(KnowledgeType)
 KnowledgeEdge = Literal[
@@ -100,6 +101,7 @@ EDGE_ENDS: dict[str, list[tuple[str, str]]] = {
 
 # How a link is known, in words, where its rule's name does not say so plainly.
 RULE_WORDS = {
+    "scope": "covers it",
     "git": "git log",
     "git-blame": "git blame",
     "parent-chain": "drove an edit",

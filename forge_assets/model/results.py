@@ -260,6 +260,7 @@ class Briefing(Result, kw_only=True):
     recurring_failures: list[Values]
     left_out: int
     truncated: bool
+    note: str | None = None
 
 
 class Schema(Result):

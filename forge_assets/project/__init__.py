@@ -12,6 +12,7 @@ from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
+    Briefing,
     CommitPlan,
     Digest,
     Export,
@@ -205,6 +206,41 @@ class Project(Part):
             lambda graph: why(graph, self._workspace, inner, line, positive(limit), rules_for),
             self._time(as_of),
         )
+
+    def briefing(
+        self,
+        task: str = "",
+        files: Iterable[str] = (),
+        max_characters: int = 6000,
+        *,
+        as_of: Time = None,
+    ) -> Briefing:
+        """The rules that apply to a task and its files, nearest first, and then open trouble."""
+        from forge_assets.knowledge.rules import no_knowledge
+        from forge_assets.project.briefing import applying_rules, briefing
+        from forge_assets.queries.paths import project_path
+
+        paths, task = (
+            [project_path(self.root, path) for path in files][:50],
+            printable(task).strip(),
+        )
+        with self._service.pinned():
+            stories = []
+            for path in paths:
+                try:
+                    stories.append(self.why(path, limit=20, as_of=as_of))
+                except UsageError as error:
+                    self._service.warn(f"{error} If the task creates it, that is expected.")
+            paths = [*{*paths, *(story.path for story in stories)}]
+            asked = self.knowledge._against(task, as_of) if task else {}
+            rules, note = self._service.read(
+                lambda graph: (applying_rules(graph, paths, asked), no_knowledge(graph)),
+                self._past(as_of),
+            )
+            findings = self.patterns(as_of=as_of).patterns
+        result = briefing(rules, stories, findings, positive(max_characters))
+        result.note = note or (None if rules else "No rule in force applies to that.")
+        return result
 
     def commit_plan(
         self,

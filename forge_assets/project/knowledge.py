@@ -14,12 +14,13 @@ from forge_assets.knowledge.entities import duplicate_entities
 from forge_assets.knowledge.index import Hit, Index
 from forge_assets.knowledge.names import resolve
 from forge_assets.knowledge.recording import write_record
+from forge_assets.knowledge.rules import no_knowledge
 from forge_assets.knowledge.sources.recorded import field_names, known_spelling, load_yaml
 from forge_assets.knowledge.sources.rows import KnowledgeFile, Pair, RecordedEdge
 from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.edges import KNOWLEDGE_TYPES
 from forge_assets.model.errors import ForgeAssetsError, UsageError
-from forge_assets.model.results import Recorded, Rows
+from forge_assets.model.results import Recorded, Rows, Values
 from forge_assets.model.text import printable
 from forge_assets.model.times import now
 from forge_assets.project.base import Part, Time, positive
@@ -36,7 +37,7 @@ _DISMISSED = """
 SELECT 1 FROM dismissals WHERE first = $a AND second = $b
     AND NOT EXISTS (FROM edges WHERE type = 'contradicts' AND src IN ($a, $b) AND dst IN ($a, $b))
 """
-_NOTHING = "No knowledge fits. It comes from ADR folders, plans and `knowledge record`."
+_NOTHING = "No knowledge fits."
 
 
 class _Candidate(msgspec.Struct, forbid_unknown_fields=True):
@@ -91,16 +92,22 @@ class Knowledge(Part):
             else:
                 rows += [row | {"project": name} for row in found.rows]
         rows.sort(key=lambda row: -float(row["score"]))
-        return _rows(rows[:limit], result.note if result.rows else None)
+        return _rows(rows[:limit], result.note if result.rows or not rows else None)
 
     def similar(self, text: str, *, limit: int = 10, as_of: Time = None) -> Rows:
         """The decisions closest in meaning to a text."""
         return self.ask(text, type="Decision", limit=limit, as_of=as_of)
 
     def check(self, text: str, *, limit: int = 10, as_of: Time = None) -> Rows:
-        """Statements in force that a proposal may break: a `conflict`, or one to `review`."""
-        result = self._searched(lambda index: index.check(_asked(text), positive(limit)), as_of)
-        return result if result.rows else _rows([], "Nothing in force is near that.")
+        """The rules in force that are nearest to a proposal, for the caller to `review`.
+
+        The verdict is `conflict` only for a number past a limit, or what is forbidden by name.
+        """
+        return self._searched(
+            lambda index: index.check(_asked(text), positive(limit)),
+            as_of,
+            "No rule in force is near that.",
+        )
 
     def contradictions(self, *, limit: int = 100, as_of: Time = None) -> Rows:
         """Stored `contradicts` and `violates` edges, then suspected pairs. `kind` says which."""
@@ -156,7 +163,7 @@ class Knowledge(Part):
         close = [row["id"] for row in near if row["score"] >= near[0]["score"] / 2]
         members = {row["id"]: row for decision in close for row in self.chain(decision).rows}
         rows = sorted(members.values(), key=lambda row: str(row["date"]))
-        return _rows(rows, None if rows else _NOTHING, limit)
+        return _rows(rows, None if rows else self._service.read(no_knowledge) or _NOTHING, limit)
 
     def alternatives(self, decision: str) -> Rows:
         """The options that a decision turned down."""
@@ -165,8 +172,13 @@ class Knowledge(Part):
 
     def learnings(self, area: str = "", *, limit: int = 20) -> Rows:
         """The lessons from bugs whose id, title or files hold a text."""
-        rows = self._service.read(lambda graph: relations.learnings(graph, printable(area)))
-        return _rows(rows, None if rows else "No lesson is linked to such a bug.", positive(limit))
+
+        def find(graph: Graph) -> Rows:
+            rows = relations.learnings(graph, printable(area))
+            note = None if rows else "No lesson is linked to such a bug."
+            return _rows(rows, note, positive(limit))
+
+        return self._read(find, None)
 
     def begin(self, summary: str = "") -> Consolidation:
         """Start staging knowledge to record."""
@@ -205,21 +217,43 @@ class Knowledge(Part):
         file = self._write(KnowledgeFile("", now(), "Merge entities", merges=merges))
         return _rows(rows, f"Recorded in {file}." if file else "Nothing was merged.")
 
+    def _against(self, task: str, as_of: Time) -> dict[str, Values]:
+        """How near each statement is to a task, and whether the task breaks it."""
+
+        def answer(graph: Graph) -> dict[str, Values]:
+            index = self._index(graph)
+            if index.note:
+                self._service.warn(index.note)
+            scores = zip(index.nodes, index.relevance(task).tolist(), strict=True)
+            found: dict[str, Values] = {node["id"]: {"score": score} for node, score in scores}
+            for row in (row for row in index.check(task, 10) if row["reason"]):
+                found[row["id"]] |= {"verdict": row["verdict"], "reason": row["reason"]}
+            return found
+
+        return self._service.read(answer, self._past(as_of))
+
     def _write(self, record: KnowledgeFile) -> str | None:
         if file := write_record(self._workspace.root, record):
             self._service.refresh_if_stale(patiently=True)
         return file
 
     def _read(self, answer: Callable[[Graph], Rows], as_of: Time) -> Rows:
-        return self._service.read(answer, self._past(as_of))
+        def explained(graph: Graph) -> Rows:
+            result = answer(graph)
+            result.note = result.note if result.rows else no_knowledge(graph) or result.note
+            return result
 
-    def _searched(self, find: Callable[[Index], Sequence[Hit]], as_of: Time) -> Rows:
+        return self._service.read(explained, self._past(as_of))
+
+    def _searched(
+        self, find: Callable[[Index], Sequence[Hit]], as_of: Time, why_empty: str = _NOTHING
+    ) -> Rows:
         def answer(graph: Graph) -> Rows:
             index = self._index(graph)
             rows = find(index)
             if index.note:
                 self._service.warn(index.note)
-            return _rows(rows, index.note if rows else _NOTHING)
+            return _rows(rows, index.note if rows else why_empty)
 
         return self._read(answer, as_of)
 
@@ -232,7 +266,17 @@ class Knowledge(Part):
 
 
 def _rows(rows: Sequence[Mapping[str, object]], note: str | None, limit: int | None = None) -> Rows:
-    columns = list(rows[0]) if rows else ["id", "type", "title", "status", "source"]
+    columns = (
+        list(rows[0])
+        if rows
+        else [
+            "id",
+            "type",
+            "title",
+            "status",
+            "source",
+        ]
+    )
     shown = [dict(row) for row in rows[:limit]]
     return Rows(columns=columns, rows=shown, truncated=len(shown) < len(rows), note=note)
 

@@ -1,0 +1,63 @@
+"""`briefing`."""
+
+from collections.abc import Iterator
+
+import click
+
+from forge_assets.cli.knowledge_text import place
+from forge_assets.cli.options import reading
+from forge_assets.cli.output import emit, styled
+from forge_assets.cli.parsing import Whole
+from forge_assets.model.results import Briefing, Values
+from forge_assets.project import Project
+
+_HEADINGS = {
+    "constraints": "Rules",
+    "decisions": "Decisions",
+    "open_bugs": "Open bugs",
+    "recurring_failures": "What keeps going wrong",
+}
+
+
+@click.command()
+@click.argument("task", default="", help="What is to be done.")
+@click.argument("more_files", nargs=-1, metavar="[PATH]...", help="More files.")
+@click.option("--files", multiple=True, metavar="PATH", help="The files that it will touch.")
+@click.option(
+    "--max-characters", type=Whole(500), default=6000, metavar="N", help="Its size, as JSON."
+)
+@reading
+def briefing(
+    task: str,
+    more_files: tuple[str, ...],
+    files: tuple[str, ...],
+    max_characters: int,
+    project: Project,
+    form: str,
+    as_of: str | None,
+) -> None:
+    """Give the rules that apply to a task and its files, and then open trouble."""
+    result = project.briefing(task, [*files, *more_files], max_characters, as_of=as_of)
+    emit(result, form, _briefing_text)
+
+
+def _briefing_text(result: Briefing) -> Iterator[str]:
+    """An agent reads this, so a rule is one line however long it is."""
+    for part, heading in _HEADINGS.items():
+        items = getattr(result, part)
+        yield from [styled(heading, bold=True), *map(_item, items), ""] if items else ()
+    if result.left_out:
+        yield f"{result.left_out} more did not fit. Raise --max-characters to see them."
+    if result.note:
+        yield result.note
+
+
+def _item(item: Values) -> str:
+    said = f"CONFLICT: {item['title']} {item['reason']}" if "reason" in item else item["title"]
+    more = item.get("suggestedAction") or item.get("body")
+    about = [place(item) if "source" in item else item.get("status")]
+    about += [f"for {', '.join(item['scope'])}"] if "scope" in item else []
+    where = f" ({', '.join(filter(None, about))})" if any(about) else ""
+    return styled(f"- {said}{f' → {more}' if more and more != item['title'] else ''}") + styled(
+        where, dim=True
+    )

@@ -1,0 +1,151 @@
+"""The commands, paths and names in a sentence, and whether it requires or forbids them."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from forge_assets.knowledge.tables import Stance, SubjectKind
+from forge_assets.knowledge.technologies import technologies
+
+_RUNNERS = frozenset(
+    "git gh make just task mise npm pnpm yarn bun npx node deno uv uvx pip poetry python python3 "
+    "pytest ruff mypy tox go gofmt cargo bundle rake rails mvn gradle dotnet mix composer docker "
+    "kubectl terraform rm sudo curl tsc eslint prettier bash sh".split()
+)
+_SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell")
+_CODE = r"`[^`]{1,200}`"
+_WORD = r"[\w@.*/-]*[\w*/]"
+_ITEM = rf"(?:{_CODE}|{_WORD})"
+_LIST = rf"{_ITEM}(?: v\d\S*)?(?:(?:, (?:or |and )?| or | and |/){_ITEM})*"
+_ACT = (
+    r"(?:\w+ly )?(?:use|using|run|call|import|install|add|introduce|edit|modify|change|touch|commit"
+    r"|delete)(?: or \w+)?(?: (?:the|any|anything|files?|code|under|in|inside|from|bare))*"
+)
+_NO = r"\b(?:never|do not|don[’']t|must not|may not|forbidden|prohibited)"
+_BANS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"{_NO}(?: [^:`.]{{0,30}})?:? {_ACT}:? (?P<what>{_LIST})",
+        rf"(?:{_NO}(?: do)?:?|(?:^|[.;:] )no) (?P<what>{_CODE}(?:(?:, (?:or )?| or ){_CODE})*)",
+        rf"\buse {_ITEM}[^.;]{{0,40}}?(?:,? (?:and )?\(?(?:not|never)| instead of| rather than) (?P<what>{_LIST})",
+        rf"(?:^|[.;,] |files (?:under|in) )(?P<what>{_LIST}) (?:is|are|must|may) "
+        r"(?:forbidden|banned|prohibited|not (?:allowed|permitted)|(?:not|never) be (?:used|run|edited|changed|modified))",
+        rf"\bnothing (?:in|under) (?P<what>{_LIST}) (?:may|should) be (?:edited|changed|modified)",
+    )
+]
+_BARE_COMMAND = re.compile(
+    rf"(?i)\b(run|use) ((?:{'|'.join(_RUNNERS)}) [a-z][\w:-]*(?: --?[\w-]+)*)"
+)
+_ENDS_COMMAND = (
+    "for",
+    "in",
+    "to",
+    "or",
+    "and",
+    "before",
+    "on",
+    "when",
+    "instead",
+    "not",
+    "with",
+    "as",
+)
+_ANY_NO = re.compile(rf"{_NO}|\b(?:not|no|avoid|instead of|rather than|without|skip)\b", re.I)
+_RUNS = re.compile(r"(?i)\b(?:run|execute|invoke|call|use|pass)\b|: $")
+_OPTIONAL = re.compile(r"(?i)\b(?:can|may|optional\w*|consider|if needed|e\.g\.|for example)\b")
+_OCCASION = re.compile(
+    r"(?i)\b(?:before|after|when(?:ever)?|if|unless)\b(?:[^,.;:()`]|`[^`]*`){3,80}"
+)
+_REASON = re.compile(r"(?i)[;:(—–]|[.!?](?:\s|$)| - |,? (?:because|since|as it|it |they |use )")
+_FILE = re.compile(
+    r"[\w.*-]*\.(?:[a-z]{1,2}|json|ya?ml|toml|lock|tsx|jsx|mdc|txt|env|cfg|ini|html|css)"
+)
+_PATH = re.compile(r"[\w.~@*-]+(?:/[\w.@*\[\]-]*)+")
+
+
+class Mentioned(NamedTuple):
+    stance: Stance
+    kind: SubjectKind
+    subject: str
+    condition: str | None
+
+
+@lru_cache(maxsize=8192)
+def mentions_in(text: str) -> tuple[Mentioned, ...]:
+    text = _BARE_COMMAND.sub(_quoted, text[:2000])
+    found = {mention.subject: mention for mention in _banned(text)}
+    for span in re.finditer(_CODE, text):
+        subject = span[0].strip("` ")
+        sentence = re.split(r"(?<=[.!?;]) (?=\w)| [—–] ", text[: span.start()])[-1]
+        rest = re.split(r"[.!?;](?: |$)", text[span.end() :])[0]
+        before = re.sub(_CODE + r"(?:, | and | && )?", "", sentence)
+        own = before.rpartition(": ")[2] or before[-2:]
+        occasion = _OCCASION.search(f"{sentence}`{subject}`{rest}")
+        is_the_occasion = occasion is not None and subject in occasion[0]
+        is_asked = _RUNS.search(own) and not (_ANY_NO.search(own) or _OPTIONAL.search(before))
+        is_required = (
+            is_asked and not is_the_occasion and (own != ": " or kind_of(subject) == "command")
+        )
+        condition = occasion[0].strip() if occasion and is_required else None
+        stance: Stance = "requires" if is_required else "names"
+        found.setdefault(subject, Mentioned(stance, kind_of(subject), subject, condition))
+    return tuple(found.values())
+
+
+def _quoted(found: re.Match[str]) -> str:
+    """`Never run git push --force` names a command, though it has no backticks."""
+    is_quoted = found.string.count("`", 0, found.start()) % 2
+    is_prose = found[2].split()[1].lower() in _ENDS_COMMAND
+    return found[0] if is_quoted or is_prose else f"{found[1]} `{found[2]}`"
+
+
+def _banned(text: str) -> Iterator[Mentioned]:
+    """Only the direct objects of a ban. What stands after them limits it."""
+    for ban in (ban for pattern in _BANS for ban in pattern.finditer(text)):
+        limits = [_REASON.split(text[ban.end() :])[0], *re.findall(r"(?i)exceptions?: .*", text)]
+        if opening := re.search(
+            r"(?i)(?:^|[.:] )((?:in|for|when|if) [^,.]+), *$", text[: ban.start()]
+        ):
+            limits.insert(0, opening[1])
+        condition = " ".join(limits).strip(" ,)") or None
+        for item in re.findall(_ITEM, ban["what"]):
+            subject = item.strip("` ")
+            is_name = re.search(r"\w[./]\w|/$|^\.\w", item) or item.lower() in _RUNNERS
+            if (
+                item[0] == "`"
+                or is_name
+                or item.lower() in technologies()
+                or _is_package(item, text)
+            ):
+                yield Mentioned("forbids", kind_of(subject), subject, condition)
+
+
+def _is_package(word: str, text: str) -> bool:
+    """A hyphen alone is no sign, as in `use third-party code`, unless a version or the end follows."""
+    return "-" in word and bool(re.search(rf"{re.escape(word)}(?: v\d| for |[.;,]|$)", text))
+
+
+def kind_of(subject: str) -> SubjectKind:
+    first, _, rest = subject.partition(" ")
+    if first in _RUNNERS and (rest or first not in ("go", "node", "python")):
+        return "command"
+    if rest:
+        is_program = re.fullmatch(r"[a-z./][\w./-]*", first) and re.fullmatch(
+            r"[\w -./:=<>&|@]+", rest
+        )
+        return "command" if is_program and not re.search(r"[()]|=\s", rest) else "name"
+    is_library = subject.lower() in technologies() or subject.startswith("@")
+    return (
+        "path"
+        if (_PATH.fullmatch(subject) or _FILE.fullmatch(subject)) and not is_library
+        else "name"
+    )
+
+
+def shell_commands(code: str, language: str) -> list[tuple[int, str]]:
+    """The commands of a fenced block, each after the number of its line there."""
+    lines = [re.sub(r"^\$ |(?:^|\s+)#.*", "", line.strip()) for line in code.split("\n")]
+    is_shell = language in _SHELLS or (not language and lines[0].partition(" ")[0] in _RUNNERS)
+    commands = [(number, line) for number, line in enumerate(lines) if re.match(r"[\w.]", line)]
+    return commands if is_shell else []

@@ -1,0 +1,125 @@
+"""Finds the instruction files, the specs and the ordinary docs, and reads each in its own way."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+from forge_assets.engine.source import BadRecordError, Source, SourceFile
+from forge_assets.knowledge.sources.documents import document, documents
+from forge_assets.knowledge.sources.instruction_files import (
+    CONSTITUTION,
+    home_of,
+    imports_of,
+    scope_of,
+)
+from forge_assets.knowledge.sources.passages import Document, Passage
+from forge_assets.knowledge.tables import Origin
+from forge_assets.model.masking import mask_name
+from forge_assets.model.paths import resolved
+from forge_assets.store.workspace import Workspace
+
+MAX_BYTES, MAX_HOPS = 1_000_000, 5
+_SPEC = re.compile(
+    r"(?:^|/)(?:specs/\d+-[^/]+/(?:spec|plan|research)|\.kiro/specs/[^/]+/(?:requirements|design)"
+    r"|openspec/(?P<change>changes/(?!archive/)[^/]+/)?(?:specs/.+/spec|design))\.md$",
+    re.I,
+)
+_SECTION = re.compile(
+    r"\b(?:decisions?|constraints?|invariants|non-negotiables|principles)\b", re.I
+)
+_HAS_SECTION = re.compile(rf"^#.*{_SECTION.pattern}", re.M | re.I)
+
+
+def _find(workspace: Workspace) -> Iterator[SourceFile]:
+    paths = documents(workspace)
+    scopes = _instruction_scopes(workspace, paths)
+    for path in dict.fromkeys([*scopes, *paths]):
+        if path in scopes:
+            file = document(workspace, path, partial(_read_instructions, scopes[path]))
+            file.fingerprint += repr(scopes[path])
+            yield file
+        elif path.lower().endswith((".md", ".mdx")) and home_of(path) is None:
+            yield document(workspace, path, _read_spec if _SPEC.search(path) else _read_doc)
+
+
+def _instruction_scopes(workspace: Workspace, paths: list[str]) -> dict[str, list[str]]:
+    """An imported file covers what its importers do. A link stands for its target."""
+    overridden = {
+        p.lower().replace(".override.md", ".md") for p in paths if ".override." in p.lower()
+    }
+    own = [path for path in paths if home_of(path) is not None and path.lower() not in overridden]
+    scopes: dict[str, list[str]] = {}
+    for start in own:
+        scope, seen, waiting = None, set(), [(start, 0)]
+        for named, hops in waiting:
+            target = resolved(workspace.root / named)
+            is_inside = target.is_relative_to(workspace.root)
+            path = target.relative_to(workspace.root).as_posix() if is_inside else named
+            if path in seen or (hops and not (is_inside and target.is_file())):
+                continue
+            seen.add(path)
+            text = ""
+            with suppress(OSError, BadRecordError):  # reading it will say what is wrong
+                text = document(workspace, path, _read_doc).text(MAX_BYTES)
+            scope = scope_of(start, text) if scope is None else scope
+            scopes[path] = list(dict.fromkeys([*scopes.get(path, []), *scope]))
+            waiting += [(other, hops + 1) for other in imports_of(path, text) if hops < MAX_HOPS]
+    return scopes
+
+
+def rules_and_notes(path: str, text: str) -> list[Passage]:
+    from forge_assets.knowledge.sources.instructions import read_instructions
+
+    return read_instructions(text, is_constitution=path.lower().endswith(CONSTITUTION))
+
+
+def _read_instructions(scope: list[str], file: SourceFile) -> list[Document]:
+    found = _document(file, "instructions", rules_and_notes(file.name, file.prose(MAX_BYTES)))
+    found.scope = [*map(mask_name, scope)]
+    return [found]
+
+
+def _read_spec(file: SourceFile) -> list[Document]:
+    from forge_assets.knowledge.sources.specs import read_spec
+
+    text = file.prose(MAX_BYTES)
+    passages = [*read_spec(text)]
+    stated = {passage.line for passage in passages}
+    found = _document(file, "spec", [*passages, *(n for n in _notes(text) if n.line not in stated)])
+    is_change = (place := _SPEC.search(file.name)) and place["change"]
+    found.status = "proposed" if is_change else found.status
+    return [found]
+
+
+def _read_doc(file: SourceFile) -> list[Document]:
+    with suppress(OSError, BadRecordError):  # most docs hold nothing for us, so none is a reject
+        return [_document(file, "doc", found)] if (found := _notes(file.prose(MAX_BYTES))) else []
+    return []
+
+
+def _notes(text: str) -> list[Passage]:
+    """The sections that are headed as decisions or constraints."""
+    if not _HAS_SECTION.search(text):
+        return []
+    from forge_assets.knowledge.sources.instructions import notes
+    from forge_assets.knowledge.sources.outline import outline
+
+    pieces = [piece for piece in outline(text) if piece.form not in ("heading", "fence")]
+    return [*notes(p for p in pieces if _SECTION.search(" ".join(p.headings)))]
+
+
+def _document(file: SourceFile, origin: Origin, passages: list[Passage]) -> Document:
+    modified_at = datetime.fromtimestamp(int(file.path.stat().st_mtime), UTC)
+    return Document(file.name, origin, passages, modified_at, [])
+
+
+SOURCE = Source(
+    "documents",
+    "Agents' instruction files, specs, and the decisions and constraints in ordinary docs.",
+    (Document,),
+    _find,
+    __name__,
+    mirrored=True,
+)

@@ -1,0 +1,69 @@
+"""When each rule came and went, from the versions of the instruction files in git."""
+
+from datetime import datetime
+from pathlib import Path
+
+from forge_assets.code.git_log import FileChange
+from forge_assets.code.history import History
+from forge_assets.engine.step import Rows, step
+from forge_assets.knowledge.sources.instruction_files import home_of, scope_of
+from forge_assets.knowledge.sources.passages import Document, Passage
+from forge_assets.knowledge.sources.writings import MAX_BYTES, rules_and_notes
+from forge_assets.model.table import Row
+from forge_assets.model.text import decode
+from forge_assets.store.git import read_blobs
+
+
+class RuleChange(Row):
+    """The rules that one commit added to one file, and the keys of those that it took out."""
+
+    table = "rule_changes"
+    sha: str
+    path: str
+    at: datetime
+    scope: list[str]
+    added: list[Passage]
+    removed: list[str]
+
+
+@step(writes=(RuleChange,), group="ingest")
+def rule_changes(
+    history: History, documents: list[Document], known: list[RuleChange], root: Path
+) -> Rows:
+    current = {document.source for document in documents if document.origin == "instructions"}
+
+    def holds_rules(path: str) -> bool:
+        return (path in current or home_of(path) is not None) and "\n" not in path
+
+    changes = {
+        (commit.sha, change.path): change
+        for commit in history.commits
+        for change in commit.changes
+        if holds_rules(change.path) or holds_rules(change.old_path or "")
+    }
+    found = {(row.sha, row.path): row for row in known}
+    sides = {key: _blobs(key[0], change) for key, change in changes.items() if key not in found}
+    texts = dict(read_blobs(root, [blob for pair in sides.values() for blob in pair], MAX_BYTES))
+    parsed: dict[bytes, dict[str, Passage]] = {b"": {}}
+
+    def rules(blob: str, path: str) -> dict[str, Passage]:
+        content = texts.get(blob, b"") if holds_rules(path) else b""
+        if content not in parsed:
+            passages = rules_and_notes(path, decode(content))
+            parsed[content] = {p.key: p for p in passages if p.type == "Constraint"}
+        return parsed[content]
+
+    for (sha, path), (before, after) in sides.items():
+        change, at = changes[sha, path], history.by_sha[sha].authored_at
+        old, new = rules(before, change.old_path or path), rules(after, path)
+        if after in texts or change.status == "D":  # a partial clone may lack it for now
+            scope = scope_of(path, decode(texts.get(after, b"")))
+            added = [rule for key, rule in new.items() if key not in old]
+            found[sha, path] = RuleChange(
+                sha, path, at, scope, added, sorted(old.keys() - new.keys())
+            )
+    return [found[key] for key in changes if key in found]
+
+
+def _blobs(sha: str, change: FileChange) -> tuple[str, str]:
+    return f"{sha}^:./{change.old_path or change.path}", f"{sha}:./{change.path}"

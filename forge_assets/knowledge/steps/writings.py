@@ -1,0 +1,109 @@
+"""Rules, requirements and notes from the project's documents. Each rule is one node."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
+
+from forge_assets.code.files import FileNames
+from forge_assets.delivery.steps.plans import CurrentPlan
+from forge_assets.engine.step import Rows, step
+from forge_assets.knowledge.sources.passages import Document, Passage
+from forge_assets.knowledge.sources.rows import Adr
+from forge_assets.knowledge.steps.drafts import Draft, draft
+from forge_assets.knowledge.steps.rule_history import RuleChange
+from forge_assets.knowledge.tables import Directive, Origin
+
+
+@dataclass
+class _Life:
+    """A rule's latest stretch in any of the files."""
+
+    passage: Passage
+    change: RuleChange
+    since: datetime
+    files: set[str] = field(default_factory=set)
+    until: datetime | None = None
+
+
+@step(publishes=(Directive,), adds=(Draft,))
+def instruction_rules(
+    documents: list[Document], changes: list[RuleChange], names: FileNames
+) -> Rows:
+    lives, nodes = _lives(changes, names), dict[str, tuple[Draft, Passage]]()
+    newest = max((change.at for change in changes), default=None)
+    files = [document for document in documents if document.origin == "instructions"]
+    for file in sorted(files, key=_citing_order):
+        for passage in file.passages:
+            if passage.key not in nodes:
+                life, at = lives.get(passage.key), names.first_seen_at(file.source)
+                if passage.type == "Constraint" and names.files:
+                    at = life.since if life else file.modified_at
+                key = f"{'rule' if passage.type == 'Constraint' else 'note'}-{passage.key}"
+                nodes[passage.key] = _node(passage, key, at, file.source, "instructions"), passage
+            node = nodes[passage.key][0]
+            node.scope = list(dict.fromkeys([*(node.scope or ()), *file.scope]))
+    for key, life in lives.items():
+        if key not in nodes:
+            node = _node(life.passage, f"rule-{key}", life.since, life.change.path, "instructions")
+            node.scope, node.ending, node.ended_at = (
+                life.change.scope,
+                "ended",
+                life.until or newest,
+            )
+            nodes[key] = node, life.passage
+    for node, passage in nodes.values():
+        yield node
+        for position, said in enumerate(passage.mentions):
+            what = (said.stance, said.kind, said.subject, said.condition)
+            yield Directive(node.id, position, said.line, *what)
+
+
+def _citing_order(file: Document) -> tuple[int, int, str]:
+    """Of twins, cite the one nearest the root, and there the one that says most."""
+    return file.source.count("/"), -len(file.passages), file.source
+
+
+def _lives(changes: list[RuleChange], names: FileNames) -> dict[str, _Life]:
+    lives: dict[str, _Life] = {}
+    for _, group in groupby(sorted(changes, key=attrgetter("at")), attrgetter("sha")):
+        commit = [(names.known(change.path) or change.path, change) for change in group]
+        for path, change in commit:  # first, so that a rule that moves between files lives on
+            for passage in change.added:
+                life = lives.get(key := passage.key)
+                if life is None or not life.files:
+                    life = lives[key] = _Life(passage, change, change.at)
+                life.files.add(path)
+        for path, change in commit:
+            for life in filter(None, map(lives.get, change.removed)):
+                life.files.discard(path)
+                life.until = None if life.files else change.at
+    return lives
+
+
+@step(adds=(Draft,))
+def document_statements(
+    documents: list[Document], adrs: list[Adr], plans: list[CurrentPlan], names: FileNames
+) -> Rows:
+    """What specs say, and the notes from docs that no other reader has."""
+    taken = {adr.source for adr in adrs} | {plan.path for plan in plans if plan.statements}
+    for file in documents:
+        if file.origin == "spec" or (file.origin == "doc" and file.source not in taken):
+            at = names.first_seen_at(file.source)
+            for passage in file.passages:
+                node = _node(passage, f"{file.source}#{passage.key}", at, file.source, file.origin)
+                node.status = file.status
+                yield node
+
+
+def _node(passage: Passage, key: str, at: datetime | None, source: str, origin: Origin) -> Draft:
+    node = draft(passage.type, key, passage.text, at, source, origin)
+    node.line, node.heading, node.rationale = (
+        passage.line,
+        passage.heading or None,
+        passage.rationale,
+    )
+    node.name = f"{source}:{passage.line}"
+    if passage.type == "Note" and passage.heading:
+        node.title = passage.heading
+    return node

@@ -1,0 +1,106 @@
+"""What to know before a task: the rules that apply, nearest first, and then open trouble."""
+
+import msgspec
+
+from forge_assets.code.tables import File
+from forge_assets.knowledge.rules import nearness
+from forge_assets.knowledge.sources.instruction_files import EVERYTHING
+from forge_assets.model.paths import covers
+from forge_assets.model.results import Briefing, Finding, Values, Why
+from forge_assets.model.text import one_line
+from forge_assets.queries.why import NOT_OPEN
+from forge_assets.store.reader import Graph
+
+RELEVANT, ENOUGH = 0.3, 12
+"""A rule that is this close to the task always shows. Others only fill up to that many."""
+_IN_FORCE = """
+SELECT id, type, title, body, source, line, heading, scope, paths,
+    id IN (
+        SELECT node_id FROM directives
+        WHERE stance = 'requires' AND regexp_matches(condition, '(?i)commit|push|finish')
+    ) AS is_gate,
+    id IN (SELECT node_id FROM directives WHERE stance <> 'names')
+        OR regexp_matches(body, '(?i)\\b(never|must|always|do not|don.t)\\b') AS is_firm
+FROM knowledge
+WHERE status = 'accepted' AND type IN ('Decision', 'Constraint', 'Requirement', 'Assumption', 'Learning')
+ORDER BY source, line, id
+"""
+
+
+def applying_rules(graph: Graph, paths: list[str], asked: dict[str, Values]) -> list[Values]:
+    """`asked` has the score of each statement against the task, and any conflict with it."""
+    linked = {
+        row["src"]
+        for row in graph.rows(
+            "SELECT src FROM edges WHERE type = 'mentions' AND list_contains($ids, dst)",
+            ids=[*map(File.id_of, paths)],
+        )
+    }
+    ranked = []
+    for rule in graph.rows(_IN_FORCE):
+        rule |= asked.get(rule["id"], {"score": 0})
+        is_named = rule["id"] in linked or any(covers(e, p) for e in rule["paths"] for p in paths)
+        nears = [near for path in paths if (near := nearness(rule["scope"], path)) is not None]
+        is_general = EVERYTHING in (rule["scope"] or ())
+        is_elsewhere = bool(paths and rule["scope"] and not nears)
+        is_close = rule["score"] >= RELEVANT and not is_elsewhere
+        is_due = is_close or is_named or any(nears) or (is_general and rule["is_gate"])
+        if rule.get("reason") or is_due or is_general:
+            place = 0.3 * is_named + min(0.3 * max(nears, default=0), 0.9)
+            weight = rule["score"] + place + 0.1 * rule["is_gate"] + 0.05 * rule["is_firm"]
+            ranked.append((not rule.get("reason"), not is_due, -weight, rule))
+    ranked.sort(key=lambda entry: entry[:3])
+    due = sum(not (no_conflict and is_filler) for no_conflict, is_filler, *_ in ranked)
+    return [entry[3] for entry in ranked[: max(due, ENOUGH)]]
+
+
+def briefing(
+    rules: list[Values], stories: list[Why], findings: list[Finding], max_characters: int
+) -> Briefing:
+    bugs = [bug for story in stories for bug in story.bugs if bug["status"] not in NOT_OPEN]
+    ours = {File.id_of(story.path) for story in stories}
+    ours |= {failed["id"] for story in stories for failed in story.failed_slices}
+    met = [f for f in findings if ours & set(f.nodes) or "recurrence" in f.detector]
+    lists = {
+        "constraints": [_rule(rule) for rule in rules if rule["type"] != "Decision"],
+        "decisions": [_rule(rule, "body") for rule in rules if rule["type"] == "Decision"],
+        "open_bugs": [_brief(bug, "status") for bug in bugs],
+        "recurring_failures": [_brief(f.to_dict(), "suggestedAction") for f in met],
+    }
+    return _within(max_characters, lists)
+
+
+def _rule(rule: Values, *keys: str) -> Values:
+    """A rule from a file is given in its own words, and under its heading if it is terse."""
+    brief = _brief(rule, "source", "verdict", "reason", *(() if rule["line"] else keys))
+    if rule["line"]:
+        topic = (rule["heading"] or "").rpartition(" › ")[2]
+        is_terse = topic and len(rule["body"].split()) <= 5 and topic not in rule["body"]
+        words = f"{topic}: {rule['body']}" if is_terse else rule["body"]
+        brief |= {"title": one_line(words, 500), "line": rule["line"]}
+    if rule["scope"] and EVERYTHING not in rule["scope"]:
+        brief["scope"] = rule["scope"]
+    return brief
+
+
+def _brief(row: Values, *keys: str) -> Values:
+    return {"id": row["id"]} | {
+        key: one_line(row[key], 300) for key in ("title", *keys) if row.get(key)
+    }
+
+
+def _within(budget: int, lists: dict[str, list[Values]]) -> Briefing:
+    """Take from each list in turn, so that none crowds out the others."""
+    kept: dict[str, list[Values]] = {name: [] for name in lists}
+    turns = [(rank, name, item) for name, items in lists.items() for rank, item in enumerate(items)]
+    seen, left_out, room = set(), 0, budget - 200
+    for _, name, item in sorted(turns, key=lambda turn: turn[0]):
+        if item["title"] not in seen:
+            seen.add(item["title"])
+            size = len(msgspec.json.encode(item)) + 1
+            if size <= room:
+                kept[name].append(item)
+                room -= size
+            else:
+                left_out += 1
+    return Briefing(**kept, note=None, left_out=left_out, truncated=bool(left_out))
