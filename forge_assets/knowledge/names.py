@@ -2,6 +2,7 @@
 
 import re
 
+from forge_assets.knowledge.sources.adr_words import record_number
 from forge_assets.knowledge.tables import entity_id
 from forge_assets.knowledge.technologies import technologies
 from forge_assets.model.errors import UsageError, unknown_name
@@ -58,9 +59,8 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
         table = tables_by_node_type(graph.tables)[node_type].table
         return _ids(graph, table, "starts_with(id, $start)", start=node_id(node_type, text.lower()))
     if node_type == "Decision" and (adr := re.fullmatch(r"(?i)(?:adr[-_ #]*)?0*(\d+)", text)):
-        pattern = rf"(?i)^(?:[a-z]+-)?(?:adr[-_]?)?0*{adr[1]}(?:\D|$)"
-        numbered = "type = 'Decision' AND origin = 'adr' AND regexp_matches(name, $pattern)"
-        return _ids(graph, "knowledge", numbered, pattern=pattern)
+        query = "SELECT id, name FROM knowledge WHERE type = 'Decision' AND origin = 'adr'"
+        return sorted(r["id"] for r in graph.rows(query) if str(record_number(r["name"])) == adr[1])
     if node_type == "Entity" and (known := technologies().get(text.lower())):
         return _ids(graph, "knowledge", "id = $id", id=entity_id(known.name))
     if node_type == "File":

@@ -1,4 +1,4 @@
-"""Reads an architecture decision record: adr-tools, MADR, log4brains or front matter."""
+"""Reads an architecture decision record: adr-tools, MADR, log4brains or the like."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,9 @@ from typing import Any
 from forge_assets.delivery.sources.statements import Statement, statement
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.knowledge.sources.adr_links import links_in
+from forge_assets.knowledge.sources.adr_markup import as_markdown
+from forge_assets.knowledge.sources.adr_shape import is_record, may_be_record
+from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
 from forge_assets.knowledge.sources.blocks import Block, parse_blocks
 from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
@@ -17,17 +20,22 @@ from forge_assets.model.masking import preview
 from forge_assets.model.times import parse_time
 
 TEXT_LIMIT = 4000
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
+_FRONT_MATTER = re.compile(r"\s*[-+]{3}[ \t]*\n(.*?)\n[-+.]{3}[ \t]*(?:\n|\Z)", re.S)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d(?![T\d])")
 _NUMBERING = re.compile(r"^(?:[A-Z]+-)?(?:ADR[-_ #]*\d+\s*[.:–—-]?|\d+\s*[.:–—-])\s*", re.I)
 _STATUS_WORDS = ("accepted", "proposed", "draft", "rejected", "deprecated", "superseded")
 _CHOSEN = re.compile(r"chosen option:?\s*(.*?)(?:(?:,|(?<!\s))\s+because\b(.*))?$", re.I | re.S)
-_DECISION = r"(?:the )?(?:decisions?(?! (?:drivers?|makers?))|proposal|solution|outcome)\b"
+_DECISION = (
+    rf"(?:the )?(?:decisions|{words('decision')}|proposal|solution|outcome)\b(?! driver| maker)"
+)
 _ASIDES = r"(?:positive |negative )?consequences|confirmation|validation"
 _OPTIONS = re.compile(r"(?:considered |other |rejected )?(?:options|alternatives)", re.I)
 _RELATIONS = {
     "supersedes": "supersedes",
     "supercedes": "supersedes",
     "supersededby": "superseded-by",
+    "replaces": "supersedes",
+    "replacedby": "superseded-by",
     "dependson": "depends-on",
     "amends": "amends",
 }
@@ -40,28 +48,35 @@ _LISTS = {
 
 def read_adr(file: SourceFile) -> Iterator[Adr]:
     text = file.prose(MAX_BYTES)
+    if not may_be_record(file, text):
+        return
     front = _FRONT_MATTER.match(text)
     matter = _front_matter(front[1]) if front else {}
-    heading, blocks = parse_blocks(text[front.end() if front else 0 :])
+    heading, blocks = _outline(text[front.end() if front else 0 :], file.path.suffix.lower())
+    name = record_name(file.name)
+    title = heading or next(iter(_values(matter.get("title"))), name)
     tagged = [tag for tag in _values(matter.get("tags")) if tag.lower() in _STATUS_WORDS]
-    status = next(iter(_values(matter.get("status")) + tagged), None) or _header(blocks, "status")
+    status = _field(matter, blocks, "status") or next(iter(tagged), None)
     chosen = [b for b in blocks if b.under(_DECISION) and not b.under(_ASIDES)]
-    if not (blocks and (status or chosen or re.search(r"\d", file.path.stem))):
-        return  # some other page that lives in the folder
-    context = [block for block in blocks if block.under("context|background|problem")]
+    if not (blocks and is_record(file, title, blocks, status, bool(chosen))):
+        return
+    context = [block for block in blocks if block.under(words("context"))]
     prose = [b for b in blocks if not b.is_heading and not b.under("status") and not _is_label(b)]
     in_context = set(context)
     decision = _joined(chosen or [block for block in prose if block not in in_context])
     choice = next(filter(None, (_CHOSEN.match(block.text) for block in chosen)), None)
     because = re.search(r"\bbecause\b(.*)", decision, re.S)
-    title = heading or next(iter(_values(matter.get("title"))), file.path.stem)
-    links = chain(_matter_links(matter), chain.from_iterable(map(links_in, blocks)))
+    number = record_number(name)
+    if number is None and _NUMBERING.match(title):
+        number = record_number(title)
+    links = chain(_matter_links(matter), (link for b in blocks for link in links_in(b, number)))
     parts = [*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, {*chosen})]
     yield Adr(
         file.name,
+        number=number,
         title=preview(_title(title), 300),
         status=status and preview(status, 300),
-        date=_date(file, next(iter(_values(matter.get("date"))), None) or _header(blocks, "date")),
+        date=_date(file, matter, blocks),
         decision=preview(decision, TEXT_LIMIT),
         rationale=preview(because[1], 1000) if because and choice else None,
         context=preview(_joined(context), TEXT_LIMIT) or None,
@@ -70,7 +85,23 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
     )
 
 
+def _outline(text: str, suffix: str) -> tuple[str | None, list[Block]]:
+    """Its title and its blocks, with no numbers or emoji before the headings."""
+    title, blocks = parse_blocks(as_markdown(text, suffix))
+    first = blocks[0].text if blocks and blocks[0].is_heading else ""
+    if (
+        title is None
+        and _NUMBERING.match(first)
+        and not re.search(r"(?i)\W(status|context)$", first)
+    ):
+        title = first
+    for block in blocks:
+        block.headings = [re.sub(r"^[\W\d]+", "", h) for h in block.headings if h != title]
+    return title, blocks
+
+
 def _front_matter(text: str) -> dict[str, Any]:
+    text = re.sub(r"(?m)^([\w-]+) *= *", r"\1: ", text)  # simple TOML is then YAML
     try:
         matter = load_yaml(text)
     except BadRecordError:  # most often a title with a colon in it
@@ -96,12 +127,18 @@ def _is_label(block: Block) -> bool:
     )
 
 
-def _header(blocks: list[Block], name: str) -> str | None:
-    """A value under its own heading, or after its label near the top."""
+def _field(matter: dict[str, Any], blocks: list[Block], group: str) -> str | None:
+    """A value in the front matter, under its own heading, or after its label near the top."""
+    name = words(group)
+    for key, value in matter.items():  # keys have lost their separators, so spaces do not count
+        if re.match(f"(?x){name}:", f"{key}:") and _values(value):
+            return _values(value)[0]
     if under := [block for block in blocks if block.under(rf"{name}\W*$")]:
         return _joined(under)
-    top = (b for b in blocks if not b.headings or b.under("meta|header|summary") or b.is_heading)
-    labelled = (re.search(rf"(?im)^{name} *: *(.+)", block.text) for block in top)
+    header = rf"meta|header|summary|{words('status')}"
+    top = (b for b in blocks if not b.headings or b.under(header) or b.is_heading)
+    label = re.compile(rf"(?im)(?:^[^\w\n]{{0,9}}| [|·] ){name} *[:：] *(.+)")
+    labelled = (label.search(block.text) for block in top)
     return next((found[1].strip() for found in labelled if found), None)
 
 
@@ -110,11 +147,18 @@ def _title(text: str) -> str:
     return title if " " in title else title.replace("-", " ").capitalize()
 
 
-def _date(file: SourceFile, written: str | None) -> datetime | None:
-    in_name = re.match(r"(\d{4})-?(\d\d)-?(\d\d)\b", file.path.stem)
+def _date(file: SourceFile, matter: dict[str, Any], blocks: list[Block]) -> datetime | None:
+    in_name = re.match(r"(\d{4})-?(\d\d)-?(\d\d)(?!\d)", record_name(file.name))
+    history = _joined([block for block in blocks if block.under(rf"{words('history')}\W*$")])
+    created, status, updated = (_field(matter, blocks, g) for g in ("created", "status", "updated"))
+    days = (min(_DAY.findall(text or ""), default="") for text in (history, status, updated))
+    text = (
+        _field(matter, blocks, "date")
+        or (created if re.search(r"\d{4}", created or "") else None)
+        or ("-".join(in_name.groups()) if in_name else next(filter(None, days), None))
+    )
     try:
-        text = written or ("-".join(in_name.groups()) if in_name else None)
-        exact = re.search(r"\d{4}-\d\d-\d\d(?![T\d])", text or "")
+        exact = _DAY.search(text or "")
         return parse_time(exact[0] if exact else text) if text else None
     except ValueError as error:
         file.notice(f"Its date {error}, so it is dated by its first commit.")
@@ -127,9 +171,11 @@ def _matter_links(matter: dict[str, Any]) -> Iterator[AdrLink]:
             yield from links_in(block)
     for key, relation in _RELATIONS.items():
         for value in _values(matter.get(key)):
+            partial = bool(re.search(rf"(?i)\b{words('partly')}\b|\(.*\bonly\b", value[:300]))
             for target in re.split(r",\s*", value):
                 if re.search(r"\d|\.md", target):
-                    yield AdrLink(relation, False, preview(target, 500), preview(target, 300))
+                    target = preview(target.partition(" (")[0], 500)
+                    yield AdrLink(relation, partial, target, target[:300])
 
 
 def _alternatives(blocks: list[Block], choice: str) -> Iterator[Statement]:

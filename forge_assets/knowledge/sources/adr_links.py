@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from forge_assets.knowledge.sources.adr_words import words
 from forge_assets.knowledge.sources.blocks import Block
 from forge_assets.knowledge.sources.rows import AdrLink
 from forge_assets.model.masking import preview
 
+# These stand in for a reference to another record, and to this one.
+_OTHER, _OWN = "\0", "\1"
 _VERB = re.compile(
-    r"(?P<superseded_by>super[sc]e+ded\b|(?:replaced|obsoleted) by)"
-    r"|(?P<supersedes>super[sc]e+d(?:es?|ing)\b|(?:replaces|obsoletes)(?=:? *(?:ADR\W*)?$))"
+    rf"(?P<superseded>\b{words('superseded')}(?![^\W_]))"
+    rf"|(?P<supersedes>\b{words('supersedes')}\b)"
     r"|(?P<depends_on>depends on|builds on|requires(?= *$))"
     r"|(?P<other>amend(?:s|ed)|refine[sd]|extend(?:s|ed)|clarifie[sd]|relate[sd]|\bsee\b)",
     re.I,
@@ -20,8 +23,29 @@ _DENIED = re.compile(
     r"|\b(?:may|might|could|would|will))\s+(?:\w+\s+){0,2}$",
     re.I,
 )
-_PARTLY = re.compile(r"\bpart(?:s? of|ly|ial|ially)\b|\bin part\b", re.I)
-_SENTENCE_END = re.compile(r"(?<=[a-z)])[.;!?]\s|\n(?=[A-Z][a-z]+ ?[a-z]*:)")
+_RECORD = r"(?:adr|decision|record|document|proposal|one)s?"
+_ABOUT_ITSELF = re.compile(
+    rf"(?:(?:[\W\d](?<!\0)|{words('status', 'accepted', 'proposed', 'deprecated')}|note|update|on)*"
+    rf"|(?:[^\0]*[,:] *|\W*)(?:this|(?:this {_RECORD}|we|{_OWN}+)(?:(?!.*which) .* and)?) )"
+    rf"(?:(?:is|was|has|been|now|later|since|and|also|hereby|thus|therefore|\w+ly|{words('partly')})"
+    r",? +){0,5}",
+    re.I,
+)
+_WHOLE = re.compile(
+    rf"(?:\W|\d|\b(?:{_RECORD}|{words('partly')}|the|our|both|all|of|in|a|à|previous|earlier|old"
+    r"|original|made|recorded)\b)*",
+    re.I,
+)
+_NARROWED = re.compile(
+    rf"['’]s\b|[ ,:(—–-]*(?:{words('partly')}|§|(?:only|except|for(?!.*reason)|regarding|as to"
+    r"|where|insofar|on the|(?:with|in) (?:respect|regard)|section|clause|point|item|rule)s?\b)"
+    rf"|.*(?:\bonly *(?:\)|$)|\({words('partly')}|\b(?:rest|remainder|otherwise)\b.* "
+    r"(?:stands|stays|remains|holds|applies|unchanged))",
+    re.I,
+)
+_PRONOUN = re.compile(rf"(?:it|this)\b(?! {_RECORD})(?=( is| was| has)?)", re.I)
+_CONDITION = re.compile(r"\b(?:if|once|when|until|unless)\b", re.I)
+_SENTENCE_END = re.compile(r"(?<=[a-z)\0])[.;!?]\s|\n(?=[A-Z][A-Za-z -]{2,30}:)| [|·] ")
 _BY_NUMBER = re.compile(r"(?<![\w`-])ADR[-_ #]*(\d{1,8})\b", re.I)
 _LABELLED = re.compile(
     r"(?im)^\W*(?:status\W+)?(?:\w+ )?super[sc]e+de[sd](?:[ _-]by)?"
@@ -29,21 +53,56 @@ _LABELLED = re.compile(
 )
 
 
-def links_in(block: Block) -> Iterator[AdrLink]:
-    for start, text, target in _references(block):
-        sentence = _SENTENCE_END.split(block.text[max(start - 1000, 0) : start])[-1]
-        sentence = re.sub(r"`[^`]*`?", "", sentence)  # code holds examples
-        verbs = list(_VERB.finditer(sentence))
-        if verbs and _DENIED.search(sentence, 0, verbs[-1].start()):
-            verbs = []
-        relation = verbs[-1].lastgroup if verbs else None
-        if relation in (None, "other"):
-            relation = verbs[-1][0].lower() if verbs else "link"
-        end = start + len(text)
-        after = _SENTENCE_END.split(block.text[end : end + 40])[0].partition("\n")[0]
-        near = sentence[max(verbs[-1].start() - 30, 0) :].rpartition("\n")[2] if verbs else ""
-        partial = bool(_PARTLY.search(near) or re.match(r"\W*(?:in part|part(?:ly|ial))", after))
-        yield AdrLink(relation.replace("_", "-"), partial, preview(target, 500), preview(text, 300))
+def links_in(block: Block, own_number: int | None = None) -> Iterator[AdrLink]:
+    references, letters = list(_references(block)), list(block.text)
+    for start, text, target in references:
+        mark = _OWN if target.lstrip("0") == str(own_number) else _OTHER
+        letters[start : start + len(text)] = mark * len(text)
+    masked = "".join(letters)
+    heading = "".join(block.headings[-1:])
+    label = f"{heading}: " if re.fullmatch(r"(?i)super[sc]ede(?:s|d by)", heading) else ""
+    for start, text, target in references:
+        before = re.sub(r"`[^`]*`?", "", masked[max(start - 1000, 0) : start])  # code has examples
+        if before.count("~~") % 2 or before.startswith("[ ]"):
+            continue
+        *earlier, sentence = _SENTENCE_END.split(re.sub(r"~~.*?~~|^\[[xX]\]", "", label + before))
+        if pronoun := _PRONOUN.match(sentence):
+            # After another record, or in "X was tried. It was replaced by", it is something else.
+            is_story = earlier and pronoun[1] and not block.under(words("status"))
+            is_other = is_story or _OTHER in "".join(earlier)
+            sentence = ("That" if is_other else "This") + sentence[pronoun.end() :]
+        relation, partial = _relation(sentence, masked[start + len(text) : start + len(text) + 200])
+        yield AdrLink(relation, partial, preview(target, 500), preview(text, 300))
+
+
+def _relation(sentence: str, after: str) -> tuple[str, bool]:
+    """What the words before a reference make of it, and whether that holds only in part."""
+    verb = next(reversed([*_VERB.finditer(sentence)]), None)
+    if not verb or _DENIED.search(sentence, 0, verb.start()):
+        return "link", False
+    if verb.lastgroup in ("other", "depends_on"):
+        return verb[0].lower() if verb.lastgroup == "other" else "depends-on", False
+    subject = sentence[: verb.start()]
+    if verb[0][0].isupper():  # a line of its own
+        subject = subject.rpartition("\n")[2]
+    # Asides say nothing of what is replaced. A list shares the words before its first item.
+    gap, *listed = re.sub(r"\([^()]*\)|^,[^,\0]*,", "", sentence[verb.end() :]).split(_OTHER)
+    is_item = not listed or re.search(r"(?:^|[,&/\n]|\band)\s*$", listed[-1])
+    is_plain = _ABOUT_ITSELF.fullmatch(subject.replace("\n", " ")[-300:])
+    if not (is_plain and is_item) or re.match(rf"(?i)(?: by)?\W*{words('nothing')}\b", gap):
+        return "link", False
+    said = subject[-30:] + sentence[verb.end() :]
+    rest = re.split(r"\n(?=[A-Z])", after)[0].replace("\n", " ")
+    clause = _SENTENCE_END.split(rest)[0]
+    narrowed = _NARROWED.match(clause) or _NARROWED.match(rest)
+    partial = bool(narrowed or re.search(rf"(?i)\b{words('partly')}\b|\bonly\b", said))
+    if verb.lastgroup == "superseded":
+        is_sure = re.search(rf"(?i)(?<![a-z]){words('by')}\b", gap)
+        is_sure = None if _CONDITION.search(subject + gap + clause) else is_sure
+        return "superseded-by" if is_sure else "superseded", partial
+    if partial or _WHOLE.fullmatch(gap):
+        return "supersedes", partial
+    return "supersedes-piece" if re.search(r"\b(?:of|in|from|by)\s+$", gap) else "link", False
 
 
 def _references(block: Block) -> Iterator[tuple[int, str, str]]:
@@ -53,5 +112,5 @@ def _references(block: Block) -> Iterator[tuple[int, str, str]]:
     linked = {at for start, text, _ in block.links for at in range(start, start + len(text))}
     numbers = [(found.start(), found[0], found[1]) for found in _BY_NUMBER.finditer(block.text)]
     for label in _LABELLED.finditer(block.text[:2000]):
-        numbers += [(label.start(1), number, number) for number in re.findall(r"\d+", label[1])]
+        numbers += [(label.start(1) + n.start(), n[0], n[0]) for n in re.finditer(r"\d+", label[1])]
     yield from (found for found in numbers if found[0] not in linked)

@@ -1,26 +1,37 @@
-"""Reads decisions: ADR folders, recorded knowledge, and the notes that sit beside plans."""
+"""Reads decisions: ADRs, recorded knowledge, and the notes that sit beside plans."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 
 from forge_assets.delivery.sources.markdown import sections
 from forge_assets.delivery.sources.statements import plan_statements
-from forge_assets.engine.source import Source, SourceFile, files_in
+from forge_assets.engine.source import BadRecordError, Source, SourceFile, files_in
+from forge_assets.knowledge.sources.documents import document, documents
 from forge_assets.knowledge.sources.rows import KNOWLEDGE_FOLDER, Adr, KnowledgeFile, PlanNote
 from forge_assets.model.paths import is_absolute, posix
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
 from forge_assets.store.workspace import Workspace
 
-_ADR_FOLDER = re.compile(r"adrs?|decisions|(architecture[-_ ])?decision[-_ ](records?|log)", re.I)
-_DOC_FOLDER = re.compile(r"docs?|documentation|architecture|design", re.I)
-_NOT_OURS = re.compile(r"\.|node_modules$|vendor$|venv$|dist$|build$|target$|__|fixtures$|tests?$")
-_MAX_DEPTH = 8
+_ADR_FOLDER = re.compile(
+    r"(?:^|/)[._]?(?:\w+[-_ ])?(?:adrs?|decisions|decision[-_ ](?:records?|log))/", re.I
+)
+_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciidoc")
+_NOT_OURS = re.compile(
+    r"(?:^|/)(?:tests?|dist|build|target|_?templates?|skills|\.claude/(?:agents|commands|rules)"
+    r"|\.cursor|\.github/(?:instructions|prompts)|\.specify|\.kiro)/",
+    re.I,
+)
+_PLANS = re.compile(r"(?:^|/)(?:plans?|specs?|openspec|examples?)/", re.I)
+_NEVER_A_RECORD = re.compile(
+    r"(?:^|/)(?:(?:agents|claude|gemini|skill|contributing|changelog)(?:\.local)?"
+    r"|[\w-]*[.-]instructions|[^/1-9]*template[^/]*|(?:adr)?[\d_-]*(?:adr[-_])?template)"
+    r"(?:/readme|/index)?\.\w+$",
+    re.I,
+)
 
 
-def adr_folders(workspace: Workspace) -> list[str]:
+def _named_folders(workspace: Workspace) -> list[str]:
     named = list(workspace.settings.adr_folders)
     for name, pattern in (
         (".adr-dir", r"\S.*"),
@@ -30,35 +41,41 @@ def adr_folders(workspace: Workspace) -> list[str]:
         if path.is_file() and path.stat().st_size < 100_000:
             named += re.findall(pattern, decode(path.read_bytes()))
     folders = [posix(folder).rstrip("/") for folder in named]
-    inside = [f for f in folders if not is_absolute(f) and f.split("/")[0] not in ("", ".", "..")]
-    return sorted({*inside, *_search(str(workspace.root), "", free_levels=2)})
-
-
-def _search(root: str, prefix: str, free_levels: int) -> Iterator[str]:
-    """Look two levels down, and further only through folders of docs. Every read runs this."""
-    with suppress(OSError), os.scandir(f"{root}/{prefix}") as listing:
-        for name in [entry.name for entry in listing if entry.is_dir(follow_symlinks=False)]:
-            if _NOT_OURS.match(name) or prefix.count("/") >= _MAX_DEPTH:
-                continue
-            if _ADR_FOLDER.fullmatch(name):
-                yield prefix + name
-            elif _DOC_FOLDER.fullmatch(name):
-                yield from _search(root, f"{prefix}{name}/", 2)
-            elif free_levels:
-                yield from _search(root, f"{prefix}{name}/", free_levels - 1)
+    return [f for f in folders if not is_absolute(f) and f.split("/")[0] not in ("", ".", "..")]
 
 
 def _read_adr(file: SourceFile) -> Iterable[Row]:
     from forge_assets.knowledge.sources.adr import read_adr
 
-    return read_adr(file)
+    try:
+        return list(read_adr(file))
+    except (BadRecordError, OSError):
+        if file.context:
+            raise
+        return []  # nothing says that it was meant as a record
 
 
 def _find_adrs(workspace: Workspace) -> list[SourceFile]:
-    not_records = ("**/readme.md", "**/index.md", "**/*template.md", "**/template*.md")
-    readers = dict.fromkeys(not_records) | {"**/*.md": _read_adr}
-    finders = [files_in(folder, readers) for folder in adr_folders(workspace)]
-    return list({file.name: file for find in finders for file in find(workspace)}.values())
+    """Any document may be a record. Its `context` says whether it is in a folder of records."""
+    named = tuple(f"{folder}/" for folder in _named_folders(workspace))
+    plans = tuple(f"{folder}/" for folder in workspace.settings.plan_folders)
+    readers = {f"**/*{suffix}": _read_adr for suffix in _SUFFIXES}
+    files = [file for folder in named for file in files_in(folder[:-1], readers)(workspace)]
+    for path in documents(workspace):
+        is_plan = (path.startswith(plans) or _PLANS.search(path)) and not _ADR_FOLDER.search(path)
+        if path.lower().endswith(_SUFFIXES) and not (is_plan or _NOT_OURS.search(path)):
+            files.append(document(workspace, path, _read_adr))
+    records = {}
+    for file in files:
+        folder, _, name = file.name.rpartition("/")
+        file.context = file.name.startswith(named) or bool(_ADR_FOLDER.search(file.name))
+        file.fingerprint += ":filed" * file.context  # so that a new setting has it read again
+        is_index = name.lower().startswith(("readme.", "index.", "_index.")) and (
+            f"{folder}/" in named or _ADR_FOLDER.match(f"{folder.rpartition('/')[2]}/")
+        )
+        if not (is_index or _NEVER_A_RECORD.search(file.name)):
+            records[file.name] = file
+    return list(records.values())
 
 
 def _read_recorded(file: SourceFile) -> Iterable[Row]:

@@ -14,7 +14,10 @@ KNOWLEDGE_FOLDER = "docs/knowledge"
 
 class AdrLink(msgspec.Struct):
     relation: str
-    """`supersedes`, `superseded-by`, `depends-on`, or any other verb."""
+    """`supersedes`, `superseded-by`, `depends-on`, or any other verb.
+
+    Two hang on the old record's status: `superseded` with no "by", and `supersedes-piece`.
+    """
     partial: bool
     target: str
     text: str
@@ -24,6 +27,7 @@ class Adr(Row):
     table = "adrs"
     key = ("source",)
     source: str
+    number: int | None
     title: str
     status: str | None
     date: datetime | None
@@ -41,7 +45,7 @@ class PlanNote(Row):
     statements: list[Statement]
 
 
-class RecordedNode(msgspec.Struct):
+class RecordedNode(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     type: str
     title: str
@@ -50,14 +54,14 @@ class RecordedNode(msgspec.Struct):
     status: str = IN_FORCE
 
 
-class RecordedEdge(msgspec.Struct):
+class RecordedEdge(msgspec.Struct, forbid_unknown_fields=True):
     src: str
     type: str
     dst: str
     partial: bool = False
 
 
-class CitedBug(msgspec.Struct):
+class CitedBug(msgspec.Struct, forbid_unknown_fields=True):
     """Bug ids are counted per clone, so a file keeps enough to find the bug again."""
 
     id: str
@@ -65,12 +69,12 @@ class CitedBug(msgspec.Struct):
     fingerprint: str = ""
 
 
-class Pair(msgspec.Struct):
+class Pair(msgspec.Struct, forbid_unknown_fields=True):
     src: str
     dst: str
 
 
-class KnowledgeFile(Row):
+class KnowledgeFile(Row, forbid_unknown_fields=True):
     table = "knowledge_files"
     key = ("source",)
     source: str

@@ -8,6 +8,8 @@ from typing import cast
 
 from forge_assets.code.files import FileNames
 from forge_assets.engine.step import Rows, step
+from forge_assets.knowledge.sources.adr_status import PARTLY_ENDED, is_unreadable, standing_of
+from forge_assets.knowledge.sources.adr_words import record_name
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
 from forge_assets.knowledge.steps.drafts import (
     Draft,
@@ -17,20 +19,11 @@ from forge_assets.knowledge.steps.drafts import (
     draft,
     part_key,
 )
-from forge_assets.knowledge.tables import IN_FORCE, Standing
+from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.bookkeeping import Alias, Notice
 from forge_assets.model.edges import EdgeType, KnowledgeType
 from forge_assets.model.table import node_id
 
-_STANDINGS: tuple[tuple[str, Standing], ...] = (
-    (r"(super[sc]e+ded|replaced)\b(?! in part)", "superseded"),
-    (r"rejected|declined|withdrawn|abandoned|not accepted", "rejected"),
-    (r"deprecated|obsolete|retired|revoked|reverted", "deprecated"),
-    (
-        r"proposed|proposal|pending|draft|on hold|open|(in|under) review|deferred|wip|rfc",
-        "proposed",
-    ),
-)
 _FROM_DECISION: dict[str, EdgeType] = {
     "Alternative": "relates_to",
     "Criterion": "derives_from",
@@ -47,10 +40,10 @@ class Adrs:
         self.records, self._renamed = records, names.renamed
         self.by_path = {record.source: _decision(record, names) for record in records}
         self._by_name: dict[str, list[Draft]] = defaultdict(list)
-        for node in self.by_path.values():
-            number = _NUMBER.match(node.name)
+        for record in records:
+            node = self.by_path[record.source]
             spellings = {_plain(node.title), _plain(node.name), node.name.lower()}
-            for name in (spellings | {f"#{int(number[1][:18])}" if number else ""}) - {""}:
+            for name in (spellings | {f"#{record.number}"}) - {"", "#None"}:
                 self._by_name[name].append(node)
 
     def find(self, source: str, target: str, text: str = "") -> Draft | None:
@@ -59,10 +52,14 @@ class Adrs:
         for path in (posixpath.normpath(f"{folder}/{target}"), target.lstrip("/")):
             if found := self.by_path.get(self._renamed.get(path, path)):
                 return found
-        names = [_stem(target).lower()]
+        names = [record_name(target).lower()]
         if "://" not in target:
-            bare = _NUMBER.fullmatch(_stem(target)) or _NUMBER.fullmatch(text.strip())
-            names += [_plain(text), _plain(_stem(target)), f"#{int(bare[1][:18])}" if bare else ""]
+            bare = _NUMBER.fullmatch(record_name(target)) or _NUMBER.fullmatch(text.strip())
+            names += [
+                _plain(text),
+                _plain(record_name(target)),
+                f"#{int(bare[1][:18])}" if bare else "",
+            ]
         for name in names:
             fitting = [node for node in self._by_name.get(name, []) if node.source != source]
             near = [node for node in fitting if posixpath.dirname(node.source) == folder] or fitting
@@ -76,6 +73,8 @@ def adr_statements(adrs: Adrs, names: FileNames) -> Rows:
     """The decision of each record, and its parts."""
     for record in adrs.records:
         yield (node := adrs.by_path[record.source])
+        if record.status and is_unreadable(record.status):
+            yield Notice(record.source, "Its status is not one we know, so it counts as accepted.")
         yield from _parts(record, node)
         for said in record.links:
             yield from _links(record, said, node, adrs.find(record.source, said.target, said.text))
@@ -90,8 +89,13 @@ def _decision(record: Adr, names: FileNames) -> Draft:
     same_day = record.date and first and timedelta(0) <= first - record.date < timedelta(days=1)
     at = first if same_day else record.date or first
     node = draft("Decision", record.source, record.decision, at, record.source, "adr")
-    node.name, node.title, node.written_status = _stem(record.source), record.title, record.status
-    node.rationale, node.context, node.status = record.rationale, record.context, _standing(record)
+    node.name, node.title, node.written_status = (
+        record_name(record.source),
+        record.title,
+        record.status,
+    )
+    node.rationale, node.context = record.rationale, record.context
+    node.status = standing_of(record.status)
     if node.status in ("superseded", "deprecated"):
         node.ending, node.status = node.status, IN_FORCE
     return node
@@ -115,36 +119,21 @@ def _parts(record: Adr, node: Draft) -> Rows:
 
 
 def _links(record: Adr, said: AdrLink, node: Draft, other: Draft | None) -> Rows:
-    partly = re.match(
-        r"\W*(partly|partially|in part|superseded in part)", record.status or "", re.I
-    )
+    partly = not node.ending and PARTLY_ENDED.search(record.status or "")
     if other is None and said.relation.startswith("supersede") and "://" not in said.target:
         yield Notice(record.source, f"Its link to {said.target} resolves to nothing.")
     elif other is None or other is node:
         return
     elif said.relation == "supersedes":
         yield Supersession(node.id, other.id, said.partial)
-    elif said.relation == "superseded-by":
+    elif said.relation == "supersedes-piece":
+        yield Supersession(node.id, other.id, other.ending != "superseded")
+    elif said.relation == "superseded-by" or (said.relation == "superseded" and node.ending):
         yield Supersession(other.id, node.id, said.partial or bool(partly))
     elif said.relation == "depends-on":
         yield between(node, "depends_on", other, "adr")
     else:
         yield between(node, "relates_to", other, said.relation)
-
-
-def _standing(record: Adr) -> Standing:
-    """The last line that starts with a status word counts: a status section grows downwards."""
-    found = [
-        standing
-        for line in (record.status or "").lower().splitlines()
-        for pattern, standing in (*_STANDINGS, ("accepted|approved", IN_FORCE))
-        if re.match(rf"\W*(?:{pattern})", line)
-    ]
-    return "superseded" if "superseded" in found else found[-1] if found else IN_FORCE
-
-
-def _stem(path: str) -> str:
-    return re.sub(r"(?i)\.(md|html)$", "", path.rstrip("/").rpartition("/")[2])
 
 
 def _plain(text: str) -> str:

@@ -22,6 +22,9 @@ _PATH = re.compile(
     r"(?<![\w/:.-])[\w.@*-]{0,100}[\w*](?:[/\\][\w.@*-]{0,100})+|(?<=`)[\w.-]{1,100}\.\w{1,6}(?=`)"
 )
 _IDENTIFIER = re.compile(r"`([A-Za-z][\w-]{2,40})`|\b([A-Z][a-z]+(?:[A-Z][a-z]+)+)\b")
+# A single word in backticks is most often a common one, such as `draft`.
+_COMPOUND = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d+[a-z]")
+_NOT_A_THING = re.compile(r"(?i:[\da-f-]{7,}$|adr[-_]?\d)|[A-Z]+-\d+$|.*(?:NNN|YYYY|XXX)")
 
 
 @step(writes=(FullDraft,), adds=(StatedEdge, FileMention, Alias, Reject))
@@ -36,6 +39,9 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
         (n.title for n in nodes.values() if n.type == "Entity"), key=len, reverse=True
     )
     by_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, declared))})(?!\w)", re.I)
+    # What someone has linked or merged stays an entity, however it is spelt.
+    cited = {end for file in recorded.files for edge in file.edges for end in (edge.src, edge.dst)}
+    cited |= {*recorded.merged, *recorded.merged.values()}
     for node in [node for node in nodes.values() if node.type != "Entity"]:
         text = (
             node.body
@@ -46,8 +52,9 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
         yield from _files(node, names)
         named = [technology.name for technology in technologies_in(text)]
         named += by_name.findall(text) if declared else []
-        if node.origin != "plan":  # plans name a great many functions in passing
-            named += [quoted or camel for quoted, camel in _IDENTIFIER.findall(text)]
+        if node.origin in ("adr", "recorded"):  # the others name a great many functions in passing
+            found = (quoted or camel for quoted, camel in _IDENTIFIER.findall(text))
+            named += [n for n in found if _is_a_thing(n) or entity_id(n) in cited]
         for name in dict.fromkeys(named):
             key, at = (
                 key_of(recorded.merged.get(entity_id(name), entity_id(name))),
@@ -59,6 +66,10 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
             yield stated(node.id, "mentions", entity.id, at, "names-entity", 0.9)
     yield from (FullDraft(**asdict(node)) for node in nodes.values())
     yield from (Alias(alias, into) for alias, into in recorded.merged.items() if into in nodes)
+
+
+def _is_a_thing(identifier: str) -> bool:
+    return bool(_COMPOUND.search(identifier)) and not _NOT_A_THING.match(identifier)
 
 
 def _files(node: Draft, names: FileNames) -> Rows:

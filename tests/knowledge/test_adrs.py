@@ -1,0 +1,192 @@
+"""Decision records as people keep them: where they are, and what they say of themselves."""
+
+import pytest
+
+from forge_assets.knowledge.sources.adr_links import links_in
+from forge_assets.knowledge.sources.adr_status import is_unreadable, standing_of
+from forge_assets.knowledge.sources.blocks import parse_blocks
+from tests.logs import column, tuples
+
+DECISIONS = "FROM knowledge WHERE type = 'Decision' ORDER BY id"
+CHOICE = "\n\n## Decision\n\nBikes are serviced monthly.\n"
+NYGARD = f"\n\n## Status\n\nAccepted\n\n## Context\n\nWear.{CHOICE}\n## Consequences\n\nCost.\n"
+
+
+def write(logs, files):
+    for path, text in files.items():
+        logs.write(path, text)
+
+
+def standing(logs):
+    return column(logs.project, f"SELECT status {DECISIONS}")
+
+
+def test_records_are_found_by_their_shape_and_other_pages_are_not(logs):
+    records = {
+        "handbook/tyres.md": f"# Tyres{NYGARD}",
+        "a/b/c/d/004-bells.md": f"# Bells\n\nStatus: Accepted{CHOICE}",
+        "wiki/ADR7.markdown": f"# Lamps{CHOICE}",
+        "wiki/racks.md": "# ADR-9: Racks\n\nStatus: Accepted",
+        "team-decisions/saddles/README.md": f"# Saddles{CHOICE}",
+        "adr/0012-mail-template.md": f"# Mail{CHOICE}",
+    }
+    others = {
+        "notes/2024-05-06-design.md": f"# Design\n\nStatus: Draft{CHOICE}",
+        "notes/001-intro.md": "# Intro\n\nStatus: Draft\n\n## Decisions\n\n- Blue",
+        "notes/log.md": f"# Log{NYGARD}{NYGARD}",
+        "specs/001-login/research.md": f"# Login{NYGARD}",
+        "docs/plans/gears.md": f"# Gears{NYGARD}",
+        "adr/CLAUDE.md": f"# Rules{NYGARD}",
+        "adr/README.md": f"# Our records{NYGARD}",
+        "adr/legend.md": "# Legend\n\n## Status\n\n- Proposed\n- Accepted\n- Rejected",
+        "notes/binary.md": b"\0\1\2",
+        "notes/large.md": "words " * 200_000,
+    }
+    write(logs, records | others)
+    assert column(logs.project, f"SELECT source {DECISIONS}") == sorted(records)
+    assert logs.project.rejects().rows == []
+
+
+def test_a_named_folder_counts_once_it_is_named_even_if_git_ignores_it(logs):
+    write(logs, {".gitignore": "own/", "own/1-a.md": "# A\n\nText.", "why/2-b.md": "# B\n\nText."})
+    logs.commit("start")
+    assert standing(logs) == []
+    logs.write(".adr-dir", "own\nwhy\n")
+    logs.write("why/3-c.md", b"\0\1\2")
+    assert (len(standing(logs)), len(logs.project.rejects().rows)) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "adr/1-a.rst": "===\nOld\n===\n\n:Status: Superseded by `New <2-b.rst>`_\n",
+            "adr/2-b.rst": "New\n===\n\n.. Status: Rejected\n\nLike so::\n\n  Status: Rejected\n",
+        },
+        {
+            "adr/1-a.adoc": "= Old\n\n== Status\n\nSuperseded by <<2-b.adoc#,New>>\n",
+            "adr/2-b.adoc": "= New\n\n// Status: Rejected\n\n----\nStatus: Rejected\n----\n\nText.",
+        },
+        {
+            "adr/1-a.md": "# Alt\n\n## Status\n\nErsetzt durch ADR-2",
+            "adr/2-b.md": "# Nuovo\n\nStato: Accettato",
+        },
+        {
+            "adr/2021-02-03-01-a.md": "# Old\n\nStatus: Superseded by ADR-2",
+            "adr/2021-04-05-02-b.md": "# New\n\nText.",
+        },
+        {
+            "adr/01-a/index.md": f"# Old\n\nStatus: Superseded by [it](../02-b/){CHOICE}",
+            "adr/02-b/index.md": f"# New{CHOICE}",
+        },
+        {
+            "adr/1-a.md": '+++\nstatus = "superseded"\n+++\nText.',
+            "adr/2-b.md": "## 2. New\n\n### 1) Status\n\nAgreed\n\nReplaces the cron job of ADR-1.",
+        },
+    ],
+    ids=["reST", "AsciiDoc", "languages", "date then number", "a folder each", "odd headers"],
+)
+def test_status_and_successor_in_each_layout(logs, files):
+    write(logs, files)
+    assert (standing(logs), logs.warnings) == (["superseded", "accepted"], [])
+    assert [row["inForce"] for row in logs.project.knowledge.chain("ADR-2").rows] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("~~Proposed~~ Withdrawn", "rejected"),
+        ("[x] Approved\n[ ] Superseded", "accepted"),
+        ("Draft → Accepted", "accepted"),
+        ("Under discussion", "proposed"),
+        ("2020-01-02 Accepted\n2021-01-02 Deprecated", "deprecated"),
+        ("Accepted\nReplaced the old rota.\nOpen points are below.", "accepted"),
+        ("Accepted\nSuperseded by: none\nProposed by Ann", "accepted"),
+        ("Superseded (partially)", "accepted"),
+        ("Superseded by 5. Use partial indexes, as part of the move", "superseded"),
+        ("Rejeitado", "rejected"),
+    ],
+)
+def test_a_status_as_it_is_written(written, meant):
+    assert (standing_of(written), is_unreadable(written)) == (meant, False)
+
+
+def test_a_status_that_cannot_be_read_gets_a_notice_and_stays_in_force(logs):
+    logs.write("adr/1-a.md", "# A\n\nStatus: Simmering\n\n## State\n\nOpen.\n\n## Data\n\nRows.")
+    assert standing(logs) == ["accepted"]
+    assert column(logs.project, "SELECT file FROM notices") == ["adr/1-a.md"]
+
+
+def test_a_record_is_dated_by_its_label_or_the_start_of_its_history(logs):
+    logs.write("adr/1-a.md", "# A\n\n**Created on:** 3 March 2019")
+    logs.write("adr/2-b.md", "# B\n\n## History\n\n- 2020-06-01 Edited\n- 2019-03-03 Begun")
+    logs.write("adr/3-c.md", "# C\n\nStatus: Accepted (2019-03-03)")
+    days = column(logs.project, f"SELECT occurred_at::date::varchar {DECISIONS}")
+    assert days == ["2019-03-03"] * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "claims"),
+    [
+        ("This decision has now been superseded by ADR-2.", ["superseded-by"]),
+        ("ADR-9 supersedes ADR-2 (Locks) and ADR-3.", ["supersedes", "supersedes"]),
+        ("Accepted, and supersedes ADR-2", ["supersedes"]),
+        ("Accepted 2020-01-02; supersedes ADR-2", ["supersedes"]),
+        ("This record adds docks and supersedes ADR-2.", ["supersedes"]),
+        ("We add docks. It supersedes ADR-2.", ["supersedes"]),
+        ("## Supersedes\n\n- ADR-2", ["supersedes"]),
+        ("Supersedes ADR-2, but keeps ADR-3.", ["supersedes"]),
+        ("Superseded by ADR-2, which supersedes ADR-3.", ["superseded-by"]),
+        ("ADR-3 supersedes ADR-2.", []),
+        ("We began with a rota. This was replaced by ADR-2.", []),
+        ("This tool is old and was replaced by ADR-2.", []),
+        ("This ADR amends ADR-3 and supersedes ADR-2.", ["supersedes"]),
+        ("ADR-3 came later. It supersedes ADR-2.", []),
+        ("- ADR-3: superseded by ADR-2", []),
+        ("The old rota was replaced by the one in ADR-2.", []),
+        ("A newer booking supersedes an older one, as in ADR-2.", []),
+        ("This is superseded by ADR-2 once that ships.", ["superseded"]),
+        ("Supersedes: none, but complements ADR-2", []),
+        ("~~Superseded by ADR-2~~", []),
+        ("- [ ] Superseded by ADR-2", []),
+        ("Supersedes the fee table in ADR-2.", ["supersedes-piece"]),
+        ("Supersedes ADR-2's fee table.", ["partly supersedes"]),
+        ("Supersedes ADR-2, section 4.", ["partly supersedes"]),
+        ("Superseded by ADR-2 (fees only)", ["partly superseded-by"]),
+        ("Superseded by ADR-2 for cargo bikes", ["partly superseded-by"]),
+    ],
+)
+def test_only_a_plain_statement_about_this_record_is_a_supersession(text, claims):
+    links = [link for block in parse_blocks(text)[1] for link in links_in(block, own_number=9)]
+    said = [link for link in links if link.relation.startswith("supersede")]
+    assert ["partly " * link.partial + link.relation for link in said] == claims
+
+
+def test_replacing_a_piece_of_a_record_leaves_it_in_force(logs):
+    logs.write("adr/1-a.md", "# A\n\nStatus: Accepted")
+    logs.write("adr/2-b.md", "# B\n\nStatus: Accepted\n\nThis supersedes the fee table in ADR-1.")
+    assert standing(logs) == ["accepted", "accepted"]
+    assert column(logs.project, "SELECT rule FROM edges WHERE type = 'supersedes'") == ["partial"]
+
+
+@pytest.mark.parametrize(
+    ("more", "key"),
+    [
+        ("sumary: A", "sumary"),
+        ("nodes: [{id: 'Learning:a', type: Learning, title: A, bdy: B}]", "bdy"),
+    ],
+)
+def test_a_misspelt_key_in_recorded_knowledge_is_a_reject(logs, more, key):
+    logs.write("docs/knowledge/a.yaml", f"recordedAt: 2024-01-02\n{more}")
+    [reject] = logs.project.rejects().rows
+    assert key in reject["cause"]
+
+
+def test_an_entity_is_no_hash_or_common_word_unless_someone_linked_it(logs):
+    logs.write(
+        "adr/1-a.md", f"# A{CHOICE}Since `fa3b9c1`, a `dock_id` is `null`, `True` or `spare`."
+    )
+    edge = "{from: 'Decision:adr/1-a.md', type: mentions, to: 'Entity:spare'}"
+    logs.write("docs/knowledge/a.yaml", f"recordedAt: 2024-01-02\nedges: [{edge}]")
+    entities = tuples(logs.project, "SELECT title FROM knowledge WHERE type = 'Entity' ORDER BY 1")
+    assert entities == [("dock_id",), ("spare",)]
