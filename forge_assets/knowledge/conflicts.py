@@ -12,6 +12,8 @@ from forge_assets.knowledge.quantities import quantities
 from forge_assets.knowledge.words import stem, stems
 
 MAX_SENTENCES = 12
+_WORDS_TO_SHARE = (1, 1, 2, 2, 2, 2, 3)
+"""How many of a rule's words show that a proposal is about the same thing, by how many it has."""
 _LEAVES = re.compile(
     r"(?i)(?:\b(?:not|never|no|without|avoid\w*|instead of|rather than|remov\w+|replac\w+|drop\w*"
     r"|uninstall|stop|from|ban|forbid\w*)|n[’']t)\b(?:(?!\b(?:with|and|to|but|by)\b)[^,;]){0,40}$"
@@ -84,10 +86,11 @@ def _naming(subject: str) -> re.Pattern[str]:
 def _passes_limit(stated: str, proposed: str) -> str | None:
     limits, amounts = quantities(stated), quantities(proposed)
     for limit in (limit for limit in limits if limit.bound != "exactly"):
-        alike = [amount for amount in amounts if amount.dimension == limit.dimension]
+        said = {*stems(stated)}
+        alike = [a for a in amounts if a.dimension == limit.dimension and {*stems(a.of)} <= said]
         if alike and all(map(limit.rules_out, alike)):
-            thing = {*stems(stated)} - {*stems(limit.text)} - _OF_LIMITS
-            shared = thing & {*stems(proposed)}
-            if shared and 2 * len(shared) >= min(len(thing), 6):
+            thing = said - {*stems(limit.text)} - _OF_LIMITS
+            shared, needed = thing & {*stems(proposed)}, _WORDS_TO_SHARE[min(len(thing), 6)]
+            if len(shared) >= needed:
                 return f"The proposal has {alike[0].text}, against {limit.bound} {limit.text}."
     return None

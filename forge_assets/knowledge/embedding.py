@@ -20,7 +20,7 @@ MODEL = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 FOLDER_VARIABLE = "FORGE_ASSETS_MODEL_DIR"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-_DIMENSIONS, _MAX_TOKENS = 384, 256
+_DIMENSIONS, _MAX_TOKENS, _MANY = 384, 256, 200
 Vectors = NDArray[np.float32]
 _saving = threading.Lock()
 
@@ -58,7 +58,8 @@ class Embedder:
             ):
                 known = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
             missing = [pair for pair in zip(keys, texts, strict=True) if pair[0] not in known]
-            new = {key: self.embed(text) for key, text in tracked(missing, "Embedding")}
+            shown = tracked(missing, "Embedding", announce=len(missing) >= _MANY)
+            new = {key: self.embed(text) for key, text in shown}
             known |= new
             vectors = np.array([known[key] for key in keys], np.float32).reshape(-1, _DIMENSIONS)
             if new:

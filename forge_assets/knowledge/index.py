@@ -63,7 +63,7 @@ class Index:
     def scores(self, text: str) -> Vectors:
         """How close each node is to a text: a cosine, or a keyword score on a like scale."""
         if self._embed is None:
-            return self._keyword_scores(text)
+            return self.keyword_scores(text)
         return self._vectors @ self._embed(text)
 
     @cached_property
@@ -77,7 +77,7 @@ class Index:
                 postings[word].append((position, count / (count + damping)))
         return postings
 
-    def _keyword_scores(self, text: str) -> Vectors:
+    def keyword_scores(self, text: str) -> Vectors:
         """BM25, as a share of the most that the query could score."""
         scores, most = np.zeros(len(self.nodes), np.float32), 0.0
         for word in set(stems(text)):
@@ -131,7 +131,7 @@ class Index:
         return {position for position, node in binding if can_conflict(_said(node))}
 
     def suspects(self) -> Iterator[tuple[Described, Described, str]]:
-        """Pairs in force, of which one breaks the other as `check` would say. The newer is second."""
+        """Pairs in force where one breaks the other, as `check` would say. The newer is second."""
         binding = [
             p for p, node in enumerate(self.nodes) if is_binding(node) and not node["part_of"]
         ]

@@ -17,7 +17,7 @@ _SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell")
 _CODE = r"`[^`]{1,200}`"
 _WORD = r"[\w@.*/-]*[\w*/]"
 _ITEM = rf"(?:{_CODE}|{_WORD})"
-_LIST = rf"{_ITEM}(?: v\d\S*)?(?:(?:, (?:or |and )?| or | and |/){_ITEM})*"
+_LIST = rf"{_ITEM}(?: v\d\S*)?(?:(?:, (?:or |and )?| or | and |/)(?!any |other ){_ITEM})*"
 _ACT = (
     r"(?:\w+ly )?(?:use|using|run|call|import|install|add|introduce|edit|modify|change|touch|commit"
     r"|delete)(?: or \w+)?(?: (?:the|any|anything|files?|code|under|in|inside|from|bare))*"
@@ -26,11 +26,13 @@ _NO = r"\b(?:never|do not|don[’']t|must not|may not|forbidden|prohibited)"
 _BANS = [
     re.compile(pattern, re.I)
     for pattern in (
-        rf"{_NO}(?: [^:`.]{{0,30}})?:? {_ACT}:? (?P<what>{_LIST})",
+        rf"{_NO}(?:(?: [\w ]{{0,20}})?:)? {_ACT}:? (?P<what>{_LIST})",
         rf"(?:{_NO}(?: do)?:?|(?:^|[.;:] )no) (?P<what>{_CODE}(?:(?:, (?:or )?| or ){_CODE})*)",
-        rf"\buse {_ITEM}[^.;]{{0,40}}?(?:,? (?:and )?\(?(?:not|never)| instead of| rather than) (?P<what>{_LIST})",
+        rf"\buse {_ITEM}[^.;]{{0,40}}?(?:,? (?:and )?\(?(?:not|never)| instead of"
+        rf"| rather than) (?P<what>{_LIST})",
         rf"(?:^|[.;,] |files (?:under|in) )(?P<what>{_LIST}) (?:is|are|must|may) "
-        r"(?:forbidden|banned|prohibited|not (?:allowed|permitted)|(?:not|never) be (?:used|run|edited|changed|modified))",
+        r"(?:forbidden|banned|prohibited|not (?:allowed|permitted)|(?:not|never) be (?:used|run"
+        r"|edited|changed|modified))",
         rf"\bnothing (?:in|under) (?P<what>{_LIST}) (?:may|should) be (?:edited|changed|modified)",
     )
 ]
@@ -52,12 +54,15 @@ _ENDS_COMMAND = (
     "as",
 )
 _ANY_NO = re.compile(rf"{_NO}|\b(?:not|no|avoid|instead of|rather than|without|skip)\b", re.I)
-_RUNS = re.compile(r"(?i)\b(?:run|execute|invoke|call|use|pass)\b|: $")
+_RUNS = re.compile(r"(?i)\b(?:run|execute|invoke|call|use|pass)(?: (?:the|both|all))?:? $")
+_ASKS_FIRST = re.compile(r"(?i)\b(?:ask|confirm\w*|approv\w+|permission|authori[sz]\w+)\b")
 _OPTIONAL = re.compile(r"(?i)\b(?:can|may|optional\w*|consider|if needed|e\.g\.|for example)\b")
 _OCCASION = re.compile(
     r"(?i)\b(?:before|after|when(?:ever)?|if|unless)\b(?:[^,.;:()`]|`[^`]*`){3,80}"
 )
-_REASON = re.compile(r"(?i)[;:(—–]|[.!?](?:\s|$)| - |,? (?:because|since|as it|it |they |use )")
+_REASON = re.compile(
+    r"(?i)^,? or (?:any|other) |[;:(—–]|[.!?](?:\s|$)| - |,? (?:because|since|as it|it |they |use )"
+)
 _FILE = re.compile(
     r"[\w.*-]*\.(?:[a-z]{1,2}|json|ya?ml|toml|lock|tsx|jsx|mdc|txt|env|cfg|ini|html|css)"
 )
@@ -77,20 +82,27 @@ def mentions_in(text: str) -> tuple[Mentioned, ...]:
     found = {mention.subject: mention for mention in _banned(text)}
     for span in re.finditer(_CODE, text):
         subject = span[0].strip("` ")
-        sentence = re.split(r"(?<=[.!?;]) (?=\w)| [—–] ", text[: span.start()])[-1]
-        rest = re.split(r"[.!?;](?: |$)", text[span.end() :])[0]
-        before = re.sub(_CODE + r"(?:, | and | && )?", "", sentence)
-        own = before.rpartition(": ")[2] or before[-2:]
-        occasion = _OCCASION.search(f"{sentence}`{subject}`{rest}")
-        is_the_occasion = occasion is not None and subject in occasion[0]
-        is_asked = _RUNS.search(own) and not (_ANY_NO.search(own) or _OPTIONAL.search(before))
-        is_required = (
-            is_asked and not is_the_occasion and (own != ": " or kind_of(subject) == "command")
-        )
-        condition = occasion[0].strip() if occasion and is_required else None
-        stance: Stance = "requires" if is_required else "names"
-        found.setdefault(subject, Mentioned(stance, kind_of(subject), subject, condition))
+        before = re.split(r"(?<=[.!?;]) (?=\w)| [—–] ", text[: span.start()])[-1]
+        after = re.split(r"[.!?;](?: |$)", text[span.end() :])[0]
+        occasion = _OCCASION.search(f"{before}{span[0]}{after}")
+        mention = Mentioned("names", kind_of(subject), subject, None)
+        if _is_required(mention.kind, before, after):
+            mention = mention._replace(
+                stance="requires", condition=occasion and occasion[0].strip()
+            )
+        found.setdefault(subject, mention)
     return tuple(found.values())
+
+
+def _is_required(kind: SubjectKind, before: str, after: str) -> bool:
+    """Whether it is what the sentence says to run or use, and no choice among several."""
+    before = re.sub(rf"(?:{_CODE}(?:,? and |, | && |,? then ))+$", "", before)
+    own = before.removesuffix(": ").rpartition(": ")[2]
+    is_listed = kind == "command" and before.endswith(": ") and _OCCASION.search(before)
+    is_free = _OPTIONAL.search(before) or _ASKS_FIRST.search(before) or after.startswith(" or ")
+    is_denied = _ANY_NO.search(re.sub(r"(?i)\bif you (?:skip|do not|don.t)\b", "", own))
+    is_under_a_ban = re.search(rf"(?i){_NO}[\w ]*: ", before)
+    return bool(_RUNS.search(before) or is_listed) and not (is_free or is_denied or is_under_a_ban)
 
 
 def _quoted(found: re.Match[str]) -> str:
@@ -122,7 +134,7 @@ def _banned(text: str) -> Iterator[Mentioned]:
 
 
 def _is_package(word: str, text: str) -> bool:
-    """A hyphen alone is no sign, as in `use third-party code`, unless a version or the end follows."""
+    """A hyphen is no sign in `use third-party code`. It is where no noun follows."""
     return "-" in word and bool(re.search(rf"{re.escape(word)}(?: v\d| for |[.;,]|$)", text))
 
 

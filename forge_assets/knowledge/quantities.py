@@ -71,6 +71,8 @@ class Quantity:
     value: float
     bound: Literal["at most", "at least", "exactly"]
     text: str
+    of: str
+    """What it measures, as in "512 MB of memory"."""
 
     def rules_out(self, other: "Quantity") -> bool:
         if self.bound == "at most":
@@ -100,7 +102,8 @@ def _quantities(sentence: str) -> Iterator[Quantity]:
         after = re.match(r"\s*\S*\s*or \w+", text[found.end("number") :])  # "8 or more"
         bound = _bound(text[start : found.start()] + (after[0] if after else ""))
         start = found.end()
-        yield Quantity(found["currency"] or dimension, value * size, bound, found[0].strip())
+        of = measured[1] if (measured := re.match(r" of (\w+)", text[start:])) else ""
+        yield Quantity(found["currency"] or dimension, value * size, bound, found[0].strip(), of)
 
 
 def _bound(words: str) -> Literal["at most", "at least", "exactly"]:

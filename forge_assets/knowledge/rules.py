@@ -19,7 +19,7 @@ ORDER BY k.type <> 'Decision', coalesce(e.confidence, 0.7) DESC, k.scope NOT NUL
 
 
 def nearness(scope: list[str] | None, path: str) -> int | None:
-    """How narrowly a rule's scope holds a path: 0 if it is the whole project, None if not at all."""
+    """How narrowly a scope holds a path: 0 if it is the whole project, None if not at all."""
     holding = [entry for entry in scope or () if covers(entry, path)]
     return max(
         (0 if entry == EVERYTHING else 1 + entry.count("/") for entry in holding), default=None

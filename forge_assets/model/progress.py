@@ -33,9 +33,11 @@ def working(task: str, *, after_seconds: float = 0) -> Iterator[None]:
             timer.join()
 
 
-def tracked(items: Sequence[T], task: str) -> Iterator[T]:
-    """A progress bar, once the work has proved not to be quick."""
+def tracked(items: Sequence[T], task: str, *, announce: bool = False) -> Iterator[T]:
+    """A progress bar, once the work has proved not to be quick. Off a terminal, at most a line."""
     deadline = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+    if announce and not sys.stderr.isatty():
+        print(f"{task}: {len(items):,} to do, once.", file=sys.stderr)
     for done, item in enumerate(items):
         if time.monotonic() > deadline:
             from rich.progress import track

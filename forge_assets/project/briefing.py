@@ -19,11 +19,13 @@ SELECT id, type, title, body, source, line, heading, scope, paths,
         SELECT node_id FROM directives
         WHERE stance = 'requires' AND regexp_matches(condition, '(?i)commit|push|finish')
     ) AS is_gate,
-    id IN (SELECT node_id FROM directives WHERE stance <> 'names')
-        OR regexp_matches(body, '(?i)\\b(never|must|always|do not|don.t)\\b') AS is_firm
+    array(SELECT stance || subject FROM directives WHERE node_id = id AND stance <> 'names')
+        AS acts,
+    regexp_matches(body, '(?i)\\b(never|must|always|do not|don.t)\\b') AS is_firm
 FROM knowledge
-WHERE status = 'accepted' AND type IN ('Decision', 'Constraint', 'Requirement', 'Assumption', 'Learning')
-ORDER BY source, line, id
+WHERE status = 'accepted' AND type IN ('Decision', 'Constraint', 'Requirement', 'Assumption',
+    'Learning')
+ORDER BY contains(source, '/'), source, line, id
 """
 
 
@@ -46,12 +48,30 @@ def applying_rules(graph: Graph, paths: list[str], asked: dict[str, Values]) -> 
         is_close = rule["score"] >= RELEVANT and not is_elsewhere
         is_due = is_close or is_named or any(nears) or (is_general and rule["is_gate"])
         if rule.get("reason") or is_due or is_general:
-            place = 0.3 * is_named + min(0.3 * max(nears, default=0), 0.9)
-            weight = rule["score"] + place + 0.1 * rule["is_gate"] + 0.05 * rule["is_firm"]
-            ranked.append((not rule.get("reason"), not is_due, -weight, rule))
-    ranked.sort(key=lambda entry: entry[:3])
-    due = sum(not (no_conflict and is_filler) for no_conflict, is_filler, *_ in ranked)
-    return [entry[3] for entry in ranked[: max(due, ENOUGH)]]
+            place = 0.15 * is_named + min(0.3 * max(nears, default=0), 0.9)
+            weight = (
+                rule["score"]
+                + place
+                + 0.05 * rule["is_gate"]
+                + 0.05 * bool(rule["is_firm"] or rule["acts"])
+            )
+            rule["is_due"] = is_due or "reason" in rule
+            ranked.append((weight + 10 * ("reason" in rule), rule))
+    rules = [rule for _, rule in sorted(ranked, key=lambda pair: -pair[0])]
+    acting = [rule for rule in rules if rule["acts"]]
+    rules = [rule for rule in rules if not _is_repeat(rule, acting)]
+    return [rule for place, rule in enumerate(rules) if rule["is_due"] or place < ENOUGH]
+
+
+def _is_repeat(rule: Values, acting: list[Values]) -> bool:
+    """Each agent's file may put the same demand in its own words. The fullest, or first, stands."""
+    own, is_earlier = {*rule["acts"]}, True
+    for other in acting if own and not rule.get("reason") else ():
+        is_earlier &= other is not rule
+        is_twin = other["source"] != rule["source"] and other["is_gate"] == rule["is_gate"]
+        if is_twin and (own < {*other["acts"]} or (is_earlier and own == {*other["acts"]})):
+            return True
+    return False
 
 
 def briefing(
@@ -75,8 +95,10 @@ def _rule(rule: Values, *keys: str) -> Values:
     brief = _brief(rule, "source", "verdict", "reason", *(() if rule["line"] else keys))
     if rule["line"]:
         topic = (rule["heading"] or "").rpartition(" › ")[2]
-        is_terse = topic and len(rule["body"].split()) <= 5 and topic not in rule["body"]
-        words = f"{topic}: {rule['body']}" if is_terse else rule["body"]
+        is_terse = len(rule["body"].split()) <= 5 < len(f"{topic} {rule['body']}".split()) - 1
+        words = (
+            f"{topic}: {rule['body']}" if is_terse and topic not in rule["body"] else rule["body"]
+        )
         brief |= {"title": one_line(words, 500), "line": rule["line"]}
     if rule["scope"] and EVERYTHING not in rule["scope"]:
         brief["scope"] = rule["scope"]

@@ -224,7 +224,11 @@ class Knowledge(Part):
             index = self._index(graph)
             if index.note:
                 self._service.warn(index.note)
-            scores = zip(index.nodes, index.relevance(task).tolist(), strict=True)
+            scores = zip(
+                index.nodes,
+                (index.relevance(task) + index.keyword_scores(task) / 4).tolist(),
+                strict=True,
+            )
             found: dict[str, Values] = {node["id"]: {"score": score} for node, score in scores}
             for row in (row for row in index.check(task, 10) if row["reason"]):
                 found[row["id"]] |= {"verdict": row["verdict"], "reason": row["reason"]}

@@ -15,6 +15,7 @@ from forge_assets.engine.publish import live_origin
 from forge_assets.engine.siblings import siblings
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.versions import code_version
+from forge_assets.knowledge.tables import Knowledge
 from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Notice
 from forge_assets.model.errors import StoreError
 from forge_assets.model.results import Health, Values
@@ -30,6 +31,8 @@ from forge_assets.store.tables import intact_manifest
 from forge_assets.store.workspace import Workspace
 
 MAX_NOTICES = 50
+_ANYWHERE = ("git", "adrs", "documents")
+"""These list something in any repository."""
 
 
 def check_health(workspace: Workspace) -> Health:
@@ -75,10 +78,12 @@ def source_warnings(workspace: Workspace) -> list[str]:
             f"FORGE_ASSETS_DATA also holds the logs of {others[0]}. If that is another project, "
             "give each its own folder, as their graphs are merged."
         )
-    found = any(any(source.find(workspace)) for source in SOURCES if source.name != "git")
+    found = any(any(source.find(workspace)) for source in SOURCES if source.name not in _ANYWHERE)
+    snapshot = read_pointer(workspace.cache)
+    found = found or bool(snapshot and snapshot.tables.get(Knowledge.table))
     if not found and not any(workspace.archive.glob("*.parquet")):
         warnings.append(
-            f"{workspace.root} has no plans and no logs under .forge/, nor transcripts or "
+            f"{workspace.root} has no plans and no logs under .forge/, nor transcripts, rules or "
             "decisions. Pass --project if it is the wrong folder, or try `forge-assets demo`."
         )
     return warnings
@@ -93,7 +98,7 @@ def _personal_warnings(workspace: Workspace) -> Iterator[str]:
             "it, add --minimal."
         )
     for gone in (folder.path for folder in personal.transcripts if not Path(folder.path).is_dir()):
-        yield f"The transcript folder {gone} is gone. Add its new place, and `transcripts remove` it."
+        yield f"The transcript folder {gone} is gone. Add its new place, or remove it."
     for name in personal.forgotten_files:
         if (workspace.root / name).is_dir():
             undo = shlex.join(["forge-assets", "forget", "--undo", name])

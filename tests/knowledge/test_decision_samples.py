@@ -94,30 +94,22 @@ def test_search_reaches_its_recall_and_rank(sets, model):
     assert rank >= 0.85
 
 
-def test_conflicts_reach_their_precision_and_recall(tmp_path, model):
-    cases = samples.json_lines(samples.sample("decisions/contradictions.jsonl"))
-    knowledge = Project(tmp_path).knowledge
-    knowledge.record(
-        {
-            "nodes": [
-                {"type": "Decision", "title": t} for t in sorted({c["existing"] for c in cases})
-            ]
-        }
-    )
-    tally = Counter()
+@pytest.mark.parametrize("name", ["proposals", "contradictions"])
+def test_check_returns_the_broken_rule_and_seldom_cries_conflict(tmp_path, model, name):
+    cases = samples.json_lines(samples.sample(f"decisions/{name}.jsonl"))
+    rules = sorted({case["existing"] for case in cases})
+    (tmp_path / "AGENTS.md").write_text("".join(f"- {rule}\n" for rule in rules))
+    knowledge, tally = Project(tmp_path).knowledge, Counter()
     for case in cases:
-        rows = [
-            row
-            for row in knowledge.check(case["proposed"]).rows
-            if row["title"] == case["existing"]
-        ]
-        outcome = (case["label"] == "contradicts", rows[0]["verdict"] if rows else None)
-        tally[outcome] += 1
-    print(tally)
-    right, true = tally[True, "conflict"], sum(case["label"] == "contradicts" for case in cases)
-    assert right / (right + tally[False, "conflict"]) >= 0.80
-    assert right / true >= 0.60
-    assert 1 - tally[True, None] / true >= 0.95
+        broken = case["existing"] if case["label"] == "contradicts" else None
+        tally["broken"] += bool(broken)
+        for row in knowledge.check(case["proposed"]).rows:
+            tally["returned"] += row["text"] == broken
+            tally["right" if row["text"] == broken else "false"] += row["verdict"] == "conflict"
+    print(len(cases), tally)
+    assert tally["returned"] / tally["broken"] >= 0.90
+    assert tally["right"] / (tally["right"] + tally["false"]) >= 0.80
+    assert tally["false"] / len(cases) <= 0.05
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from forge_assets import UsageError
-from forge_assets.knowledge.conflicts import conflict
 from forge_assets.knowledge.sources.blocks import Block
 from forge_assets.model.times import now
 from tests.logs import NOW, Logs, ago, column, passed, section
@@ -227,7 +226,7 @@ def test_a_bad_file_is_a_reject_until_it_is_fixed(logs, damage):
 @pytest.mark.parametrize(("verdict", "kinds"), [("--confirm", ["stored"]), ("--dismiss", [])])
 def test_a_suspicion_is_settled_for_good(logs, verdict, kinds):
     adr(logs, "0001-sessions", decision="Sessions are stored in Redis.")
-    adr(logs, "0002-sessions", decision="Sessions must never be stored in Redis.")
+    adr(logs, "0002-sessions", decision="Never use Redis for sessions.")
     assert [row["kind"] for row in logs.project.knowledge.contradictions().rows] == ["suspected"]
     logs.json("knowledge", "contradictions", verdict, "ADR-1", "ADR-2")
     shutil.rmtree(logs.root / ".forge/assets")
@@ -271,24 +270,6 @@ def test_ask_spans_listed_projects_and_matches_identifiers(logs, tmp_path):
     logs.write("forge-assets.toml", 'projects = ["../other", "../gone"]')
     rows = logs.project.knowledge.ask("X-Retry_Budget", all_projects=True).rows
     assert [row["project"] for row in rows] == ["other", "project"]
-
-
-@pytest.mark.parametrize(
-    ("existing", "proposed", "clashes"),
-    [
-        ("A page must load within 2 seconds.", "Let a page load in 2,500 ms.", True),
-        ("A page must load within 2 seconds.", "The home page loads in 800 ms.", False),
-        ("Passwords have at least 12 characters.", "Allow passwords of 8 characters.", True),
-        ("Events go through Kafka.", "Send events through RabbitMQ.", True),
-        ("Events go through Kafka.", "Also send events through RabbitMQ.", False),
-        ("Unit tests run with Jest.", "Integration tests run with Vitest.", False),
-        ("Do not deploy on Fridays.", "Deploy on Fridays.", True),
-        ("Do not deploy on Fridays.", "Never deploy on Fridays or holidays.", False),
-        ("We build with Travis.", "Move the build from Travis to Jenkins.", True),
-    ],
-)
-def test_conflict_rules(existing, proposed, clashes):
-    assert bool(conflict(existing, proposed, 0.7)) == clashes
 
 
 def test_the_rows_of_long_tables_are_not_compared_with_each_other(logs, monkeypatch):

@@ -27,6 +27,7 @@ _SETTING = re.compile(r"(?i)[^:`]{2,40}(?:: *(?:max\w*|min\w*|at \w+)? *\d|[≥�
 _CHOICE = re.compile(
     r"(?i)(?:^|; )(?:choice|rules?|convention|standard|limit|threshold|use|do|don[’']t|instead):"
 )
+_HEADLINE = re.compile(r"(?i)\W*(?:never|always|do not|don[’']t) \S+ \S")
 _PERMITS = re.compile(r"(?i)\b(?:can|may|allowed|optional)\W*$")
 _NOTE_SIZE = 800
 
@@ -62,12 +63,7 @@ def _rule_in(piece: Piece, is_constitution: bool) -> str | None:
     if piece.form == "fence":
         return _demanded(piece)
     if piece.form == "heading":
-        is_sentence = len(piece.text.split()) > 3 and not piece.text.endswith(":")
-        return (
-            piece.text
-            if is_sentence and re.match(r"(?i)\W*(never|always|do not|don.t) ", piece.text)
-            else None
-        )
+        return piece.text if _is_whole_rule(piece.text) else None
     if _leads_rules(piece) or (_TASK.match(piece.text) and kind != "binding"):
         return None
     lead, text = _lead_of(piece), _TASK.sub("", piece.text)
@@ -82,6 +78,13 @@ def _rule_in(piece: Piece, is_constitution: bool) -> str | None:
     return f"{lead}: {text}"
 
 
+def _is_whole_rule(heading: str) -> bool:
+    """`Never commit secrets` is one. `Never do these` leads into a list."""
+    return bool(_HEADLINE.match(heading)) and not re.search(
+        r"(?i)(:|\b(?:this|these|following))\W*$", heading
+    )
+
+
 def _leads_rules(piece: Piece) -> bool:
     """Its words are carried into what follows, so it is no rule by itself."""
     listed = [follower for follower in piece.followers if follower.form == "bullet"]
@@ -90,7 +93,7 @@ def _leads_rules(piece: Piece) -> bool:
 
 
 def _is_lead_in(piece: Piece) -> bool:
-    is_label = len(piece.text.split()) <= 4 and not piece.text.endswith(".")
+    is_label = len(piece.text.split()) <= 4 and not re.search(r"[.!]$|^@", piece.text)
     return piece.text.endswith(":") or is_label
 
 
@@ -103,7 +106,7 @@ def _lead_of(piece: Piece) -> str:
         leads.insert(0, re.split(r"(?<=[.!?]) (?=[A-Z])", lead.text)[-1].rstrip(":"))
         lead = lead.lead
     heading = piece.headings[-1].rstrip(":") if piece.headings else ""
-    is_whole_rule = len(heading.split()) > 3 and _SAYS_NO.match(heading)
+    is_whole_rule = bool(piece.headings) and _is_whole_rule(piece.headings[-1])
     is_cut_off = lead is not None and lead.form == "bullet"  # it explains that bullet instead
     is_carried = is_negative(heading) or _LEADS_ON.match(heading)
     if is_carried and not (is_whole_rule or is_cut_off or (leads and is_negative(heading))):
@@ -177,16 +180,17 @@ def notes(pieces: Iterable[Piece]) -> Iterator[Passage]:
                     Mention("names", m.kind, m.subject, None, piece.line) for m in mentions_in(text)
                 ]
             if text and (note is None or len(note.text) + len(text) > _NOTE_SIZE):
-                yield from [_masked(note)] if note else ()
+                yield from _finished(note)
                 note = Passage("Note", "", piece.line, heading)
             if text and note:
                 note.text = f"{note.text}\n{text}"
                 note.mentions += named
-        yield from [_masked(note)] if note else ()
+        yield from _finished(note)
 
 
-def _masked(note: Passage) -> Passage:
-    note.text = preview(note.text, 4 * TEXT_LIMIT)
-    for mention in note.mentions:
-        mention.subject = preview(mention.subject, 300)
-    return note
+def _finished(note: Passage | None) -> Iterator[Passage]:
+    if note and (note.mentions or len(note.text.split()) > 2):  # more than a caption
+        note.text = preview(note.text, 4 * TEXT_LIMIT)
+        for mention in note.mentions:
+            mention.subject = preview(mention.subject, 300)
+        yield note

@@ -19,7 +19,8 @@ _DUTY = re.compile(
 )
 _SHOUTED = re.compile(r"\b(?:NEVER|ALWAYS|DO NOT|REQUIRED|FORBIDDEN|BLOCKED|MANDATORY)\b")
 _ORDER = re.compile(
-    r"(?i)(?:please )?(?:(?:never|always|only(?= (?:use|run|grant|add)))(?: \w+ly)? (?!\w+(?:ed|[^s]s)\b)"
+    r"(?i)(?:please )?(?:(?:never|always|only(?= (?:use|run|grant|add)))(?: \w+ly)? (?!\w+(?:ed"
+    r"|[^s]s)\b)"
     r"|do not |don[’']t |forbidden\b|be (?:sure|careful|\w+ive|concise)\b)"
 )
 _OBJECT = re.compile(
@@ -28,13 +29,17 @@ _OBJECT = re.compile(
 )
 _POINTER = re.compile(r"(?i)(?:see|read|refer to|note that|check out)\b(?!.*\b(?:before|first)\b)")
 _VAGUE = re.compile(
-    r"(?i)\b(?:gracefully|properly|appropriate\w*|best practices|existing (?:code )?(?:patterns|style"
+    r"(?i)\b(?:gracefully|properly|appropriate\w*|best practices|existing (?:code )?(?:patterns"
+    r"|style"
     r"|conventions)|clean|readable|meaningful|maintainable|common sense|as needed)\b"
 )
 _NEGATIVE = re.compile(
-    r"(?i)^(?:things |what |patterns )?(?:you |we |to )?(?:must |should )?(?:do not|don[’']?ts?|never"
-    r"|not to|not do|no-?nos|avoid|forbidden|prohibited|banned|disallowed|not allowed|anti-?patterns?"
-    r"|bad|wrong|incorrect|off.limits|out of scope)\b|\b(?:to avoid|not to do|mistakes|anti-?patterns)\W*$"
+    r"(?i)^(?:things |what |patterns )?(?:you |we |to )?(?:must |should )?(?:do not|don[’']?ts?"
+    r"|never"
+    r"|not to|not do|no-?nos|avoid|forbidden|prohibited|banned|disallowed|not allowed"
+    r"|anti-?patterns?"
+    r"|bad|wrong|incorrect|off.limits|out of scope)\b|\b(?:to avoid|not to do|mistakes"
+    r"|anti-?patterns)\W*$"
 )
 _BINDING = re.compile(
     r"(?i)\b(?:rules?|conventions?|guidelines?|standards?|style|constraints?|principles?|polic(?:y|ies)"
@@ -44,14 +49,17 @@ _BINDING = re.compile(
     r"|regeln|konventionen|reglas|règles|regras)\b|^do\W*$|规则|规范|ルール|規約"
 )
 _DESCRIPTIVE = re.compile(
-    r"(?i)\b(?:overview|about|architecture|structure|layout|directories|key (?:files|concepts)|stack"
-    r"|how (?:it|\w+ \w+) works?|features|components|modules|commands|reference|glossary|index|where"
+    r"(?i)\b(?:overview|about|architecture|structure|layout|directories|key (?:files|concepts)"
+    r"|stack"
+    r"|how (?:it|\w+ \w+) works?|features|components|modules|commands|reference|glossary|index"
+    r"|where"
     r"|concepts|summary|background|details|behaviou?r|flow|examples?|usage|set ?up|install\w*"
     r"|getting started|quick ?start|troubleshoot\w*|debugging|faq|how to|resources|links)\b"
 )
 _PASSING = re.compile(
     r"(?i)\b(?:todo|to-do|tasks|current (?:\w+ )?(?:objectives?|focus|status|work|sprint)|roadmap"
-    r"|recent changes|change ?log|(?:migration|version|session) (?:history|log)|next steps|backlog)\b"
+    r"|recent changes|change ?log|(?:migration|version|session) (?:history|log)|next steps"
+    r"|backlog)\b"
     r"|\b20\d\d-\d\d-\d\d\b"
 )
 
@@ -113,7 +121,7 @@ def is_negative(label: str) -> bool:
 
 @lru_cache(maxsize=2048)
 def section_kind(headings: tuple[str, ...]) -> str:
-    """`binding`, `descriptive`, `passing` (tasks and logs) or ``, by the nearest heading that tells."""
+    """`binding`, `descriptive` or `passing` (tasks and logs), if the nearest headings tell."""
     for heading in reversed(headings):
         if is_negative(heading) or _BINDING.search(heading):
             return "binding"

@@ -42,13 +42,14 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
     # What someone has linked or merged stays an entity, however it is spelt.
     cited = {end for file in recorded.files for edge in file.edges for end in (edge.src, edge.dst)}
     cited |= {*recorded.merged, *recorded.merged.values()}
-    for node in [node for node in nodes.values() if node.type != "Entity"]:
+    for node in [node for node in nodes.values() if node.type not in ("Entity", "Note")]:
         text = (
             node.body
             if node.origin == "plan"
             else f"{node.title}.\n{node.body}\n{node.rationale or ''}"
         )
-        node.paths = list(dict.fromkeys(_paths(names, f"{text}\n{node.context or ''}")))
+        about = f"{text}\n{node.context or node.heading or ''}"
+        node.paths = list(dict.fromkeys(_paths(names, about, may_be_new=node.line is None)))
         yield from _files(node, names)
         named = [technology.name for technology in technologies_in(text)]
         named += by_name.findall(text) if declared else []
@@ -88,7 +89,7 @@ def _files(node: Draft, names: FileNames) -> Rows:
             )
 
 
-def _paths(names: FileNames, text: str) -> Iterator[str]:
+def _paths(names: FileNames, text: str, *, may_be_new: bool) -> Iterator[str]:
     """Words such as `and/or` look like paths, so each must be known or have a file's suffix."""
     likely = [word for word in text.split() if "/" in word or "\\" in word or "." in word[:-1]]
     for found in _PATH.findall(" ".join(likely)):
@@ -97,5 +98,5 @@ def _paths(names: FileNames, text: str) -> Iterator[str]:
             yield known
         elif "*" in path or names.matching(path):
             yield path if "*" in path else path.rstrip("/") + "/"
-        elif re.fullmatch(r"[\w@-]+(?:/[\w.@-]+)+\.[a-z]{1,5}", path):
+        elif may_be_new and re.fullmatch(r"[\w@-]+(?:/[\w.@-]+)+\.[a-z]{1,5}", path):
             yield path
