@@ -11,6 +11,7 @@ from forge_assets.cli import (
     briefing,
     commit_plan,
     demo,
+    digest,
     findings,
     graph,
     knowledge,
@@ -46,7 +47,7 @@ class _Root(Group):
 @click.group(
     cls=_Root,
     commands=[
-        *(demo.demo, graph.graph, findings.patterns, findings.digest, why.why, briefing.briefing),
+        *(demo.demo, graph.graph, findings.patterns, digest.digest, why.why, briefing.briefing),
         *(transcripts.transcripts, commit_plan.commit_plan, knowledge.knowledge, stories.stories),
         *(upkeep.health, upkeep.rejects, upkeep.forget, servers.ui, servers.dashboard, servers.mcp),
     ],

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from forge_assets.cli.findings import digest_text, patterns_text
+from forge_assets.cli.digest import digest_text
+from forge_assets.cli.findings import patterns_text
 from forge_assets.cli.graph import run_rebuild
 from forge_assets.cli.options import PATH, open_project, with_folder
 from forge_assets.cli.output import say, styled

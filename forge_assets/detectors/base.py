@@ -27,10 +27,13 @@ Detect = Callable[[Graph, Window], Iterable[Finding]]
 
 
 class Found(msgspec.Struct):
-    """The findings of the 30 days up to a window's end, and the ids of those new in the window."""
+    """The findings of the 30 days up to a window's end, and the ids of those that changed in it."""
 
     findings: list[Finding]
     new: list[str]
+    worse: list[str]
+    """More severe than before the window, or back after they had stopped."""
+    stopped: list[str]
     window: Window
     basis: str
 
@@ -56,7 +59,7 @@ class Detector:
         if new := {finding.id for finding in findings if finding.last_seen >= window.start}:
             before = Window.ending(window.start - timedelta.resolution, span)
             new -= {finding.id for finding in self.detect(graph, before)}
-        return Found(findings, sorted(new), window, self._basis(graph))
+        return Found(findings, sorted(new), [], [], window, self._basis(graph))
 
     def stored(self, graph: Graph, cache: Path, name: str) -> Found | None:
         """What is stored under a name, unless the code, the settings or the tables differ now."""

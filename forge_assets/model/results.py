@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 Values = dict[str, Any]
 Severity = Literal["high", "medium", "low"]
+State = Literal["new", "ongoing", "stopped"]
 Urgency = Literal["alert", "warn", "info"]
 
 
@@ -96,6 +97,14 @@ class Finding(Result, kw_only=True):
     last_seen: datetime
     public_title: str | None = None
     """Stands in for a title that quotes a transcript, where that must not go."""
+    state: State = "ongoing"
+    first_seen: datetime | None = None
+    suggested_rule: str | None = None
+    """A line for the instructions that would prevent it."""
+    stopped_by: Values | None = None
+    """The commit that likely fixed it: its `id`, `name`, `title` and `at`."""
+    harm: float = 0
+    """What findings are ranked by: how widely it hit, what it cost, and how lately."""
 
 
 class Patterns(Result):
