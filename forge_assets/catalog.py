@@ -47,6 +47,7 @@ from forge_assets.knowledge.steps.adrs import adr_statements
 from forge_assets.knowledge.steps.mentions import mentions
 from forge_assets.knowledge.steps.plans import plan_statements, violations
 from forge_assets.knowledge.steps.recorded import recorded_edges, recorded_statements
+from forge_assets.knowledge.steps.references import dead_references
 from forge_assets.knowledge.steps.rule_history import rule_changes
 from forge_assets.knowledge.steps.standing import standing
 from forge_assets.knowledge.steps.writings import document_statements, instruction_rules
@@ -69,7 +70,7 @@ STEPS = (
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
     *(instruction_rules, document_statements),
     *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),
-    *(standing, files, reader_remarks),
+    *(standing, dead_references, files, reader_remarks),
 )
 SHARED = (Commit, Bug, Edge, StatusChange, Alias, Reject, Notice)
 CATALOG = Catalog(

@@ -10,6 +10,9 @@ PromptKind = Literal["typed", "queued", "slash"]
 Operation = Literal["read", "write", "edit", "multi-edit", "notebook-edit", "delete"]
 Kind = Literal["test", "lint", "build", "other"]
 Outcome = Literal["passed", "failed", "unknown"]
+SymptomKind = Literal[
+    "missing", "flag", "path", "denial", "blocked", "too-large", "error", "warning", "lint", "test"
+]
 
 
 class Session(Node):
@@ -113,6 +116,23 @@ class Command(Row):
     output: Annotated[str | None, "Its diagnostics and last lines, masked. Null with no result."]
     kind: Annotated[Kind, "Type and format checks are `lint`."]
     outcome: Annotated[Outcome, "From what it printed, as a pipe can hide its exit code."]
+    programs: Annotated[list[str], "What it runs, each with its subcommand, as in `git commit`."]
+
+
+class Symptom(Row):
+    """A line of a call's output that shows something wrong. Findings group these."""
+
+    table = "symptoms"
+    key = ("call_id", "kind", "subject")
+    call_id: Annotated[NodeId, "The call."]
+    kind: Annotated[SymptomKind, "`lint` is a rule that was broken, and `test` a test that failed."]
+    subject: Annotated[
+        str, "The tool, flag, path, rule or test; else the line without its numbers."
+    ]
+    session_id: Annotated[NodeId, "The call's session."]
+    occurred_at: Annotated[datetime, "When the call was made."]
+    line: Annotated[str, "The line, masked."]
+    programs: Annotated[list[str], "What the call ran, or else its tool."]
 
 
 class PromptContext(Row):

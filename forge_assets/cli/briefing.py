@@ -54,7 +54,7 @@ def _briefing_text(result: Briefing) -> Iterator[str]:
 
 def _item(item: Values) -> str:
     said = f"CONFLICT: {item['title']} {item['reason']}" if "reason" in item else item["title"]
-    more = item.get("suggestedAction") or item.get("body")
+    more = item.get("suggestedRule") or item.get("suggestedAction") or item.get("body")
     about = [place(item) if "source" in item else item.get("status")]
     about += [f"for {', '.join(item['scope'])}"] if "scope" in item else []
     where = f" ({', '.join(filter(None, about))})" if any(about) else ""

@@ -1,6 +1,7 @@
 """`patterns`."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from forge_assets.cli.options import (
 from forge_assets.cli.output import COLOURS, cell, emit, styled, wrapped
 from forge_assets.cli.parsing import Group
 from forge_assets.model.results import Finding, Patterns
-from forge_assets.model.text import plural
+from forge_assets.model.text import one_line, plural
 from forge_assets.project import Project
 
 _id_argument = click.argument(
@@ -29,13 +30,17 @@ _id_argument = click.argument(
 @click.group(cls=Group, invoke_without_command=True)
 @since_option("30d")
 @limit_option()
-@with_folder
+@partial(with_folder, formats=("markdown",))
 @as_of_option
 @no_refresh_option
 def patterns(folder: Path | None, form: str, no_refresh: bool, **asked: Any) -> None:
-    """List what keeps going wrong, most severe first."""
+    """List what keeps going wrong, the most harmful first.
+
+    `--format markdown` gives the suggested rules, ready to paste into your instructions.
+    """
     if click.get_current_context().invoked_subcommand is None:
-        emit(open_project(folder, no_refresh).patterns(**asked), form, patterns_text)
+        as_text = _rules_markdown if form == "markdown" else patterns_text
+        emit(open_project(folder, no_refresh).patterns(**asked), form, as_text)
 
 
 @patterns.command()
@@ -73,11 +78,42 @@ def patterns_text(result: Patterns) -> Iterator[str]:
 
 
 def _finding_text(finding: Finding) -> Iterator[str]:
-    indent = " " * 8
+    indent, is_stopped = " " * 8, finding.state == "stopped"
     first, *rest = wrapped(finding.title, indent)
-    label = styled(f"{finding.severity.upper():8}", COLOURS.get(finding.severity), bold=True)
+    word, colour = ("stopped", "green") if is_stopped else (finding.severity, None)
+    label = styled(f"{word.upper():8}", colour or COLOURS.get(word), bold=True)
     yield label + styled(first.lstrip(), bold=True)
     yield from (styled(line, bold=True) for line in rest)
-    yield from wrapped(finding.detail, indent)
-    yield from wrapped(finding.suggested_action, indent[:-2] + "→ ")
+    if not is_stopped:
+        yield from wrapped(finding.detail, indent)
+    yield from wrapped(_course(finding), indent)
+    if not is_stopped:
+        yield from wrapped(finding.suggested_action, indent[:-2] + "→ ")
+        yield from (
+            wrapped(f"Rule: {finding.suggested_rule}", indent) if finding.suggested_rule else ()
+        )
     yield styled(indent + finding.id, dim=True)
+
+
+def _course(finding: Finding) -> str:
+    first, last = (f"{at:%Y-%m-%d}" for at in (finding.first_seen, finding.last_seen))
+    seen = f"on {last}" if first == last else f"from {first} to {last}"
+    said = f"New, seen {seen}." if finding.state == "new" else f"Seen {seen}."
+    if clean := finding.evidence.get("cleanSince"):
+        said += f" The same work has been done {plural(clean, 'time')} since without it."
+    if fix := finding.stopped_by:
+        said += f' Likely fixed by {fix["name"]}, "{one_line(fix["title"], 100)}".'
+    return said
+
+
+def _rules_markdown(result: Patterns) -> Iterator[str]:
+    """Only the rules show in the pasted text. Each one's reason is a comment, for the reviewer."""
+    due = [f for f in result.patterns if f.suggested_rule and f.state != "stopped"]
+    for finding in due:
+        reason, rule = (
+            one_line(text, 600).replace("<!--", "<!-").replace("-->", "->")
+            for text in (finding.title, finding.suggested_rule or "")
+        )
+        yield f"- {rule} <!-- {reason} -->"
+    if not due:
+        yield f"<!-- {result.note or 'No ongoing finding has a rule to suggest.'} -->"

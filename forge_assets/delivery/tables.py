@@ -47,6 +47,7 @@ class Slice(Node):
     domain: Annotated[str | None, "From the log, else from the domain words in the settings."]
     complexity: Annotated[Complexity | None, "Computed from the plan's text."]
     note: Annotated[str | None, "The worker's trajectory note."]
+    gate: Annotated[list[str] | None, "The commands that the plan has it pass."] = None
 
 
 class Run(Node):

@@ -3,10 +3,9 @@
 Gate errors and complexity live only in run directories, so these must total at most 50 runs.
 """
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
-from forge_assets.demo import product
+from forge_assets.demo import chats, product
 from forge_assets.demo.product import LARGE_MODEL, MEDIUM_MODEL, PREVIEW_MODEL, SMALL_MODEL
 from forge_assets.demo.story import (
     DriftReport,
@@ -15,7 +14,6 @@ from forge_assets.demo.story import (
     MetaBug,
     ModelProbe,
     Plan,
-    Session,
 )
 from forge_assets.demo.team import Team
 
@@ -28,23 +26,6 @@ HOT_FILE = product.SHARED_FILES["dock"]
 TYPE_ERROR = GateFailure(
     product.TYPECHECK,
     f"{product.GEO_FILE}(1,14): error TS2742: The inferred type of 'latitude' cannot be named.",
-)
-# Hours before now, commit subject, prompt. Each subject's scope picks the file that is edited.
-CHATS = (
-    (580, "fix(fare): round half cents up", "A 31-minute ride is a cent short. Fix the rounding."),
-    (530, "feat(rider): trim display names", "Strip stray spaces from names when riders sign up."),
-    (490, "fix(trip): keep trips past midnight", "Trips that end after midnight vanish. Why?"),
-    (440, "perf(station): cache neighbours", "The nearby stations lookup is slow. Cache it."),
-    (390, "fix(dock): ignore expired holds", "Expired holds still count as taken docks. Fix it."),
-    (345, "feat(repair): sort jobs by age", "Mechanics want the oldest repair jobs listed first."),
-    (300, "feat(fare): waive short rides", "Make rides under two minutes free. Test first."),
-    (250, "fix(battery): clamp the charge", "Some bikes report 104% charge. Cap it at 100."),
-    (200, "fix(trip): drop duplicate pings", "Repeated GPS pings inflate distance. Drop them."),
-    (150, "fix(dock): release holds on time", "The hold expiry test is red. Get it to pass."),
-    (105, "refactor(bike): unify status names", "Read the code and settle on one set of statuses."),
-    (75, "fix(rider): accept plus signs in email", "Emails with a + are rejected. Allow them."),
-    (40, "feat(station): hide closed stations", "Leave closed stations out of the search results."),
-    (6, "fix(dock): skip broken docks", "Riders get sent to broken docks. Stop offering those."),
 )
 
 
@@ -63,7 +44,7 @@ def plant(team: Team, now: datetime) -> None:
     _costly_run_ships(team, now - 9 * HOUR)
     _drift_drops(team, now - 4 * HOUR)
     _model_disappears(team, now - 2 * HOUR)
-    _agent_chats(team, now)
+    chats.plant(team, now)
 
 
 def _small_model_struggles(
@@ -143,26 +124,6 @@ def _costly_run_ships(team: Team, at: datetime) -> None:
 def _drift_drops(team: Team, at: datetime) -> None:
     team.commit(at, "chore: vendor the city's feed parser", product.VENDORED_FILE)
     team.story.drift_reports.append(DriftReport(at + HOUR, violations=19))
-
-
-def _agent_chats(team: Team, now: datetime) -> None:
-    """Ordinary sessions, with one recurring error, one stuck loop and one bloated context."""
-    for index, (hours, subject, prompt) in enumerate(CHATS):
-        at = now - hours * HOUR - team.minutes(1, 50)
-        path = product.SHARED_FILES[subject.partition("(")[2].partition(")")[0]]
-        tests = [path.replace(".ts", ".test.ts")] if "Test first" in prompt else []
-        commit = team.commit(at, subject, path, *tests)
-        session = Session(prompt, commit, docker_down=index in (5, 8, 12))
-        if tests:
-            session = replace(session, error="AssertionError: expected 100 to be 0")
-        elif "is red" in prompt:
-            error = "AssertionError: expected 'held' to be 'free'"
-            session = replace(session, failed_edits=5, error=error)
-        elif "Read the code" in prompt:
-            older = {p for c in team.story.commits if c.at < at for p in c.paths if p != path}
-            reads = sorted(p for p in older if p.startswith("src/"))[:36]
-            session = replace(session, also_reads=tuple(reads), context_tokens=820_000)
-        team.story.sessions.append(session)
 
 
 def _model_disappears(team: Team, at: datetime) -> None:

@@ -132,12 +132,22 @@ class ModelProbe:
 
 
 @dataclass(frozen=True)
+class Command:
+    """A command that an agent ran, and what came back."""
+
+    line: str
+    output: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
 class Session:
     """A chat with a coding agent. The commit's paths after the first are tests written first."""
 
     prompt: str
     commit: Commit
-    docker_down: bool = False
+    commands: tuple[Command, ...] = ()
+    """What it ran between its edit and its commit."""
     failed_edits: int = 0
     error: str = ""
     also_reads: tuple[str, ...] = ()

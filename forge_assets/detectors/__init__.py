@@ -3,13 +3,19 @@
 from collections.abc import Collection, Iterable
 
 from forge_assets.detectors import (
+    broken_instruction,
     command_recurrence,
+    context_spend,
     cost_anomaly,
     edit_loop,
+    flaky_test,
     gate_recurrence,
+    lint_recurrence,
     model_complexity,
+    repeated_refusal,
     session_cost,
     slice_flap,
+    stale_instruction,
     stale_knowledge,
 )
 from forge_assets.model.results import Finding, Patterns
@@ -22,19 +28,22 @@ DETECTORS = (
     slice_flap.detect,
     cost_anomaly.detect,
     command_recurrence.detect,
+    lint_recurrence.detect,
+    stale_instruction.detect,
+    broken_instruction.detect,
+    flaky_test.detect,
+    repeated_refusal.detect,
+    context_spend.detect,
     edit_loop.detect,
     session_cost.detect,
     stale_knowledge.detect_dependencies,
     stale_knowledge.detect_contradictions,
 )
-_SEVERITY_ORDER = ("high", "medium", "low")
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    """The most severe first, then the most recent."""
-    return sorted(
-        findings, key=lambda f: (_SEVERITY_ORDER.index(f.severity), -f.last_seen.timestamp(), f.id)
-    )
+    """The most harmful first, and those that have stopped last."""
+    return sorted(findings, key=lambda f: (f.state == "stopped", -f.harm, f.id))
 
 
 def report_patterns(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import wraps
 from pathlib import Path
 
 import msgspec
@@ -20,6 +21,7 @@ from forge_assets.store.reader import Graph
 from forge_assets.store.snapshots import FINDINGS
 
 FINDINGS_SPAN = timedelta(days=30)
+_USUAL_HARM = {"high": 10, "medium": 4, "low": 1}
 LATEST = "latest"
 """Names the findings that a rebuild stored last. A day's are named by its date."""
 
@@ -56,10 +58,19 @@ class Detector:
         """`graph` must be as of the window's end."""
         span = max(FINDINGS_SPAN, window.end - window.start)
         findings = list(self.detect(graph, Window.ending(window.end, span)))
-        if new := {finding.id for finding in findings if finding.last_seen >= window.start}:
-            before = Window.ending(window.start - timedelta.resolution, span)
-            new -= {finding.id for finding in self.detect(graph, before)}
-        return Found(findings, sorted(new), [], [], window, self._basis(graph))
+        before = Window.ending(window.start - timedelta.resolution, span)
+        earlier = {f.id: f for f in self.detect(graph, before)} if findings else {}
+        recent = [finding for finding in findings if finding.last_seen >= window.start]
+        new = [finding.id for finding in recent if finding.id not in earlier]
+        worse = [f.id for f in recent if f.id in earlier and _is_worse(f, earlier[f.id])]
+        stopped = [
+            f.id
+            for f in findings
+            if f.state == "stopped" and f.id in earlier and earlier[f.id].state != "stopped"
+        ]
+        return Found(
+            findings, sorted(new), sorted(worse), sorted(stopped), window, self._basis(graph)
+        )
 
     def stored(self, graph: Graph, cache: Path, name: str) -> Found | None:
         """What is stored under a name, unless the code, the settings or the tables differ now."""
@@ -86,6 +97,32 @@ class Detector:
         return digest_of([self.version, graph.settings, files])
 
 
+def _is_worse(now: Finding, before: Finding) -> bool:
+    is_back = before.state == "stopped" and now.state != "stopped"
+    return is_back or _USUAL_HARM[now.severity] > _USUAL_HARM[before.severity]
+
+
 def detector(name: str, *reads: Table) -> Callable[[Detect], Detector]:
     """Declare a detector, with the tables that it reads."""
-    return lambda detect: Detector(name, reads, detect)
+
+    def declare(detect: Detect) -> Detector:
+        @wraps(detect)
+        def dated(graph: Graph, window: Window) -> list[Finding]:
+            return [_dated(finding, graph, window) for finding in detect(graph, window)]
+
+        return Detector(name, tuple(dict.fromkeys(reads)), dated)
+
+    return declare
+
+
+def _dated(finding: Finding, graph: Graph, window: Window) -> Finding:
+    """Fills in what the detector left open. Harm halves with each month of quiet."""
+    finding.first_seen = finding.first_seen or finding.last_seen
+    is_young = window.end - finding.first_seen <= timedelta(graph.settings.detectors.new_days)
+    finding.state = "new" if is_young and finding.state != "stopped" else finding.state
+    months = (window.end - finding.last_seen) / FINDINGS_SPAN
+    is_measured = finding.harm > 0
+    finding.harm = round((finding.harm or _USUAL_HARM[finding.severity]) * max(0.5**months, 0.1), 2)
+    if is_measured:
+        finding.severity = "high" if finding.harm >= 6 else "medium" if finding.harm >= 3 else "low"
+    return finding

@@ -1,80 +1,171 @@
-"""A command that agents keep running into the same error, session after session."""
+"""An error or a warning that agents meet in session after session, whatever the exit code."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from forge_assets.agents.tables import Session, ToolCall
+from forge_assets.agents.tables import SymptomKind
+from forge_assets.detectors import causes
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.evidence import common_error, error_shape, listed, subject
+from forge_assets.detectors.causes import Cause
+from forge_assets.detectors.course import Clues
+from forge_assets.detectors.evidence import listed, subject
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
 NAME = "command-failure-recurrence"
-
-_FAILURES = """
-SELECT c.id, c.input, c.error, c.occurred_at, c.session_id, s.name AS session
-FROM tool_calls c JOIN sessions s ON s.id = c.session_id
-WHERE c.is_error AND c.is_shell AND s.in_project
-    AND c.occurred_at BETWEEN $start AND $end
-ORDER BY c.occurred_at, c.id
+_CALLS = """
+SELECT input, is_shell, coalesce(output, error, '') AS output FROM tool_calls LEFT JOIN commands
+    ON call_id = id
+WHERE id IN (SELECT unnest($ids)) ORDER BY tool_calls.occurred_at, id
 """
-# Red tests and lint are the work itself, and a refusal or an interruption is a person's choice.
-_ORDINARY = re.compile(
-    r"\bFAIL(?:ED)?\b|Assertion|\d+ (?:tests? )?(?:failed|failing|errors?|problems?)\b|task failed"
-    r"|tests? failed|doesn't want to proceed|aborted by user|Request interrupted|Sibling tool call"
+_LEADING_CD = re.compile(r"^cd /\S+ *(?:&&|;|\n)")
+_FILLER = re.compile(r"(?i)exit code|hint|usage|caused by|[^a-z]*$|.*does not exist")
+_MANIFESTS = (
+    r"(?:package\.json|\.toml|requirements[\w-]*\.txt|Gemfile|go\.mod|Dockerfile|Makefile)$"
 )
-# A wrong guess while looking around costs nothing, and there is nothing to fix.
-_LOOKING = frozenset("cat sed ls head tail find grep rg nl wc stat test which diff file cd".split())
-_PRELUDE = re.compile(r"(?:\s*(?:cd \S+ *(?:&&|;)|env\b|sudo\b|timeout \S+|\w+=\S*))*\s*")
+_PERMISSIONS = r"^\.(?:claude|codex)/.*(?:settings|hook|config)"
 
 
-@detector(NAME, ToolCall, Session)
+class _Advice(NamedTuple):
+    """`{subject}` is what is at fault, and `{program}` what met it."""
+
+    public: str
+    action: str
+    rule: str | None
+    fixed_in: str = ""
+
+
+_ADVICE: dict[SymptomKind, _Advice] = {
+    "missing": _Advice(
+        "A tool or module was missing",
+        "Install {subject} where agents work, or tell them how this project runs it.",
+        "`{subject}` is not installed globally. Run it through the project's own environment.",
+        _MANIFESTS,
+    ),
+    "flag": _Advice(
+        "Agents passed a flag that does not exist",
+        "Tell agents that {program} has no {subject} here, or install what provides it.",
+        "Do not pass `{subject}` to `{program}`: it has no such option here.",
+    ),
+    "path": _Advice(
+        "Agents used a path that was not there",
+        "Find what sends agents to {subject}. If it exists, their shell is in another folder.",
+        "Check the working folder before using `{subject}`, and give paths from the repository "
+        "root.",
+    ),
+    "denial": _Advice(
+        "The sandbox or the system denied agents access",
+        "Allow this in the agent's sandbox settings, or tell agents to ask for access first.",
+        'On "{subject}", do not retry: ask to run the command outside the sandbox.',
+        _PERMISSIONS,
+    ),
+    "blocked": _Advice(
+        "A hook or a permission rule blocked one kind of call",
+        "If that is meant, say so in the instructions and make the denial give its reason. "
+        "If not, narrow the rule.",
+        "Do not run `{subject}`: it is blocked here. Ask a person instead.",
+        _PERMISSIONS,
+    ),
+    "too-large": _Advice(
+        "A file was too large for agents to read",
+        "Split {subject}, or tell agents to search it and read it in parts.",
+        "`{subject}` is too large to read whole. Search it, and read it by ranges.",
+    ),
+    "error": _Advice(
+        "One error kept stopping agents",
+        "Fix what makes {program} say this, or tell agents what to do instead.",
+        None,
+    ),
+    "warning": _Advice(
+        "One warning kept filling agents' output",
+        "Fix it or silence it once, so that agents stop reading it on each run of {program}.",
+        None,
+    ),
+}
+
+
+@detector(NAME, *causes.READS)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    if not graph.has(Session):
-        return
-    groups: dict[tuple[str, str], list[Values]] = defaultdict(list)
-    for failure in graph.rows(_FAILURES, start=window.start, end=window.end):
-        failure["line"] = common_error([("", failure["error"])]) or ""
-        is_silent = not failure["line"] or failure["line"].startswith("Exit code")  # as grep is
-        program = _program(failure["input"])
-        is_look = (
-            program.partition(" ")[0] in _LOOKING and "command not found" not in failure["line"]
-        )
-        if not is_silent and not is_look and not _ORDINARY.search(failure["error"]):
-            groups[program, error_shape(failure["line"])].append(failure)
-    for (program, shape), failures in groups.items():
-        # Count sessions, not calls: an agent that retries ten times has met one problem.
-        sessions = {failure["session_id"]: failure["session"] for failure in failures}
-        minimum = graph.settings.detectors.command_min_sessions
-        if len(sessions) < minimum:
-            continue
-        command, error = one_line(failures[-1]["input"], 80), failures[-1]["line"]
-        where = f"failed the same way in {plural(len(sessions), 'agent session')}"
-        yield Finding(
-            id=f"{NAME}:{subject(program, shape)}",
-            detector=NAME,
-            severity="high" if len(sessions) >= 2 * minimum else "medium",
-            title=f'"{command}" {where}',
-            public_title=f"A command {where}",
-            detail=f"In {listed(list(sessions.values()))}: {one_line(error, 160)}",
-            evidence={
-                "command": command,
-                "commonError": error,
-                "sessions": list(sessions.values()),
-                "failures": len(failures),
-            },
-            suggested_action=f'Fix the set-up that "{program}" needs, or say in your agent '
-            "instructions what to run instead.",
-            nodes=[*sessions, failures[-1]["id"]],
-            last_seen=failures[-1]["occurred_at"],
-        )
+    least = graph.settings.detectors.command_min_sessions
+    for cause, instruction in causes.faults(graph, window, least):
+        if instruction is None:  # otherwise it is a stale instruction
+            yield _finding(graph, cause)
 
 
-def _program(command: str) -> str:
-    """`cd app && CI=1 npm ci --silent` is `npm ci`."""
-    prelude = _PRELUDE.match(command)
-    first, second, *_ = [*command[prelude.end() if prelude else 0 :].split(), "", ""]
-    return f"{first} {second}" if second.isalpha() else first
+def _finding(graph: Graph, cause: Cause) -> Finding:
+    advice, reach, program = _ADVICE[cause.kind], cause.reach, cause.program
+    calls = graph.rows(_CALLS, ids=[*cause.calls])
+    words = {"subject": cause.subject, "program": program or "the command"}
+    command, also = one_line(_LEADING_CD.sub("", calls[-1]["input"]), 100), _also_said(cause, calls)
+    is_tool = cause.kind == "blocked" and not calls[-1]["is_shell"]
+    finding = reach.finding(
+        NAME,
+        subject(cause.subject, cause.kind),
+        f"{_headline(cause)} {reach.in_sessions}",
+        f"{advice.public} {reach.in_sessions}",
+        detail=_detail(cause, command, also),
+        evidence={
+            "command": command,
+            "commonError": cause.quote,
+            "failures": len(cause.calls),
+            "kind": cause.kind,
+        },
+        suggested_action=advice.action.format(**words),
+        suggested_rule=advice.rule.format(**words) if advice.rule and not is_tool else None,
+    )
+    named = re.findall(r"[\w.-]*\w[./][\w./-]*\w|\.\w{4,}", f"{cause.quote} {also}")
+    # A tool's own name, such as `Write`, is too common a word to tell a fix by.
+    named += [] if is_tool or cause.kind in ("error", "warning") else [cause.subject]
+    # A change to a path that agents could not find, or to a long file, is everyday work.
+    causing = named if cause.kind in ("error", "warning") else []
+    files = "|".join(filter(None, [advice.fixed_in, *(f"{re.escape(word)}$" for word in causing)]))
+    is_warning = cause.kind == "warning"
+    return reach.completed(
+        finding,
+        cause.chances(graph),
+        Clues(named, files),
+        weight=0.4 if is_warning else 1,
+        cost_usd=0 if is_warning else None,
+    )
+
+
+def _detail(cause: Cause, command: str, also: str | None) -> str:
+    calls = plural(len(cause.calls), "call")
+    calls += f" of {listed(cause.programs)}" if cause.programs and not cause.program else ""
+    sentences = [f'{calls}, last "{command}".' if command else f"{calls}."]
+    if cause.quote.strip("'\"…") in cause.subject and cause.kind in ("missing", "path"):
+        sentences.append(f'It said "{one_line(cause.rows[-1]["line"], 160)}".')
+    if also:
+        sentences.append(f'It also says "{one_line(also, 160)}".')
+    return " ".join(sentences)
+
+
+def _headline(cause: Cause) -> str:
+    if cause.kind == "blocked":
+        return f'"{cause.subject}" was blocked ("{one_line(cause.quote, 60)}")'
+    if cause.kind == "too-large":
+        return f"{cause.subject} was too large to read"
+    if cause.kind == "path" and cause.quote.strip("'\"…") in cause.subject:
+        return f"Agents could not find {cause.subject}"
+    if cause.kind == "missing" and cause.quote == cause.subject:
+        return f"{cause.subject} was not found"
+    said = f'"{one_line(cause.quote or cause.subject, 140)}"'
+    return f"{cause.program} said {said}" if cause.program else f"Agents met {said}"
+
+
+def _also_said(cause: Cause, calls: list[Values]) -> str | None:
+    """Another line that most of its calls printed. It often names what the first is about."""
+    lines = Counter(line for call in calls for line in dict.fromkeys(call["output"].splitlines()))
+    own = {row["line"] for row in cause.rows}
+    telling = (
+        line
+        for line, count in lines.most_common()
+        if 2 * count > len(calls)
+        and not any(mine in line for mine in own)
+        and not _FILLER.match(line)
+    )
+    return next(telling, None) if cause.kind in ("error", "path", "missing") else None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from forge_assets.agents.tables import FileOp, Session, ToolCall
+from forge_assets.agents.tables import Command, FileOp, Session, ToolCall
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.evidence import common_error, error_shape, subject
 from forge_assets.model.results import Finding, Values
@@ -17,22 +17,26 @@ NAME = "edit-fail-loop"
 
 # Edits, and the commands that failed often enough in their session to be part of a loop.
 _STEPS = """
-WITH calls AS (FROM tool_calls WHERE occurred_at BETWEEN $start AND $end),
+WITH shell AS (
+    SELECT c.id, c.session_id, c.occurred_at, c.input, coalesce(output, error) AS error,
+        coalesce(outcome = 'failed', is_error) AS is_error
+    FROM tool_calls c LEFT JOIN commands ON call_id = c.id AND position = 0
+    WHERE is_shell AND c.occurred_at BETWEEN $start AND $end AND outcome IS DISTINCT FROM 'unknown'
+),
 troubled AS (
-    SELECT session_id, input FROM calls WHERE is_error GROUP BY ALL HAVING count(*) >= $rounds
+    SELECT session_id, input FROM shell WHERE is_error GROUP BY ALL HAVING count(*) >= $rounds
 )
-SELECT c.id, c.session_id, s.name AS session, c.occurred_at, c.input, c.is_error, c.error, o.file_id
-FROM calls c JOIN sessions s ON s.id = c.session_id
-LEFT JOIN file_ops o ON o.call_id = c.id AND o.op <> 'read'
-WHERE s.in_project AND c.session_id IN (SELECT session_id FROM troubled) AND (
-    o.file_id IS NOT NULL
-    OR (c.is_shell AND (c.session_id, c.input) IN (FROM troubled))
-)
-ORDER BY c.session_id, c.occurred_at, c.id, o.position
+SELECT steps.*, s.name AS session FROM (
+    SELECT *, NULL AS file_id FROM shell SEMI JOIN troubled USING (session_id, input)
+    UNION ALL SELECT call_id, session_id, occurred_at, NULL, NULL, false, file_id FROM file_ops
+    WHERE op <> 'read' AND succeeded AND occurred_at BETWEEN $start AND $end
+        AND session_id IN (SELECT session_id FROM troubled)
+) steps JOIN sessions s ON s.id = session_id
+WHERE s.in_project ORDER BY session_id, steps.occurred_at, steps.id, file_id
 """
 
 
-@detector(NAME, ToolCall, Session, FileOp)
+@detector(NAME, ToolCall, Command, Session, FileOp)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     if not graph.has(Session):
         return
@@ -53,27 +57,25 @@ def _streaks(steps: Iterator[Values]) -> Iterator[tuple[str, list[Values]]]:
     edited_since: dict[str, set[str]] = defaultdict(set)
     edited: set[str] = set()
     for step in steps:
-        file_id = step["file_id"]
-        action = file_id or step["input"]  # the edit itself may be what fails
-        if step["is_error"]:
-            shape = error_shape(common_error([("", step["error"])]) or "")
-            for path in [file_id] if file_id else sorted(edited_since.get(action, edited)):
-                streaks[action, path, shape].append(step)
-        else:
-            for key in [key for key in streaks if key[0] == action]:
-                yield key[1], streaks.pop(key)
-        if not file_id:
-            edited_since[action] = set()
-        elif not step["is_error"]:
+        command = step["input"]
+        if step["file_id"]:
             for files in (edited, *edited_since.values()):
-                files.add(file_id)
+                files.add(step["file_id"])
+            continue
+        # The whole output must repeat: in work that gets somewhere, fewer things fail each time.
+        shape = error_shape(step["error"] or "") if step["is_error"] else None
+        for key in [key for key in streaks if key[0] == command and key[2] != shape]:
+            yield key[1], streaks.pop(key)
+        for path in sorted(edited_since.get(command, edited)) if shape is not None else ():
+            streaks[command, path, shape or ""].append(step)
+        edited_since[command] = set()
     yield from ((path, failures) for (_, path, _), failures in streaks.items())
 
 
 def _finding(session_id: str, file_id: str, failures: list[Values], rounds: int) -> Finding:
     path, last, count = key_of(file_id), failures[-1], len(failures)
     error = common_error((failure["id"], failure["error"]) for failure in failures)
-    what = "the edit" if last["file_id"] else f'"{one_line(last["input"], 80)}"'
+    what = f'"{one_line(last["input"], 80)}"'
     return Finding(
         id=f"{NAME}:{key_of(session_id)}:{subject(path)}",
         detector=NAME,

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from forge_assets.delivery.tables import Attempt, Phase, Slice
+from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
+from forge_assets.detectors.course import Clues, Hit, with_course
 from forge_assets.detectors.evidence import common_error, listed, subject
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
@@ -17,15 +19,21 @@ _POSTMORTEM_CUT = 120
 _FAILURES = """
 SELECT a.failed_command, a.error, a.occurred_at, a.slice_id, s.name AS slice, p.name AS phase
 FROM attempts a JOIN slices s ON s.id = a.slice_id JOIN phases p ON p.id = s.phase_id
-WHERE a.failed_command IS NOT NULL AND a.occurred_at BETWEEN $start AND $end
+WHERE a.failed_command IS NOT NULL AND a.occurred_at <= $end
 ORDER BY a.occurred_at, a.execution_id, a.number
+"""
+_RUNS = """
+SELECT slice_id, a.occurred_at FROM attempts a JOIN slices s ON s.id = slice_id
+WHERE a.passed AND list_contains([regexp_replace(line, '\\s+', ' ', 'g') FOR line IN gate],
+    $command)
 """
 
 
-@detector(NAME, Attempt, Slice, Phase)
+@detector(NAME, Attempt, Slice, Phase, *course.FIX_READS)
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
-    for command, failures in _by_command(graph.rows(_FAILURES, start=window.start, end=window.end)):
+    for command, ever in _by_command(graph.rows(_FAILURES, end=window.end)):
+        failures = [failure for failure in ever if failure["occurred_at"] >= window.start]
         # Count slices, not failures: a slice that is retried ten times has met one problem.
         slices = {failure["slice_id"]: failure["slice"] for failure in failures}
         plans = list(dict.fromkeys(failure["phase"] for failure in failures))
@@ -34,7 +42,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
         error = common_error((failure["slice_id"], failure["error"]) for failure in failures)
         shown = one_line(command, 80)
         cause = f'fix "{one_line(error, 120)}"' if error else "fix what it reports"
-        yield Finding(
+        finding = Finding(
             id=f"{NAME}:{subject(command)}",
             detector=NAME,
             severity="high" if len(slices) > limits.gate_min_slices else "medium",
@@ -51,7 +59,11 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
             "plan meets it. It fails across plans, so the cause is likely shared.",
             nodes=list(slices),
             last_seen=failures[-1]["occurred_at"],
+            suggested_rule=f"Run `{shown}` before you finish a slice, and fix what it reports.",
         )
+        hits = [Hit(failure["slice_id"], failure["occurred_at"]) for failure in ever]
+        passes = [Hit(*row.values()) for row in graph.rows(_RUNS, command=command)]
+        yield with_course(graph, window, finding, hits, passes, Clues([command]))
 
 
 def _by_command(failures: list[Values]) -> Iterator[tuple[str, list[Values]]]:

@@ -26,6 +26,7 @@ MIN_FAILING_SLICES = 3
 _LEVELS = f"""
 SELECT model, complexity, count(*) AS total, count_if(failed) AS failed,
     list(DISTINCT slice_id ORDER BY slice_id) FILTER (failed) AS failing,
+    min(occurred_at) FILTER (failed) AS first_failure,
     max(occurred_at) FILTER (failed) AS last_failure
 FROM {TRIALS} WHERE complexity IS NOT NULL AND occurred_at <= $end
 GROUP BY ALL ORDER BY model, complexity
@@ -85,6 +86,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
             },
             suggested_action=advice,
             nodes=slice_ids,
+            first_seen=min(level["first_failure"] for level in failing),
             last_seen=max(level["last_failure"] for level in failing),
         )
 

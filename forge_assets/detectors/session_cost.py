@@ -40,8 +40,10 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
     span = timedelta(days=limits.cost_baseline_days)
     sessions = graph.rows(_SESSIONS, start=window.start - span, end=window.end)
+    total = sum(session["cost"] for session in sessions if session["last_at"] >= window.start)
+    least = max(limits.session_min_usd, limits.session_min_share * total)
     for index, session in enumerate(sessions):
-        if session["last_at"] < window.start or session["cost"] < limits.session_min_usd:
+        if session["last_at"] < window.start or session["cost"] < least:
             continue
         since = session["last_at"] - span
         usual = [

@@ -61,5 +61,6 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
             suggested_action=f"Run {check} several times on one commit. If the result varies, "
             "remove its reliance on time, order or the network.",
             nodes=[slice_id, failure["run_id"]],
+            first_seen=turns[turns[0]["status"] == "passed"]["occurred_at"],
             last_seen=back["occurred_at"],
         )

@@ -3,7 +3,7 @@
 from forge_assets.code.tables import File
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.tables import IN_FORCE
-from forge_assets.model.paths import covers
+from forge_assets.model.paths import covers, is_absolute
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
@@ -16,6 +16,15 @@ WHERE k.status = $in_force AND k.type IN ('Decision', 'Constraint', 'Assumption'
 ORDER BY k.type <> 'Decision', coalesce(e.confidence, 0.7) DESC, k.scope NOT NULL,
     if(k.scope NOT NULL, NULL, "at") DESC, k.source, k.line, k.id
 """
+_CHECKS = """
+SELECT k.id, k.source, d.line, k.body, k.scope, k.occurred_at AS since, d.kind, d.subject
+FROM directives d JOIN knowledge k ON k.id = node_id
+WHERE k.status = 'accepted' AND stance = 'requires' AND d.kind <> 'path'
+    AND regexp_matches(condition, '(?i)^before .*commit')
+QUALIFY row_number() OVER (PARTITION BY subject, scope ORDER BY contains(source, '/'), source) = 1
+ORDER BY contains(source, '/'), source, d.line, position
+"""
+_PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
 
 
 def nearness(scope: list[str] | None, path: str) -> int | None:
@@ -49,3 +58,13 @@ def no_knowledge(graph: Graph) -> str | None:
         "(CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, .cursor/rules, .github and the like), "
         f"specs, ADRs, {', '.join(graph.settings.plan_folders)} or docs/knowledge."
     )
+
+
+def required_checks(graph: Graph) -> list[Values]:
+    """What the rules say to run before a commit. Of twins, the one nearest the root is kept."""
+    return graph.rows(_CHECKS)
+
+
+def is_code(path: str) -> bool:
+    """Whether a change to a file calls for the project's checks. Prose and scratch files do not."""
+    return not is_absolute(path) and not path.lower().endswith(_PROSE)

@@ -1,5 +1,6 @@
 """The snapshot's knowledge tables: what was decided, required, ruled out and learnt."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from forge_assets.model.edges import KnowledgeType
@@ -55,6 +56,18 @@ class Directive(Row):
     kind: Annotated[SubjectKind, "A `name` is a package, a tool or a piece of code."]
     subject: Annotated[str, "As it is written."]
     condition: Annotated[str | None, "The words that limit it, such as `before committing`."]
+
+
+class DeadReference(Row):
+    """A path in an instruction file that git has had, and no longer has."""
+
+    table = "dead_references"
+    key = ("node_id", "position")
+    node_id: Annotated[NodeId, "The rule or note."]
+    position: Annotated[Count, "Its row in `directives`."]
+    occurred_at: Annotated[datetime, "When the path went."]
+    commit_id: Annotated[NodeId, "The commit that removed or renamed it."]
+    moved_to: Annotated[str | None, "Its new name."]
 
 
 class Dismissal(Row):

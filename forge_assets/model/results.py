@@ -108,7 +108,7 @@ class Finding(Result, kw_only=True):
 
 
 class Patterns(Result):
-    """The findings of a window, most severe first. `total` counts those past the limit too."""
+    """The findings of a window, the most harmful first. `total` counts those past the limit too."""
 
     generated_at: datetime
     window_days: float

@@ -40,6 +40,21 @@ class DetectorSettings(_Section, frozen=True):
     loop_min_rounds: Positive = 4
     session_cost_ratio: Annotated[float, Meta(gt=1)] = 3
     session_min_usd: Annotated[float, Meta(ge=0)] = 2
+    session_min_share: Share = 0.02
+    lint_min_sessions: Positive = 5
+    lint_max_rules: Positive = 5
+    stale_min_sessions: Positive = 2
+    broken_min_sessions: Positive = 2
+    broken_min_rate: Share = 0.2
+    flaky_min_sessions: Positive = 2
+    refusal_min_sessions: Positive = 3
+    refusal_min_rate: Share = 0.1
+    long_context_tokens: Annotated[int, Meta(ge=1)] = 200_000
+    long_context_share: Share = 0.25
+    cold_cache_share: Share = 0.1
+    context_min_usd: Annotated[float, Meta(ge=0)] = 5
+    new_days: Positive = 7
+    stopped_min_sessions: Positive = 2
 
 
 class DigestSettings(_Section, frozen=True):

@@ -13,6 +13,8 @@ from forge_assets.store.reader import Graph
 
 RELEVANT, ENOUGH = 0.3, 12
 """A rule that is this close to the task always shows. Others only fill up to that many."""
+_CAN_BE_AVOIDED = ("-recurrence", "-instruction", "flaky-test", "repeated-refusal")
+"""The detectors whose findings an agent can steer round, whatever its task."""
 _IN_FORCE = """
 SELECT id, type, title, body, source, line, heading, scope, paths,
     id IN (
@@ -80,12 +82,16 @@ def briefing(
     bugs = [bug for story in stories for bug in story.bugs if bug["status"] not in NOT_OPEN]
     ours = {File.id_of(story.path) for story in stories}
     ours |= {failed["id"] for story in stories for failed in story.failed_slices}
-    met = [f for f in findings if ours & set(f.nodes) or "recurrence" in f.detector]
+    ongoing = [finding for finding in findings if finding.state != "stopped"]
+    met = [f for f in ongoing if ours & set(f.nodes)]
+    met += [f for f in ongoing if f.detector.endswith(_CAN_BE_AVOIDED) and f not in met]
     lists = {
         "constraints": [_rule(rule) for rule in rules if rule["type"] != "Decision"],
         "decisions": [_rule(rule, "body") for rule in rules if rule["type"] == "Decision"],
         "open_bugs": [_brief(bug, "status") for bug in bugs],
-        "recurring_failures": [_brief(f.to_dict(), "suggestedAction") for f in met],
+        "recurring_failures": [
+            _brief(f.to_dict(), "suggestedAction", "suggestedRule") for f in met
+        ],
     }
     return _within(max_characters, lists)
 

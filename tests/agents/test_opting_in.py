@@ -151,7 +151,7 @@ def detectors(logs):
         ("abc", "cd app && docker ps", "Cannot connect to the daemon", True),
         ("aab", "docker ps", "Cannot connect to the daemon", False),
         ("abc", "pytest", "FAILED test_a.py::test_x", False),
-        ("abc", "cat notes", "cat: notes: No such file or directory", False),
+        ("abc", "ls notes", "ls: notes: No such file or directory", False),
     ],
 )
 def test_a_command_that_keeps_failing(logs, sessions, command, output, fires):
@@ -200,7 +200,7 @@ def test_the_digest_has_no_plan_forge_sections_and_keeps_transcript_text_to_itse
         .resolve_job_def("rebuild")
         .execute_in_process()
     )
-    assert (result.success, "A command failed" in str(result.all_events)) == (True, True)
+    assert (result.success, "One error kept stopping" in str(result.all_events)) == (True, True)
     assert "PRIVATE" not in str(result.all_events) + json.dumps(digest_message(digest))
     assert "PRIVATE" not in (logs.root / ".forge/graph/snapshot.json").read_text()
     monkeypatch.setenv("FORGE_ASSETS_SLACK_TRANSCRIPT_TEXT", "1")

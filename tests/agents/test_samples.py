@@ -162,4 +162,5 @@ def test_commit_links_and_findings_on_git_sync(tmp_path):
     assert right / len(linked) >= 0.95
     assert right / len(commits) >= 0.70
     assert "File:README.md" in column(project, "SELECT file_id FROM file_ops")
-    assert project.patterns(since="400d", as_of="2026-08-01").patterns == []
+    findings = project.patterns(since="400d", as_of="2026-08-01").patterns
+    assert "context-spend:long-context" in [finding.id for finding in findings]

@@ -1,5 +1,6 @@
 import json
 
+from forge_assets.detectors import DETECTORS
 from tests.logs import command
 
 
@@ -8,7 +9,11 @@ def test_the_demo_shows_every_detector_and_section(tmp_path):
     assert done.returncode == 0, done.stderr
     shown = json.loads(done.stdout)
     assert shown["stats"]["rejects"] == 0
-    assert len({finding["detector"] for finding in shown["patterns"]["patterns"]}) >= 8
+    findings = shown["patterns"]["patterns"]
+    unseen = {each.name for each in DETECTORS} - {finding["detector"] for finding in findings}
+    assert unseen == {"open-contradiction"}
+    [stopped] = [f for f in findings if f["detector"] == "lint-rule-recurrence"]
+    assert "no-floating-promises" in stopped["stoppedBy"]["title"]
     sections = shown["digest"]["sections"]
     assert [bool(part["items"] or part["totals"].get("commits")) for part in sections] == [True] * 9
 

@@ -129,7 +129,10 @@ class Calls:
 def _subject(given: Input) -> str:
     paths = (given.file_path, given.notebook_path)
     texts = (given.command, *paths, given.pattern, given.url, given.query, given.description)
-    return next((text for text in (*texts, given.path) if isinstance(text, str)), "")
+    subject = next(
+        (text for text in (*texts, given.path, given.skill) if isinstance(text, str)), ""
+    )
+    return f"{subject} ({given.subagent_type})" if isinstance(given.subagent_type, str) else subject
 
 
 def _printed(key: str, text: str, is_error: bool, outcome: ToolOutcome) -> Printed:

@@ -30,6 +30,8 @@ class Input(_Part):
     content: Any = None
     new_source: Any = None
     plan: Any = None
+    subagent_type: Any = None
+    skill: Any = None
 
 
 class Block(_Part):

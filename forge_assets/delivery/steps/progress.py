@@ -59,6 +59,7 @@ def progress(
                 domain=piece.domain,
                 complexity=piece.complexity,
                 note=note_of.get((folder, key)),
+                gate=piece.planned.gate if piece.planned else None,
             )
             yield from statuses(piece.id, timelines[key])
             yield link(phase.id, "contains", piece.id, phase.occurred_at, "plan")

@@ -14,10 +14,6 @@ from forge_assets.demo.writers.git import file_change, file_text
 TRANSCRIPTS = Path(".forge/demo-transcripts")
 MODEL = "claude-sonnet-4-5"  # A real name, so that the sessions have a price.
 STEP = timedelta(seconds=25)
-DOCKER_ERROR = (
-    "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. "
-    "Is the docker daemon running?"
-)
 
 
 @dataclass(frozen=True)
@@ -41,8 +37,6 @@ def _calls(root: Path, session: Session, sha: str) -> Iterator[Call]:
     path, *new_tests = session.commit.paths
     for read in (*session.also_reads, path):
         yield Call("Read", {"file_path": str(root / read)}, file_text(root, f"{sha}^", read))
-    if session.docker_down:
-        yield _bash("docker compose up -d db", DOCKER_ERROR, failed=True)
 
     test = f"npx vitest run {path.rpartition('/')[0]}"
     failure = _bash(test, f"FAIL {path.removesuffix('.ts')}.test.ts\n{session.error}", failed=True)
@@ -60,6 +54,8 @@ def _calls(root: Path, session: Session, sha: str) -> Iterator[Call]:
         old = guess
     yield _edit(root / path, old, new)
     yield _bash(test, "Test Files  3 passed (3)\n     Tests  14 passed (14)")
+    for ran in session.commands:
+        yield Call("Bash", {"command": ran.line}, ran.output, ran.failed)
 
     subject = session.commit.subject
     command = f'git add {" ".join(session.commit.paths)} && git commit -m "{subject}"'

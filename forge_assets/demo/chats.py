@@ -1,0 +1,69 @@
+"""The demo's chats with an agent, which give each detector of transcripts something to find."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from forge_assets.demo import product
+from forge_assets.demo.story import Command, Session
+from forge_assets.demo.team import Team
+
+HOUR = timedelta(hours=1)
+# Hours before now, commit subject, prompt. Each subject's scope picks the file that is edited.
+CHATS = (
+    (580, "fix(fare): round half cents up", "A 31-minute ride is a cent short. Fix the rounding."),
+    (530, "feat(rider): trim display names", "Strip stray spaces from names when riders sign up."),
+    (490, "fix(trip): keep trips past midnight", "Trips that end after midnight vanish. Why?"),
+    (440, "perf(station): cache neighbours", "The nearby stations lookup is slow. Cache it."),
+    (390, "fix(dock): ignore expired holds", "Expired holds still count as taken docks. Fix it."),
+    (345, "feat(repair): sort jobs by age", "Mechanics want the oldest repair jobs listed first."),
+    (300, "feat(fare): waive short rides", "Make rides under two minutes free. Test first."),
+    (250, "fix(battery): clamp the charge", "Some bikes report 104% charge. Cap it at 100."),
+    (200, "fix(trip): drop duplicate pings", "Repeated GPS pings inflate distance. Drop them."),
+    (150, "fix(dock): release holds on time", "The hold expiry test is red. Get it to pass."),
+    (105, "refactor(bike): unify status names", "Read the code and settle on one set of statuses."),
+    (75, "fix(rider): accept plus signs in email", "Emails with a + are rejected. Allow them."),
+    (40, "feat(station): hide closed stations", "Leave closed stations out of the search results."),
+    (6, "fix(dock): skip broken docks", "Riders get sent to broken docks. Stop offering those."),
+)
+_LINT, _SUITE = "npx eslint src | tail -20", "npx vitest run"
+_REFUSED = (
+    "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user "
+    "said:\nDon't push. I review the branch first."
+)
+_PROMISE = "  14:3  error  Promises must be awaited  @typescript-eslint/no-floating-promises"
+_TIMEOUT = "FAIL  src/trip/journal.test.ts > closes a trip at midnight\n  Tests  1 failed (212)"
+_NO_DOCKER = "Exit code 1\nCannot connect to the Docker daemon. Is the docker daemon running?"
+_NO_SEED = "Exit code 127\nbash: scripts/seed.sh: No such file or directory"
+# Each command, with the chats that run it.
+_COMMANDS = (
+    (Command("docker compose up -d db", _NO_DOCKER, failed=True), (5, 8, 12)),
+    (Command("scripts/seed.sh", _NO_SEED, failed=True), (7, 11, 13)),
+    (Command(_LINT, f"{_PROMISE}\n✖ 1 problem (1 error, 0 warnings)"), range(5)),
+    (Command(_LINT, ""), range(len(CHATS))),
+    (Command(_SUITE, f"Exit code 1\n{_TIMEOUT}", failed=True), (2, 8, 13)),
+    (Command(_SUITE, "Test Files  31 passed (31)\n     Tests  212 passed (212)"), (2, 8, 13)),
+    (Command(product.TYPECHECK, ""), range(0, len(CHATS), 2)),
+    (Command("git push", _REFUSED, failed=True), (3, 9, 12)),
+)
+
+
+def plant(team: Team, now: datetime) -> None:
+    """Ordinary sessions, with those commands, one stuck loop and one bloated context."""
+    for index, (hours, subject, prompt) in enumerate(CHATS):
+        at = now - hours * HOUR - team.minutes(1, 50)
+        path = product.SHARED_FILES[subject.partition("(")[2].partition(")")[0]]
+        tests = [path.replace(".ts", ".test.ts")] if "Test first" in prompt else []
+        commit = team.commit(at, subject, path, *tests)
+        session = Session(prompt, commit, tuple(ran for ran, chats in _COMMANDS if index in chats))
+        if tests:
+            session = replace(session, error="AssertionError: expected 100 to be 0")
+        elif "is red" in prompt:
+            error = "AssertionError: expected 'held' to be 'free'"
+            session = replace(session, failed_edits=5, error=error)
+        elif "Read the code" in prompt:
+            older = {p for c in team.story.commits if c.at < at for p in c.paths if p != path}
+            reads = sorted(p for p in older if p.startswith("src/"))[:36]
+            session = replace(session, also_reads=tuple(reads), context_tokens=820_000)
+        team.story.sessions.append(session)
+    fix = "chore: fix @typescript-eslint/no-floating-promises on save"
+    team.commit(now - (CHATS[4][0] - 20) * HOUR, fix, "eslint.config.ts")

@@ -1,0 +1,90 @@
+"""One kind of call that people keep refusing."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from forge_assets.agents.tables import Command, FileOp, Prompt, Refusal, ToolCall
+from forge_assets.detectors import course
+from forge_assets.detectors.base import detector
+from forge_assets.detectors.course import Clues, Hit, Reach
+from forge_assets.detectors.evidence import subject
+from forge_assets.model.results import Finding, Values
+from forge_assets.model.text import one_line, plural
+from forge_assets.model.times import Window
+from forge_assets.store.reader import Graph
+
+NAME = "repeated-refusal"
+EDITS = "edits"
+_ASKING = ["ExitPlanMode", "AskUserQuestion", "request_user_input"]
+"""These put a question, so that "no" is an answer and not a refusal."""
+# A command line is refused for what it ends in: `git add . && git commit` for the commit.
+_CALLS = f"""
+WITH calls AS (
+    SELECT c.id, c.session_id, c.occurred_at AS "at", c.is_shell, CASE
+        WHEN c.is_shell THEN (SELECT first(programs[-1] ORDER BY position) FROM commands
+            WHERE call_id = c.id)
+        WHEN c.id IN (SELECT call_id FROM file_ops WHERE op <> 'read') THEN '{EDITS}' ELSE tool
+    END AS what
+    FROM tool_calls c WHERE c.occurred_at <= $end
+        AND session_id IN (SELECT id FROM sessions WHERE in_project)
+)
+SELECT calls.*, r.call_id NOT NULL AS is_refused, coalesce(reason, p.text) AS reason
+FROM calls LEFT JOIN refusals r ON r.call_id = calls.id LEFT JOIN prompts p ON p.id = next_prompt_id
+WHERE what NOT NULL AND NOT list_contains($asking, what)
+QUALIFY count(DISTINCT r.session_id) OVER (PARTITION BY what) >= $least ORDER BY what, "at",
+    calls.id
+"""
+
+
+@detector(NAME, Refusal, ToolCall, Command, FileOp, Prompt, *course.READS)
+def detect(graph: Graph, window: Window) -> Iterator[Finding]:
+    limits = graph.settings.detectors
+    least = limits.refusal_min_sessions
+    rows = (
+        graph.rows(_CALLS, end=window.end, least=least, asking=_ASKING)
+        if graph.has(Refusal)
+        else []
+    )
+    for _, group in groupby(rows, itemgetter("what")):
+        calls = list(group)
+        reach = Reach(graph, window, [_hit(call) for call in calls if call["is_refused"]])
+        tried = {call["session_id"] for call in calls if call["at"] >= window.start}
+        if len(reach.session_ids) >= max(least, limits.refusal_min_rate * len(tried)):
+            finding = _finding(
+                reach, [c for c in calls if c["is_refused"] and c["at"] >= window.start], len(tried)
+            )
+            yield reach.completed(
+                finding,
+                map(_hit, calls),
+                Clues([calls[0]["what"]] * calls[0]["is_shell"]),
+                weight=0.6,
+            )
+
+
+def _hit(call: Values) -> Hit:
+    return Hit(call["session_id"], call["at"], call["id"])
+
+
+def _finding(reach: Reach, refused: list[Values], tried: int) -> Finding:
+    what, is_shell = refused[0]["what"], refused[0]["is_shell"]
+    said = [one_line(call["reason"], 300) for call in reversed(refused) if call["reason"]]
+    reasons = list(dict.fromkeys(reason for reason in said if not reason.startswith("/")))
+    # A reason that is short but a whole thought quotes best.
+    quoted = sorted(reasons, key=lambda reason: not 20 <= len(reason) <= 120)[:3]
+    how_often = (
+        f"{plural(len(refused), 'time')}, in {len(reach.session_ids)} of {plural(tried, 'session')}"
+    )
+    shown = f'"{what}"' if is_shell else f"agents' {what}" if what == EDITS else what
+    return reach.finding(
+        NAME,
+        subject(what),
+        f"People refused {shown} {how_often}",
+        f"People refused {'one kind of command' if is_shell else shown} {how_often}",
+        detail="They said: " + "; ".join(f'"{one_line(reason, 120)}"' for reason in quoted) + "."
+        if quoted
+        else "They gave no reason.",
+        evidence={"call": what, "refusals": len(refused), "reasons": reasons[:20]},
+        suggested_action="Put any preference that recurs in these reasons in the instructions.",
+        suggested_rule=f"Do not run `{what}` unless you are asked to." if is_shell else None,
+    )
