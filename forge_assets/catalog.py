@@ -13,8 +13,10 @@ from forge_assets.agents.steps.session_commits import (
 from forge_assets.agents.steps.sessions import sessions, unknown_line_types
 from forge_assets.agents.steps.tool_calls import tool_calls
 from forge_assets.code import git_log
+from forge_assets.code.authors import authors
 from forge_assets.code.files import files
 from forge_assets.code.history import git_history
+from forge_assets.code.landings import landings
 from forge_assets.code.tables import Commit
 from forge_assets.delivery import snapshot_json
 from forge_assets.delivery.sources import (
@@ -63,7 +65,7 @@ SOURCES = (
 )
 # The runner finds their order. This one decides only whose rows come first in a shared table.
 STEPS = (
-    *(git_history, deleted_plans, line_counts, rule_changes),
+    *(git_history, landings, authors, deleted_plans, line_counts, rule_changes),
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
     *(sessions, checkouts, tool_calls, files_used, commands, responses, unknown_line_types),

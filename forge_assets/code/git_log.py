@@ -10,13 +10,14 @@ import msgspec
 from forge_assets.engine.source import BadRecordError, Source, SourceFile
 from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.table import Row
+from forge_assets.store.files import digest_of
 from forge_assets.store.git import GitError, git
 from forge_assets.store.workspace import Workspace
 
 _DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
 _LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-M", "-l1000")
 # An empty field opens each commit. With -z no path is empty, and no message can hold a zero byte.
-_FORMAT = "--format=%x00%H %at %ct %P%x00%aN%x00%B"
+_FORMAT = "--format=%x00%H %at %ct %P%x00%aN%x00%aE%x00%B"
 _LATEST_SECOND = 7_000_000_000
 
 
@@ -38,6 +39,17 @@ class GitCommit(Row):
     subject: str
     body: str
     changes: list[FileChange]
+    address_hash: str = ""
+    """Tells which author names share an e-mail address, which is not kept."""
+
+
+class DefaultTip(Row):
+    """A commit that the default branch has pointed at. Each descends from those before it."""
+
+    table = "default_tips"
+    key = ("sha",)
+    sha: str
+    source: str
 
 
 class FileLines(msgspec.Struct, gc=False):
@@ -66,11 +78,11 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
 
 
 def _state(root: Path) -> str:
-    """The tips to read from, then what changes history without moving them."""
+    """HEAD, the remote and local default branches, then what else changes history."""
     names = "".join(f"{name}^{{commit}}\n" for name in ("HEAD", *_DEFAULT_BRANCHES))
     lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=names).splitlines()
     head, remote, *local = (None if " " in line else line for line in lines)
-    tips = sorted({tip for tip in (head, remote, next(filter(None, local), None)) if tip})
+    tips = [tip or "-" for tip in (head, remote, next(filter(None, local), None))]
     shallow = root / git(root, "rev-parse", "--git-path", "shallow").strip()
     return f"{' '.join(tips)}\n{shallow.read_text().split() if shallow.is_file() else ''}"
 
@@ -85,15 +97,32 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
         file.notice(
             "The clone is shallow, so older commits are missing. Run `git fetch --unshallow`."
         )
+    current = [tip for tip in tips.split() if tip != "-"]
+    default = _default_tip(root, *(None if tip == "-" else tip for tip in tips.split()))
     known, _, known_shape = (file.cursor or "").partition("\n")
-    only_grew = known_shape == shape and _only_grew(root, known.split(), tips.split())
-    revisions = [*tips.split(), "--not", *(known.split() if only_grew else [])]
+    known_tips = known.split()
+    only_grew = (
+        known_shape == shape
+        and _only_grew(root, known_tips, current)
+        and _only_grew(root, known_tips[:1], default)
+    )
+    revisions = [*current, "--not", *(known_tips if only_grew else [])]
     try:
-        log = git(root, *_LOG, "--name-status", _FORMAT, *revisions, "--") if tips else ""
+        log = git(root, *_LOG, "--name-status", _FORMAT, *revisions, "--") if current else ""
     except GitError as error:
         raise BadRecordError(f"git history is unreadable: {error}") from None
     yield from _commits(log)
-    file.cursor, file.resumed = file.fingerprint, only_grew
+    yield from (DefaultTip(sha, "git") for sha in default)
+    file.cursor, file.resumed = f"{' '.join([*default, *current])}\n{shape}", only_grew
+
+
+def _default_tip(root: Path, head: str | None, remote: str | None, local: str | None) -> list[str]:
+    """The remote's, unless the local copy of that branch is ahead. None before any commit."""
+    if remote and local and remote != local and _only_grew(root, [remote], [local]):
+        name = git(root, "rev-parse", "--symbolic-full-name", _DEFAULT_BRANCHES[0]).strip()
+        if name.endswith(("/main", "/master")):
+            return [local]
+    return [tip for tip in (remote, local, head) if tip][:1]
 
 
 def _only_grew(root: Path, known: list[str], tips: list[str]) -> bool:
@@ -107,7 +136,7 @@ def _commits(log: str) -> Iterator[GitCommit]:
     fields = iter(log.split("\0")[1:])
     for header in fields:
         sha, authored, committed, *parents = header.rstrip().split(" ")
-        author, message = next(fields), next(fields)
+        author, address, message = next(fields), next(fields), next(fields)
         changes = []
         while status := next(fields, "").strip()[:1]:
             old_path = mask_name(next(fields)) if status in "RC" else None
@@ -123,6 +152,7 @@ def _commits(log: str) -> Iterator[GitCommit]:
             preview(subject, 500),
             preview(body, 8000),
             changes,
+            digest_of([address.lower() or author]),
         )
 
 
@@ -152,7 +182,7 @@ def count_lines(root: Path, shas: list[str]) -> list[LineCounts]:
 SOURCE = Source(
     name="git",
     doc="Commits reachable from HEAD or the default branch, with the paths that they changed.",
-    tables=(GitCommit,),
+    tables=(GitCommit, DefaultTip),
     find=_find,
     module=__name__,
     mirrored=True,
