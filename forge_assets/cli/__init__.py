@@ -16,6 +16,7 @@ from forge_assets.cli import (
     graph,
     knowledge,
     servers,
+    spend,
     stories,
     transcripts,
     upkeep,
@@ -48,6 +49,7 @@ class _Root(Group):
     cls=_Root,
     commands=[
         *(demo.demo, graph.graph, findings.patterns, digest.digest, why.why, briefing.briefing),
+        spend.spend,
         *(transcripts.transcripts, commit_plan.commit_plan, knowledge.knowledge, stories.stories),
         *(upkeep.health, upkeep.rejects, upkeep.forget, servers.ui, servers.dashboard, servers.mcp),
     ],

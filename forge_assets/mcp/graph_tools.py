@@ -8,7 +8,7 @@ from pydantic import Field
 from forge_assets.mcp.arguments import AsOf, Days, Limit
 from forge_assets.mcp.server import Server
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import Briefing, CommitPlan, Digest, Patterns, Rows, Why
+from forge_assets.model.results import Briefing, CommitPlan, Digest, Patterns, Rows, Spend, Why
 from forge_assets.project.live import LiveProject
 from forge_assets.queries.canned import QUERIES
 
@@ -74,6 +74,11 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
     ) -> Digest:
         """The digest of the last day or days, or of one calendar `date`."""
         return project.digest(since=_span(window_days), date=date, as_of=as_of)
+
+    @server.reads
+    def forge_spend(by: str = "day", window_days: Days = 30, as_of: AsOf = None) -> Spend:
+        """What agents cost, `by` day, week, model, agent, person, branch, pr or session."""
+        return project.spend(by=by, since=_span(window_days) or "30d", as_of=as_of)
 
     @server.reads
     def forge_hot_spots(window_days: Days = 30, limit: Limit = 20, as_of: AsOf = None) -> Rows:

@@ -58,6 +58,21 @@ class QueryRows(Rows, kw_only=True):
     query: str
 
 
+GROUPINGS = ("day", "week", "model", "agent", "person", "branch", "pr", "session")
+
+
+class Spend(Rows, kw_only=True):
+    """What a window cost, and the one before it. The totals leave out what is `unpriced`."""
+
+    by: str
+    window_start: datetime
+    window_end: datetime
+    total_usd: float | None
+    previous_usd: float | None
+    change_usd: float | None
+    unpriced: list[Values]
+
+
 class Stats(Result):
     """The size of the graph, by type."""
 
@@ -134,7 +149,7 @@ class Section(Result, kw_only=True):
 
 
 class Digest(Result, kw_only=True):
-    """What happened in a window, most urgent section first."""
+    """What happened in a window, and then what needs a look, most urgent first."""
 
     version: str = "1"
     date: str

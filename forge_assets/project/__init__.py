@@ -21,6 +21,7 @@ from forge_assets.model.results import (
     Patterns,
     QueryRows,
     Rows,
+    Spend,
     Stats,
     StoryRun,
     Suppression,
@@ -177,6 +178,13 @@ class Project(Part):
             digest = window_digest(self._service, Window.ending(moment, length))
             save_yesterday(self._service, moment, force=rebuild)
         return digest
+
+    def spend(self, *, by: str = "day", since: Duration = "30d", as_of: Time = None) -> Spend:
+        """What agents cost by day, week, model, agent, person, branch, pr or session."""
+        from forge_assets.queries.spend import report_spend
+
+        window = self._window(since, as_of)
+        return self._service.read(lambda graph: report_spend(graph, by, window), window.end)
 
     def post(self, digest: Digest, *, again: bool = False) -> str:
         """Post a digest to the Slack channel that the environment names, and say what happened.

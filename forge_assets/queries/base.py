@@ -7,6 +7,8 @@ from datetime import datetime
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
+ADD_TRANSCRIPTS = "To see what agents did and cost, run `forge-assets transcripts add`."
+
 
 @dataclass(frozen=True)
 class Request:
@@ -34,3 +36,5 @@ class Query:
     """The default window. None is all of history."""
     takes: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    of_sessions: "Query | None" = None
+    """Asked instead where there are no Plan Forge runs."""

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from forge_assets.agents.tables import Session
+from forge_assets.delivery.tables import Run
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import QueryRows
 from forge_assets.model.times import MAX_DAYS, Window
@@ -15,7 +17,7 @@ from forge_assets.queries import (
     phase_roi,
     slice_history,
 )
-from forge_assets.queries.base import Query, Request
+from forge_assets.queries.base import ADD_TRANSCRIPTS, Query, Request
 from forge_assets.store.reader import Graph
 
 QUERIES = (
@@ -58,12 +60,23 @@ def run_query(
 ) -> QueryRows:
     window = Window.ending(graph.as_of, since or timedelta(days=query.days or MAX_DAYS))
     rows = query.run(Request(graph, window.start, limit, **arguments))
-    period = f" in the {window} to {window.end:%Y-%m-%d}. Try a longer --since"
-    note = f"{query.why_empty}{period if since or query.days else ''}."
+    columns = graph.column_names()
+    note = None
+    if not rows and query.of_sessions and not graph.has(Run):
+        if graph.has(Session) and not arguments:
+            result = run_query(graph, query.of_sessions, since, arguments, limit)
+            result.note = result.note or f"From agent sessions. {query.of_sessions.doc}."
+            return result
+        note = f"No data: this needs Plan Forge runs, or agent sessions. {ADD_TRANSCRIPTS}"
+        if arguments:
+            note = f"No data: only Plan Forge runs have a {', '.join(arguments)}."
+    elif not rows:
+        note = f"{query.why_empty}."
+        ever = Request(graph, graph.as_of - timedelta(days=MAX_DAYS), 1, **arguments)
+        if (since or query.days) and query.run(ever):
+            note = (
+                f"{query.why_empty} in the {window} to {window.end:%Y-%m-%d}. Try a longer --since."
+            )
     return QueryRows(
-        query=query.name,
-        columns=graph.column_names(),
-        rows=rows[:limit],
-        truncated=len(rows) > limit,
-        note=None if rows else note,
+        query=query.name, columns=columns, rows=rows[:limit], truncated=len(rows) > limit, note=note
     )

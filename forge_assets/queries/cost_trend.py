@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
+from forge_assets.queries.charges import OURS
 
 BASELINE = timedelta(days=30)
 
@@ -20,6 +21,20 @@ FROM (
 )
 HAVING slices > 0
 """
+_OF_SESSIONS = f"""
+SELECT count(*) FILTER (recent) AS sessions,
+    round(avg(cost_usd) FILTER (recent), 4) AS costPerSessionUsd,
+    round(median(cost_usd) FILTER (recent), 4) AS medianUsd,
+    count(*) FILTER (NOT recent) AS baselineSessions,
+    round(median(cost_usd) FILTER (NOT recent), 4) AS baselineMedianUsd,
+    round(medianUsd / baselineMedianUsd, 2) AS ratio
+FROM (
+    SELECT sum(cost_usd) AS cost_usd, max(occurred_at) >= $start AS recent
+    FROM responses JOIN {OURS} ours ON ours.id = session_id
+    GROUP BY root HAVING sum(cost_usd) > 0 AND max(occurred_at) >= $baseline_start
+)
+HAVING sessions > 0
+"""
 
 
 def _run(request: Request) -> list[Values]:
@@ -32,4 +47,11 @@ QUERY = Query(
     _run,
     why_empty="No slice with a known cost ran",
     days=7,
+    of_sessions=Query(
+        "cost-trend",
+        "The ratio is of the median session to that of the 30 days before",
+        lambda request: request.answer(_OF_SESSIONS, baseline_start=request.start - BASELINE),
+        why_empty="No session with a known cost ran",
+        days=7,
+    ),
 )

@@ -3,6 +3,8 @@
 from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
+from forge_assets.queries.charges import OURS
+from forge_assets.queries.session_work import CHECKS
 from forge_assets.queries.trials import TRIALS
 
 _SQL = f"""
@@ -11,6 +13,22 @@ SELECT model, round(avg(1 - failed::INT), 4) AS successRate, count_if(NOT failed
     round(avg(cost_usd), 4) AS costPerSliceUsd, round(sum(cost_usd), 4) AS costUsd
 FROM {TRIALS} WHERE $domain IS NULL OR slice_id IN (SELECT id FROM slices WHERE domain = $domain)
 GROUP BY model ORDER BY successRate DESC, samples DESC, model
+"""
+_OF_SESSIONS = f"""
+WITH ours AS (
+    SELECT r.*, root FROM responses r JOIN {OURS} s ON s.id = session_id
+    WHERE model NOT NULL AND occurred_at >= $start
+), checked AS (
+    SELECT model, round(avg(1 - failed::INT), 4) AS rate, count(*) AS checks
+    FROM {CHECKS} c ASOF JOIN ours r
+        ON r.session_id = c.session_id AND r.occurred_at <= c.occurred_at
+    GROUP BY ALL
+)
+SELECT model, count(DISTINCT root) AS sessions, count(DISTINCT prompt_id) AS prompts, checks,
+    rate AS checkPassRate, round(sum(cost_usd) / nullif(prompts, 0), 4) AS costPerPromptUsd,
+    round(sum(cost_usd), 4) AS costUsd
+FROM ours LEFT JOIN checked USING (model)
+GROUP BY model, checks, rate ORDER BY sessions DESC, prompts DESC, model
 """
 
 
@@ -32,4 +50,10 @@ QUERY = Query(
     _run,
     why_empty="No slice that fits was run by a known model",
     takes=("domain",),
+    of_sessions=Query(
+        "model-leaderboard",
+        "Most used first. Checks are tests, lints and builds, and models get unlike tasks",
+        lambda request: request.answer(_OF_SESSIONS),
+        why_empty="No session names its model",
+    ),
 )

@@ -34,7 +34,8 @@ function draw() {
   });
   plot("failureRates", models, { dtick: 1, title: { text: "complexity" } }, { tickformat: ".0%", range: [-0.05, 1.05] });
 
-  const files = { x: pluck(hotFiles, "failedSlices"), y: pluck(hotFiles, "file").map(label), type: "bar", orientation: "h" };
+  const failed = hotFiles.map((file) => file.failedSlices ?? file.failedSessions);
+  const files = { x: failed, y: pluck(hotFiles, "file").map(label), type: "bar", orientation: "h" };
   plot("hotFiles", [files], { dtick: 1 }, { autorange: "reversed", ticksuffix: " " });
 }
 
