@@ -30,7 +30,7 @@ from forge_assets.project import Project
 def digest(
     post: bool, dry_run: bool, again: bool, project: Project, form: str, **asked: Any
 ) -> None:
-    """Sum up the last 24 hours on one screen, most urgent first."""
+    """Sum up the last 24 hours on one screen: what happened, then what changed."""
     from forge_assets.digest.render import digest_html, digest_markdown
 
     if (dry_run or again) and not post:
@@ -48,17 +48,24 @@ def digest(
 
 
 def digest_text(result: Digest) -> Iterator[str]:
-    from forge_assets.digest.render import heading, shown_items, suppressed_note
+    from forge_assets.digest.render import (
+        busy_sections,
+        heading,
+        quiet_note,
+        shown_items,
+        suppressed_note,
+    )
 
-    yield from [styled(heading(result), bold=True), ""]
-    for section in result.sections:
-        level = section.severity if section.has_data else "-"
-        label = styled(f"{level.upper():6}", COLOURS.get(level), bold=True)
-        yield f"{label}{styled(section.title + '.', bold=True)} {styled(section.summary)}"
+    yield styled(heading(result), bold=True)
+    for section in busy_sections(result):
+        level = section.severity
+        label = "" if level == "info" else styled(f"{level.upper()} ", COLOURS[level], bold=True)
+        yield f"\n{label}{styled(section.title + '.', bold=True)} {styled(section.summary)}"
         items, more = shown_items(section)
         for item in items:
-            yield from wrapped(one_line(item["text"]), "      • ")
+            yield from wrapped(one_line(item["text"], 300), "  • ")
+            yield from wrapped(one_line(item.get("advice") or "", 300), "    → ")
         if more:
-            yield f"      and {more} more; --format json has them all"
-    if result.suppressed:
-        yield from ["", suppressed_note(result.suppressed)]
+            yield f"  and {more} more; --format json has them all"
+    if note := f"{quiet_note(result)} {suppressed_note(result.suppressed)}".strip():
+        yield from ["", *(styled(line, dim=True) for line in wrapped(note))]

@@ -1,10 +1,7 @@
 """The digest: a file per section, and its renderings. Internal."""
 
-import re
 from collections.abc import Collection
 from datetime import timedelta
-
-from msgspec.structs import replace
 
 from forge_assets.detectors import DETECTORS
 from forge_assets.detectors.base import Found
@@ -15,14 +12,20 @@ from forge_assets.digest import (
     decisions,
     drift_trend,
     patterns,
+    people,
     plans_shipped,
     probe_deltas,
+    shipped,
+    spend,
     stalled_phases,
 )
-from forge_assets.digest.context import Context, item_text
-from forge_assets.model.results import Digest, Values
+from forge_assets.digest.context import Context
+from forge_assets.digest.privacy import where_to_read, without_transcript_text
+from forge_assets.model.results import Digest
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
+
+__all__ = ["build_digest", "where_to_read", "without_transcript_text"]
 
 PLAN_FORGE_SECTIONS = (
     plans_shipped.section,
@@ -32,7 +35,10 @@ PLAN_FORGE_SECTIONS = (
     drift_trend.section,
     cost_anomaly.section,
 )
-SECTIONS = (*PLAN_FORGE_SECTIONS, patterns.section, agent_activity.section, decisions.section)
+OTHER_SECTIONS = (patterns.section, agent_activity.section, decisions.section)
+SECTIONS = (shipped.section, people.section, spend.section, *PLAN_FORGE_SECTIONS, *OTHER_SECTIONS)
+_OPENING = (shipped.ID, plans_shipped.ID, people.ID, spend.ID, agent_activity.ID)
+"""What happened. The rest follow, most urgent first."""
 _URGENCY_ORDER = ("alert", "warn", "info")
 
 
@@ -49,10 +55,11 @@ def build_digest(
     )
     built = {build: section for build in SECTIONS if (section := build(context))}
     of_plan_forge = [built[build] for build in PLAN_FORGE_SECTIONS]
-    others_have_data = any(s.has_data for s in built.values() if s not in of_plan_forge)
+    others_have_data = any(built[build].has_data for build in OTHER_SECTIONS if build in built)
     unused = others_have_data and not any(section.has_data for section in of_plan_forge)
     sections = [section for section in built.values() if not (unused and section in of_plan_forge)]
     sections.sort(key=lambda s: (_URGENCY_ORDER.index(s.severity), not s.items, not s.has_data))
+    sections.sort(key=lambda s: _OPENING.index(s.id) if s.id in _OPENING else len(_OPENING))
     return Digest(
         date=window.end.astimezone(graph.settings.zone).date().isoformat(),
         project=project,
@@ -62,24 +69,6 @@ def build_digest(
         sections=sections,
         suppressed=len(context.suppressed),
     )
-
-
-def without_transcript_text(digest: Digest, *, with_ids: bool = False) -> Digest:
-    """A copy to show where transcripts must not go: in Dagster and, by default, in Slack."""
-
-    def public(item: Values) -> Values:
-        if (title := item.get("publicTitle")) and with_ids:
-            title = where_to_read(title, item["id"])
-        return {"id": item["id"], "text": item_text(title, item["isNew"])} if title else item
-
-    sections = [replace(s, items=[*map(public, s.items)]) for s in digest.sections]
-    return replace(digest, sections=sections)
-
-
-def where_to_read(public_title: str, finding_id: str) -> str:
-    """An id starts with its detector. It can also quote a command or a path, which is left out."""
-    shown = re.sub(r"[^:]*-(?=\w+$)", "…", finding_id)
-    return f"{public_title}. Its text is private: forge-assets patterns shows it as {shown}."
 
 
 def _period(graph: Graph, window: Window) -> str:

@@ -1,6 +1,5 @@
 """What agents did in the window: sessions, spend, commits and the files most reworked."""
 
-from forge_assets.agents.tables import Session
 from forge_assets.digest.context import Context
 from forge_assets.model.paths import OUTSIDE_FILE_ID
 from forge_assets.model.results import Section, Values
@@ -12,14 +11,8 @@ MAX_FILES = 3
 
 _TOTALS = """
 WITH ours AS (SELECT id FROM sessions WHERE in_project),
-spend AS (FROM responses WHERE occurred_at BETWEEN $start AND $end AND session_id IN (FROM ours)),
-active AS (
-    SELECT session_id FROM spend
-    UNION SELECT session_id FROM prompts WHERE occurred_at BETWEEN $start AND $end
-    UNION SELECT session_id FROM tool_calls WHERE occurred_at BETWEEN $start AND $end
-)
-SELECT (SELECT count(*) FROM active WHERE session_id IN (FROM ours)) AS sessions,
-    (SELECT round(sum(cost_usd), 4) FROM spend) AS costUsd,
+spend AS (FROM responses WHERE occurred_at BETWEEN $start AND $end AND session_id IN (FROM ours))
+SELECT (SELECT round(sum(cost_usd), 4) FROM spend) AS costUsd,
     (SELECT count(*) FROM spend WHERE cost_usd IS NULL) AS unpricedResponses,
     (SELECT count(DISTINCT dst) FROM edges WHERE type = 'produced' AND src IN (FROM ours)
         AND occurred_at BETWEEN $start AND $end) AS commits
@@ -36,16 +29,18 @@ GROUP BY ALL HAVING edits > 1 ORDER BY prompts DESC, edits DESC, o.file_id LIMIT
 
 def section(context: Context) -> Section | None:
     graph, window = context.graph, context.window
-    if not graph.has(Session):
+    if not context.has_sessions:
         return None
     [totals] = graph.rows(_TOTALS, start=window.start, end=window.end)
+    totals = {"sessions": len(context.sessions), **totals}
+    if not context.has_git:
+        totals["commits"] = None
     reworked = graph.rows(_REWORKED, start=window.start, end=window.end)
     spend = usd(totals["costUsd"])
     if totals["unpricedResponses"] and totals["costUsd"]:
         spend = f"at least {spend}"
-    summary = (
-        f"{plural(totals['sessions'], 'session')}, {spend}, {plural(totals['commits'], 'commit')}."
-    )
+    summary = f"{plural(totals['sessions'], 'session')}, {spend}"
+    summary += f", {plural(totals['commits'], 'commit')}." if totals["commits"] else "."
     return Section(
         id=ID,
         title=TITLE,

@@ -25,23 +25,25 @@ def section(context: Context) -> Section:
     rows = graph.rows(_AGING, before=end - timedelta(days=days), not_open=[*NOT_OPEN])
     if not rows and not graph.has(Bug) and not graph.has(MetaBug):
         return no_data(ID, TITLE, "no bug records")
-    items = context.visible([_item(row, end) for row in rows])
+    aged_before = context.window.start - timedelta(days=days)
+    items = context.visible([_item(row, end, aged_before) for row in rows])
     items.sort(key=lambda item: item["stateUnknown"])
     unknown = sum(item["stateUnknown"] for item in items)
     summary = f"{plural(len(items) - unknown, 'bug')} unresolved for over {days} days"
     if unknown:
         summary += f", and {plural(unknown, 'self-repair issue')} whose state is unknown"
-    critical = any(item["severity"] == "critical" and not item["stateUnknown"] for item in items)
+    newly = [item for item in items if not item["isUnchanged"]]
+    critical = any(item["severity"] == "critical" and not item["stateUnknown"] for item in newly)
     return Section(
         id=ID,
         title=TITLE,
-        severity="alert" if critical else "warn" if items else "info",
+        severity="alert" if critical else "warn" if newly else "info",
         summary=f"{summary}." if items else context.quiet(ID, f"None older than {days} days."),
         items=items,
     )
 
 
-def _item(row: Values, now: datetime) -> Values:
+def _item(row: Values, now: datetime, aged_before: datetime) -> Values:
     age, unknown = (now - row["occurred_at"]).days, row["node"] is None
     facts = [plural(age, "day"), row["severity"], "state unknown" if unknown else row["status"]]
     return {
@@ -54,5 +56,6 @@ def _item(row: Values, now: datetime) -> Values:
         "severity": row["severity"],
         "status": row["status"],
         "stateUnknown": unknown,
+        "isUnchanged": row["occurred_at"] < aged_before,
         "url": row["url"],
     }

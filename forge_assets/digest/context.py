@@ -3,11 +3,25 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from forge_assets.detectors import in_order
+from forge_assets.agents.tables import Session
+from forge_assets.code.tables import Landing
 from forge_assets.detectors.base import Found
-from forge_assets.model.results import Finding, Section, Values
+from forge_assets.digest.findings import finding_items
+from forge_assets.model.results import Section, Values
 from forge_assets.model.times import Window
+from forge_assets.queries.charges import OURS, Charge, charges_in
+from forge_assets.queries.people import People
 from forge_assets.store.reader import Graph
+
+_ACTIVE_SESSIONS = f"""
+SELECT s.id, s.name, s.title, s.person, round(sum(cost_usd), 4) AS cost_usd
+FROM (
+    SELECT session_id, occurred_at, cost_usd FROM responses
+    UNION ALL SELECT session_id, occurred_at, NULL FROM prompts
+    UNION ALL SELECT session_id, occurred_at, NULL FROM tool_calls
+) done JOIN {OURS} ours ON ours.id = session_id JOIN sessions s ON s.id = root
+WHERE done.occurred_at BETWEEN $start AND $end GROUP BY ALL ORDER BY cost_usd DESC, s.id
+"""
 
 
 class Context:
@@ -37,19 +51,29 @@ class Context:
 
     @cached_property
     def findings(self) -> list[Values]:
-        """The findings of the last 30 days as items, those new in the window first."""
-        findings = [finding for found in self._found for finding in found.findings]
-        new_ids = {finding_id for found in self._found for finding_id in found.new}
-        items = [_item(finding, finding.id in new_ids) for finding in in_order(findings)]
-        return self.visible(sorted(items, key=lambda item: not item["isNew"]))
+        """The findings of the last 30 days as items, those that changed in the window first."""
+        return self.visible(finding_items(self._found))
 
+    @cached_property
+    def has_git(self) -> bool:
+        return self.graph.has(Landing)
 
-def _item(finding: Finding, is_new: bool) -> Values:
-    return finding.to_dict() | {"text": item_text(finding.title, is_new), "isNew": is_new}
+    @cached_property
+    def has_sessions(self) -> bool:
+        return self.graph.has(Session)
 
+    @cached_property
+    def sessions(self) -> list[Values]:
+        """Those active in the window, with their subagents, costliest first."""
+        return self.graph.rows(_ACTIVE_SESSIONS, start=self.window.start, end=self.window.end)
 
-def item_text(title: str, is_new: bool) -> str:
-    return f"New: {title}" if is_new else title
+    @cached_property
+    def charges(self) -> list[Charge]:
+        return charges_in(self.graph, self.window)
+
+    @cached_property
+    def people(self) -> People:
+        return People(self.graph)
 
 
 def no_data(section_id: str, title: str, missing: str) -> Section:

@@ -2,6 +2,7 @@
 
 from forge_assets.detectors.cost_anomaly import NAME
 from forge_assets.digest.context import Context, no_data
+from forge_assets.digest.findings import BAD_NEWS
 from forge_assets.model.results import Section, Values
 
 ID, TITLE = NAME, "Cost"
@@ -9,7 +10,9 @@ ID, TITLE = NAME, "Cost"
 
 def top_finding(context: Context) -> Values | None:
     costly = [item for item in context.findings if item["detector"] == NAME]
-    return max(costly, key=lambda item: (item["isNew"], item["evidence"]["ratio"]), default=None)
+    return max(
+        costly, key=lambda i: (i["change"] in BAD_NEWS, i["evidence"]["ratio"]), default=None
+    )
 
 
 def section(context: Context) -> Section:
@@ -30,7 +33,7 @@ def section(context: Context) -> Section:
     return Section(
         id=ID,
         title=TITLE,
-        severity="alert" if finding["isNew"] else "warn",
+        severity="alert" if finding["change"] in BAD_NEWS else "info",
         summary=f"A run on {finding['lastSeen'][:10]} stands out.",
         items=[finding | plan_forge_fields],
     )

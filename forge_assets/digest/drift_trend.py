@@ -27,11 +27,16 @@ def section(context: Context) -> Section:
     below = last["score"] < threshold
     severity: Urgency = "info"
     if below and f"{ID}:score" not in context.hidden:
-        severity = "alert" if items else "warn"
+        is_recent = last["occurred_at"] >= context.window.start
+        is_worse = is_recent and last["score"] < (last["previous"] or 0)
+        severity = "alert" if items else "warn" if is_worse else "info"
     day = last["occurred_at"].astimezone(context.graph.settings.zone).date()
     side = "below" if below else "at or above"
     summary = f"{last['score']:g} on {day}, {side} the threshold of {threshold:g}."
-    return Section(id=ID, title=TITLE, severity=severity, summary=summary, items=items)
+    totals = {"belowThreshold": below}
+    return Section(
+        id=ID, title=TITLE, severity=severity, summary=summary, totals=totals, items=items
+    )
 
 
 def _below(score: float | None, threshold: float) -> bool:

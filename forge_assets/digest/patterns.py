@@ -1,11 +1,12 @@
-"""The findings that no other section shows, new ones first."""
+"""The findings that no other section shows, those that changed first."""
 
-from forge_assets.agents.tables import Session
+from collections import Counter
+
 from forge_assets.delivery.tables import Execution
 from forge_assets.digest.context import Context, no_data
 from forge_assets.digest.cost_anomaly import top_finding
+from forge_assets.digest.findings import urgency
 from forge_assets.model.results import Section
-from forge_assets.model.text import plural
 
 ID, TITLE = "patterns", "Recurring patterns"
 
@@ -13,14 +14,14 @@ ID, TITLE = "patterns", "Recurring patterns"
 def section(context: Context) -> Section:
     shown = top_finding(context)
     items = [item for item in context.findings if item is not shown]
-    if not items and not context.graph.has(Execution) and not context.graph.has(Session):
-        return no_data(ID, TITLE, "no runs")
-    new = [item for item in items if item["isNew"]]
-    urgent = any(item["severity"] == "high" for item in new)
+    if not items and not context.graph.has(Execution) and not context.has_sessions:
+        return no_data(ID, TITLE, "no runs or sessions")
+    counts = Counter(item["change"] or "unchanged" for item in items)
+    summary = ", ".join(f"{count} {change}" for change, count in counts.items())
     return Section(
         id=ID,
         title=TITLE,
-        severity="alert" if urgent else "warn" if items else "info",
-        summary=f"{plural(len(items), 'finding')}, {len(new)} new." if items else "None to show.",
+        severity=urgency(items),
+        summary=f"{summary}." if items else "None to show.",
         items=items,
     )

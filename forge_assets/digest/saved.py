@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from forge_assets.model.results import Digest
+from forge_assets.model.results import Digest, Values
 from forge_assets.store.files import read_cached, write_json
 from forge_assets.store.workspace import Workspace
 
@@ -25,4 +25,15 @@ def is_saved(workspace: Workspace, day: date, basis: str) -> bool:
 
 def save_digest(workspace: Workspace, digest: Digest, basis: str) -> None:
     path = workspace.output_folder("digests") / f"{digest.date}.json"
-    write_json(path, digest.to_dict() | {"basis": basis}, private=True)
+    saved = digest.to_dict()
+    for section in saved["sections"]:
+        section["items"] = [*map(_without_titles, section["items"])]
+    write_json(path, saved | {"basis": basis}, private=True)
+
+
+def _without_titles(item: Values) -> Values:
+    """Session titles quote prompts, and a better masking rule would never reach a saved file."""
+    if "publicText" not in item:
+        return item
+    kept = {key: value for key, value in item.items() if not key.startswith("sessionTitle")}
+    return kept | {"text": item["publicText"] or item["person"] or "Someone"}

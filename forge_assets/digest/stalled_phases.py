@@ -34,18 +34,19 @@ def section(context: Context) -> Section:
     rows = context.graph.rows(
         _STALLED, before=end - timedelta(hours=hours), done=DONE_SLICE_STATUSES
     )
-    items = context.visible([_item(row, end) for row in rows])
+    stalled_before = context.window.start - timedelta(hours=hours)
+    items = context.visible([_item(row, end, stalled_before) for row in rows])
     summary = f"{plural(len(items), 'phase')} with no slice committed for {hours} hours."
     return Section(
         id=ID,
         title=TITLE,
-        severity="warn" if items else "info",
+        severity="info" if all(item["isUnchanged"] for item in items) else "warn",
         summary=summary if items else context.quiet(ID, "None."),
         items=items,
     )
 
 
-def _item(row: Values, now: datetime) -> Values:
+def _item(row: Values, now: datetime, stalled_before: datetime) -> Values:
     age = (now - row["last_progress"]).days
     failed = f"; slice {row['failed_slice']} failed" if row["failed_slice"] else ""
     return {
@@ -59,5 +60,6 @@ def _item(row: Values, now: datetime) -> Values:
         "ageDays": age,
         "slicesDone": row["done"],
         "slices": row["slice_count"],
+        "isUnchanged": row["last_progress"] < stalled_before,
         "failedSlice": row["failed_slice"],
     }

@@ -7,7 +7,14 @@ import os
 from typing import TypedDict
 
 from forge_assets.digest import without_transcript_text
-from forge_assets.digest.render import heading, mark, shown_items, suppressed_note
+from forge_assets.digest.render import (
+    busy_sections,
+    heading,
+    mark,
+    quiet_note,
+    shown_items,
+    suppressed_note,
+)
 from forge_assets.model.results import Digest, Section, Values
 from forge_assets.model.text import one_line, printable
 
@@ -43,13 +50,15 @@ def digest_message(digest: Digest) -> Message:
     blocks: list[Values] = [
         {"type": "header", "text": _plain(escaped(heading(digest), HEADER_LIMIT))}
     ]
-    busy = [section for section in digest.sections if section.items or section.severity != "info"]
+    busy = busy_sections(digest)
     room, left_out = MESSAGE_LIMIT - TEXT_LIMIT, 0
     for section in busy:
         items, more = shown_items(section)
         lines = []
         for item in items:
             line = f"• {escaped(item['text'], ITEM_LIMIT)}"
+            if item.get("advice"):
+                line += f"\n    → {escaped(item['advice'], ITEM_LIMIT)}"
             room -= len(line)
             lines += [line] if room > 0 else []
         more += len(items) - len(lines)
@@ -57,17 +66,29 @@ def digest_message(digest: Digest) -> Message:
         blocks.append({"type": "section", "text": _title(section)})
         if more:
             lines.append(f"and {more} more")
-        if lines:
-            blocks.append({"type": "section", "text": _plain("\n".join(lines))})
-    footer = [f"{s.title}: {s.summary}" for s in digest.sections if s not in busy]
-    footer.append(suppressed_note(digest.suppressed))
+        blocks += [{"type": "section", "text": _plain(text)} for text in _joined(lines)]
+    footer = [quiet_note(digest), suppressed_note(digest.suppressed)]
     if left_out:
         footer.append(f"{left_out} more did not fit; `forge-assets digest --format json` has them.")
     if note := escaped("  ".join(footer), TEXT_LIMIT // 2):
         blocks.append({"type": "context", "elements": [_plain(note)]})
     urgent = ", ".join(section.title for section in busy if section.severity != "info")
-    fallback = f"{heading(digest)}. " + (f"Look at: {urgent}." if urgent else "Nothing urgent.")
+    news = "".join(f" {s.title}: {s.summary}" for s in busy if s.id == "shipped")
+    fallback = f"{heading(digest)}.{news} " + (
+        f"Look at: {urgent}." if urgent else "Nothing urgent."
+    )
     return _message(escaped(fallback, TEXT_LIMIT), blocks)
+
+
+def _joined(lines: list[str]) -> list[str]:
+    """The lines in as few texts as Slack's limit allows."""
+    texts: list[str] = []
+    for line in lines:
+        if texts and len(texts[-1]) + len(line) < TEXT_LIMIT:
+            texts[-1] += f"\n{line}"
+        else:
+            texts.append(line)
+    return texts
 
 
 def alert_message(text: str) -> Message:

@@ -193,8 +193,14 @@ def test_the_digest_has_no_plan_forge_sections_and_keeps_transcript_text_to_itse
             output_tokens=4000
         )
     digest = opted_in(logs).digest()
-    assert [part.id for part in digest.sections] == ["patterns", "agent-activity"]
-    assert section(digest, "agent-activity").summary == "3 sessions, $0.30, 0 commits."
+    assert [part.id for part in digest.sections] == [
+        "shipped",
+        "people",
+        "spend",
+        "agent-activity",
+        "patterns",
+    ]
+    assert section(digest, "agent-activity").summary == "3 sessions, $0.30."
     result = (
         deployment_definitions(Workspace.find(logs.root))
         .resolve_job_def("rebuild")

@@ -132,7 +132,9 @@ def test_digest_of_the_last_day(shop):
     assert items("drift-trend", "previousScore", "score") == [(94, 64)]
     assert items("cost-anomaly", "plan", "multiplier") == [("Phase-31", 3.4)]
     assert len(section(digest, "patterns").items) == 3
-    urgency = [("alert", "warn", "info").index(part.severity) for part in digest.sections]
+    opening, rest = digest.sections[:4], digest.sections[4:]
+    assert [part.id for part in opening] == ["shipped", "plans-shipped", "people", "spend"]
+    urgency = [("alert", "warn", "info").index(part.severity) for part in rest]
     assert urgency == sorted(urgency)
 
 

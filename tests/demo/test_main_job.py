@@ -15,7 +15,8 @@ def test_the_demo_shows_every_detector_and_section(tmp_path):
     [stopped] = [f for f in findings if f["detector"] == "lint-rule-recurrence"]
     assert "no-floating-promises" in stopped["stoppedBy"]["title"]
     sections = shown["digest"]["sections"]
-    assert [bool(part["items"] or part["totals"].get("commits")) for part in sections] == [True] * 9
+    assert len(sections) == 12
+    assert all(part["items"] or part["totals"].get("commits") for part in sections)
 
 
 def test_the_demo_never_overwrites_a_users_files(tmp_path):
