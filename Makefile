@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint bench try-install generate setup
+.PHONY: demo test lint bench accuracy try-install generate setup
 
 demo: setup ## Run the main job on a generated project
 	$(BIN)/forge-assets demo
@@ -19,6 +19,9 @@ lint: setup ## Check style, types and the import rules
 
 bench: setup ## Measure speed; needs ../shared/samples and npm
 	$(BIN)/python -m benchmarks
+
+accuracy: setup ## Score on five public repositories, kept in CLONES; needs ../shared/corpora
+	$(BIN)/python -m tools.accuracy $(CLONES)
 
 try-install: $(UV) ## Run the demo from a wheel and a git URL, in clean environments
 	tools/try-install $(UV) $(PYTHON)

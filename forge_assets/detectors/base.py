@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import wraps
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,8 @@ import msgspec
 from forge_assets.engine.versions import code_version
 from forge_assets.model.bookkeeping import StatusChange
 from forge_assets.model.errors import StoreError
-from forge_assets.model.results import Finding
+from forge_assets.model.results import Finding, Severity
+from forge_assets.model.settings import DetectorSettings
 from forge_assets.model.table import Table
 from forge_assets.model.times import Window
 from forge_assets.store.files import digest_of, read_cached, write_json
@@ -21,7 +23,8 @@ from forge_assets.store.reader import Graph
 from forge_assets.store.snapshots import FINDINGS
 
 FINDINGS_SPAN = timedelta(days=30)
-_USUAL_HARM = {"high": 10, "medium": 4, "low": 1}
+_USUAL_HARM: dict[Severity, int] = {"high": 10, "medium": 4, "low": 1}
+_WORSE = 1.5
 LATEST = "latest"
 """Names the findings that a rebuild stored last. A day's are named by its date."""
 
@@ -34,7 +37,7 @@ class Found(msgspec.Struct):
     findings: list[Finding]
     new: list[str]
     worse: list[str]
-    """More severe than before the window, or back after they had stopped."""
+    """More severe than before and half as harmful again, or back after they had stopped."""
     stopped: list[str]
     window: Window
     basis: str
@@ -44,22 +47,29 @@ class Found(msgspec.Struct):
 class Detector:
     name: str
     reads: tuple[Table, ...]
-    detect: Detect
+    detect_all: Detect
+    most: Callable[[DetectorSettings], int] | None = None
+    """How many of its findings are worth reporting."""
+
+    def detect(self, graph: Graph, window: Window) -> list[Finding]:
+        most = self.most(graph.settings.detectors) if self.most else None
+        return list(islice(self.detect_all(graph, window), most))
 
     @property
     def doc(self) -> str:
-        return self.detect.__doc__ or sys.modules[self.detect.__module__].__doc__ or ""
+        return self.detect_all.__doc__ or sys.modules[self.detect_all.__module__].__doc__ or ""
 
     @property
     def version(self) -> str:
-        return code_version(self.detect.__module__)
+        return code_version(self.detect_all.__module__)
 
     def find(self, graph: Graph, window: Window) -> Found:
         """`graph` must be as of the window's end."""
         span = max(FINDINGS_SPAN, window.end - window.start)
-        findings = list(self.detect(graph, Window.ending(window.end, span)))
+        findings = self.detect(graph, Window.ending(window.end, span))
         before = Window.ending(window.start - timedelta.resolution, span)
-        earlier = {f.id: f for f in self.detect(graph, before)} if findings else {}
+        # One that has only climbed past another, into those that are reported, is not new.
+        earlier = {f.id: f for f in self.detect_all(graph, before)} if findings else {}
         recent = [finding for finding in findings if finding.last_seen >= window.start]
         new = [finding.id for finding in recent if finding.id not in earlier]
         worse = [f.id for f in recent if f.id in earlier and _is_worse(f, earlier[f.id])]
@@ -99,18 +109,21 @@ class Detector:
 
 def _is_worse(now: Finding, before: Finding) -> bool:
     is_back = before.state == "stopped" and now.state != "stopped"
-    return is_back or _USUAL_HARM[now.severity] > _USUAL_HARM[before.severity]
+    is_graver = _USUAL_HARM[now.severity] > _USUAL_HARM[before.severity]
+    return is_back or (is_graver and now.harm >= _WORSE * before.harm)
 
 
-def detector(name: str, *reads: Table) -> Callable[[Detect], Detector]:
+def detector(
+    name: str, *reads: Table, most: Callable[[DetectorSettings], int] | None = None
+) -> Callable[[Detect], Detector]:
     """Declare a detector, with the tables that it reads."""
 
     def declare(detect: Detect) -> Detector:
         @wraps(detect)
-        def dated(graph: Graph, window: Window) -> list[Finding]:
-            return [_dated(finding, graph, window) for finding in detect(graph, window)]
+        def dated(graph: Graph, window: Window) -> Iterable[Finding]:
+            return (_dated(finding, graph, window) for finding in detect(graph, window))
 
-        return Detector(name, tuple(dict.fromkeys(reads)), dated)
+        return Detector(name, tuple(dict.fromkeys(reads)), dated, most)
 
     return declare
 
@@ -124,5 +137,5 @@ def _dated(finding: Finding, graph: Graph, window: Window) -> Finding:
     is_measured = finding.harm > 0
     finding.harm = round((finding.harm or _USUAL_HARM[finding.severity]) * max(0.5**months, 0.1), 2)
     if is_measured:
-        finding.severity = "high" if finding.harm >= 6 else "medium" if finding.harm >= 3 else "low"
+        finding.severity = next((s for s, h in _USUAL_HARM.items() if finding.harm >= h), "low")
     return finding

@@ -11,7 +11,7 @@ from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, Hit, Reach
 from forge_assets.detectors.evidence import subject
-from forge_assets.knowledge.rules import is_code, required_checks
+from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
 from forge_assets.knowledge.tables import Directive
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Finding, Values
@@ -29,7 +29,7 @@ WHERE k.status = 'accepted' AND stance = 'forbids' AND d.kind = 'command' AND co
 ORDER BY since, k.source, d.line
 """
 _WORK = """
-SELECT c.session_id, c.occurred_at AS "at", c.id, coalesce(m.command, c.input) AS text,
+SELECT c.session_id, s.agent, c.occurred_at AS "at", c.id, coalesce(m.command, c.input) AS text,
     o.file_id[6:] AS path,
     m.command NOT NULL AND m.output NOT NULL AND NOT (c.is_error AND outcome = 'unknown') AS ran,
     list_contains(programs, 'git commit') AND NOT c.is_error AS commits
@@ -91,6 +91,7 @@ def _skipped(
         commit
         for commit in commits
         if commit.hit.at >= (check["since"] or commit.hit.at)
+        and is_read_by(check["source"], commit.calls[-1]["agent"])
         and any(covers(entry, path) for entry in check["scope"] for path in commit.paths)
     ]
     reach = Reach(graph, window, [c.hit for c in bound if not any(map(is_done, c.calls))])
@@ -115,6 +116,7 @@ def _skipped(
 def _ran(graph: Graph, window: Window, ban: Values, work: list[Values]) -> Iterator[Finding]:
     program = ban["subject"].split()[0]
     later = [call for call in work if call["ran"] and call["at"] >= (ban["since"] or call["at"])]
+    later = [call for call in later if is_read_by(ban["source"], call["agent"])]
     later.sort(key=itemgetter("at"))
     chances = [Hit(call["session_id"], call["at"], call["id"]) for call in later]
     hits = [

@@ -19,6 +19,7 @@ FIX_READS = (Commit, Edge, Knowledge)
 READS = (Session, Response, *FIX_READS)
 BY_CHANCE = 0.05
 """A problem has stopped when so many clean sessions in a row would be less likely than this."""
+_LEAST_QUIET = timedelta(days=3)
 _FIX_BEFORE, _FIX_WITHIN = timedelta(hours=1), 12
 """A fix lies between a little before the last hit and so many clean sessions after it."""
 _COSTS = """
@@ -114,7 +115,8 @@ def with_course(
             during.add(chance.session_id)
         elif last.at < chance.at <= window.end and chance.session_id not in met:
             clean.setdefault(chance.session_id, chance.at)
-    if len(clean) < graph.settings.detectors.stopped_min_sessions:
+    is_too_soon = window.end - last.at < _LEAST_QUIET
+    if is_too_soon or len(clean) < graph.settings.detectors.stopped_min_sessions:
         return finding
     times = [*clean.values()]
     fix, is_named = _likely_fix(graph, last.at - _FIX_BEFORE, times[:_FIX_WITHIN][-1], clues)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from operator import attrgetter
 
 from forge_assets.detectors import causes
 from forge_assets.detectors.base import detector
@@ -20,11 +21,10 @@ _PARTICULARS = re.compile(r"^((?:\S+ ){4,}?\S+): .*")
 _CONFIGS = r"(?i)lint|golangci|clippy|ruff|biome|tsconfig"
 
 
-@detector(NAME, *causes.READS)
+@detector(NAME, *causes.READS, most=attrgetter("lint_max_rules"))
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    limits = graph.settings.detectors
-    found = causes.causes(graph, window, ["lint"], limits.lint_min_sessions)
-    yield from (_finding(graph, window, cause) for cause in found[: limits.lint_max_rules])
+    for cause in causes.causes(graph, window, ["lint"], graph.settings.detectors.lint_min_sessions):
+        yield _finding(graph, window, cause)
 
 
 def _finding(graph: Graph, window: Window, cause: Cause) -> Finding:

@@ -1,5 +1,7 @@
 """The statements in force for a file. This needs no model."""
 
+import re
+
 from forge_assets.code.tables import File
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.tables import IN_FORCE
@@ -63,6 +65,13 @@ def no_knowledge(graph: Graph) -> str | None:
 def required_checks(graph: Graph) -> list[Values]:
     """What the rules say to run before a commit. Of twins, the one nearest the root is kept."""
     return graph.rows(_CHECKS)
+
+
+def is_read_by(source: str, agent: str) -> bool:
+    """A file that is one agent's own binds no other. Teams point all at AGENTS.md and CLAUDE.md."""
+    owner = re.search(r"copilot|cursor|gemini|windsurf|cline|kiro", source.lower())
+    name = "copilot" if source.startswith(".github/") else owner[0] if owner else agent
+    return name in agent
 
 
 def is_code(path: str) -> bool:

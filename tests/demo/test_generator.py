@@ -97,7 +97,7 @@ def test_transcripts_lead_to_real_commits_and_hold_the_planted_trouble(root):
         cached = sum(x["message"]["usage"]["cache_read_input_tokens"] for x in lines[1::2])
         costs.append(cached * 0.3e-6)
     assert len(costs) == 14
-    assert sorted(Counter(failures).values()) == [1, 3, 5]
+    assert sorted(Counter(failures).values()) == [1, 3, 3, 3, 3, 5]
     assert sum(cost > 8 for cost in costs) == 1
 
 

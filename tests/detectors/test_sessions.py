@@ -121,6 +121,13 @@ def test_commits_without_the_check_count_from_when_it_was_written(logs, checked,
     assert titles(logs, "broken-instruction") == [expected] * bool(rate)
 
 
+def test_another_agents_file_binds_only_that_agent(logs):
+    logs.commit("rule", ago(40), {".github/copilot-instructions.md": "- Never run `git stash`.\n"})
+    for log in sessions(logs, 3):
+        log.run("git stash", "ok")
+    assert titles(logs, "broken-instruction") == []
+
+
 @pytest.mark.parametrize("count", [1, 2])
 def test_running_what_a_rule_forbids(logs, count):
     logs.commit("rule", ago(40), {"CLAUDE.md": "- Never run `git stash`.\n"})
