@@ -43,7 +43,10 @@ DETECTORS = (
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     """The most harmful first, and those that have stopped last."""
-    return sorted(findings, key=lambda f: (f.state == "stopped", -f.harm, f.id))
+    grades = ("high", "medium", "low")
+    return sorted(
+        findings, key=lambda f: (f.state == "stopped", grades.index(f.severity), -f.harm, f.id)
+    )
 
 
 def report_patterns(

@@ -93,7 +93,7 @@ def _finding(graph: Graph, test: str, reach: Reach) -> Finding:
     finding = reach.finding(
         NAME,
         subject(test),
-        f"{name} failed and then passed with no change, {reach.in_sessions}",
+        f'"{name}" failed and then passed with no change, {reach.in_sessions}',
         f"A test failed and then passed with no change, {reach.in_sessions}",
         detail=f"It did so {plural(len(reach.hits), 'time')}."
         + (f" Its full name is {one_line(test)}." if name != test else ""),

@@ -81,7 +81,7 @@ def _finding(reach: Reach, refused: list[Values], tried: int) -> Finding:
         subject(what),
         f"People refused {shown} {how_often}",
         f"People refused {'one kind of command' if is_shell else shown} {how_often}",
-        detail="They said: " + "; ".join(f'"{one_line(reason, 120)}"' for reason in quoted) + "."
+        detail="They said: " + "; ".join(f'"{one_line(reason, 120)}"' for reason in quoted)
         if quoted
         else "They gave no reason.",
         evidence={"call": what, "refusals": len(refused), "reasons": reasons[:20]},

@@ -149,7 +149,7 @@ def test_a_flaky_test_has_no_change_between_its_runs(logs, count, between, fires
         elif between:
             log.run("git stash")
         log.run("pytest | tail", GREEN)
-    expected = "test_clock failed and then passed with no change, in 2 sessions"
+    expected = '"test_clock" failed and then passed with no change, in 2 sessions'
     assert titles(logs, "flaky-test") == [expected] * fires
 
 
@@ -164,7 +164,7 @@ def test_people_keep_refusing_one_call(logs, refused, allowed, fires):
         else:
             log.run("git push")
     details = [finding.detail for finding in found(logs, "repeated-refusal")]
-    assert details == ['They said: "I push after review".'] * fires
+    assert details == ['They said: "I push after review"'] * fires
 
 
 @pytest.mark.parametrize(("tokens", "fires"), [(200_000, False), (200_001, True)])
