@@ -6,6 +6,7 @@ The names below are the whole public API. Every submodule is internal.
 from forge_assets.model import VERSION as __version__
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
+    Blame,
     Briefing,
     CommitPlan,
     Digest,
@@ -16,6 +17,7 @@ from forge_assets.model.results import (
     Patterns,
     QueryRows,
     Recorded,
+    Review,
     Rows,
     Section,
     Spend,
@@ -30,6 +32,7 @@ from forge_assets.model.results import (
 from forge_assets.project import Project
 
 __all__ = [
+    "Blame",
     "Briefing",
     "CommitPlan",
     "Digest",
@@ -42,6 +45,7 @@ __all__ = [
     "Project",
     "QueryRows",
     "Recorded",
+    "Review",
     "Rows",
     "Section",
     "Spend",

@@ -5,10 +5,14 @@ from zlib import crc32
 
 from forge_assets.model.masking import secret_lines
 
+SPACES = b" \t\r\f\v"
+TELLING = 12
+"""A line of fewer characters, spaces aside, is too common to say who wrote it."""
+
 
 def line_hashes(text: str) -> list[int]:
     """A hash of each line, spaces aside. Blank lines and lines that hold a secret have none."""
-    lines = text.encode(errors="replace").translate(None, b" \t\r\f\v").split(b"\n")
+    lines = text.encode(errors="replace").translate(None, SPACES).split(b"\n")
     for number in secret_lines(text):
         lines[number] = b""
     return list(map(crc32, filter(None, lines)))
@@ -28,3 +32,8 @@ def _without(lines: list[int], others: list[int]) -> list[int]:
         else:
             kept.append(line)
     return kept
+
+
+def squeezed(line: str) -> bytes:
+    """A line as it is hashed."""
+    return line.encode(errors="replace").translate(None, SPACES)

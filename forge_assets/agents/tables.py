@@ -103,6 +103,19 @@ class Edit(Row):
     is_whole: Annotated[bool, "It wrote the whole file, and the log does not show what was there."]
 
 
+class CommitLines(Row):
+    """The lines that a commit changed in a file, from the day of the first session."""
+
+    table = "commit_lines"
+    key = ("commit_id", "position")
+    commit_id: Annotated[NodeId, "The commit. It is not a merge."]
+    position: Annotated[Count, "The file's place in it."]
+    file_id: Annotated[NodeId, "The file."]
+    occurred_at: Annotated[datetime, "When it was committed."]
+    added: Annotated[list[int], "As in `edits`, but only new lines of 12 characters or more."]
+    removed: Annotated[list[int], "The same, for those that it took out."]
+
+
 class Command(Row):
     """A shell command, what it printed and how it went."""
 

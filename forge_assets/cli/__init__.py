@@ -8,6 +8,7 @@ import sys
 import click
 
 from forge_assets.cli import (
+    blame,
     briefing,
     commit_plan,
     demo,
@@ -15,6 +16,7 @@ from forge_assets.cli import (
     findings,
     graph,
     knowledge,
+    review,
     servers,
     spend,
     stories,
@@ -49,7 +51,7 @@ class _Root(Group):
     cls=_Root,
     commands=[
         *(demo.demo, graph.graph, findings.patterns, digest.digest, why.why, briefing.briefing),
-        spend.spend,
+        *(blame.blame, review.review, spend.spend),
         *(transcripts.transcripts, commit_plan.commit_plan, knowledge.knowledge, stories.stories),
         *(upkeep.health, upkeep.rejects, upkeep.forget, servers.ui, servers.dashboard, servers.mcp),
     ],

@@ -6,38 +6,71 @@ import click
 
 from forge_assets.cli.knowledge_text import place
 from forge_assets.cli.options import limit_option, reading
-from forge_assets.cli.output import emit, styled
+from forge_assets.cli.output import emit, styled, wrapped
+from forge_assets.cli.prompt_text import prompt_text
 from forge_assets.model.edges import RULE_WORDS
-from forge_assets.model.results import WHY_PARTS, Why
+from forge_assets.model.results import WHY_PARTS, Values, Why
 from forge_assets.model.table import type_of
-from forge_assets.model.text import camel, one_line
+from forge_assets.model.text import camel, one_line, plural
 from forge_assets.project import Project
+
+_CODE_LINES = 6
 
 
 @click.command()
-@click.argument("path", metavar="PATH[:LINE]", help="A file, or one of its lines.")
+@click.argument("path", metavar="PATH[:A-B]|COMMIT", help="A file, some lines of it, or a commit.")
 @limit_option()
 @reading
 def why(path: str, limit: int | None, project: Project, form: str, as_of: str | None) -> None:
-    """Tell the story of a file or line: commits, prompts, slices, decisions and trouble."""
+    """Tell why a line is there, or the story of a file or commit."""
     limit = limit or (3 if form == "text" else 20)
     emit(project.why(path, limit=limit, as_of=as_of), form, _why_text)
 
 
 def _why_text(story: Why) -> Iterator[str]:
-    yield styled(story.path + (f":{story.line}" if story.line else ""), bold=True)
+    lines = "-".join(str(n) for n in dict.fromkeys((story.line, story.end_line)) if n)
+    yield styled(story.path + (f":{lines}" if lines else ""), bold=True)
+    for number, text in enumerate(story.code[:_CODE_LINES], story.line or 1):
+        yield styled(f"  {number} ", dim=True) + styled(text.expandtabs(4)[:200])
+    yield from ["  …"] if story.code[_CODE_LINES:] else ()
+    writers = [prompt for prompt in story.prompts if prompt.get("lines")]
+    for prompt in writers:
+        yield from _writer(prompt, is_range=len(story.code) > 1)
     for part, heading in WHY_PARTS.items():
-        rows, more = getattr(story, part), story.more.get(camel(part))
-        if rows:
+        rows = [row for row in getattr(story, part) if row not in writers]
+        more = story.more.get(camel(part))
+        if rows or more:
+            heading = "Other prompts of its commits" if part == "prompts" and lines else heading
             tail = f" ({more} more)" if more else ""
             yield styled(heading, "cyan", bold=True) + styled(tail, dim=True)
-        for row in rows:
-            day = f"{row['at']:%Y-%m-%d}" if row["at"] else " " * 10
-            name = "" if type_of(row["id"]) == "Prompt" else f"{row['name']} "
-            state = f" ({row['status']})" if row.get("status") else ""
-            rule = RULE_WORDS.get(row["rule"], row["rule"])
-            how = f"{rule}, {place(row)}" if "source" in row else rule
-            title = one_line(row["title"], 72 - len(name) // 2)
-            yield styled(f"  {day}  {name}{title}{state}") + styled(f"  [{how}]", dim=True)
-    if story.note:
-        yield story.note
+        yield from map(_entry, rows)
+    yield from wrapped(story.note or "")
+
+
+def _writer(prompt: Values, *, is_range: bool) -> Iterator[str]:
+    about = [
+        prompt.get("person"),
+        prompt["model"],
+        f"session {prompt.get('session', prompt['name'])}",
+    ]
+    what = plural(len(prompt["lines"]), "line") if is_range else "Written"
+    yield styled(f"{what} for this prompt", "cyan", bold=True) + _how(RULE_WORDS[prompt["rule"]])
+    yield styled(f"  {prompt['at']:%Y-%m-%d}  {', '.join(filter(None, about))}")
+    yield from prompt_text(prompt, "  ") if prompt["text"] else ["  The log has no prompt for it."]
+
+
+def _entry(row: Values) -> str:
+    day = f"{row['at']:%Y-%m-%d}" if row["at"] else " " * 10
+    name = "" if type_of(row["id"]) == "Prompt" else f"{row['name']} "
+    state = f" ({row['status']})" if row.get("status") else ""
+    rule = RULE_WORDS.get(row["rule"]) or str(row["rule"])
+    title = one_line(row["title"], 72 - len(name) // 2)
+    if row.get("request") and len(title) < 40:
+        title += f" ← {one_line(row['request'], 70 - len(title))}"
+    return styled(f"  {day}  {name}{title}{state}") + _how(
+        f"{rule}, {place(row)}" if "source" in row else rule
+    )
+
+
+def _how(words: str) -> str:
+    return styled(f"  [{words}]", dim=True)

@@ -14,7 +14,7 @@ from forge_assets.store.files import digest_of
 from forge_assets.store.git import GitError, git
 from forge_assets.store.workspace import Workspace
 
-_DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
+DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
 _LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-M", "-l1000")
 # An empty field opens each commit. With -z no path is empty, and no message can hold a zero byte.
 _FORMAT = "--format=%x00%H %at %ct %P%x00%aN%x00%aE%x00%B"
@@ -79,7 +79,7 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
 
 def _state(root: Path) -> str:
     """HEAD, the remote and local default branches, then what else changes history."""
-    names = "".join(f"{name}^{{commit}}\n" for name in ("HEAD", *_DEFAULT_BRANCHES))
+    names = "".join(f"{name}^{{commit}}\n" for name in ("HEAD", *DEFAULT_BRANCHES))
     lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=names).splitlines()
     head, remote, *local = (None if " " in line else line for line in lines)
     tips = [tip or "-" for tip in (head, remote, next(filter(None, local), None))]
@@ -119,7 +119,7 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
 def _default_tip(root: Path, head: str | None, remote: str | None, local: str | None) -> list[str]:
     """The remote's, unless the local copy of that branch is ahead. None before any commit."""
     if remote and local and remote != local and _only_grew(root, [remote], [local]):
-        name = git(root, "rev-parse", "--symbolic-full-name", _DEFAULT_BRANCHES[0]).strip()
+        name = git(root, "rev-parse", "--symbolic-full-name", DEFAULT_BRANCHES[0]).strip()
         if name.endswith(("/main", "/master")):
             return [local]
     return [tip for tip in (remote, local, head) if tip][:1]
@@ -146,8 +146,8 @@ def _commits(log: str) -> Iterator[GitCommit]:
             sha,
             "git",
             parents,
-            _time(authored),
-            _time(committed),
+            git_time(authored),
+            git_time(committed),
             preview(author, 200),
             preview(subject, 500),
             preview(body, 8000),
@@ -156,7 +156,7 @@ def _commits(log: str) -> Iterator[GitCommit]:
         )
 
 
-def _time(seconds: str) -> datetime:
+def git_time(seconds: str) -> datetime:
     return datetime.fromtimestamp(
         min(int(seconds), _LATEST_SECOND) if seconds.isdigit() else 0, UTC
     )

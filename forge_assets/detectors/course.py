@@ -77,7 +77,7 @@ class Reach:
             if cost_usd >= 0.5:
                 finding.detail += f" Trying again cost about {usd(cost_usd)}."
         finding.harm = weight * (len(sessions) + len(calls) / 10) + cost_usd / 20
-        finding.nodes = [*finding.nodes, *self.session_ids, *calls[-20:]]
+        finding.nodes = [*finding.nodes, *self.session_ids, *calls[-100:]]
         finding.evidence |= {
             "sessions": [sessions[key]["name"] for key in self.session_ids],
             "costUsd": round(cost_usd, 2) or None,

@@ -8,7 +8,17 @@ from pydantic import Field
 from forge_assets.mcp.arguments import AsOf, Days, Limit
 from forge_assets.mcp.server import Server
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import Briefing, CommitPlan, Digest, Patterns, Rows, Spend, Why
+from forge_assets.model.results import (
+    Blame,
+    Briefing,
+    CommitPlan,
+    Digest,
+    Patterns,
+    Review,
+    Rows,
+    Spend,
+    Why,
+)
 from forge_assets.project.live import LiveProject
 from forge_assets.queries.canned import QUERIES
 
@@ -65,7 +75,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
     def forge_patterns_list(
         window_days: Days = 30, limit: Limit = 20, as_of: AsOf = None
     ) -> Patterns:
-        """What keeps going wrong, most severe first, with evidence and a suggested action."""
+        """What keeps going wrong, the most harmful first, with evidence and a suggested action."""
         return project.patterns(since=_span(window_days) or "30d", limit=limit, as_of=as_of)
 
     @server.reads
@@ -86,9 +96,28 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         return project.query("hot-files", since=_span(window_days), limit=limit, as_of=as_of)
 
     @server.reads
-    def forge_why(path: str, line: int | None = None, limit: Limit = 5, as_of: AsOf = None) -> Why:
-        """The story of a file or line: commits, prompts, slices, decisions, bugs and failures."""
-        return project.why(path, line=line, limit=limit, as_of=as_of)
+    def forge_why(
+        path: str,
+        line: int | None = None,
+        limit: Limit = 5,
+        as_of: AsOf = None,
+        end_line: int | None = None,
+    ) -> Why:
+        """Why a line is there: the prompt that wrote it, with its context, and then its commit,
+        rules, bugs and failures. `path` may also be a whole file, or a commit."""
+        return project.why(path, line=line, end_line=end_line, limit=limit, as_of=as_of)
+
+    @server.reads
+    def forge_blame(
+        path: str, line: int | None = None, end_line: int | None = None, as_of: AsOf = None
+    ) -> Blame:
+        """The commit, session, prompt and edit behind a file's lines. Null is unknown."""
+        return project.blame(path, line=line, end_line=end_line, as_of=as_of)
+
+    @server.reads
+    def forge_review(range: str | None = None, as_of: AsOf = None) -> Review:
+        """The requests, cost, unchecked files and rules of this branch, or of a `range` as A..B."""
+        return project.review(range, as_of=as_of)
 
     @server.reads
     def forge_commit_plan(files: list[str] | None = None, uncommitted: bool = False) -> CommitPlan:

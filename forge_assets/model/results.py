@@ -246,7 +246,7 @@ class Recorded(Result):
 
 
 class Why(Result, kw_only=True):
-    """The story of a file or a line. Each entry has the `rule` and `confidence` of its link."""
+    """The story of a file, lines or a commit. Each entry has its link's `rule` and `confidence`."""
 
     path: str
     line: int | None
@@ -259,6 +259,9 @@ class Why(Result, kw_only=True):
     failed_slices: list[Values]
     more: dict[str, int]
     note: str | None
+    end_line: int | None = None
+    code: list[str] = []
+    """The lines that were asked about."""
 
     def _records(self) -> list[Values]:
         return [{"part": part, **row} for part in WHY_PARTS for row in getattr(self, part)]
@@ -273,6 +276,41 @@ WHY_PARTS = {
     "incidents": "Incidents",
     "failed_slices": "Failed slices",
 }
+
+
+class Blame(Result, kw_only=True):
+    """A file's lines, in runs that share an origin. The two counts leave out blank lines."""
+
+    path: str
+    rows: list[Values]
+    agent_lines: int
+    lines: int
+    note: str | None
+
+    def _records(self) -> list[Values]:
+        return self.rows
+
+
+class Review(Result, kw_only=True):
+    """What the diff of a range cannot tell. What is not known is null."""
+
+    range: str
+    commits: list[Values]
+    prompts: list[Values]
+    cost_usd: float | None
+    agent_lines: int | None
+    lines_added: int
+    unchecked: list[str]
+    """The files that were edited after the last passing test run."""
+    failing: list[Values]
+    skipped: list[Values]
+    """The checks that the instructions require, and that were not run."""
+    rules: list[Values]
+    findings: list[Values]
+    note: str | None
+
+    def _records(self) -> list[Values]:
+        return self.prompts
 
 
 class Briefing(Result, kw_only=True):

@@ -62,3 +62,8 @@ def markdown_text(text: str) -> str:
     """One line that Markdown shows as written: no emphasis, link, image or HTML."""
     line = " ".join(printable(text).split())
     return re.sub(r"[\\`*_\[\]<>&|~#@]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", line)
+
+
+def letters(name: str) -> str:
+    """A name as it is compared: an account called `adalee` is Ada Lee's."""
+    return "".join(filter(str.isalnum, name.casefold())) or name

@@ -1,6 +1,5 @@
 """The facade that every face calls. With its results and errors, it is the public Python API."""
 
-import re
 import warnings
 from collections.abc import Callable, Iterable
 from datetime import date as Date
@@ -12,6 +11,7 @@ from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import (
+    Blame,
     Briefing,
     CommitPlan,
     Digest,
@@ -20,6 +20,7 @@ from forge_assets.model.results import (
     Health,
     Patterns,
     QueryRows,
+    Review,
     Rows,
     Spend,
     Stats,
@@ -199,21 +200,44 @@ class Project(Part):
             raise ForgeAssetsError(f"The digest was not posted. {WHAT_TO_SET}")
         return post_digest(self._workspace, slack, digest, again)
 
-    def why(self, path: str, *, line: int | None = None, limit: int = 5, as_of: Time = None) -> Why:
-        """The story of a file, or of a line, which may also be given as `PATH:LINE`."""
+    def why(
+        self,
+        path: str,
+        *,
+        line: int | None = None,
+        end_line: int | None = None,
+        limit: int = 5,
+        as_of: Time = None,
+    ) -> Why:
+        """The story of a file or a commit, or of lines, which may also be given as `PATH:A-B`."""
         from forge_assets.knowledge.rules import rules_for
-        from forge_assets.queries.paths import project_path
+        from forge_assets.queries.paths import project_place
         from forge_assets.queries.why import why
 
-        if place := re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?", path):
-            path, line = place[1], int(place[2])
-        if line is not None and line < 1:
-            raise UsageError("Lines are counted from 1.")
-        inner = project_path(self.root, path)
+        place = project_place(self.root, path, line, end_line)
         return self._service.read(
-            lambda graph: why(graph, self._workspace, inner, line, positive(limit), rules_for),
-            self._time(as_of),
+            lambda graph: why(graph, self.root, place, positive(limit), rules_for),
+            self._past(as_of),
         )
+
+    def blame(
+        self, path: str, *, line: int | None = None, end_line: int | None = None, as_of: Time = None
+    ) -> Blame:
+        """The commit, session, prompt and edit behind each line of `PATH` or `PATH:A-B`."""
+        from forge_assets.queries.blame import report_blame
+        from forge_assets.queries.paths import project_place
+
+        place = project_place(self.root, path, line, end_line)
+        return self._service.read(lambda g: report_blame(g, self.root, *place), self._past(as_of))
+
+    def review(self, range: str | None = None, *, as_of: Time = None) -> Review:
+        """The requests, cost and checks behind a range: by default, this branch's own commits."""
+        from forge_assets.project.review import review
+
+        if problem := self._workspace.git_problem:
+            raise ForgeAssetsError(f"A review needs git: {problem}.")
+        hidden = self._service.hidden(self._time(as_of))
+        return self._service.read(lambda g: review(g, self.root, range, hidden), self._past(as_of))
 
     def briefing(
         self,
@@ -259,7 +283,7 @@ class Project(Part):
         since: Duration | None = None,
         as_of: Time = None,
     ) -> CommitPlan:
-        """Group files (the staged ones by default) by the session that last changed them."""
+        """Group files (the staged ones by default) by the session that wrote their changes."""
         from forge_assets.queries.commit_plan import changed_files, plan_commits
         from forge_assets.queries.paths import project_path
 
@@ -269,7 +293,7 @@ class Project(Part):
             paths = list(dict.fromkeys(project_path(self.root, path) for path in files))
         window = self._window(since, as_of)
         return self._service.read(
-            lambda g: plan_commits(g, paths, window.start, min_files), window.end
+            lambda g: plan_commits(g, self.root, paths, window.start, min_files), window.end
         )
 
     def extract_stories(

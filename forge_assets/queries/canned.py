@@ -16,6 +16,7 @@ from forge_assets.queries import (
     model_leaderboard,
     phase_roi,
     slice_history,
+    survival,
 )
 from forge_assets.queries.base import ADD_TRANSCRIPTS, Query, Request
 from forge_assets.store.reader import Graph
@@ -29,6 +30,7 @@ QUERIES = (
     cost_trend.QUERY,
     churn_vs_cost.QUERY,
     blast_radius.QUERY,
+    survival.QUERY,
 )
 _SPELLINGS = {
     "domain": "--domain NAME",

@@ -2,28 +2,38 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
-from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.agents.tables import Edit
+from forge_assets.code.blame import blame
+from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.results import CommitPlan, Values
 from forge_assets.model.text import one_line, printable
+from forge_assets.queries.blame import line_origins
 from forge_assets.store.git import GitError, git
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
 
 MAX_PROMPTS, PROMPT_LIMIT, SUBJECT_LIMIT = 10, 500, 72
+MAX_MATCHED = 200
+"""Past so many files, the rest go to the session that edited each last."""
 
 _TOUCHES = """
-SELECT typed AS path, substr(o.session_id, 9) AS session, o.occurred_at,
-    o.op <> 'read' AND o.succeeded AS changed, p.id AS prompt_id, p.occurred_at AS asked_at, p.text,
+SELECT typed AS path, substr(o.session_id, 9) AS session, o.occurred_at, o.call_id, changed,
+    p.id AS prompt_id, p.occurred_at AS asked_at, p.text,
     o.occurred_at < (
         SELECT max(occurred_at) FROM edges WHERE dst = o.file_id AND rule = 'git'
     ) AS committed_since
 FROM (
     SELECT typed, coalesce(node_id, 'File:' || typed) AS file_id
     FROM unnest($paths::VARCHAR[]) t(typed) LEFT JOIN aliases ON alias = 'File:' || typed
-) JOIN file_ops o USING (file_id)
+) JOIN (
+    SELECT call_id, session_id, file_id, occurred_at, op <> 'read' AND succeeded AS changed
+    FROM file_ops UNION SELECT call_id, session_id, file_id, occurred_at, true FROM edits
+) o USING (file_id)
 JOIN tool_calls c ON c.id = o.call_id LEFT JOIN prompts p ON p.id = c.prompt_id
 WHERE o.occurred_at >= $start ORDER BY o.occurred_at, o.call_id
 """
@@ -54,9 +64,21 @@ def changed_files(workspace: Workspace, *, uncommitted: bool) -> list[str]:
     return sorted({printable(name) for name in names.split("\0") if name})
 
 
-def plan_commits(graph: Graph, paths: list[str], start: datetime, min_files: int) -> CommitPlan:
+def plan_commits(
+    graph: Graph, root: Path, paths: list[str], start: datetime, min_files: int
+) -> CommitPlan:
     touches = graph.rows(_TOUCHES, paths=paths, start=start)
     owner = {touch["path"]: touch["session"] for touch in touches if touch["changed"]}
+    written = _uncommitted_lines(graph, root, [*owner][:MAX_MATCHED])
+    by_session: dict[str, Counter[str]] = defaultdict(Counter)
+    for touch in touches:
+        if count := written.get(touch["path"], Counter())[touch["call_id"]]:
+            by_session[touch["path"]][touch["session"]] += count
+            touch["committed_since"] = False
+    for touch in (touch for touch in touches if touch["path"] in by_session):
+        # An edit that has since been undone, or committed, is no part of this commit.
+        touch["changed"] &= touch["call_id"] in written[touch["path"]]
+    owner |= {path: counts.most_common(1)[0][0] for path, counts in by_session.items()}
     edits: dict[str, list[Values]] = defaultdict(list)
     touched: dict[str, set[str]] = defaultdict(set)
     for touch in touches:
@@ -93,6 +115,19 @@ def plan_commits(graph: Graph, paths: list[str], start: datetime, min_files: int
         group_of |= dict.fromkeys(files[session], number)
     [scanned] = graph.rows("SELECT count(*) AS n FROM sessions")
     return CommitPlan(paths, scanned["n"], groups, [path for path in paths if path not in group_of])
+
+
+def _uncommitted_lines(graph: Graph, root: Path, paths: list[str]) -> dict[str, Counter[str]]:
+    """How many such lines each call wrote, for the files in which any call wrote one."""
+    files = {}
+    for path in paths if graph.has(Edit) and not graph.is_past else ():
+        with suppress(UsageError):  # it is deleted, or is not text
+            files[path] = blame(root, path)
+    counts = {
+        path: Counter(line["callId"] for line in lines if line["callId"] and not line["commit"])
+        for path, lines in line_origins(graph, files).items()
+    }
+    return {path: calls for path, calls in counts.items() if calls}
 
 
 def _driving_prompts(edits: list[Values]) -> list[Values]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from forge_assets.model.text import letters
 from forge_assets.store.reader import Graph
 
 _SURE_LINKS = """
@@ -19,7 +20,7 @@ class People:
         authors = graph.rows("SELECT author, person FROM authors ORDER BY author")
         self.in_git = {row["person"] for row in authors}
         """These names are public. An account's comes from a transcript."""
-        self._names = {_letters(row["author"]): row["person"] for row in authors}
+        self._names = {letters(row["author"]): row["person"] for row in authors}
         linked: dict[str, Counter[str]] = defaultdict(Counter)
         for row in graph.rows(_SURE_LINKS):
             linked[row["account"]][row["person"]] = row["commits"]
@@ -27,12 +28,8 @@ class People:
             # A session can amend a teammate's commit, and people can share an account.
             [(person, commits)] = counts.most_common(1)
             if 3 * commits >= 2 * counts.total():
-                self._names.setdefault(_letters(account), person)
+                self._names.setdefault(letters(account), person)
 
     def name(self, account: str | None) -> str | None:
         """The name in git, where that is known."""
-        return account and self._names.get(_letters(account), account)
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold())) or name
+        return account and self._names.get(letters(account), account)

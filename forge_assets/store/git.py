@@ -42,10 +42,10 @@ def git_bytes(folder: Path, *arguments: str, stdin: str = "") -> bytes:
     except OSError:
         raise GitError("git is not installed") from None
     if done.returncode < 0:  # not a fact about the repository, so nothing may be built on it
-        raise ForgeAssetsError(f"git {arguments[0]} was killed. Run the command again.")
+        raise ForgeAssetsError("git was killed. Run the command again.")
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise GitError(reason.removeprefix("fatal: ") or f"git {arguments[0]} failed")
+        raise GitError(reason.removeprefix("fatal: ") or "git failed")
     return done.stdout
 
 

@@ -3,33 +3,45 @@
 A hash, a message and an author date each outlast some kinds of rewriting, so all three are used.
 """
 
+import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
+from forge_assets.agents.commands.symptoms import programs_of
 from forge_assets.agents.steps.tool_calls import LinkedCall
+from forge_assets.agents.tables import CommitLines, Edit, Session, ToolCall
+from forge_assets.agents.transcript import INPUT_LIMIT
 from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
-from forge_assets.model.table import Row
+from forge_assets.model.table import Row, key_of
+from forge_assets.model.text import letters
 
 SLACK = timedelta(seconds=2)
 LONGEST_CALL = timedelta(minutes=10)
 REWRITE = timedelta(days=14)
 """How far a commit's date may be from the call that first made it."""
+UNMERGED = timedelta(days=60)
+"""How long the lines of an edit may wait for a commit, as they do for a squash."""
 EDITS = timedelta(hours=12)
 """How long before a commit an edit still explains it."""
 IDLE = timedelta(days=1)
 """How long a session may be silent on either side of a commit, and still count as open."""
 LATELY = timedelta(hours=2)
 MIN_SUBJECT = 12
+_STARTS, _ENDS = re.compile(r"""["'\n] *"""), re.compile(r""" *(?:["'\n]|$)""")
 
 T = TypeVar("T")
-Rule = Literal["commit-output", "commit-message", "commit-time", "edited-files", "open-session"]
-_authored, _called = attrgetter("authored_at"), attrgetter("at")
+Rule = Literal[
+    "commit-output", "commit-message", "commit-time", "same-lines", "edited-files", "open-session"
+]
+_authored, _called, _occurred = map(attrgetter, ("authored_at", "at", "occurred_at"))
 
 
 class Evidence(Row):
@@ -46,6 +58,10 @@ class Evidence(Row):
     call_id: str
     session_id: str
     prompt_id: str | None
+    lines: list[int]
+    """The hashes that an edit and the commit both added."""
+    all_lines: int
+    """How many the commit added."""
 
 
 class Claimed(Row):
@@ -58,8 +74,14 @@ class Claimed(Row):
 class Timeline:
     """The commits that are not merges, by time, by file and by subject."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, lines: list[CommitLines]) -> None:
         self.history = history
+        self.lines_in: dict[str, list[CommitLines]] = {}
+        self.line_counts = Counter[str]()
+        for change in sorted(lines, key=_occurred):
+            self.lines_in.setdefault(change.file_id, []).append(change)
+            self.line_counts[key_of(change.commit_id)] += len(change.added)
+        self.addresses = {letters(c.author): c.address_hash for c in history.commits}
         self.commits = sorted((c for c in history.commits if len(c.parents) < 2), key=_authored)
         self.by_path: dict[str, list[tuple[GitCommit, int]]] = {}
         self.by_subject: dict[str, list[GitCommit]] = {}
@@ -74,24 +96,76 @@ class Timeline:
                 )
 
     def subjects_in(self, text: str) -> set[str]:
-        """Looks up each stretch of the text, as trying each subject would be quadratic."""
-        starts = ((i, self._lengths.get(text[i : i + MIN_SUBJECT], ())) for i in range(len(text)))
-        return {text[i : i + n] for i, lengths in starts for n in lengths} & self.by_subject.keys()
+        """The subjects that are a whole line or a whole quoted string of a command."""
+        ends = {found.start() for found in _ENDS.finditer(text)}
+        starts = (found.end() for found in _STARTS.finditer(text))
+        return {
+            text[start : start + length]
+            for start in starts
+            for length in self._lengths.get(text[start : start + MIN_SUBJECT], ())
+            if start + length in ends
+        } & self.by_subject.keys()
+
+    def reason(self, commit: GitCommit, rule: Rule, call: LinkedCall, rank: float = 0) -> Evidence:
+        return Evidence(
+            sha=commit.sha,
+            authored_at=commit.authored_at,
+            files=len(commit.changes),
+            rule=rule,
+            rank=rank,
+            at=call.at,
+            call_id=call.id,
+            session_id=call.session_id,
+            prompt_id=call.prompt_id,
+            lines=[],
+            all_lines=self.line_counts[commit.sha],
+        )
+
+
+class Authors:
+    """Tells whether a commit is by a session's person, as far as that is known."""
+
+    def __init__(self, timeline: Timeline, sessions: list[Session], sure: list[Evidence]) -> None:
+        self._commits = timeline.history.by_sha
+        self._known: dict[str, set[str]] = defaultdict(set)
+        for session in sessions:
+            if address := timeline.addresses.get(letters(session.person or "")):
+                self._known[session.id].add(address)
+                self._known[session.id].add(letters(session.person or ""))
+        for made in sure:
+            commit = self._commits[made.sha]
+            self._known[made.session_id] |= {commit.address_hash, letters(commit.author)}
+
+    def is_own(self, reason: Evidence) -> bool | None:
+        commit, known = self._commits[reason.sha], self._known.get(reason.session_id)
+        return bool({commit.address_hash, letters(commit.author)} & known) if known else None
 
 
 @step(writes=(Evidence, Claimed), per_shard=True)
-def commit_evidence(calls: Iterable[LinkedCall], timeline: Timeline) -> Rows:
-    calls = list(calls) if timeline.commits else []
-    committing = [call for call in calls if call.commit_command or call.commits]
+def commit_evidence(
+    calls: Iterable[LinkedCall],
+    edits: Iterable[Edit],
+    sessions: Iterable[Session],
+    timeline: Timeline,
+) -> Rows:
+    if not timeline.commits:
+        return []
+    calls = list(calls)
+    committing = [call for call in calls if call.commits or _commits(call)]
     made = [*_by_output_and_time(committing, timeline), *_by_message(committing, timeline)]
-    settled = {evidence.sha for evidence in made if evidence.rule != "commit-time"}
-    found = [*made, *_by_edits(calls, timeline), *_by_being_open(calls, timeline, settled)]
+    sure = [reason for reason in made if reason.rule == "commit-output" or reason.rank < 0]
+    authors = Authors(timeline, list(sessions), sure)
+    likely = [r for r in (*made, *_by_edits(calls, timeline)) if authors.is_own(r) is not False]
+    settled = {reason.sha for reason in likely if reason.rule.endswith(("output", "message"))}
+    guessed = filter(authors.is_own, _by_being_open(calls, timeline, settled))
+    found = [*likely, *_by_lines(calls, edits, timeline), *guessed]
     return [*found, *map(Claimed, sorted({evidence.sha for evidence in found}))]
 
 
-def _evidence(commit: GitCommit, rule: Rule, call: LinkedCall, rank: float = 0) -> Evidence:
-    by = call.at, call.id, call.session_id, call.prompt_id
-    return Evidence(commit.sha, commit.authored_at, len(commit.changes), rule, rank, *by)
+def _commits(call: LinkedCall) -> bool:
+    """A search for the words `git commit` does not. Only the start of a long command is kept."""
+    is_whole = len(call.input) < INPUT_LIMIT
+    return bool(call.commit_command) and (not is_whole or "git commit" in programs_of(call.input))
 
 
 def _between(
@@ -108,18 +182,18 @@ def _by_output_and_time(calls: list[LinkedCall], timeline: Timeline) -> Iterator
     for call in calls:
         for seen in call.commits:
             if (commit := timeline.history.find_commit(seen.sha)) and len(commit.parents) < 2:
-                yield _evidence(commit, "commit-output", call)
+                yield timeline.reason(commit, "commit-output", call)
         end = min(call.at + LONGEST_CALL, (call.ended_at or call.at) + SLACK)
         for commit in (
             [] if call.is_error else _between(timeline.commits, call.at - SLACK, end, _authored)
         ):
-            yield _evidence(commit, "commit-time", call)
+            yield timeline.reason(commit, "commit-time", call)
             if commit.subject in _command(call) or any(
                 s.subject == commit.subject for s in call.commits
             ):
                 # A call that was running comes before any that only has the same message.
                 gap = abs(call.at - commit.authored_at) - REWRITE
-                yield _evidence(commit, "commit-message", call, gap.total_seconds())
+                yield timeline.reason(commit, "commit-message", call, gap.total_seconds())
 
 
 def _by_message(calls: list[LinkedCall], timeline: Timeline) -> Iterator[Evidence]:
@@ -137,7 +211,23 @@ def _by_message(calls: list[LinkedCall], timeline: Timeline) -> Iterator[Evidenc
                 (abs(at - commit.authored_at), at) for at in times[max(place - 1, 0) : place + 1]
             )
             if gap <= REWRITE:
-                yield _evidence(commit, "commit-message", by_time[at], gap.total_seconds())
+                yield timeline.reason(commit, "commit-message", by_time[at], gap.total_seconds())
+
+
+def _by_lines(
+    calls: list[LinkedCall], edits: Iterable[Edit], timeline: Timeline
+) -> Iterator[Evidence]:
+    """Each line of an edit goes to the next commit that adds it to that file."""
+    by_id = {ToolCall.id_of(call.id): call for call in calls}
+    for edit in (edit for edit in edits if edit.call_id in by_id):
+        changes, waiting = timeline.lines_in.get(edit.file_id, []), set(edit.added)
+        start, end = edit.occurred_at - SLACK, edit.occurred_at + UNMERGED
+        for change in _between(changes, start, end, _occurred):
+            if lines := waiting.intersection(change.added):
+                waiting -= lines
+                commit = timeline.history.by_sha[key_of(change.commit_id)]
+                reason = timeline.reason(commit, "same-lines", by_id[edit.call_id], change.position)
+                yield replace(reason, lines=sorted(lines))
 
 
 def _by_edits(calls: list[LinkedCall], timeline: Timeline) -> Iterable[Evidence]:
@@ -149,7 +239,7 @@ def _by_edits(calls: list[LinkedCall], timeline: Timeline) -> Iterable[Evidence]
         for commit, place in (commits[index] for index in range(first, len(commits))):
             if commit.authored_at > end:
                 break
-            last[commit.sha, place, call.session_id, call.prompt_id] = _evidence(
+            last[commit.sha, place, call.session_id, call.prompt_id] = timeline.reason(
                 commit, "edited-files", call, place
             )
             end = commit.authored_at if commit.authored_at > call.at else end
@@ -186,14 +276,5 @@ def _by_being_open(
             )
             lately = "\0".join(call.input for call in _between(own, at - LATELY, at, _called))
             if edited or any(path in lately for path in paths):
-                yield Evidence(
-                    commit.sha,
-                    at,
-                    len(commit.changes),
-                    "open-session",
-                    0 if edited else 1,
-                    at,
-                    "",
-                    root,
-                    None,
-                )
+                guess = timeline.reason(commit, "open-session", before, 0 if edited else 1)
+                yield replace(guess, at=at, call_id="", session_id=root, prompt_id=None)

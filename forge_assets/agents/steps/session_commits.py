@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from operator import attrgetter
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from forge_assets.agents.steps.commit_evidence import Claimed, Evidence, Rule
 from forge_assets.code.tables import Commit
@@ -19,9 +19,12 @@ _CONFIDENCE: dict[Rule, float] = {
     "commit-output": 1.0,
     "commit-message": 0.9,
     "commit-time": 0.8,
+    "same-lines": 0.9,
     "edited-files": 0.6,
     "open-session": 0.4,
 }
+SHARE, MANY_LINES, FEW_LINES = 0.2, 30, 3
+"""A session has a part in a commit if it wrote that share, or many lines. Failing any, a few do."""
 
 
 class Contested(Row):
@@ -61,19 +64,45 @@ def _links(evidence: Iterable[Evidence]) -> Rows:
     for reason in sorted(evidence, key=attrgetter("sha", "at", "call_id")):
         by_commit[reason.sha][reason.rule].append(reason)
     for sha, reasons in by_commit.items():
-        edits = reasons["edited-files"]
-        # Only a commit that no call made is judged by who edited its files.
-        if best := _maker(reasons) or _main_editor(edits) or _only_one(reasons["open-session"]):
-            at, own = (
-                max(best.authored_at, best.at),
-                [e for e in edits if e.session_id == best.session_id],
-            )
-            prompts = (
-                [] if best.rule == "open-session" else [(r.prompt_id, r.rule) for r in (best, *own)]
-            )
-            for src, rule in [(best.session_id, best.rule), *prompts]:
+        edits, written = reasons["edited-files"], _still_standing(reasons["same-lines"])
+        writers, maker = _writers(written), _maker(reasons)
+        # Only a commit that no call made, and whose lines say nothing, is judged by its files.
+        if not (maker or writers):
+            maker = _main_editor(edits) or _only_one(reasons["open-session"])
+            writers = [] if maker else _writers(written, many=FEW_LINES)
+        for best in [maker, *writers] if maker else writers:
+            at = max(best.authored_at, best.at)
+            own = [e for e in written if e.session_id == best.session_id]
+            own = own or [e for e in edits if e.session_id == best.session_id]
+            prompts = [] if best.rule == "open-session" else [best, *own]
+            for src, rule in [
+                (best.session_id, best.rule),
+                *((r.prompt_id, r.rule) for r in prompts),
+            ]:
                 if src:
                     yield link(src, "produced", Commit.id_of(sha), at, rule, _CONFIDENCE[rule])
+
+
+def _still_standing(edits: list[Evidence]) -> list[Evidence]:
+    """Where several edits wrote one line, it is the last one's."""
+    taken, standing = set[tuple[float, int]](), []
+    for edit in reversed(edits):
+        if lines := [line for line in edit.lines if (edit.rank, line) not in taken]:
+            taken |= {(edit.rank, line) for line in lines}
+            standing.append(replace(edit, lines=lines))
+    return standing[::-1]
+
+
+def _writers(edits: list[Evidence], many: int = MANY_LINES) -> list[Evidence]:
+    """The last edit of each session that wrote a fair part of a commit. A squash has several."""
+    counts = Counter[str]()
+    for edit in edits:
+        counts[edit.session_id] += len(edit.lines)
+    return [
+        edit
+        for session_id, edit in {edit.session_id: edit for edit in edits}.items()
+        if counts[session_id] >= min(SHARE * edit.all_lines, many)
+    ]
 
 
 def _maker(reasons: dict[Rule, list[Evidence]]) -> Evidence | None:

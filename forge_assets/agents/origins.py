@@ -1,0 +1,170 @@
+"""Matches a file's lines to the edits that added them.
+
+A line that is long, and that the file has once, is an anchor: its hash alone says where it is
+from. The other lines take their origin from the anchors beside them.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from forge_assets.agents.line_hashes import TELLING, squeezed
+from forge_assets.code.blame import Blamed, Line
+
+Rule = Literal["exact", "whole-file", "moved", "reformatted", "neighbours", "common-line"]
+CONFIDENCE: dict[Rule, float] = {
+    "exact": 0.95,
+    "whole-file": 0.85,
+    "moved": 0.7,
+    "reformatted": 0.7,
+    "neighbours": 0.6,
+    "common-line": 0.4,
+}
+_CLOCKS_DIFFER = timedelta(minutes=1)
+_JUST_BEFORE = timedelta(hours=12)
+_RARE = 30
+"""A line of so many characters is seldom typed twice by chance, even in another file."""
+_NEAR, _MOST_WRAPPED, _MOST_RIVALS = 3, 12, 50
+_MARKS = b"()[]{},;"
+_OTHER_QUOTES = bytes.maketrans(b"'\"", b"\"'")
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """An edit."""
+
+    call_id: str
+    file_id: str
+    at: datetime
+    added: frozenset[int]
+    is_whole: bool
+    is_here: bool
+    """It was to this file, under any of its names."""
+
+    def is_before(self, commit: Blamed | None) -> bool:
+        """An amend or a squash keeps an older author date. A whole file gets no such benefit."""
+        if commit is None:
+            return True
+        latest = commit.authored_at if self.is_whole and self.is_here else commit.committed_at
+        return self.at <= max(latest, commit.authored_at) + _CLOCKS_DIFFER
+
+
+class Origin(NamedTuple):
+    edit: Written
+    rule: Rule
+
+
+def anchor_hashes(lines: list[Line]) -> dict[int, int]:
+    """The hash of each anchor, by its place."""
+    texts = [squeezed(line.text) for line in lines]
+    counts = Counter(texts)
+    return {n: crc32(t) for n, t in enumerate(texts) if len(t) >= TELLING and counts[t] == 1}
+
+
+def origins(lines: list[Line], edits: list[Written]) -> list[Origin | None]:
+    """`edits` come oldest first."""
+    return _Matcher(lines, edits).found
+
+
+class _Matcher:
+    def __init__(self, lines: list[Line], edits: list[Written]) -> None:
+        self._lines, self._texts = lines, [squeezed(line.text) for line in lines]
+        self._hashes = list(map(crc32, self._texts))
+        self._holders: dict[int, list[Written]] = defaultdict(list)
+        for edit in edits:
+            for line in edit.added:
+                self._holders[line].append(edit)
+        self.found: list[Origin | None] = [None] * len(lines)
+        anchors = list(anchor_hashes(lines))
+        for place, number in enumerate(anchors):
+            near = anchors[max(place - _NEAR, 0) : place + _NEAR + 1]
+            self.found[number] = self._anchor(number, [self._hashes[n] for n in near])
+        self._spread()
+        for number in self._unknown():
+            self._reformatted(number)
+        self._spread()
+        for number in self._unknown():
+            self.found[number] = self._common(number)
+        self._join_gaps()
+
+    def _unknown(self) -> Iterator[int]:
+        return (n for n, text in enumerate(self._texts) if text and self.found[n] is None)
+
+    def _candidates(self, line_hash: int, number: int) -> list[Written]:
+        commit, holders = self._lines[number].commit, self._holders.get(line_hash, [])
+        return [edit for edit in holders[-20 * _MOST_RIVALS :] if edit.is_before(commit)]
+
+    def _anchor(self, number: int, near: list[int]) -> Origin | None:
+        def support(edit: Written) -> int:
+            return len(edit.added.intersection(near))
+
+        edits = self._candidates(self._hashes[number], number)[-_MOST_RIVALS:]
+        if here := [edit for edit in edits if edit.is_here]:
+            # A file that is written again keeps what an earlier edit had put in it.
+            fresh = [edit for edit in here if not edit.is_whole or edit is here[0]]
+            best = max(reversed(fresh), key=support)
+            return Origin(best, "whole-file" if best.is_whole else "exact")
+        best_elsewhere = max(edits, key=support, default=None)
+        if best_elsewhere is None:
+            return None
+        # What agents put in many files, such as an import, a person may well have typed too.
+        is_rare = len({edit.file_id for edit in edits}) == 1
+        is_sure = support(best_elsewhere) + (len(self._texts[number]) >= _RARE) >= 2
+        return Origin(best_elsewhere, "moved") if is_rare and is_sure else None
+
+    def _spread(self) -> None:
+        """Down and then up from each known line, for as long as its edit has the next one."""
+        for numbers in (range(len(self._lines)), range(len(self._lines) - 1, -1, -1)):
+            edit = None
+            for number in (number for number in numbers if self._texts[number]):
+                if origin := self.found[number]:
+                    edit = origin.edit
+                elif edit and self._hashes[number] in edit.added and self._is_in_time(edit, number):
+                    self.found[number] = Origin(edit, "neighbours")
+                else:
+                    edit = None
+
+    def _is_in_time(self, edit: Written, number: int) -> bool:
+        return edit.is_before(self._lines[number].commit)
+
+    def _reformatted(self, first: int) -> None:
+        """A formatter wraps a line, swaps its quotes, and adds a last comma or semicolon."""
+        joined = b""
+        for last in range(first, min(first + _MOST_WRAPPED, len(self._lines))):
+            if self.found[last] or not self._texts[last]:
+                return
+            closes = self._texts[last][:1] in b")]}"
+            joined = (joined.removesuffix(b",") if closes else joined) + self._texts[last]
+            spellings = [joined, joined.rstrip(b",;"), joined + b";"]
+            spellings += [text.translate(_OTHER_QUOTES) for text in spellings]
+            for text in spellings if len(joined) >= TELLING else ():
+                here = [edit for edit in self._candidates(crc32(text), first) if edit.is_here]
+                if here and text != self._texts[first]:
+                    origin = Origin(here[-1], "reformatted")
+                    self.found[first : last + 1] = [origin] * (last + 1 - first)
+                    return
+
+    def _common(self, number: int) -> Origin | None:
+        commit = self._lines[number].commit
+        edits = (
+            self._candidates(self._hashes[number], number) if len(self._texts[number]) > 3 else []
+        )
+        for edit in reversed(edits):
+            if edit.is_here and (commit is None or edit.at >= commit.authored_at - _JUST_BEFORE):
+                return Origin(edit, "common-line")
+        return None
+
+    def _join_gaps(self) -> None:
+        """Blank lines and lone brackets between two known lines go with those of their commit."""
+        worded = [n for n, text in enumerate(self._texts) if self.found[n] or text.strip(_MARKS)]
+        for above, below in pairwise(worded):
+            sides = {self._lines[n].commit: self.found[n] for n in (below, above)}
+            for number in (
+                range(above + 1, below) if self.found[above] and self.found[below] else ()
+            ):
+                if origin := sides.get(self._lines[number].commit):
+                    self.found[number] = Origin(origin.edit, "neighbours")

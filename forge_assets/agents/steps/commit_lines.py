@@ -1,0 +1,85 @@
+"""Hashes of the lines that commits changed, for matching with edits. Git is asked only once."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from zlib import crc32
+
+import msgspec
+
+from forge_assets.agents.line_hashes import SPACES, TELLING
+from forge_assets.agents.records import SessionRecord
+from forge_assets.agents.tables import CommitLines
+from forge_assets.code.diffs import FileDiff, commit_diffs
+from forge_assets.code.history import History
+from forge_assets.code.tables import Commit, File
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.bookkeeping import Notice
+from forge_assets.model.masking import mask_name
+from forge_assets.model.table import Row
+from forge_assets.store.git import GitError
+
+_ADDED, _REMOVED = (re.compile(rb"\n%b(.{%d,})" % (sign, TELLING)) for sign in (rb"\+", b"-"))
+
+
+class FirstDay(Row):
+    """No edit is older. It is a table so that a new turn does not run the next step again."""
+
+    table = "first_day"
+    at: datetime
+
+
+class HashedFile(msgspec.Struct, gc=False):
+    path: str
+    added: list[int]
+    removed: list[int]
+
+
+class HashedCommit(Row):
+    """The lines of a commit, under the names that its files had then."""
+
+    table = "hashed_commits"
+    sha: str
+    files: list[HashedFile]
+
+
+@step(writes=(FirstDay,), group="ingest")
+def first_day(sessions: list[SessionRecord]) -> Rows:
+    starts = [session.started_at for session in sessions if session.has_evidence]
+    return (
+        [FirstDay(min(starts).replace(hour=0, minute=0, second=0, microsecond=0))] if starts else []
+    )
+
+
+@step(writes=(HashedCommit,), adds=(Notice,), group="ingest")
+def hashed_commits(
+    history: History, first: list[FirstDay], known: list[HashedCommit], root: Path
+) -> Rows:
+    commits = [c for day in first for c in history.commits if c.committed_at >= day.at]
+    wanted = {commit.sha for commit in commits if len(commit.parents) < 2}
+    hashed = {commit.sha: commit for commit in known}
+    try:
+        for sha, diffs in commit_diffs(root, sorted(wanted - hashed.keys())):
+            hashed[sha] = HashedCommit(sha, list(map(_hashed, diffs)))
+    except GitError as error:
+        yield Notice("git", f"Commits could not be matched to edits by their lines: {error}.")
+    yield from (hashed[sha] for sha in sorted(wanted & hashed.keys()))
+
+
+@step(publishes=(CommitLines,))
+def commit_lines(commits: list[HashedCommit], history: History) -> Rows:
+    for commit in commits:
+        names, at = history.changed[commit.sha], history.by_sha[commit.sha].committed_at
+        for position, file in enumerate(commit.files):
+            if file.path in names and (file.added or file.removed):
+                file_id = File.id_of(names[file.path])
+                yield CommitLines(
+                    Commit.id_of(commit.sha), position, file_id, at, file.added, file.removed
+                )
+
+
+def _hashed(diff: FileDiff) -> HashedFile:
+    """A line that is on both sides has only moved, or been indented."""
+    text = diff.hunks.translate(None, SPACES)
+    added, removed = (set(map(crc32, side.findall(text))) for side in (_ADDED, _REMOVED))
+    return HashedFile(mask_name(diff.path), sorted(added - removed), sorted(removed - added))

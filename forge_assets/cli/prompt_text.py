@@ -1,0 +1,29 @@
+"""How a prompt is printed: whole, after what it takes to understand it."""
+
+from collections.abc import Iterator
+
+from forge_assets.cli.output import styled, wrapped
+from forge_assets.model.results import Values
+from forge_assets.model.text import one_line
+
+_REQUEST, _PLAN, _ANSWERED = 500, 500, 600
+
+
+def context_of(prompt: Values, room: float = 1) -> Iterator[tuple[str, str]]:
+    """Each part in brief, with its label. A question or an offer is at the end of a message."""
+    if request := prompt.get("request"):
+        yield "Began with", one_line(request, int(room * _REQUEST))
+    if (plan := prompt.get("plan")) and plan[:200] not in f"{request} {prompt['text']}":
+        yield "Plan", one_line(plan, int(room * _PLAN))
+    if said := " ".join((prompt.get("answered") or "").split()):
+        end = said[-int(room * _ANSWERED) :]
+        yield "Agent said", said if end == said else "…" + end.partition(" ")[2]
+
+
+def prompt_text(prompt: Values, indent: str) -> Iterator[str]:
+    for label, text in context_of(prompt):
+        yield from (
+            styled(line, dim=True) for line in wrapped(f"{label}: {text}", indent, indent + "  ")
+        )
+    for paragraph in prompt["text"].strip().splitlines():
+        yield from wrapped(paragraph, f"{indent}> ", f"{indent}> ") or [f"{indent}>"]

@@ -1,0 +1,127 @@
+"""`review`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import click
+
+from forge_assets.cli.knowledge_text import place
+from forge_assets.cli.options import reading
+from forge_assets.cli.output import emit, say, styled, wrapped
+from forge_assets.cli.prompt_text import context_of
+from forge_assets.model.results import Review, Values
+from forge_assets.model.text import markdown_text, one_line, plural, usd
+from forge_assets.project import Project
+
+_RULES = "Rules for its files"
+_MOST_RULES, _MOST_FILES, _PROMPT_LIMIT = 6, 8, 500
+
+
+@click.command()
+@click.argument(
+    "span",
+    metavar="[RANGE]",
+    required=False,
+    help="A..B, a branch, a commit, or '#12' for a merged pull request.",
+)
+@partial(reading, formats=("markdown",))
+def review(span: str | None, project: Project, form: str, as_of: str | None) -> None:
+    """Tell what the diff cannot: the requests behind this branch, its cost, and its checks."""
+    result = project.review(span, as_of=as_of)
+    emit(result, form, _review_markdown if form == "markdown" else _review_text)
+    if form == "markdown" and result.prompts:
+        say("This holds prompts. Read it before you paste it. Nothing was posted.", "yellow")
+
+
+def _review_text(result: Review) -> Iterator[str]:
+    yield styled(result.range, bold=True)
+    yield from wrapped(_summary(result))
+    for heading, items in _warnings(result).items():
+        yield from _text_list(heading, items)
+    yield from ["", styled("Requests", "cyan", bold=True)] if result.prompts else ()
+    for number, (prompt, context) in enumerate(_requests(result), 1):
+        yield styled(f"{number:3}. {_about(prompt)}", bold=True)
+        for line in context:
+            yield from (styled(part, dim=True) for part in wrapped(line, "     ", "       "))
+        yield from wrapped(one_line(prompt["text"], _PROMPT_LIMIT), "     > ", "     > ")
+        yield from wrapped(_files(prompt["files"]), "     ")
+    yield from _text_list(_RULES, _rules(result))
+    yield from ["", *wrapped(result.note)] if result.note else ()
+
+
+def _text_list(heading: str, items: list[str]) -> Iterator[str]:
+    yield from ["", styled(heading, "cyan", bold=True)] if items else ()
+    for item in items:
+        yield from wrapped(item, "  • ")
+
+
+def _review_markdown(result: Review) -> Iterator[str]:
+    yield from ["## How this was made", "", markdown_text(_summary(result))]
+    for heading, items in _warnings(result).items():
+        yield from _markdown_list(heading, items)
+    yield from ["", "### Requests", "", "These quote the prompts."] if result.prompts else ()
+    for number, (prompt, context) in enumerate(_requests(result), 1):
+        indent = " " * len(f"{number}. ")
+        yield from ["", f"{number}. **{markdown_text(_about(prompt))}**"]
+        parts = [f"_{markdown_text(line)}_" for line in context]
+        parts += [f"> {markdown_text(one_line(prompt['text'], _PROMPT_LIMIT))}"]
+        for part in filter(None, [*parts, markdown_text(_files(prompt["files"]))]):
+            yield from ["", indent + part]
+    yield from _markdown_list(_RULES, _rules(result))
+    yield from ["", markdown_text(result.note)] if result.note else ()
+
+
+def _markdown_list(heading: str, items: list[str]) -> list[str]:
+    return ["", f"### {heading}", "", *(f"- {markdown_text(i)}" for i in items)] if items else []
+
+
+def _summary(result: Review) -> str:
+    said = f"{plural(len(result.commits), 'commit')}, {plural(result.lines_added, 'line')} added."
+    if result.agent_lines:
+        said += (
+            f" Agents wrote {result.agent_lines:,} ({result.agent_lines / result.lines_added:.0%})."
+        )
+    if result.prompts:
+        cost = f", which cost {usd(result.cost_usd)}" if result.cost_usd is not None else ""
+        said += f" It took {plural(len(result.prompts), 'request')}{cost}."
+    return said
+
+
+def _rules(result: Review) -> list[str]:
+    rules = [f"{one_line(rule['title'], 160)} ({place(rule)})" for rule in result.rules]
+    if rules[_MOST_RULES + 1 :]:
+        rules[_MOST_RULES:] = [f"{len(rules) - _MOST_RULES} more; --format json has them all"]
+    return rules
+
+
+def _warnings(result: Review) -> dict[str, list[str]]:
+    return {
+        "Still failing at the end": [one_line(run["command"], 160) for run in result.failing],
+        "Edited after the last passing test run": [_files(result.unchecked)]
+        * bool(result.unchecked),
+        "Required checks that no session ran": [
+            f"{check['subject']} ({place(check)})" for check in result.skipped
+        ],
+        "Known problems that it met": [finding["title"] for finding in result.findings],
+    }
+
+
+def _requests(result: Review) -> Iterator[tuple[Values, list[str]]]:
+    """A request or a plan that an earlier entry has shown is not shown again."""
+    shown: set[str] = set()
+    for prompt in result.prompts:
+        fresh = prompt | {key: None for key in ("request", "plan") if prompt[key] in shown}
+        fresh |= {"answered": None} if len(prompt["text"].split()) > 8 else {}
+        shown |= {prompt[key] for key in ("text", "request", "plan") if prompt[key]}
+        yield prompt, [f"{label}: {text}" for label, text in context_of(fresh, room=0.5)]
+
+
+def _about(prompt: Values) -> str:
+    cost = usd(prompt["costUsd"]) if prompt["costUsd"] is not None else None
+    facts = (prompt["person"], plural(prompt["lines"], "line") if prompt["lines"] else None, cost)
+    return ", ".join(filter(None, (f"{prompt['at']:%Y-%m-%d %H:%M}Z", *facts)))
+
+
+def _files(paths: list[str]) -> str:
+    more = f" and {len(paths) - _MOST_FILES} more" if paths[_MOST_FILES:] else ""
+    return ", ".join(paths[:_MOST_FILES]) + more

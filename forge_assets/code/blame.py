@@ -1,0 +1,110 @@
+"""A file's lines, each with the commit that git blames for it."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from forge_assets.code.diffs import unquoted
+from forge_assets.code.git_log import git_time
+from forge_assets.model.errors import UsageError
+from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.text import decode
+from forge_assets.store.git import GitError, git, git_bytes
+
+MAX_BYTES = 5_000_000
+
+
+class Blamed(NamedTuple):
+    sha: str
+    author: str
+    subject: str
+    authored_at: datetime
+    committed_at: datetime
+    path: str
+    """The file's name in that commit."""
+
+
+class Line(NamedTuple):
+    text: str
+    commit: Blamed | None
+    """None until it is committed."""
+    number_then: int
+    """Its number in the file as that commit left it."""
+
+
+def revision_at(root: Path, moment: datetime) -> str:
+    try:
+        return git(root, "rev-list", "-1", f"--before={moment.isoformat()}", "HEAD").split()[0]
+    except (GitError, IndexError):
+        raise UsageError(f"Git has no commit from before {moment:%Y-%m-%d %H:%M}Z.") from None
+
+
+def blame(
+    root: Path, path: str, revision: str | None = None, base: str | None = None
+) -> list[Line]:
+    """As it is on disk, or at a revision. With a `base`, git looks no further back than that."""
+    texts = _text(root, path, revision).split("\n")
+    texts = [text.removesuffix("\r") for text in (texts if texts[-1] else texts[:-1])]
+    limits = [f"{base}..{revision}" if base else revision] if revision else []
+    options = ("--incremental", "-w", "--no-textconv", "--ignore-revs-file=")
+    try:
+        commits = _commits(git(root, "blame", *options, *limits, "--", path))
+    except GitError as error:
+        if _is_committed(root, path, revision):
+            raise UsageError(f"Git cannot blame {path}: {error}.") from None
+        commits = {}
+    return [
+        Line(text, *commits.get(number, (None, number))) for number, text in enumerate(texts, 1)
+    ]
+
+
+def _text(root: Path, path: str, revision: str | None) -> str:
+    try:
+        if revision:
+            data = git_bytes(root, "cat-file", "blob", f"{revision}:./{path}")
+        elif (root / path).is_file() and (root / path).resolve().is_relative_to(root):
+            with (root / path).open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
+        else:
+            raise UsageError(f"There is no file {path} in the project.")
+    except (GitError, OSError):
+        raise UsageError(
+            f"Cannot read {path}{f' at {revision[:7]}' if revision else ''}."
+        ) from None
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB.")
+    if "\0" in (text := decode(data)):
+        raise UsageError(f"{path} is not text.")
+    return text
+
+
+def _is_committed(root: Path, path: str, revision: str | None) -> bool:
+    try:
+        return bool(git(root, "ls-tree", revision or "HEAD", "--", path))
+    except GitError:
+        return False
+
+
+def _commits(report: str) -> dict[int, tuple[Blamed, int]]:
+    """Each stretch is a line of numbers, then any facts not yet told, and last its file's name."""
+    facts: dict[str, dict[str, str]] = {}
+    by_line: dict[int, tuple[Blamed, int]] = {}
+    lines = iter(report.split("\n")[:-1])
+    for header in lines:
+        sha, then, start, count = header.split()
+        known = facts.setdefault(sha, {})
+        for key, _, value in (line.partition(" ") for line in lines):
+            known[key] = value
+            if key == "filename":
+                break
+        if sha.strip("0"):
+            commit = Blamed(
+                sha,
+                preview(known["author"], 200),
+                preview(known["summary"], 500),
+                git_time(known["author-time"]),
+                git_time(known["committer-time"]),
+                mask_name(unquoted(known["filename"].encode())),
+            )
+            by_line |= {int(start) + n: (commit, int(then) + n) for n in range(int(count))}
+    return by_line

@@ -1,0 +1,52 @@
+"""Reads a range of commits, as a reviewer would name it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from forge_assets.code.git_log import DEFAULT_BRANCHES
+from forge_assets.model.errors import UsageError
+from forge_assets.store.git import GitError, git
+
+
+class Range(NamedTuple):
+    base: str
+    tip: str
+
+
+def commit_range(root: Path, typed: str | None) -> Range:
+    """`A..B` and `A...B` start where the two part. A branch starts where it left the default one,
+    and a commit that is already on that, such as a merge, at its first parent."""
+    start, dots, end = (typed or "").replace("...", "..").partition("..")
+    tip = _sha(root, (end if dots else start) or "HEAD")
+    if dots:
+        return Range(_fork(root, _sha(root, start or "HEAD"), tip), tip)
+    defaults = [sha for name in DEFAULT_BRANCHES if (sha := find_commit(root, name))]
+    if not defaults:
+        raise UsageError("There is no main or master branch. Give a range, such as trunk..HEAD.")
+    base = _fork(root, defaults[0], tip)
+    if typed and base == tip:
+        base = (
+            find_commit(root, f"{tip}^")
+            or git(root, "hash-object", "-t", "tree", "--stdin").strip()
+        )
+    return Range(base, tip)
+
+
+def find_commit(root: Path, name: str) -> str | None:
+    try:
+        return git(root, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
+    except GitError:
+        return None
+
+
+def _sha(root: Path, name: str) -> str:
+    if sha := find_commit(root, name):
+        return sha
+    raise UsageError(f"Git knows no commit or branch {name!r:.80}.")
+
+
+def _fork(root: Path, other: str, tip: str) -> str:
+    try:
+        return git(root, "merge-base", tip, other).strip()
+    except GitError:
+        raise UsageError("The two ends share no commit. The clone may be shallow.") from None

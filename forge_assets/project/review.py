@@ -1,0 +1,172 @@
+"""What the diff of a range cannot tell: who asked for what, its cost, and what was not checked."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from datetime import timedelta
+from pathlib import Path
+
+from forge_assets.agents.tables import Edit
+from forge_assets.code.blame import Line, blame
+from forge_assets.code.diffs import range_diffs
+from forge_assets.code.git_log import git_time
+from forge_assets.code.ranges import Range, commit_range
+from forge_assets.code.tables import Commit
+from forge_assets.detectors import report_patterns
+from forge_assets.detectors.base import FINDINGS_SPAN
+from forge_assets.knowledge.rules import is_read_by, rules_for
+from forge_assets.model.errors import UsageError
+from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.results import Review, Values
+from forge_assets.model.times import Window
+from forge_assets.project.review_checks import Checks
+from forge_assets.queries.blame import agent_share, line_origins, why_unknown
+from forge_assets.queries.prompts import told_prompts
+from forge_assets.store.git import git
+from forge_assets.store.reader import Graph
+
+MAX_FILES = 1000
+_LANDED = "SELECT landed_by FROM landings WHERE pull_request = $number ORDER BY occurred_at DESC"
+_LINKED = """
+SELECT src, bool_or(dst IN (SELECT unnest($commits))) AS is_inside FROM edges
+WHERE type = 'produced' AND starts_with(src, 'Prompt:') GROUP BY src
+"""
+_CHANGED = """
+SELECT prompt_id, e.file_id[6:] AS path, c.session_id, min(c.occurred_at) AS first,
+    max(c.occurred_at) AS last
+FROM (
+    SELECT call_id, file_id FROM edits
+    UNION SELECT call_id, file_id FROM file_ops WHERE op <> 'read' AND succeeded
+) e JOIN tool_calls c ON c.id = call_id
+WHERE prompt_id IN (SELECT unnest($prompts)) GROUP BY ALL ORDER BY first, path
+"""
+_COSTS = """
+SELECT prompt_id, sum(cost_usd) AS cost FROM responses
+WHERE prompt_id IN (SELECT unnest($prompts)) GROUP BY ALL
+"""
+_MET = """
+SELECT id FROM tool_calls WHERE prompt_id IN (SELECT unnest($prompts))
+UNION SELECT id FROM sessions WHERE id IN (SELECT unnest($sessions))
+"""
+
+
+def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str]) -> Review:
+    span = commit_range(root, _landed(graph, typed))
+    commits = _commits(root, span)
+    lines = _added_lines(graph, root, span)
+    written = Counter((line["promptId"], path) for path in lines for line in lines[path])
+    links = graph.rows(_LINKED, commits=[commit["id"] for commit in commits])
+    is_inside = {link["src"]: link["is_inside"] for link in links}
+    # A prompt that made only other commits wrote lines which this work has moved or copied.
+    ids = {
+        key
+        for key in {*is_inside, *(key for key, _ in written)}
+        if key and is_inside.get(key, True)
+    }
+    edits = [row for row in graph.rows(_CHANGED, prompts=[*ids]) if row["path"] in lines]
+    prompts = _prompts(graph, ids, edits, written)
+    by_agents, added = agent_share([line for each in lines.values() for line in each])
+    costs = [prompt["costUsd"] for prompt in prompts if prompt["costUsd"] is not None]
+    checks = Checks(graph, edits, [*ids])
+    rules = {rule["id"]: rule for path in lines for rule in rules_for(graph, path)}
+    agent = prompts[0]["agent"] if prompts else ""
+    return Review(
+        range=f"{span.base[:7]}..{span.tip[:7]}",
+        commits=commits,
+        prompts=prompts,
+        cost_usd=round(sum(costs), 4) if costs else None,
+        agent_lines=by_agents if graph.has(Edit) else None,
+        lines_added=added,
+        unchecked=checks.unchecked(),
+        failing=checks.failing(),
+        skipped=checks.skipped(),
+        rules=sorted(rules.values(), key=lambda rule: not is_read_by(rule["source"], agent)),
+        findings=_findings(graph, prompts, edits, hidden),
+        note=_note(graph, commits, prompts, len(costs)),
+    )
+
+
+def _landed(graph: Graph, typed: str | None) -> str | None:
+    """`#12` is the commit that merged that pull request."""
+    if not (typed and typed[0] in "#!" and typed[1:].isdecimal() and len(typed) < 11):
+        return typed
+    for row in graph.rows(_LANDED, number=int(typed[1:])):
+        return str(row["landed_by"]).removeprefix("Commit:")
+    raise UsageError(f"No commit on the default branch merges {typed}. Give its branch.")
+
+
+def _commits(root: Path, span: Range) -> list[Values]:
+    listing = ("log", "-z", "--reverse", "--no-merges", "--format=%H%n%at%n%aN%n%s")
+    entries = git(root, *listing, span.tip, f"^{span.base}", "--", ".").split("\0")[:-1]
+    return [
+        {"id": Commit.id_of(sha), "name": sha[:7], "title": preview(subject, 500)}
+        | {"at": git_time(seconds), "author": preview(author, 200)}
+        for sha, seconds, author, subject in (entry.split("\n", 3) for entry in entries)
+    ]
+
+
+def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Values]]:
+    """The origin of each line that the range adds, for each text file that it changes."""
+    diffs = range_diffs(root, *span)
+    if len(diffs) > MAX_FILES:
+        raise UsageError(f"The range changes {len(diffs):,} files. The limit is {MAX_FILES:,}.")
+    added = {diff.path: set(diff.added_numbers()) for diff in diffs}
+    files: dict[str, list[Line]] = {
+        path: blame(root, path, span.tip, span.base) if numbers else []
+        for path, numbers in added.items()
+    }
+    return {
+        mask_name(path): [line for line in lines if line["line"] in added[path]]
+        for path, lines in line_origins(graph, files).items()
+    }
+
+
+def _prompts(
+    graph: Graph, ids: set[str], edits: list[Values], written: Counter[tuple[str, str]]
+) -> list[Values]:
+    costs = {row["prompt_id"]: row["cost"] for row in graph.rows(_COSTS, prompts=[*ids])}
+    files: dict[str, dict[str, int]] = defaultdict(dict)
+    for prompt_id, path in [*((edit["prompt_id"], edit["path"]) for edit in edits), *written]:
+        files[prompt_id][path] = written[prompt_id, path]
+    return [
+        prompt
+        | {"files": [*files[key]], "lines": sum(files[key].values())}
+        | {"costUsd": costs.get(key) and round(costs[key], 4)}
+        for key, prompt in told_prompts(graph, ids).items()
+    ]
+
+
+def _findings(
+    graph: Graph, prompts: list[Values], edits: list[Values], hidden: Collection[str]
+) -> list[Values]:
+    """Those that had not stopped when the work ended, and that its sessions met."""
+    if not edits:
+        return []
+    end = min(max(edit["last"] for edit in edits) + timedelta(days=1), graph.as_of)
+    window = Window(min(edits[0]["first"], end - FINDINGS_SPAN), end)
+    sessions = [prompt["sessionId"] for prompt in prompts]
+    met = graph.rows(_MET, prompts=[prompt["id"] for prompt in prompts], sessions=sessions)
+    ours = {row["id"] for row in met}
+    keys = ("id", "title", "severity", "suggestedAction")
+    return [
+        {key: finding.to_dict()[key] for key in keys}
+        for finding in report_patterns(graph, window, hidden).patterns
+        if finding.state != "stopped" and ours.intersection(_witnesses(finding.nodes))
+    ]
+
+
+def _witnesses(nodes: list[str]) -> list[str]:
+    """A session may have met it in other work, so only calls count, unless it is that session's."""
+    sessions = [node for node in nodes if node.startswith("Session:")]
+    return [node for node in nodes if node.startswith("ToolCall:")] + sessions * (
+        len(sessions) == 1
+    )
+
+
+def _note(graph: Graph, commits: list[Values], prompts: list[Values], priced: int) -> str | None:
+    if not commits:
+        return "That range has no commits. Commit your work, or give a range such as HEAD~3..HEAD."
+    if not prompts:
+        return why_unknown(graph)
+    if priced < len(prompts):
+        return f"The cost leaves out {len(prompts) - priced} of the prompts, which have no price."
+    return None

@@ -1,0 +1,82 @@
+"""How well a piece of work was checked, from the commands that its sessions ran."""
+
+from forge_assets.agents.compliance import runs
+from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
+from forge_assets.model.paths import covers
+from forge_assets.model.results import Values
+from forge_assets.store.reader import Graph
+
+# Tests that are run after the last edit, or even after the commit, still cover it.
+_CALLS = """
+SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, s.agent, s.has_evidence, c.input,
+    command, kind, outcome, programs
+FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands ON call_id = c.id
+WHERE (s.id IN (SELECT unnest($sessions)) OR s.parent_session_id IN (SELECT unnest($sessions)))
+    AND c.occurred_at >= $start
+ORDER BY "at", c.id, position
+"""
+_RUNS_TASKS = (" run ", "make ", "just ", "task ", "npm ", "pnpm ", "yarn ")
+
+
+class Checks:
+    def __init__(self, graph: Graph, edits: list[Values], prompt_ids: list[str]) -> None:
+        """`edits` has each prompt's `first` and `last` edit of each `path`, oldest first."""
+        self._graph, self._prompt_ids = graph, prompt_ids
+        self._edits = [edit for edit in edits if is_code(edit["path"])]
+        sessions = [edit["session_id"] for edit in edits]
+        calls = graph.rows(_CALLS, sessions=sessions, start=edits[0]["first"]) if edits else []
+        self._calls = [call for call in calls if call["has_evidence"]]
+
+    def unchecked(self) -> list[str]:
+        passes = [c["at"] for c in self._calls if (c["kind"], c["outcome"]) == ("test", "passed")]
+        late = (e["path"] for e in self._edits if not passes or e["last"] > passes[-1])
+        return sorted(set(late)) if self._calls else []
+
+    def failing(self) -> list[Values]:
+        """The checks that failed in this work, and that no later run showed to pass."""
+        failed: list[Values] = []
+        for call in (call for call in self._calls if call["kind"] not in (None, "other")):
+            if call["outcome"] != "unknown":
+                failed = [earlier for earlier in failed if not _repeats(call, earlier)]
+            if call["outcome"] == "failed" and call["prompt_id"] in self._prompt_ids:
+                failed.append(call)
+        return [{key: call[key] for key in ("callId", "at", "kind", "command")} for call in failed]
+
+    def skipped(self) -> list[Values]:
+        due = {
+            check["subject"]: check
+            for check in reversed(required_checks(self._graph) if self._calls else [])
+            if is_read_by(check["source"], self._calls[0]["agent"]) and self._is_due(check)
+        }
+        return [
+            {key: check[key] for key in ("id", "subject", "source", "line")}
+            for check in reversed(due.values())
+            if not any(_is_done(check, call) for call in self._calls)
+        ]
+
+    def _is_due(self, check: Values) -> bool:
+        return any(
+            edit["last"] >= (check["since"] or edit["last"])
+            and any(covers(entry, edit["path"]) for entry in check["scope"])
+            for edit in self._edits
+        )
+
+
+def _is_done(check: Values, call: Values) -> bool:
+    if check["kind"] == "command":
+        return bool(call["command"]) and runs(call["command"], check["subject"])
+    return check["subject"].lstrip("/") in call["input"]
+
+
+def _repeats(later: Values, earlier: Values) -> bool:
+    """A task may run any tool, so only two tools that are run by name are told apart."""
+    is_task = any(word in f"{c['command']} " for c in (later, earlier) for word in _RUNS_TASKS)
+    is_shared = bool({*later["programs"]} & {*earlier["programs"]})
+    is_alike = later["kind"] == earlier["kind"] and (
+        is_task or is_shared or later["kind"] == "test"
+    )
+    return is_alike or (earlier["kind"], later["kind"], later["outcome"]) == (
+        "build",
+        "test",
+        "passed",
+    )

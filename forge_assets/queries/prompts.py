@@ -1,0 +1,65 @@
+"""Prompts in full, each with what it takes to understand one that does not stand alone."""
+
+import re
+from collections.abc import Iterable
+
+from forge_assets.model.results import Values
+from forge_assets.queries.people import People
+from forge_assets.store.reader import Graph
+
+_SHORT, _REQUEST = 20, 8
+"""In words. A short prompt may lean on the talk before it, and a request has at least so many."""
+_ANSWERS = re.compile(
+    r"(?i)\W*(?:y(?:es|eah|ep|up)?|no(?:pe)?|ok(?:ay)?|sure|right|good|great|go|do|let'?s|continue"
+    r"|proceed|agreed?|option|but|and|also|hmm*|\d+)\b"
+)
+_TALK = """
+WITH asked AS (
+    SELECT session_id, parent_session_id FROM prompts p JOIN sessions s ON s.id = session_id
+    WHERE p.id IN (SELECT unnest($ids))
+)
+SELECT p.id, p.name, p.title, p.occurred_at AS "at", p.session_id AS sessionId, p.kind, p.text,
+    s.parent_session_id AS parent, s.name AS session, s.person, s.agent,
+    any_value(c.text) FILTER (c.kind = 'reply') AS answered,
+    any_value(c.text) FILTER (c.kind = 'plan') AS plan
+FROM prompts p JOIN sessions s ON s.id = p.session_id LEFT JOIN prompt_contexts c
+    ON prompt_id = p.id
+WHERE p.session_id IN (SELECT session_id FROM asked UNION SELECT parent_session_id FROM asked)
+GROUP BY ALL ORDER BY "at", p.id
+"""
+
+
+def told_prompts(graph: Graph, ids: Iterable[str]) -> dict[str, Values]:
+    """`context` joins a prompt's `request`, `plan` and `answered`, which are null if not needed."""
+    wanted = set(ids)
+    talk = graph.rows(_TALK, ids=[*wanted]) if wanted else []
+    people = People(graph) if talk else None
+    for prompt in talk:
+        prompt["person"] = people and people.name(prompt["person"])
+    return {p["id"]: _told(p, talk[:place]) for place, p in enumerate(talk) if p["id"] in wanted}
+
+
+def _told(prompt: Values, before: list[Values]) -> Values:
+    own = [p for p in before if p["sessionId"] in (prompt["sessionId"], prompt["parent"])]
+    words = len(prompt["text"].split())
+    leans = words < _SHORT or not _is_request(prompt)
+    since = next((place for place in reversed(range(len(own))) if _begins_work(own[place])), 0)
+    work = own[since:] if leans else []
+    parts = {
+        "request": work[0]["text"] if work else None,
+        "plan": next((p["plan"] for p in reversed([*work, prompt]) if p["plan"]), None),
+        "answered": prompt["answered"] if leans else None,
+    }
+    labels = ("The work began with", "The plan", "The agent had said")
+    said = (f"{label}: {text}" for label, text in zip(labels, parts.values(), strict=True) if text)
+    shown = {key: value for key, value in prompt.items() if key not in ("kind", "parent")}
+    return shown | parts | {"context": "\n\n".join(said) or None}
+
+
+def _is_request(prompt: Values) -> bool:
+    return prompt["kind"] != "slash" and not _ANSWERS.match(prompt["text"])
+
+
+def _begins_work(prompt: Values) -> bool:
+    words = len(prompt["text"].split())
+    return words >= _REQUEST if _is_request(prompt) else words >= 3 * _SHORT
