@@ -104,6 +104,10 @@ def test_status_and_successor_in_each_layout(logs, files):
         ("Accepted\nSuperseded by: none\nProposed by Ann", "accepted"),
         ("Superseded (partially)", "accepted"),
         ("Superseded by 5. Use partial indexes, as part of the move", "superseded"),
+        ("Accepted\nSuperseded by ADR-4 (if approved)", "accepted"),
+        ("Superseded by ADR-4 when we moved", "superseded"),
+        ("Deprecated in 2020, reinstated in 2021", "accepted"),
+        ("Superseded by ADR-4\nReinstated\nSuperseded by ADR-6", "superseded"),
         ("Rejeitado", "rejected"),
     ],
 )
@@ -138,6 +142,8 @@ def test_a_record_is_dated_by_its_label_or_the_start_of_its_history(logs):
         ("Supersedes ADR-2, but keeps ADR-3.", ["supersedes"]),
         ("Superseded by ADR-2, which supersedes ADR-3.", ["superseded-by"]),
         ("ADR-3 supersedes ADR-2.", []),
+        ("Supersedes ADR-2 of the billing repository", []),
+        ("Supersedes ADR-2 in this repository", ["supersedes"]),
         ("We began with a rota. This was replaced by ADR-2.", []),
         ("This tool is old and was replaced by ADR-2.", []),
         ("This ADR amends ADR-3 and supersedes ADR-2.", ["supersedes"]),
@@ -160,6 +166,26 @@ def test_only_a_plain_statement_about_this_record_is_a_supersession(text, claims
     links = [link for block in parse_blocks(text)[1] for link in links_in(block, own_number=9)]
     said = [link for link in links if link.relation.startswith("supersede")]
     assert ["partly " * link.partial + link.relation for link in said] == claims
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "meant"),
+    [
+        ("Accepted\n\nSuperseded by ADR-2 (once accepted)", "Proposed", ["accepted", "proposed"]),
+        ("Superseded by ADR-2, reinstated 2024-03-01", "Supersedes ADR-1", ["accepted"] * 2),
+        (
+            "Draft | **Accepted** | Superseded",
+            "Draft / Agreed / **Rejected**",
+            ["accepted", "rejected"],
+        ),
+        ("Rejected | Accepted | Superseded", "Accepted", ["accepted"] * 2),
+    ],
+    ids=["not yet", "reinstated", "a marked menu", "an unmarked menu"],
+)
+def test_a_live_record_is_not_called_dead(logs, old, new, meant):
+    logs.write("adr/1-a.md", f"# A\n\n## Status\n\n{old}{CHOICE}")
+    logs.write("adr/2-b.md", f"# B\n\n## Status\n\n{new}{CHOICE}")
+    assert standing(logs) == meant
 
 
 def test_replacing_a_piece_of_a_record_leaves_it_in_force(logs):

@@ -12,6 +12,7 @@ from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.knowledge.sources.adr_links import links_in
 from forge_assets.knowledge.sources.adr_markup import as_markdown
 from forge_assets.knowledge.sources.adr_shape import is_record, may_be_record
+from forge_assets.knowledge.sources.adr_status import with_menus_settled
 from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
 from forge_assets.knowledge.sources.blocks import Block, parse_blocks
 from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
@@ -87,7 +88,7 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
 
 def _outline(text: str, suffix: str) -> tuple[str | None, list[Block]]:
     """Its title and its blocks, with no numbers or emoji before the headings."""
-    title, blocks = parse_blocks(as_markdown(text, suffix))
+    title, blocks = parse_blocks(with_menus_settled(as_markdown(text, suffix)))
     first = blocks[0].text if blocks and blocks[0].is_heading else ""
     if (
         title is None

@@ -44,9 +44,13 @@ _NARROWED = re.compile(
     re.I,
 )
 _PRONOUN = re.compile(rf"(?:it|this)\b(?! {_RECORD})(?=( is| was| has)?)", re.I)
-_CONDITION = re.compile(r"\b(?:if|once|when|until|unless)\b", re.I)
+_CONDITION = re.compile(r"\b(?:if|once|when|until|unless|pending|upon|subject to)\b", re.I)
 _SENTENCE_END = re.compile(r"(?<=[a-z)\0])[.;!?]\s|\n(?=[A-Z][A-Za-z -]{2,30}:)| [|·] ")
 _BY_NUMBER = re.compile(r"(?<![\w`-])ADR[-_ #]*(\d{1,8})\b", re.I)
+_ELSEWHERE = re.compile(
+    r"(?i) (?:(?:of|in|from) |\()(?!this |our |the same )(?:[\w`'’./-]+ ){0,4}"
+    r"(?:repo|repository|project|service|team|codebase)\b"
+)
 _LABELLED = re.compile(
     r"(?im)^\W*(?:status\W+)?(?:\w+ )?super[sc]e+de[sd](?:[ _-]by)?"
     r"\W*([\d ,#]+(?:and [\d #]+)?)\W*$"
@@ -113,4 +117,6 @@ def _references(block: Block) -> Iterator[tuple[int, str, str]]:
     numbers = [(found.start(), found[0], found[1]) for found in _BY_NUMBER.finditer(block.text)]
     for label in _LABELLED.finditer(block.text[:2000]):
         numbers += [(label.start(1) + n.start(), n[0], n[0]) for n in re.finditer(r"\d+", label[1])]
-    yield from (found for found in numbers if found[0] not in linked)
+    for start, text, number in numbers:
+        if start not in linked and not _ELSEWHERE.match(block.text, start + len(text)):
+            yield start, text, number

@@ -14,18 +14,48 @@ PARTLY_ENDED = re.compile(
     rf"{_PARTLY}\W*{_ENDED}|{_ENDED}(?:\W*(?:only )?{_PARTLY}|.*(?:\({_PARTLY}|{_PARTLY}\W*$))",
     re.I,
 )
+_REINSTATED = re.compile(
+    rf"(?im)(?:^|[,;.(:—–-]|\b(?:and|but|then)\b)[\W\d]*{words('reinstated')}\b"
+)
+_NOT_YET = re.compile(
+    r"(?i)[(,] *(?:if|once|pending|subject to)\b|\b(?:if|once|when|upon|pending) "
+    r"(?:(?!was )\S+ ){0,3}(?:accept|approv|adopt|merged|lands|ships)"
+)
+_OPTION = rf"[*_]{{0,2}}{words(*_STANDINGS)}\b(?: by [^|/\n*]{{1,40}}?)?[*_]{{0,2}}"
+_MENU = re.compile(rf"(?im){_OPTION}(?: *[|/] *{_OPTION}){{2,9}}(?=\W*$)")
+
+
+def with_menus_settled(text: str) -> str:
+    """A template's `Proposed | **Accepted** | Deprecated` is the one that is marked."""
+
+    def chosen(menu: re.Match[str]) -> str:
+        marked = re.findall(r"\*+([^*|/]+)\*", menu[0])
+        return marked[0] if len(marked) == 1 else menu[0]
+
+    lines = text.split("\n")
+    return "\n".join(_MENU.sub(chosen, s) if "*" in s and len(s) < 200 else s for s in lines)
+
+
+def is_reinstated(status: str | None) -> bool:
+    return bool(_REINSTATED.search((status or "")[:1000])) and standing_of(status) == IN_FORCE
 
 
 def standings(status: str | None) -> list[Standing]:
     """What its lines say, in order. Struck-out words and unticked boxes say nothing."""
     found: list[Standing] = []
     for line in re.split(r"\n|→|->", _NOISE.sub("", (status or "")[:1000])):
-        if found and _UNFILLED.search(line):
+        if _REINSTATED.search(line) and not _NOT_YET.search(line):
+            found = [IN_FORCE]
+            continue
+        if _MENU.search(line) or (found and _UNFILLED.search(line)):
             continue
         # Remarks follow a status, and "Replaced the old queue" is one.
         end = _ALONE if found else r"(?![^\W_])"
         said = [s for s in _STANDINGS if re.match(rf"[\W\d]*{words(s)}{end}", line, re.I)]
-        if said[:1] in ([], ["superseded"], ["deprecated"]) and PARTLY_ENDED.search(line):
+        is_ended = said[:1] in (["superseded"], ["deprecated"])
+        if is_ended and _NOT_YET.search(line):
+            found = found or [IN_FORCE]
+        elif (is_ended or not said) and PARTLY_ENDED.search(line):
             found.append(IN_FORCE)
         elif said != ["proposed"] or IN_FORCE not in found:  # "Proposed by Ann" reopens nothing
             found += said[:1]

@@ -8,7 +8,12 @@ from typing import cast
 
 from forge_assets.code.files import FileNames
 from forge_assets.engine.step import Rows, step
-from forge_assets.knowledge.sources.adr_status import PARTLY_ENDED, is_unreadable, standing_of
+from forge_assets.knowledge.sources.adr_status import (
+    PARTLY_ENDED,
+    is_reinstated,
+    is_unreadable,
+    standing_of,
+)
 from forge_assets.knowledge.sources.adr_words import record_name
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
 from forge_assets.knowledge.steps.drafts import (
@@ -71,13 +76,25 @@ class Adrs:
 @step(adds=(Draft, StatedEdge, Supersession, Alias, Notice))
 def adr_statements(adrs: Adrs, names: FileNames) -> Rows:
     """The decision of each record, and its parts."""
+    undone = {
+        (other.id, adrs.by_path[record.source].id)
+        for record in adrs.records
+        if is_reinstated(record.status)
+        for said in record.links
+        if (other := adrs.find(record.source, said.target, said.text))
+    }
     for record in adrs.records:
         yield (node := adrs.by_path[record.source])
         if record.status and is_unreadable(record.status):
             yield Notice(record.source, "Its status is not one we know, so it counts as accepted.")
         yield from _parts(record, node)
         for said in record.links:
-            yield from _links(record, said, node, adrs.find(record.source, said.target, said.text))
+            other = adrs.find(record.source, said.target, said.text)
+            for row in _links(record, said, node, other):
+                if other and isinstance(row, Supersession) and (row.new_id, row.old_id) in undone:
+                    yield between(node, "relates_to", other, "link")
+                else:
+                    yield row
     for old, new in names.renamed.items():
         if new in adrs.by_path and old not in adrs.by_path:
             yield Alias(node_id("Decision", old), adrs.by_path[new].id)
