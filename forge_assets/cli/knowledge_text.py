@@ -35,6 +35,8 @@ def node_text(row: Values, *, in_full: bool = False) -> Iterator[str]:
     if row["type"] == "Note":
         standing[None] = "not a rule"
     facts = [row.get("project"), row["type"], standing[row["inForce"]], place(row)]
+    if (scope := row.get("scope")) and "**" not in scope:
+        facts.append(f"for {one_line(', '.join(scope), 200)}")
     yield styled(
         _INDENT + " · ".join(filter(None, facts)), "yellow" if row["inForce"] is False else None
     )

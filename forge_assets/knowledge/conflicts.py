@@ -8,8 +8,10 @@ import re
 from functools import lru_cache
 
 from forge_assets.knowledge.mentioned import Mentioned, mentions_in
-from forge_assets.knowledge.quantities import quantities
+from forge_assets.knowledge.quantities import Quantity, quantities
+from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.words import stem, stems
+from forge_assets.model.paths import covers
 
 MAX_SENTENCES = 12
 _WORDS_TO_SHARE = (1, 1, 2, 2, 2, 2, 3)
@@ -18,13 +20,24 @@ _LEAVES = re.compile(
     r"(?i)(?:\b(?:not|never|no|without|avoid\w*|instead of|rather than|remov\w+|replac\w+|drop\w*"
     r"|uninstall|stop|from|ban|forbid\w*)|n[’']t)\b(?:(?!\b(?:with|and|to|but|by)\b)[^,;]){0,40}$"
 )
-_USES = re.compile(r"(?i)\b(?:us\w+|run|call|import|add|install|with|via)(?: the| an?)? $")
+_USES = re.compile(
+    r"(?i)\b(?:us\w+|run|call|import|add|install|adopt|with|via|(?:switch|move|migrate) to)"
+    r"(?P<article> the| an?)? $"
+)
+_NO_NOUN = re.compile(
+    r"(?i)\s*(?:[^\w\s]|$|v?\d|(?:to|for|in|on|as|and|or|with|from|at|so|when|here|instead|install"
+    r"|run|add|ci|test)\b)"
+)
+_A_TOOL = re.compile(r"(?i) (?:library|package|module|crate|gem|cli|command|function)\b")
+_TALKS = re.compile(r"(?i)\b(?:why|whether|about)\b|^\W*(?:document|explain|describe|mention)\b")
+_MENDS = re.compile(r"^\W*(?:split|break|shorten|shrink|reduce|trim|compress|refactor|reject)\b")
 _CHANGES = re.compile(
     r"(?i)\b(?:edit|chang|modif|patch|fix|updat|rewrit|writ|add|delet|remov|tweak|commit|touch)\w*\b"
 )
 _EXCEPTS = re.compile(r"(?i)\b(?:without|unless|except\w*|outside|until|other than|if|when|only)\b")
 _MANNER = {
-    stem(word) for word in "directly manually hand ever anywhere code file operations".split()
+    stem(word)
+    for word in "directly manually hand ever anywhere code file operations against inside".split()
 }
 _OF_LIMITS = {
     stem(word)
@@ -42,12 +55,32 @@ def conflict(statement: str, proposal: str) -> str | None:
     """Why a proposal breaks a statement, if that is plain."""
     bans = [mention for mention in mentions_in(statement) if mention.stance == "forbids"]
     for proposed in sentences(proposal):
-        if ban := next((ban for ban in bans if _does(ban, proposed)), None):
+        done = (b for b in bans if _does(b, proposed) and _is_that_version(b, statement, proposed))
+        if ban := next(done, None):
             return f"It forbids {ban.subject}{f' {ban.condition}' if ban.condition else ''}."
         for stated in sentences(statement):
             if reason := _passes_limit(stated, proposed):
                 return reason
     return None
+
+
+def is_in_scope(scope: list[str] | None, proposal: str) -> bool:
+    """A rule for some files is surely broken only by a proposal that names one, or its folder."""
+    if not scope or EVERYTHING in scope:
+        return True
+    words = {word.removeprefix("./").rstrip("./") for word in re.findall(r"[\w./@-]+", proposal)}
+    return any(covers(entry, path) for entry in scope for w in words for path in (w, f"{w}/"))
+
+
+def can_overlap(one: list[str] | None, other: list[str] | None) -> bool:
+    """Whether two scopes may share a file, going by how their folders and globs start and end."""
+
+    def meet(a: str, b: str) -> bool:
+        heads = sorted((glob.partition("*")[0] for glob in (a, b)), key=len)
+        tails = sorted((g.rpartition("*")[2] if "*" in g else "" for g in (a, b)), key=len)
+        return heads[1].startswith(heads[0]) and tails[1].endswith(tails[0])
+
+    return not (one and other) or any(meet(a, b) for a in one for b in other)
 
 
 def can_conflict(statement: str) -> bool:
@@ -59,19 +92,37 @@ def _does(ban: Mentioned, proposed: str) -> bool:
     """Whether a sentence uses what is banned, in the case that the ban is for."""
     if ban.condition and _EXCEPTS.search(ban.condition):
         return False
-    case = {*stems(ban.condition or "")} - _MANNER
-    if case and not case & {*stems(proposed)}:
+    cases = [{*stems(case)} - _MANNER for case in re.split(r",| or ", ban.condition or "")]
+    if any(cases) and not any(case and case <= {*stems(proposed)} for case in cases):
         return False
     for found in _naming(ban.subject).finditer(proposed):
-        before = proposed[: found.start()]
+        before, after = proposed[: found.start()], proposed[found.end() :]
+        if _TALKS.search(before):
+            continue
         if _LEAVES.search(before) and not (ban.kind == "path" and _CHANGES.search(before[-15:])):
             continue
         if ban.kind == "path":
             return bool(_CHANGES.search(before)) or not re.search("[/*]", ban.subject)
-        is_a_word = ban.kind == "name" and ban.subject.isalpha() and ban.subject.islower()
-        if not is_a_word or before.endswith("`") or _USES.search(before):
+        is_a_word = ban.subject.isalpha() and ban.subject.islower()
+        if not is_a_word or before.endswith("`") or _is_used(ban, before, after):
             return True
     return False
+
+
+def _is_used(ban: Mentioned, before: str, after: str) -> bool:
+    """A plain word may be prose, or describe the next one, as in "the npm registry"."""
+    is_run = re.search(r"(?i)(?:^|\brun |&& )$", before) or re.match(" (install|run|add) ", after)
+    if ban.kind == "command" and is_run:
+        return not re.match(r" (?:is|was|has)\b", after)
+    uses = _USES.search(before)
+    return bool(uses and (_A_TOOL.match(after) or (not uses["article"] and _NO_NOUN.match(after))))
+
+
+def _is_that_version(ban: Mentioned, statement: str, proposed: str) -> bool:
+    """A ban on one version leaves the others free."""
+    version = rf"(?i){re.escape(ban.subject)}`?(?:[ /@]v|@| (?=\d))(\d+)"
+    stated, wanted = re.findall(version, statement), re.findall(version, proposed)
+    return not stated or (stated[0] in wanted if wanted else len({*stated}) == 1)
 
 
 @lru_cache(maxsize=4096)
@@ -83,9 +134,26 @@ def _naming(subject: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-]){body}{end}", re.I)
 
 
+def _selects(limit: Quantity, stated: str) -> bool:
+    """In "Uploads over 10 MB must go to S3", the number picks the cases and limits nothing."""
+    picking = (
+        rf"(?i)\w (?:over|under|above|below|than) {re.escape(limit.text)}[\w ]* (?:must|shall)"
+    )
+    return bool(re.search(picking, stated))
+
+
+def _is_given(amount: Quantity, proposed: str) -> bool:
+    """Whether it says how things stand, as in "Split the 120 line function", and is no aim."""
+    before = proposed.lower().partition(amount.text)[0]
+    if re.search(r"\b(?:the|this|that|our|existing|current|from) $", before):
+        return True
+    return bool(_MENDS.search(before)) and not re.search(r"\b(?:to|into)\b", before)
+
+
 def _passes_limit(stated: str, proposed: str) -> str | None:
-    limits, amounts = quantities(stated), quantities(proposed)
-    for limit in (limit for limit in limits if limit.bound != "exactly"):
+    limits = [q for q in quantities(stated) if q.bound != "exactly" and not _selects(q, stated)]
+    amounts = [q for q in quantities(proposed) if not _is_given(q, proposed)] if limits else []
+    for limit in limits:
         said = {*stems(stated)}
         alike = [a for a in amounts if a.dimension == limit.dimension and {*stems(a.of)} <= said]
         if alike and all(map(limit.rules_out, alike)):

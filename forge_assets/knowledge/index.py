@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from forge_assets.knowledge.conflicts import can_conflict, conflict
+from forge_assets.knowledge.conflicts import can_conflict, can_overlap, conflict, is_in_scope
 from forge_assets.knowledge.embedding import Embedder, Vectors, load_embedder
 from forge_assets.knowledge.standing import Described, Standings
 from forge_assets.knowledge.tables import IN_FORCE
@@ -39,6 +39,7 @@ class Judged(Hit):
     verdict: Verdict
     reason: str | None
     text: str
+    scope: list[str] | None
 
 
 class Index:
@@ -120,9 +121,10 @@ class Index:
             node, score = self.nodes[position], float(scores[position])
             reason = conflict(_said(node), text) if position in self._judgeable else None
             if reason or (is_binding(node) and score >= WORTH_REVIEW and len(rows) < limit):
+                reason = reason if reason and is_in_scope(node["scope"], text) else None
                 verdict: Verdict = "conflict" if reason else "review"
-                hit = self._hit(node, score)
-                rows.append(Judged(**hit, verdict=verdict, reason=reason, text=node["body"]))
+                hit, body, scope = self._hit(node, score), node["body"], node["scope"]
+                rows.append(Judged(**hit, verdict=verdict, reason=reason, text=body, scope=scope))
         return sorted(rows, key=lambda row: row["verdict"])[:limit]
 
     @cached_property
@@ -179,4 +181,5 @@ def _can_clash(a: Values, b: Values) -> bool:
     """One record does not clash with itself, and two plans' own rules never meet."""
     same_record = a is b or (a["source"] == b["source"] and a["origin"] not in _MANY_IN_A_FILE)
     plans_own = [node["phase_id"] and node["type"] != "Decision" for node in (a, b)]
-    return not same_record and not (any(plans_own) and a["phase_id"] and b["phase_id"])
+    are_apart = any(plans_own) and a["phase_id"] and b["phase_id"]
+    return not (same_record or are_apart) and can_overlap(a["scope"], b["scope"])

@@ -25,6 +25,18 @@ from forge_assets.knowledge.conflicts import conflict
         ),
         ("Do not edit `gen/**`.", "Fix the typo in gen/api/a.ts", "Read gen/api/a.ts"),
         ("Do not use lib-x for `sort`.", "Sort them with lib-x", "Parse them with lib-x"),
+        (
+            "Never run `helm upgrade` against the live cluster.",
+            "Run helm upgrade against the live cluster",
+            "Run helm upgrade against the test cluster",
+        ),
+        ("Do not use `vue` v2; use `vue` v3.", "Add vue v2", "Add vue v3"),
+        ("Do not use `vue` v2; use `vue` v3.", "Install vue@2", "Add vue"),
+        ("Files are at most 300 lines.", "Write a 900 line file", "Split the 900 line file"),
+        ("Files are at most 300 lines.", "Trim files to 400 lines", "Trim a 400 line file"),
+        ("Use `uv`, not `pip`.", "Install it with pip", "Mirror the pip index"),
+        ("Don't: Call `alert`", "Call alert on failure", "Add an alert banner"),
+        ("Never use `sudo`.", "Run sudo apt update", "Explain why `sudo` is banned"),
     ],
 )
 def test_a_limit_or_a_ban(rule, breaks, keeps):
@@ -36,6 +48,7 @@ def test_a_limit_or_a_ban(rule, breaks, keeps):
     [
         ("Never use `eval` unless the input is ours.", "Use `eval` on the input"),
         ("Tokens are signed as in RFC 100.", "Tokens are signed as in RFC 200."),
+        ("Exports over 10 MB must be zipped.", "Send 2 MB exports"),
         ("Jobs run on Celery.", "Run the jobs on RQ"),
         ("Sessions are not stored.", "Store the sessions"),
     ],
