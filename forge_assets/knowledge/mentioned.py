@@ -20,16 +20,38 @@ _ITEM = rf"(?:{_CODE}|{_WORD})"
 _LIST = rf"{_ITEM}(?: v\d\S*)?(?:(?:, (?:or |and )?| or | and |/)(?!any |other ){_ITEM})*"
 _ACT = (
     r"(?:\w+ly )?(?:use|using|run|call|import|install|add|introduce|edit|modify|change|touch|commit"
-    r"|delete)(?: or \w+)?(?: (?:the|any|anything|files?|code|under|in|inside|from|bare))*"
+    r"|delete)(?: or \w+)?(?: (?:the|any|anything|files?|code|under|in|inside|from|bare"
+    r"|of|these|following|commands))*"
 )
-_NO = r"\b(?:never|do not|don[’']t|must not|may not|forbidden|prohibited)"
+_NO = (
+    r"\b(?:never|do not|don[’']t|(?:must|may|shall) not|forbidden|prohibited"
+    r"|not (?:allowed|permitted) to|not to do|under no circumstances)"
+)
+# Any other word in a lead-in may narrow it or turn it round, as in "Do not merge until you:".
+_EMPTY_WORDS = (
+    r"(?: (?:do|ever|any|of|the|this|these|following|things|actions|commands|patterns|practices"
+    r"|should|may|must|you|to))*"
+)
+_INSTEAD = r"(?:,? (?:and )?\(?(?:not|never)| instead of| rather than)"
+_OR_ELSE = re.compile(r" instead\b| rather than")
+_SWAP = re.compile(rf"(?i)\buse {_ITEM}[^.;]{{0,40}}?{_INSTEAD} (?P<what>{_LIST})")
+_RETIRED = (
+    r"\b(?:deprecated|obsolete|retired|outdated|superseded|abandoned|stopped|no longer|used to"
+    r"|(?:old|former|previous|legacy|removed) "
+    r"(?:rules?|ways?|conventions?|approach\w*|practices?))\b"
+)
+_ADVERSE = re.compile(
+    rf"(?i){_NO}|{_RETIRED}|[❌🚫⛔]|(?<!^to )\bavoid\b"
+    r"|\b(?:not (?:to|do|allowed|permitted)|no-?nos"
+    r"|(?:should|can)(?: ?not|n[’']t)|donts|banned|disallowed|discouraged|rejected|off.limits|bad"
+    r"|wrong|incorrect|out of scope|non-goals|anti-?patterns?|mistakes?|pitfalls?|smells)\b"
+)
 _BANS = [
     re.compile(pattern, re.I)
     for pattern in (
-        rf"{_NO}(?:(?: [\w ]{{0,20}})?:)? {_ACT}:? (?P<what>{_LIST})",
-        rf"(?:{_NO}(?: do)?:?|(?:^|[.;:] )no) (?P<what>{_CODE}(?:(?:, (?:or )?| or ){_CODE})*)",
-        rf"\buse {_ITEM}[^.;]{{0,40}}?(?:,? (?:and )?\(?(?:not|never)| instead of"
-        rf"| rather than) (?P<what>{_LIST})",
+        rf"{_NO}(?:{_EMPTY_WORDS}:(?: \d+\.)?)? {_ACT}:? (?P<what>{_LIST})",
+        rf"(?:{_NO}{_EMPTY_WORDS}:?|(?:^|[.;:] )no) "
+        rf"(?P<what>{_CODE}(?:(?:, (?:or )?| or ){_CODE})*)",
         rf"(?:^|[.;,] |files (?:under|in) )(?P<what>{_LIST}) (?:is|are|must|may) "
         r"(?:forbidden|banned|prohibited|not (?:allowed|permitted)|(?:not|never) be (?:used|run"
         r"|edited|changed|modified))",
@@ -54,7 +76,7 @@ _ENDS_COMMAND = (
     "as",
 )
 _ANY_NO = re.compile(rf"{_NO}|\b(?:not|no|avoid|instead of|rather than|without|skip)\b", re.I)
-_RUNS = re.compile(r"(?i)\b(?:run|execute|invoke|call|use|pass)(?: (?:the|both|all))?:? $")
+_RUNS = re.compile(r"(?i)\b(?:run|execute|invoke|call|use|pass)(?: (?:the|both|all|instead))?:? $")
 _ASKS_FIRST = re.compile(r"(?i)\b(?:ask|confirm\w*|approv\w+|permission|authori[sz]\w+)\b")
 _OPTIONAL = re.compile(r"(?i)\b(?:can|may|optional\w*|consider|if needed|e\.g\.|for example)\b")
 _OCCASION = re.compile(
@@ -76,17 +98,34 @@ class Mentioned(NamedTuple):
     condition: str | None
 
 
+def is_adverse(label: str) -> bool:
+    """Whether a heading or a lead-in may speak against what follows it."""
+    long_aside = r"\((?:[^\s()]+ ){4,}[^\s()]+\)"
+    return bool(_ADVERSE.search(re.sub(f"{_CODE}|{long_aside}", "", label)))
+
+
+def is_retired(label: str) -> bool:
+    """Whether what follows it, a ban included, may hold no more."""
+    return bool(re.search(_RETIRED, re.sub(_CODE, "", label), re.I))
+
+
+def _clause_before(text: str, position: int) -> str:
+    return re.split(r"(?<=[.!?;])(?<!\d\.) (?=\w)| [—–] ", text[:position])[-1]
+
+
 @lru_cache(maxsize=8192)
 def mentions_in(text: str) -> tuple[Mentioned, ...]:
     text = _BARE_COMMAND.sub(_quoted, text[:2000])
-    found = {mention.subject: mention for mention in _banned(text)}
+    text = re.sub(r"(?i)\b(?:never|do not|don[’']t) forget(?: to)?\b", "Always", text)
+    is_live = not is_retired(re.split(r"[.!?;] ", text)[0].rpartition(": ")[0])
+    found = {mention.subject: mention for mention in _banned(text) if is_live}
     for span in re.finditer(_CODE, text):
         subject = span[0].strip("` ")
-        before = re.split(r"(?<=[.!?;]) (?=\w)| [—–] ", text[: span.start()])[-1]
+        before = _clause_before(text, span.start())
         after = re.split(r"[.!?;](?: |$)", text[span.end() :])[0]
         occasion = _OCCASION.search(f"{before}{span[0]}{after}")
         mention = Mentioned("names", kind_of(subject), subject, None)
-        if _is_required(mention.kind, before, after):
+        if is_live and _is_required(mention.kind, before, after):
             mention = mention._replace(
                 stance="requires", condition=occasion and occasion[0].strip()
             )
@@ -101,7 +140,7 @@ def _is_required(kind: SubjectKind, before: str, after: str) -> bool:
     is_listed = kind == "command" and before.endswith(": ") and _OCCASION.search(before)
     is_free = _OPTIONAL.search(before) or _ASKS_FIRST.search(before) or after.startswith(" or ")
     is_denied = _ANY_NO.search(re.sub(r"(?i)\bif you (?:skip|do not|don.t)\b", "", own))
-    is_under_a_ban = re.search(rf"(?i){_NO}[\w ]*: ", before)
+    is_under_a_ban = is_adverse(before.rpartition(": ")[0]) or before.startswith(("❌", "🚫"))
     return bool(_RUNS.search(before) or is_listed) and not (is_free or is_denied or is_under_a_ban)
 
 
@@ -114,10 +153,13 @@ def _quoted(found: re.Match[str]) -> str:
 
 def _banned(text: str) -> Iterator[Mentioned]:
     """Only the direct objects of a ban. What stands after them limits it."""
-    for ban in (ban for pattern in _BANS for ban in pattern.finditer(text)):
+    # Under "Don't", either half of "use this instead of that" may be the one that is meant.
+    bans = [b for p in _BANS for b in p.finditer(text) if not _OR_ELSE.match(text, b.end())]
+    swaps = [b for b in _SWAP.finditer(text) if not is_adverse(_clause_before(text, b.start()))]
+    for ban in (*bans, *swaps):
         limits = [_REASON.split(text[ban.end() :])[0], *re.findall(r"(?i)exceptions?: .*", text)]
         if opening := re.search(
-            r"(?i)(?:^|[.:] )((?:in|for|when|if) [^,.]+), *$", text[: ban.start()]
+            r"(?i)(?:^|[.:] )((?:in|for|when|if) [^,.:]+)[,:] *$", text[: ban.start()]
         ):
             limits.insert(0, opening[1])
         condition = " ".join(limits).strip(" ,)") or None

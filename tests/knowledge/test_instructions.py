@@ -78,6 +78,103 @@ def test_what_a_rule_requires_and_forbids(text, expected):
     assert {(m.stance, m.subject) for m in mentions_in(text) if m.stance != "names"} == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected", "stances"),
+    [
+        ("## Never\n### Jobs\n- Use `cron`", "Never: Jobs: Use `cron`", ""),
+        ("## What NOT to do\nIn jobs:\n- Sleep", "What NOT to do: In jobs: Sleep", ""),
+        ("## Avoid\n### Tools\n- Use `gulp`", "Avoid: Tools: Use `gulp`", ""),
+        ("## Avoid\n### Instead\n- Use `vite`", "Use `vite`", "requires vite"),
+        ("## Never\nUse `gulp`.", 'Under "Never": Use `gulp`.', ""),
+        ("Never do these. CI breaks.\n\n- Run `rm`", "Never do these: Run `rm`", "forbids rm"),
+        ("## Never do these things\n- Run `rm`", "Never do these things: Run `rm`", "forbids rm"),
+        ("## What we stopped doing\n- Use `tox`", "What we stopped doing: Use `tox`", ""),
+        ("## Deprecated\n- Never use `tox`", "Deprecated: Never use `tox`", ""),
+        ("## Obsolete\nAlways run:\n```sh\ntox\n```", 'Under "Obsolete": Always run: `tox`', ""),
+        ("## Don't\n- Instead, use `got`", "Instead, use `got`", "requires got"),
+        ("## Don't\n- Always run `tox` first", "Always run `tox` first", "requires tox"),
+        ("## Don't\n- Use `a` instead of `b`", "Don't: Use `a` instead of `b`", ""),
+        ("## Don't forget\n- Run `tox`", "Don't forget: Run `tox`", "requires tox"),
+        ("Do not merge until you:\n- Run `tox`", "Do not merge until you: Run `tox`", ""),
+        ("## Anti-patterns\n- Use `a`, not `b`", "Anti-patterns: Use `a`, not `b`", ""),
+        ("## Common mistakes\n- Call `exit`", "Common mistakes: Call `exit`", ""),
+        ("- Bad: use `with`", "Bad: use `with`", ""),
+        ("To avoid drift:\n- Use `uv`", "To avoid drift: Use `uv`", "requires uv"),
+        ("<forbidden>\n- Run `rm`\n</forbidden>", "Forbidden: Run `rm`", "forbids rm"),
+        ("<never>\n</never>\n- Run `tox`", "Run `tox`", "requires tox"),
+        ("- ~~Always use `a`~~ (gone)\n- Use ~~`b`~~ `c`", "Use `c`", "requires c"),
+        ("## Rules\n- Use `a`\n\n**Rationale**: It must be so.", "Use `a`", "requires a"),
+        (
+            "| Forbidden | Use instead |\n|-|-|\n| `a` | `b` |",
+            "Forbidden: `a`; Use instead: `b`",
+            "forbids a, requires b",
+        ),
+    ],
+)
+def test_a_rule_keeps_the_words_that_give_its_stance(text, expected, stances):
+    assert rules(f"# Shop\n\n{text}") == [expected]
+    said = [f"{m.stance} {m.subject}" for m in mentions_in(expected) if m.stance != "names"]
+    assert ", ".join(said) == stances
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "**Never do any of the following:**\n1. Guess\n2. Run `make wipe`",
+        "You are NOT allowed to:\n* Run `make wipe`",
+        "Under no circumstances should you:\n- Run `make wipe`",
+        "Never run these:\n```sh\nmake drop\nmake wipe\n```",
+        "| Forbidden | Why |\n|-|-|\n| `make wipe` | Data |",
+    ],
+)
+def test_a_ban_reaches_what_it_lists(text):
+    said = {(m.stance, m.subject) for rule in rules(text) for m in mentions_in(rule)}
+    assert ("forbids", "make wipe") in said
+
+
+def test_no_depth_of_nesting_loses_a_rule():
+    assert len(rules("".join(f"{'  ' * n}- Never use x{n}\n" for n in range(400)))) == 400
+
+
+def test_a_heading_that_names_a_folder_scopes_its_rules(logs):
+    text = "# A\n## Site (`ui/`)\n- Never use `bun`.\n## Jobs (`etl/`)\n- Always use `bun`.\n"
+    files = {"AGENTS.md": f"{text}## In `db/`\n- Never guess", "src/db/a.py": ""}
+    logs.commit("start", ago(3), files)
+    assert tuples(logs.project, f"SELECT body, scope {RULES} ORDER BY line") == [
+        ("Site (`ui/`): Never use `bun`.", ["ui/"]),
+        ("Jobs (`etl/`): Always use `bun`.", ["etl/"]),
+        ("In `db/`: Never guess", ["**"]),
+    ]
+    assert logs.project.knowledge.contradictions().rows == []
+
+
+def test_a_scoped_rule_conflicts_only_inside_its_scope_and_shows_it(logs):
+    logs.write(".claude/rules/a.md", "---\npaths: ui/**\n---\n- Never import `os`")
+    check = logs.project.knowledge.check
+    places = ("in ui/a.js", "in bin/a.js", "here")
+    verdicts = [check(f"Import os {place}").rows[0]["verdict"] for place in places]
+    assert verdicts == ["conflict", "review", "review"]
+    assert "for ui/**" in logs.cli("knowledge", "check", "Import os here").stdout
+
+
+def test_an_overridden_rule_ends_with_the_override_or_never_held(logs):
+    logs.commit("one", ago(9), {"a/AGENTS.md": "- Never push"})
+    files = {"AGENTS.md": "- Never merge", "AGENTS.override.md": "", "a/AGENTS.override.md": ""}
+    logs.commit("two", ago(6), files)
+    logs.commit("three", ago(2), {"CLAUDE.md": "Hello."})
+    assert tuples(logs.project, "SELECT body, status FROM knowledge") == [("Never push", "ended")]
+    assert logs.project.briefing(as_of=iso(ago(4))).constraints == []
+
+
+def test_a_draft_spec_is_proposed_and_keeps_its_nested_items(logs):
+    text = "# T\n**Status**: Draft\n## Needs\n- **FR-001**: It MUST NOT:\n  - round\n  - guess"
+    logs.write("specs/002-tax/spec.md", text)
+    assert tuples(logs.project, "SELECT body, status FROM knowledge ORDER BY line") == [
+        ("FR-001: It MUST NOT: round", "proposed"),
+        ("FR-001: It MUST NOT: guess", "proposed"),
+    ]
+
+
 @given(
     st.lists(
         st.sampled_from(["# ", "- ", "  ", "\n", "`", "```", "|a|", "Never ", "use ", ":", "<!--"])
@@ -168,6 +265,7 @@ def test_specs_and_notes(logs):
         ("Requirement", "It SHALL add.", "accepted"),
         ("Requirement", "It SHALL list", "accepted"),
         ("Requirement", "It SHALL sum.", "proposed"),
+        ("Requirement", "Removed requirement: X", "proposed"),
     ]
     [note, *_] = logs.project.knowledge.ask("durable queues").rows
     assert (note["source"], note["line"], note["inForce"]) == ("README.md", 4, None)

@@ -4,10 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from forge_assets.knowledge.mentioned import mentions_in, shell_commands
+from forge_assets.knowledge.mentioned import is_retired, mentions_in, shell_commands
 from forge_assets.knowledge.sources.outline import Piece, outline
 from forge_assets.knowledge.sources.passages import TEXT_LIMIT, Mention, Passage
-from forge_assets.knowledge.sources.wording import instructs, is_negative, is_vague, section_kind
+from forge_assets.knowledge.sources.wording import (
+    folder_in,
+    instructs,
+    is_negative,
+    is_vague,
+    may_negate,
+    section_kind,
+)
 from forge_assets.model.masking import preview
 
 _SLOT = re.compile(r"\[[A-Z][A-Z\d]*_[A-Z\d_]+\]|^Version: .*Ratified|^@\S+$|^\w+Apply:|^globs:")
@@ -25,9 +32,18 @@ _LEADS_ON = re.compile(r"(?i)\W*(?:always|ask|when(?! to)|before|after|if)\b")
 _SAYS_NO = re.compile(r"(?i)\W*(?:do not|don[’']t|never|no|avoid)\b")
 _SETTING = re.compile(r"(?i)[^:`]{2,40}(?:: *(?:max\w*|min\w*|at \w+)? *\d|[≥≤<>]=? *\d)|no \w+")
 _CHOICE = re.compile(
-    r"(?i)(?:^|; )(?:choice|rules?|convention|standard|limit|threshold|use|do|don[’']t|instead):"
+    r"(?i)(?:^|; )(?:choice|rules?|convention|standard|limit|threshold|use|do|don[’']t|never"
+    r"|avoid|forbidden|banned|prohibited|(?:\w+ )?instead):"
 )
 _HEADLINE = re.compile(r"(?i)\W*(?:never|always|do not|don[’']t) \S+ \S")
+_POINTS_ON = re.compile(
+    r"(?i)\b(?:these|following|below)\b|(?::|\bthis)\W*$"
+    r"|^\W*(?:never|do not|don[’']t) (?:ever )?(?:do|(?:\w+ )?(?:in|on|when|without))\b(?! `)"
+)
+_TURNS = re.compile(r"(?i)\W*(?:✅|instead\b(?! of)|(?:do|use \S+|do this) instead\W*$|good:)")
+_APPROVES = re.compile(r"(?i)\W*(?:do|always|good|correct|allowed|preferred|fix)\W*$")
+_SAYS_YES = re.compile(r"(?i)\W*(?:always|prefer|instead of)\b")
+_REASON = re.compile(r"(?i)\W*(?:rationale|reason(?:ing)?|why)(?::|\.| [—–-])")
 _PERMITS = re.compile(r"(?i)\b(?:can|may|allowed|optional)\W*$")
 _NOTE_SIZE = 800
 
@@ -58,31 +74,62 @@ def _rule_in(piece: Piece, is_constitution: bool) -> str | None:
     """The rule in words that stand alone, if the piece is one."""
     # A title such as "Repository Guidelines" says nothing about one section of the file.
     kind = section_kind(piece.headings[1:] or piece.headings)
-    if kind == "passing" or _ABOUT_THE_FILE.match(piece.text):
+    if kind == "passing" or _ABOUT_THE_FILE.match(piece.text) or _REASON.match(piece.text):
         return None
     if piece.form == "fence":
-        return _demanded(piece)
+        return (words := _demanded(piece)) and _in_context(piece, "", words)
     if piece.form == "heading":
-        return piece.text if _is_whole_rule(piece.text) else None
+        return _in_context(piece, "", piece.text) if _is_whole_rule(piece.text) else None
     if _leads_rules(piece) or (_TASK.match(piece.text) and kind != "binding"):
         return None
-    lead, text = _lead_of(piece), _TASK.sub("", piece.text)
+    text = _TASK.sub("", piece.text)
+    lead = ": ".join(leads := _leads_of(piece))
     if text.startswith(("❌", "🚫")) and not _SAYS_NO.match(text) and not is_negative(lead):
         lead = "Do not"
-    is_rule = (instructs(text) and not _is_step(piece)) or (lead and _binds(lead))
+    is_rule = (instructs(text) and not _is_step(piece)) or (lead and _binds(leads or [lead]))
     is_rule = is_rule or _is_plain_rule(piece, kind, is_constitution)
     if not is_rule or (is_vague(text) and not is_negative(lead)) or _PERMITS.search(lead):
         return None
-    if not lead or (is_negative(lead) and _SAYS_NO.match(text)):
-        return re.sub(r":$", ".", text)
-    return f"{lead}: {text}"
+    if _stands_alone(text, leads[0] if leads else ""):
+        lead = ": ".join(label for label in leads if not is_negative(label))
+    return _in_context(piece, lead, text if lead else re.sub(r":$", ".", text))
+
+
+def _stands_alone(text: str, lead: str) -> bool:
+    """Under "Don't", a bullet may say no by itself, or say what to do instead."""
+    is_firm = _SAYS_NO.match(text) or (_SAYS_NO.match(lead) and _SAYS_YES.match(text))
+    return is_negative(lead) and not is_retired(lead) and bool(is_firm or _TURNS.match(text))
+
+
+def _in_context(piece: Piece, lead: str, text: str) -> str:
+    """The rule after its lead, and after any other heading that changes what it means."""
+    headings = piece.headings[:-1] if piece.form == "heading" else piece.headings
+    against = _from_negation([h for h in headings if not _is_whole_rule(h)])
+    against = [h for h in headings if is_retired(h) and not _is_whole_rule(h)] or against
+    is_aside = piece.lead is not None and piece.lead.form == "bullet"
+    is_listed = piece.form in ("bullet", "row") and not is_aside
+    if against and (heading := against[0].rstrip(":")) not in f"{lead}: {text}".split(": "):
+        is_free = is_listed or _stands_alone(lead or text, heading) or may_negate(lead)
+        if is_retired(heading) or not (is_free or (is_aside and _SAYS_NO.match(heading))):
+            lead = f'Under "{heading}": {lead}'.removesuffix(": ")
+    places = [h.rstrip(":") for h in headings if folder_in(h) and h.rstrip(":") not in lead]
+    return ": ".join(filter(None, [*places[-1:], lead, text]))
+
+
+def _from_negation(labels: list[str]) -> list[str]:
+    """The labels from the first that may negate, unless one below it turns back."""
+    kept: list[str] = []
+    for label in labels:
+        if _TURNS.match(label) or _APPROVES.match(label):
+            kept = []
+        elif kept or may_negate(label):
+            kept.append(label)
+    return kept
 
 
 def _is_whole_rule(heading: str) -> bool:
     """`Never commit secrets` is one. `Never do these` leads into a list."""
-    return bool(_HEADLINE.match(heading)) and not re.search(
-        r"(?i)(:|\b(?:this|these|following))\W*$", heading
-    )
+    return bool(_HEADLINE.match(heading)) and not _POINTS_ON.search(heading)
 
 
 def _leads_rules(piece: Piece) -> bool:
@@ -94,31 +141,43 @@ def _leads_rules(piece: Piece) -> bool:
 
 def _is_lead_in(piece: Piece) -> bool:
     is_label = len(piece.text.split()) <= 4 and not re.search(r"[.!]$|^@", piece.text)
-    return piece.text.endswith(":") or is_label
+    is_label = is_label and not (piece.form == "bullet" and _is_whole_rule(piece.text))
+    return piece.text.endswith(":") or is_label or bool(_warning_in(piece.text))
 
 
-def _lead_of(piece: Piece) -> str:
-    """The heading and lead-ins that a bullet needs in order to mean what it does."""
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?]) (?=[A-Z])", text)
+
+
+def _warning_in(text: str) -> str | None:
+    """A sentence against the list that follows, such as "Do not do these things."."""
+    pointing = (s for s in _sentences(text) if re.search(r"(?i)\b(?:these|following|below)\b", s))
+    return None if _TURNS.match(_sentences(text)[-1]) else next(filter(may_negate, pointing), None)
+
+
+def _leads_of(piece: Piece) -> list[str]:
+    """The headings and lead-ins that a bullet needs in order to mean what it does."""
     if piece.form == "paragraph":
-        return ""
+        return []
     leads, lead = list[str](), piece.lead
     while lead and _is_lead_in(lead):
-        leads.insert(0, re.split(r"(?<=[.!?]) (?=[A-Z])", lead.text)[-1].rstrip(":"))
+        leads.insert(0, (_warning_in(lead.text) or _sentences(lead.text)[-1]).rstrip(":.!"))
         lead = lead.lead
-    heading = piece.headings[-1].rstrip(":") if piece.headings else ""
-    is_whole_rule = bool(piece.headings) and _is_whole_rule(piece.headings[-1])
-    is_cut_off = lead is not None and lead.form == "bullet"  # it explains that bullet instead
-    is_carried = is_negative(heading) or _LEADS_ON.match(heading)
-    if is_carried and not (is_whole_rule or is_cut_off or (leads and is_negative(heading))):
-        leads.insert(0, heading)
-    return ": ".join(leads)
+    if lead is not None and lead.form == "bullet":  # it explains that bullet instead
+        return leads
+    headings = [heading.rstrip(":") for heading in piece.headings if not _is_whole_rule(heading)]
+    if len(negated := _from_negation([*headings, *leads])) > len(leads):
+        return negated
+    last = piece.headings[-1] if piece.headings else ""
+    return [headings[-1], *leads] if _LEADS_ON.match(last) and not _is_whole_rule(last) else leads
 
 
-def _binds(lead: str) -> bool:
-    last = lead.rpartition(": ")[2]
+def _binds(leads: list[str]) -> bool:
+    last = leads[-1].rpartition(": ")[2]
     is_order = instructs(last) or re.match(r"(?i)\W*(?:always|ask first|do)\W*$", last)
     is_label = len(last.split()) <= 3
-    return bool(is_order) or is_negative(last) or (is_label and section_kind((last,)) == "binding")
+    is_ban = is_negative(last) or is_negative(leads[0])
+    return bool(is_order) or is_ban or (is_label and section_kind((last,)) == "binding")
 
 
 def _is_step(piece: Piece) -> bool:
@@ -137,7 +196,7 @@ def _is_plain_rule(piece: Piece, kind: str, is_constitution: bool) -> bool:
     if piece.form == "row":
         return bool(_CHOICE.search(text))
     if piece.form == "paragraph":
-        return is_constitution and len(piece.headings) > 2 and not text.startswith("Rationale")
+        return is_constitution and len(piece.headings) > 2
     is_entry = re.match(r"`[^`]+`\s*(?:[—–:-]\s|$)", text)
     is_explained = piece.lead is not None and (
         piece.lead.form == "bullet" or _is_lead_in(piece.lead)

@@ -7,12 +7,20 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "html_block"])
+from forge_assets.knowledge.mentioned import is_adverse
+
+STRUCK = "~~"
+"""The text of a piece that is struck out."""
+_PARSER = MarkdownIt("commonmark", {"maxNesting": 100})
+_PARSER.enable("table").disable(["inline", "html_block"])
+# The parser drops what is nested too deeply, so such bullets become siblings.
+_DEEP = re.compile(r"^(?: {41,}|\t{11,})(?=[-*+] |\d+[.)] )", re.M)
+_STRIKE = re.compile(r"(`+).*?\1|(?P<struck>~~.+?~~|<(del|s|strike)>.*?</\3>)", re.S)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?:.*\n){0,60}?---[ \t]*$", re.M)
 _HIDDEN = re.compile(
     r"^(```+|~~~+)[\s\S]*?(?:^\1|\Z)|`[^`\n]*`|(?P<comment><!--[\s\S]*?(?:-->|\Z))", re.M
 )
-_TAG_LINE = re.compile(r"^ {0,3}</?[\w-]+(?: [^<>\n]*)?>[ \t]*$", re.M)
+_TAG_LINE = re.compile(r"^ {0,3}<(/?)([\w-]+)(?: [^<>\n]*)?>[ \t]*$", re.M)
 _MARKUP = re.compile(
     r"(`+).*?\1|(?P<stars>\*\*|(?<!\w)__|__(?!\w))|!?\[(?P<link>[^][]*)\]\([^()]*\)"
 )
@@ -34,17 +42,37 @@ class Piece:
     followers: list["Piece"] = field(default_factory=list)
     """The pieces that it is the lead of."""
 
+    @property
+    def is_struck(self) -> bool:
+        is_own = self.text == STRUCK or STRUCK in self.headings
+        return is_own or (self.lead is not None and self.lead.is_struck)
+
 
 def outline(text: str) -> list[Piece]:
-    walk = _Walk()
-    tokens = _PARSER.parse(_visible(text))
+    walk, text = _Walk(), _visible(text)
+    tokens = _PARSER.parse(_TAG_LINE.sub("", text))
     for before, token in zip([None, *tokens], tokens, strict=False):
         walk.take(token, before)
-    return walk.pieces
+    tags = _adverse_tags(text)
+    for piece in walk.pieces:
+        if piece.line in tags and piece.form != "heading":
+            piece.headings += (tags[piece.line],)
+    return [piece for piece in walk.pieces if not piece.is_struck]
+
+
+def _adverse_tags(text: str) -> dict[int, str]:
+    """A tag such as `<forbidden>` is a heading to the lines that it wraps."""
+    tags, opened = {}, ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if (tag := _TAG_LINE.match(line)) and is_adverse(name := re.sub("[-_]", " ", tag[2])):
+            opened = "" if tag[1] else name.capitalize()
+        elif opened:
+            tags[number] = opened
+    return tags
 
 
 def _visible(text: str) -> str:
-    """Without front matter, comments and wrapping tags. Every line keeps its number."""
+    """Without front matter and comments. Every line keeps its number."""
 
     def blanked(found: re.Match[str]) -> str:
         return "\n" * found[0].count("\n")
@@ -52,13 +80,16 @@ def _visible(text: str) -> str:
     text = "\n".join(line[:_MAX_LINE] for line in _FRONT_MATTER.sub(blanked, text).split("\n"))
     if "<" in text:
         text = _HIDDEN.sub(lambda found: blanked(found) if found["comment"] else found[0], text)
-    return _TAG_LINE.sub("", text)
+    return _DEEP.sub(" " * 40, text)
 
 
 def plain(text: str) -> str:
+    kept = _STRIKE.sub(lambda m: "" if m["struck"] else m[0], text)
     shown = _MARKUP.sub(
-        lambda m: "" if m["stars"] else m[0] if m["link"] is None else m["link"], text
+        lambda m: "" if m["stars"] else m[0] if m["link"] is None else m["link"], kept
     )
+    if kept != text and re.fullmatch(r"\W*(?:\(.*\)\W*)?", shown):
+        return STRUCK
     return " ".join(shown.split())
 
 

@@ -18,21 +18,31 @@ def read_spec(text: str) -> Iterator[Passage]:
     for piece, after in zip(pieces, [*pieces[1:], None], strict=False):
         heading = piece.headings[-1] if piece.headings else ""
         if any(h.startswith(("REMOVED", "RENAMED")) for h in piece.headings):
-            continue
-        if decided := _DECISION.match(piece.text):
+            if piece.form == "heading" and heading.lower().startswith("requirement:"):
+                how = "Removed" if "REMOVED" in " ".join(piece.headings) else "Renamed"
+                yield _passage("Requirement", f"{how} r{heading[1:]}", piece)
+        elif decided := _DECISION.match(piece.text):
             why = after.text if after and re.match(r"(?i)rationale:", after.text) else decided[2]
             decision = _passage("Decision", decided[1], piece)
             decision.rationale = why and preview(re.sub(r"(?i)^rationale:", "", why), TEXT_LIMIT)
             yield decision
         elif numbered := _NUMBERED.match(piece.text):
-            yield _passage(
-                "Criterion" if numbered["kind"] == "SC" else "Requirement", piece.text, piece
-            )
+            yield from _items("Criterion" if numbered["kind"] == "SC" else "Requirement", piece)
         elif (piece.form, heading.partition(":")[0].lower()) in (
             ("paragraph", "requirement"),
             ("bullet", "acceptance criteria"),
-        ):
-            yield _passage("Requirement", piece.text, piece)
+        ) and not (piece.lead and piece.lead.form == "bullet" and piece.lead.text.endswith(":")):
+            yield from _items("Requirement", piece)
+
+
+def _items(kind: KnowledgeType, piece: Piece, lead: str = "") -> Iterator[Passage]:
+    """A statement that ends in a colon is completed by each of the bullets under it."""
+    text = lead + piece.text
+    listed = [item for item in piece.followers if item.form == "bullet" and text.endswith(":")]
+    if not (listed or _UNFILLED.search(text)):
+        yield _passage(kind, text, piece)
+    for item in listed:
+        yield from _items(kind, item, f"{text} ")
 
 
 def _passage(kind: KnowledgeType, text: str, piece: Piece) -> Passage:

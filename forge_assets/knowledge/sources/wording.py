@@ -3,6 +3,7 @@
 import re
 from functools import cache, lru_cache
 
+from forge_assets.knowledge.mentioned import is_adverse
 from forge_assets.model.bundled import bundled
 
 _CODE = re.compile(r"`[^`]*`")
@@ -39,7 +40,12 @@ _NEGATIVE = re.compile(
     r"|not to|not do|no-?nos|avoid|forbidden|prohibited|banned|disallowed|not allowed"
     r"|anti-?patterns?"
     r"|bad|wrong|incorrect|off.limits|out of scope)\b|\b(?:to avoid|not to do|mistakes"
-    r"|anti-?patterns)\W*$"
+    r"|anti-?patterns)\W*$|\bunder no circumstances\b|\bnot (?:allowed|permitted) to\W*$"
+)
+_MIXED = re.compile(r"(?i)\b(?:do[’']?s?|good|always)\W+(?:and|&|vs\W?|/)?\W*(?:don|bad|never)")
+_FOLDER = re.compile(
+    r"(?i)(?:^|\(|^(?:\w+ )?(?:in|for|under) |^\w+(?::| [—–-]) )"
+    r"`?(?:\./)?(\w[\w./-]*/)(?:\*\*)?`?\)?:?$"
 )
 _BINDING = re.compile(
     r"(?i)\b(?:rules?|conventions?|guidelines?|standards?|style|constraints?|principles?|polic(?:y|ies)"
@@ -113,10 +119,20 @@ def _bare(label: str) -> str:
 
 def is_negative(label: str) -> bool:
     """Whether what is listed under a heading or a lead-in is what not to do."""
-    is_mixed = re.search(
-        r"(?i)\b(?:do[’']?s?|good|always)\W+(?:and|&|vs\W?|/)?\W*(?:don|bad|never)", label
-    )
-    return not is_mixed and (bool(_NEGATIVE.search(_bare(label))) or label.startswith(("❌", "🚫")))
+    is_said = _NEGATIVE.search(_bare(label)) or label.startswith(("❌", "🚫"))
+    return bool(is_said) and not _MIXED.search(label)
+
+
+@lru_cache(maxsize=2048)
+def may_negate(label: str) -> bool:
+    """Whether what is listed under it could say the opposite without it."""
+    return is_negative(label) or (is_adverse(label) and not _MIXED.search(label))
+
+
+def folder_in(heading: str) -> str | None:
+    """The folder that a section is for, as in "Frontend (`web/`)"."""
+    found = _FOLDER.search(heading)
+    return found[1] if found and not re.search(r"(?i)\b(?:outside|except|not)\b", heading) else None
 
 
 @lru_cache(maxsize=2048)

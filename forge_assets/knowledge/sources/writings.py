@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from forge_assets.engine.source import BadRecordError, Source, SourceFile
+from forge_assets.knowledge.sources.adr_status import standing_of
 from forge_assets.knowledge.sources.documents import document, documents
 from forge_assets.knowledge.sources.instruction_files import (
     CONSTITUTION,
@@ -29,6 +30,7 @@ _SPEC = re.compile(
 _SECTION = re.compile(
     r"\b(?:decisions?|constraints?|invariants|non-negotiables|principles)\b", re.I
 )
+_STATUS = re.compile(r"^[-* ]*status\**:[* ]*(.+)", re.M | re.I)
 _HAS_SECTION = re.compile(rf"^#.*{_SECTION.pattern}", re.M | re.I)
 
 
@@ -89,7 +91,8 @@ def _read_spec(file: SourceFile) -> list[Document]:
     stated = {passage.line for passage in passages}
     found = _document(file, "spec", [*passages, *(n for n in _notes(text) if n.line not in stated)])
     is_change = (place := _SPEC.search(file.name)) and place["change"]
-    found.status = "proposed" if is_change else found.status
+    written = _STATUS.search(re.split(r"(?m)^## ", text)[0])
+    found.status = "proposed" if is_change else standing_of(written and written[1])
     return [found]
 
 

@@ -8,11 +8,14 @@ from operator import attrgetter
 from forge_assets.code.files import FileNames
 from forge_assets.delivery.steps.plans import CurrentPlan
 from forge_assets.engine.step import Rows, step
+from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.sources.passages import Document, Passage
 from forge_assets.knowledge.sources.rows import Adr
+from forge_assets.knowledge.sources.wording import folder_in
 from forge_assets.knowledge.steps.drafts import Draft, draft
 from forge_assets.knowledge.steps.rule_history import RuleChange
 from forge_assets.knowledge.tables import Directive, Origin
+from forge_assets.model.times import earliest
 
 
 @dataclass
@@ -42,14 +45,21 @@ def instruction_rules(
                 key = f"{'rule' if passage.type == 'Constraint' else 'note'}-{passage.key}"
                 nodes[passage.key] = _node(passage, key, at, file.source, "instructions"), passage
             node = nodes[passage.key][0]
-            node.scope = list(dict.fromkeys([*(node.scope or ()), *file.scope]))
+            scope = _narrowed(file.scope, passage, names)
+            node.scope = list(dict.fromkeys([*(node.scope or ()), *scope]))
+    overridden_at = {
+        file.source.lower().replace(".override.", "."): names.first_seen_at(file.source)
+        for file in files
+        if ".override." in file.source.lower()
+    }
     for key, life in lives.items():
-        if key not in nodes:
+        hidden_at = overridden_at.get(life.change.path.lower())
+        if key not in nodes and not (hidden_at and hidden_at <= life.since):  # or it never held
             node = _node(life.passage, f"rule-{key}", life.since, life.change.path, "instructions")
             node.scope, node.ending, node.ended_at = (
-                life.change.scope,
+                _narrowed(life.change.scope, life.passage, names),
                 "ended",
-                life.until or newest,
+                earliest(life.until, hidden_at) or newest,
             )
             nodes[key] = node, life.passage
     for node, passage in nodes.values():
@@ -57,6 +67,18 @@ def instruction_rules(
         for position, said in enumerate(passage.mentions):
             what = (said.stance, said.kind, said.subject, said.condition)
             yield Directive(node.id, position, said.line, *what)
+
+
+def _narrowed(scope: list[str], passage: Passage, names: FileNames) -> list[str]:
+    """A file's scope, or the folder in it that a heading above the passage names."""
+    folder = next(filter(None, map(folder_in, reversed(passage.heading.split(" › ")))), None)
+    if not folder or len(scope) != 1 or not (scope[0] == EVERYTHING or scope[0].endswith("/")):
+        return scope
+    home = scope[0].removesuffix(EVERYTHING)
+    place = folder if folder.startswith(home) else home + folder
+    holders = [path for path in names.files if f"/{folder}" in f"/{path}"]
+    is_deeper = holders and not any(path.startswith(place) for path in holders)
+    return scope if is_deeper else [place]
 
 
 def _citing_order(file: Document) -> tuple[int, int, str]:
