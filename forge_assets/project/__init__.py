@@ -264,7 +264,7 @@ class Project(Part):
                 except UsageError as error:
                     self._service.warn(f"{error} If the task creates it, that is expected.")
             paths = [*{*paths, *(story.path for story in stories)}]
-            asked = self.knowledge._against(task, as_of) if task else {}
+            asked = self.knowledge._against(task, sorted(paths), as_of) if task else {}
             rules, note = self._service.read(
                 lambda graph: (applying_rules(graph, paths, asked), no_knowledge(graph)),
                 self._past(as_of),

@@ -217,7 +217,7 @@ class Knowledge(Part):
         file = self._write(KnowledgeFile("", now(), "Merge entities", merges=merges))
         return _rows(rows, f"Recorded in {file}." if file else "Nothing was merged.")
 
-    def _against(self, task: str, as_of: Time) -> dict[str, Values]:
+    def _against(self, task: str, paths: list[str], as_of: Time) -> dict[str, Values]:
         """How near each statement is to a task, and whether the task breaks it."""
 
         def answer(graph: Graph) -> dict[str, Values]:
@@ -230,7 +230,8 @@ class Knowledge(Part):
                 strict=True,
             )
             found: dict[str, Values] = {node["id"]: {"score": score} for node, score in scores}
-            for row in (row for row in index.check(task, 10) if row["reason"]):
+            checked = index.check(f"{task} (in {', '.join(paths)})" if paths else task, 10)
+            for row in (row for row in checked if row["reason"]):
                 found[row["id"]] |= {"verdict": row["verdict"], "reason": row["reason"]}
             return found
 
