@@ -226,7 +226,19 @@ def real_team(work):
         copy / "logs", checkouts=listed["entireio/cli"]["checkout"]
     )
     first_read(copy / "repo", copy / "logs", work)
+    lines(copy / "repo", "cmd/entire/cli/explain_test.go")
     return one_turn("entireio/cli", copy / "repo", copy / "logs/projects", 2)
+
+
+def lines(root, path):
+    status, count = cli(root, "transcripts", "status"), len((root / path).read_bytes().splitlines())
+    for name, place, option in (("why", f"{path}:900", "-L900,900"), ("blame", path, "-w")):
+        git = median(timed(["git", "-C", root, "blame", option, path])[0] for _ in range(5))
+        seconds, ratio, _ = versus(cli(root, name, place), status, rounds=9)
+        allowed = 2 * seconds / ratio + git
+        work = f"`{name}` in a file of {count:,} lines of entireio/cli"
+        target = f"Twice `transcripts status` plus git's blame: {allowed:.2f} s"
+        row(work, target, f"{seconds:.2f} s", seconds <= allowed)
 
 
 def first_read(root, logs, work):

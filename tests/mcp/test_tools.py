@@ -19,6 +19,8 @@ READS = {
     "forge_digest": {},
     "forge_spend": {"by": "model"},
     "forge_hot_spots": {},
+    "forge_blame": {"path": HOT_FILE},
+    "forge_review": {"range": "HEAD~3..HEAD"},
     "forge_why": {"path": HOT_FILE, "line": 3},
     "forge_commit_plan": {"files": [HOT_FILE]},
     "forge_sessions": {},
