@@ -159,12 +159,15 @@ class _Matcher:
         return None
 
     def _join_gaps(self) -> None:
-        """Blank lines and lone brackets between two known lines go with those of their commit."""
+        """A blank line or a lone bracket goes with the nearest lines of its commit, if known."""
         worded = [n for n, text in enumerate(self._texts) if self.found[n] or text.strip(_MARKS)]
-        for above, below in pairwise(worded):
-            sides = {self._lines[n].commit: self.found[n] for n in (below, above)}
-            for number in (
-                range(above + 1, below) if self.found[above] and self.found[below] else ()
-            ):
-                if origin := sides.get(self._lines[number].commit):
-                    self.found[number] = Origin(origin.edit, "neighbours")
+        for above, below in pairwise([-1, *worded, len(self._lines)]):
+            for number in range(above + 1, below):
+                commit = self._lines[number].commit
+                sides = [
+                    self.found[n]
+                    for n in (above, below)
+                    if 0 <= n < len(self._lines) and self._lines[n].commit == commit
+                ]
+                if sides and sides[0] and sides[-1]:
+                    self.found[number] = Origin(sides[0].edit, "neighbours")

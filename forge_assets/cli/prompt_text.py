@@ -12,7 +12,7 @@ _REQUEST, _PLAN, _ANSWERED = 500, 500, 600
 def context_of(prompt: Values, room: float = 1) -> Iterator[tuple[str, str]]:
     """Each part in brief, with its label. A question or an offer is at the end of a message."""
     if request := prompt.get("request"):
-        yield "Began with", one_line(request, int(room * _REQUEST))
+        yield "Earlier request", one_line(request, int(room * _REQUEST))
     if (plan := prompt.get("plan")) and plan[:200] not in f"{request} {prompt['text']}":
         yield "Plan", one_line(plan, int(room * _PLAN))
     if said := " ".join((prompt.get("answered") or "").split()):

@@ -78,9 +78,8 @@ def _markdown_list(heading: str, items: list[str]) -> list[str]:
 def _summary(result: Review) -> str:
     said = f"{plural(len(result.commits), 'commit')}, {plural(result.lines_added, 'line')} added."
     if result.agent_lines:
-        said += (
-            f" Agents wrote {result.agent_lines:,} ({result.agent_lines / result.lines_added:.0%})."
-        )
+        share = result.agent_lines / result.lines_added
+        said += f" Agents wrote at least {result.agent_lines:,} ({share:.0%})."
     if result.prompts:
         cost = f", which cost {usd(result.cost_usd)}" if result.cost_usd is not None else ""
         said += f" It took {plural(len(result.prompts), 'request')}{cost}."
@@ -96,8 +95,10 @@ def _rules(result: Review) -> list[str]:
 
 def _warnings(result: Review) -> dict[str, list[str]]:
     return {
-        "Still failing at the end": [one_line(run["command"], 160) for run in result.failing],
-        "Edited after the last passing test run": [_files(result.unchecked)]
+        "Failed, and not seen to pass afterwards": [
+            one_line(run["command"], 160) for run in result.failing
+        ],
+        "Edited with no passing test run afterwards": [_files(result.unchecked)]
         * bool(result.unchecked),
         "Required checks that no session ran": [
             f"{check['subject']} ({place(check)})" for check in result.skipped

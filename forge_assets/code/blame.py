@@ -8,6 +8,7 @@ from forge_assets.code.diffs import unquoted
 from forge_assets.code.git_log import git_time
 from forge_assets.model.errors import UsageError
 from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.paths import resolved
 from forge_assets.model.text import decode
 from forge_assets.store.git import GitError, git, git_bytes
 
@@ -59,14 +60,14 @@ def blame(
 
 
 def _text(root: Path, path: str, revision: str | None) -> str:
+    if not revision:
+        _require_own(root, path)
     try:
         if revision:
             data = git_bytes(root, "cat-file", "blob", f"{revision}:./{path}")
-        elif (root / path).is_file() and (root / path).resolve().is_relative_to(root):
+        else:
             with (root / path).open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
-        else:
-            raise UsageError(f"There is no file {path} in the project.")
     except (GitError, OSError):
         raise UsageError(
             f"Cannot read {path}{f' at {revision[:7]}' if revision else ''}."
@@ -76,6 +77,18 @@ def _text(root: Path, path: str, revision: str | None) -> str:
     if "\0" in (text := decode(data)):
         raise UsageError(f"{path} is not text.")
     return text
+
+
+def _require_own(root: Path, path: str) -> None:
+    """Git has no lines for a link, or for a file of another repository."""
+    real = resolved(root / path)
+    if not (real.is_file() and real.is_relative_to(root)):
+        raise UsageError(f"There is no file {path} in the project.")
+    if (root / path).is_symlink():
+        raise UsageError(f"{path} is a link. Ask about {real.relative_to(root).as_posix()}.")
+    for folder in Path(path).parents[:-1]:
+        if (root / folder / ".git").exists():
+            raise UsageError(f"{folder.as_posix()} is a repository of its own. Ask from there.")
 
 
 def _is_committed(root: Path, path: str, revision: str | None) -> bool:

@@ -137,11 +137,16 @@ def _detail(cause: Cause, command: str, also: str | None) -> str:
     calls = plural(len(cause.calls), "call")
     calls += f" of {listed(cause.programs)}" if cause.programs and not cause.program else ""
     sentences = [f'{calls}, last "{command}".' if command else f"{calls}."]
-    if cause.quote.strip("'\"…") in cause.subject and cause.kind in ("missing", "path"):
+    if cause.kind in ("missing", "path") and _says_little(cause):
         sentences.append(f'It said "{one_line(cause.rows[-1]["line"], 160)}".')
     if also:
         sentences.append(f'It also says "{one_line(also, 160)}".')
     return " ".join(sentences)
+
+
+def _says_little(cause: Cause) -> bool:
+    """Its lines are worded so differently that what they share is no sentence."""
+    return cause.subject not in cause.quote or not re.search(r"\w \w", cause.quote)
 
 
 def _headline(cause: Cause) -> str:
@@ -149,9 +154,9 @@ def _headline(cause: Cause) -> str:
         return f'"{cause.subject}" was blocked ("{one_line(cause.quote, 60)}")'
     if cause.kind == "too-large":
         return f"{cause.subject} was too large to read"
-    if cause.kind == "path" and cause.quote.strip("'\"…") in cause.subject:
+    if cause.kind == "path" and _says_little(cause):
         return f"Agents could not find {cause.subject}"
-    if cause.kind == "missing" and cause.quote == cause.subject:
+    if cause.kind == "missing" and _says_little(cause):
         return f"{cause.subject} was not found"
     said = f'"{one_line(cause.quote or cause.subject, 140)}"'
     return f"{cause.program} said {said}" if cause.program else f"Agents met {said}"

@@ -19,7 +19,7 @@ from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.results import Review, Values
 from forge_assets.model.times import Window
 from forge_assets.project.review_checks import Checks
-from forge_assets.queries.blame import agent_share, line_origins, why_unknown
+from forge_assets.queries.blame import line_origins, why_unknown
 from forge_assets.queries.prompts import told_prompts
 from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
@@ -53,18 +53,16 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
     span = commit_range(root, _landed(graph, typed))
     commits = _commits(root, span)
     lines = _added_lines(graph, root, span)
-    written = Counter((line["promptId"], path) for path in lines for line in lines[path])
+    filled = [(line, path) for path in lines for line in lines[path] if line["text"].strip()]
+    written = Counter((line["promptId"], path) for line, path in filled)
     links = graph.rows(_LINKED, commits=[commit["id"] for commit in commits])
-    is_inside = {link["src"]: link["is_inside"] for link in links}
     # A prompt that made only other commits wrote lines which this work has moved or copied.
-    ids = {
-        key
-        for key in {*is_inside, *(key for key, _ in written)}
-        if key and is_inside.get(key, True)
-    }
+    moved = {link["src"] for link in links if not link["is_inside"]}
+    ids = {link["src"] for link in links} | {key for key, _ in written if key}
+    ids -= moved
     edits = [row for row in graph.rows(_CHANGED, prompts=[*ids]) if row["path"] in lines]
     prompts = _prompts(graph, ids, edits, written)
-    by_agents, added = agent_share([line for each in lines.values() for line in each])
+    by_agents = sum(bool(ln["callId"]) and ln["promptId"] not in moved for ln, _ in filled)
     costs = [prompt["costUsd"] for prompt in prompts if prompt["costUsd"] is not None]
     checks = Checks(graph, edits, [*ids])
     rules = {rule["id"]: rule for path in lines for rule in rules_for(graph, path)}
@@ -75,7 +73,7 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
         prompts=prompts,
         cost_usd=round(sum(costs), 4) if costs else None,
         agent_lines=by_agents if graph.has(Edit) else None,
-        lines_added=added,
+        lines_added=len(filled),
         unchecked=checks.unchecked(),
         failing=checks.failing(),
         skipped=checks.skipped(),
@@ -165,6 +163,8 @@ def _witnesses(nodes: list[str]) -> list[str]:
 def _note(graph: Graph, commits: list[Values], prompts: list[Values], priced: int) -> str | None:
     if not commits:
         return "That range has no commits. Commit your work, or give a range such as HEAD~3..HEAD."
+    if not graph.rows("SELECT 1 FROM commits WHERE id = $id", id=commits[-1]["id"]):
+        return "Only the requests that added lines are known. Check the branch out to see them all."
     if not prompts:
         return why_unknown(graph)
     if priced < len(prompts):

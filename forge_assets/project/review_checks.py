@@ -1,20 +1,33 @@
 """How well a piece of work was checked, from the commands that its sessions ran."""
 
+import re
+from itertools import pairwise
+
+from forge_assets.agents.commands.checks import kind_of
+from forge_assets.agents.commands.programs import pipelines
 from forge_assets.agents.compliance import runs
 from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
-# Tests that are run after the last edit, or even after the commit, still cover it.
+# A run after the commit still covers the work, unless the session has gone to another branch.
 _CALLS = """
+WITH ours AS (SELECT branch FROM responses WHERE prompt_id IN (SELECT unnest($prompts))),
+elsewhere AS (
+    SELECT prompt_id FROM responses WHERE prompt_id NOT NULL AND branch NOT NULL GROUP BY ALL
+    HAVING NOT bool_or(coalesce(branch IN (FROM ours), false))
+)
 SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, s.agent, s.has_evidence, c.input,
-    command, kind, outcome, programs
+    command, kind, outcome, programs,
+    array(SELECT subject FROM symptoms WHERE call_id = c.id AND symptoms.kind = 'test') AS tests
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands ON call_id = c.id
+    ANTI JOIN elsewhere USING (prompt_id)
 WHERE (s.id IN (SELECT unnest($sessions)) OR s.parent_session_id IN (SELECT unnest($sessions)))
     AND c.occurred_at >= $start
 ORDER BY "at", c.id, position
 """
+_FILTERS = ("-k", "-run", "-t", "--filter", "--grep", "--tests")
 _RUNS_TASKS = (" run ", "make ", "just ", "task ", "npm ", "pnpm ", "yarn ")
 
 
@@ -24,7 +37,8 @@ class Checks:
         self._graph, self._prompt_ids = graph, prompt_ids
         self._edits = [edit for edit in edits if is_code(edit["path"])]
         sessions = [edit["session_id"] for edit in edits]
-        calls = graph.rows(_CALLS, sessions=sessions, start=edits[0]["first"]) if edits else []
+        work = {"sessions": sessions, "prompts": prompt_ids}
+        calls = graph.rows(_CALLS, start=edits[0]["first"], **work) if edits else []
         self._calls = [call for call in calls if call["has_evidence"]]
 
     def unchecked(self) -> list[str]:
@@ -69,14 +83,29 @@ def _is_done(check: Values, call: Values) -> bool:
 
 
 def _repeats(later: Values, earlier: Values) -> bool:
-    """A task may run any tool, so only two tools that are run by name are told apart."""
+    """Whether a run checked again what an earlier one had found to fail."""
+    if later["kind"] == "test":
+        is_built = (earlier["kind"], later["outcome"]) == ("build", "passed")
+        return is_built or (earlier["kind"] == "test" and _includes(later, earlier))
+    # A task may run any tool, so only two tools that are run by name are told apart.
     is_task = any(word in f"{c['command']} " for c in (later, earlier) for word in _RUNS_TASKS)
     is_shared = bool({*later["programs"]} & {*earlier["programs"]})
-    is_alike = later["kind"] == earlier["kind"] and (
-        is_task or is_shared or later["kind"] == "test"
-    )
-    return is_alike or (earlier["kind"], later["kind"], later["outcome"]) == (
-        "build",
-        "test",
-        "passed",
-    )
+    return later["kind"] == earlier["kind"] and (is_task or is_shared)
+
+
+def _includes(later: Values, earlier: Values) -> bool:
+    """A run of all tests does. A run of some must pick the same, or name one that failed."""
+    picked = _picked(later["command"])
+    failed = " ".join([earlier["command"], *earlier["tests"]])
+    return not picked or any(part in failed for word in picked for part in word.split("|"))
+
+
+def _picked(command: str) -> list[str]:
+    """The files, folders and names by which a command picks some tests."""
+    programs = [part.program for part in pipelines(command) if kind_of(part.program) == "test"]
+    return [
+        word.strip("./^$")
+        for program in programs
+        for before, word in pairwise(["", *program.args])
+        if before in _FILTERS or (word[:1] != "-" and re.search(r"/|\.\w+$|::", word))
+    ]

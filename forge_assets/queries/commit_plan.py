@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from forge_assets.agents.line_hashes import TELLING, squeezed
 from forge_assets.agents.tables import Edit
 from forge_assets.code.blame import blame
 from forge_assets.model.errors import ForgeAssetsError, UsageError
@@ -75,9 +76,10 @@ def plan_commits(
         if count := written.get(touch["path"], Counter())[touch["call_id"]]:
             by_session[touch["path"]][touch["session"]] += count
             touch["committed_since"] = False
-    for touch in (touch for touch in touches if touch["path"] in by_session):
+    for touch in (touch for touch in touches if touch["path"] in written):
         # An edit that has since been undone, or committed, is no part of this commit.
         touch["changed"] &= touch["call_id"] in written[touch["path"]]
+    owner = {path: session for path, session in owner.items() if path not in written}
     owner |= {path: counts.most_common(1)[0][0] for path, counts in by_session.items()}
     edits: dict[str, list[Values]] = defaultdict(list)
     touched: dict[str, set[str]] = defaultdict(set)
@@ -118,16 +120,17 @@ def plan_commits(
 
 
 def _uncommitted_lines(graph: Graph, root: Path, paths: list[str]) -> dict[str, Counter[str]]:
-    """How many such lines each call wrote, for the files in which any call wrote one."""
+    """How many such lines each call wrote, for the files whose new lines can tell."""
     files = {}
     for path in paths if graph.has(Edit) and not graph.is_past else ():
         with suppress(UsageError):  # it is deleted, or is not text
             files[path] = blame(root, path)
-    counts = {
-        path: Counter(line["callId"] for line in lines if line["callId"] and not line["commit"])
-        for path, lines in line_origins(graph, files).items()
-    }
-    return {path: calls for path, calls in counts.items() if calls}
+    counts = {}
+    for path, lines in line_origins(graph, files).items():
+        new = [line for line in lines if not line["commit"]]
+        if any(line["callId"] or len(squeezed(line["text"])) >= TELLING for line in new):
+            counts[path] = Counter(line["callId"] for line in new if line["callId"])
+    return counts
 
 
 def _driving_prompts(edits: list[Values]) -> list[Values]:

@@ -50,7 +50,7 @@ def _told(prompt: Values, before: list[Values]) -> Values:
         "plan": next((p["plan"] for p in reversed([*work, prompt]) if p["plan"]), None),
         "answered": prompt["answered"] if leans else None,
     }
-    labels = ("The work began with", "The plan", "The agent had said")
+    labels = ("The request before it", "The plan", "The agent had said")
     said = (f"{label}: {text}" for label, text in zip(labels, parts.values(), strict=True) if text)
     shown = {key: value for key, value in prompt.items() if key not in ("kind", "parent")}
     return shown | parts | {"context": "\n\n".join(said) or None}

@@ -17,6 +17,10 @@ from forge_assets.store.reader import Graph
 
 Key = Callable[[Charge], str | None]
 PERIODS = {"day": timedelta(days=1), "week": timedelta(weeks=1)}
+_CAVEATS = {
+    "pr": "Work on the default branch is a guess: it goes to the next pull request of its session.",
+    "week": "The first and last weeks count only their days in the window.",
+}
 _COLUMNS = (
     *("key", "title", "costUsd", "previousUsd", "changeUsd", "sessions", "runs", "commits"),
     *("unpricedResponses", "unpricedSlices", "usdByAgent"),
@@ -56,7 +60,7 @@ def report_spend(graph: Graph, by: str, window: Window) -> Spend:
         unpriced=_unpriced(charges),
         columns=[*_COLUMNS],
         rows=rows,
-        note=None if rows else _why_none(has_records=first is not None),
+        note=_CAVEATS.get(by) if rows else _why_none(has_records=first is not None),
     )
 
 

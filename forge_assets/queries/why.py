@@ -100,6 +100,8 @@ def why(
     told = told_prompts(graph, (row["id"] for row in shown["prompts"]))
     shown["prompts"] = [_UNTOLD | row | told.get(row["id"], {}) for row in shown["prompts"]]
     note = _note(graph, lines) if lines else None
+    if commit_id and not parts["prompts"]:
+        note = f"No prompt is linked to it. If it is a merge, see `forge-assets review {path[:7]}`."
     if not (lines or any(parts.values())):
         note = "Nothing is known about it. It may never have been committed."
     code = [line["text"] for line in lines]
@@ -114,7 +116,7 @@ def _subject(graph: Graph, root: Path, path: str) -> str:
         return File.id_of(path)
     if sha := find_commit(root, posixpath.basename(path).removeprefix("Commit:")):
         if not graph.rows("SELECT 1 FROM commits WHERE sha = $sha", sha=sha):
-            raise UsageError(f"{sha[:7]} is on neither this branch nor the default one, by then.")
+            raise UsageError(f"{sha[:7]} is not in the history of this branch or the default one.")
         return Commit.id_of(sha)
     return resolve(graph, path, "File")
 

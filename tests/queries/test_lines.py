@@ -167,6 +167,8 @@ def test_a_commit_plan_follows_the_lines_that_are_still_there(logs):
     logs.write("a.py", OLD + TOTAL + TAX)
     [group] = opted_in(logs).commit_plan(uncommitted=True).groups
     assert (group["primary_session"], group["prompts"][0]["text"]) == ("writer", "ask writer")
+    logs.write("a.py", OLD + "only_a_person_wrote_this = 1\n")
+    assert logs.project.commit_plan(uncommitted=True).groups == []
 
 
 def test_agent_trace_counts_lines_as_their_commit_left_them(logs):
@@ -195,10 +197,15 @@ def test_agent_trace_counts_lines_as_their_commit_left_them(logs):
         ("gone.py", "no file"),
         ("../../etc/passwd", "no file"),
         ("picture", "not text"),
+        ("link.py", "is a link"),
+        ("inner/b.py", "of its own"),
     ],
 )
 def test_what_cannot_be_blamed_says_why(logs, place, cause):
     logs.write("picture", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    logs.write("inner/.git", "gitdir: elsewhere")
+    logs.write("inner/b.py", OLD)
+    (logs.root / "link.py").symlink_to("a.py")
     with pytest.raises(UsageError, match=cause):
         logs.project.blame(place)
 
@@ -223,6 +230,35 @@ def test_a_review_tells_what_the_diff_cannot(logs):
     pasted = logs.cli("review", "main..work", "--format", "markdown")
     assert ("<b>" in pasted.stdout, "holds prompts" in pasted.stderr) == (False, True)
     assert "no commits" in logs.project.review("work..main").note
+
+
+@pytest.mark.parametrize(
+    ("again", "branch", "is_failing"),
+    [
+        ("pytest", "work", False),
+        ("pytest tests/test_a.py", "work", False),
+        ("pytest tests/test_other.py", "work", True),
+        ("pytest", "elsewhere", True),
+    ],
+)
+def test_a_failure_stands_until_the_same_tests_pass_on_that_branch(logs, again, branch, is_failing):
+    def reply(on):
+        message = {
+            "id": f"m{log.lines}",
+            "model": "m",
+            "usage": {"output_tokens": 1},
+            "content": [],
+        }
+        log.line("assistant", message=message, gitBranch=on)
+
+    log = wrote(logs, "one", 9, TOTAL).run(
+        "pytest | tail", "FAILED tests/test_a.py::t\n1 failed in 1s"
+    )
+    reply("work")
+    logs.commit("total", ago(8), {"a.py": OLD + TOTAL})
+    log.prompt("next").run(again, "1 passed in 1s")
+    reply(branch)
+    assert bool(opted_in(logs).review("HEAD").failing) == is_failing
 
 
 def test_survival_counts_a_line_that_moved_as_alive(logs):

@@ -31,7 +31,7 @@ def test_a_line_is_traced_through_blame_to_its_own_prompt(logs):
         ["Add b", "add b"],
         ["Add c", "add c"],
     ]
-    assert project.why("a.py:12").note == "That line is not committed yet."
+    assert project.why("a.py:12").note.startswith("That line is not committed yet.")
     assert len(project.why("old.py").commits) == 4
     for wrong in ("a.py:99", "b.py"):
         with pytest.raises(UsageError):

@@ -43,15 +43,15 @@ def test_suppress_undo_and_follow_a_finding_to_a_prompt(own_demo):
             "console", lambda message: errors.extend([message.text] * (message.type == "error"))
         )
         page.goto(site)
-        expect(page.locator("main")).to_contain_text("npm run typecheck")
+        expect(page.locator("main")).to_contain_text("demo-small fails")
         page.get_by_role("link", name="Patterns", exact=True).click()
-        page.locator("article", has_text="npm run typecheck").get_by_role("button").press("Enter")
+        page.locator("article", has_text="demo-small fails").get_by_role("button").press("Enter")
         expect(page.get_by_role("button", name="Undo")).to_be_visible()
         page.goto(site)
-        expect(page.locator("main")).not_to_contain_text("npm run typecheck")
+        expect(page.locator("main")).not_to_contain_text("demo-small fails")
         page.goto(f"{site}/patterns")
         page.get_by_role("button", name="Undo").click()
-        expect(page.locator("article", has_text="npm run typecheck")).to_be_visible()
+        expect(page.locator("article", has_text="demo-small fails")).to_be_visible()
 
         page.locator("article", has_text="into the same failure").get_by_role(
             "link", name=HOT_FILE
