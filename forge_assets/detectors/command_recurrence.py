@@ -10,7 +10,7 @@ from forge_assets.detectors import causes
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.causes import Cause
 from forge_assets.detectors.course import Clues
-from forge_assets.detectors.evidence import listed, subject
+from forge_assets.detectors.evidence import listed, public_name, subject
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
 from forge_assets.model.times import Window
@@ -101,12 +101,13 @@ def _finding(graph: Graph, cause: Cause) -> Finding:
     calls = graph.rows(_CALLS, ids=[*cause.calls])
     words = {"subject": cause.subject, "program": program or "the command"}
     command, also = one_line(_LEADING_CD.sub("", calls[-1]["input"]), 100), _also_said(cause, calls)
+    public = public_name(program)
     is_tool = cause.kind == "blocked" and not calls[-1]["is_shell"]
     finding = reach.finding(
         NAME,
         subject(cause.subject, cause.kind),
         f"{_headline(cause)} {reach.in_sessions}",
-        f"{advice.public} {reach.in_sessions}",
+        f"{advice.public} {reach.in_sessions}{f', using {public}' if public else ''}",
         detail=_detail(cause, command, also),
         evidence={
             "command": command,

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 from forge_assets.model.text import one_line
 from forge_assets.store.files import digest_of
@@ -11,6 +12,12 @@ _SOUNDS_WRONG = re.compile(
     r"error|fail|exception|cannot|not found|not recogni|denied|expected", re.I
 )
 _SAYS_NOTHING = re.compile(r"command failed|npm (?:err|error)\b|exit code|traceback|\W*$|>", re.I)
+_EVERYDAY = re.compile(
+    r"git|gh|go|cargo|npm|npx|pnpm|yarn|bun|node|uv|pip|python3?|make|mise|docker|kubectl|mvn|gradle"
+    r"|dotnet|bundle|pytest|ruff|mypy|tsc|eslint|vitest|jest|golangci-lint|rm|curl"
+    r"|add|api|build|checkout|commit|compose|create|diff|install|lint|merge|pr|push|reset|run|test"
+    r"|Read|Write|Edit|Grep|Glob|Skill|Agent|Task|WebFetch|SendMessage"
+)
 _VARYING = re.compile(r"\S*[/\\]\S*|\b\d+\b")
 
 
@@ -44,3 +51,9 @@ def common_error(outputs: Iterable[tuple[str, str | None]]) -> str | None:
 def listed(names: list[str], limit: int = 3) -> str:
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def public_name(program: str | None) -> str | None:
+    """As much of a command as is made of everyday tools' own words, and so reveals nothing."""
+    words = (program or "").split()
+    return " ".join(takewhile(_EVERYDAY.fullmatch, words)) or None

@@ -38,11 +38,12 @@ def _finding(graph: Graph, window: Window, cause: Cause) -> Finding:
     )
     message = one_line(max(messages, key=messages.__getitem__, default=""), 140)
     share = f"{len(reach.session_ids)} of the {plural(len(checked), 'session')} that ran it"
+    title = f"The {rule} rule caught agents {reach.in_sessions}"
     finding = reach.finding(
         NAME,
         subject(rule),
-        f"The {rule} rule caught agents {reach.in_sessions}",
-        f"One lint or type rule caught agents {reach.in_sessions}",
+        title,
+        title,  # a rule's name is the linter's word, not the team's
         detail=f"{plural(len(cause.calls), 'run')}, in {share}."
         + (f' Most often: "{message}".' if message else ""),
         evidence={"rule": rule, "commonError": message, "failures": len(cause.calls)},

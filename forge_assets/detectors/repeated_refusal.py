@@ -8,7 +8,7 @@ from forge_assets.agents.tables import Command, FileOp, Prompt, Refusal, ToolCal
 from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, Hit, Reach
-from forge_assets.detectors.evidence import subject
+from forge_assets.detectors.evidence import public_name, subject
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
 from forge_assets.model.times import Window
@@ -76,11 +76,12 @@ def _finding(reach: Reach, refused: list[Values], tried: int) -> Finding:
         f"{plural(len(refused), 'time')}, in {len(reach.session_ids)} of {plural(tried, 'session')}"
     )
     shown = f'"{what}"' if is_shell else f"agents' {what}" if what == EDITS else what
+    public = shown if what in (EDITS, public_name(what)) else "one kind of call"
     return reach.finding(
         NAME,
         subject(what),
         f"People refused {shown} {how_often}",
-        f"People refused {'one kind of command' if is_shell else shown} {how_often}",
+        f"People refused {public} {how_often}",
         detail="They said: " + "; ".join(f'"{one_line(reason, 120)}"' for reason in quoted)
         if quoted
         else "They gave no reason.",

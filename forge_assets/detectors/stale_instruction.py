@@ -50,7 +50,9 @@ def _failing(graph: Graph, cause: Cause, line: Values) -> Finding:
         suggested_action=f"Correct {place}, or remove it.",
         nodes=[line["id"]],
     )
-    return reach.completed(finding, cause.chances(graph), Clues([line["subject"]]))
+    # A path that is still named, and still not there, will mislead the next agent too.
+    chances = [] if line["kind"] == "path" else cause.chances(graph)
+    return reach.completed(finding, chances, Clues([line["subject"]]))
 
 
 def _gone(source: str, rows: list[Values]) -> Finding:

@@ -65,6 +65,14 @@ def test_one_cause_is_one_finding_in_its_own_words(logs, command, outputs, title
     assert said.endswith("in 3 sessions")
 
 
+@pytest.mark.parametrize(("command", "using"), [("gh api", ", using gh api"), ("acme-tool", "")])
+def test_a_public_title_names_only_everyday_tools(logs, command, using):
+    for log in sessions(logs, 3):
+        log.fail(command, "error: Project Falcon is closed")
+    [finding] = found(logs, "command-failure-recurrence")
+    assert finding.public_title == f"One error kept stopping agents in 3 sessions{using}"
+
+
 def test_a_denial_is_one_finding_across_commands(logs):
     errors = {
         "git push": "fatal: cannot lock ref: Operation not permitted",
