@@ -1,6 +1,7 @@
 """Kills, full and read-only disks, damaged stores, and many writers at once."""
 
 import ctypes
+import json
 import os
 import shutil
 import subprocess
@@ -11,11 +12,19 @@ from random import Random
 import pytest
 
 from forge_assets import ForgeAssetsError, Project
-from tests.logs import ago, column, failed, passed, whole_graph
+from tests.logs import ago, column, failed, passed, tuples, whole_graph
 from tools.generate import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
-KILLS = int(os.environ.get("KILLS", "10"))
+# `KILLS=1000` runs the long form. They come in batches of ten: eight in work, two in a migration.
+BATCHES = range(int(os.environ.get("KILLS", "10")) // 10)
+IN_WORK, IN_MIGRATION = 8, 2
+REFRESH = """
+import sys, forge_assets
+project = forge_assets.Project(sys.argv[1])
+print("ready", flush=True)
+project.refresh()
+"""
 
 
 def busy(logs, name, rounds=""):
@@ -30,12 +39,12 @@ def acknowledged_survive(logs, acknowledged):
     return all(item in stored or f'"{item}"' in suppressions.read_text() for item in acknowledged)
 
 
-def test_a_kill_at_any_moment_loses_nothing(logs):
-    """`KILLS=200` runs the long form."""
-    rng, acknowledged = Random(1), []
+@pytest.mark.parametrize("seed", BATCHES)
+def test_a_kill_at_any_moment_loses_nothing(logs, seed):
+    rng, acknowledged = Random(seed), []
     logs.commit("start")
     logs.project.refresh()
-    for number in range(KILLS):
+    for number in range(IN_WORK):
         run = logs.run(f"P{number}", ago(hours=300 - number), passed("1"), failed("2"))
         with busy(logs, f"k{number}") as process:
             assert process.stdout.readline() == "ready\n"
@@ -45,8 +54,35 @@ def test_a_kill_at_any_moment_loses_nothing(logs):
         assert Project(logs.root, refresh=False).stats().nodes.get("Run", 0) in (number, number + 1)
         assert acknowledged_survive(logs, acknowledged)
         shutil.rmtree(run)
-    assert column(logs.project, "SELECT count(failed_command) FROM attempts") == [KILLS]
+    assert column(logs.project, "SELECT count(failed_command) FROM attempts") == [IN_WORK]
     assert logs.warnings == []
+
+
+def migrating(root):
+    """A refresh of a store in format 1, and the folder of its archive."""
+    archive = root / ".forge/assets-data/archive"
+    shutil.copytree(ROOT / "tests/fixtures/store-1/data", archive.parent)
+    shutil.copytree(ROOT / "tests/fixtures/store-1/knowledge", root / "docs/knowledge")
+    process = subprocess.Popen([sys.executable, "-c", REFRESH, root], stdout=subprocess.PIPE)
+    assert process.stdout.readline() == b"ready\n"
+    return process, archive
+
+
+@pytest.mark.parametrize("seed", BATCHES)
+def test_a_kill_during_the_migration_from_format_1_loses_nothing(tmp_path, seed):
+    rng = Random(seed)
+    expected = json.loads((ROOT / "tests/fixtures/store-1/expected.json").read_text())
+    before = len([*(ROOT / "tests/fixtures/store-1/data/archive").iterdir()])
+    for number in range(IN_MIGRATION):
+        process, archive = migrating(tmp_path / str(number))
+        with process:
+            while len([*archive.iterdir()]) == before and process.poll() is None:
+                time.sleep(0.001)  # until it starts to write
+            time.sleep(rng.uniform(0, 0.03))
+            process.kill()
+        assert process.returncode == -9
+        project = Project(tmp_path / str(number))
+        assert {sql: [*map(list, tuples(project, sql))] for sql in expected} == expected
 
 
 def test_eight_processes_at_once_while_logs_are_appended_and_pruned(logs):

@@ -5,23 +5,21 @@ A hash, a message and an author date each outlast some kinds of rewriting, so al
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from operator import attrgetter
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from forge_assets.agents.commands.symptoms import programs_of
+from forge_assets.agents.steps.timeline import Authors, Evidence, Timeline
 from forge_assets.agents.steps.tool_calls import LinkedCall
-from forge_assets.agents.tables import CommitLines, Edit, Session, ToolCall
+from forge_assets.agents.tables import Edit, Session, ToolCall
 from forge_assets.agents.transcript import INPUT_LIMIT
-from forge_assets.code.git_log import GitCommit
-from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.table import Row, key_of
-from forge_assets.model.text import letters
 
 SLACK = timedelta(seconds=2)
 LONGEST_CALL = timedelta(minutes=10)
@@ -34,34 +32,9 @@ EDITS = timedelta(hours=12)
 IDLE = timedelta(days=1)
 """How long a session may be silent on either side of a commit, and still count as open."""
 LATELY = timedelta(hours=2)
-MIN_SUBJECT = 12
-_STARTS, _ENDS = re.compile(r"""["'\n] *"""), re.compile(r""" *(?:["'\n]|$)""")
 
 T = TypeVar("T")
-Rule = Literal[
-    "commit-output", "commit-message", "commit-time", "same-lines", "edited-files", "open-session"
-]
 _authored, _called, _occurred = map(attrgetter, ("authored_at", "at", "occurred_at"))
-
-
-class Evidence(Row):
-    """One reason to think that a session made a commit."""
-
-    table = "commit_evidence"
-    sha: str
-    authored_at: datetime
-    files: int
-    rule: Rule
-    rank: float
-    """Lower is better under the same rule. For an edit, the place of its file in the commit."""
-    at: datetime
-    call_id: str
-    session_id: str
-    prompt_id: str | None
-    lines: list[int]
-    """The hashes that an edit and the commit both added."""
-    all_lines: int
-    """How many the commit added."""
 
 
 class Claimed(Row):
@@ -69,76 +42,6 @@ class Claimed(Row):
 
     table = "claimed_commits"
     sha: str
-
-
-class Timeline:
-    """The commits that are not merges, by time, by file and by subject."""
-
-    def __init__(self, history: History, lines: list[CommitLines]) -> None:
-        self.history = history
-        self.lines_in: dict[str, list[CommitLines]] = {}
-        self.line_counts = Counter[str]()
-        for change in sorted(lines, key=_occurred):
-            self.lines_in.setdefault(change.file_id, []).append(change)
-            self.line_counts[key_of(change.commit_id)] += len(change.added)
-        self.addresses = {letters(c.author): c.address_hash for c in history.commits}
-        self.commits = sorted((c for c in history.commits if len(c.parents) < 2), key=_authored)
-        self.by_path: dict[str, list[tuple[GitCommit, int]]] = {}
-        self.by_subject: dict[str, list[GitCommit]] = {}
-        self._lengths: dict[str, set[int]] = {}
-        for commit in self.commits:
-            for place, path in enumerate(dict.fromkeys(history.changed[commit.sha].values())):
-                self.by_path.setdefault(path, []).append((commit, place))
-            if len(commit.subject) >= MIN_SUBJECT:
-                self.by_subject.setdefault(commit.subject, []).append(commit)
-                self._lengths.setdefault(commit.subject[:MIN_SUBJECT], set()).add(
-                    len(commit.subject)
-                )
-
-    def subjects_in(self, text: str) -> set[str]:
-        """The subjects that are a whole line or a whole quoted string of a command."""
-        ends = {found.start() for found in _ENDS.finditer(text)}
-        starts = (found.end() for found in _STARTS.finditer(text))
-        return {
-            text[start : start + length]
-            for start in starts
-            for length in self._lengths.get(text[start : start + MIN_SUBJECT], ())
-            if start + length in ends
-        } & self.by_subject.keys()
-
-    def reason(self, commit: GitCommit, rule: Rule, call: LinkedCall, rank: float = 0) -> Evidence:
-        return Evidence(
-            sha=commit.sha,
-            authored_at=commit.authored_at,
-            files=len(commit.changes),
-            rule=rule,
-            rank=rank,
-            at=call.at,
-            call_id=call.id,
-            session_id=call.session_id,
-            prompt_id=call.prompt_id,
-            lines=[],
-            all_lines=self.line_counts[commit.sha],
-        )
-
-
-class Authors:
-    """Tells whether a commit is by a session's person, as far as that is known."""
-
-    def __init__(self, timeline: Timeline, sessions: list[Session], sure: list[Evidence]) -> None:
-        self._commits = timeline.history.by_sha
-        self._known: dict[str, set[str]] = defaultdict(set)
-        for session in sessions:
-            if address := timeline.addresses.get(letters(session.person or "")):
-                self._known[session.id].add(address)
-                self._known[session.id].add(letters(session.person or ""))
-        for made in sure:
-            commit = self._commits[made.sha]
-            self._known[made.session_id] |= {commit.address_hash, letters(commit.author)}
-
-    def is_own(self, reason: Evidence) -> bool | None:
-        commit, known = self._commits[reason.sha], self._known.get(reason.session_id)
-        return bool({commit.address_hash, letters(commit.author)} & known) if known else None
 
 
 @step(writes=(Evidence, Claimed), per_shard=True)
@@ -178,6 +81,11 @@ def _command(call: LinkedCall) -> str:
     return (call.commit_command or "").replace("\\", "")
 
 
+def _ends_a_phrase(subject: str, command: str) -> bool:
+    """The start of a longer subject is another commit's."""
+    return bool(re.search(rf"""{re.escape(subject)} *(?:["'\n;&|]|$| -)""", command))
+
+
 def _by_output_and_time(calls: list[LinkedCall], timeline: Timeline) -> Iterator[Evidence]:
     for call in calls:
         for seen in call.commits:
@@ -188,7 +96,7 @@ def _by_output_and_time(calls: list[LinkedCall], timeline: Timeline) -> Iterator
             [] if call.is_error else _between(timeline.commits, call.at - SLACK, end, _authored)
         ):
             yield timeline.reason(commit, "commit-time", call)
-            if commit.subject in _command(call) or any(
+            if _ends_a_phrase(commit.subject, _command(call)) or any(
                 s.subject == commit.subject for s in call.commits
             ):
                 # A call that was running comes before any that only has the same message.

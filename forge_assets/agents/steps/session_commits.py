@@ -9,7 +9,8 @@ from operator import attrgetter
 
 from msgspec.structs import astuple, replace
 
-from forge_assets.agents.steps.commit_evidence import Claimed, Evidence, Rule
+from forge_assets.agents.steps.commit_evidence import Claimed
+from forge_assets.agents.steps.timeline import Evidence, Rule
 from forge_assets.code.tables import Commit
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, link
