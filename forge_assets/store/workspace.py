@@ -10,15 +10,15 @@ from pathlib import Path
 
 from forge_assets.model.errors import StoreError, UsageError
 from forge_assets.model.paths import resolved
-from forge_assets.model.settings import FILE_NAME, Settings, load_settings
+from forge_assets.model.settings import Settings, load_settings
 from forge_assets.store.files import (
-    digest_of,
     keep_private,
     read_cached,
     reporting_disk_errors,
     write_atomically,
 )
 from forge_assets.store.git import GitError, git
+from forge_assets.store.homes import Home, find_project
 
 PATIENT_SECONDS = 600.0
 _PRIVATE_OUTPUTS = ("assets", "stories")
@@ -32,6 +32,7 @@ class Workspace:
     settings: Settings
     git_problem: str | None
     """Why there is no git history, if there is none."""
+    home: Home
 
     @classmethod
     def find(cls, folder: Path | str | None = None, *, listed: bool = False) -> "Workspace":
@@ -44,22 +45,19 @@ class Workspace:
         try:
             found = git(root, "rev-parse", "--show-toplevel", "--git-common-dir").splitlines()
         except GitError as error:
-            default_data, problem = root / _DATA_WITHOUT_GIT, str(error)
+            home, problem = Home(root / _DATA_WITHOUT_GIT), str(error)
             if not chosen and _data_is_in_git(root, problem):
                 raise StoreError(
                     f"The archive of {root} is kept in its repository, but git failed: {problem}. "
                     "Nothing was changed. Make `git status` work there."
                 ) from None
         else:
-            top = Path(found[0]).resolve()
-            default_data = (root / found[1]).resolve() / "forge-assets"
-            if root != top and _is_project(root):  # one of several projects in a repository
-                default_data /= f"projects/{digest_of(root.relative_to(top).as_posix())}"
-            else:
-                root = top
-            if not default_data.exists() and (root / _DATA_WITHOUT_GIT).is_dir():
-                _adopt(root / _DATA_WITHOUT_GIT, default_data)
-        return cls(root, resolved(chosen or default_data), load_settings(root), problem)
+            top, common = Path(found[0]).resolve(), (root / found[1]).resolve()
+            root, home = find_project(root, top, common / "forge-assets")
+            if not home.path.exists() and (root / _DATA_WITHOUT_GIT).is_dir():
+                _adopt(root / _DATA_WITHOUT_GIT, home.path)
+        data = home.data(resolved(chosen) if chosen else None)
+        return cls(root, data, load_settings(root), problem, home)
 
     @property
     def archive(self) -> Path:
@@ -132,8 +130,8 @@ class Workspace:
 
         with ExitStack() as held:
             with reporting_disk_errors(self.data):
-                if self.data == self.root / _DATA_WITHOUT_GIT:
-                    self.output_folder(self.data.name)
+                if self.home.path == self.root / _DATA_WITHOUT_GIT:
+                    self.output_folder(self.home.path.name)
                 try:
                     lock = filelock.ReadWriteLock(
                         self.data / "lock", wait_seconds, is_singleton=False
@@ -147,14 +145,11 @@ class Workspace:
                 for folder in (self.archive, self.state):
                     folder.mkdir(0o700, exist_ok=True)
                     keep_private(folder)
+                self.home.remember(self.data)
             for leftover in () if shared else self.cache.glob("scratch*"):  # of a killed writer
                 shutil.rmtree(leftover, ignore_errors=True)
             with reporting_disk_errors(self.cache):
                 yield
-
-
-def _is_project(folder: Path) -> bool:
-    return (folder / ".forge").is_dir() or (folder / FILE_NAME).is_file()
 
 
 def _data_is_in_git(root: Path, problem: str) -> bool:
@@ -166,7 +161,8 @@ def _data_is_in_git(root: Path, problem: str) -> bool:
 
 def _adopt(old: Path, new: Path) -> None:
     """After `git init`, carry the archive along, so that its history is not left behind."""
-    if os.environ.get("FORGE_ASSETS_DATA") or git(old, "ls-files"):  # never trust a committed one
+    is_chosen = resolved(os.environ.get("FORGE_ASSETS_DATA") or new) == resolved(old)
+    if is_chosen or git(old, "ls-files"):  # never trust a committed one
         return
     with suppress(OSError):
         new.parent.mkdir(parents=True, exist_ok=True)
