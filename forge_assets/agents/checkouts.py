@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
-from forge_assets.model.paths import posix
+from forge_assets.model.paths import folded, posix
 from forge_assets.store.personal import Personal
 
 
@@ -18,20 +18,20 @@ class Checkouts:
     """Case is ignored, as Windows and macOS ignore it."""
 
     def __init__(self, roots: Iterable[str], globs: Iterable[str] = ()) -> None:
-        self._roots = {root.lower() for root in roots}
-        self._globs = [posix(glob).lower().rstrip("/").removesuffix("/**") for glob in globs]
+        self._roots = {folded(root) for root in roots}
+        self._globs = [folded(posix(glob)).rstrip("/").removesuffix("/**") for glob in globs]
 
     def root_of(self, folder: str) -> str | None:
         """The checkout that a folder is in."""
         places = ancestors(posix(folder).rstrip("/"))
-        known = (place for place in reversed(places) if place.lower() in self._roots)
+        known = (place for place in reversed(places) if folded(place) in self._roots)
         takes_all = any(not glob.strip("*/") for glob in self._globs)
         return next(chain(known, self.matches(places), places[-1:] if takes_all else ()), None)
 
     def matches(self, places: list[str]) -> Iterator[str]:
         """For each glob, the outermost of some ancestors that it matches."""
         for glob in (glob for glob in self._globs if glob.strip("*/")):
-            yield from islice((place for place in places if fnmatchcase(place.lower(), glob)), 1)
+            yield from islice((place for place in places if fnmatchcase(folded(place), glob)), 1)
 
 
 class Known(NamedTuple):

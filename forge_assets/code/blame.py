@@ -1,14 +1,18 @@
 """A file's lines, each with the commit that git blames for it."""
 
+import os
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from forge_assets.code.diffs import unquoted
 from forge_assets.code.git_log import git_time
+from forge_assets.code.ranges import find_commit
 from forge_assets.model.errors import UsageError
 from forge_assets.model.masking import mask_name, preview
-from forge_assets.model.paths import resolved
+from forge_assets.model.paths import composed, resolved
 from forge_assets.model.text import decode
 from forge_assets.store.git import GitError, git, git_bytes
 
@@ -22,7 +26,7 @@ class Blamed(NamedTuple):
     authored_at: datetime
     committed_at: datetime
     path: str
-    """The file's name in that commit."""
+    """The file's name in that commit, from the project's root."""
 
 
 class Line(NamedTuple):
@@ -44,19 +48,32 @@ def blame(
     root: Path, path: str, revision: str | None = None, base: str | None = None
 ) -> list[Line]:
     """As it is on disk, or at a revision. With a `base`, git looks no further back than that."""
+    path = _as_git_spells(root, path, revision)
     texts = _text(root, path, revision).split("\n")
     texts = [text.removesuffix("\r") for text in (texts if texts[-1] else texts[:-1])]
     limits = [f"{base}..{revision}" if base else revision] if revision else []
-    options = ("--incremental", "-w", "--no-textconv", "--ignore-revs-file=")
+    options = ("--incremental", "-w", "--no-textconv", "--no-ignore-revs-file")
     try:
-        commits = _commits(git(root, "blame", *options, *limits, "--", path))
+        report = git(root, "blame", *options, *limits, "--", path)
+        commits = _commits(report, git(root, "rev-parse", "--show-prefix").removesuffix("\n"))
     except GitError as error:
         if _is_committed(root, path, revision):
-            raise UsageError(f"Git cannot blame {path}: {error}.") from None
+            raise UsageError(f"Git cannot blame {path}: {error.explained}") from None
         commits = {}
     return [
         Line(text, *commits.get(number, (None, number))) for number, text in enumerate(texts, 1)
     ]
+
+
+def _as_git_spells(root: Path, path: str, revision: str | None) -> str:
+    """Its accents may be composed in one place and decomposed in another."""
+    if path.isascii():
+        return path
+    names = [name for name in (path, normalize("NFD", path)) if os.path.lexists(root / name)]
+    listing = ("ls-tree", "-rz", "--name-only", revision) if revision else ("ls-files", "-z")
+    with suppress(GitError):
+        names = [*git(root, *listing).split("\0"), *names]
+    return next((name for name in names if composed(name) == composed(path)), path)
 
 
 def _text(root: Path, path: str, revision: str | None) -> str:
@@ -68,7 +85,9 @@ def _text(root: Path, path: str, revision: str | None) -> str:
         else:
             with (root / path).open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
-    except (GitError, OSError):
+    except (GitError, OSError) as error:
+        if isinstance(error, GitError) and error.is_unfetched:
+            raise
         raise UsageError(
             f"Cannot read {path}{f' at {revision[:7]}' if revision else ''}."
         ) from None
@@ -94,11 +113,11 @@ def _require_own(root: Path, path: str) -> None:
 def _is_committed(root: Path, path: str, revision: str | None) -> bool:
     try:
         return bool(git(root, "ls-tree", revision or "HEAD", "--", path))
-    except GitError:
-        return False
+    except GitError:  # with a commit to look in, that is a failure and not a new file
+        return find_commit(root, revision or "HEAD") is not None
 
 
-def _commits(report: str) -> dict[int, tuple[Blamed, int]]:
+def _commits(report: str, prefix: str) -> dict[int, tuple[Blamed, int]]:
     """Each stretch is a line of numbers, then any facts not yet told, and last its file's name."""
     facts: dict[str, dict[str, str]] = {}
     by_line: dict[int, tuple[Blamed, int]] = {}
@@ -117,7 +136,7 @@ def _commits(report: str) -> dict[int, tuple[Blamed, int]]:
                 preview(known["summary"], 500),
                 git_time(known["author-time"]),
                 git_time(known["committer-time"]),
-                mask_name(unquoted(known["filename"].encode())),
+                composed(mask_name(unquoted(known["filename"].encode()).removeprefix(prefix))),
             )
             by_line |= {int(start) + n: (commit, int(then) + n) for n in range(int(count))}
     return by_line

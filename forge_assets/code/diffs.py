@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_assets.store.git import git_bytes
+from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.paths import composed
+from forge_assets.store.git import GitError, git_bytes
 
 PATCH = (
     *("-p", "-U0", "--inter-hunk-context=0", "-M", "-l1000", "--relative", "--no-color"),
@@ -38,7 +40,11 @@ def commit_diffs(root: Path, shas: list[str]) -> Iterator[tuple[str, list[FileDi
 
 
 def range_diffs(root: Path, base: str, tip: str) -> list[FileDiff]:
-    return list(_files(b"\n" + git_bytes(root, *_SMALL_FILES, "diff", *PATCH, base, tip, "--")))
+    try:
+        patch = git_bytes(root, *_SMALL_FILES, "diff", *PATCH, base, tip, "--")
+    except GitError as error:
+        raise ForgeAssetsError(f"Git cannot compare the range: {error.explained}") from None
+    return [FileDiff(composed(path), hunks) for path, hunks in _files(b"\n" + patch)]
 
 
 def unquoted(name: bytes) -> str:

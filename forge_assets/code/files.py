@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 from forge_assets.code.tables import File
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, EdgeType, link
-from forge_assets.model.paths import glob_pattern, is_absolute, posix
+from forge_assets.model.paths import composed, folded, glob_pattern, is_absolute, posix
 from forge_assets.model.table import Row
 from forge_assets.model.times import earliest
 
@@ -62,11 +62,11 @@ class FileNames:
         self.renamed = {file.path: file.latest for file in paths if not file.added_at}
         self._by_lower_case = {f.path.lower(): f.latest for f in reversed(paths)}
         self._sorted = sorted(self.files)
-        self._root = root.as_posix().rstrip("/") + "/"
+        self._root = composed(root.as_posix()).rstrip("/") + "/"
 
     def settle(self, logged: str) -> str | None:
         """A logged path from the root, under its latest name. None if it is not in the project."""
-        path = posix(logged.removeprefix("file://"))
+        path = composed(posix(logged.removeprefix("file://")))
         if path.startswith(self._root):
             path = path.removeprefix(self._root)
         elif is_absolute(path):  # logged on another machine, so find where the root was
@@ -79,13 +79,13 @@ class FileNames:
 
     def known(self, path: str) -> str | None:
         """The latest name of a path that git knows, in whatever case it is spelt."""
-        if path in self.files:
+        if (path := composed(path)) in self.files:
             return path
         return self.renamed.get(path) or self._by_lower_case.get(path.lower())
 
     def has_folder(self, folder: str) -> bool:
         """Whether git has had a file under a folder."""
-        return folder.lower() in self._folders
+        return folded(folder) in self._folders
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -94,6 +94,7 @@ class FileNames:
 
     def matching(self, entry: str) -> list[str]:
         """The files under a folder, or that match a glob."""
+        entry = composed(entry)
         prefix = entry.split("*")[0] if "*" in entry else entry.rstrip("/") + "/"
         start, end = (bisect_left(self._sorted, bound) for bound in (prefix, prefix + "\U0010ffff"))
         under = self._sorted[start:end]

@@ -1,21 +1,25 @@
 """Mirrors git history: the commits reachable from HEAD or the default branch."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
-from forge_assets.engine.source import BadRecordError, Source, SourceFile
+from forge_assets.code.lookups import LISTED, Lookups
+from forge_assets.engine.source import BadRecordError, ReadFile, Source, SourceFile, fingerprint
 from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
-from forge_assets.store.git import GitError, git
+from forge_assets.store.git import UNFETCHED, GitError, git
 from forge_assets.store.workspace import Workspace
 
 DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
-_LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-M", "-l1000")
+_LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-l1000")
 # An empty field opens each commit. With -z no path is empty, and no message can hold a zero byte.
 _FORMAT = "--format=%x00%H %at %ct %P%x00%aN%x00%aE%x00%B"
 _LATEST_SECOND = 7_000_000_000
@@ -78,42 +82,105 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
 
 
 def _state(root: Path) -> str:
-    """HEAD, the remote and local default branches, then what else changes history."""
-    names = "".join(f"{name}^{{commit}}\n" for name in ("HEAD", *DEFAULT_BRANCHES))
-    lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=names).splitlines()
-    head, remote, *local = (None if " " in line else line for line in lines)
+    """Three lines: the tips, what else changes history, and what a partial clone has fetched."""
+    listed = git(root, "config", "-z", "--list").split("\0")
+    settings = {key: value for key, _, value in (entry.partition("\n") for entry in listed)}
+    names = [f"{name}^{{commit}}" for name in ("HEAD", *DEFAULT_BRANCHES)]
+    asked = "\n".join([settings.get("mailmap.blob", ""), *names])
+    lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=asked).splitlines()
+    mailmap, head, remote, *local = (None if " " in line else line for line in lines)
+    with suppress(GitError):  # before the first commit. Otherwise HEAD's commit is unreadable.
+        head = head or git(root, "rev-parse", "--verify", "HEAD").strip()
     tips = [tip or "-" for tip in (head, remote, next(filter(None, local), None))]
-    shallow = root / git(root, "rev-parse", "--git-path", "shallow").strip()
-    return f"{' '.join(tips)}\n{shallow.read_text().split() if shallow.is_file() else ''}"
+    places = ("--show-toplevel", "--git-path", "shallow", "--git-path", "objects/pack")
+    top, shallow, packs = (root / line for line in git(root, "rev-parse", *places).splitlines())
+    mailmaps = (".mailmap", settings.get("mailmap.file") or ".mailmap")
+    people = digest_of([mailmap, [fingerprint(top / os.path.expanduser(m)) for m in mailmaps]])  # noqa: PTH111
+    cut = f" shallow {shallow.read_text().split()}" if shallow.is_file() else ""
+    is_partial = any(packs.glob("*.promisor"))
+    fetched = digest_of(sorted(path.name for path in packs.glob("*.pack") if is_partial))
+    return f"{' '.join(tips)}\n{people}{cut}\n{fetched}"
 
 
 def _read_history(file: SourceFile) -> Iterator[Row]:
-    root = file.workspace.root
-    tips, _, shape = file.fingerprint.partition("\n")
-    file.resumed = True  # if git fails, the history that we have still stands
-    if tips.startswith("unreadable"):
-        raise BadRecordError(f"git history is {tips}")
-    if shape:
+    file.resumed = file.retry = True  # if git fails, the history that we have still stands
+    if file.fingerprint.startswith("unreadable"):
+        raise BadRecordError(f"git history is {file.fingerprint}")
+    try:
+        yield from _history(file, file.workspace.root)
+    except GitError as error:
+        raise BadRecordError(f"git history is unreadable: {error.explained}") from None
+
+
+def _history(file: SourceFile, root: Path) -> list[Row]:
+    """The cursor is like the state, but has its third line only while commits lack something."""
+    tips, shape, fetched = file.fingerprint.split("\n")
+    if "shallow" in shape:
         file.notice(
             "The clone is shallow, so older commits are missing. Run `git fetch --unshallow`."
         )
     current = [tip for tip in tips.split() if tip != "-"]
     default = _default_tip(root, *(None if tip == "-" else tip for tip in tips.split()))
-    known, _, known_shape = (file.cursor or "").partition("\n")
+    known, known_shape, lacked = (file.cursor or "\n\n").split("\n")
     known_tips = known.split()
     only_grew = (
         known_shape == shape
+        and lacked in ("", fetched)
         and _only_grew(root, known_tips, current)
         and _only_grew(root, known_tips[:1], default)
     )
-    revisions = [*current, "--not", *(known_tips if only_grew else [])]
+    old, lookups = known_tips if only_grew else [], Lookups(root)
     try:
-        log = git(root, *_LOG, "--name-status", _FORMAT, *revisions, "--") if current else ""
-    except GitError as error:
-        raise BadRecordError(f"git history is unreadable: {error}") from None
-    yield from _commits(log)
-    yield from (DefaultTip(sha, "git") for sha in default)
-    file.cursor, file.resumed = f"{' '.join([*default, *current])}\n{shape}", only_grew
+        commits = _log(root, "-M", "--name-status", *current, "--not", *old) if current else []
+    except GitError:
+        commits = _salvaged(lookups, current, old)
+    lacks = any(error.is_unfetched for error in lookups.errors) or (only_grew and lacked)
+    if lacks:
+        file.notice(f"Some commits lack their files or their renames: {UNFETCHED}.")
+    file.cursor = f"{' '.join([*default, *current])}\n{shape}\n{fetched if lacks else ''}"
+    file.resumed, file.retry = only_grew, lookups.failure is not None
+    if lookups.failure:
+        file.cursor = None
+        file.reject(None, f"some commits or their files are missing: {lookups.failure.explained}")
+    return [*commits, *(DefaultTip(sha, "git") for sha in default)]
+
+
+def _log(root: Path, *arguments: str, shas: Sequence[str] = ()) -> list[GitCommit]:
+    return list(_commits(git(root, *_LOG, _FORMAT, *arguments, "--", stdin="\n".join(shas))))
+
+
+def _salvaged(lookups: Lookups, tips: list[str], old: list[str]) -> list[GitCommit]:
+    """Each commit with as much as git can tell: its message, its paths, and then its renames."""
+
+    def read(shas: list[str], *options: str) -> dict[str, GitCommit]:
+        found = lookups.each(lambda root, some: _log(root, *options, *LISTED, shas=some), shas)
+        return {commit.sha: commit for commit in found}
+
+    commits = read(_reachable(lookups.root, tips, old))
+    if lookups.failure and not commits:
+        raise lookups.failure
+    whole = lookups.fetched(list(commits), contents=False)
+    commits |= read(whole, "-M100%", "--name-status")  # exact renames need no contents
+    moves = [sha for sha, c in commits.items() if {"A", "D"} <= {x.status for x in c.changes}]
+    return list((commits | read(moves, "-M", "--name-status")).values())
+
+
+def _reachable(root: Path, tips: list[str], old: list[str]) -> list[str]:
+    """Git's walk ends at a commit that it cannot read, so the other lines are taken up again."""
+    seen: dict[str, None] = {}
+    waiting = list(tips)
+    while waiting:
+        if (tip := waiting.pop()) in seen:
+            continue
+        try:
+            listed = git(root, "rev-list", "--parents", tip, "--not", *old, "--")
+        except GitError as error:
+            listed = f"{tip}\n{error.output}"
+            with suppress(GitError):
+                listed += git(root, "log", "--no-walk", "--format=%H %P", tip, "--")
+            waiting += listed.split()
+        seen |= dict.fromkeys(line.partition(" ")[0] for line in listed.splitlines())
+    return list(seen)
 
 
 def _default_tip(root: Path, head: str | None, remote: str | None, local: str | None) -> list[str]:
@@ -164,9 +231,7 @@ def git_time(seconds: str) -> datetime:
 
 def count_lines(root: Path, shas: list[str]) -> list[LineCounts]:
     """Count the lines added and removed. This is thirty times dearer than paths alone."""
-    log = git(
-        root, *_LOG, "--numstat", "--format=%H", "--no-walk", "--stdin", stdin="\n".join(shas)
-    )
+    log = git(root, *_LOG, "-M", "--numstat", "--format=%H", *LISTED, stdin="\n".join(shas))
     counts = {sha: LineCounts(sha, []) for sha in shas}
     fields, sha = iter(log.split("\0")), ""
     for field in fields:
@@ -188,3 +253,13 @@ SOURCE = Source(
     mirrored=True,
     steady=True,
 )
+
+
+class Repository:
+    """For a step that asks git. It runs again when git has changed, as after a fetch."""
+
+    def __init__(self, root: Path, _state: Annotated[list[ReadFile], SOURCE]) -> None:
+        self._root = root
+
+    def lookups(self) -> Lookups:
+        return Lookups(self._root)

@@ -9,6 +9,7 @@ from forge_assets.code.tables import Commit, File
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Alias
 from forge_assets.model.edges import Edge, link
+from forge_assets.model.paths import composed
 
 
 class History:
@@ -25,13 +26,14 @@ class History:
         """For each file, its commits, newest first."""
         later_name: dict[str, str] = {}
         for commit in reversed(self.commits):
-            names = {c.path: later_name.get(c.path, c.path) for c in commit.changes}
+            names = {c.path: composed(c.path) for c in commit.changes}
+            names = {path: later_name.get(name, name) for path, name in names.items()}
             self.changed[commit.sha] = names
-            for path in names.values():
+            for path in dict.fromkeys(names.values()):
                 self.touches.setdefault(path, []).append(commit)
             for change in commit.changes:
                 if change.status == "R" and change.old_path:
-                    later_name[change.old_path] = names[change.path]
+                    later_name[composed(change.old_path)] = names[change.path]
         # A path that was used again after a rename is a file in its own right.
         self.renamed = {old: new for old, new in later_name.items() if old not in self.touches}
         self._shas = sorted(self.by_sha)

@@ -16,7 +16,7 @@ from forge_assets.engine.versions import code_version
 from forge_assets.model.table import Table
 from forge_assets.store.database import Scratch
 from forge_assets.store.personal import load_personal
-from forge_assets.store.tables import Encoded, TableStore
+from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
 
 
@@ -25,7 +25,9 @@ class Stores:
 
     def __init__(self, workspace: Workspace, sources: Sequence[Source], scratch: Scratch) -> None:
         self.workspace = workspace
-        self.archived = list(dict.fromkeys(t for s in sources if not s.mirrored for t in s.tables))
+        self.archived = list(
+            dict.fromkeys(t for s in sources for t in s.tables if not s.mirrors(t))
+        )
         self.archive = TableStore(workspace.archive, scratch, self.archived)
         self.mirror = TableStore(workspace.cache / "mirror", scratch, rebuildable=True)
         # A new or restored archive lacks rows from files that look unchanged.
@@ -50,7 +52,7 @@ def ingest(
         digest = source_digest(source, files)
         if full or retry_rejects or digest != mirror.notes.get(source.name):
             counts[source] = _ingest_source(stores, source, files, full, retry_rejects)
-            mirror.notes[source.name] = digest
+            mirror.notes[source.name] = "" if any(file.retry for file in files) else digest
     # The archive goes first: if we are killed in between, the files are merely read again.
     archive.commit()
     mirror.notes["archive"] = archive.manifest.mark
@@ -78,25 +80,27 @@ def _ingest_source(
         changed.append(file)
     standing = set(reads)
     for file, rows in read_files(changed):
-        store.add(rows)
-        reads[file.name] = _as_read(file, reader, rows, before.get(file.name))
+        for table, lines in rows.items():
+            stores.of(table).add({table: lines})
+        records = sum(rows[table].count(b"\n") for table in rows if table not in source.followed)
+        reads[file.name] = _as_read(file, reader, records, before.get(file.name))
         if file.resumed:
             standing.add(file.name)
-    if source.mirrored and (outdated := sorted(before.keys() - standing)):
-        for table in source.tables:
-            store.discard(table, "source IN (SELECT unnest(?))", outdated)
+    if outdated := sorted(before.keys() - standing):
+        for table in filter(source.mirrors, source.tables):
+            stores.mirror.discard(table, "source IN (SELECT unnest(?))", outdated)
     stores.mirror.replace(ReadFile, source.name, [reads[file.name] for file in files])
     return len(changed)
 
 
-def _as_read(file: SourceFile, reader: str, rows: Encoded, last: ReadFile | None) -> ReadFile:
+def _as_read(file: SourceFile, reader: str, records: int, last: ReadFile | None) -> ReadFile:
     earlier = {
         (reject.line, reject.cause): reject.attempts for reject in (last.rejects if last else [])
     }
     rejects = {(reject.line, reject.cause): reject for reject in file.rejects}
     for place, reject in rejects.items():
         reject.attempts = earlier.get(place, 0) + 1
-    records = sum(lines.count(b"\n") for lines in rows.values())
+    fingerprint = "" if file.retry else file.fingerprint
     return ReadFile(
-        file.name, file.fingerprint, reader, file.cursor, records, [*rejects.values()], file.notices
+        file.name, fingerprint, reader, file.cursor, records, [*rejects.values()], file.notices
     )

@@ -71,6 +71,8 @@ def publish(build: Build) -> Snapshot:
     files = {table: build.paths(table) for table in catalog.tables}
     verify(files, unchanged, build.scratch)
     sources = digest_of([stores.mirror.notes.get(source.name) for source in catalog.sources])
+    if build.unfinished:  # no listing matches this, so the next read refreshes
+        sources = ""
     snapshot = Snapshot(
         tables={table.table: [path.name for path in paths] for table, paths in files.items()},
         origin=_origin(catalog, workspace, stores.archive.manifest, sources),

@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from forge_assets.engine.ingest import Stores
-from forge_assets.engine.step import Catalog, Input, Step, needs_of, parameters
+from forge_assets.engine.step import Catalog, Input, Retry, Step, needs_of, parameters
+from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.errors import StoreError
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Row, Table, columns, merged_by_key
@@ -56,6 +57,8 @@ class Build:
         self.stores = Stores(workspace, catalog.sources, scratch)
         self.ran: dict[Step, list[str]] = {}
         """The steps that were not skipped, with their shards."""
+        self.unfinished: set[Step] = set()
+        """The steps that asked to be run again."""
         self._folder = workspace.cache / TABLES
         self._outputs: dict[Step, dict[str, Output]] = {}
         self._unsaved: list[Step] = []
@@ -71,7 +74,9 @@ class Build:
                 basis = digest_of([step.version, self._versions(step.needs, shard)])
                 now[shard] = last.get(shard) or Output("", "", {})
                 if now[shard].basis != basis:
-                    now[shard] = Output(basis, step.version, self._run(step, shard, now[shard]))
+                    parts = self._run(step, shard, now[shard])
+                    basis = "" if step in self.unfinished else basis
+                    now[shard] = Output(basis, step.version, parts)
                     self.ran.setdefault(step, []).append(shard)
             self._outputs[step] = now
             self._unsaved += [step] if now != last else []
@@ -134,7 +139,11 @@ class Build:
         own = {table: usable.get(table.table) for table in step.writes}
         made: dict[Table, list[Row]] = {table: [] for table in step.outputs}
         for row in self._call(step.run, shard, own):
-            made[type(row)].append(row)
+            if isinstance(row, Retry):
+                self.unfinished.add(step)
+                made[Notice].append(Notice(row.file, row.message))
+            else:
+                made[type(row)].append(row)
         made |= {table: merged_by_key(table, made[table]) for table in step.adds if table.key}
         filled = {table: rows for table, rows in made.items() if rows}
         return {

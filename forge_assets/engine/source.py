@@ -43,6 +43,8 @@ class SourceFile:
     """Where the last read stopped. A reader that can resume moves it on."""
     resumed: bool = False
     """Set by a reader that went on from the cursor, so what it gave before still stands."""
+    retry: bool = False
+    """Set by a reader that met a failure which may pass. The next refresh reads the file again."""
     rejects: list[Reject] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
@@ -107,6 +109,8 @@ class Source:
     module: str
     mirrored: bool = False
     """Rows follow their file, and go when it goes. Otherwise they are archived for good."""
+    followed: tuple[Table, ...] = ()
+    """Those of an archived source's tables that are mirrored, and so are each checkout's own."""
     private: bool = False
     """Its text must not be shown in Dagster."""
     steady: bool = False
@@ -115,6 +119,9 @@ class Source:
     """Where its files are. That tells its rows from another source's in the same table."""
     prepare: Callable[[TableStore, list[SourceFile], dict[str, ReadFile]], set[str]] | None = None
     """Sees the store and the last reads before any file is read, and names files to read again."""
+
+    def mirrors(self, table: Table) -> bool:
+        return self.mirrored or table in self.followed
 
 
 def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:

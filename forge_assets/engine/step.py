@@ -18,6 +18,7 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from forge_assets.engine.source import Source
 from forge_assets.engine.versions import code_version
+from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Row, Table
 from forge_assets.store.database import Files
@@ -25,6 +26,10 @@ from forge_assets.store.files import digest_of
 from forge_assets.store.workspace import Workspace
 
 Rows = Iterable[Row]
+
+
+class Retry(Notice):
+    """A notice of a failure that may pass. The next refresh runs the step that yields it again."""
 
 
 class Input(NamedTuple):

@@ -5,6 +5,7 @@ import posixpath
 import re
 from functools import lru_cache
 from pathlib import Path
+from unicodedata import normalize
 
 OUTSIDE_FILE_ID = "File:(/|-|[A-Za-z]:/)"
 """Matches the id of a file that is not in the project, which only transcripts name."""
@@ -19,6 +20,16 @@ def posix(path: str) -> str:
     if path.startswith("//?/"):  # Windows puts this before a path that may be long
         path = path.replace("//?/UNC/", "//").removeprefix("//?/")
     return posixpath.normpath(path) + ("/" if path.endswith("/") and path != "/" else "")
+
+
+def composed(path: str) -> str:
+    """The graph's spelling of accents. macOS often writes `é` as `e` and a combining mark."""
+    return normalize("NFC", path)
+
+
+def folded(path: str) -> str:
+    """A path as Windows and macOS compare it."""
+    return composed(path).lower()
 
 
 def resolved(path: Path | str) -> Path:
@@ -60,6 +71,7 @@ def glob_pattern(glob: str) -> re.Pattern[str]:
 
 def covers(entry: str, path: str) -> bool:
     """Whether a file, folder or glob, as a plan or a decision names it, takes in a path."""
+    entry, path = composed(entry), composed(path)
     if "*" in entry:
         return glob_pattern(entry).fullmatch(path) is not None
     return path == entry or path.startswith(entry.rstrip("/") + "/")

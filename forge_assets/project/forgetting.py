@@ -4,6 +4,7 @@ import re
 import shutil
 from datetime import date
 from pathlib import Path
+from unicodedata import normalize
 
 from forge_assets.agents.source import name_of, transcript_files
 from forge_assets.agents.tables import Session
@@ -103,7 +104,8 @@ def _result(block: Block) -> Forgotten:
 
 
 def _spellings(workspace: Workspace, typed: str) -> list[str]:
-    return [resolved(typed).as_posix(), project_path(workspace.root, typed)]
+    path = project_path(workspace.root, typed)
+    return [resolved(typed).as_posix(), path, normalize("NFD", path)]
 
 
 def _meant(graph: Graph, workspace: Workspace, typed: str) -> Block:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from forge_assets.model.errors import UsageError
 from forge_assets.model.masking import mask_name
-from forge_assets.model.paths import is_absolute, posix, resolved
+from forge_assets.model.paths import composed, is_absolute, posix, resolved
 
 
 def project_path(root: Path, typed: str) -> str:
@@ -21,7 +21,7 @@ def project_path(root: Path, typed: str) -> str:
         text = posix(((here if inside else root) / text).as_posix())
     for path in (Path(text), resolved(Path(text).parent) / Path(text).name):
         if path.is_relative_to(root):
-            return "/".join(path.relative_to(root).parts)
+            return composed("/".join(path.relative_to(root).parts))
     return text.rstrip("/")
 
 

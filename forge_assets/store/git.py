@@ -1,10 +1,7 @@
 """Runs git, unaffected by the caller's environment or by programs that a repository names."""
 
 import os
-import re
 import subprocess
-from collections.abc import Iterator
-from io import BytesIO
 from pathlib import Path
 
 from forge_assets.model.errors import ForgeAssetsError
@@ -17,18 +14,45 @@ _SETTINGS = (
     "log.follow=false",
     "i18n.logOutputEncoding=UTF-8",
     "color.ui=false",
+    "color.diff=false",
+    "diff.algorithm=myers",
+    "diff.indentHeuristic=true",
+    "diff.orderFile=/dev/null",
+    "diff.relative=false",
+    "diff.renames=true",
+    "diff.submodule=short",
 )
-# A git hook exports these, and they would point every call at the hook's repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_DROPPED_VARIABLES = (
+    # A git hook exports these, and they would point every call at the hook's repository.
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"),
+    "GIT_DIFF_OPTS",
+    *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
+)
+UNFETCHED = (
+    "git lacks old files, as the clone is partial. Run `git fetch --refetch --no-filter` for them"
+)
 
 
-class GitError(Exception):
+class GitError(ForgeAssetsError):
     """Git is missing, or it refused."""
+
+    output = ""
+    """What it printed before it failed."""
+
+    @property
+    def is_unfetched(self) -> bool:
+        """Whether it needed an object that a partial clone has left on the remote."""
+        return str(self) == UNFETCHED
+
+    @property
+    def explained(self) -> str:
+        """The cause and the remedy, for a failure to read the repository's objects."""
+        return f"{self}." if self.is_unfetched else f"{self}. If that lasts, run `git fsck`."
 
 
 def git_bytes(folder: Path, *arguments: str, stdin: str = "") -> bytes:
     command = ["git", "-C", str(folder), *(part for s in _SETTINGS for part in ("-c", s))]
-    environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
+    environment = {k: v for k, v in os.environ.items() if k not in _DROPPED_VARIABLES}
     environment |= {
         "GIT_OPTIONAL_LOCKS": "0",
         "GIT_TERMINAL_PROMPT": "0",
@@ -44,25 +68,15 @@ def git_bytes(folder: Path, *arguments: str, stdin: str = "") -> bytes:
     if done.returncode < 0:  # not a fact about the repository, so nothing may be built on it
         raise ForgeAssetsError("git was killed. Run the command again.")
     if done.returncode:
-        reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise GitError(reason.removeprefix("fatal: ") or "git failed")
+        said = done.stderr.decode(errors="replace").strip()
+        reason = next((line for line in said.split("\n") if not line.startswith("warning:")), "")
+        if "lazy fetching disabled" in said or "promisor remote" in said:
+            reason = UNFETCHED
+        error = GitError(reason.removeprefix("fatal: ").removeprefix("error: ") or "git failed")
+        error.output = done.stdout.decode(errors="replace")
+        raise error
     return done.stdout
 
 
 def git(folder: Path, *arguments: str, stdin: str = "") -> str:
     return git_bytes(folder, *arguments, stdin=stdin).decode(errors="replace")
-
-
-def read_blobs(folder: Path, names: list[str], max_bytes: int) -> Iterator[tuple[str, bytes]]:
-    """The content of each named file that the repository has, up to a size."""
-    try:
-        checked = git(folder, "cat-file", "--batch-check", stdin="\n".join(names)) if names else ""
-        sizes = [re.fullmatch(r"(\w+) blob (\d+)", line) for line in checked.split("\n")]
-        found = [(n, s) for n, s in zip(names, sizes, strict=False) if s and int(s[2]) <= max_bytes]
-        hashes = "\n".join(size[1] for _, size in found)
-        output = BytesIO(git_bytes(folder, "cat-file", "--batch", stdin=hashes) if found else b"")
-    except GitError:  # a partial clone lacks old contents
-        return
-    for name, size in found:
-        output.readline()
-        yield name, output.read(int(size[2]) + 1)[:-1]

@@ -11,13 +11,13 @@ from forge_assets.agents.line_hashes import SPACES, TELLING
 from forge_assets.agents.records import SessionRecord
 from forge_assets.agents.tables import CommitLines
 from forge_assets.code.diffs import FileDiff, commit_diffs
+from forge_assets.code.git_log import Repository
 from forge_assets.code.history import History
 from forge_assets.code.tables import Commit, File
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.masking import mask_name
 from forge_assets.model.table import Row
-from forge_assets.store.git import GitError
 
 _ADDED, _REMOVED = (re.compile(rb"\n%b(.{%d,})" % (sign, TELLING)) for sign in (rb"\+", b"-"))
 
@@ -53,16 +53,14 @@ def first_day(sessions: list[SessionRecord]) -> Rows:
 
 @step(writes=(HashedCommit,), adds=(Notice,), group="ingest")
 def hashed_commits(
-    history: History, first: list[FirstDay], known: list[HashedCommit], root: Path
+    history: History, first: list[FirstDay], known: list[HashedCommit], repository: Repository
 ) -> Rows:
     commits = [c for day in first for c in history.commits if c.committed_at >= day.at]
     wanted = {commit.sha for commit in commits if len(commit.parents) < 2}
     hashed = {commit.sha: commit for commit in known}
-    try:
-        for sha, diffs in commit_diffs(root, sorted(wanted - hashed.keys())):
-            hashed[sha] = HashedCommit(sha, list(map(_hashed, diffs)))
-    except GitError as error:
-        yield Notice("git", f"Commits could not be matched to edits by their lines: {error}.")
+    lookups = repository.lookups()
+    hashed |= {c.sha: c for c in lookups.diffs(_hashed_commits, sorted(wanted - hashed.keys()))}
+    yield from lookups.notices("Some commits could not be matched to edits by their lines")
     yield from (hashed[sha] for sha in sorted(wanted & hashed.keys()))
 
 
@@ -76,6 +74,10 @@ def commit_lines(commits: list[HashedCommit], history: History) -> Rows:
                 yield CommitLines(
                     Commit.id_of(commit.sha), position, file_id, at, file.added, file.removed
                 )
+
+
+def _hashed_commits(root: Path, shas: list[str]) -> list[HashedCommit]:
+    return [HashedCommit(sha, [*map(_hashed, diffs)]) for sha, diffs in commit_diffs(root, shas)]
 
 
 def _hashed(diff: FileDiff) -> HashedFile:

@@ -11,6 +11,7 @@ from forge_assets.agents.checkouts import Checkouts, ancestors
 from forge_assets.agents.records import KnownCheckout, SessionRecord
 from forge_assets.code.files import FileMention, FileNames
 from forge_assets.engine.step import Rows, step
+from forge_assets.model.paths import composed, folded
 from forge_assets.model.table import Row
 
 _WORKTREES = re.compile(r"(?i)/[._]?worktrees?/")
@@ -56,7 +57,7 @@ class ProjectPaths:
     """A path lies in the longest root that holds it, of those that git's own folders allow."""
 
     def __init__(self, checkouts: list[Checkout], names: FileNames) -> None:
-        self._standings = {c.root.lower(): c.standing for c in checkouts if c.standing != "glob"}
+        self._standings = {folded(c.root): c.standing for c in checkouts if c.standing != "glob"}
         self._globs = Checkouts((), [c.root for c in checkouts if c.standing == "glob"])
         self._names, self._roots_of = names, cache(self._roots)
 
@@ -68,7 +69,7 @@ class ProjectPaths:
                 deeper = inner.partition("/")[2]  # a worktree may be named like `team/topic`
                 inner = deeper if self._fits(deeper) else inner
             if standing != "possible" or self._fits(inner):
-                return self._names.known(inner) or inner
+                return self._names.known(inner) or composed(inner)
         return path
 
     def _fits(self, inner: str) -> bool:
@@ -80,7 +81,7 @@ class ProjectPaths:
         places, roots = ancestors(folder), list[tuple[str, Standing]]()
         matched = {*self._globs.matches(places)}
         for place in places:
-            standing = self._standings.get(place.lower(), "possible" if place in matched else None)
+            standing = self._standings.get(folded(place), "possible" if place in matched else None)
             inside = place[len(roots[-1][0]) + 1 :] if roots else ""
             if roots and standing != "sure" and _IN_WORKTREES.search(place):
                 standing = None if self._tracks_worktrees_folder(inside) else "likely"

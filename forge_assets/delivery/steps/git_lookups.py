@@ -1,8 +1,6 @@
 """What delivery needs of git beyond its log. These run with ingest, and ask only once."""
 
-from pathlib import Path
-
-from forge_assets.code.git_log import LineCounts, count_lines
+from forge_assets.code.git_log import LineCounts, Repository, count_lines
 from forge_assets.code.history import History
 from forge_assets.delivery.sources.plans import Plan, parse_plan
 from forge_assets.delivery.sources.slice_results import SliceRecord
@@ -13,7 +11,6 @@ from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
-from forge_assets.store.git import GitError, read_blobs
 
 
 class DeletedPlan(Row):
@@ -24,9 +21,9 @@ class DeletedPlan(Row):
     plan: Plan | None
 
 
-@step(writes=(DeletedPlan,), group="ingest")
+@step(writes=(DeletedPlan,), adds=(Notice,), group="ingest")
 def deleted_plans(
-    history: History, known: list[DeletedPlan], settings: Settings, root: Path
+    history: History, known: list[DeletedPlan], settings: Settings, repository: Repository
 ) -> Rows:
     folders = tuple(f"{folder}/" for folder in settings.plan_folders)
     deleted = {
@@ -41,11 +38,11 @@ def deleted_plans(
         if path.lower().endswith(".md")
     }
     found = {row.blob: row for row in known}
-    for blob, content in read_blobs(
-        root, [blob for blob in paths if blob not in found], MAX_PROSE_BYTES
-    ):
+    lookups, unread = repository.lookups(), [blob for blob in paths if blob not in found]
+    for blob, content in lookups.blobs(unread, MAX_PROSE_BYTES).items():
         found[blob] = DeletedPlan(blob, parse_plan(paths[blob], decode(content)))
-    return [found[blob] for blob in paths if blob in found]
+    yield from lookups.notices("Some deleted plans could not be read")
+    yield from (found[blob] for blob in paths if blob in found)
 
 
 @step(writes=(LineCounts,), adds=(Notice,), group="ingest")
@@ -54,7 +51,7 @@ def line_counts(
     claims: Claims,
     results: list[SliceRecord],
     known: list[LineCounts],
-    root: Path,
+    repository: Repository,
 ) -> Rows:
     """Lines are counted only for the commits that could belong to a slice."""
     logged = {sha for r in results for sha in (r.commit, *(r.absorbed_commits or ())) if sha}
@@ -62,9 +59,7 @@ def line_counts(
         commit.sha for commit in map(history.find_commit, logged) if commit
     } | claims.by_sha.keys()
     counted = {counts.sha: counts for counts in known}
-    try:
-        if missing := sorted(wanted - counted.keys()):
-            counted |= {counts.sha: counts for counts in count_lines(root, missing)}
-    except GitError as error:
-        yield Notice("git", f"Lines changed could not be counted: {error}.")
+    lookups = repository.lookups()
+    counted |= {c.sha: c for c in lookups.diffs(count_lines, sorted(wanted - counted.keys()))}
+    yield from lookups.notices("The lines of some commits could not be counted")
     yield from (counted[sha] for sha in sorted(wanted & counted.keys()))

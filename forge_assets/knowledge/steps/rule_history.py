@@ -1,17 +1,16 @@
 """When each rule came and went, from the versions of the instruction files in git."""
 
 from datetime import datetime
-from pathlib import Path
 
-from forge_assets.code.git_log import FileChange
+from forge_assets.code.git_log import FileChange, Repository
 from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.instruction_files import home_of, scope_of
 from forge_assets.knowledge.sources.passages import Document, Passage
 from forge_assets.knowledge.sources.writings import MAX_BYTES, rules_and_notes
+from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
-from forge_assets.store.git import read_blobs
 
 
 class RuleChange(Row):
@@ -26,9 +25,9 @@ class RuleChange(Row):
     removed: list[str]
 
 
-@step(writes=(RuleChange,), group="ingest")
+@step(writes=(RuleChange,), adds=(Notice,), group="ingest")
 def rule_changes(
-    history: History, documents: list[Document], known: list[RuleChange], root: Path
+    history: History, documents: list[Document], known: list[RuleChange], repository: Repository
 ) -> Rows:
     current = {document.source for document in documents if document.origin == "instructions"}
 
@@ -43,7 +42,8 @@ def rule_changes(
     }
     found = {(row.sha, row.path): row for row in known}
     sides = {key: _blobs(key[0], change) for key, change in changes.items() if key not in found}
-    texts = dict(read_blobs(root, [blob for pair in sides.values() for blob in pair], MAX_BYTES))
+    lookups, blobs = repository.lookups(), [b for pair in sides.values() for b in pair if b]
+    texts = {"": b""} | lookups.blobs(blobs, MAX_BYTES)
     parsed: dict[bytes, dict[str, Passage]] = {b"": {}}
 
     def rules(blob: str, path: str) -> dict[str, Passage]:
@@ -56,14 +56,17 @@ def rule_changes(
     for (sha, path), (before, after) in sides.items():
         change, at = changes[sha, path], history.by_sha[sha].authored_at
         old, new = rules(before, change.old_path or path), rules(after, path)
-        if after in texts or change.status == "D":  # a partial clone may lack it for now
+        if before in texts and after in texts:  # a partial clone may lack them for now
             scope = scope_of(path, decode(texts.get(after, b"")))
             added = [rule for key, rule in new.items() if key not in old]
             found[sha, path] = RuleChange(
                 sha, path, at, scope, added, sorted(old.keys() - new.keys())
             )
-    return [found[key] for key in changes if key in found]
+    yield from lookups.notices("The history of some rules could not be read")
+    yield from (found[key] for key in changes if key in found)
 
 
 def _blobs(sha: str, change: FileChange) -> tuple[str, str]:
-    return f"{sha}^:./{change.old_path or change.path}", f"{sha}:./{change.path}"
+    """The file before and after, or "" where there is none."""
+    before = "" if change.status == "A" else f"{sha}^:./{change.old_path or change.path}"
+    return before, "" if change.status == "D" else f"{sha}:./{change.path}"
