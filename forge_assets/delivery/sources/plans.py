@@ -169,9 +169,19 @@ def _commands(body: list[str]) -> list[str]:
     return [preview(line, 500) for line in commands if line and not line.startswith("#")]
 
 
-def _read_plan(file: SourceFile) -> Iterator[Plan]:
+class PlanFile(Row):
+    """A plan as this checkout has it. The archive's version may be another worktree's."""
+
+    table = "plan_files"
+    key = ("source",)
+    source: str
+    plan: Plan
+
+
+def _read_plan(file: SourceFile) -> Iterator[Row]:
     if plan := parse_plan(file.name, file.prose()):
         yield plan
+        yield PlanFile(file.name, plan)
 
 
 def _find(workspace: Workspace) -> list[SourceFile]:
@@ -182,7 +192,8 @@ def _find(workspace: Workspace) -> list[SourceFile]:
 SOURCE = Source(
     name="plans",
     doc="Plans and their slices. A deleted plan stays as history.",
-    tables=(Plan,),
+    tables=(Plan, PlanFile),
+    followed=(PlanFile,),
     find=_find,
     module=__name__,
 )

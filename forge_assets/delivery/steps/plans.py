@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from forge_assets.code.files import FileNames
 from forge_assets.delivery.sources import plans as plan_files
-from forge_assets.delivery.sources.plans import Plan
+from forge_assets.delivery.sources.plans import Plan, PlanFile
 from forge_assets.delivery.steps.git_lookups import DeletedPlan
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
@@ -43,13 +43,16 @@ def is_plan_path(path: str, settings: Settings) -> bool:
 
 @step(writes=(CurrentPlan, RenamedPlan), adds=(Reject,))
 def current_plans(
-    seen: list[Plan],
+    own: list[PlanFile],
+    archived: list[Plan],
     deleted: list[DeletedPlan],
     files: Annotated[list[ReadFile], plan_files.SOURCE],
     names: FileNames,
     settings: Settings,
 ) -> Rows:
     present = {file.name for file in files}
+    ours = {file.source: file.plan for file in own}
+    seen = [ours.get(plan.path, plan) for plan in archived]
     gone = [row.plan for row in deleted if row.plan and row.plan.path not in present]
     plans = [plan for plan in (*gone, *seen) if is_plan_path(plan.path, settings)]
     in_use = {plan.name.lower() for plan in plans if plan.path in present}
