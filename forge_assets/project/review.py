@@ -16,6 +16,7 @@ from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.knowledge.rules import is_read_by, rules_for
 from forge_assets.model.errors import UsageError
 from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.paths import composed
 from forge_assets.model.results import Review, Values
 from forge_assets.model.times import Window
 from forge_assets.project.review_checks import Checks
@@ -113,7 +114,7 @@ def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Values
         for path, numbers in added.items()
     }
     return {
-        mask_name(path): [line for line in lines if line["line"] in added[path]]
+        composed(mask_name(path)): [line for line in lines if line["line"] in added[path]]
         for path, lines in line_origins(graph, files).items()
     }
 

@@ -11,6 +11,7 @@ from forge_assets.agents.line_hashes import TELLING, squeezed
 from forge_assets.agents.tables import Edit
 from forge_assets.code.blame import blame
 from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.paths import composed
 from forge_assets.model.results import CommitPlan, Values
 from forge_assets.model.text import one_line, printable
 from forge_assets.queries.blame import line_origins
@@ -62,7 +63,7 @@ def changed_files(workspace: Workspace, *, uncommitted: bool) -> list[str]:
             )
     except GitError as error:
         raise ForgeAssetsError(f"Git cannot list the changes: {error}. Pass --files.") from None
-    return sorted({printable(name) for name in names.split("\0") if name})
+    return sorted({composed(printable(name)) for name in names.split("\0") if name})
 
 
 def plan_commits(

@@ -62,16 +62,7 @@ def test_a_new_turn_relinks_one_shard_and_no_delivery_step(logs, sessions):
     assert {shard for step in ran if step.per_shard for shard in ran[step]} == {"0002"}
     assert {name.partition("-")[0].partition(".")[0] for name, _ in written(logs) - before} == {
         *("session_records", "prompt_records", "call_records"),
-        *(
-            "sessions",
-            "prompts",
-            "tool_calls",
-            "file_ops",
-            "edits",
-            "edges",
-            "linked_calls",
-            "commit_evidence",
-        ),
+        *("sessions", "prompts", "tool_calls", "file_ops", "edits", "edges", "linked_calls"),
     }
     assert (logs.root / ".forge/graph/snapshot.json").stat().st_mtime_ns == exported.st_mtime_ns
     assert column(logs.project, "SELECT count(*) FROM prompts") == [4]
