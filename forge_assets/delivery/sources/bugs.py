@@ -5,10 +5,10 @@ from datetime import datetime
 
 import msgspec
 
+from forge_assets.delivery.sources.versions import Version, versioned
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, files_in
 from forge_assets.model.paths import plan_name
-from forge_assets.model.table import Row
 
 _SPELLINGS = {"closed": "fixed", "resolved": "fixed", "done": "fixed", "wontfix": "wont-fix"}
 
@@ -19,9 +19,9 @@ class BugTransition(msgspec.Struct):
     note: str | None
 
 
-class BugVersion(Row):
+class BugVersion(Version):
     table = "bug_versions"
-    key = ("bug_id", "discovered_at", "updated_at", "source")
+    key = ("bug_id", "discovered_at", "updated_at", "source", "status")
     bug_id: str
     discovered_at: datetime
     updated_at: datetime
@@ -76,6 +76,6 @@ SOURCE = Source(
     name="bugs",
     doc="The bug registry, with a version for each change.",
     tables=(BugVersion,),
-    find=files_in(".forge/bugs", {"*.json": each_record(_bug)}),
+    find=files_in(".forge/bugs", {"*.json": versioned(each_record(_bug))}),
     module=__name__,
 )

@@ -1,10 +1,10 @@
 """Reads the open log format's cost samples."""
 
-from forge_assets.delivery.sources.open_log import CostRecord, cost_record
-from forge_assets.engine.records import each_record
+from forge_assets.delivery.sources.open_log import CostRecord, read_costs
+from forge_assets.delivery.sources.versions import versioned
 from forge_assets.engine.source import Source, files_in
 
-_read = each_record(cost_record)
+_read = versioned(read_costs)
 
 SOURCE = Source(
     name="costs",

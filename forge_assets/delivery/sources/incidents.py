@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from forge_assets.delivery.sources.versions import Version, versioned
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, files_in
-from forge_assets.model.table import Row
 
 
-class IncidentVersion(Row):
+class IncidentVersion(Version):
     table = "incident_versions"
     key = ("incident_id", "captured_at", "resolved_at")
     incident_id: str
@@ -38,6 +38,8 @@ SOURCE = Source(
     name="incidents",
     doc="Production incidents, with a version for their resolution.",
     tables=(IncidentVersion,),
-    find=files_in(".forge", {"incidents.jsonl": each_record(_incident, may_be_empty=True)}),
+    find=files_in(
+        ".forge", {"incidents.jsonl": versioned(each_record(_incident, may_be_empty=True))}
+    ),
     module=__name__,
 )

@@ -10,6 +10,7 @@ from forge_assets.model.text import printable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
 
 MAX_LINE = 2000
 _LABEL = re.compile(r"(?:[-*>]\s+)?\*\*([^*]{1,80})\*\*((?:\s*\([^)]*\))?):?(.*)")
@@ -31,12 +32,16 @@ def sections(text: str) -> list[Section]:
     found, position = [Section(0, "")], 0
     # Real plans indent a fence under a list item but not the code in it, and CommonMark would end
     # the fence there. So the parser sees no lists and no indents.
-    tokens = _parser().parse("".join(f"{line.lstrip()}\n" for line in source))
+    flat = "".join(f"{line.lstrip()}\n" for line in source)
+    tokens = _parser().parse(flat, {"last_close": flat.rfind("-->")})
     for index, token in enumerate(tokens):
         start, end = token.map or (0, 0)
         if token.type == "fence":
             code = source[start + 1 : start + 1 + token.content.count("\n")]
             found[-1].lines += [*prose[position:start], *(f"\t{line}" for line in code)]
+            position = end
+        elif token.type == "html_block":
+            found[-1].lines += prose[position:start]
             position = end
         elif token.type == "heading_open":
             heading, is_code = tokens[index + 1].content, prose[start].startswith("    ")
@@ -51,8 +56,17 @@ def sections(text: str) -> list[Section]:
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # here, as every read command imports this module
+    from markdown_it.rules_block import html_block
 
-    return MarkdownIt("zero").enable(["heading", "fence"]).disable("inline")
+    def comment(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
+        """Other HTML hides no heading, and nor does a comment that is never closed."""
+        at = state.bMarks[line]
+        is_comment = state.src.startswith("<!--", at) and at < state.env["last_close"]
+        return is_comment and html_block(state, line, end, silent)
+
+    parser = MarkdownIt("zero", {"html": True}).enable(["heading", "fence"]).disable("inline")
+    parser.block.ruler.before("heading", "comment", comment, {"alt": ["paragraph"]})
+    return parser
 
 
 def labelled(lines: list[str]) -> Iterator[tuple[str, list[str]]]:

@@ -5,7 +5,7 @@ syntax, and are read from the lines.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 
@@ -17,8 +17,9 @@ from forge_assets.model.paths import plan_name, posix
 from forge_assets.model.table import Row
 from forge_assets.store.workspace import Workspace
 
+_SLICE_NAME = r"[^\w`\"'(\[]*(?:(?P<word>(?i:slice))\s*|S)(?P<number>\d+(?:\.\d+)*[A-Za-z]?)"
 _SLICE_HEADING = re.compile(
-    r"(?:✅\s*)?\**(?:(?i:slice)\s*|S)(\d+(?:\.\d+)*[A-Za-z]?)\**\s*(?:\[[^\]]*\]\s*)*[:：—–-]+(.*)"
+    _SLICE_NAME + r"\**\s*(?:\[[^\]]*\]\s*|\([^)]*\)\s*)*(?:[:：—–-]+|[.)]\**\s|$)(?P<title>.*)"
 )
 _TAG = re.compile(
     r"\[\s*(p|parallel[^\]]*|sequential[^\]]*|competitive"
@@ -60,9 +61,13 @@ class Plan(Row):
         return plan_name(self.path)
 
 
-def parse_plan(path: str, text: str) -> Plan | None:
+def parse_plan(path: str, text: str, notice: Callable[[str], None] = lambda _: None) -> Plan | None:
     parts = sections(text)
     slices = list(_slices(parts))
+    named = (re.match(_SLICE_NAME, part.heading) for part in parts if part.level > 1)
+    numbers = {name["number"] for name in named if name and name["word"]}
+    for number in sorted(numbers - {piece.number for piece in slices})[:20]:
+        notice(f"A heading is not read as a slice. To make it one: `### Slice {number}: Title`.")
     if not slices:
         return None
     title = next((part.heading for part in parts if part.level == 1), plan_name(path))
@@ -84,6 +89,9 @@ def _slices(parts: list[Section]) -> Iterator[PlannedSlice]:
         for index, part in enumerate(parts)
         if 2 <= part.level <= 4 and (match := _SLICE_HEADING.match(part.heading))
     ]
+    # `S3` has other meanings, so it names a slice only in a series that starts at `S0` or `S1`.
+    if not any(not m["word"] and re.match(r"0*[01](?!\d)", m["number"]) for _, m in headings):
+        headings = [(index, match) for index, match in headings if match["word"]]
     for (start, heading), (end, _) in zip(
         headings, [*headings[1:], (len(parts), None)], strict=False
     ):
@@ -92,7 +100,7 @@ def _slices(parts: list[Section]) -> Iterator[PlannedSlice]:
             if part.level < parts[start].level:  # plan-wide sections follow the last slice
                 break
             lines += [f"**{part.heading}**", *part.lines]
-        yield _slice(heading[1], heading[0], heading[2], lines)
+        yield _slice(heading["number"], heading[0], heading["title"], lines)
 
 
 def _slice(number: str, heading: str, title: str, lines: list[str]) -> PlannedSlice:
@@ -179,7 +187,7 @@ class PlanFile(Row):
 
 
 def _read_plan(file: SourceFile) -> Iterator[Row]:
-    if plan := parse_plan(file.name, file.prose()):
+    if plan := parse_plan(file.name, file.prose(), file.notice):
         yield plan
         yield PlanFile(file.name, plan)
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from forge_assets.code.files import FileMention, FileNames, file_link
 from forge_assets.delivery.sources.bugs import SOURCE, BugVersion
+from forge_assets.delivery.sources.versions import held_marks, standing
 from forge_assets.delivery.steps.outline import Outline
 from forge_assets.delivery.steps.stack_traces import frames
 from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES, Bug
@@ -34,30 +35,29 @@ def linked_bugs(
     outline: Outline,
     names: FileNames,
 ) -> Rows:
-    present = {file.name for file in files}
+    held = held_marks(files)
     by_id: dict[str, list[BugVersion]] = defaultdict(list)
-    for version in sorted(records, key=lambda version: version.updated_at):
+    for version in sorted(records, key=lambda v: (v.updated_at, v.source)):
         by_id[version.bug_id].append(version)
     for _, versions in sorted(by_id.items()):
         # Ids are counted per clone, so two bugs can share one. The latest that exists keeps it.
-        current, kept = max(reversed(versions), key=lambda version: version.source in present), []
+        current, kept = standing(versions, held)[-1], []
         for version in versions:
             if (version.fingerprint or version.discovered_at) == (
                 current.fingerprint or current.discovered_at
             ):
                 kept.append(version)
-            elif version.source != current.source and version.source in present:
+            elif version.mark in held:
                 yield Reject(version.source, None, f"its id collides with {current.source}")
             elif version.fingerprint:
                 yield Notice(
                     version.source, "An earlier bug had this id. It is kept in the archive."
                 )
-        yield from _bug(kept, outline, names)
+        yield from _bug(current, kept, outline, names)
 
 
-def _bug(versions: list[BugVersion], outline: Outline, names: FileNames) -> Rows:
-    bug = versions[-1]
-    timeline = _timeline(versions)
+def _bug(bug: BugVersion, versions: list[BugVersion], outline: Outline, names: FileNames) -> Rows:
+    timeline = _timeline(bug, versions)
     closings: list[datetime] = []
     for at, status in timeline:
         closings = [*closings, at] if status in RESOLVED_BUG_STATUSES else []
@@ -81,8 +81,7 @@ def _bug(versions: list[BugVersion], outline: Outline, names: FileNames) -> Rows
     yield LinkedBug(node, bug, [row.dst for row in affects if isinstance(row, Edge)])
 
 
-def _timeline(versions: list[BugVersion]) -> list[tuple[datetime, str]]:
-    bug = versions[-1]
+def _timeline(bug: BugVersion, versions: list[BugVersion]) -> list[tuple[datetime, str]]:
     changes = [(step.at, step.status) for version in versions for step in version.history]
     changes += [(version.updated_at, version.status) for version in versions]
     changes.sort(key=lambda change: change[0])

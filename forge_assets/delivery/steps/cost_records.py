@@ -1,11 +1,13 @@
 """Joins the open format's cost samples to runs. A cost that an event gave is not added again."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
 from forge_assets.delivery.sources.open_log import CostRecord
 from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.versions import last_written
 from forge_assets.delivery.steps.run_facts import RunFacts, merged, unnamed_run
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.paths import slice_key
@@ -19,7 +21,7 @@ def join_cost_records(
 ) -> Iterator[Notice]:
     by_id = {run.id: run for runs in by_plan.values() for run in runs}
     sampled: set[tuple[str, str]] = set()
-    for record in sorted(records, key=lambda record: record.at):
+    for record in sorted(_corrected(records), key=lambda record: record.at):
         plan = record.plan or ""
         runs = by_plan[plan.lower()]
         run = by_id.get(record.run_id) if record.run_id else _nearest(record, runs)
@@ -36,6 +38,14 @@ def join_cost_records(
             run.record = merged([run.record, total])
         else:
             _join_slice(record, record.slice_id, run, sampled)
+
+
+def _corrected(records: list[CostRecord]) -> list[CostRecord]:
+    """What a file last said about a slice at one time replaces what it said before."""
+    groups: dict[object, list[CostRecord]] = defaultdict(list)
+    for record in records:
+        groups[record.source, record.run_id, record.plan, record.slice_id, record.at].append(record)
+    return [record for versions in groups.values() for record in last_written(versions)]
 
 
 def _nearest(record: CostRecord, runs: list[RunFacts]) -> RunFacts | None:

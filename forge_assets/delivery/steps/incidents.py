@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from datetime import datetime
+from typing import Annotated
 
 from forge_assets.code.files import FileMention, FileNames
-from forge_assets.delivery.sources.incidents import IncidentVersion
+from forge_assets.delivery.sources.incidents import SOURCE, IncidentVersion
+from forge_assets.delivery.sources.versions import held_marks, standing
 from forge_assets.delivery.steps.bug_links import BugFinder
 from forge_assets.delivery.steps.bugs import LinkedBug, affected
 from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES, Incident
+from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Notice, Reject, StatusChange, statuses
 from forge_assets.model.edges import Edge, link
@@ -15,8 +18,13 @@ from forge_assets.model.text import one_line
 
 
 @step(publishes=(Incident,), adds=(Edge, FileMention, StatusChange, Reject, Notice))
-def incidents(records: list[IncidentVersion], bugs: list[LinkedBug], names: FileNames) -> Rows:
-    finder = BugFinder(bugs)
+def incidents(
+    records: list[IncidentVersion],
+    files: Annotated[list[ReadFile], SOURCE],
+    bugs: list[LinkedBug],
+    names: FileNames,
+) -> Rows:
+    finder, held = BugFinder(bugs), held_marks(files)
     by_file: dict[str, list[LinkedBug]] = defaultdict(list)
     for bug in bugs:
         for file_id in bug.file_ids:
@@ -24,9 +32,10 @@ def incidents(records: list[IncidentVersion], bugs: list[LinkedBug], names: File
     by_id: dict[str, list[IncidentVersion]] = defaultdict(list)
     for version in records:
         by_id[version.incident_id].append(version)
-    for incident_id, versions in by_id.items():
+    for incident_id, seen in by_id.items():
+        versions = standing(seen, held)
         at = versions[0].captured_at
-        if versions[-1].captured_at != at:
+        if versions[-1].captured_at != at and versions[-1].mark in held:
             yield Reject(versions[-1].source, None, f"two incidents have the id {incident_id}")
         same = [version for version in versions if version.captured_at == at]
         incident = max(same, key=lambda v: (v.resolved_at is not None, v.resolved_at))

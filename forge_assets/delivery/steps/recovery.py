@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from datetime import datetime, timedelta
+from typing import Annotated
 
 from forge_assets.delivery.sources.ledgers import CostEntry, PerformanceEntry, Postmortem
 from forge_assets.delivery.sources.open_log import CostRecord
 from forge_assets.delivery.sources.run_events import RunRecord
+from forge_assets.delivery.sources.runs import SOURCE
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.steps.cost_records import join_cost_records
 from forge_assets.delivery.steps.run_facts import (
@@ -16,6 +18,7 @@ from forge_assets.delivery.steps.run_facts import (
     merged,
     unnamed_run,
 )
+from forge_assets.engine.source import ReadFile
 from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import slice_key
 from forge_assets.model.table import Row
@@ -39,14 +42,15 @@ class AllRuns:
         performance: list[PerformanceEntry],
         postmortems: list[Postmortem],
         samples: list[CostRecord],
+        files: Annotated[list[ReadFile], SOURCE],
     ) -> None:
         self.remarks: list[Row] = []
         by_plan: dict[str, list[RunFacts]] = defaultdict(list)
         for logged in logged_runs(records, results):
-            if isinstance(logged, Reject):
-                self.remarks.append(logged)
-            else:
+            if not isinstance(logged, Reject):
                 by_plan[logged.plan.lower()].append(logged)
+            elif any(file.name == logged.file for file in files):
+                self.remarks.append(logged)
         for cost in costs:
             _join_cost(cost, by_plan[cost.plan.lower()])
         for entry in sorted(performance, key=lambda entry: entry.ended_at):
