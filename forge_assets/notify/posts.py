@@ -1,6 +1,7 @@
 """Posts each message at most once, by remembering what was sent."""
 
-from datetime import timedelta
+import shlex
+from datetime import time, timedelta
 from typing import Literal
 
 import msgspec
@@ -13,6 +14,7 @@ from forge_assets.store.files import Versioned, read_versioned, write_json
 from forge_assets.store.workspace import Workspace
 
 Outcome = Literal["posted", "updated", "already posted"]
+_NOT_EDITABLE = ("cant_update_message", "edit_window_closed")
 
 
 class _Post(msgspec.Struct):
@@ -31,7 +33,26 @@ def post_digest(workspace: Workspace, slack: Slack, digest: Digest, again: bool 
     whole_days = start.time() == start.time().min
     hours = round((digest.window_end - digest.window_start) / timedelta(hours=1))
     key = f"{start.date()}..{digest.date}" if whole_days else f"{digest.date}/{hours}h"
-    return post_once(workspace, slack, key, digest_message(digest), again)
+    try:
+        return post_once(workspace, slack, key, digest_message(digest), again)
+    except InDoubtError as doubt:
+        raise ForgeAssetsError(
+            f"It is uncertain whether Slack has the message: {doubt}. It was not sent twice. Look "
+            f"in the channel, and if it is missing, run `{_command(workspace, digest)} --again`."
+        ) from None
+
+
+def _command(workspace: Workspace, digest: Digest) -> str:
+    """The command that posts this very window, whenever and wherever it is run."""
+    zone = workspace.settings.zone
+    start, end = digest.window_start.astimezone(zone), digest.window_end.astimezone(zone)
+    hours = (digest.window_end - digest.window_start + timedelta.resolution) / timedelta(hours=1)
+    is_day = start.time() == time.min and start.date() == end.date()
+    window = ["--date", digest.date] if is_day else ["--since", f"{hours:.10g}h"]
+    window += ["--as-of", digest.date if end.time() == time.max else end.isoformat()]
+    return shlex.join(
+        ["forge-assets", "digest", "--project", str(workspace.root), *window, "--post"]
+    )
 
 
 def post_once(
@@ -40,37 +61,34 @@ def post_once(
     key = f"{slack.destination}/{key}"
     # The claim is stored first, so that a crash while posting leaves doubt and not a second post.
     earlier = _store(workspace, key, _Post(delivered=False), overwrite=again)
+    if earlier and not again:
+        if not earlier.delivered:
+            raise InDoubtError("an earlier try was never confirmed")
+        if not (earlier.channel and earlier.ts):
+            return "already posted"
+        if outcome := _update(slack, earlier.channel, earlier.ts, message):
+            return outcome
+        _store(workspace, key, _Post(delivered=False))
     try:
-        if earlier and not again:
-            if not earlier.delivered:
-                raise InDoubtError("an earlier try was never confirmed")
-            if not (earlier.channel and earlier.ts):
-                return "already posted"
-            if _updated(slack, earlier.channel, earlier.ts, message):
-                return "updated"
-            _store(workspace, key, _Post(delivered=False))
-        try:
-            channel, ts = slack.post(message)
-        except RefusedError:
-            _store(workspace, key, None)
-            raise
-    except InDoubtError as doubt:
-        raise ForgeAssetsError(
-            f"It is uncertain whether Slack has the message: {doubt}. It was not sent twice. Look "
-            "in the channel, and if it is missing, run `forge-assets digest --post --again`."
-        ) from None
+        channel, ts = slack.post(message)
+    except RefusedError:
+        _store(workspace, key, None)
+        raise
     _store(workspace, key, _Post(True, channel, ts))
     return "posted"
 
 
-def _updated(slack: Slack, channel: str, ts: str, message: Message) -> bool:
+def _update(slack: Slack, channel: str, ts: str, message: Message) -> Outcome | None:
+    """None if someone has deleted the message."""
     try:
         slack.update(channel, ts, message)
     except RefusedError as refusal:
-        if refusal.cause != "message_not_found":  # someone deleted it
-            raise
-        return False
-    return True
+        if refusal.cause in _NOT_EDITABLE:
+            return "already posted"
+        if refusal.cause == "message_not_found":
+            return None
+        raise
+    return "updated"
 
 
 def _store(

@@ -2,13 +2,12 @@
 
 import logging
 import os
-import socket
-import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from http.client import HTTPException
+from http.client import HTTPException, InvalidURL
 from typing import Any
+from urllib.error import URLError
 from urllib.parse import urlsplit
 
 from slack_sdk import WebClient
@@ -24,7 +23,8 @@ from forge_assets.store.files import digest_of
 TIMEOUT_SECONDS = 30
 MAX_TRIES, MAX_WAIT_SECONDS = 4, 120
 WHAT_TO_SET = "Set SLACK_BOT_TOKEN and SLACK_CHANNEL, or SLACK_WEBHOOK_URL, in the environment."
-_NEVER_SENT = (ConnectionRefusedError, socket.gaierror, ssl.SSLCertVerificationError)
+# urllib wraps a failure to connect or to send, at a proxy too, but not one to read the answer.
+_NEVER_SENT = (URLError, InvalidURL)
 _MAY_HAVE_WORKED = ("internal_error", "fatal_error", "request_timeout")
 _FIXES = {
     "not_in_channel": " Invite the bot to the channel.",
@@ -110,8 +110,10 @@ class Slack:
             try:
                 reply = request()
             except (OSError, HTTPException, SlackClientError, ValueError) as error:
-                if isinstance(getattr(error, "reason", error), _NEVER_SENT):
-                    raise RefusedError(f"{urlsplit(self.url).hostname} cannot be reached") from None
+                if isinstance(error, _NEVER_SENT):
+                    host, why = urlsplit(self.url).hostname, getattr(error, "reason", "a bad URL")
+                    cause = f"{host} cannot be reached ({self._scrubbed(str(why))})"
+                    raise RefusedError(cause) from None
                 raise InDoubtError(f"the connection failed ({type(error).__name__})") from None
             wait = _retry_after(reply.headers)
             if reply.status != 429 or not tries_left or wait > MAX_WAIT_SECONDS:

@@ -1,4 +1,8 @@
+import errno
 import json
+import shlex
+from http.client import HTTPConnection
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -6,7 +10,7 @@ from hypothesis import strategies as st
 
 from forge_assets import Digest, ForgeAssetsError, Section
 from forge_assets.notify.blocks import digest_message
-from tests.logs import NOW, ago
+from tests.logs import NOW, ago, command
 from tests.servers import DROP, text_objects, within_slack_limits
 
 BOTH = pytest.mark.parametrize("slack", ["bot", "webhook"], indirect=True)
@@ -95,3 +99,38 @@ def test_any_digest_fits_and_log_text_cannot_mention_or_link(text, repeat, count
     assert not {"<", ">"} & set(json.dumps(message))
     assert not any("@here" in t["text"] for t in text_objects(message) if t["type"] == "mrkdwn")
     assert count <= 6 or "more did not fit" in json.dumps(message)
+
+
+@pytest.mark.parametrize("cause", ["cant_update_message", "edit_window_closed"])
+def test_a_message_that_can_no_longer_be_edited_is_left_alone(logs, slack, cause):
+    post(logs)
+    slack.faults = [(200, {"ok": False, "error": cause}, {})]
+    assert (post(logs), len(slack.messages)) == ("already posted", 1)
+
+
+@BOTH
+@pytest.mark.parametrize("error", [TimeoutError(), OSError(errno.EHOSTUNREACH, "No route")])
+def test_a_post_that_never_left_is_not_in_doubt(logs, slack, monkeypatch, error):
+    with monkeypatch.context() as patch:
+        patch.setattr(HTTPConnection, "connect", Mock(side_effect=error))
+        with pytest.raises(ForgeAssetsError, match="cannot be reached"):
+            post(logs)
+    assert post(logs) == "posted"
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"date": "2026-09-01"},
+        {"date": "2026-09-01", "as_of": "2026-09-01T10:00:00Z"},
+        {"since": "3d", "as_of": "2026-09-27"},
+        {"since": "1.5h", "as_of": "2026-09-27T10:00:00.123456Z"},
+    ],
+)
+def test_the_suggested_command_posts_that_same_digest(logs, slack, asked):
+    digest, slack.faults = logs.project.digest(**asked), [DROP]
+    with pytest.raises(ForgeAssetsError) as failure:
+        logs.project.post(digest)
+    done = command(*shlex.split(str(failure.value).split("`")[1])[1:], "--format", "json")
+    assert json.loads(done.stdout) == digest.to_dict()
+    assert (logs.project.post(digest), len(slack.messages)) == ("updated", 1)
