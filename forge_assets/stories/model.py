@@ -1,7 +1,10 @@
 """Calls an OpenAI-compatible endpoint. There is no default one."""
 
 import os
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +15,7 @@ WHAT_TO_SET = f"Set {PREFIX}URL and {PREFIX}MODEL, and {PREFIX}KEY if the endpoi
 MAX_OUTPUT_TOKENS = 1200
 TIMEOUT_SECONDS = 300.0
 _MAX_TRIES, _MAX_WAIT_SECONDS = 4, 60
+_hiding = threading.Lock()
 
 
 class CallFailedError(Exception):
@@ -63,9 +67,13 @@ class Model:
         except ImportError:
             raise ForgeAssetsError("Stories need an extra: pip install '.[stories]'.") from None
         # The client's own retries would repeat a timed-out call, which may have been paid for.
-        client = openai.OpenAI(
-            base_url=self.url, api_key=self.key or "none", timeout=TIMEOUT_SECONDS, max_retries=0
-        )
+        with _only_own_settings(self.url):
+            client = openai.OpenAI(
+                base_url=self.url,
+                api_key=self.key or "none",
+                timeout=TIMEOUT_SECONDS,
+                max_retries=0,
+            )
         messages: Any = [
             {"role": "system", "content": prompt},
             {"role": "user", "content": evidence},
@@ -106,3 +114,16 @@ class Model:
             except (AttributeError, IndexError, TypeError, ValueError):
                 break
         raise CallFailedError("the answer is not a chat completion")
+
+
+@contextmanager
+def _only_own_settings(url: str) -> Iterator[None]:
+    """A new client makes headers of `OPENAI_*` variables, which are meant for OpenAI alone."""
+    with _hiding:
+        is_openai = url.startswith("https://api.openai.com/")
+        names = [name for name in os.environ if name.startswith("OPENAI_") and not is_openai]
+        hidden = {name: os.environ.pop(name) for name in names}
+        try:
+            yield
+        finally:
+            os.environ.update(hidden)

@@ -1,6 +1,7 @@
 """The real openai client, against a loopback server."""
 
 import json
+import os
 import re
 import time
 
@@ -24,7 +25,7 @@ class FakeModel:
         self.faults, self.calls = [], 0
 
     def __call__(self, path, headers, body):
-        self.calls += 1
+        self.calls, self.headers = self.calls + 1, headers
         if self.faults:
             fault = self.faults.pop(0)
             return fault() if callable(fault) else fault
@@ -148,3 +149,11 @@ def test_only_the_stories_job_runs_them(logs, project, model):
         2,
         False,
     )
+
+
+def test_openai_settings_do_not_reach_another_endpoint(project, model, monkeypatch):
+    for name in ("API_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "theirs")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: theirs")
+    project.extract_stories(limit=1)
+    assert ("theirs" in str(model.headers), os.environ["OPENAI_ORG_ID"]) == (False, "theirs")
