@@ -3,7 +3,8 @@ nux: {enabled: false}
 # Builds take the project's own lock, so runs may overlap. A killed run keeps its place in this
 # count until the monitor fails it, which is why the count is not 1.
 concurrency: {runs: {max_concurrent_runs: 4}}
-run_monitoring: {enabled: true, max_runtime_seconds: 3600}
+# This limit is for backfills and stories. The jobs that start by themselves set one of an hour.
+run_monitoring: {enabled: true, max_runtime_seconds: 604800}
 retention:
   sensor: {purge_after_days: {skipped: 1, failure: 30, success: 30}}
 python_logs: {python_log_level: INFO}

@@ -21,6 +21,8 @@ from forge_assets.pipeline.table_assets import snapshot_asset, table_assets, vie
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
+_HOUR, _WEEK = ({"dagster/max_runtime": str(hours * 3600)} for hours in (1, 7 * 24))
+
 
 def deployment_definitions(workspace: Workspace) -> dg.Definitions:
     """A project, and those that its settings list."""
@@ -63,17 +65,25 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
         digest = digest_asset(names, days)
     stories = story_assets(names)
     jobs = {
-        "rebuild": (rebuilt, "From the logs to the findings."),
-        "digests": ([digest], "Saves the digests of any days. It never posts."),
-        "standup": ([*rebuilt, digest], "Both. It posts if scheduled, or with `post: true`."),
-        "stories": (stories, "Extracts and the wiki. It calls a model, and nothing triggers it."),
+        "rebuild": (rebuilt, _HOUR, "From the logs to the findings."),
+        "digests": ([digest], _WEEK, "Saves the digests of any days. It never posts."),
+        "standup": (
+            [*rebuilt, digest],
+            _HOUR,
+            "Both. It posts if scheduled, or with `post: true`.",
+        ),
+        "stories": (
+            stories,
+            _WEEK,
+            "Extracts and the wiki. It calls a model, and nothing triggers it.",
+        ),
     }
     return dg.Definitions(
         assets=[*rebuilt, digest, *stories],
         resources={names("project"): project, names("tables"): TableLoader(project=project)},
         jobs=[
-            dg.define_asset_job(names(n), parts, description=doc)
-            for n, (parts, doc) in jobs.items()
+            dg.define_asset_job(names(n), parts, description=doc, run_tags=limit)
+            for n, (parts, limit, doc) in jobs.items()
         ],
         schedules=[triggers.standup_schedule(names, settings)],
         sensors=[

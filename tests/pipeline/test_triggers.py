@@ -1,6 +1,7 @@
 """The sensor, the schedule, backfills and several projects."""
 
 import json
+import re
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -9,8 +10,10 @@ import pytest
 
 from forge_assets.model.settings import SensorSettings
 from forge_assets.model.times import now
+from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.resources import SlackResource
 from forge_assets.pipeline.triggers import Watch, days_to_report
+from forge_assets.store.workspace import Workspace
 from tests.logs import NOW, Logs, ago, passed
 from tests.pipeline.jobs import END, START, definitions, run_job
 
@@ -197,3 +200,14 @@ def test_each_listed_project_has_its_own_parts_and_a_broken_one_stops_no_other(l
         in results[0].get_step_failure_events()[0].step_failure_data.error.message
     )
     assert "Bug:b1" in (good.root / ".forge/graph/snapshot.json").read_text()
+
+
+def test_only_the_jobs_that_start_by_themselves_are_limited_to_an_hour(logs):
+    jobs = map(definitions(logs).resolve_job_def, ("rebuild", "standup", "digests", "stories"))
+    assert [int(job.run_tags["dagster/max_runtime"]) // 3600 for job in jobs] == [1, 1, 168, 168]
+    config = dagster_home(Workspace.find(logs.root)) / "dagster.yaml"
+    current = config.read_text()
+    released = re.sub("# This limit.*\n", "", current).replace("604800", "3600")
+    for text, kept in ((released, current), (f"{released}# mine\n",) * 2):
+        config.write_text(text)
+        assert (dagster_home(Workspace.find(logs.root)) / "dagster.yaml").read_text() == kept
