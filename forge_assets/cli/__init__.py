@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 import sys
 
 import click
@@ -27,14 +26,15 @@ from forge_assets.cli import (
 from forge_assets.cli.output import say
 from forge_assets.cli.parsing import Group
 from forge_assets.model import VERSION
-from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.errors import ForgeAssetsError, UsageError, reporting_no_memory
 
 
 class _Root(Group):
     def invoke(self, ctx: click.Context) -> None:
         """Every failure ends in a message that names its cause, and in an exit code."""
         try:
-            super().invoke(ctx)
+            with reporting_no_memory():
+                super().invoke(ctx)
         except ForgeAssetsError as error:
             say(f"error: {error}", "red")
             sys.exit(2 if isinstance(error, UsageError) else 1)
@@ -66,17 +66,19 @@ def app() -> None:
     """One graph of run logs, git, agent transcripts and decisions, and what it shows."""
 
 
-def _stop_at_once(*_: object) -> None:
-    """Every write survives a kill, while an exception can hang in a library or print a trace."""
-    if sys.stderr.isatty():
-        os.write(2, b"\x1b[?25h\n")  # a progress bar hides the cursor
-    os._exit(130)
-
-
 def main() -> None:
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _stop_at_once)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows pipes default to a narrow code page
             stream.reconfigure(encoding="utf-8", errors="replace")
-    app(prog_name="forge-assets", windows_expand_args=False)
+    try:  # Click would spell its own errors another way
+        sys.exit(app(prog_name="forge-assets", windows_expand_args=False, standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        if ctx := getattr(error, "ctx", None):
+            say(f"{ctx.get_usage()}\nTry '{ctx.command_path} --help' for help.\n")
+        say(f"error: {error.format_message()}", "red")
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)

@@ -1,6 +1,15 @@
 """The errors that users see. Each message names the cause and the fix."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+NO_MEMORY = (
+    "There is not enough memory. Nothing stored was harmed. Close other programs, or raise the "
+    "memory limit, and try again."
+)
+NO_MEMORY_ERRORS = ("MemoryError", "OutOfMemoryException")
+"""Python's and DuckDB's, by name, as Dagster records them."""
 
 
 class ForgeAssetsError(Exception):
@@ -21,6 +30,17 @@ class DamagedFileError(StoreError):
 
 class CheckError(ForgeAssetsError):
     """A table broke its declaration, so it was not published."""
+
+
+@contextmanager
+def reporting_no_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        names = {kind.__name__ for kind in type(error).__mro__}
+        if names.isdisjoint(NO_MEMORY_ERRORS) and getattr(error, "errno", None) != errno.ENOMEM:
+            raise
+        raise ForgeAssetsError(NO_MEMORY) from None
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:

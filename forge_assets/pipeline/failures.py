@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import dagster as dg
 
+from forge_assets.model.errors import NO_MEMORY, NO_MEMORY_ERRORS
+
 
 def failure_cause(events: Sequence[dg.DagsterEvent]) -> str:
     for event in events:
@@ -12,7 +14,9 @@ def failure_cause(events: Sequence[dg.DagsterEvent]) -> str:
             return failure.user_failure_data.description
         if failure.error:
             error = failure.error.cause or failure.error
-            return f"Step {event.step_key} failed: {error.message.strip()}"
+            is_memory = (error.cls_name or "").endswith(NO_MEMORY_ERRORS)
+            cause = NO_MEMORY if is_memory else error.message.strip()
+            return f"Step {event.step_key} failed: {cause}"
     return "It was killed, or did not start."
 
 
