@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint bench accuracy try-install generate setup
+.PHONY: demo test lint bench accuracy try-install lowest generate setup
 
 demo: setup ## Run the main job on a generated project
 	$(BIN)/forge-assets demo
@@ -25,6 +25,9 @@ accuracy: setup ## Score on five public repositories, kept in CLONES; needs ../s
 
 try-install: $(UV) ## Run the demo from a wheel and a git URL, in clean environments
 	tools/try-install $(UV) $(PYTHON)
+
+lowest: $(UV) ## Run the demo on the lowest direct dependencies; resolve for macOS and Windows
+	tools/try-lowest $(UV) $(PYTHON)
 
 generate: setup ## Rewrite the expectation suites, the reference pages and the pinned surface
 	$(BIN)/python -m tools.generate

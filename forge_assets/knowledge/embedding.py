@@ -7,6 +7,7 @@ import threading
 import zipfile
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +77,8 @@ def load_embedder() -> Embedder | str:
 
 @cache
 def _load(folder: str | None) -> Embedder | str:
+    if find_spec("onnxruntime") is None:
+        return "Searching by keywords only, as onnxruntime is not installed. Intel Macs have none."
     try:
         model, words = (_in_folder(Path(folder), n) if folder else _fetched(n) for n in _FILES)
         return Embedder(model, words, digest_of(model.read_bytes()) if folder else REVISION)
