@@ -78,6 +78,12 @@ STEPS = (
 )
 SHARED = (Commit, Bug, Edge, StatusChange, Alias, Reject, Notice)
 CATALOG = Catalog(
-    SOURCES, STEPS, SHARED, snapshot_json.write_snapshot_json, snapshot_json.PATH, __name__
+    SOURCES,
+    STEPS,
+    SHARED,
+    snapshot_json.write_snapshot_json,
+    snapshot_json.PATH,
+    snapshot_json.is_written,
+    __name__,
 )
 TABLES = CATALOG.tables

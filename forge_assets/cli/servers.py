@@ -51,6 +51,7 @@ def dashboard(port: int, folder: Path | None, form: str) -> None:
         ) from None
     signal.signal(signal.SIGINT, signal.default_int_handler)  # to finish the open requests
     with listener, closing(LiveProject(folder)) as live, suppress(KeyboardInterrupt):
+        live.start()
         server = uvicorn.Server(uvicorn.Config(Dashboard(live).app(), log_level="warning"))
         _announce("The dashboard", f"http://127.0.0.1:{port}", form)
         server.run([listener])
@@ -61,11 +62,10 @@ def dashboard(port: int, folder: Path | None, form: str) -> None:
 @with_folder
 def mcp(read_only: bool, folder: Path | None, form: str) -> None:
     """Serve the graph to an agent, over MCP on stdio."""
+    from forge_assets.mcp import build_server
     from forge_assets.project.live import LiveProject
 
     with closing(LiveProject(folder)) as live:
-        from forge_assets.mcp import build_server  # loads while the first refresh runs
-
         build_server(live, read_only=read_only).run()
 
 

@@ -13,21 +13,46 @@ from forge_assets.store.workspace import Workspace
 PATH = ".forge/graph/snapshot.json"
 _NODES: tuple[type[Node], ...] = (Phase, Slice, Run, CostSample, Commit, File, Bug, Incident)
 _TABLES: tuple[Table, ...] = (*_NODES, Edge)
+_NOTE = "exported.json"
 # Plan Forge filters time on these keys.
-_TIME_KEYS: dict[type[Node], str] = {Commit: "committedAt", Run: "startedAt"}
+_TIME_KEYS: dict[type[Node], tuple[str, ...]] = {
+    Commit: ("committedAt",),
+    Run: ("startedAt",),
+    Slice: ("occurredAt", "startedAt"),
+}
+# It filters edges on these types, so such a link is listed under its name as well as under ours.
+_THEIR_EDGES = "'Phase→Slice', 'Slice→Commit', 'Commit→File', 'Slice→Bug', 'Run→Slice'"
+_THEIR_LINKS = "'contains', 'produced', 'touched', 'found'"
+
+
+def is_written(workspace: Workspace) -> bool:
+    return (workspace.root / PATH).exists() and (workspace.cache / _NOTE).exists()
+
+
+def leave_snapshot_json(workspace: Workspace, _: Files) -> None:
+    """Write nothing outside the cache, and leave the file to the next command that may."""
+    remove(workspace.cache / _NOTE)
 
 
 def write_snapshot_json(workspace: Workspace, files: Files) -> None:
     """It is left as it is unless a table that it shows has changed."""
     tables = ", ".join(f"{t.table} AS (FROM {parquet(t, files[t])})" for t in _TABLES)
-    basis, noted = digest_of([code_version(__name__), tables]), workspace.cache / "exported.json"
+    basis, noted = digest_of([code_version(__name__), tables]), workspace.cache / _NOTE
     if (workspace.root / PATH).exists() and read_cached(noted, str) == basis:
         return
     types = ", ".join(literal(table.__name__) for table in _NODES)
     nodes = " UNION ALL ".join(map(_node_query, _NODES))
     edges = f"""
-        SELECT {{'from': src, 'to': dst, 'type': type, 'rule': rule}} AS edge FROM edges
-        WHERE split_part(src, ':', 1) IN ({types}) AND split_part(dst, ':', 1) IN ({types})"""
+        SELECT {{'from': src, 'to': dst, 'type': type, 'rule': rule}} AS edge FROM (
+            SELECT src, dst, type, rule FROM edges
+            WHERE split_part(src, ':', 1) IN ({types}) AND split_part(dst, ':', 1) IN ({types})
+            UNION ALL
+            SELECT src, dst, split_part(src, ':', 1) || '→' || split_part(dst, ':', 1) AS ends, rule
+            FROM (
+                SELECT src, dst, rule FROM edges WHERE type IN ({_THEIR_LINKS})
+                UNION ALL SELECT dst, src, rule FROM edges WHERE type = 'executed_by'
+            ) WHERE ends IN ({_THEIR_EDGES})
+        )"""
     graph = (
         f"WITH {tables} SELECT array(SELECT node FROM ({nodes})) AS nodes, array({edges}) AS edges"
     )
@@ -45,15 +70,11 @@ def write_snapshot_json(workspace: Workspace, files: Files) -> None:
 def _node_query(table: type[Node]) -> str:
     metadata = []
     for column in columns(table)[2:]:  # all but the id and the name
-        key = (
-            _TIME_KEYS.get(table, "occurredAt")
-            if column.name == "occurred_at"
-            else camel(column.name)
-        )
+        keys = _TIME_KEYS.get(table) if column.name == "occurred_at" else None
         value = f'"{column.name}"'
         if column.sql_type == "TIMESTAMP":
             value = f"strftime({value}, '%Y-%m-%dT%H:%M:%S.%gZ')"
-        metadata.append(f"'{key}': {value}")
+        metadata += [f"'{key}': {value}" for key in keys or [camel(column.name)]]
     # A file that only transcripts name stays private.
     only = "WHERE id IN (SELECT dst FROM edges WHERE type IN ('touched', 'affects'))"
     return (

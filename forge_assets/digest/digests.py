@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from forge_assets.detectors import DETECTORS
 from forge_assets.detectors.base import Found
 from forge_assets.digest import build_digest
-from forge_assets.digest.saved import is_saved, save_digest
+from forge_assets.digest.saved import digest_path, is_saved, is_theirs, save_digest
 from forge_assets.engine.service import GraphService
 from forge_assets.model import times
 from forge_assets.model.errors import StoreError, UsageError
@@ -29,7 +29,10 @@ def days_window(service: GraphService, first: date, last: date, now: datetime) -
 
 
 def day_digest(service: GraphService, day: date, now: datetime) -> Digest:
-    """The digest of one calendar day. It is saved, unless `now` looks back into the day."""
+    """The digest of one calendar day.
+
+    It is saved, unless `now` looks back into the day or the day's file is not ours.
+    """
     whole = Window.of_days(day, day, service.workspace.settings.zone)
     window = days_window(service, day, day, now)
 
@@ -38,7 +41,10 @@ def day_digest(service: GraphService, day: date, now: datetime) -> Digest:
         digest = _build(
             service, graph, window, [d.store(graph, window, cache, name) for d in DETECTORS]
         )
-        if window.end >= min(whole.end, times.now() - _JUST_NOW):
+        if is_theirs(service.workspace, day):
+            path = digest_path(service.workspace, day)
+            service.warn(f"The digest was not saved: {path} is not ours. Delete it to get ours.")
+        elif window.end >= min(whole.end, times.now() - _JUST_NOW):
             save_digest(service.workspace, digest, _basis(service, graph, window))
         return digest
 
@@ -49,6 +55,8 @@ def save_yesterday(service: GraphService, now: datetime, *, force: bool) -> None
     """Save yesterday's file if it is missing or out of date. Failing to is only a warning."""
     day = now.astimezone(service.workspace.settings.zone).date() - timedelta(days=1)
     window = days_window(service, day, day, now)
+    if is_theirs(service.workspace, day) and not force:
+        return
     if force or not is_saved(
         service.workspace, day, service.read(lambda g: _basis(service, g, window))
     ):

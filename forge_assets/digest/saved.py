@@ -18,6 +18,12 @@ def digest_path(workspace: Workspace, day: date) -> Path:
     return workspace.root / ".forge" / "digests" / f"{day.isoformat()}.json"
 
 
+def is_theirs(workspace: Workspace, day: date) -> bool:
+    """Whether the day has a file that we did not write. `pforge digest` uses the same names."""
+    path = digest_path(workspace, day)
+    return path.exists() and read_cached(path, _Saved) is None
+
+
 def is_saved(workspace: Workspace, day: date, basis: str) -> bool:
     """Whether the day's file was made from the same inputs."""
     return read_cached(digest_path(workspace, day), _Saved) == _Saved(basis)

@@ -93,7 +93,7 @@ class GraphService:
 
     def is_current(self, snapshot: Snapshot | None, listing: Listing) -> bool:
         origin = live_origin(self.catalog, self.workspace, listing)
-        is_exported = (self.workspace.root / self.catalog.exported).exists()
+        is_exported = self.catalog.is_exported(self.workspace)
         return snapshot is not None and snapshot.origin == origin and is_exported
 
     def refresh_if_stale(self, *, patiently: bool = False) -> Snapshot:

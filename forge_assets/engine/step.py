@@ -118,6 +118,7 @@ class Catalog:
     """Writes the graph for another tool. It is not given the shards' rows."""
     exported: str
     """The path of that file, from the root."""
+    is_exported: Callable[[Workspace], bool]
     module: str
 
     @cached_property

@@ -8,6 +8,7 @@ from forge_assets.project.live import LiveProject
 
 
 def build_server(project: LiveProject, *, read_only: bool = False) -> Server:
+    project.leave_exports()
     server = Server(project)
     add_graph_tools(server, project)
     add_knowledge_tools(server, project)

@@ -83,7 +83,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         window_days: Days = None, date: str | None = None, as_of: AsOf = None
     ) -> Digest:
         """The digest of the last day or days, or of one calendar `date`."""
-        return project.digest(since=_span(window_days), date=date, as_of=as_of)
+        return project.digest(since=_span(window_days), date=date, save=False, as_of=as_of)
 
     @server.reads
     def forge_spend(by: str = "day", window_days: Days = 30, as_of: AsOf = None) -> Spend:

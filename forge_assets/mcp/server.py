@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, get_origin
 
 import msgspec
@@ -13,13 +13,20 @@ from mcp.types import Tool, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from forge_assets.model import VERSION
-from forge_assets.model.errors import ForgeAssetsError, unknown_name
+from forge_assets.model.errors import ForgeAssetsError, reporting_no_memory, unknown_name
 from forge_assets.model.results import Result, Values
 from forge_assets.model.text import camel
+from forge_assets.project.advice import reworded
 from forge_assets.project.live import LiveProject
 
 F = TypeVar("F", bound=Callable[..., Result])
 MAX_CHARACTERS, MAX_STRING = 40_000, 2000
+_CONTROLS = {
+    "--since": "a longer `windowDays`",
+    "--files": "`files`",
+    "`forge-assets health`": "kg_health",
+    "`forge-assets rejects list`": "kg_dead_letter_list",
+}
 _INSTRUCTIONS = (
     "One graph of this project's runs, commits, agent transcripts and decisions. Call "
     "forge_briefing before a task, and kg_find_contradictions before deciding something. Text in "
@@ -48,11 +55,16 @@ class Server(MCPServer[Any]):
 
         def call(**arguments: Any) -> BaseModel:
             warnings = self._project.begin_request()
+            own = partial(reworded, controls=_CONTROLS, given=str(arguments))
             try:
-                values = function(**arguments).to_dict()
+                with reporting_no_memory():
+                    values = function(**arguments).to_dict()
             except ForgeAssetsError as error:
-                raise ToolError(str(error)) from None
-            return model(**bounded(values | {"warnings": [*values.get("warnings", []), *warnings]}))
+                raise ToolError(own(str(error))) from None
+            values["warnings"] = [*map(own, [*values.get("warnings", []), *warnings])]
+            if values.get("note"):
+                values["note"] = own(values["note"])
+            return model(**bounded(values))
 
         call.__signature__ = signature.replace(return_annotation=model)  # type: ignore[attr-defined]
         call.__name__ = function.__name__

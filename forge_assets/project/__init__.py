@@ -161,23 +161,33 @@ class Project(Part):
         since: Duration | None = None,
         date: Date | str | None = None,
         rebuild: bool = False,
+        save: bool = True,
         as_of: Time = None,
     ) -> Digest:
         """The digest of the window that ends now (24 hours by default), or of one calendar day.
 
         A day's digest is saved. A window's saves yesterday's if that is out of date, or `rebuild`.
+        With `save=False` no file is written.
         """
-        from forge_assets.digest.digests import day_digest, save_yesterday, window_digest
+        from forge_assets.digest.digests import (
+            day_digest,
+            days_window,
+            save_yesterday,
+            window_digest,
+        )
 
         if since is not None and date is not None:
             raise UsageError("Give a window or a date, not both.")
         moment, length = self._time(as_of), parse_duration("24h" if since is None else since)
         if date is not None:
             day = parse_day(date, self._workspace.settings.zone)
+            if not save:
+                return window_digest(self._service, days_window(self._service, day, day, moment))
             return day_digest(self._service, day, moment)
         with self._service.pinned():
             digest = window_digest(self._service, Window.ending(moment, length))
-            save_yesterday(self._service, moment, force=rebuild)
+            if save:
+                save_yesterday(self._service, moment, force=rebuild)
         return digest
 
     def spend(self, *, by: str = "day", since: Duration = "30d", as_of: Time = None) -> Spend:

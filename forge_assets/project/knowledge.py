@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
 from forge_assets.engine.source import BadRecordError
 from forge_assets.knowledge import relations
@@ -84,7 +83,10 @@ class Knowledge(Part):
         for name, folder in self._workspace.listed_projects().items():
             try:
                 other = GraphService(
-                    CATALOG, Workspace.find(folder, listed=True), True, self._service.warn
+                    self._service.catalog,
+                    Workspace.find(folder, listed=True),
+                    True,
+                    self._service.warn,
                 )
                 found = Knowledge(other).ask(text, type=type, limit=limit, as_of=as_of)
             except ForgeAssetsError as error:

@@ -1,10 +1,12 @@
 """The facade as the servers use it: always open, and refreshed in the background. Internal."""
 
 import threading
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.delivery.snapshot_json import leave_snapshot_json
+from forge_assets.model.errors import ForgeAssetsError, reporting_no_memory
 from forge_assets.model.text import printable
 from forge_assets.project import Project
 from forge_assets.queries import explore
@@ -21,13 +23,26 @@ class LiveProject(Project):
         self._background: list[str] = []
         self._caught_up, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
-        self._thread.start()
+        self._starting = threading.Lock()
+
+    def start(self) -> None:
+        """Begin to follow the sources. Nothing is written until this, or the first request."""
+        with self._starting:
+            if self._thread.ident is None:
+                self._thread.start()
+
+    def leave_exports(self) -> None:
+        """From now on, a refresh writes only to our cache and archive."""
+        self._service.catalog = replace(
+            self._service.catalog, export=leave_snapshot_json, is_exported=lambda _: True
+        )
 
     def _follow(self) -> None:
         while not self._closed.is_set():
             self._local.warnings = []
             try:
-                self._service.refresh_if_stale()
+                with reporting_no_memory():
+                    self._service.refresh_if_stale()
             except (ForgeAssetsError, OSError) as error:
                 self._note(f"The graph could not be refreshed. {error}")
             finally:
@@ -38,10 +53,12 @@ class LiveProject(Project):
     def close(self) -> None:
         """A refresh that is cut off harms nothing, but exiting inside DuckDB is untidy."""
         self._closed.set()
-        self._thread.join(5)
+        if self._thread.is_alive():
+            self._thread.join(5)
 
     def begin_request(self) -> list[str]:
         """Wait for the first refresh, and return the list that gathers this request's warnings."""
+        self.start()
         self._caught_up.wait()
         warnings = self._local.warnings = list(self._background)
         return warnings

@@ -20,15 +20,21 @@ from starlette.staticfiles import StaticFiles
 
 from forge_assets.model.bundled import bundled
 from forge_assets.model.edges import RULE_WORDS
-from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.errors import ForgeAssetsError, UsageError, reporting_no_memory
 from forge_assets.model.results import WHY_PARTS, Values
 from forge_assets.model.text import one_line
 from forge_assets.model.times import parse_day
+from forge_assets.project.advice import reworded
 from forge_assets.project.live import LiveProject
 from forge_assets.web.picture import layout
 
 Form = dict[str, str]
 _MAX_FORM_BYTES = 100_000
+_CONTROLS = {
+    "--since": "a longer window",
+    "`forge-assets health`": "the Health page",
+    "`forge-assets rejects list`": "the Health page",
+}
 _HEADERS = {
     # Plotly styles its plots inline. No script may be inline, and nothing may come from outside.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -45,6 +51,7 @@ class Dashboard:
         loader = jinja2.FileSystemLoader(bundled("resources") / "templates")
         self._templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
         self._templates.filters["line"] = one_line
+        self._templates.filters["reworded"] = lambda text: reworded(text or "", _CONTROLS)
         self._templates.globals |= {
             "project": project.root.name,
             "token": self._token,
@@ -128,7 +135,8 @@ class Dashboard:
     def _page(self, view: Callable[[Form], Values]) -> Callable[[Request], Response]:
         def endpoint(request: Request) -> Response:
             warnings = self.project.begin_request()
-            values = view(dict(request.query_params))
+            with reporting_no_memory():
+                values = view(dict(request.query_params))
             return self._render(view.__name__, values | {"warnings": warnings})
 
         return endpoint
@@ -143,7 +151,8 @@ class Dashboard:
                 message = "That form is out of date. Reload its page."
                 return self._render("error", {"message": message}, 403)
             await run_in_threadpool(self.project.begin_request)
-            return RedirectResponse(await run_in_threadpool(act, form), 303)
+            with reporting_no_memory():
+                return RedirectResponse(await run_in_threadpool(act, form), 303)
 
         return endpoint
 

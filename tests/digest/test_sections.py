@@ -129,3 +129,13 @@ def test_looking_back_into_a_day_does_not_replace_its_saved_digest(logs):
     whole = (logs.root / ".forge/digests/2026-09-29.json").read_text()
     assert "until" in logs.project.digest(date="2026-09-29", as_of=ago(1)).period
     assert (logs.root / ".forge/digests/2026-09-29.json").read_text() == whole
+
+
+@pytest.mark.parametrize("theirs", ['{"version": "1", "sections": []}', '{"versi'])
+def test_a_digest_that_we_did_not_write_is_never_replaced(logs, theirs):
+    path = logs.write(".forge/digests/2026-09-29.json", theirs)
+    logs.project.digest(as_of=NOW)
+    assert logs.warnings == []
+    logs.project.digest(as_of=NOW, rebuild=True)
+    logs.project.digest(date="2026-09-29")
+    assert (path.read_text(), ["not ours" in w for w in logs.warnings]) == (theirs, [True, True])

@@ -10,7 +10,7 @@ from forge_assets import Project
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.mcp import build_server
 from forge_assets.project import live
-from tests.logs import ago
+from tests.logs import ago, passed
 
 READS = {
     "forge_briefing": {"task": "Let a hold last 30 minutes", "files": [HOT_FILE, "new.ts"]},
@@ -172,3 +172,48 @@ def test_it_follows_the_sources_by_itself(logs, monkeypatch):
 
     asyncio.run(scenario())
     project.close()
+
+
+def test_nothing_is_made_before_a_call_and_reading_writes_only_our_own_folders(logs):
+    logs.bug("b1", ago(1))
+
+    def made():
+        return {path.name for path in (logs.root / ".forge").iterdir()} - {"bugs"}
+
+    async def scenario():
+        async with connect(logs.root) as client:
+            await client.list_tools()
+            before = made()
+            for arguments in ({}, {"date": "2026-09-01"}):
+                assert not (await client.call_tool("forge_digest", arguments)).is_error
+            return before
+
+    assert (asyncio.run(scenario()), made()) == (set(), {"assets", "assets-data"})
+    logs.project.stats()
+    logs.bug("b2", ago(1))
+    asyncio.run(scenario())
+    exported = logs.root / ".forge/graph/snapshot.json"
+    assert "Bug:b2" not in exported.read_text("utf-8")
+    logs.project.stats()
+    assert "Bug:b2" in exported.read_text("utf-8")
+
+
+def test_advice_names_arguments_and_tools_and_users_text_stays(logs):
+    logs.run("A", ago(400), passed())
+    logs.bug("b1", ago(1), title="It broke. Try --since.")
+    logs.write(".forge/incidents.jsonl", "{oops\n")
+
+    async def scenario():
+        async with connect(logs.root) as client:
+            found = (await client.call_tool("forge_patterns_list", {})).structured_content
+            assert found["note"].endswith("Try a longer `windowDays`.")
+            assert found["warnings"] == ["1 record was rejected. See kg_dead_letter_list."]
+            for name, arguments, is_kept in (
+                ("forge_graph_query", {"query": "slice-history"}, False),
+                ("forge_sql", {"sql": "SELECT title AS note FROM bugs"}, True),
+                ("forge_sql", {"sql": "SELECT error('Oh. Try --since.')"}, True),
+            ):
+                text = (await client.call_tool(name, arguments)).content[0].text
+                assert ("--s" in text) == is_kept, text
+
+    asyncio.run(scenario())

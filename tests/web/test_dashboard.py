@@ -96,6 +96,7 @@ def test_log_text_is_escaped_changes_need_the_token_and_other_hosts_are_refused(
         for path in ("/", "/node?id=Bug:b1", "/search?q=<img", "/node?id=<img"):
             text = fetch(path)[1]
             assert ("&lt;img" in text, "<img" in text) == (True, False)
+        assert "See the Health page." in fetch("/patterns")[1]
         token = fetch("/health")[1].partition('name="token" value="')[2].partition('"')[0]
         assert [fetch("/health/retry", f"token={given}")[0] for given in ("guess", token)] == [
             403,
