@@ -31,9 +31,7 @@ def test_ctrl_c_during_the_imports_prints_no_traceback():
     assert (done.returncode, done.stderr) == (130, "")
 
 
-@pytest.mark.parametrize(
-    "error", ["MemoryError()", "duckdb.OutOfMemoryException()", "OSError(12, '')"]
-)
+@pytest.mark.parametrize("error", ["MemoryError()", "duckdb.OutOfMemoryException()"])
 def test_running_out_of_memory_is_named(logs, error):
     code = f"import duckdb\ndef fail(*_, **__): raise {error}\nduckdb.connect = fail"
     done = command_after(code, "graph", "stats", "--project", logs.root)

@@ -121,12 +121,13 @@ def test_format_1_is_sharded_at_the_first_refresh_and_loses_no_row(tmp_path):
     def stored():
         manifest, rows = json.loads((archive / "manifest.json").read_text()), {}
         for key, name in manifest["tables"].items():
-            found = duckdb.sql(f"FROM '{archive / name}'").fetchall()
-            rows.setdefault(key.partition(".")[0], []).extend(found)
+            found = duckdb.sql(f"FROM '{archive / name}'")
+            named = (dict(zip(found.columns, row, strict=True)) for row in found.fetchall())
+            rows.setdefault(key.partition(".")[0], []).extend(named)
         return manifest["version"], "call_records.0001" in manifest["tables"], rows
 
     *format_1, rows = stored()
     Project(tmp_path).refresh()
     *format_2, now = stored()
-    old_columns = {name: [row[: len(rows[name][0])] for row in now[name]] for name in now}
+    old_columns = {t: [{c: row[c] for c in rows[t][0]} for row in now[t]] for t in now}
     assert (format_1, format_2, old_columns) == ([1, False], [2, True], rows)
