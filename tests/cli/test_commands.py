@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -99,11 +100,14 @@ def test_ctrl_c_stops_a_command_quietly(logs, words):
     with subprocess.Popen(
         arguments,
         stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and not (logs.root / ".forge/graph/snapshot.json").exists():
-            time.sleep(0.1)
+        os.write(process.stdin.fileno(), b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        exported = logs.root / ".forge/graph/snapshot.json"
+        while not (select.select([process.stdout], [], [], 0.1)[0] or exported.exists()):
+            pass  # until the server answers, or the query has its graph
         time.sleep(1)
         process.send_signal(signal.SIGINT)
         assert (process.wait(60), process.stderr.read()) == (130, b"")
