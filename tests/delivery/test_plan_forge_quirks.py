@@ -122,3 +122,11 @@ def test_a_fence_under_a_task_holds_its_code_whatever_the_indent(indent):
     text = f"### Slice 1: One\n1. Run:\n{fence}\n2. Look\n\n    ### Slice 8: Code\n## Slice 2: Two"
     first, second = parse_plan("a.md", text).slices
     assert (first.tasks, second.number) == (["Run:", "Look"], "2")
+
+
+def test_a_collision_clears_when_one_file_is_no_longer_a_plan(logs):
+    logs.plan("A", "One")
+    logs.plan("A", "Other", folder="docs/plans/more")
+    assert len(logs.project.rejects().rows) == 1
+    logs.write("docs/plans/more/A.md", "# Only notes now\n")
+    assert logs.project.rejects().rows == []

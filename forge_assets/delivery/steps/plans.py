@@ -50,8 +50,9 @@ def current_plans(
     names: FileNames,
     settings: Settings,
 ) -> Rows:
-    present = {file.name for file in files}
     ours = {file.source: file.plan for file in own}
+    # A file that has lost its slices is a plan no longer. One that cannot be read may still be.
+    present = {*ours, *(file.name for file in files if file.rejects)}
     seen = [ours.get(plan.path, plan) for plan in archived]
     gone = [row.plan for row in deleted if row.plan and row.plan.path not in present]
     plans = [plan for plan in (*gone, *seen) if is_plan_path(plan.path, settings)]
