@@ -82,6 +82,8 @@ def _bug(bug: BugVersion, versions: list[BugVersion], outline: Outline, names: F
 
 
 def _timeline(bug: BugVersion, versions: list[BugVersion]) -> list[tuple[datetime, str]]:
+    # Another version with the same date has been corrected, and was never a state of the bug.
+    versions = [*(version for version in versions if version.updated_at != bug.updated_at), bug]
     changes = [(step.at, step.status) for version in versions for step in version.history]
     changes += [(version.updated_at, version.status) for version in versions]
     changes.sort(key=lambda change: change[0])

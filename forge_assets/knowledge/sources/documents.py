@@ -14,7 +14,7 @@ from forge_assets.store.workspace import Workspace
 
 _NAMES = ("*.md", "*.mdx", "*.markdown", "*.mdc", "*.rst", "*.adoc", "*.asciidoc", "*.*rules")
 _NOT_OURS = re.compile(
-    r"(?:^|/)(?:node_modules|vendor|third[_-]party|\.?venv|site-packages|\.git|\.forge"
+    r"(?:^|/)(?:node_modules|vendor|third[_-]party|\.?venv|site-packages|\.git|\.forge(?:-assets)?"
     r"|\.?worktrees|(?:__)?fixtures(?:__)?|testdata)/"
 )
 
