@@ -4,11 +4,19 @@ import re
 from functools import lru_cache
 
 from forge_assets.agents.commands.programs import pipelines
+from forge_assets.model.results import Values
 
 
 def runs(command: str, named: str) -> bool:
     """It may have more arguments. The task `test:ci` counts as `test`, but not the reverse."""
     return any(_fits(own, wanted) for wanted in _words(named)[-1:] for own in _words(command))
+
+
+def does_check(check: Values, command: str | None, call_input: str) -> bool:
+    """A required check is a command that ran, or else a name, such as a subagent's, in a call."""
+    if check["kind"] == "command":
+        return runs(command, check["subject"]) if command else False
+    return check["subject"].lstrip("/") in call_input
 
 
 @lru_cache(maxsize=16384)

@@ -1,6 +1,5 @@
 """How sessions and their turns are printed."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -8,11 +7,10 @@ from operator import itemgetter
 from forge_assets.cli.output import cell, closing_lines, styled, table, wrapped
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Rows, Turns, Values
-from forge_assets.model.text import one_line, plural, usd
+from forge_assets.model.text import one_line, plural, usd, without_cd
 
 _COLUMNS = ("session", "startedAt", "person", "branch", "prompts", "costUsd", "commits", "title")
 _COLOURS = {"passed": "green", "failed": "red"}
-_LEADING_CD = re.compile(r"^cd /\S+ *(?:&&|;|\n)")
 _PROMPT_LIMIT, _ASKED_LIMIT, _COMMAND_LIMIT = 600, 200, 76
 _SHORT_WORDS, _MAX_ITEMS = 12, 8
 
@@ -103,7 +101,7 @@ def _gist(command: str) -> str:
     programs = [part.program for part in pipelines(command) if kind_of(part.program) != "other"]
     checks = [" ".join([name, *args]).removesuffix(" 2>&1") for name, args in programs]
     is_long = len(command) > _COMMAND_LIMIT
-    return "; ".join(checks) if checks and is_long else _LEADING_CD.sub("", command)
+    return "; ".join(checks) if checks and is_long else without_cd(command)
 
 
 def _item(label: str, text: str, colour: str | None = None) -> str:

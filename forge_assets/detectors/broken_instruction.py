@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from forge_assets.agents.compliance import runs
+from forge_assets.agents.compliance import does_check, runs
 from forge_assets.agents.tables import Command, FileOp, ToolCall
 from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
@@ -83,9 +83,7 @@ def _skipped(
     graph: Graph, window: Window, check: Values, commits: list[_Commit]
 ) -> tuple[Finding, set[str]] | None:
     def is_done(call: Values) -> bool:
-        if check["kind"] == "command":
-            return bool(call["ran"]) and runs(call["text"], check["subject"])
-        return check["subject"].lstrip("/") in call["text"]
+        return does_check(check, call["text"] if call["ran"] else None, call["text"])
 
     bound = [
         commit

@@ -12,7 +12,7 @@ from forge_assets.detectors.causes import Cause
 from forge_assets.detectors.course import Clues
 from forge_assets.detectors.evidence import listed, public_name, subject
 from forge_assets.model.results import Finding, Values
-from forge_assets.model.text import one_line, plural
+from forge_assets.model.text import one_line, plural, without_cd
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
@@ -22,7 +22,6 @@ SELECT input, is_shell, coalesce(output, error, '') AS output FROM tool_calls LE
     ON call_id = id
 WHERE id IN (SELECT unnest($ids)) ORDER BY tool_calls.occurred_at, id
 """
-_LEADING_CD = re.compile(r"^cd /\S+ *(?:&&|;|\n)")
 _FILLER = re.compile(r"(?i)exit code|hint|usage|caused by|[^a-z]*$|.*does not exist")
 _MANIFESTS = (
     r"(?:package\.json|\.toml|requirements[\w-]*\.txt|Gemfile|go\.mod|Dockerfile|Makefile)$"
@@ -100,7 +99,7 @@ def _finding(graph: Graph, cause: Cause) -> Finding:
     advice, reach, program = _ADVICE[cause.kind], cause.reach, cause.program
     calls = graph.rows(_CALLS, ids=[*cause.calls])
     words = {"subject": cause.subject, "program": program or "the command"}
-    command, also = one_line(_LEADING_CD.sub("", calls[-1]["input"]), 100), _also_said(cause, calls)
+    command, also = one_line(without_cd(calls[-1]["input"]), 100), _also_said(cause, calls)
     public = public_name(program)
     is_tool = cause.kind == "blocked" and not calls[-1]["is_shell"]
     finding = reach.finding(

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from forge_assets.agents.commands.checks import kind_of
 from forge_assets.agents.commands.programs import pipelines
-from forge_assets.agents.compliance import runs
+from forge_assets.agents.compliance import does_check
 from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
@@ -65,7 +65,7 @@ class Checks:
         return [
             {key: check[key] for key in ("id", "subject", "source", "line")}
             for check in reversed(due.values())
-            if not any(_is_done(check, call) for call in self._calls)
+            if not any(does_check(check, c["command"], c["input"]) for c in self._calls)
         ]
 
     def _is_due(self, check: Values) -> bool:
@@ -74,12 +74,6 @@ class Checks:
             and any(covers(entry, edit["path"]) for entry in check["scope"])
             for edit in self._edits
         )
-
-
-def _is_done(check: Values, call: Values) -> bool:
-    if check["kind"] == "command":
-        return bool(call["command"]) and runs(call["command"], check["subject"])
-    return check["subject"].lstrip("/") in call["input"]
 
 
 def _repeats(later: Values, earlier: Values) -> bool:
