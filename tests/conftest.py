@@ -19,7 +19,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_OUTSIDE = ("FORGE_ASSETS_", "SLACK_", "DAGSTER_", "GIT_", "CLAUDE_", "CODEX_", "OPENAI_", "XDG_")
+_OUTSIDE = (
+    *("FORGE_ASSETS_", "SLACK_", "DAGSTER_", "GIT_", "OPENAI_", "XDG_"),
+    *("CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "CURSOR_", "PI_"),
+)
 
 
 @pytest.fixture(autouse=True, scope="session")

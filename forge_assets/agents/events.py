@@ -68,6 +68,8 @@ class Called(Event):
     subject: str
     """Its command, path or query."""
     driver: Driver
+    logs_result: bool = True
+    """False if the format has no results, so that whether it failed is unknown."""
 
 
 class Touched(Event):
@@ -121,19 +123,26 @@ class Returned(Event):
 
 
 class Used(Event):
-    """A response's tokens. The counts are disjoint, but that the 1h writes are among the writes."""
+    """A response's tokens. The counts are disjoint, but that the 1h writes are among the writes.
+
+    A count that the log does not give is None.
+    """
 
     id: str
     model: str | None
     driver: Driver
     tier: str
-    input_tokens: int
-    output_tokens: int
-    cache_write_tokens: int
-    cache_read_tokens: int
-    cache_write_1h_tokens: int = 0
+    input_tokens: int | None
+    output_tokens: int | None
+    cache_write_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_1h_tokens: int | None = 0
     is_copy: bool = False
     """It repeats a response that has another id, so it is not counted."""
+    is_sum: bool = False
+    """The counts are those of several requests, so they do not show how long a context was."""
+    logged_usd: float | None = None
+    """What the log says that it cost. That is used only for a model with no list price."""
 
 
 class Unknown(Event):

@@ -1,6 +1,5 @@
 """What the archive must tell the readers, and learn, before any log is read."""
 
-import json
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.formats.lines import raw_lines
+from forge_assets.agents.reading import Cursor
 from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord
 from forge_assets.engine.source import BadRecordError, ReadFile, SourceFile
 from forge_assets.store.database import literal, run
@@ -31,11 +31,7 @@ def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFi
         file.context = known
     ours = Checkouts(roots)
     passed_over = {name: read.cursor for name, read in last.items() if read.cursor}
-    joining = {
-        folders
-        for folders in {*passed_over.values()}
-        if any(map(ours.root_of, json.loads(folders)))
-    }
+    joining = {c for c in {*passed_over.values()} if any(map(ours.root_of, Cursor.of(c).passed))}
     moved = _moved({(source, session) for source, session, _ in sessions}, files, last)
     _follow(archive, moved)
     return {*moved.values(), *(name for name in passed_over if passed_over[name] in joining)}

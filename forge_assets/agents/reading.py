@@ -1,71 +1,119 @@
-"""Picks a log's format, and keeps only the sessions that belong to the project."""
+"""Reads a log, and keeps only the sessions that belong to the project."""
 
 import json
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from forge_assets.agents.checkouts import Checkouts, Known
-from forge_assets.agents.formats import FORMATS
-from forge_assets.agents.formats.format import Format
-from forge_assets.agents.formats.lines import first_records
+from forge_assets.agents.finding import format_of
+from forge_assets.agents.formats.format import Database, Format
 from forge_assets.agents.records import SessionRecord, TranscriptRow
 from forge_assets.agents.transcript import Transcript
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import preview
+from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.paths import resolved
+from forge_assets.store.files import digest_of
 from forge_assets.store.personal import Personal, TranscriptFolder
 
 
-def format_of(path: Path) -> Format | None:
-    """None for a log with no whole line yet."""
-    if path.is_dir():
-        return next(form for form in FORMATS if any((path / name).is_file() for name in form.parts))
-    is_empty = True
-    for record in first_records(path):
-        is_empty = False
-        for form in FORMATS:
-            if form.recognises(path, record):
-                return form
-    if is_empty:
-        return None
-    agents = ", ".join(form.agent for form in FORMATS)
-    raise BadRecordError(f"it is in no known transcript format ({agents})")
+class Cursor(msgspec.Struct, omit_defaults=True):
+    """What the next refresh needs to know of a log."""
+
+    passed: list[str] = msgspec.field(default_factory=list)
+    """The folders of its sessions that are not the project's, in case one becomes so."""
+    marks: dict[str, str] = msgspec.field(default_factory=dict)
+    """For a database, how each session looked when it was read."""
+
+    @classmethod
+    def of(cls, text: str | None) -> "Cursor":
+        return msgspec.json.decode(text if text and text[0] == "{" else "{}", type=cls)
+
+    def text(self) -> str:
+        return json.dumps({"passed": self.passed, "marks": self.marks})
 
 
 def read_transcript(
     file: SourceFile, folder: TranscriptFolder, known: Known
 ) -> Iterator[TranscriptRow]:
-    """The cursor of a log that is not the project's lists its folders, in case one becomes so."""
     if file.path.is_symlink() and not resolved(file.path).is_relative_to(resolved(folder.path)):
         raise BadRecordError("it links out of its transcript folder, so it is not read")
     form, checkouts = format_of(file.path), Checkouts(known.roots, folder.checkouts)
     if form is None:
         return
-    passed, checkout = [], None
-    for place in form.folders(file.path):
+    if form.agent not in folder.formats:
+        file.notice(f"To read this {form.agent} log, run `transcripts add` for its folder again.")
+    elif form.database and form.database.recognises(file.path):
+        yield from _read_database(file, form, form.database, folder, known)
+    else:
+        passed, checkout = _search(form, file.path, checkouts, first_only=folder.all_sessions)
+        checkout = checkout or next(
+            (r for r in known.roots if form.names_folder(file.path, r)), None
+        )
+        is_wanted = checkout or folder.all_sessions
+        rows = [*_read_log(file, form, checkout, folder, known)] if is_wanted else []
+        is_ours = checkout or any(isinstance(r, SessionRecord) and r.checkout for r in rows)
+        file.cursor = None if is_ours else Cursor(passed).text()
+        yield from rows
+
+
+def _search(
+    form: Format, path: Path, checkouts: Checkouts, *, first_only: bool
+) -> tuple[list[str], str | None]:
+    """The folders of a log up to the first that is in a checkout, and that checkout."""
+    passed: list[str] = []
+    for place in form.folders(path):
         if checkout := checkouts.root_of(place):
-            break
+            return passed, checkout
         passed.append(place)
-        if folder.all_sessions:  # its lines are decoded anyway
+        if first_only:
             break
-    file.cursor = None if checkout else json.dumps(passed)
-    if checkout is None and not folder.all_sessions:
-        return
+    return passed, None
+
+
+def _read_database(
+    file: SourceFile, form: Format, database: Database, folder: TranscriptFolder, known: Known
+) -> Iterator[TranscriptRow]:
+    """Only the project's sessions are opened, and only those that changed are read."""
+    last, cursor = Cursor.of(file.cursor), Cursor()
+    checkouts, passed = Checkouts(known.roots, folder.checkouts), set()
+    file.cursor, file.retry = (
+        None,
+        True,
+    )  # if it fails, as when it is locked, nothing counts as read
+    for key, place in database.sessions(file.path).items():
+        checkout, rejects = checkouts.root_of(place), len(file.rejects)
+        passed |= set() if checkout else {place}
+        if checkout or folder.all_sessions:
+            log = replace(file, name=mask_name(f"{file.name}/{key}"), location=str(file.path / key))
+            mark = digest_of([database.mark(log.path), checkout, folder])
+            if mark != last.marks.get(key):
+                yield from _read_log(log, form, checkout, folder, known)
+            if len(file.rejects) == rejects:
+                cursor.marks[key] = mark
+    cursor.passed = sorted(passed)
+    file.cursor, file.retry = cursor.text(), False
+
+
+def _read_log(
+    file: SourceFile, form: Format, checkout: str | None, folder: TranscriptFolder, known: Known
+) -> Iterator[TranscriptRow]:
+    checkouts = Checkouts(known.roots, folder.checkouts)
     transcript = Transcript(file.name, form.agent, keeps_evidence=bool(folder.evidence))
+    transcript.assumed_folder = None if form.parts else checkout
     for event in form.read(file, Path(folder.path)):
         transcript.take(event)
     for key, session in transcript.sessions.items():
         own = _first_root(checkouts, transcript.folders[key])
         session.checkout = own if form.parts else own or checkout
         _place(session, known)
-    for session, origin, worktree in transcript.worktrees:
-        if checkouts.root_of(origin):
-            session.worktrees = sorted({*(session.worktrees or ()), worktree})
-    sessions = transcript.sessions
-    file.cursor = None if any(s.checkout for s in sessions.values()) else file.cursor
-    left_out = {key for key, s in sessions.items() if not (s.checkout or folder.all_sessions)}
-    yield from _remembered(transcript.rows(), known.personal, left_out)
+    transcript.note_worktrees(checkouts)
+    sessions = transcript.sessions.items()
+    left_out = {key for key, s in sessions if not (s.checkout or folder.all_sessions)}
+    return remembered(transcript.rows(), known.personal, left_out)
 
 
 def _first_root(checkouts: Checkouts, folders: Iterable[str]) -> str | None:
@@ -82,9 +130,10 @@ def _place(session: SessionRecord, known: Known) -> None:
         session.worktrees = [cwd.as_posix()]
 
 
-def _remembered(
-    rows: Iterable[TranscriptRow], personal: Personal, left_out: set[str]
+def remembered(
+    rows: Iterable[TranscriptRow], personal: Personal, left_out: Iterable[str] = ()
 ) -> Iterator[TranscriptRow]:
+    """The rows that are not forgotten."""
     sessions, ids = {*personal.forgotten_sessions, *left_out}, {*personal.forgotten_ids}
     for row in rows:
         is_copy = row.id in ids and row.session_id not in personal.restored_sessions

@@ -3,6 +3,7 @@
 A column that format 1 lacked may be None, whatever else it could be.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import ClassVar
 
@@ -100,7 +101,7 @@ class CallRecord(TranscriptRow):
     """The subagent that made the call."""
     spawned_agent_id: str | None = None
     ended_at: datetime | None = None
-    is_error: bool = False
+    is_error: bool | None = False
     error: str | None = None
     result_size: int | None = None
     files: list[FileUse] = msgspec.field(default_factory=list)
@@ -120,17 +121,23 @@ class UsageRecord(TranscriptRow):
     table = "usage_records"
     at: datetime
     model: str | None
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_write_tokens: int = 0
-    cache_write_1h_tokens: int = 0
-    cache_read_tokens: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cache_write_tokens: int | None = 0
+    cache_write_1h_tokens: int | None = 0
+    cache_read_tokens: int | None = 0
     tier: str | None = None
     """None only in format 1."""
     is_copy: bool | None = None
     prompt_id: str | None = None
     agent_id: str | None = None
     branch: str | None = None
+    is_sum: bool | None = None
+    logged_usd: float | None = None
+
+
+def largest(counts: Iterable[int | None]) -> int | None:
+    return max((count for count in counts if count is not None), default=None)
 
 
 class UnknownLines(TranscriptRow):

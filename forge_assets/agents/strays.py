@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from forge_assets.agents.checkouts import Checkouts, ancestors
 from forge_assets.agents.events import Moment, Touched
-from forge_assets.agents.reading import format_of
+from forge_assets.agents.finding import format_of
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.paths import joined, posix
 from forge_assets.model.text import printable
@@ -23,7 +24,11 @@ def by_folder(logs: Iterable[SourceFile]) -> dict[str, list[SourceFile]]:
     found = defaultdict(list)
     for log in logs:
         with suppress(OSError, BadRecordError):
-            if form := format_of(log.path):
+            form = format_of(log.path)
+            if form and form.database and form.database.recognises(log.path):
+                for key, folder in form.database.sessions(log.path).items():
+                    found[printable(folder)].append(replace(log, location=str(log.path / key)))
+            elif form:
                 for folder in islice(form.folders(log.path), None if form.parts else 1):
                     found[printable(folder)].append(log)
     return found
@@ -50,7 +55,7 @@ def lookalikes(strays: dict[str, list[SourceFile]], files: set[str]) -> list[str
 
 def _edits(log: SourceFile) -> Iterator[str]:
     with suppress(OSError, BadRecordError):
-        form, cwd = format_of(log.path), ""
+        form, cwd = format_of(log.path if log.path.exists() else log.path.parent), ""
         for event in form.read(log, log.path.parent) if form else ():
             if isinstance(event, Moment):
                 cwd = event.cwd or cwd

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from forge_assets.model.table import Count, KnownAt, Node, NodeId, Row, Usd
 
-Agent = Literal["claude-code", "codex", "pks"]
+Agent = Literal["claude-code", "codex", "pks", "gemini", "copilot", "opencode", "cursor", "pi"]
 PromptKind = Literal["typed", "queued", "slash"]
 Operation = Literal["read", "write", "edit", "multi-edit", "notebook-edit", "delete"]
 Kind = Literal["test", "lint", "build", "other"]
@@ -48,7 +48,7 @@ class ToolCall(Node):
     prompt_id: Annotated[NodeId | None, "The prompt that drove it."]
     tool: Annotated[str, "The tool's name."]
     input: Annotated[str, "The start of its command, path or query, masked."]
-    is_error: Annotated[bool, "It failed, or was refused."]
+    is_error: Annotated[bool | None, "It failed, or was refused. Null if the log has no results."]
     error: Annotated[str | None, "The telling lines of the error, masked."]
     duration_ms: Annotated[Count | None, "Waiting for permission included. Null with no result."]
     result_size: Annotated[Count | None, "The size of its result, which is not stored."]
@@ -66,7 +66,7 @@ class FileOp(Row):
     file_id: Annotated[NodeId, "The file."]
     occurred_at: Annotated[datetime, "When the call was made."]
     op: Annotated[Operation, "What was done."]
-    succeeded: Annotated[bool, "False if the call failed."]
+    succeeded: Annotated[bool, "False if the log shows that the call failed."]
 
 
 class Response(Row):
@@ -78,14 +78,15 @@ class Response(Row):
     session_id: Annotated[NodeId, "Its session."]
     occurred_at: Annotated[datetime, "When it was logged."]
     model: Annotated[str | None, "The model."]
-    input_tokens: Annotated[Count, "Uncached input."]
-    output_tokens: Annotated[Count, "Reasoning included."]
-    cache_write_tokens: Annotated[Count, "Input written to the cache."]
-    cache_read_tokens: Annotated[Count, "Input read from the cache."]
-    cost_usd: Annotated[Usd | None, "At API list prices. Null for an unknown model."]
+    input_tokens: Annotated[Count | None, "Uncached input. A count that is not logged is null."]
+    output_tokens: Annotated[Count | None, "Reasoning included."]
+    cache_write_tokens: Annotated[Count | None, "Input written to the cache."]
+    cache_read_tokens: Annotated[Count | None, "Input read from the cache."]
+    cost_usd: Annotated[Usd | None, "Its known counts at API list prices; else as logged, or null."]
     prompt_id: Annotated[NodeId | None, "The prompt that it worked on."]
     branch: Annotated[str | None, "The git branch at the time."]
     price_tier: Annotated[str, "`standard`, or the speed that was paid for, such as `fast`."]
+    is_sum: Annotated[bool, "It holds the counts of several requests, which were logged as one."]
 
 
 class Edit(Row):

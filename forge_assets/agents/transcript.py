@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from forge_assets.agents import events
+from forge_assets.agents.checkouts import Checkouts
 from forge_assets.agents.commands.effects import added_worktree, split_documents
 from forge_assets.agents.commands.output import excerpt
 from forge_assets.agents.line_hashes import changed_lines
@@ -23,6 +24,7 @@ from forge_assets.agents.records import (
     TranscriptRow,
     UnknownLines,
     UsageRecord,
+    largest,
 )
 from forge_assets.agents.tables import Agent
 from forge_assets.model.masking import mask, mask_name, preview
@@ -46,7 +48,9 @@ class Transcript:
         self.sessions: dict[str, SessionRecord] = {}
         self.folders: dict[str, dict[str, None]] = defaultdict(dict)
         """The folders that each session ran in, in order."""
-        self.worktrees: list[tuple[SessionRecord, str, str]] = []
+        self.assumed_folder: str | None = None
+        """Where a session ran, if its log holds only a hash or a slug of that."""
+        self._worktrees: list[tuple[SessionRecord, str, str]] = []
         """Each worktree that a session made or entered, after the folder that it came from."""
         self._source, self._agent, self._keeps_evidence = source, agent, keeps_evidence
         self._prompts: dict[str, PromptRecord] = {}
@@ -57,6 +61,12 @@ class Transcript:
 
     def take(self, event: events.Event) -> None:
         _TAKERS[type(event)](self, event)
+
+    def note_worktrees(self, checkouts: Checkouts) -> None:
+        """A worktree that was made from a checkout may be one too."""
+        for session, origin, worktree in self._worktrees:
+            if checkouts.root_of(origin):
+                session.worktrees = sorted({*(session.worktrees or ()), worktree})
 
     def rows(self) -> Iterator[TranscriptRow]:
         for rows in (self.sessions, self._prompts, self._calls, self._usage):
@@ -77,7 +87,7 @@ class Transcript:
         elif at < session.started_at:
             session.started_at = at
         self._session, self._at = session, at
-        self._cwd = _path("", now.cwd) if now.cwd else session.cwd or ""
+        self._cwd = _path("", now.cwd) if now.cwd else session.cwd or self.assumed_folder or ""
         self._branch = _label(now.branch) if now.branch else None
         if now.cwd:
             self.folders[now.session_id][self._cwd] = None
@@ -95,7 +105,7 @@ class Transcript:
         session.interruptions += facts.interruptions
         session.compactions += facts.compactions
         if facts.worktree:
-            self.worktrees.append((session, session.cwd or "", _path("", facts.worktree)))
+            self._worktrees.append((session, session.cwd or "", _path("", facts.worktree)))
         if facts.pull_request:
             self._note_pull_requests(facts.pull_request)
 
@@ -127,6 +137,7 @@ class Transcript:
             call.driver.prompt_id,
             call.driver.rule,
             call.driver.agent_id,
+            is_error=False if call.logs_result else None,
             is_shell=False,
         )
 
@@ -152,7 +163,7 @@ class Transcript:
         bare, documents = split_documents(command)
         if made := added_worktree(bare):
             folder = joined(joined(self._cwd, start.folder), made[0])
-            self.worktrees.append((self._session, folder, _path(folder, made[1])))
+            self._worktrees.append((self._session, folder, _path(folder, made[1])))
         if self._keeps_evidence:
             is_masked = call.input == bare  # most are short, and were masked just now
             call.commands = call.commands or []
@@ -193,9 +204,11 @@ class Transcript:
             known.prompt_id, known.agent_id = used.driver.prompt_id, used.driver.agent_id
             known.branch = self._branch if self._keeps_evidence else None
             known.is_copy, self._usage[used.id] = used.is_copy, known
+            known.is_sum = used.is_sum or None
         else:  # a response that is logged while it streams has counts that grow
-            for name, count in zip(_COUNTS, map(max, _counts(known), counts), strict=True):
-                setattr(known, name, count)
+            for name, pair in zip(_COUNTS, zip(_counts(known), counts, strict=True), strict=True):
+                setattr(known, name, largest(pair))
+        known.logged_usd = used.logged_usd or known.logged_usd
         if known.tier in (None, "standard"):
             known.tier = _label(used.tier)
 

@@ -146,8 +146,13 @@ def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:
     return find
 
 
-def walk(folder: str, depth: int, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str] | str]]:
-    """Yield the files under a folder, and the cause for each folder that cannot be listed."""
+def walk(
+    folder: str, depth: int, prefix: str = "", hidden: tuple[str, ...] = ()
+) -> Iterator[tuple[str, os.DirEntry[str] | str]]:
+    """Yield the files under a folder, and the cause for each folder that cannot be listed.
+
+    A name that starts with a dot is passed over, unless it is among `hidden`.
+    """
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
@@ -157,12 +162,12 @@ def walk(folder: str, depth: int, prefix: str = "") -> Iterator[tuple[str, os.Di
         yield prefix, f"the folder cannot be listed: {error.strerror}"
         return
     for entry in entries:
-        if entry.name.startswith("."):
+        if entry.name.startswith(".") and entry.name not in hidden:
             continue
         if not entry.is_dir(follow_symlinks=False):
             yield prefix + entry.name, entry
         elif depth:
-            yield from walk(entry.path, depth - 1, f"{prefix}{entry.name}/")
+            yield from walk(entry.path, depth - 1, f"{prefix}{entry.name}/", hidden)
 
 
 def fingerprint(entry: os.DirEntry[str] | Path) -> str:

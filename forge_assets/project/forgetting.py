@@ -6,7 +6,8 @@ from datetime import date
 from pathlib import Path
 from unicodedata import normalize
 
-from forge_assets.agents.source import name_of, transcript_files
+from forge_assets.agents.finding import transcript_files
+from forge_assets.agents.source import name_of
 from forge_assets.agents.tables import Session
 from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.digest.digests import day_digest

@@ -6,8 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.finding import is_of, transcript_files
 from forge_assets.agents.formats import FORMATS
-from forge_assets.agents.source import SOURCE, is_of, name_of, transcript_files
+from forge_assets.agents.source import SOURCE, name_of
 from forge_assets.agents.strays import by_folder, lookalikes
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import UsageError
@@ -43,6 +44,7 @@ def opt_in(
             entry = known.setdefault(path, TranscriptFolder(path, [], all_sessions))
             entry.checkouts = sorted({*entry.checkouts, *map(os.path.expanduser, checkouts)})
             entry.all_sessions |= all_sessions
+            entry.formats = [form.agent for form in FORMATS]
             was_minimal |= entry.evidence is False
         minimal |= was_minimal and is_widening  # more sessions are no consent to more of each
         for path in map(str, folders):
@@ -101,12 +103,7 @@ def _folder(typed: Path | str) -> Path:
 
 
 def _usual_folders() -> list[Path]:
-    places = [
-        resolved(place)
-        for form in FORMATS
-        for variable, defaults in form.homes.items()
-        for place in ([os.environ[variable]] if os.environ.get(variable) else defaults)
-    ]
-    if not any(place.is_dir() for place in places):
+    places = [*dict.fromkeys(resolved(place) for form in FORMATS for place in form.homes())]
+    if not any(place.exists() for place in places):
         raise UsageError(f"None of {', '.join(map(str, places))} exists. Give the folder.")
-    return list(dict.fromkeys(place for place in places if place.is_dir()))
+    return [place for place in places if place.exists()]

@@ -15,6 +15,8 @@ class TranscriptFolder(msgspec.Struct, rename="camel"):
     all_sessions: bool
     evidence: bool | None = None
     """Whether replies, output and the like are kept. None if it was added before they could be."""
+    formats: list[str] = msgspec.field(default_factory=lambda: ["claude-code", "codex", "pks"])
+    """Those that could be read when it was added. An opt-in covers no later ones."""
 
 
 class Block(msgspec.Struct, rename="camel"):

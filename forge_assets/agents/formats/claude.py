@@ -25,7 +25,7 @@ from forge_assets.agents.formats.claude_lines import (
     text_in,
 )
 from forge_assets.agents.formats.claude_usage import Responses
-from forge_assets.agents.formats.format import Format, Record, logged_folders
+from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
 from forge_assets.agents.formats.human import human_prompt, is_interruption, without_context
 from forge_assets.agents.formats.lines import clean_id, json_object, moment, read_events
 from forge_assets.agents.tables import PromptKind
@@ -197,7 +197,7 @@ FORMAT = Format(
     _read,
     _recognises,
     _folders,
-    homes={"CLAUDE_CONFIG_DIR": ("~/.claude", "~/.config/claude")},
+    homes=lambda: homes("CLAUDE_CONFIG_DIR", "~/.claude", "~/.config/claude"),
     subfolders=("projects",),
     not_logs=("journal.jsonl", "history.jsonl"),
     own_files=("/{}.jsonl", "/{}/subagents/"),

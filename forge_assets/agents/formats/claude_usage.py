@@ -40,7 +40,11 @@ class Responses:
     def _key_of(self, used: Used, line_id: str) -> str:
         """A gateway may give every response one id. A new prompt or context then starts one."""
         last = self._last.get((used.id, used.driver.agent_id))
-        context = used.input_tokens + used.cache_write_tokens + used.cache_read_tokens
+        context = (
+            (used.input_tokens or 0)
+            + (used.cache_write_tokens or 0)
+            + (used.cache_read_tokens or 0)
+        )
         is_issued = _ISSUED.match(used.id) is not None
         if last is None:
             key = used.id if is_issued else f"{used.id}:{mask_name(line_id)}"

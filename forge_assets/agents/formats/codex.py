@@ -11,7 +11,7 @@ from pathlib import Path
 from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown, Used
 from forge_assets.agents.formats.codex_calls import Calls
 from forge_assets.agents.formats.codex_lines import Line, Payload, TokenInfo, Usage
-from forge_assets.agents.formats.format import Format, Record
+from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.lines import (
     Stamp,
     clean_id,
@@ -174,7 +174,7 @@ FORMAT = Format(
     "codex",
     _read,
     _recognises,
-    homes={"CODEX_HOME": ("~/.codex",)},
+    homes=lambda: homes("CODEX_HOME", "~/.codex"),
     subfolders=("sessions", "archived_sessions"),
     not_logs=("history.jsonl", "session_index.jsonl"),
     own_files=("-{}.jsonl", "-{}_"),

@@ -1,10 +1,11 @@
 """What a format of log declares."""
 
 import json
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,23 @@ def logged_folders(path: Path) -> Iterator[str]:
                 yield json.loads(found[1])
 
 
+def homes(variable: str, *defaults: str, inner: str = "") -> list[str]:
+    """An agent's root: where a variable says, or else in its usual places."""
+    places = [os.environ[variable]] if os.environ.get(variable) else defaults
+    return [f"{place}/{inner}" for place in places]
+
+
+@dataclass(frozen=True)
+class Database:
+    """A file of many sessions. Each is read as a log of its own, at the path `FILE/ID`."""
+
+    recognises: Callable[[Path], bool]
+    sessions: Callable[[Path], dict[str, str]]
+    """The folder that each session ran in, by its id."""
+    mark: Callable[[Path], str]
+    """Given a session's path, a text that changes whenever the session does."""
+
+
 @dataclass(frozen=True)
 class Format:
     agent: Agent
@@ -36,12 +54,21 @@ class Format:
     """Whether one of a log's first records shows that it is in this format."""
     folders: Callable[[Path], Iterable[str]] = logged_folders
     """Where a log's sessions ran. It is quick, so that other projects' logs cost little."""
-    homes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The variable that names the agent's root, and where that is when it is not set."""
+    names_folder: Callable[[Path, str], bool] = lambda path, folder: False
+    """For a log that holds only a hash or a slug of its folder: whether that is this one."""
+    homes: Callable[[], list[str]] = list
+    """Where the agent keeps its logs on this machine."""
+    root: str = ""
+    """The name of the agent's root, if people may give the folder that holds it."""
     subfolders: tuple[str, ...] = ()
-    """The folders of that root that hold the logs."""
+    """Globs for what holds the logs in that root. Where one matches, the rest is passed over."""
+    other_logs: str = ""
+    """A pattern for the end of the path of a log that is not JSON Lines."""
     not_logs: tuple[str, ...] = ()
+    beside: Callable[[str], Iterable[str]] = lambda path: ()
+    """Given the path of one of the other logs, the files whose changes are also its own."""
     own_files: tuple[str, ...] = ()
     """What is in the path of each file of one session, with `{}` for its id."""
     parts: tuple[str, ...] = ()
     """For a log that is a whole folder, its files. One of the first two marks such a folder."""
+    database: Database | None = None

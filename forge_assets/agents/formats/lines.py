@@ -66,21 +66,37 @@ def read_events(
         try:
             if line is None:
                 raise BadRecordError(f"the line is over the limit of {MAX_LINE_BYTES // 10**6} MB")
-            try:
-                record = decoder.decode(line)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                for record in _salvaged(line, decoder):
-                    yield from events_of(record, number)
-            else:
+            for record in decoded(line, decoder):
                 yield from events_of(record, number)
         except BadRecordError as error:
             if line is None or line.endswith(b"\n"):  # otherwise it is still being written
                 file.reject(number, str(error))
 
 
+def read_document(path: Path, kind: type[T]) -> T:
+    """A file that is one JSON value."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise BadRecordError(f"it is over the limit of {MAX_FILE_BYTES // 10**6} MB")
+    content = b"".join(filter(None, raw_lines(path)))
+    for record in decoded(content, msgspec.json.Decoder(kind, strict=False)):
+        return record
+    raise BadRecordError("it is empty")
+
+
+def decoded(content: bytes, decoder: msgspec.json.Decoder[T]) -> Iterable[T]:
+    """The record that some bytes hold. Damaged ones may hold none, or several."""
+    try:
+        return (decoder.decode(content),)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return _salvaged(content, decoder)
+
+
 def first_records(path: Path) -> Iterator[dict[str, Any]]:
     """The records at the start of a log. A whole line that holds none gives an empty one."""
     decoder = msgspec.json.Decoder(dict[str, Any])
+    if path.suffix.lower() == ".json":
+        yield from [read_document(path, dict[str, Any])] if path.stat().st_size else []
+        return
     for line in islice(raw_lines(path), FIRST_LINES):
         try:
             yield from _salvaged(line or b"", decoder)

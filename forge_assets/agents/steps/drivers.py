@@ -44,12 +44,19 @@ class Subagent(Row):
     prompt_id: str
 
 
+def spawned_as(session_id: str, agent_id: str | None, owners: Owners) -> tuple[str, str]:
+    """A subagent's parent and its own id. In some formats it is a session of its own."""
+    if agent_id:
+        return session_id, agent_id
+    return owners.sessions[session_id].parent_id or "", session_id
+
+
 def driver(
     call: CallRecord, calls: Calls, owners: Owners, prompts: Prompts
 ) -> tuple[str | None, str]:
     """The prompt behind a call, and how that is known."""
     for _ in range(MAX_DEPTH):  # a subagent's chain goes on from the call that spawned it
-        spawner = calls.spawners.get((call.session_id, call.agent_id or ""))
+        spawner = calls.spawners.get(spawned_as(call.session_id, call.agent_id, owners))
         if call.prompt_id or spawner is None:
             break
         call = spawner

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from forge_assets.agents.records import UsageRecord
-from forge_assets.agents.steps.drivers import Subagent, root_session
+from forge_assets.agents.records import UsageRecord, largest
+from forge_assets.agents.steps.drivers import Subagent, root_session, spawned_as
 from forge_assets.agents.steps.prices import RateCard, Rates, surcharge, tiers_of
 from forge_assets.agents.steps.sessions import Owners, Prompts
 from forge_assets.agents.tables import Prompt, Response, Session
@@ -30,7 +30,7 @@ def responses(
             cards[key] = last_cards.get(key) or RateCard(*key, tiers_of(*key) if used.model else [])
         prompt_id = (
             prompts.current_id(used.prompt_id)
-            or spawned.get((used.session_id, used.agent_id or ""))
+            or spawned.get(spawned_as(used.session_id, used.agent_id, owners))
             or prompts.last_before(roots[used.session_id], used.at)
         )
         tier, cost = used.tier or "standard", _cost(used, cards[key].tiers)
@@ -43,10 +43,11 @@ def responses(
             used.output_tokens,
             used.cache_write_tokens,
             used.cache_read_tokens,
-            cost and cost * (surcharge(key[0], tier) or 1),
+            used.logged_usd if cost is None else cost * (surcharge(key[0], tier) or 1),
             prompt_id and Prompt.id_of(prompt_id),
             used.branch,
             tier,
+            bool(used.is_sum),
         )
     yield from cards.values()
 
@@ -64,17 +65,17 @@ def _largest(copies: list[UsageRecord]) -> UsageRecord:
     """A copy that was taken while the response streamed has lower counts."""
     if len(copies) == 1:
         return copies[0]
-    counts = {name: max(getattr(copy, name) for copy in copies) for name in _COUNTS}
+    counts = {name: largest(getattr(copy, name) for copy in copies) for name in _COUNTS}
     model = max((copy.model for copy in copies if copy.model), default=None)
     return replace(copies[0], at=min(copy.at for copy in copies), model=model, **counts)
 
 
 def _cost(used: UsageRecord, tiers: list[Rates]) -> float | None:
-    fresh, written, read = used.input_tokens, used.cache_write_tokens, used.cache_read_tokens
-    for_an_hour = min(used.cache_write_1h_tokens, written)
+    fresh, output, written, for_an_hour, read = (getattr(used, name) or 0 for name in _COUNTS)
+    for_an_hour, context = min(for_an_hour, written), 0 if used.is_sum else fresh + written + read
     for rate in reversed(tiers):
-        if rate.above < fresh + written + read:
-            cost = fresh * rate.input + used.output_tokens * rate.output + read * rate.cache_read
+        if rate.above < context:
+            cost = fresh * rate.input + output * rate.output + read * rate.cache_read
             return (
                 cost
                 + (written - for_an_hour) * rate.cache_write

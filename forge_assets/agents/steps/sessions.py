@@ -23,6 +23,7 @@ from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Alias, Notice
 from forge_assets.model.edges import Edge, link
 from forge_assets.model.text import one_line, plural
+from forge_assets.store.personal import is_among
 
 T = TypeVar("T", bound=TranscriptRow)
 _HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
@@ -203,7 +204,7 @@ def unknown_line_types(
         {file.name for file in files} if unknown else set(),
         Counter[tuple[str, str]](),
     )
-    for lines in (lines for lines in unknown if lines.source in present):
+    for lines in (lines for lines in unknown if is_among(lines.source, present)):
         counts[lines.agent, lines.line_type] += lines.lines
     for (agent, line_type), count in sorted(counts.items()):
         yield Notice(

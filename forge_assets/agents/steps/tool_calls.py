@@ -80,7 +80,7 @@ def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPat
         )
         if owners.sessions[call.session_id].checkout is not None:
             changed = [path for path, use in uses if use.succeeded and use.op != "read"]
-            did = (call.is_error, call.input, call.commit_command, call.commits, changed)
+            did = (bool(call.is_error), call.input, call.commit_command, call.commits, changed)
             yield LinkedCall(
                 call.id, session_id, roots[call.session_id], prompt_id, at, call.ended_at, *did
             )

@@ -1,0 +1,75 @@
+"""Which files under a folder are logs, and in which format."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from forge_assets.agents.formats import FORMATS
+from forge_assets.agents.formats.format import Format
+from forge_assets.agents.formats.lines import first_records
+from forge_assets.engine.source import MAX_FOLDER_DEPTH, BadRecordError, fingerprint, walk
+
+
+def transcript_files(folder: Path, formats: Sequence[Format] = FORMATS) -> dict[str, str]:
+    """Each log under a folder, with its fingerprint. In some formats the folder is the log."""
+    for form in formats:
+        if any((folder / name).is_file() for name in form.parts[:2]):
+            return {str(folder): " ".join(fingerprint(folder / name) for name in form.parts)}
+    not_logs = {name for form in formats for name in form.not_logs}
+    others = [(re.compile(f"(?:{f.other_logs})$", re.I), f) for f in formats if f.other_logs]
+    found = {}
+    for entry in _candidates(folder, formats):
+        path, name = os.fspath(entry), entry.name.lower()
+        if name.endswith((".jsonl", ".jsonl.zst")) and name not in not_logs:
+            found[path] = fingerprint(entry)
+        for pattern, form in others:
+            if pattern.search(path.replace("\\", "/")) or entry is folder:
+                files = (entry, *map(Path, form.beside(path)))
+                found[path] = " ".join(map(fingerprint, files))
+    return {path: mark for path, mark in found.items() if _successor(path) not in found}
+
+
+def _candidates(folder: Path, formats: Sequence[Format]) -> Iterator[os.DirEntry[str] | Path]:
+    """An agent's root also holds logs that are not transcripts, and much else."""
+    roots = tuple(form.root for form in formats if form.root)
+    globs = dict.fromkeys(glob for form in formats for glob in form.subfolders)
+    usual = sorted(place for glob in globs for place in folder.glob(glob))
+    for place in usual or [folder]:
+        if place.is_file():
+            yield place
+        entries = walk(str(place), MAX_FOLDER_DEPTH, hidden=roots)
+        yield from (entry for _, entry in entries if not isinstance(entry, str))
+    for root in roots if usual else ():
+        if (folder / root).is_dir() and not (folder / root).is_symlink():
+            yield from _candidates(folder / root, formats)
+
+
+def _successor(path: str) -> str | None:
+    """An agent unpacks or converts a log in order to resume it, and may leave the old one."""
+    return path[:-4] if path.endswith(".zst") else f"{path}l" if path.endswith(".json") else None
+
+
+def format_of(path: Path) -> Format | None:
+    """None for a log with no whole line yet."""
+    if path.is_dir():
+        return next(form for form in FORMATS if any((path / name).is_file() for name in form.parts))
+    for form in FORMATS:
+        if form.database and form.database.recognises(path):
+            return form
+    is_empty = True
+    for record in first_records(path):
+        is_empty = False
+        for form in FORMATS:
+            if form.recognises(path, record):
+                return form
+    if is_empty:
+        return None
+    agents = ", ".join(form.agent for form in FORMATS)
+    raise BadRecordError(f"it is in no known transcript format ({agents})")
+
+
+def is_of(name: str, sessions: list[str]) -> bool:
+    """Whether a file is one of these sessions' own, or one of their subagents'."""
+    named = (session for session in sessions if session in name)
+    return any(own.format(s) in name for s in named for form in FORMATS for own in form.own_files)
