@@ -5,6 +5,7 @@ from forge_assets.agents.steps.commands import commands
 from forge_assets.agents.steps.commit_evidence import commit_evidence
 from forge_assets.agents.steps.commit_lines import commit_lines, first_day, hashed_commits
 from forge_assets.agents.steps.paths import checkouts, files_used
+from forge_assets.agents.steps.people import people
 from forge_assets.agents.steps.responses import responses
 from forge_assets.agents.steps.session_commits import (
     contested_commits,
@@ -69,7 +70,7 @@ STEPS = (
     *(git_history, landings, authors, deleted_plans, line_counts, rule_changes),
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
-    *(sessions, checkouts, tool_calls, files_used, commands, responses, unknown_line_types),
+    *(people, sessions, checkouts, tool_calls, files_used, commands, responses, unknown_line_types),
     *(first_day, hashed_commits, commit_lines),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
     *(instruction_rules, document_statements),
@@ -85,5 +86,6 @@ CATALOG = Catalog(
     snapshot_json.PATH,
     snapshot_json.is_written,
     __name__,
+    transcripts.look_after_shares,
 )
 TABLES = CATALOG.tables

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
+from forge_assets.agents.identity import Identity
 from forge_assets.model.paths import folded, posix
 from forge_assets.store.personal import Personal
 
@@ -41,5 +42,5 @@ class Known(NamedTuple):
     """Every folder that has been the project."""
     local: list[str]
     """Those of them that were on this machine."""
-    own_name: str | None
+    own: Identity
     personal: Personal

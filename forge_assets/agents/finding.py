@@ -8,11 +8,16 @@ from pathlib import Path
 from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.formats.format import Format
 from forge_assets.agents.formats.lines import first_records
+from forge_assets.agents.sharing.layout import MANIFEST, PART, SHARE
 from forge_assets.engine.source import MAX_FOLDER_DEPTH, BadRecordError, fingerprint, walk
 
+NAMES = (*(form.agent for form in FORMATS), SHARE)
+"""What an opt-in can cover."""
 
-def transcript_files(folder: Path, formats: Sequence[Format] = FORMATS) -> dict[str, str]:
-    """Each log under a folder, with its fingerprint. In some formats the folder is the log."""
+
+def transcript_files(folder: Path, names: Sequence[str] = NAMES) -> dict[str, str]:
+    """Each log or share under a folder, with its fingerprint. Some logs are a whole folder."""
+    formats = [form for form in FORMATS if form.agent in names]
     for form in formats:
         if any((folder / name).is_file() for name in form.parts[:2]):
             return {str(folder): " ".join(fingerprint(folder / name) for name in form.parts)}
@@ -23,6 +28,9 @@ def transcript_files(folder: Path, formats: Sequence[Format] = FORMATS) -> dict[
         path, name = os.fspath(entry), entry.name.lower()
         if name.endswith((".jsonl", ".jsonl.zst")) and name not in not_logs:
             found[path] = fingerprint(entry)
+        elif SHARE in names and (name == MANIFEST or PART.fullmatch(name)):
+            manifest = Path(path).with_name(MANIFEST)
+            found[str(manifest)] = fingerprint(manifest)
         for pattern, form in others:
             if pattern.search(path.replace("\\", "/")) or entry is folder:
                 files = (entry, *map(Path, form.beside(path)))
@@ -35,7 +43,8 @@ def _candidates(folder: Path, formats: Sequence[Format]) -> Iterator[os.DirEntry
     roots = tuple(form.root for form in formats if form.root)
     globs = dict.fromkeys(glob for form in formats for glob in form.subfolders)
     usual = sorted(place for glob in globs for place in folder.glob(glob))
-    for place in usual or [folder]:
+    shares = [path.parent for path in folder.glob(f"*/{MANIFEST}")] if usual else []
+    for place in [*usual, *shares] or [folder]:
         if place.is_file():
             yield place
         entries = walk(str(place), MAX_FOLDER_DEPTH, hidden=roots)

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.formats.lines import raw_lines
+from forge_assets.agents.identity import own_identity
 from forge_assets.agents.reading import Cursor
 from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord
+from forge_assets.agents.sharing.incoming import withdraw
 from forge_assets.engine.source import BadRecordError, ReadFile, SourceFile
 from forge_assets.store.database import literal, run
-from forge_assets.store.git import GitError, git
+from forge_assets.store.personal import GIT
 from forge_assets.store.tables import TableStore, encode_by_table
 
 
@@ -23,10 +25,16 @@ def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFi
     present = [(root, False) for root in listed]
     present += [(glob, True) for folder in personal.transcripts for glob in folder.checkouts]
     archive.add(encode_by_table(KnownCheckout(*row) for row in present if row not in stored))
-    sessions = run(f"SELECT source, session_id, checkout FROM {archive.relation(SessionRecord)}")
+    withdraw(archive, files)
+    # A folder on a teammate's machine must not let in this machine's logs from a folder so named.
+    sessions = run(
+        f"SELECT source, session_id, checkout FROM {archive.relation(SessionRecord)} "
+        "WHERE is_shared IS NOT true AND NOT starts_with(source, ?)",
+        GIT,
+    )
     local = sorted({root for root, is_glob in [*stored, *present] if not is_glob})
     roots = sorted({*local, *(checkout for _, _, checkout in sessions if checkout)})
-    known = Known(roots, local, _own_name(workspace.root), personal)
+    known = Known(roots, local, own_identity(workspace.root), personal)
     for file in files:
         file.context = known
     ours = Checkouts(roots)
@@ -37,23 +45,13 @@ def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFi
     return {*moved.values(), *(name for name in passed_over if passed_over[name] in joining)}
 
 
-def _own_name(root: Path) -> str | None:
-    """The name under which git would show this person's commits."""
-    with suppress(GitError):
-        contact = git(root, "var", "GIT_AUTHOR_IDENT").rpartition(">")[0] + ">"
-        return git(root, "check-mailmap", "--stdin", stdin=contact).partition(" <")[0]
-    with suppress(GitError):  # with no e-mail address set
-        return git(root, "config", "user.name").strip()
-    return None
-
-
 def _moved(
     sessions: set[tuple[str, str]], files: list[SourceFile], last: dict[str, ReadFile]
 ) -> dict[str, str]:
     """The new place of each log that has gone, where one of its name holds its session."""
     by_name, listed = defaultdict(list), {file.name for file in files}
     moved: dict[str, str] = {}
-    for file in files:
+    for file in (file for file in files if not file.name.startswith(GIT)):
         by_name[_last_part(file.name)].append(file)
     for source, session in sorted(pair for pair in sessions if pair[0] not in listed):
         for file in by_name.get(_last_part(source), ()):

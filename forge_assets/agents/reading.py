@@ -14,7 +14,7 @@ from forge_assets.agents.formats.format import Database, Format
 from forge_assets.agents.records import SessionRecord, TranscriptRow
 from forge_assets.agents.transcript import Transcript
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name, preview
+from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import resolved
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import Personal, TranscriptFolder
@@ -125,7 +125,7 @@ def _place(session: SessionRecord, known: Known) -> None:
     cwd = Path(session.cwd or "")
     is_local = Checkouts(known.local).root_of(session.cwd or "") is not None
     if session.has_evidence and (is_local or cwd.is_relative_to(Path.home())):
-        session.person = known.own_name and preview(known.own_name, 200)
+        session.person, session.address_hash = known.own
     if is_local and not os.path.exists(cwd):  # noqa: PTH110  (pathlib raises for too long a name)
         session.worktrees = [cwd.as_posix()]
 

@@ -11,7 +11,12 @@ import msgspec
 
 from forge_assets.agents.tables import Agent, Operation, PromptKind
 from forge_assets.model.table import Row
+from forge_assets.store.personal import GIT
 
+ROOT = "."
+"""The checkout of a session that is the project's, but whose folder is not known."""
+NOT_SHARED = "[not shared]"
+"""The text of a prompt in a share that has none."""
 _SHELLS_IN_FORMAT_1 = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
 
 
@@ -49,6 +54,15 @@ class SessionRecord(TranscriptRow):
     has_evidence: bool | None = None
     person: str | None = None
     pull_requests: list[PullRequestSeen] | None = None
+    address_hash: str | None = None
+    """That of the person's address in git."""
+    is_shared: bool | None = None
+    """Whether it was read from a teammate's share."""
+
+    @property
+    def is_from_own_log(self) -> bool:
+        """Whether it was read from a log on this machine, and not from git or a share."""
+        return not (self.is_shared or self.source.startswith(GIT))
 
     @property
     def is_secondhand(self) -> bool:
@@ -111,6 +125,8 @@ class CallRecord(TranscriptRow):
     edits: list[LinesChanged] | None = None
     commands: list[CommandRun] | None = None
     refusal: str | None = None
+    subject_hashes: list[str] | None = None
+    """In a share with no text, these stand for the phrases of a command that commits."""
 
     @property
     def uses_shell(self) -> bool:
@@ -160,5 +176,15 @@ class KnownCheckout(Row):
     source: str = "git"
 
 
+class Checkpoint(Row):
+    """Entire's record of a session's part in a commit, whose trailer has this id."""
+
+    table = "checkpoints"
+    key = ("id", "session_id")
+    id: str
+    session_id: str
+    source: str
+
+
 SHARDED = (SessionRecord, PromptRecord, CallRecord, UsageRecord, UnknownLines)
-TABLES = (*SHARDED, KnownCheckout)
+TABLES = (*SHARDED, KnownCheckout, Checkpoint)

@@ -1,16 +1,19 @@
 """Finds agent transcripts. Nothing is read until someone runs `transcripts add`."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from forge_assets.agents.checkouts import Known
+from forge_assets.agents.identity import Identity
 from forge_assets.agents.records import TABLES
 from forge_assets.engine.source import (
     ReadFile,
     Source,
     SourceFile,
 )
+from forge_assets.engine.step import Catalog
 from forge_assets.model.masking import mask_name
 from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
@@ -28,20 +31,34 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
     personal, seen = load_personal(workspace), set()
     if not personal.transcripts:
         return
-    from forge_assets.agents.finding import is_of, transcript_files
-    from forge_assets.agents.formats import FORMATS
+    from forge_assets.agents.finding import is_of
 
     gone, local = personal.forgotten_sessions, workspace.checkouts()
-    known, worktrees = Known(local, local, None, personal), digest_of(local)
+    known, worktrees = Known(local, local, Identity(), personal), digest_of(local)
     # Where added folders overlap, the one that keeps more reads the log.
     for folder in sorted(personal.transcripts, key=lambda f: (not f.evidence, -len(f.formats))):
         read, scope = partial(_read, folder), digest_of(folder)
-        formats = [form for form in FORMATS if form.agent in folder.formats]
-        for path, mark in transcript_files(Path(folder.path), formats).items():
-            name = name_of(path)
-            if name not in seen and not (gone and is_of(name, gone)):
-                seen.add(name)
-                yield SourceFile(name, path, f"{mark} {scope}", read, workspace, worktrees, known)
+        whole = SourceFile(name_of(folder.path), "", scope, read, workspace, worktrees, known)
+        for file in _files_of(folder, whole):
+            if file.name not in seen and not (gone and is_of(file.name, gone)):
+                seen.add(file.name)
+                yield file
+
+
+def _files_of(folder: TranscriptFolder, whole: SourceFile) -> Iterator[SourceFile]:
+    if folder.ref:
+        from forge_assets.agents.entire.files import stored_files
+
+        yield from stored_files(whole, folder, folder.ref)
+        return
+    from forge_assets.agents.finding import transcript_files
+    from forge_assets.agents.sharing.files import shared_files
+    from forge_assets.agents.sharing.layout import MANIFEST
+
+    for path, mark in transcript_files(Path(folder.path), folder.formats).items():
+        file = whole.another(name_of(path), f"{mark} {whole.fingerprint}", whole.read)
+        file.location = path
+        yield from shared_files(file, folder) if path.endswith(MANIFEST) else [file]
 
 
 def _read(folder: TranscriptFolder, file: SourceFile) -> list[Row]:
@@ -54,6 +71,19 @@ def _prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadF
     from forge_assets.agents.intake import prepare
 
     return prepare(archive, files, last)
+
+
+def look_after_shares(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
+    personal = load_personal(workspace)
+    for folder in personal.transcripts:
+        if folder.has_shares and not os.path.isdir(folder.path):  # noqa: PTH112  (it never raises)
+            warn(
+                f"The share in {folder.path} cannot be reached, so teammates' work may be missing."
+            )
+    if personal.shares:
+        from forge_assets.agents.sharing.writing import update_shares
+
+        update_shares(catalog, workspace, warn)
 
 
 SOURCE = Source(

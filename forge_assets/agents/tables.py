@@ -26,7 +26,7 @@ class Session(Node):
     ended_at: Annotated[datetime | None, KnownAt("ended_at"), "Its last message."]
     interruptions: Annotated[Count | None, KnownAt("ended_at"), "How often a person stopped it."]
     compactions: Annotated[Count | None, KnownAt("ended_at"), "How often it was summarised."]
-    person: Annotated[str | None, "Your git name, or else the account in its folder's path."]
+    person: Annotated[str | None, "Their name in git, or else the account in its folder's path."]
     parent_session_id: Annotated[NodeId | None, "The one that spawned it, or that it forks."]
     has_evidence: Annotated[bool, "False if its edits, output and replies were not kept."]
 

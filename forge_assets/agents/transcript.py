@@ -35,7 +35,7 @@ REPLY_LIMIT, PLAN_LIMIT, COMMAND_LIMIT, REFUSAL_LIMIT = 1500, 4000, 2000, 2000
 _COMMITS = re.compile(r"git(?<!\wgit)(?: +-\S+(?: +[^\s-]\S*)?){0,8} +commit\b")
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
 _OPENS_PULL_REQUEST = re.compile(r"gh pr create|glab mr create")
-_PULL_REQUEST = re.compile(r"https?://[\w.:/-]{1,300}/(?:pull|merge_requests)/\d{1,9}\b")
+PULL_REQUEST = re.compile(r"https?://[\w.:/-]{1,300}/(?:pull|merge_requests)/\d{1,9}\b")
 _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
 _COUNTS = [name for name in UsageRecord.__struct_fields__ if name.endswith("_tokens")]
 _counts = attrgetter(*_COUNTS)
@@ -110,7 +110,7 @@ class Transcript:
             self._note_pull_requests(facts.pull_request)
 
     def _note_pull_requests(self, text: str) -> None:
-        for url in map(mask_name, _PULL_REQUEST.findall(text)) if self._keeps_evidence else ():
+        for url in map(mask_name, PULL_REQUEST.findall(text)) if self._keeps_evidence else ():
             seen = self._session.pull_requests or []
             if all(known.url != url for known in seen):
                 self._session.pull_requests = [*seen, PullRequestSeen(url, self._at, self._branch)]

@@ -35,9 +35,13 @@ class Group(click.Group):
         params = command.get_params(ctx) if command else []
         options = {opt: p for p in params if isinstance(p, click.Option) for opt in p.opts}
         for word, following in pairwise(takewhile("--".__ne__, rest)):
-            if word in options and not options[word].is_flag and following in options:
+            if word in options and _needs_value(options[word]) and following in options:
                 raise click.UsageError(f"{word} needs a value, but {following} comes next.")
         return name, command, rest
+
+
+def _needs_value(option: click.Option) -> bool:
+    return not (option.is_flag or (option.metavar or "").startswith("["))
 
 
 class Whole(click.ParamType[int]):

@@ -13,6 +13,7 @@ from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural, usd
 from forge_assets.model.times import Window
 from forge_assets.project import Project
+from forge_assets.queries.charges import uncounted_note
 
 TEXT_ROWS = 20
 
@@ -43,6 +44,8 @@ def spend_text(result: Spend) -> Iterator[str]:
     if rest := result.rows[len(rows) :]:
         cost = usd(sum(row["costUsd"] or 0 for row in rest))
         yield f"and {len(rest):,} more, {cost} in all; --format json has them"
+    if result.uncounted_sessions:
+        yield from ["", uncounted_note(result.uncounted_sessions)]
     if result.unpriced:
         yield ""
         yield from wrapped(f"Unpriced, and not in the total: {_unpriced(result.unpriced)}.")

@@ -1,4 +1,4 @@
-"""`transcripts …`: opt in to agent transcripts, and look through them."""
+"""`transcripts …`: look through agents' transcripts."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from forge_assets.cli.options import PATH, flag, limit_option, reading, since_option, with_project
+from forge_assets.cli import transcript_sources
+from forge_assets.cli.options import PATH, flag, limit_option, reading, since_option
 from forge_assets.cli.output import (
     answer_text,
     cell,
@@ -16,76 +17,19 @@ from forge_assets.cli.output import (
     emit_values,
     facts,
     styled,
-    table,
     wrapped,
 )
 from forge_assets.cli.parsing import Group
 from forge_assets.cli.sessions_text import sessions_text, turns_text
-from forge_assets.model.progress import working
-from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus
-from forge_assets.model.text import plural, usd
+from forge_assets.model.results import Rows, TranscriptStatus
+from forge_assets.model.text import usd
 from forge_assets.project import Project
 
 transcripts = Group(
-    "transcripts", help="Read Claude Code and Codex transcripts, and look through them."
+    "transcripts", help="Read agents' transcripts, look through them, and share them."
 )
-_MAX_FOLDERS = 20
-_EVIDENCE = (
-    "Also, unless --minimal: excerpts of output, replies and plans; refusals; hashes of edited "
-    "lines; your name."
-)
-_MINIMAL = "Not kept from now on: output, replies, plans, refusals and hashes of edited lines."
-
-
-@transcripts.command()
-@click.argument(
-    "source",
-    type=PATH,
-    required=False,
-    metavar="[DIR]",
-    help="An agent's root, or pks's firehose. Default: the usual places.",
-)
-@click.option(
-    "--checkout",
-    multiple=True,
-    metavar="GLOB",
-    help="Another folder that is this project. Repeatable.",
-)
-@click.option("--all", "all_sessions", is_flag=True, help="Take other projects' sessions too.")
-@flag("--minimal", "Keep no edited lines, command output, replies or refusals.")
-@with_project
-def add(
-    source: Path | None, checkout: tuple[str, ...], project: Project, form: str, **options: bool
-) -> None:
-    """Opt in to a folder of transcripts, and read this project's sessions."""
-    with working("Reading transcripts"):
-        added = project.transcripts.add(source, checkouts=checkout, **options)
-    emit(added, form, _added_text)
-
-
-def _added_text(added: TranscriptsAdded) -> Iterator[str]:
-    yield styled(
-        f"Reading {', '.join(added.folders)}: {plural(added.sessions, 'session')} from there."
-    )
-    yield "Kept, masked and for you alone: prompts, commands, paths, errors and token counts."
-    yield _MINIMAL if added.minimal else _EVIDENCE
-    yield from wrapped(added.note or "")
-    if added.suggestions:
-        yield "Sessions in other folders edited this repository's files. To take them, run:"
-        yield from (styled(f"  {command}") for command in added.suggestions)
-    elif added.folders_seen:
-        yield "None ran in this project. If one of these is a checkout of it, add --checkout GLOB:"
-        yield from table(["folder", "transcripts"], list(added.folders_seen.items())[:_MAX_FOLDERS])
-
-
-@transcripts.command()
-@click.argument("source", type=PATH, metavar="DIR", help="A folder that was added.")
-@with_project
-def remove(source: Path, project: Project, form: str) -> None:
-    """Stop reading a folder. What is archived stays, until you `forget` it."""
-    project.transcripts.remove(source)
-    kept = f"What was read from it stays archived, until `forget {source}`."
-    emit_values({"removed": str(source)}, form, f"{source} is no longer read. {kept}")
+for command in (transcript_sources.add, transcript_sources.remove, transcript_sources.share):
+    transcripts.add_command(command)
 
 
 @transcripts.command()
@@ -97,20 +41,26 @@ def status(project: Project, form: str, **asked: Any) -> None:
 
 
 def _status_text(result: TranscriptStatus) -> Iterator[str]:
-    tokens = "{input:,} in, {output:,} out, {cacheWrite:,} cache write, {cacheRead:,} cache read"
+    kinds = {"input": "in", "output": "out", "cacheWrite": "cache write", "cacheRead": "cache read"}
+    tokens = ", ".join(f"{_count(result.tokens[key])} {kind}" for key, kind in kinds.items())
     unpriced = f"; unpriced: {', '.join(result.unpriced_models)}" if result.unpriced_models else ""
     yield from facts(
         {
             "Folders": ", ".join(result.folders) or "none; run `forge-assets transcripts add`",
             "Sessions": f"{result.sessions:,}",
             "Prompts": f"{result.prompts:,}",
-            "Tool calls": f"{result.tool_calls:,}, of which {result.tool_errors:,} failed",
+            "Tool calls": f"{result.tool_calls:,}, of which {_count(result.tool_errors)} failed",
             "File operations": ", ".join(f"{n:,} {op}" for op, n in result.file_ops.items()) or 0,
-            "Tokens": tokens.format(**result.tokens),
+            "Tokens": tokens,
             "At list prices": usd(result.cost_usd) + unpriced if result.sessions else "-",
         }
+        | ({"Shared in": ", ".join(result.shares)} if result.shares else {})
     )
     yield from wrapped(result.note or "")
+
+
+def _count(count: int | None) -> str:
+    return "unknown" if count is None else f"{count:,}"
 
 
 @transcripts.command("list")

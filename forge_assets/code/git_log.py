@@ -219,8 +219,12 @@ def _commits(log: str) -> Iterator[GitCommit]:
             preview(subject, 500),
             preview(body, 8000),
             changes,
-            digest_of([address.lower() or author]),
+            address_hash(address or author),
         )
+
+
+def address_hash(address: str) -> str:
+    return digest_of([address.lower()])
 
 
 def git_time(seconds: str) -> datetime:

@@ -22,7 +22,7 @@ WITH priced AS (
             AND r.occurred_at - INTERVAL 5 MINUTE
             > lag(r.occurred_at) OVER (PARTITION BY session_id ORDER BY r.occurred_at) AS is_cold
     FROM responses r JOIN sessions s ON s.id = session_id
-    WHERE s.in_project AND cost_usd > 0 AND r.occurred_at <= $end
+    WHERE s.in_project AND cost_usd > 0 AND NOT is_sum AND r.occurred_at <= $end
 )
 SELECT session_id, name, is_long, coalesce(is_cold, false) AS is_cold, max("at") AS "at",
     count(*) AS requests,

@@ -20,8 +20,10 @@ SELECT s.id, s.name, s.agent, r.last_at, r.cost, r.context, steps, r.cost / step
 FROM sessions s
 JOIN (
     SELECT session_id, sum(cost_usd) AS cost, max(occurred_at) AS last_at,
-        avg(input_tokens + cache_read_tokens + cache_write_tokens) AS context
-    FROM responses WHERE occurred_at <= $end GROUP BY ALL HAVING cost > 0 AND last_at >= $start
+        sum(input_tokens + cache_read_tokens + cache_write_tokens)
+            / greatest(count(*) FILTER (NOT is_sum), 1) AS context
+    FROM responses WHERE occurred_at <= $end GROUP BY ALL
+    HAVING cost > 0 AND last_at >= $start AND count(input_tokens) = count(*)
 ) r ON r.session_id = s.id
 JOIN (
     SELECT session_id, count(*) AS steps FROM (

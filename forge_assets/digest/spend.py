@@ -11,7 +11,7 @@ from forge_assets.model.results import Section, Values
 from forge_assets.model.text import one_line, plural, usd
 from forge_assets.model.times import Window
 from forge_assets.queries.base import ADD_TRANSCRIPTS
-from forge_assets.queries.charges import charges_in, first_charged_at, total_usd
+from forge_assets.queries.charges import charges_in, first_charged_at, total_usd, uncounted_sessions
 
 ID, TITLE = "spend", "Spend"
 BASELINE_DAYS, MIN_PERIODS = 28, 3
@@ -36,6 +36,8 @@ def section(context: Context) -> Section:
         summary += f", {_against(cost / usual)} the usual {usd(usual)}"
     for noun in filter(unpriced.get, unpriced):
         summary += f"; {plural(unpriced[noun], noun)} unpriced"
+    if uncounted := uncounted_sessions(charges):
+        summary += f"; {plural(uncounted, 'session')} not fully counted"
     costliest = [session for session in context.sessions if session["cost_usd"]][:1]
     return Section(
         id=ID,

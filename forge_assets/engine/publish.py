@@ -15,7 +15,7 @@ from forge_assets.model.times import latest, now
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import load_personal
 from forge_assets.store.snapshots import STEPS, Origin, Snapshot, put_in_service, read_pointer
-from forge_assets.store.tables import Manifest, intact_manifest, read_manifest
+from forge_assets.store.tables import WITHDRAWN, Manifest, intact_manifest, read_manifest
 from forge_assets.store.workspace import Workspace
 
 NO_SHARD = "none"
@@ -29,7 +29,8 @@ def live_origin(catalog: Catalog, workspace: Workspace, listing: Listing) -> Ori
 def _origin(
     catalog: Catalog, workspace: Workspace, archive: Manifest | None, sources: str
 ) -> Origin:
-    settings = digest_of([workspace.settings, load_personal(workspace)])
+    withdrawn = archive and archive.notes.get(WITHDRAWN)
+    settings = digest_of([workspace.settings, load_personal(workspace), withdrawn])
     return Origin(archive.mark if archive else "", sources, settings, catalog.version)
 
 

@@ -36,7 +36,7 @@ def read_files(files: list[SourceFile]) -> Iterator[Read]:
 
 def _size(file: SourceFile) -> int:
     with suppress(OSError):
-        return file.path.stat().st_size
+        return file.path.stat().st_size if file.size is None else file.size
     return 0
 
 

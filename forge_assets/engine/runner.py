@@ -150,6 +150,10 @@ class Build:
             t.table: self._store(t, rows, last.parts.get(t.table)) for t, rows in filled.items()
         }
 
+    def call(self, function: Callable[..., Any], shard: str) -> Any:
+        """Give a function or an index its inputs, as for a step."""
+        return self._call(function, shard, {})
+
     def _call(self, function: Callable[..., Any], shard: str, own: dict[Table, Part | None]) -> Any:
         def value(need: Any) -> object:
             if not isinstance(need, Input):
@@ -166,7 +170,7 @@ class Build:
     def _index(self, kind: type, shard: str) -> object:
         basis = self._versions(needs_of(kind), shard)
         if kind not in self._indexes or self._indexes[kind][0] != basis:
-            self._indexes[kind] = basis, self._call(kind, shard, {})
+            self._indexes[kind] = basis, self.call(kind, shard)
         return self._indexes[kind][1]
 
     def _rows(self, table: Table, paths: list[Path]) -> Iterator[Row]:

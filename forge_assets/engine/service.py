@@ -83,13 +83,17 @@ class GraphService:
         pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
         return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
 
-    def refresh(self, *, retry_rejects: bool = False, full: bool = False) -> None:
+    def refresh(
+        self, *, retry_rejects: bool = False, full: bool = False, with_shares: bool = True
+    ) -> None:
         """Wait for the lock, and raise if the snapshot cannot be brought up to date."""
         workspace = self.current_workspace()
         with workspace.locked():
             listing = list_files(workspace, self.catalog.sources)
             if retry_rejects or full or not self.is_current(self.usable_snapshot(), listing):
                 refresh(self.catalog, workspace, listing, retry_rejects=retry_rejects, full=full)
+        if with_shares:
+            self.catalog.after_refresh(self.catalog, workspace, self.warn)
 
     def is_current(self, snapshot: Snapshot | None, listing: Listing) -> bool:
         origin = live_origin(self.catalog, self.workspace, listing)
@@ -97,6 +101,11 @@ class GraphService:
         return snapshot is not None and snapshot.origin == origin and is_exported
 
     def refresh_if_stale(self, *, patiently: bool = False) -> Snapshot:
+        snapshot = self._refreshed(patiently)
+        self.catalog.after_refresh(self.catalog, self.workspace, self.warn)
+        return snapshot
+
+    def _refreshed(self, patiently: bool) -> Snapshot:
         workspace, snapshot = self.current_workspace(), self.usable_snapshot()
         try:
             listing = list_files(workspace, self.catalog.sources)

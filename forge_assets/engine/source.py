@@ -45,12 +45,20 @@ class SourceFile:
     """Set by a reader that went on from the cursor, so what it gave before still stands."""
     retry: bool = False
     """Set by a reader that met a failure which may pass. The next refresh reads the file again."""
+    size: int | None = None
+    """How many bytes it takes to read, if it is not one file on disk."""
     rejects: list[Reject] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
     @property
     def path(self) -> Path:
         return Path(self.location)
+
+    def another(self, name: str, fingerprint: str, read: "Reader") -> "SourceFile":
+        """A unit of work in the same surroundings."""
+        return SourceFile(
+            name, name, fingerprint, read, self.workspace, self.surroundings, self.context
+        )
 
     def reject(self, line: int | None, cause: str) -> None:
         if len(self.rejects) >= MAX_REJECTS_PER_FILE:

@@ -120,6 +120,8 @@ class Catalog:
     """The path of that file, from the root."""
     is_exported: Callable[[Workspace], bool]
     module: str
+    after_refresh: Callable[["Catalog", Workspace, Callable[[str], None]], None]
+    """Runs without the lock, even if nothing had changed. It warns, and does not raise."""
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:

@@ -109,6 +109,7 @@ RULE_WORDS = {
     "earlier-in-file": "probably drove an edit",
     "parent-session": "probably drove a subagent's edit",
     "time": "by time alone",
+    "checkpoint": "recorded in the commit's trailer",
     "commit-output": "made the commit",
     "commit-message": "wrote the commit's message",
     "commit-time": "was committing at that time",

@@ -71,6 +71,7 @@ class Spend(Rows, kw_only=True):
     previous_usd: float | None
     change_usd: float | None
     unpriced: list[Values]
+    uncounted_sessions: int = 0
 
 
 class Stats(Result):
@@ -191,21 +192,37 @@ class TranscriptsAdded(Result):
     suggestions: list[str] = []
     minimal: bool = False
     note: str | None = None
+    found: list[Values] = []
+    """For each folder, its sessions in all and by agent."""
+
+
+class Shared(Rows, kw_only=True):
+    """A share, what kinds of thing leave the machine for it, and a row for each session."""
+
+    folder: str
+    has_text: bool
+    leaves: list[str] = []
+    dry_run: bool = False
+    stopped: bool = False
 
 
 class TranscriptStatus(Result):
-    """Totals over the archived sessions. The cost leaves out `unpriced_models`."""
+    """Totals over the archived sessions. The cost leaves out `unpriced_models`.
+
+    A total is None if no session's log can say.
+    """
 
     sessions: int
     prompts: int
     tool_calls: int
-    tool_errors: int
+    tool_errors: int | None
     file_ops: dict[str, int]
-    tokens: dict[str, int]
+    tokens: dict[str, int | None]
     cost_usd: float | None
     unpriced_models: list[str]
     folders: list[str]
     note: str | None = None
+    shares: list[str] = []
 
 
 class Turns(Rows, kw_only=True):

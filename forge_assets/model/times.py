@@ -9,7 +9,7 @@ from forge_assets.model.errors import UsageError
 _EPOCH = re.compile(r"(?:/Date\()?(\d{9,14}(?:\.\d+)?)(?:[+-]\d{4})?(?:\)/)?")
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?)\s*(h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)", re.I)
 _HOURS = {"h": 1, "d": 24, "w": 168}
-_YEARS = range(1970, 2200)
+YEARS = range(1970, 2200)
 MAX_DAYS = 36_500
 
 
@@ -71,8 +71,8 @@ def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
             moment = datetime.fromisoformat(text)
     except ValueError:
         moment = _parse_loosely(text)
-    if moment.year not in _YEARS:
-        raise ValueError(f"is outside the years {_YEARS.start} to {_YEARS.stop - 1}")
+    if moment.year not in YEARS:
+        raise ValueError(f"is outside the years {YEARS.start} to {YEARS.stop - 1}")
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
 

@@ -167,6 +167,7 @@ def snapshot_asset(names: Names) -> dg.AssetsDefinition:
         tables = publish_checked(context, names).tables
         with project_of(context, names).service() as service:
             stats = service.read(graph_stats)
+            CATALOG.after_refresh(CATALOG, service.workspace, context.log.warning)
         counts = [*stats.nodes.items(), *stats.edges.items()]
         path = dg.MetadataValue.path(service.workspace.cache / CURRENT)
         return _counted(context.asset_key, counts, tables, rejects=stats.rejects, path=path)

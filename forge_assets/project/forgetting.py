@@ -72,6 +72,10 @@ def forget(service: GraphService, typed: str) -> Forgotten:
         raise ForgeAssetsError(
             f"The next refresh finishes forgetting; this one failed. {error}"
         ) from None
+    for share in (s for s in personal.shares if s.is_stopped and block.sessions):
+        service.warn(
+            f"The share in {share.path} is stopped, so it keeps this until you share again."
+        )
     with service.pinned():
         for day in days:
             day_digest(service, date.fromisoformat(day), now())

@@ -2,12 +2,16 @@
 
 import glob
 import os
+import re
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from forge_assets.agents.checkouts import Checkouts
-from forge_assets.agents.finding import is_of, transcript_files
+from forge_assets.agents.entire.index import tips_of
+from forge_assets.agents.finding import NAMES, is_of, transcript_files
 from forge_assets.agents.formats import FORMATS
+from forge_assets.agents.sharing.layout import MANIFEST
 from forge_assets.agents.source import SOURCE, name_of
 from forge_assets.agents.strays import by_folder, lookalikes
 from forge_assets.engine.service import GraphService
@@ -16,8 +20,23 @@ from forge_assets.model.paths import resolved
 from forge_assets.model.results import TranscriptsAdded
 from forge_assets.model.text import plural
 from forge_assets.queries.evidence import add_command
-from forge_assets.store.personal import TranscriptFolder, changing_personal, is_among, load_personal
+from forge_assets.store.personal import (
+    ENTIRE_REF,
+    GIT,
+    TranscriptFolder,
+    changing_personal,
+    is_among,
+    load_personal,
+)
+from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
 
+MAX_NOTICES = 3
+_SESSIONS = """
+SELECT agent, count(*) AS n FROM sessions WHERE starts_with(source || '/', $prefix)
+GROUP BY ALL ORDER BY n DESC, agent
+"""
+_NOTICES = "SELECT DISTINCT message FROM notices WHERE starts_with(file || '/', $prefix) ORDER BY 1"
 _EVER_IN_GIT = """
 SELECT path AS value FROM files WHERE source = 'git'
 UNION SELECT alias[6:] FROM aliases WHERE starts_with(alias, 'File:')
@@ -25,41 +44,47 @@ UNION SELECT alias[6:] FROM aliases WHERE starts_with(alias, 'File:')
 
 
 def opt_in(
-    service: GraphService,
-    folder: Path | str | None,
-    checkouts: list[str],
-    all_sessions: bool,
-    minimal: bool,
+    service: GraphService, paths: list[str], checkouts: list[str], all_sessions: bool, minimal: bool
 ) -> TranscriptsAdded:
-    folders = [_folder(folder)] if folder else _usual_folders()
+    """`paths` are folders, or a ref after `git:`."""
+    logs = {path: transcript_files(Path(path)) for path in paths if not path.startswith(GIT)}
     is_widening, was_minimal = bool(checkouts or all_sessions), False
-    if not any(map(transcript_files, folders)):
-        service.warn(f"{folders[0]} holds no transcripts yet. Is it the agent's root?")
+    if logs and not any(logs.values()):
+        service.warn(f"{paths[0]} holds no transcripts yet. Is it an agent's root, or a share?")
         # Reading a log is what makes the archive remember them, and one may be gone by then.
         worktrees = {*service.workspace.checkouts()} - {service.workspace.root.as_posix()}
         checkouts += map(glob.escape, worktrees)
     with changing_personal(service.workspace) as personal:
         known = {entry.path: entry for entry in personal.transcripts}
-        for path in map(str, folders):
+        for path in paths:
             entry = known.setdefault(path, TranscriptFolder(path, [], all_sessions))
             entry.checkouts = sorted({*entry.checkouts, *map(os.path.expanduser, checkouts)})
             entry.all_sessions |= all_sessions
-            entry.formats = [form.agent for form in FORMATS]
+            entry.formats = [*NAMES]
+            entry.has_shares |= any(log.endswith(MANIFEST) for log in logs.get(path, ()))
             was_minimal |= entry.evidence is False
         minimal |= was_minimal and is_widening  # more sessions are no consent to more of each
-        for path in map(str, folders):
+        for path in paths:
             known[path].evidence = not minimal
         personal.transcripts = list(known.values())
     service.refresh()
-    query = "SELECT count(*) AS n FROM sessions WHERE starts_with(source || '/', $folder)"
-    sessions = service.read(
-        lambda graph: sum(graph.rows(query, folder=f"{f.as_posix()}/")[0]["n"] for f in folders)
-    )
-    added = TranscriptsAdded([*map(str, folders)], sessions, {}, minimal=minimal)
-    _note_strays(service, added, [known[str(path)] for path in folders])
-    changed = "It was read with --minimal until now." if was_minimal and not minimal else None
-    added.note = " ".join(filter(None, [changed, _kept_out(service, folders)])) or None
+    added = TranscriptsAdded(paths, 0, {}, minimal=minimal)
+    notes = ["It was read with --minimal until now."] * (was_minimal and not minimal)
+    for path in paths:
+        counts, notices = service.read(partial(_taken, f"{name_of(path)}/"))
+        added.found.append({"folder": path, "sessions": sum(counts.values()), "agents": counts})
+        added.sessions += sum(counts.values())
+        notes += notices[:MAX_NOTICES]
+    _note_strays(service, added, [known[path] for path in logs])
+    notes += filter(None, [_kept_out(service, [log for found in logs.values() for log in found])])
+    added.note = " ".join(notes) or None
     return added
+
+
+def _taken(prefix: str, graph: Graph) -> tuple[dict[str, int], list[str]]:
+    """The sessions that a folder gave, by agent, and what reading it had to say."""
+    counts = {row["agent"]: row["n"] for row in graph.rows(_SESSIONS, prefix=prefix)}
+    return counts, [row["message"] for row in graph.rows(_NOTICES, prefix=prefix)]
 
 
 def _note_strays(
@@ -70,7 +95,11 @@ def _note_strays(
 
     taken = values("SELECT DISTINCT source AS value FROM sessions WHERE in_project")
     ours = values("SELECT DISTINCT cwd AS value FROM sessions WHERE in_project AND cwd NOT NULL")
-    logs = [log for log in SOURCE.find(service.workspace) if log.name not in taken]
+    logs = [
+        log
+        for log in SOURCE.find(service.workspace)
+        if log.name not in taken and MANIFEST not in log.name
+    ]
     counts, is_copy = Counter[str](), False
     for folder in folders:
         checkouts = Checkouts([*service.workspace.checkouts(), *ours], folder.checkouts)
@@ -86,24 +115,35 @@ def _note_strays(
     added.folders_seen = {} if added.sessions or is_copy else dict(counts.most_common())
 
 
-def _kept_out(service: GraphService, folders: list[Path]) -> str | None:
+def _kept_out(service: GraphService, logs: list[str]) -> str | None:
     personal = load_personal(service.workspace)
     files, sessions = {*personal.forgotten_files}, personal.forgotten_sessions
-    logs = (name_of(log) for f in folders if files or sessions for log in transcript_files(f))
-    count = sum(is_among(log, files) or is_of(log, sessions) for log in logs)
+    count = sum(is_among(log, files) or is_of(log, sessions) for log in map(name_of, logs))
     are = plural(count, "log there is", "logs there are")
     return f"{are} forgotten, and not read. See `forget --list`." if count else None
 
 
-def _folder(typed: Path | str) -> Path:
+def given_folder(typed: Path | str) -> str:
     folder = resolved(typed)
-    if not folder.is_dir():
+    databases = (form.database for form in FORMATS if form.database)
+    if not (folder.is_dir() or (folder.is_file() and any(d.recognises(folder) for d in databases))):
         raise UsageError(f"{folder} is not a folder. Give one such as ~/.claude or ~/.codex.")
-    return folder
+    return str(folder)
 
 
-def _usual_folders() -> list[Path]:
+def usual_folders() -> list[str]:
     places = [*dict.fromkeys(resolved(place) for form in FORMATS for place in form.homes())]
     if not any(place.exists() for place in places):
         raise UsageError(f"None of {', '.join(map(str, places))} exists. Give the folder.")
-    return [place for place in places if place.exists()]
+    return [str(place) for place in places if place.exists()]
+
+
+def given_ref(workspace: Workspace, ref: str) -> str:
+    if workspace.git_problem:
+        raise UsageError(f"--from-git needs a git repository, but: {workspace.git_problem}.")
+    if not re.fullmatch(r"\w\S*", ref) or not tips_of(workspace.root, ref):
+        raise UsageError(
+            f"This repository has no {ref!r:.100}, local or remote-tracking. If the team uses "
+            f"Entire, run `git fetch origin {ENTIRE_REF}:refs/remotes/origin/{ENTIRE_REF}`."
+        )
+    return GIT + ref

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import resolved
-from forge_assets.model.results import Rows, TranscriptsAdded, TranscriptStatus, Turns
+from forge_assets.model.results import Rows, Shared, TranscriptsAdded, TranscriptStatus, Turns
 from forge_assets.model.text import printable
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.queries import transcripts
 from forge_assets.queries.paths import project_path
-from forge_assets.store.personal import changing_personal, load_personal
+from forge_assets.store.personal import ENTIRE_REF, GIT, changing_personal, load_personal
 
 
 class Transcripts(Part):
-    """Claude Code and Codex transcripts, as `Project.transcripts`."""
+    """Agents' transcripts, as `Project.transcripts`."""
 
     def add(
         self,
@@ -23,29 +23,66 @@ class Transcripts(Part):
         checkouts: Iterable[str] = (),
         all_sessions: bool = False,
         minimal: bool = False,
+        from_git: bool | str = False,
     ) -> TranscriptsAdded:
-        """Opt in to a folder, or to the usual ones, and read it. Adding one again widens it.
+        """Opt in to a folder, a share or the usual places, and read it. Adding again widens.
 
+        With `from_git`, read what Entire keeps on its branch, or on the ref that it names.
         With `minimal`, no edited lines, command output, replies or refusals are kept.
         """
-        from forge_assets.project.opting_in import opt_in
+        from forge_assets.project.opting_in import given_folder, given_ref, opt_in, usual_folders
 
-        return opt_in(self._service, folder, [*checkouts], all_sessions, minimal)
+        checkouts = [*checkouts]
+        if from_git is False:
+            paths = [given_folder(folder)] if folder else usual_folders()
+        elif folder or checkouts or all_sessions:
+            raise UsageError("--from-git takes no folder, --checkout or --all.")
+        else:
+            paths = [given_ref(self._workspace, _ref(from_git))]
+        return opt_in(self._service, paths, checkouts, all_sessions, minimal)
 
-    def remove(self, folder: Path | str) -> None:
-        """Stop reading a folder. What is archived stays; `Project.forget` deletes."""
-        path = str(resolved(folder))
+    def remove(self, folder: Path | str | None = None, *, from_git: bool | str = False) -> None:
+        """Stop reading a folder or a ref. What is archived stays; `Project.forget` deletes."""
+        if bool(folder) == bool(from_git):
+            raise UsageError("Give either a folder that was added, or --from-git.")
+        path = GIT + _ref(from_git) if from_git else str(folder)
+        path = path if path.startswith(GIT) else str(resolved(path))
         with changing_personal(self._workspace) as personal:
             added = [entry.path for entry in personal.transcripts]
             if path not in added:
                 raise UsageError(f"{path} was never added. Added: {', '.join(added) or 'none'}.")
             del personal.transcripts[added.index(path)]
 
+    def share(
+        self,
+        folder: Path | str | None = None,
+        *,
+        no_text: bool = False,
+        dry_run: bool = False,
+        stop: bool = False,
+    ) -> Shared:
+        """Write this project's masked sessions into a folder that the team syncs, from now on.
+
+        With `no_text`, no prompt, reply, command or output is shared. `dry_run` only says what
+        would be. `stop` ends the updates, of every share if no folder is given.
+        """
+        from forge_assets.project.sharing import start_sharing, stop_sharing
+
+        if stop and (no_text or dry_run):
+            raise UsageError("--stop takes neither --no-text nor --dry-run.")
+        if stop:
+            return stop_sharing(self._workspace, folder)
+        if not folder:
+            raise UsageError("Give a folder that the team syncs: a drive, or a private repository.")
+        return start_sharing(self._service, resolved(folder), has_text=not no_text, dry_run=dry_run)
+
     def status(self, *, since: Duration | None = None, as_of: Time = None) -> TranscriptStatus:
         """Totals of sessions, prompts, calls, tokens and cost."""
         folders = [entry.path for entry in load_personal(self._workspace).transcripts]
         start, moment = self._window(since, as_of).start, self._past(as_of)
-        return self._service.read(lambda graph: transcripts.status(graph, folders, start), moment)
+        result = self._service.read(lambda graph: transcripts.status(graph, folders, start), moment)
+        result.shares = [s.path for s in load_personal(self._workspace).shares if not s.is_stopped]
+        return result
 
     def list(self, *, since: Duration | None = None, limit: int = 1000, as_of: Time = None) -> Rows:
         """Sessions, newest first, with their person, branch, cost and commits."""
@@ -111,3 +148,7 @@ class Transcripts(Part):
             raise UsageError(f"{target} is a file. Give a folder.")
         root, moment = self._workspace.root, self._past(as_of)
         return self._service.read(lambda graph: export_firehose(graph, root, target), moment)
+
+
+def _ref(from_git: bool | str) -> str:
+    return from_git if isinstance(from_git, str) else ENTIRE_REF

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import msgspec
 
+from forge_assets.model.text import plural
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
@@ -18,6 +19,13 @@ OURS = """(
     FROM sessions s JOIN (SELECT *, count(*) OVER (PARTITION BY root) AS members FROM family) f
         USING (id)
     WHERE s.in_project GROUP BY ALL
+)"""
+
+# Work whose tokens were not logged. Cursor logs none, and Copilot its input only when it exits.
+UNCOUNTED = """(
+    SELECT session_id, occurred_at, model, branch FROM responses WHERE input_tokens IS NULL
+    UNION ALL SELECT session_id, p.occurred_at, NULL, NULL
+    FROM prompts p JOIN sessions s ON s.id = session_id WHERE agent = 'cursor'
 )"""
 
 # No log ties a worker's transcript to its run. It began while a slice ran, and was told of it.
@@ -41,20 +49,23 @@ WITH ours AS (FROM {OURS} WHERE root NOT IN (SELECT id FROM ({_WORKERS}) WHERE i
 entries AS (
     SELECT session_id, min(occurred_at) AS occurred_at, model, branch, sum(cost_usd) AS cost_usd,
         count(*) - count(cost_usd) AS unpriced_responses,
-        coalesce(sum(input_tokens + output_tokens + cache_write_tokens + cache_read_tokens)
+        coalesce(sum(list_sum([input_tokens, output_tokens, cache_write_tokens, cache_read_tokens]))
             FILTER (cost_usd IS NULL), 0) AS unpriced_tokens,
-        NULL AS commit_id
+        NULL AS commit_id, false AS is_uncounted
     FROM responses WHERE occurred_at BETWEEN $start AND $end
     GROUP BY session_id, date_trunc('minute', occurred_at), model, branch
     UNION ALL
-    SELECT e.src, e.occurred_at, model, branch, NULL, 0, 0, e.dst
+    SELECT *, NULL, 0, 0, NULL, true FROM {UNCOUNTED} WHERE occurred_at BETWEEN $start AND $end
+    UNION ALL
+    SELECT e.src, e.occurred_at, model, branch, NULL, 0, 0, e.dst, false
     FROM (
         FROM edges WHERE type = 'produced' AND rule <> 'open-session'
             AND occurred_at BETWEEN $start AND $end
     ) e ASOF LEFT JOIN responses r ON r.session_id = e.src AND r.occurred_at <= e.occurred_at
 )
 SELECT e.occurred_at AS "at", s.id AS spender, s.agent, s.person AS account, model,
-    nullif(e.branch, 'HEAD') AS branch, cost_usd, unpriced_responses, unpriced_tokens, commit_id
+    nullif(e.branch, 'HEAD') AS branch, cost_usd, unpriced_responses, unpriced_tokens, commit_id,
+    is_uncounted
 FROM entries e JOIN ours ON ours.id = e.session_id JOIN sessions s ON s.id = ours.root
 ORDER BY ALL
 """
@@ -102,6 +113,7 @@ class Charge(msgspec.Struct, gc=False):
     unpriced_responses: int = 0
     unpriced_tokens: int = 0
     unpriced_slices: int = 0
+    is_uncounted: bool = False
 
     @property
     def is_run(self) -> bool:
@@ -123,7 +135,17 @@ def charges_in(graph: Graph, window: Window) -> list[Charge]:
 def total_usd(charges: list[Charge]) -> float | None:
     """None if something was used, and none of it has a price."""
     costs = [charge.cost_usd for charge in charges if charge.cost_usd is not None]
-    return round(sum(costs), 6) if costs or not any(c.is_unpriced for c in charges) else None
+    is_unknown = not costs and any(c.is_unpriced or c.is_uncounted for c in charges)
+    return None if is_unknown else round(sum(costs), 6)
+
+
+def uncounted_sessions(charges: list[Charge]) -> int:
+    return len({charge.spender for charge in charges if charge.is_uncounted})
+
+
+def uncounted_note(sessions: int) -> str:
+    logs = plural(sessions, "session's log lacks", "sessions' logs lack")
+    return f"{logs} token counts, so the true cost is higher."
 
 
 def spenders(graph: Graph) -> dict[str, tuple[str, str]]:

@@ -97,7 +97,11 @@ def _personal_warnings(workspace: Workspace) -> Iterator[str]:
             f"are not. To keep that evidence, run `{add_command(folder.path)}`; to go on without "
             "it, add --minimal."
         )
-    for gone in (folder.path for folder in personal.transcripts if not Path(folder.path).is_dir()):
+    for gone in (
+        folder.path
+        for folder in personal.transcripts
+        if not (folder.ref or Path(folder.path).exists())
+    ):
         yield f"The transcript folder {gone} is gone. Add its new place, or remove it."
     for name in personal.forgotten_files:
         if (workspace.root / name).is_dir():

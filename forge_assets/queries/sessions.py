@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from forge_assets.agents.tables import Session
-from forge_assets.model.results import Rows, Turns
+from forge_assets.model.results import Rows, Turns, Values
 from forge_assets.queries.evidence import lacking_evidence
+from forge_assets.queries.people import People
 from forge_assets.store.reader import Graph
 
 # A session's branch is the one that it did the most on.
@@ -94,6 +95,7 @@ def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:
     """Those that were active since a time, newest first."""
     query = _SESSIONS.format(chosen="coalesce(ended_at >= $start, true)")
     rows, columns = graph.rows(query, start=start, limit=limit + 1), graph.column_names()
+    rows = _with_git_names(graph, rows)
     why_empty = "No session was active in that window."
     if not graph.has(Session):
         why_empty = (
@@ -106,8 +108,15 @@ def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:
 
 def session_turns(graph: Graph, session_id: str) -> Turns:
     """Oldest first."""
-    [session] = graph.rows(_SESSIONS.format(chosen="id = $id"), id=session_id, limit=1)
+    [session] = _with_git_names(
+        graph, graph.rows(_SESSIONS.format(chosen="id = $id"), id=session_id, limit=1)
+    )
     rows = graph.rows(f'{_TURNS} ORDER BY "at", promptId', id=session_id)
     columns, note = graph.column_names(), lacking_evidence(graph, session_id)
     note = note if rows else "Nothing was asked or done in this session."
     return Turns(columns=columns, rows=rows, session=session, note=note)
+
+
+def _with_git_names(graph: Graph, sessions: list[Values]) -> list[Values]:
+    people = People(graph)
+    return [session | {"person": people.name(session["person"])} for session in sessions]

@@ -10,7 +10,15 @@ from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import GROUPINGS, Spend, Values
 from forge_assets.model.times import Window
 from forge_assets.queries.base import ADD_TRANSCRIPTS
-from forge_assets.queries.charges import Charge, charges_in, first_charged_at, spenders, total_usd
+from forge_assets.queries.charges import (
+    Charge,
+    charges_in,
+    first_charged_at,
+    spenders,
+    total_usd,
+    uncounted_note,
+    uncounted_sessions,
+)
 from forge_assets.queries.people import People
 from forge_assets.queries.pull_requests import PullRequests
 from forge_assets.store.reader import Graph
@@ -23,7 +31,7 @@ _CAVEATS = {
 }
 _COLUMNS = (
     *("key", "title", "costUsd", "previousUsd", "changeUsd", "sessions", "runs", "commits"),
-    *("unpricedResponses", "unpricedSlices", "usdByAgent"),
+    *("unpricedResponses", "unpricedSlices", "uncountedSessions", "usdByAgent"),
 )
 
 
@@ -50,6 +58,8 @@ def report_spend(graph: Graph, by: str, window: Window) -> Spend:
     ]
     rows.sort(key=lambda row: (0 if by in PERIODS else -(row["costUsd"] or 0), row["key"] or ""))
     total, before = total_usd(charges) if first else None, total_usd(earlier) if has_past else None
+    uncounted = uncounted_sessions(charges)
+    notes = [_CAVEATS.get(by), uncounted_note(uncounted) if uncounted else None]
     return Spend(
         by=by,
         window_start=window.start,
@@ -60,7 +70,10 @@ def report_spend(graph: Graph, by: str, window: Window) -> Spend:
         unpriced=_unpriced(charges),
         columns=[*_COLUMNS],
         rows=rows,
-        note=_CAVEATS.get(by) if rows else _why_none(has_records=first is not None),
+        uncounted_sessions=uncounted,
+        note=" ".join(filter(None, notes)) or None
+        if rows
+        else _why_none(has_records=first is not None),
     )
 
 
@@ -112,6 +125,7 @@ def _figures(charges: list[Charge], previous: float | None, has_git: bool) -> Va
         "commits": len({c.commit_id for c in charges if c.commit_id}) if has_git else None,
         "unpricedResponses": sum(c.unpriced_responses for c in charges),
         "unpricedSlices": sum(c.unpriced_slices for c in charges),
+        "uncountedSessions": uncounted_sessions(charges),
         "usdByAgent": {
             agent: total_usd(group)
             for agent, group in grouped(charges, attrgetter("agent")).items()

@@ -9,6 +9,7 @@ from forge_assets.code.tables import File
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Rows, TranscriptStatus
 from forge_assets.model.text import one_line
+from forge_assets.queries.charges import UNCOUNTED, uncounted_note
 from forge_assets.queries.evidence import lacking_evidence
 from forge_assets.store.reader import Graph
 
@@ -16,13 +17,14 @@ _TOTALS = """
 SELECT (SELECT count(*) FROM sessions WHERE coalesce(ended_at >= $start, true)) AS sessions,
     (SELECT count(*) FROM prompts WHERE occurred_at >= $start) AS prompts,
     (SELECT count(*) FROM tool_calls WHERE occurred_at >= $start) AS calls,
-    (SELECT count(*) FROM tool_calls WHERE occurred_at >= $start AND is_error) AS errors,
+    (SELECT sum(is_error::INT) FROM tool_calls WHERE occurred_at >= $start) AS errors,
     sum(input_tokens) AS input, sum(output_tokens) AS output, sum(cache_write_tokens) AS cacheWrite,
     sum(cache_read_tokens) AS cacheRead, round(sum(cost_usd), 4) AS cost,
     list(DISTINCT coalesce(model, 'unknown')) FILTER (cost_usd IS NULL) AS unpriced,
     list(DISTINCT [model, price_tier]) FILTER (price_tier <> 'standard' AND cost_usd > 0) AS tiers
 FROM responses WHERE occurred_at >= $start
 """
+_UNCOUNTED = f"SELECT count(DISTINCT session_id) AS n FROM {UNCOUNTED} WHERE occurred_at >= $start"
 _OPERATIONS = "SELECT op, count(*) AS n FROM file_ops WHERE occurred_at >= $start GROUP BY op"
 _SEARCH = """
 SELECT kind, t.occurred_at AS "at", s.name AS session, text, t.id FROM (
@@ -42,7 +44,7 @@ FROM (
     WHERE $path = '' OR list_contains($ids, file_id)
         OR starts_with(file_id, 'File:' || $path || '/')
     UNION ALL
-    SELECT id, 'shell', $path, NOT is_error FROM tool_calls
+    SELECT id, 'shell', $path, is_error IS NOT true FROM tool_calls
     WHERE $shell AND is_shell AND contains(input, $path)
 ) o
 JOIN tool_calls c ON c.id = o.call_id JOIN sessions s ON s.id = c.session_id
@@ -62,14 +64,16 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
     ]
     if not totals["sessions"] and graph.rows("FROM sessions LIMIT 1"):
         notes.append(f"No session was active since {start:%Y-%m-%d}.")
-    notes += filter(None, [lacking_evidence(graph)])
+    uncounted = graph.rows(_UNCOUNTED, start=start)[0]["n"]
+    notes += filter(None, [uncounted and uncounted_note(uncounted), lacking_evidence(graph)])
+    tokens = {key: totals[key] for key in ("input", "output", "cacheWrite", "cacheRead")}
     return TranscriptStatus(
         sessions=totals["sessions"],
         prompts=totals["prompts"],
         tool_calls=totals["calls"],
-        tool_errors=totals["errors"],
+        tool_errors=totals["errors"] if totals["calls"] else 0,
         file_ops={row["op"]: row["n"] for row in operations},
-        tokens={key: totals[key] or 0 for key in ("input", "output", "cacheWrite", "cacheRead")},
+        tokens=tokens if uncounted else {key: count or 0 for key, count in tokens.items()},
         cost_usd=totals["cost"],
         unpriced_models=sorted(totals["unpriced"] or []),
         folders=folders,

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from io import BytesIO
 from pathlib import Path
 
 from forge_assets.model.errors import ForgeAssetsError
@@ -80,3 +81,11 @@ def git_bytes(folder: Path, *arguments: str, stdin: str = "") -> bytes:
 
 def git(folder: Path, *arguments: str, stdin: str = "") -> str:
     return git_bytes(folder, *arguments, stdin=stdin).decode(errors="replace")
+
+
+def blobs(folder: Path, names: list[str]) -> dict[str, bytes]:
+    """The content of some small blobs that the repository has."""
+    stream, found = BytesIO(git_bytes(folder, "cat-file", "--batch", stdin="\n".join(names))), {}
+    for name in names:
+        found[name] = stream.read(int(stream.readline().split()[2]) + 1)[:-1]
+    return found

@@ -8,6 +8,9 @@ import msgspec
 from forge_assets.store.files import Versioned, read_versioned, write_json
 from forge_assets.store.workspace import Workspace
 
+GIT = "git:"
+ENTIRE_REF = "entire/checkpoints/v1"
+
 
 class TranscriptFolder(msgspec.Struct, rename="camel"):
     path: str
@@ -17,6 +20,22 @@ class TranscriptFolder(msgspec.Struct, rename="camel"):
     """Whether replies, output and the like are kept. None if it was added before they could be."""
     formats: list[str] = msgspec.field(default_factory=lambda: ["claude-code", "codex", "pks"])
     """Those that could be read when it was added. An opt-in covers no later ones."""
+    has_shares: bool = False
+
+    @property
+    def ref(self) -> str | None:
+        """The git ref that it stands for, if it is not a folder."""
+        return self.path.removeprefix(GIT) if self.path.startswith(GIT) else None
+
+
+class Share(msgspec.Struct, rename="camel"):
+    """A folder that this person's sessions are shared in."""
+
+    path: str
+    name: str
+    """The start of the name of their own subfolder."""
+    has_text: bool
+    is_stopped: bool = False
 
 
 class Block(msgspec.Struct, rename="camel"):
@@ -30,6 +49,7 @@ class Block(msgspec.Struct, rename="camel"):
 
 class Personal(Versioned, kw_only=True):
     transcripts: list[TranscriptFolder] = msgspec.field(default_factory=list)
+    shares: list[Share] = msgspec.field(default_factory=list)
     forgotten_files: list[str] = msgspec.field(default_factory=list)
     """In the first release, this could name a folder."""
     forgotten_sessions: list[str] = msgspec.field(default_factory=list)

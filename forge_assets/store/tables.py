@@ -37,6 +37,8 @@ from forge_assets.store.shards import Contents, place
 MANIFEST = "manifest.json"
 FORMAT = 2
 """Format 1 had no shards. Its tables read as one shard with no name, until ingest splits them."""
+WITHDRAWN = "withdrawn"
+"""A note that changes when a teammate takes rows back. No older snapshot is then kept."""
 
 Encoded = Mapping[Table, bytes]
 

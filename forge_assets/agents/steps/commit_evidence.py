@@ -14,10 +14,10 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from forge_assets.agents.commands.symptoms import programs_of
+from forge_assets.agents.records import CallRecord, Checkpoint
 from forge_assets.agents.steps.timeline import Authors, Evidence, Timeline
 from forge_assets.agents.steps.tool_calls import LinkedCall
 from forge_assets.agents.tables import Edit, Session, ToolCall
-from forge_assets.agents.transcript import INPUT_LIMIT
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.table import Row, key_of
 
@@ -48,27 +48,46 @@ class Claimed(Row):
 def commit_evidence(
     calls: Iterable[LinkedCall],
     edits: Iterable[Edit],
-    sessions: Iterable[Session],
+    sessions: list[Session],
+    checkpoints: list[Checkpoint],
     timeline: Timeline,
 ) -> Rows:
     if not timeline.commits:
         return []
-    calls = list(calls)
-    committing = [call for call in calls if call.commits or _commits(call)]
+    calls = [_spelt_out(call, timeline) if call.subject_hashes else call for call in calls]
+    committing = [call for call in calls if call.commits or runs_commit(call)]
     made = [*_by_output_and_time(committing, timeline), *_by_message(committing, timeline)]
     sure = [reason for reason in made if reason.rule == "commit-output" or reason.rank < 0]
-    authors = Authors(timeline, list(sessions), sure)
+    authors = Authors(timeline, sessions, sure)
     likely = [r for r in (*made, *_by_edits(calls, timeline)) if authors.is_own(r) is not False]
     settled = {reason.sha for reason in likely if reason.rule.endswith(("output", "message"))}
     guessed = filter(authors.is_own, _by_being_open(calls, timeline, settled))
     found = [*likely, *_by_lines(calls, edits, timeline), *guessed]
+    found += _by_trailer(checkpoints, sessions, timeline)
     return [*found, *map(Claimed, sorted({evidence.sha for evidence in found}))]
 
 
-def _commits(call: LinkedCall) -> bool:
+def _by_trailer(
+    checkpoints: list[Checkpoint], sessions: list[Session], timeline: Timeline
+) -> Iterator[Evidence]:
+    starts = {session.id: session.occurred_at for session in sessions if session.in_project}
+    for checkpoint in checkpoints:
+        if start := starts.get(session_id := Session.id_of(checkpoint.session_id)):
+            for commit in timeline.by_checkpoint.get(checkpoint.id, ()):
+                about = (commit.sha, commit.authored_at, len(commit.changes))
+                yield Evidence(*about, "checkpoint", 0, start, "", session_id, None, [], 0)
+
+
+def _spelt_out(call: LinkedCall, timeline: Timeline) -> LinkedCall:
+    """A call from a share with no text, with those of its phrases that are subjects in git."""
+    subjects = filter(None, map(timeline.subjects_by_hash.get, call.subject_hashes or ()))
+    return replace(call, input="git commit", commit_command="\n".join(["git commit", *subjects]))
+
+
+def runs_commit(call: LinkedCall | CallRecord) -> bool:
     """A search for the words `git commit` does not. Only the start of a long command is kept."""
-    is_whole = len(call.input) < INPUT_LIMIT
-    return bool(call.commit_command) and (not is_whole or "git commit" in programs_of(call.input))
+    is_cut = call.input.endswith("…")
+    return bool(call.commit_command) and (is_cut or "git commit" in programs_of(call.input))
 
 
 def _between(

@@ -30,7 +30,8 @@ def _owned(copies: list[CallRecord]) -> CallRecord:
     if len(copies) == 1:
         return owner
     best = max(
-        copies, key=lambda c: (bool(c.ended_at), bool(c.edits or c.commands), bool(c.prompt_id))
+        copies,
+        key=lambda c: [*map(bool, (c.ended_at, c.edits or c.commands, c.prompt_id, c.input))],
     )
     return replace(best, session_id=owner.session_id, source=owner.source)
 

@@ -8,10 +8,10 @@ from operator import attrgetter
 from typing import Literal
 
 from forge_assets.agents.checkouts import Checkouts, ancestors
-from forge_assets.agents.records import KnownCheckout, SessionRecord
+from forge_assets.agents.records import ROOT, KnownCheckout, SessionRecord
 from forge_assets.code.files import FileMention, FileNames
 from forge_assets.engine.step import Rows, step
-from forge_assets.model.paths import composed, folded
+from forge_assets.model.paths import composed, folded, is_absolute
 from forge_assets.model.table import Row
 
 _WORKTREES = re.compile(r"(?i)/[._]?worktrees?/")
@@ -48,6 +48,7 @@ def checkouts(known: list[KnownCheckout], records: list[SessionRecord]) -> Rows:
         roots[root] = "likely"
         if cwd.startswith(root) and _WORKTREES.search(cwd):
             roots[cwd] = "likely"
+    roots.pop(ROOT, None)
     roots |= {row.root: "sure" for row in known if not row.is_glob}
     yield from (Checkout(*pair) for pair in sorted(roots.items()))
     yield from (Checkout(row.root, "glob") for row in known if row.is_glob)
@@ -63,14 +64,19 @@ class ProjectPaths:
 
     def settle(self, path: str) -> str:
         """The path from the root if it is in a checkout, and otherwise as it is."""
+        inner = self.inner(path) if is_absolute(path) else path
+        return self._names.known(inner) or composed(inner) if inner else path
+
+    def inner(self, path: str) -> str | None:
+        """What follows the checkout in a path. A file that was renamed keeps its name of then."""
         for root, standing in reversed(self._roots_of(path.rpartition("/")[0])):
             inner = path[len(root) + 1 :]
             if standing != "sure" and _IN_WORKTREES.search(root) and not self._fits(inner):
                 deeper = inner.partition("/")[2]  # a worktree may be named like `team/topic`
                 inner = deeper if self._fits(deeper) else inner
             if standing != "possible" or self._fits(inner):
-                return self._names.known(inner) or composed(inner)
-        return path
+                return inner
+        return None
 
     def _fits(self, inner: str) -> bool:
         """Whether a path is one of git's, or is under one of its top folders."""

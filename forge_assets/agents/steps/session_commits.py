@@ -17,6 +17,7 @@ from forge_assets.model.edges import Edge, link
 from forge_assets.model.table import Row
 
 _CONFIDENCE: dict[Rule, float] = {
+    "checkpoint": 1.0,
     "commit-output": 1.0,
     "commit-message": 0.9,
     "commit-time": 0.8,
@@ -67,11 +68,12 @@ def _links(evidence: Iterable[Evidence]) -> Rows:
     for sha, reasons in by_commit.items():
         edits, written = reasons["edited-files"], _still_standing(reasons["same-lines"])
         writers, maker = _writers(written), _maker(reasons)
+        recorded = reasons["checkpoint"]
         # Only a commit that no call made, and whose lines say nothing, is judged by its files.
-        if not (maker or writers):
+        if not (maker or writers or recorded):
             maker = _main_editor(edits) or _only_one(reasons["open-session"])
             writers = [] if maker else _writers(written, many=FEW_LINES)
-        for best in [maker, *writers] if maker else writers:
+        for best in filter(None, [maker, *writers, *recorded]):
             at = max(best.authored_at, best.at)
             own = [e for e in written if e.session_id == best.session_id]
             own = own or [e for e in edits if e.session_id == best.session_id]

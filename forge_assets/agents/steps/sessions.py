@@ -10,6 +10,7 @@ from typing import Annotated, TypeVar
 from msgspec.structs import replace
 
 from forge_assets.agents.records import (
+    NOT_SHARED,
     CallRecord,
     PromptRecord,
     SessionRecord,
@@ -17,6 +18,7 @@ from forge_assets.agents.records import (
     UnknownLines,
 )
 from forge_assets.agents.source import SOURCE
+from forge_assets.agents.steps.people import Renamed
 from forge_assets.agents.tables import Prompt, PromptContext, PullRequest, Session
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
@@ -26,7 +28,7 @@ from forge_assets.model.text import one_line, plural
 from forge_assets.store.personal import is_among
 
 T = TypeVar("T", bound=TranscriptRow)
-_HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
+HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
 
 
 class Owners:
@@ -34,7 +36,7 @@ class Owners:
 
     def __init__(self, records: list[SessionRecord]) -> None:
         by_id: dict[str, list[SessionRecord]] = defaultdict(list)
-        for record in records:
+        for record in sorted(records, key=lambda record: not record.is_from_own_log):
             by_id[record.session_id].append(record)
         native = {
             key: [p for p in parts if not p.is_secondhand] or parts for key, parts in by_id.items()
@@ -100,11 +102,15 @@ def _fullest(copies: list[PromptRecord]) -> PromptRecord:
         return copies[0]
     reply = next(filter(None, (copy.reply for copy in copies)), None)
     plan = next(filter(None, (copy.agreed_plan for copy in copies)), None)
-    return replace(copies[0], reply=reply, agreed_plan=plan)
+    text = next((copy.text for copy in copies if copy.text != NOT_SHARED), NOT_SHARED)
+    return replace(copies[0], text=text, reply=reply, agreed_plan=plan)
 
 
 @step(publishes=(Session, Prompt, PromptContext, PullRequest), adds=(Edge, Alias), per_shard=True)
-def sessions(owners: Owners, prompts: Prompts, calls: Iterable[CallRecord]) -> Rows:
+def sessions(
+    owners: Owners, prompts: Prompts, calls: Iterable[CallRecord], renamed: list[Renamed]
+) -> Rows:
+    people = {(row.name, row.address_hash): row.person for row in renamed}
     # A firehose's session that owns nothing is only a copy of an agent's own log.
     copied = {
         key for key, s in owners.sessions.items() if s.is_secondhand
@@ -114,7 +120,14 @@ def sessions(owners: Owners, prompts: Prompts, calls: Iterable[CallRecord]) -> R
     kept = owners.sessions.keys() - copied
     for key in sorted(kept):
         record, asked = owners.sessions[key], prompts.by_session.get(key, [])
-        opening = next((prompt.text for prompt in asked if prompt.kind != "slash"), None)
+        opening = next(
+            (
+                prompt.text
+                for prompt in asked
+                if prompt.kind != "slash" and prompt.text != NOT_SHARED
+            ),
+            None,
+        )
         parent = record.parent_id if record.parent_id in kept else None
         untitled = "Untitled session"
         if record.parent_id and not asked:
@@ -132,7 +145,7 @@ def sessions(owners: Owners, prompts: Prompts, calls: Iterable[CallRecord]) -> R
             ended_at=record.ended_at,
             interruptions=record.interruptions,
             compactions=record.compactions,
-            person=record.person or _account(record.cwd),
+            person=people.get((record.person, record.address_hash or "")) or person_of(record),
             parent_session_id=parent and Session.id_of(parent),
             has_evidence=bool(record.has_evidence),
         )
@@ -165,9 +178,10 @@ def _prompt_rows(prompt: PromptRecord) -> Rows:
         yield PromptContext(prompt_id, "plan", prompt.at, prompt.agreed_plan)
 
 
-def _account(folder: str | None) -> str | None:
-    found = _HOME.match(folder or "")
-    return found[1] if found else None
+def person_of(session: SessionRecord) -> str | None:
+    """Their name in git, or else the account in the folder's path."""
+    home = HOME.match(session.cwd or "")
+    return session.person or (home[1] if home else None)
 
 
 def short_id(key: str) -> str:
@@ -178,15 +192,22 @@ def short_id(key: str) -> str:
 
 
 def _merged(parts: list[SessionRecord]) -> SessionRecord:
-    main = min(
-        parts, key=lambda part: (part.session_id not in part.source.rpartition("/")[2], part.source)
-    )
+    def is_subagents(part: SessionRecord) -> bool:
+        return part.session_id not in part.source.rpartition("/")[2]
+
+    main = min(parts, key=lambda part: (is_subagents(part), not part.is_from_own_log, part.source))
     if len(parts) == 1:
         return main
     seen = sorted((pr for part in parts for pr in part.pull_requests or ()), key=lambda pr: pr.at)
+    named = max([main, *parts], key=lambda part: (bool(part.address_hash), bool(part.person)))
     return replace(
         main,
-        person=main.person or next(filter(None, (part.person for part in parts)), None),
+        person=named.person,
+        address_hash=named.address_hash,
+        title=next(
+            filter(None, (part.title for part in [main, *parts] if not is_subagents(part))),
+            main.title,
+        ),
         has_evidence=any(part.has_evidence for part in parts),
         pull_requests=[*{pr.url: pr for pr in reversed(seen)}.values()],
         started_at=min(part.started_at for part in parts),

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from datetime import datetime
+from functools import cached_property
 from operator import attrgetter
 from typing import Literal
 
@@ -12,12 +13,21 @@ from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
 from forge_assets.model.table import Row, key_of
 from forge_assets.model.text import letters
+from forge_assets.store.files import digest_of
 
 MIN_SUBJECT = 12
-_STARTS, _ENDS = re.compile(r"""["'\n] *"""), re.compile(r""" *(?:["'\n]|$)""")
+STARTS, ENDS = re.compile(r"""["'\n] *"""), re.compile(r""" *(?:["'\n]|$)""")
+
+_TRAILER = re.compile(r"^[ \t]*Entire-Checkpoint: *(\w+)", re.I | re.M)
 
 Rule = Literal[
-    "commit-output", "commit-message", "commit-time", "same-lines", "edited-files", "open-session"
+    "checkpoint",
+    "commit-output",
+    "commit-message",
+    "commit-time",
+    "same-lines",
+    "edited-files",
+    "open-session",
 ]
 
 
@@ -67,10 +77,22 @@ class Timeline:
                     len(commit.subject)
                 )
 
+    @cached_property
+    def by_checkpoint(self) -> dict[str, list[GitCommit]]:
+        found = defaultdict(list)
+        for commit in self.commits:
+            for checkpoint in dict.fromkeys(_TRAILER.findall(commit.body)):
+                found[checkpoint].append(commit)
+        return found
+
+    @cached_property
+    def subjects_by_hash(self) -> dict[str, str]:
+        return {digest_of(commit.subject): commit.subject for commit in self.commits}
+
     def subjects_in(self, text: str) -> set[str]:
         """The subjects that are a whole line or a whole quoted string of a command."""
-        ends = {found.start() for found in _ENDS.finditer(text)}
-        starts = (found.end() for found in _STARTS.finditer(text))
+        ends = {found.start() for found in ENDS.finditer(text)}
+        starts = (found.end() for found in STARTS.finditer(text))
         return {
             text[start : start + length]
             for start in starts

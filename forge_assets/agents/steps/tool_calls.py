@@ -35,6 +35,7 @@ class LinkedCall(Row):
     commit_command: str | None
     commits: list[CommitSeen]
     changed: list[str]
+    subject_hashes: list[str] | None
 
 
 @step(
@@ -82,7 +83,14 @@ def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPat
             changed = [path for path, use in uses if use.succeeded and use.op != "read"]
             did = (bool(call.is_error), call.input, call.commit_command, call.commits, changed)
             yield LinkedCall(
-                call.id, session_id, roots[call.session_id], prompt_id, at, call.ended_at, *did
+                call.id,
+                session_id,
+                roots[call.session_id],
+                prompt_id,
+                at,
+                call.ended_at,
+                *did,
+                call.subject_hashes,
             )
     yield from first_uses.values()
     for (session, agent), call in sorted(calls.spawners.items()):

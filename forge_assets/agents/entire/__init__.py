@@ -1,0 +1,1 @@
+"""Transcripts that Entire keeps in a repository, read straight from git."""

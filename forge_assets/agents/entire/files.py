@@ -1,0 +1,58 @@
+"""Presents a ref of checkpoints as source files: one for the ref, and one for each session."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from forge_assets.agents.entire.index import ABOUT, Index, StoredSession, load_index
+from forge_assets.agents.records import Checkpoint
+from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.model.table import Row
+from forge_assets.model.text import plural
+from forge_assets.store.files import digest_of
+from forge_assets.store.git import GitError
+from forge_assets.store.personal import TranscriptFolder
+
+
+def stored_files(whole: SourceFile, folder: TranscriptFolder, ref: str) -> Iterator[SourceFile]:
+    """`whole` stands for the ref. Only a session whose blob is new has a new fingerprint."""
+    try:
+        index = load_index(whole.workspace, ref)
+    except GitError as error:
+        yield whole.another(whole.name, str(error), partial(_refuse, error.explained))
+        return
+    mark = digest_of([index.basis, index.missing, whole.fingerprint])
+    yield whole.another(whole.name, mark, partial(_checkpoints, index, ref))
+    for key, session in sorted(index.sessions.items()):
+        if session.blob and key not in whole.context.personal.forgotten_sessions:
+            mark = f"{session.blob} {whole.fingerprint}"
+            file = whole.another(f"{whole.name}/{key}.log", mark, partial(_read, session, folder))
+            yield replace(file, size=session.size)
+
+
+def _refuse(cause: str, _: SourceFile) -> list[Row]:
+    raise BadRecordError(f"git cannot read it: {cause}")
+
+
+def _checkpoints(index: Index, ref: str, file: SourceFile) -> Iterator[Row]:
+    """A session whose log is missing has them too, as it may come by another route."""
+    if not index.sessions:
+        file.notice(f"It holds no checkpoints, or has gone. Run `git fetch origin {ref}`.")
+    absent = sum(session.blob is None for session in index.sessions.values())
+    partial_logs = sum(session.lacks_blobs for session in index.sessions.values()) - absent
+    counts = ((absent, "cannot be read"), (partial_logs, "may end early"))
+    if losses := " and ".join(f"{plural(n, 'session')} {fate}" for n, fate in counts if n):
+        file.notice(
+            f"Some blobs are missing from this clone, so {losses}. If it is a partial clone, run "
+            "`git fetch --refetch --no-filter`."
+        )
+    if index.unreadable:
+        file.notice(f"No {ABOUT} names the session of {plural(index.unreadable, 'log')}.")
+    for key in index.sessions.keys() - {*file.context.personal.forgotten_sessions}:
+        yield from (Checkpoint(name, key, file.name) for name in index.sessions[key].checkpoints)
+
+
+def _read(session: StoredSession, folder: TranscriptFolder, file: SourceFile) -> list[Row]:
+    from forge_assets.agents.entire.reading import read_stored
+
+    return [*read_stored(file, session, folder)]

@@ -1,0 +1,1 @@
+"""Shares: masked transcript rows in a folder that a team syncs."""

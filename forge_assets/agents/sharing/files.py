@@ -1,0 +1,55 @@
+"""Presents a teammate's share as source files: its manifest, and each group of sessions."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from forge_assets.agents.sharing.layout import FORMAT, Manifest, own_folder
+from forge_assets.engine.source import BadRecordError, SourceFile, fingerprint
+from forge_assets.model.errors import DamagedFileError, StoreError
+from forge_assets.model.table import Row
+from forge_assets.store.files import read_versioned
+from forge_assets.store.personal import TranscriptFolder
+
+_EXPANSION = 10
+"""Roughly how many bytes of a log take as long to read as one byte of a share."""
+
+
+def load_manifest(path: Path) -> Manifest:
+    try:
+        if path.is_symlink():
+            raise BadRecordError("it is a link, so it is not read")
+        if manifest := read_versioned(path, Manifest, FORMAT):
+            return manifest
+    except DamagedFileError:
+        raise BadRecordError("it is damaged, or only partly synced") from None
+    except StoreError as error:
+        raise BadRecordError(str(error).replace(str(path), "it").rstrip(".")) from None
+    raise BadRecordError("it is missing, or has not synced yet")
+
+
+def shared_files(file: SourceFile, folder: TranscriptFolder) -> Iterator[SourceFile]:
+    """`file` is the manifest. This person's own share holds nothing that the archive lacks."""
+    own = {own_folder(file.workspace, share).name for share in file.context.personal.shares}
+    if file.path.parent.name in own:
+        return
+    file.read = partial(_read, None, folder)
+    yield file
+    try:
+        manifest = load_manifest(file.path)
+    except BadRecordError:  # reading the manifest reports it
+        return
+    for key, names in manifest.parts.items():
+        paths = [file.path.with_name(name) for name in names]
+        marks = [fingerprint(path) for path in paths]
+        mark = " ".join([*names, *marks, file.fingerprint.rpartition(" ")[2]])
+        part = file.another(f"{file.name}/{key}", mark, partial(_read, names, folder))
+        part.location = file.location
+        part.size = _EXPANSION * sum(int(m.partition(":")[0]) for m in marks if m != "gone")
+        yield part
+
+
+def _read(names: list[str] | None, folder: TranscriptFolder, file: SourceFile) -> list[Row]:
+    from forge_assets.agents.sharing.incoming import read_part
+
+    return [*read_part(file, names, folder)]

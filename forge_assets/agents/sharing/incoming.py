@@ -1,0 +1,141 @@
+"""Reads a teammate's share. It is other people's input, so every row is checked and masked."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+
+from forge_assets.agents import transcript
+from forge_assets.agents.reading import remembered
+from forge_assets.agents.records import (
+    ROOT,
+    CallRecord,
+    PromptRecord,
+    SessionRecord,
+    TranscriptRow,
+)
+from forge_assets.agents.sharing.files import load_manifest
+from forge_assets.agents.sharing.layout import MANIFEST, TABLES, TOMBSTONE, origin_of
+from forge_assets.agents.sharing.local_paths import is_inner
+from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
+from forge_assets.model.masking import mask, mask_name, preview
+from forge_assets.model.times import YEARS
+from forge_assets.store.database import Scratch, decode_rows, open_scratch, parquet, run
+from forge_assets.store.files import digest_of
+from forge_assets.store.personal import TranscriptFolder
+from forge_assets.store.tables import WITHDRAWN, TableStore
+
+MAX_ROWS = 1_000_000
+_MAX_NUMBER, _MAX_NAME, _MAX_OTHER_TEXT = 10**12, 1200, 4000
+_LIMITS = {"text": transcript.PROMPT_LIMIT, "person": 200, "title": 200, "branch": 200}
+_NAMES = re.compile(r"\w*id|source|path|cwd|sha|url|tool|\w+_hash|\w+_hashes")
+"""These join rows, so only what is surely a secret is masked in them."""
+
+
+def read_part(
+    file: SourceFile, names: list[str] | None, folder: TranscriptFolder
+) -> Iterator[TranscriptRow]:
+    """A part with a bad file gives nothing, and what it gave before stays archived."""
+    project = load_manifest(file.path).project
+    if not folder.all_sessions and project.is_other(origin_of(file.workspace.root)):
+        if names is None:
+            file.notice("It is another project's share, so it is not read. `--all` reads it.")
+        return
+    with open_scratch(file.workspace.cache) as scratch:
+        rows = [row for name in names or () for row in _rows(file.path.with_name(name), scratch)]
+    for row in remembered(rows, file.context.personal):
+        try:
+            yield _adopted(row, file.name.rpartition(MANIFEST)[0], folder)
+        except BadRecordError as error:
+            file.reject(None, f"a row of {row.table} was left out: {error}")
+
+
+def _rows(path: Path, scratch: Scratch) -> list[TranscriptRow]:
+    if path.is_symlink():
+        raise BadRecordError(f"{path.name} is a link, so it is not read")
+    if not path.is_file():
+        raise BadRecordError(f"{path.name} is missing, or has not synced yet")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise BadRecordError(f"{path.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
+    content, table = path.read_bytes(), TABLES[path.name.partition("-")[0]]
+    if digest_of(content) not in path.name:
+        raise BadRecordError(f"{path.name} is damaged, or only partly synced")
+    relation = parquet(table, [scratch.file(content)], archived=True)
+    try:
+        if run(f"SELECT count(*) FROM {relation}")[0][0] > MAX_ROWS:
+            raise BadRecordError(f"{path.name} is over the limit of {MAX_ROWS:,} rows")
+        return [*decode_rows(table, scratch.fetch(relation))]
+    except (duckdb.Error, ValueError):
+        raise BadRecordError(f"{path.name} does not have the columns of its table") from None
+
+
+def _adopted(row: TranscriptRow, subfolder: str, folder: TranscriptFolder) -> TranscriptRow:
+    """The row as our own archive keeps it."""
+    _clean(row)
+    row.source = subfolder + row.source.replace("/", "-")
+    if isinstance(row, SessionRecord):
+        row.id, row.checkout, row.worktrees, row.is_shared = row.source, ROOT, None, True
+    if not folder.evidence:
+        if isinstance(row, SessionRecord):
+            row.has_evidence, row.pull_requests = False, None
+        elif isinstance(row, PromptRecord):
+            row.reply = row.agreed_plan = None
+        elif isinstance(row, CallRecord):
+            row.edits = row.commands = row.refusal = None
+    return row
+
+
+def _clean(struct: msgspec.Struct) -> None:
+    for name in struct.__struct_fields__:
+        if (value := getattr(struct, name)) is not None:
+            setattr(struct, name, _cleaned(name, value))
+
+
+def _cleaned(name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        return _cleaned_text(name, value)
+    if isinstance(value, list):
+        return [_cleaned(name, item) for item in value]
+    if isinstance(value, msgspec.Struct):
+        _clean(value)
+    elif isinstance(value, datetime):
+        if value.tzinfo is None or value.year not in YEARS:
+            raise BadRecordError(f"{name} is out of range")
+    elif not 0 <= value <= _MAX_NUMBER:
+        raise BadRecordError(f"{name} is out of range")
+    return value
+
+
+def _cleaned_text(name: str, text: str) -> str:
+    if not _NAMES.fullmatch(name):
+        limit = _LIMITS.get(name, _MAX_OTHER_TEXT)
+        return mask(text) if len(text) <= limit else preview(text, limit)
+    if len(text) > _MAX_NAME or (not text and name in ("id", "session_id", "sha")):
+        raise BadRecordError(f"{name} is empty or too long")
+    if name in ("path", "cwd") and not is_inner(text):
+        raise BadRecordError(f"{name} leads out of the project")
+    if name == "url" and not transcript.PULL_REQUEST.fullmatch(text):
+        raise BadRecordError("url is not that of a pull request")
+    return mask_name(text)
+
+
+def withdraw(archive: TableStore, files: list[SourceFile]) -> None:
+    """Delete what a teammate has forgotten. A share can withdraw only the rows that it gave."""
+    keys = (*(TOMBSTONE.format(key) for key in ("id", "session_id")), "right(source, 16)")
+    listed = " OR ".join(f"{key} IN (SELECT unnest(?::VARCHAR[]))" for key in keys)
+    condition = f"starts_with(source, ?) AND ({listed})"
+    for file in (file for file in files if file.name.endswith(MANIFEST)):
+        with suppress(BadRecordError):  # reading the manifest reports it
+            gone = load_manifest(file.path).forgotten
+            given = (file.name.removesuffix(MANIFEST), *[gone] * len(keys))
+            for table in TABLES.values() if gone else ():
+                if run(
+                    f"SELECT 1 FROM {archive.relation(table)} WHERE {condition} LIMIT 1", *given
+                ):
+                    archive.discard(table, condition, *given)
+                    archive.notes[WITHDRAWN] = archive.manifest.mark

@@ -1,0 +1,74 @@
+"""The files of a share. Each person has a subfolder with a manifest and Parquet files."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from forge_assets.agents.records import CallRecord, PromptRecord, SessionRecord, UsageRecord
+from forge_assets.store.files import Versioned, digest_of
+from forge_assets.store.git import GitError, git
+from forge_assets.store.personal import Share
+from forge_assets.store.workspace import Workspace
+
+SHARE = "share"
+FORMAT = 1
+"""A later release may add nullable columns and keys. Any other change needs a new number."""
+MANIFEST = "forge-assets-share.json"
+TABLES = {table.table: table for table in (SessionRecord, PromptRecord, CallRecord, UsageRecord)}
+PART = re.compile(rf"^({'|'.join(TABLES)})-([0-9a-f]{{16}})\.parquet\Z")
+"""A file's name holds its table and the hash of its bytes, and cannot lead out of its folder."""
+
+
+class Origin(msgspec.Struct, rename="camel"):
+    """Tells a project from others that share in the same folder."""
+
+    first_commits: list[str] = msgspec.field(default_factory=list)
+    """Empty without git, and in a shallow clone."""
+    folder: str = ""
+    """Its place in the repository."""
+
+    def is_other(self, other: "Origin") -> bool:
+        if not (self.first_commits and other.first_commits):
+            return False
+        return self.folder != other.folder or not {*self.first_commits} & {*other.first_commits}
+
+
+class Manifest(Versioned, kw_only=True):
+    project: Origin
+    has_text: bool
+    parts: dict[
+        Annotated[str, msgspec.Meta(pattern=r"^\d{1,9}\Z")],
+        Annotated[
+            list[Annotated[str, msgspec.Meta(pattern=PART.pattern)]],
+            msgspec.Meta(max_length=len(TABLES)),
+        ],
+    ]
+    """The files of each group of sessions. One that did not change keeps its files."""
+    forgotten: list[str]
+    """The `tombstone` of each session, prompt, call and log that readers must delete."""
+
+
+def tombstone(key: str) -> str:
+    """An id's hash. `TOMBSTONE` is the same in SQL."""
+    return digest_of(key.encode())
+
+
+TOMBSTONE = "left(sha256({}), 16)"
+
+
+def own_folder(workspace: Workspace, share: Share) -> Path:
+    """A copy of DATA, as on a second machine, has another inode, and so another folder."""
+    return Path(share.path, f"{share.name}{digest_of(workspace.state.stat().st_ino)[:4]}")
+
+
+def origin_of(root: Path) -> Origin:
+    with suppress(GitError):
+        shallow, folder = git(root, "rev-parse", "--is-shallow-repository", "--show-prefix").split(
+            "\n"
+        )[:2]
+        if shallow == "false":
+            return Origin(sorted(git(root, "rev-list", "--max-parents=0", "HEAD").split()), folder)
+    return Origin()

@@ -1,0 +1,73 @@
+"""Takes a machine's paths out of what is shared. The project's become relative."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from forge_assets.agents.records import ROOT, SessionRecord
+from forge_assets.agents.steps.paths import ProjectPaths
+from forge_assets.agents.steps.sessions import HOME
+from forge_assets.model.paths import is_absolute, posix
+from forge_assets.store.files import digest_of
+
+_REST = r"""[^\s"'`<>|;,:()\[\]{}]*"""
+_ANCHOR = r"(?:file://)?(?:/|~[/\\]|\$\{?HOME\}?/|%USERPROFILE%|[A-Za-z]:[/\\]|\\\\(?=\w+\\))"
+_AFTER_A_BREAK = r"(?:(?<![\w./\\~*$<})\]-])|(?<=\s-[A-Za-z])|(?<=\\[nt]))"
+_SYSTEM_FOLDERS = """
+    Applications Library System Users Volumes data etc home media mnt nix opt private proc root
+    run snap srv tmp usr var work workspace workspaces
+""".split()
+_FILE = re.compile(r"/[^/]+/.*\.[A-Za-z]\w{0,7}")
+_PROGRAM = re.compile(r".*/s?bin/([\w.+-]+)")
+
+
+class LocalPaths:
+    """In text, `/api/users` may be a route, so a path is known by its top folder or extension."""
+
+    def __init__(
+        self, paths: ProjectPaths, sessions: list[SessionRecord], used: Iterable[str]
+    ) -> None:
+        folders = {f for s in sessions for f in (s.cwd, s.checkout) if f and is_absolute(f)}
+        named = {path for path in used if is_absolute(path)} | folders
+        self._paths, self._rewritten = paths, cache(self._rewrite)
+        self._tops = {*_SYSTEM_FOLDERS, *(path.split("/")[1] for path in named)} - {"dev", ""}
+        # These are found wherever they stand, and even if they hold a space.
+        known = {home[0] for home in map(HOME.match, folders) if home}
+        known |= {path for path in named if re.search(r"[ ',;()\[\]]", path)}
+        spelt = [re.escape(p).replace("/", r"[/\\]+") for p in sorted(known, key=len, reverse=True)]
+        starts = "|".join([*spelt, _AFTER_A_BREAK + _ANCHOR])
+        self._pattern = re.compile(
+            rf"""(?<=["'])(?:~|/\w+)/[\w ./-]{{1,300}}(?=["'])|(?:{starts}){_REST}"""
+        )
+
+    def inner(self, path: str) -> str | None:
+        """A path from the project's root. None if it is outside."""
+        if is_absolute(path):
+            return self._paths.inner(path) or self._paths.inner(f"{path}/{ROOT}")
+        return path if is_inner(path) else None
+
+    def text(self, text: str) -> str:
+        return self._pattern.sub(lambda found: self._rewritten(found[0]), text)
+
+    def _rewrite(self, spelt: str) -> str:
+        bare = spelt.rstrip(".…!?\\")
+        path, ending = posix(bare.removeprefix("file://")), spelt[len(bare) :]
+        if bare.startswith("/") and not (path.split("/")[1] in self._tops or _FILE.fullmatch(path)):
+            return spelt
+        if " /" in spelt:  # a quoted command, and not one path
+            return " ".join(map(self.text, spelt.split(" ")))
+        if is_absolute(path) and (inner := self.inner(path.rstrip("/"))):
+            return inner + "/" * path.endswith("/") + ending
+        if program := _PROGRAM.fullmatch(path):
+            return program[1] + ending
+        # The hash lets a finding tell one such path from another.
+        return f"/[outside-{digest_of(HOME.sub('~', path))[:6]}]{ending}"
+
+
+def is_inner(path: str) -> bool:
+    return (
+        bool(path)
+        and not is_absolute(path)
+        and path[0] not in "~\\$"
+        and ".." not in path.split("/")
+    )

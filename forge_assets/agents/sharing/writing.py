@@ -1,0 +1,132 @@
+"""Keeps this person's subfolder of each share up to date."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from forge_assets.agents.identity import own_identity
+from forge_assets.agents.records import SessionRecord, TranscriptRow
+from forge_assets.agents.sharing.layout import (
+    FORMAT,
+    MANIFEST,
+    PART,
+    TABLES,
+    Manifest,
+    origin_of,
+    own_folder,
+    tombstone,
+)
+from forge_assets.agents.sharing.outgoing import Outgoing
+from forge_assets.agents.steps.paths import Checkout
+from forge_assets.engine.runner import Build, open_build
+from forge_assets.engine.step import Catalog
+from forge_assets.engine.versions import code_version
+from forge_assets.model.errors import ForgeAssetsError, StoreError
+from forge_assets.store.database import Scratch, json_lines, literal, run
+from forge_assets.store.files import digest_of, read_cached, remove, write_atomically, write_json
+from forge_assets.store.personal import Share, load_personal
+from forge_assets.store.tables import encode_by_table, read_manifest
+from forge_assets.store.workspace import Workspace
+
+_WAIT_SECONDS = 3.0
+
+
+class _Written(msgspec.Struct):
+    """What a subfolder was last made from. It is kept in the cache."""
+
+    basis: str
+    manifest: Manifest
+    shards: dict[str, str]
+
+
+def update_shares(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
+    """A share that cannot be written is a warning, and the next refresh tries again."""
+    for share in (share for share in load_personal(workspace).shares if not share.is_stopped):
+        try:
+            update_share(catalog, workspace, share, _WAIT_SECONDS)
+        except (ForgeAssetsError, OSError) as error:
+            warn(f"The share in {share.path} is not up to date. {error}")
+
+
+def update_share(catalog: Catalog, workspace: Workspace, share: Share, wait_seconds: float) -> None:
+    if not Path(share.path).is_dir():  # making it would hide a drive that is not mounted
+        raise StoreError("The folder cannot be reached. The next refresh tries again.")
+    folder = own_folder(workspace, share)
+    if folder.is_symlink():
+        raise StoreError(f"{folder} is a link. Remove it.")
+    note = workspace.cache / f"share-{digest_of(str(folder))}.json"
+    last = read_cached(note, _Written)
+    if last and last.basis == _basis(workspace) and _is_in_place(folder, last.manifest):
+        return
+    with workspace.locked(wait_seconds), open_build(catalog, workspace) as build:
+        if share in load_personal(workspace).shares:  # or another command has just changed it
+            write_json(note, _write(build, share, folder, read_cached(note, _Written)))
+
+
+def _basis(workspace: Workspace) -> str:
+    archive = read_manifest(workspace.archive)
+    return digest_of([archive and archive.mark, load_personal(workspace), code_version(__name__)])
+
+
+def _is_in_place(folder: Path, manifest: Manifest) -> bool:
+    names = (name for names in manifest.parts.values() for name in names)
+    return read_cached(folder / MANIFEST, Manifest) == manifest and all(
+        (folder / name).is_file() for name in names
+    )
+
+
+def shared_rows(build: Build, shard: str, *, has_text: bool) -> Iterator[TranscriptRow]:
+    outgoing: Outgoing = build.call(Outgoing, shard)
+    return outgoing.rows(own_identity(build.workspace.root), has_text=has_text)
+
+
+def own_shards(build: Build) -> list[str]:
+    return sorted(build.stores.archive.files(SessionRecord))
+
+
+def _write(build: Build, share: Share, folder: Path, last: _Written | None) -> _Written:
+    """Files go first and the manifest last, so that a reader never sees half a change."""
+    workspace, archive = build.workspace, build.stores.archive
+    common = [share.has_text, code_version(__name__), build.parts(Checkout)]
+    parts, shards = dict[str, list[str]](), {}
+    for shard in own_shards(build):
+        files = [archive.files(table).get(shard, Path()).name for table in TABLES.values()]
+        shards[shard] = digest_of([common, files])
+        names = last.manifest.parts.get(shard, []) if last else []
+        if not (last and last.shards.get(shard) == shards[shard] and _are_whole(folder, names)):
+            rows = shared_rows(build, shard, has_text=share.has_text)
+            names = sorted(_save(rows, folder, build.scratch))
+        parts |= {shard: names} if names else {}
+    blocks = load_personal(workspace).blocks
+    gone = {key for block in blocks for key in (*block.sessions, *block.ids, *block.files)}
+    manifest = Manifest(
+        version=FORMAT,
+        project=origin_of(workspace.root),
+        has_text=share.has_text,
+        parts=parts,
+        forgotten=sorted(map(tombstone, gone)),
+    )
+    if read_cached(folder / MANIFEST, Manifest) != manifest:
+        write_json(folder / MANIFEST, manifest)
+    kept = {name for names in parts.values() for name in names}
+    for path in folder.iterdir():
+        if (PART.match(path.name) and path.name not in kept) or path.name.endswith(".part"):
+            remove(path)
+    return _Written(_basis(workspace), manifest, shards)
+
+
+def _are_whole(folder: Path, names: list[str]) -> bool:
+    paths = [folder / name for name in names]
+    return all(path.is_file() and digest_of(path.read_bytes()) in path.name for path in paths)
+
+
+def _save(rows: Iterable[TranscriptRow], folder: Path, scratch: Scratch) -> Iterator[str]:
+    for table, lines in encode_by_table(rows).items():
+        source, aside = json_lines(table, scratch.file(lines)), scratch.file()
+        run(f"COPY (FROM {source}) TO {literal(aside)} (FORMAT parquet, COMPRESSION zstd)")
+        content = aside.read_bytes()
+        name = f"{table.table}-{digest_of(content)}.parquet"
+        if not _are_whole(folder, [name]):
+            write_atomically(folder / name, content)
+        yield name

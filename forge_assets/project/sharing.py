@@ -1,0 +1,123 @@
+"""Starts and stops sharing, and says what leaves the machine."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from forge_assets.agents.identity import own_identity
+from forge_assets.agents.records import (
+    CallRecord,
+    PromptRecord,
+    SessionRecord,
+    TranscriptRow,
+    UsageRecord,
+)
+from forge_assets.agents.sharing.layout import own_folder
+from forge_assets.agents.sharing.writing import own_shards, shared_rows, update_share
+from forge_assets.agents.steps.sessions import Owners, short_id
+from forge_assets.engine.runner import open_build
+from forge_assets.engine.service import GraphService
+from forge_assets.model.errors import UsageError
+from forge_assets.model.paths import resolved
+from forge_assets.model.results import Shared, Values
+from forge_assets.model.text import one_line
+from forge_assets.store.files import reporting_disk_errors, unique_name
+from forge_assets.store.personal import Share, changing_personal, load_personal
+from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
+
+_ALWAYS = [
+    "your git name, and a hash of your address",
+    "times, models, token counts, tool names, branches, commit hashes and pull requests",
+    "the paths of the project's files, and hashes of edited lines",
+]
+_TEXT = "masked prompts, commands and errors, and excerpts of replies, plans and output"
+
+
+def start_sharing(service: GraphService, folder: Path, *, has_text: bool, dry_run: bool) -> Shared:
+    if not (folder.is_dir() or (folder.parent.is_dir() and not folder.exists())):
+        raise UsageError(f"{folder} is not a folder, or cannot be reached. Nothing was shared.")
+    workspace = service.workspace
+    known = next((s for s in load_personal(workspace).shares if s.path == str(folder)), None)
+    share = Share(str(folder), known.name if known else _new_name(workspace), has_text)
+    if not dry_run:  # before the refresh, which would otherwise share on the old terms
+        with reporting_disk_errors(folder):
+            folder.mkdir(exist_ok=True)
+        with changing_personal(workspace) as personal:
+            personal.shares = [*(s for s in personal.shares if s.path != share.path), share]
+    service.refresh(with_shares=False)
+    with workspace.locked(), open_build(service.catalog, workspace) as build:
+        shards = (shared_rows(build, shard, has_text=has_text) for shard in own_shards(build))
+        rows = [row for shard in shards for row in _sessions(shard)]
+    if not dry_run:
+        update_share(service.catalog, workspace, share, PATIENT_SECONDS)
+    return Shared(
+        folder=str(own_folder(workspace, share) if known or not dry_run else folder),
+        has_text=has_text,
+        dry_run=dry_run,
+        leaves=[_TEXT] * has_text + _ALWAYS,
+        columns=[
+            "session",
+            "startedAt",
+            "person",
+            "agent",
+            "prompts",
+            "calls",
+            "responses",
+            "title",
+        ],
+        rows=sorted(rows, key=lambda row: row["startedAt"], reverse=True),
+        note=None
+        if rows
+        else "No session of this project has been read from a log on this "
+        "machine. Run `forge-assets transcripts add`.",
+    )
+
+
+def stop_sharing(workspace: Workspace, folder: Path | str | None) -> Shared:
+    """A stopped share stays listed, so that it is still known as this person's own."""
+    with changing_personal(workspace) as personal:
+        running = [share for share in personal.shares if not share.is_stopped]
+        chosen = [s for s in running if not folder or s.path == str(resolved(folder))]
+        if not chosen:
+            listed = ", ".join(share.path for share in running) or "none"
+            raise UsageError(f"There is no such share to stop. Shares: {listed}.")
+        for share in chosen:
+            share.is_stopped = True
+    places = ", ".join(str(own_folder(workspace, share)) for share in chosen)
+    return Shared(
+        folder=places,
+        has_text=any(share.has_text for share in chosen),
+        stopped=True,
+        columns=[],
+        rows=[],
+        note="What was shared stays there, and with teammates who have read it.",
+    )
+
+
+def _new_name(workspace: Workspace) -> str:
+    words = re.findall(r"[a-z0-9]+", (own_identity(workspace.root).name or "").lower())
+    return f"{'-'.join(words)[:30] or 'someone'}-{unique_name()[:6]}"
+
+
+def _sessions(shared: Iterable[TranscriptRow]) -> list[Values]:
+    rows = [*shared]
+    counts = Counter(key[:2] for key in {(type(row), row.session_id, row.id) for row in rows})
+    prompts = [row for row in rows if isinstance(row, PromptRecord)]
+    first = {p.session_id: p.text for p in sorted(prompts, key=lambda p: p.at, reverse=True)}
+    return [
+        {
+            "id": key,
+            "session": short_id(key),
+            "startedAt": session.started_at,
+            "person": session.person,
+            "agent": session.agent,
+            "prompts": counts[PromptRecord, key],
+            "calls": counts[CallRecord, key],
+            "responses": counts[UsageRecord, key],
+            "title": one_line((session.title or first.get(key, ""))[:500], 50),
+        }
+        for key, session in Owners(
+            [r for r in rows if isinstance(r, SessionRecord)]
+        ).sessions.items()
+    ]
