@@ -1,0 +1,279 @@
+"""Reads an OpenCode session. An upgrade copies it to a new store, so no id depends on the store."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+from forge_assets.agents.events import (
+    Called,
+    Described,
+    Driver,
+    Edited,
+    Event,
+    Moment,
+    Printed,
+    Prompted,
+    Returned,
+    Started,
+    Touched,
+    Unknown,
+    Used,
+)
+from forge_assets.agents.formats import opencode_stores as stores
+from forge_assets.agents.formats.format import Format, Record, homes
+from forge_assets.agents.formats.lines import clean_id, json_object, moment, text_of
+from forge_assets.agents.formats.opencode_stores import Message, Part, Session, State, Tokens
+from forge_assets.agents.formats.patches import patch_events, sides
+from forge_assets.agents.tables import Operation, PromptKind
+from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.model.masking import mask_name
+
+_OTHER_MESSAGES = re.compile(r"synthetic|system|skill|shell|idle|(agent|model|location)-switched")
+_PARTS = re.compile(r"text|reasoning|tool|file|patch|step-(start|finish)|compaction|subtask")
+_OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit"}
+_SHELLS, _PATCHES, _SPAWNERS = ("bash", "shell"), ("apply_patch", "patch"), ("task", "subagent")
+_SUBJECTS = ("pattern", "url", "query", "description", "filePath", "path", "name", "tool")
+_UNTITLED = re.compile(r"(New|Child) session - \d{4}-")
+_REFUSED = re.compile(r"(?:Error: )?The user rejected permission")
+_OWN_COMMAND = "The following tool was executed by the user"
+_VERSION = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
+_PART_ID = re.compile(r"prt_([0-9a-f]{9})")
+
+
+def _recognises(path: Path, record: Record) -> bool:
+    is_export = isinstance(record.get("messages"), list)
+    session = json_object(record.get("info")) if is_export else record
+    is_session = text_of(session.get("id")).startswith("ses") and "time" in session
+    return is_session and (is_export or stores.is_in_tree(path))
+
+
+def _read(file: SourceFile, folder: Path) -> Iterator[Event]:
+    try:
+        if loaded := stores.load(file, folder):
+            yield from _Reader(file, *loaded).events()
+    except stores.LockedError:
+        raise
+    except BadRecordError as error:  # the other sessions of a database may be whole
+        file.reject(None, str(error))
+
+
+class _Reader:
+    def __init__(self, file: SourceFile, session: Session, messages: list[Message]) -> None:
+        self._file, self._session, self._messages = file, session, messages
+        self._id, self._cwd = clean_id(session.id, "id"), session.directory
+        self._reply: str | None = None
+        self._last_prompt = Driver()
+        self._prompts: set[str] = set()
+        self._own_commands: set[str] = set()
+        self._compactions: set[str] = set()
+        self._busy_until = 0.0
+        self._keys = Counter[str]()
+        self._spawns = Counter(_child(part) for message in messages for part in message.parts)
+
+    def events(self) -> Iterator[Event]:
+        session = self._session
+        title, parent_id = session.title or "", session.parent_id or session.fork_session_id
+        yield self._moment(session.time.created)
+        yield Described(None if _UNTITLED.match(title) else title, mask_name(parent_id or ""))
+        for number, message in enumerate(self._messages, 1):
+            with stores.rejecting(self._file, f"message {number}"):
+                yield from self._message(message)
+
+    def _moment(self, milliseconds: float | None) -> Moment:
+        return Moment(self._id, moment(milliseconds), self._cwd)
+
+    def _message(self, message: Message) -> Iterator[Event]:
+        key, kind = clean_id(message.id, "id"), message.role or message.type
+        self._cwd = text_of(json_object(message.path).get("cwd")) or self._session.directory
+        now, created = self._moment(message.time.created), message.time.created or 0
+        if kind == "assistant" and message.summary is not True:
+            self._reply = _words(message) or self._reply
+        # A fork starts with copies under new ids. Only their times tell, as a title can change.
+        if created < (self._session.time.created or 0):
+            return
+        yield now
+        yield from (
+            Unknown(f"part/{p.type}") for p in message.parts if not _PARTS.fullmatch(p.type)
+        )
+        if kind == "compaction" or any(part.type == "compaction" for part in message.parts):
+            self._compactions.add(message.id)
+            yield Described(compactions=1)
+        if kind == "user":
+            yield from self._prompt(key, message, is_queued=created < self._busy_until)
+        elif kind in ("assistant", "compaction"):
+            yield from self._response(key, message)
+        elif not _OTHER_MESSAGES.fullmatch(kind):
+            yield Unknown(kind)
+
+    def _prompt(self, key: str, message: Message, *, is_queued: bool) -> Iterator[Prompted]:
+        text, kinds = _words(message), {part.type: part for part in message.parts}
+        kind: PromptKind = "queued" if is_queued else "typed"
+        if (subtask := kinds.get("subtask")) and not text:
+            command = text_of(subtask.command)
+            kind, text = ("slash", f"/{command}") if command else (kind, text_of(subtask.prompt))
+        is_human = text or subtask or "file" in kinds or message.type == "user"
+        if is_human and not self._session.parent_id:
+            self._prompts.add(key)
+            self._last_prompt = Driver(key, "turn-order")
+            yield Prompted(key, kind, text or "[attachment]", self._reply)
+        elif any(part.synthetic and part.text == _OWN_COMMAND for part in message.parts):
+            self._own_commands.add(message.id)
+
+    def _response(self, key: str, message: Message) -> Iterator[Event]:
+        if message.parent_id in self._own_commands:  # a `!` command is logged as the agent's call
+            return
+        parent_id = mask_name(message.parent_id or "")
+        is_chained = parent_id in self._prompts
+        driver = Driver(parent_id, "parent-chain") if is_chained else self._last_prompt
+        if message.summary is True and message.parent_id not in self._compactions:
+            yield Described(compactions=1)  # early versions log no request for the summary
+        error = json_object(message.error)
+        if "abort" in text_of(error.get("name") or error.get("type")).lower():
+            yield Described(interruptions=1)
+        yield from self._usage(key, message, driver)
+        for part in message.parts:
+            if part.type == "tool":
+                yield from self._call(self._call_id(key, part), part, message, driver)
+        if message.time.completed:
+            self._busy_until = message.time.completed
+            yield self._moment(message.time.completed)
+
+    def _usage(self, key: str, message: Message, driver: Driver) -> Iterator[Used]:
+        counts = _counts(message.tokens or Tokens(), self._session.version or "")
+        cost = message.cost if message.cost and 0 < message.cost < 1e9 else None
+        model = message.model_id or text_of(json_object(message.model).get("id")) or None
+        if any(counts):
+            yield Used(key, model, driver, "standard", *counts, logged_usd=cost)
+        elif message.parts:  # its counts stay 0 if it is cut short, or the provider gives none
+            yield Used(
+                key, model, driver, "standard", None, None, None, None, None, logged_usd=cost
+            )
+
+    def _call_id(self, message_id: str, part: Part) -> str:
+        """Some providers repeat ids, even in one response. Version 2 has no ids of its own."""
+        key = f"{message_id}:{mask_name(part.call_id or part.id)}"
+        self._keys[key] += 1
+        return key if self._keys[key] == 1 else f"{key}:{self._keys[key]}"
+
+    def _call(self, key: str, part: Part, message: Message, driver: Driver) -> Iterator[Event]:
+        tool, state = _tool(part), part.state or State()
+        given, asked = json_object(state.input), message.time.created or 0
+        start = state.time.start or part.time.created or asked
+        path = text_of(given.get("filePath") or given.get("path")) if tool in _OPERATIONS else ""
+        command = text_of(given.get("command")) if tool in _SHELLS else ""
+        yield self._moment(_command_start(part, asked, start) if command else start)
+        yield Called(key, tool, "" if path or command else _subject(given), driver)
+        if command:
+            yield Started(key, command, text_of(given.get("workdir")))
+        elif path:
+            yield Touched(key, _OPERATIONS[tool], path)
+            yield from _edits(key, tool, path, state)
+        elif tool in _PATCHES:
+            yield from patch_events(key, text_of(given.get("patchText")), "")
+        if state.status in ("completed", "error"):
+            yield self._moment(state.time.end or part.time.completed or start)
+            yield from self._result(key, part, state, is_command=bool(command))
+        elif command and (output := text_of(json_object(state.metadata).get("output"))):
+            yield Printed(key, 0, output, None)
+
+    def _result(self, key: str, part: Part, state: State, *, is_command: bool) -> Iterator[Event]:
+        output, metadata = text_of(state.output or state.content), json_object(state.metadata)
+        error = text_of(state.error) or text_of(json_object(state.error).get("message"))
+        result = Returned(key, len(output or error))
+        if state.status == "error" or _tool(part) == "invalid":
+            result.error = error or output
+        if _REFUSED.match(error):
+            result.refusal = error.partition("feedback:")[2].strip()
+        elif is_command:
+            code = metadata.get("exit")  # null if it timed out or was stopped
+            failed = code != 0 if type(code) is int else None
+            output = output or text_of(metadata.get("output")) or error
+            if failed:
+                result.error = output = f"Exit code {code}\n{output}"
+            yield Printed(key, 0, output, failed)
+        # A subagent that was resumed has several calls behind it, so time must tell its prompts.
+        if (child := _child(part)) and self._spawns[child] == 1:
+            result.spawned_agent_id = child
+        yield result
+
+
+def _words(message: Message) -> str:
+    said = (p.text for p in message.parts if p.type == "text" and not (p.synthetic or p.ignored))
+    return text_of([message.text, *said]).strip()
+
+
+def _tool(part: Part) -> str:
+    return part.tool or part.name or "unknown"
+
+
+def _subject(given: Record) -> str:
+    subject = next(filter(None, (text_of(given.get(name)) for name in _SUBJECTS)), "")
+    agent = text_of(given.get("subagent_type"))
+    return f"{subject} ({agent})" if agent else subject
+
+
+def _child(part: Part) -> str:
+    metadata = json_object(part.state.metadata) if part.state and _tool(part) in _SPAWNERS else {}
+    return mask_name(text_of(metadata.get("sessionId") or metadata.get("sessionID"))[:500])
+
+
+def _command_start(part: Part, asked: float, start: float) -> float:
+    """Each piece of output resets `start`. A part's id holds 36 bits of the time it was made."""
+    stamp = _PART_ID.match(part.id)
+    made = start - (start - int(stamp[1], 16)) % 2**36 if stamp else start
+    return made if made >= asked else start
+
+
+def _edits(key: str, tool: str, path: str, state: State) -> Iterator[Edited]:
+    """The logged diff is better than the input, which may hold parts of lines."""
+    given = json_object(state.input)
+    hunks = text_of(json_object(state.metadata).get("diff")).partition("\n@@")[2]
+    if hunks:
+        yield Edited(key, path, *sides(hunks.split("\n")))
+    elif tool == "write":
+        yield Edited(key, path, None, text_of(given.get("content")))
+    elif tool == "edit":
+        yield Edited(key, path, text_of(given.get("oldString")), text_of(given.get("newString")))
+
+
+def _counts(tokens: Tokens, version: str) -> tuple[int | None, int | None, int | None, int | None]:
+    """Input, output with reasoning, cache write and cache read."""
+    logged = (tokens.input, tokens.output, tokens.cache.write, tokens.cache.read)
+    fresh, output, written, read = (count and max(count, 0) for count in logged)
+    if tokens.total is not None:
+        has_reasoning = tokens.total == sum(count or 0 for count in logged)
+    else:  # a development build is 0.0.0
+        found = _VERSION.match(version)
+        has_reasoning = (0, 0, 0) < tuple(map(int, found.groups() if found else ())) <= (1, 3, 15)
+    if tokens.reasoning and not has_reasoning:
+        output = (output or 0) + max(tokens.reasoning, 0)
+    return fresh, output, written, read
+
+
+def _homes() -> list[str]:
+    (root,) = homes("XDG_DATA_HOME", "~/.local/share", inner="opencode")
+    named = Path(root, os.environ.get("OPENCODE_DB") or "opencode.db")
+    is_usual = named.parent == Path(root) and fnmatch(named.name, stores.DATABASES)
+    return [root] if is_usual else [root, str(named)]
+
+
+FORMAT = Format(
+    "opencode",
+    _read,
+    _recognises,
+    stores.folders,
+    homes=_homes,
+    root="opencode",
+    subfolders=(stores.DATABASES, "storage/session"),
+    other_logs=(
+        r"/opencode[^/]*\.db|/storage/session/[^/]+/[^/]+\.json"
+        # Exports. The rest of the tree also has files that are named after sessions.
+        r"|^(?!.*/opencode/storage/).*\bses_\w+\.json"
+    ),
+    beside=stores.beside,
+    own_files=("/{}.json",),
+    database=stores.DATABASE,
+)
