@@ -32,9 +32,12 @@ def transcript_files(folder: Path, names: Sequence[str] = NAMES) -> dict[str, st
             manifest = Path(path).with_name(MANIFEST)
             found[str(manifest)] = fingerprint(manifest)
         for pattern, form in others:
-            if pattern.search(path.replace("\\", "/")) or entry is folder:
-                files = (entry, *map(Path, form.beside(path)))
-                found[path] = " ".join(map(fingerprint, files))
+            if pattern.search(path.replace("\\", "/")) or (
+                entry is folder and database_format(folder) is form
+            ):
+                # Without the change time: SQLite sets that of a `-wal` file when root reads it.
+                beside = (fingerprint(Path(file)).rpartition(":")[0] for file in form.beside(path))
+                found[path] = " ".join([fingerprint(entry), *beside])
     return {path: mark for path, mark in found.items() if _successor(path) not in found}
 
 
@@ -43,15 +46,26 @@ def _candidates(folder: Path, formats: Sequence[Format]) -> Iterator[os.DirEntry
     roots = tuple(form.root for form in formats if form.root)
     globs = dict.fromkeys(glob for form in formats for glob in form.subfolders)
     usual = sorted(place for glob in globs for place in folder.glob(glob))
-    shares = [path.parent for path in folder.glob(f"*/{MANIFEST}")] if usual else []
-    for place in [*usual, *shares] or [folder]:
+    held = [p for root in roots if (p := folder / root).is_dir() and not p.is_symlink()]
+    if usual:
+        places = [*usual, *(path.parent for path in folder.glob(f"*/{MANIFEST}"))]
+    elif held:  # each root is searched below, and only where it keeps logs
+        others = (p for p in sorted(folder.glob("[!.]*")) if p not in held)
+        places = [p for p in others if not (p.is_symlink() and p.is_dir())]
+    else:
+        places = [folder]
+    for place in places:
         if place.is_file():
             yield place
         entries = walk(str(place), MAX_FOLDER_DEPTH, hidden=roots)
         yield from (entry for _, entry in entries if not isinstance(entry, str))
-    for root in roots if usual else ():
-        if (folder / root).is_dir() and not (folder / root).is_symlink():
-            yield from _candidates(folder / root, formats)
+    for root in held:
+        yield from _candidates(root, formats)
+
+
+def database_format(path: Path) -> Format | None:
+    formats = FORMATS if path.is_file() else ()
+    return next((f for f in formats if f.database and f.database.recognises(path)), None)
 
 
 def _successor(path: str) -> str | None:
@@ -63,9 +77,8 @@ def format_of(path: Path) -> Format | None:
     """None for a log with no whole line yet."""
     if path.is_dir():
         return next(form for form in FORMATS if any((path / name).is_file() for name in form.parts))
-    for form in FORMATS:
-        if form.database and form.database.recognises(path):
-            return form
+    if database := database_format(path):
+        return database
     is_empty = True
     for record in first_records(path):
         is_empty = False

@@ -17,6 +17,8 @@ ROOT = "."
 """The checkout of a session that is the project's, but whose folder is not known."""
 NOT_SHARED = "[not shared]"
 """The text of a prompt in a share that has none."""
+PROJECT, OUTSIDE = "[project]", "[outside]"
+"""In shared commands and output, these stand for the checkout and for any other folder."""
 _SHELLS_IN_FORMAT_1 = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from forge_assets.agents.checkouts import Checkouts
 from forge_assets.agents.entire.index import tips_of
-from forge_assets.agents.finding import NAMES, is_of, transcript_files
+from forge_assets.agents.finding import NAMES, database_format, is_of, transcript_files
 from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.sharing.layout import MANIFEST
 from forge_assets.agents.source import SOURCE, name_of
@@ -32,10 +32,7 @@ from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
 
 MAX_NOTICES = 3
-_SESSIONS = """
-SELECT agent, count(*) AS n FROM sessions WHERE starts_with(source || '/', $prefix)
-GROUP BY ALL ORDER BY n DESC, agent
-"""
+_SESSIONS = "SELECT id, agent FROM sessions WHERE starts_with(source || '/', $prefix) ORDER BY 2"
 _NOTICES = "SELECT DISTINCT message FROM notices WHERE starts_with(file || '/', $prefix) ORDER BY 1"
 _EVER_IN_GIT = """
 SELECT path AS value FROM files WHERE source = 'git'
@@ -70,21 +67,24 @@ def opt_in(
     service.refresh()
     added = TranscriptsAdded(paths, 0, {}, minimal=minimal)
     notes = ["It was read with --minimal until now."] * (was_minimal and not minimal)
+    taken = set[str]()
     for path in paths:
-        counts, notices = service.read(partial(_taken, f"{name_of(path)}/"))
-        added.found.append({"folder": path, "sessions": sum(counts.values()), "agents": counts})
-        added.sessions += sum(counts.values())
+        agents, notices = service.read(partial(_taken, f"{name_of(path)}/"))
+        counts = dict(Counter(agents.values()).most_common())
+        added.found.append({"folder": path, "sessions": len(agents), "agents": counts})
+        taken |= agents.keys()  # one of the usual places may lie inside another
         notes += notices[:MAX_NOTICES]
+    added.sessions = len(taken)
     _note_strays(service, added, [known[path] for path in logs])
     notes += filter(None, [_kept_out(service, [log for found in logs.values() for log in found])])
     added.note = " ".join(notes) or None
     return added
 
 
-def _taken(prefix: str, graph: Graph) -> tuple[dict[str, int], list[str]]:
-    """The sessions that a folder gave, by agent, and what reading it had to say."""
-    counts = {row["agent"]: row["n"] for row in graph.rows(_SESSIONS, prefix=prefix)}
-    return counts, [row["message"] for row in graph.rows(_NOTICES, prefix=prefix)]
+def _taken(prefix: str, graph: Graph) -> tuple[dict[str, str], list[str]]:
+    """The agent of each session that a folder gave, and what reading it had to say."""
+    agents = {row["id"]: row["agent"] for row in graph.rows(_SESSIONS, prefix=prefix)}
+    return agents, [row["message"] for row in graph.rows(_NOTICES, prefix=prefix)]
 
 
 def _note_strays(
@@ -125,8 +125,7 @@ def _kept_out(service: GraphService, logs: list[str]) -> str | None:
 
 def given_folder(typed: Path | str) -> str:
     folder = resolved(typed)
-    databases = (form.database for form in FORMATS if form.database)
-    if not (folder.is_dir() or (folder.is_file() and any(d.recognises(folder) for d in databases))):
+    if not (folder.is_dir() or database_format(folder)):
         raise UsageError(f"{folder} is not a folder. Give one such as ~/.claude or ~/.codex.")
     return str(folder)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from forge_assets.agents.commands.programs import is_builtin, is_viewer, operands, pipelines
 from forge_assets.agents.commands.signs import compiled, sign_of
+from forge_assets.agents.records import PROJECT
 from forge_assets.agents.tables import Kind, Outcome, SymptomKind
 
 _NAME = r"""['"`‘]?(?P<key>[^\s'"`’:,;]+(?::\w+)*)"""
@@ -176,7 +177,9 @@ def _complains(line: str, sign: str | None, lines: list[str]) -> bool:
 def _tail(path: str) -> str:
     """The same file has the same end in every checkout."""
     parts = path.rstrip("/.").split("/")
-    return "/".join(parts[-2:] if path.startswith(("/", "..")) or ":" in parts[0] else parts)
+    return "/".join(
+        parts[-2:] if path.startswith(("/", "..", PROJECT)) or ":" in parts[0] else parts
+    )
 
 
 def _rule_in(line: str) -> str | None:

@@ -1,5 +1,5 @@
 """The formats of log that we read, a file each."""
 
-from forge_assets.agents.formats import claude, codex, firehose
+from forge_assets.agents.formats import claude, codex, firehose, opencode
 
-FORMATS = (claude.FORMAT, codex.FORMAT, firehose.FORMAT)
+FORMATS = (claude.FORMAT, codex.FORMAT, firehose.FORMAT, opencode.FORMAT)

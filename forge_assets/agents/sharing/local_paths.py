@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from forge_assets.agents.records import ROOT, SessionRecord
+from forge_assets.agents.records import OUTSIDE, ROOT, SessionRecord
 from forge_assets.agents.steps.paths import ProjectPaths
 from forge_assets.agents.steps.sessions import HOME
-from forge_assets.model.paths import is_absolute, posix
+from forge_assets.model.paths import is_absolute, joined, posix
 from forge_assets.store.files import digest_of
 
 _REST = r"""[^\s"'`<>|;,:()\[\]{}]*"""
@@ -46,22 +46,23 @@ class LocalPaths:
             return self._paths.inner(path) or self._paths.inner(f"{path}/{ROOT}")
         return path if is_inner(path) else None
 
-    def text(self, text: str) -> str:
-        return self._pattern.sub(lambda found: self._rewritten(found[0]), text)
+    def text(self, text: str, root: str = "") -> str:
+        """The project's paths start at `root`."""
+        return self._pattern.sub(lambda found: self._rewritten(found[0], root), text)
 
-    def _rewrite(self, spelt: str) -> str:
+    def _rewrite(self, spelt: str, root: str) -> str:
         bare = spelt.rstrip(".…!?\\")
         path, ending = posix(bare.removeprefix("file://")), spelt[len(bare) :]
         if bare.startswith("/") and not (path.split("/")[1] in self._tops or _FILE.fullmatch(path)):
             return spelt
         if " /" in spelt:  # a quoted command, and not one path
-            return " ".join(map(self.text, spelt.split(" ")))
+            return " ".join(self.text(word, root) for word in spelt.split(" "))
         if is_absolute(path) and (inner := self.inner(path.rstrip("/"))):
-            return inner + "/" * path.endswith("/") + ending
+            return joined(root, inner) + "/" * path.endswith("/") + ending
         if program := _PROGRAM.fullmatch(path):
             return program[1] + ending
         # The hash lets a finding tell one such path from another.
-        return f"/[outside-{digest_of(HOME.sub('~', path))[:6]}]{ending}"
+        return f"{OUTSIDE}/{digest_of(HOME.sub('~', path))[:6]}{ending}"
 
 
 def is_inner(path: str) -> bool:

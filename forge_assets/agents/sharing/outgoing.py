@@ -1,6 +1,7 @@
 """Decides what a share holds of the archive's rows."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from forge_assets.agents.identity import Identity
 from forge_assets.agents.records import (
     NOT_SHARED,
+    PROJECT,
     ROOT,
     CallRecord,
     CommitSeen,
@@ -22,6 +24,7 @@ from forge_assets.agents.steps.commit_evidence import runs_commit
 from forge_assets.agents.steps.paths import ProjectPaths
 from forge_assets.agents.steps.sessions import person_of
 from forge_assets.agents.steps.timeline import ENDS, STARTS
+from forge_assets.agents.transcript import INPUT_LIMIT
 from forge_assets.store.files import digest_of
 
 MAX_PHRASES = 60
@@ -48,8 +51,8 @@ class Outgoing:
         self._local = LocalPaths(paths, self._sessions, used)
 
     def rows(self, own: Identity, *, has_text: bool) -> Iterator[TranscriptRow]:
-        def text(value: str | None) -> str | None:
-            return value and self._local.text(value) if has_text else None
+        def text(value: str | None, root: str = "") -> str | None:
+            return value and self._local.text(value, root) if has_text else None
 
         for session in self._sessions:
             yield self._session(session, own, text)
@@ -59,7 +62,7 @@ class Outgoing:
                 row.text = text(row.text) or NOT_SHARED
                 row.reply, row.agreed_plan = text(row.reply), text(row.agreed_plan)
             elif isinstance(row, CallRecord):
-                self._clean_call(row, text, has_text=has_text)
+                self._clean_call(row, partial(text, root=PROJECT), has_text=has_text)
             yield row
 
     def _session(
@@ -81,13 +84,15 @@ class Outgoing:
     def _clean_call(
         self, call: CallRecord, text: Callable[[str | None], str | None], *, has_text: bool
     ) -> None:
+        """A path that was absolute stays marked so, as failures are grouped by how it ends."""
         inner = self._local.inner
         call.files = [replace(u, path=path) for u in call.files if (path := inner(u.path))]
         call.edits = call.edits and [replace(e, path=p) for e in call.edits if (p := inner(e.path))]
         if not has_text and (call.commits or runs_commit(call)):
             phrases = {*_phrases(call), *(seen.subject for seen in call.commits)}
             call.subject_hashes = sorted(map(digest_of, phrases))
-        call.input = text(call.input) or " ".join(use.path for use in call.files[:1])
+        paths = " ".join(use.path for use in call.files)[:INPUT_LIMIT]
+        call.input = (paths if paths and not call.uses_shell else text(call.input)) or ""
         call.error, call.refusal = text(call.error), text(call.refusal)
         call.commit_command = text(call.commit_command)
         call.commits = [CommitSeen(seen.sha, text(seen.subject) or "") for seen in call.commits]

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from forge_assets.agents.records import CallRecord, CommandRun
+from forge_assets.agents.records import OUTSIDE, CallRecord, CommandRun
 from forge_assets.agents.steps.drivers import Calls
-from forge_assets.agents.steps.sessions import Prompts
+from forge_assets.agents.steps.sessions import Owners, Prompts
 from forge_assets.agents.tables import Command, Prompt, Refusal, Session, Symptom, ToolCall
 from forge_assets.engine.step import Rows, step
 
 
 @step(publishes=(Command, Refusal, Symptom), per_shard=True)
-def commands(calls: Calls, prompts: Prompts) -> Rows:
+def commands(calls: Calls, prompts: Prompts, owners: Owners) -> Rows:
     for call in (call for call in calls.in_order if call.commands or call.is_error):
         runs = [*_commands(call)]
         yield from runs if call.commands else ()
         if call.refusal is None:
-            yield from _symptoms(call, runs)
+            yield from _symptoms(call, runs, owners.sessions[call.session_id].checkout)
         else:
             at = call.ended_at or call.at
             after = prompts.first_after(call.session_id, at)
@@ -38,7 +38,7 @@ def _commands(call: CallRecord) -> Iterator[Command]:
         yield Command(*place, run.command, run.output, kind, outcome, programs_of(run.command))
 
 
-def _symptoms(call: CallRecord, runs: list[Command]) -> Iterator[Symptom]:
+def _symptoms(call: CallRecord, runs: list[Command], checkout: str | None) -> Iterator[Symptom]:
     from forge_assets.agents.commands.symptoms import command_symptoms, tool_symptoms
 
     seen = [
@@ -47,10 +47,7 @@ def _symptoms(call: CallRecord, runs: list[Command]) -> Iterator[Symptom]:
         for sighting in command_symptoms(run.command, run.output or "", run.kind, run.outcome)
     ]
     if call.error and not runs:
-        path, is_edit = (
-            call.files[0].path if call.files else None,
-            any(u.op != "read" for u in call.files),
-        )
+        path, is_edit = _file_of(call, checkout), any(use.op != "read" for use in call.files)
         seen = [
             (s, [call.tool]) for s in tool_symptoms(call.tool, call.error, path, is_edit=is_edit)
         ]
@@ -59,3 +56,10 @@ def _symptoms(call: CallRecord, runs: list[Command]) -> Iterator[Symptom]:
         yield Symptom(
             ToolCall.id_of(call.id), kind, subject, Session.id_of(call.session_id), call.at, *said
         )
+
+
+def _file_of(call: CallRecord, checkout: str | None) -> str | None:
+    """Its first file, by a name that is the same in every clone and through a share."""
+    if not call.files:
+        return call.input if call.input.startswith(OUTSIDE) else None
+    return "/".join(call.files[0].path.removeprefix(f"{checkout}/").split("/")[-2:])

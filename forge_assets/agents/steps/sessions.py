@@ -186,6 +186,8 @@ def person_of(session: SessionRecord) -> str | None:
 
 def short_id(key: str) -> str:
     """A UUID's start. Codex's begin with the time, so they need more to tell them apart."""
+    if re.fullmatch(r"(ses|msg)_[0-9a-f]{12}\w{14}", key):  # OpenCode's time and counter
+        return key[:16]
     uuid, colon, rest = key.partition(":")
     is_uuid = len(uuid) == 36 and uuid.count("-") == 4
     return (uuid[: 13 if uuid[14] == "7" else 8] if is_uuid else uuid) + colon + rest
