@@ -1,0 +1,171 @@
+"""Reads a Cursor transcript, which has no ids, results or tokens, and at best a time for each turn.
+
+Cursor drops lines when it rewrites a file, so no id here depends on a line's number.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from forge_assets.agents.events import (
+    Called,
+    Described,
+    Driver,
+    Edited,
+    Event,
+    Moment,
+    Prompted,
+    Started,
+    Touched,
+    Unknown,
+)
+from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Block, Line, lines_of, project
+from forge_assets.agents.formats.format import Format, Record, homes
+from forge_assets.agents.formats.lines import json_object, read_events, text_of
+from forge_assets.agents.formats.patches import patch_events
+from forge_assets.agents.tables import Operation
+from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.model.masking import mask_name
+from forge_assets.store.files import digest_of
+
+_OPERATIONS: dict[str, Operation] = {
+    "Read": "read",
+    "Write": "write",
+    "StrReplace": "edit",
+    "Delete": "delete",
+}
+_SUBJECTS = ("pattern", "glob_pattern", "url", "query", "search_term", "description", "path")
+_TIME = re.compile(
+    r"<timestamp>\w+, (\w{3})\w* (\d\d?, 20\d\d), (\d\d?:\d\d)\s([AP]M) "
+    r"\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
+)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def _is_plain_text(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and path.parent.name == TRANSCRIPTS
+
+
+def _recognises(path: Path, record: Record) -> bool:
+    if "type" in record:
+        return record["type"] == "turn_ended" and "status" in record
+    has_content = "content" in json_object(record.get("message"))
+    return (has_content and record.get("role") in ("user", "assistant")) or _is_plain_text(path)
+
+
+def _read(file: SourceFile, _: Path) -> Iterator[Event]:
+    if not _is_plain_text(file.path):
+        yield from read_events(file, file.path, Line, _Reader(file.path).events_of)
+    elif file.path.stem not in project(file.path).logs:
+        file.notice("This Cursor log is not read: in plain text, a quote can pass for a prompt.")
+
+
+def _time_of(line: Line) -> datetime | None:
+    """The time in a prompt's tag, as in `Sunday, Aug 2, 2026, 3:51 AM (UTC-7)`."""
+    if line.role == "user" and (found := _TIME.search(line.text.partition("<user_query>")[0])):
+        *local, sign, hours, minutes = found.groups()
+        stamp = f"{' '.join(local)} {sign or '+'}{hours or '':0>2}{minutes or '00'}"
+        with suppress(ValueError):
+            return datetime.strptime(stamp, "%b %d, %Y %I:%M %p %z").astimezone(UTC)
+    return None
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._name, self._id, self._project = path.stem, mask_name(path.stem), project(path)
+        self._parent = self._project.family.parents.get(path.stem)
+        if path.parent.name == "subagents":
+            self._parent = path.parent.parent.name
+        first_time = next(filter(None, map(_time_of, lines_of(path, b"<timestamp>"))), None)
+        self._at = first_time or datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        self._turn_id, self._driver = self._id, Driver()
+        self._last_prompt: tuple[datetime | None, str] | None = None
+        self._reply: str | None = None
+        self._counts = Counter[str]()
+        """How often each prompt, a call in each turn, and each task has come so far."""
+
+    def events_of(self, line: Line, _: int) -> Iterator[Event]:
+        if line.role in ("user", "assistant"):
+            if line.message is None:
+                raise BadRecordError("message is missing")
+            self._at = max(self._at, _time_of(line) or self._at)
+            yield self._moment(self._id)
+            yield Described(parent_id=self._parent and mask_name(self._parent))
+            yield from self._prompt(line) if line.role == "user" else self._response(line)
+        elif line.type != "turn_ended":
+            yield Unknown(line.type or line.role)
+        elif re.search(r"(?i)abort|cancel", text_of(line.error)):
+            yield Described(interruptions=1)
+
+    def _moment(self, session_id: str) -> Moment:
+        """Each is a little later than the last, which keeps a turn's events in order."""
+        now, self._at = Moment(session_id, self._at, self._project.folder), self._at + _MILLISECOND
+        return now
+
+    def _numbered(self, key: str) -> int:
+        self._counts[key] += 1
+        return self._counts[key]
+
+    def _prompt(self, line: Line) -> Iterator[Event]:
+        text, at = line.query, _time_of(line)
+        if not text:
+            return
+        if at and (at, text) == self._last_prompt:  # compaction writes the prompt again
+            yield Described(compactions=1)
+            return
+        self._last_prompt, content = (at, text), digest_of([at, text])
+        self._turn_id = f"{self._id}:{digest_of([content, self._numbered(content)])[:8]}"
+        if not self._parent:
+            self._driver = Driver(self._turn_id, "turn-order")
+            yield Prompted(self._turn_id, "typed", text, self._reply)
+
+    def _response(self, line: Line) -> Iterator[Event]:
+        self._reply = line.text.replace("[REDACTED]", "").strip() or self._reply
+        for block in line.calls:
+            yield self._moment(self._id)
+            yield from self._call(f"{self._turn_id}:{self._numbered(self._turn_id)}", block)
+
+    def _call(self, key: str, block: Block) -> Iterator[Event]:
+        call = Called(key, block.name or "unknown", "", self._driver, logs_result=False)
+        if call.tool in _OPERATIONS and (path := block.given("path")):
+            yield call
+            yield Touched(key, _OPERATIONS[call.tool], path)
+            if call.tool == "Write":
+                yield Edited(key, path, None, block.given("contents"))
+            elif call.tool == "StrReplace":
+                yield Edited(key, path, block.given("old_string"), block.given("new_string"))
+        elif call.tool == "ApplyPatch":
+            yield call
+            patch = text_of([*json_object(block.input).values()] or block.input)
+            yield from patch_events(key, patch, "")
+        elif call.tool == "Shell" and (command := block.given("command")):
+            yield call
+            yield Started(key, command, block.given("working_directory"))
+        else:
+            call.subject = next(filter(None, map(block.given, _SUBJECTS)), "")
+            call.spawned_agent_id = self._child(block.task)
+            yield call
+            if call.spawned_agent_id:  # its own log may have been read before this line came
+                yield self._moment(call.spawned_agent_id)
+                yield Described(parent_id=self._id)
+
+    def _child(self, task: str) -> str | None:
+        children = self._project.family.children.get((self._name, task), [])
+        place = self._numbered(f"task {task}") - 1
+        return mask_name(children[place]) if place < len(children) else None
+
+
+FORMAT = Format(
+    "cursor",
+    _read,
+    _recognises,
+    folders=lambda path: filter(None, [project(path).folder]),
+    names_folder=lambda path, folder: project(path).may_be(folder),
+    homes=lambda: [*homes("CURSOR_DATA_DIR", "~/.cursor"), *homes("CURSOR_CONFIG_DIR")],
+    subfolders=(f"projects/*/{TRANSCRIPTS}", TRANSCRIPTS),
+    other_logs=rf"/{TRANSCRIPTS}/[^/]+\.txt",
+    own_files=("/{}.jsonl", "/{}.txt", "/{}/subagents/"),
+)
