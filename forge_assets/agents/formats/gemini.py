@@ -1,0 +1,359 @@
+"""Reads a Gemini CLI chat: one JSON document, or lines in which a message may be written again."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from hashlib import sha256
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from forge_assets.agents.checkouts import ancestors
+from forge_assets.agents.events import (
+    Called,
+    Described,
+    Driver,
+    Edited,
+    Event,
+    Moment,
+    Printed,
+    Prompted,
+    Returned,
+    Started,
+    Touched,
+    Unknown,
+    Used,
+)
+from forge_assets.agents.formats.format import Format, Record, homes
+from forge_assets.agents.formats.lines import (
+    Id,
+    Stamp,
+    Tokens,
+    clean_id,
+    decoded,
+    json_object,
+    moment,
+    raw_lines,
+    read_document,
+    read_events,
+    text_of,
+)
+from forge_assets.agents.formats.patches import sides
+from forge_assets.agents.tables import Operation
+from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.model.masking import mask_name
+from forge_assets.model.paths import is_absolute, posix
+from forge_assets.model.text import decode
+
+_OPERATIONS: dict[str, Operation] = {"read_file": "read", "write_file": "write", "replace": "edit"}
+_SUBJECTS = ("pattern", "query", "agent_name", "prompt", "dir_path", "path", "include", "name")
+_NOT_TYPED = (
+    "<session_context>",
+    "<hook_context>",
+    "System: ",
+    "I ran the following shell command:",
+)
+_ATTACHED = "--- Content from referenced files ---"
+_REFUSED = re.compile(r"\[Operation Cancelled\] Reason: User (?:denied|did not allow)")
+_OUTPUT = re.compile(r"^(?:Output|Stdout): (?:\(empty\)$)?", re.M)
+_ENDING = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ", "Error: (none)")
+_HASH = re.compile(rb'"projectHash"\s*:\s*"([0-9a-f]{64})"')
+_WORKSPACE = re.compile(rb"Workspace Directories:\*\*\\n +- ((?:[^\"\\]|\\[^n]){1,1000})\\n")
+_PATH = re.compile(rb'"((?:/|[A-Za-z]:\\\\)(?:[^"\\]|\\[^n]){1,1000})"')
+_MAX_PATHS, _MAX_SIDE_BYTES = 200, 1_000_000
+
+
+class _Tokens(msgspec.Struct):
+    input: Tokens | None = None
+    output: Tokens | None = None
+    cached: Tokens | None = None
+    thoughts: Tokens | None = None
+    tool: Tokens | None = None
+
+
+class _Change(msgspec.Struct, rename="camel"):
+    file_path: Any = None
+    file_diff: Any = None
+
+
+class _Call(msgspec.Struct, rename="camel"):
+    id: Id | None = None
+    name: Id | None = None
+    args: Any = None
+    status: str | None = None
+    timestamp: Stamp = None
+    result: Any = None
+    result_display: _Change | list[msgspec.Raw] | str | None = None
+    agent_id: Id | None = None
+
+
+class _Line(msgspec.Struct, rename="camel"):
+    """A header, a message or a change. They have no key in common."""
+
+    session_id: Id | None = None
+    start_time: Stamp = None
+    kind: str | None = None
+    summary: str | None = None
+    messages: list[msgspec.Raw] | None = None
+    id: Id | None = None
+    type: str | None = None
+    timestamp: Stamp = None
+    content: Any = None
+    display_content: Any = None
+    model: str | None = None
+    tokens: _Tokens | None = None
+    tool_calls: list[_Call] | None = None
+    changes: "_Line | None" = msgspec.field(default=None, name="$set")
+    rewind_to: str | None = msgspec.field(default=None, name="$rewindTo")
+
+
+_DECODER = msgspec.json.Decoder(_Line, strict=False)
+
+
+def _recognises(_: Path, record: Record) -> bool:
+    return "sessionId" in record and "projectHash" in record
+
+
+def _folders(path: Path) -> Iterator[str]:
+    """No record names the launch folder. A file beside the chats does, or its hash shows it."""
+    named = chain(_registered(path), _found(path, _WORKSPACE, b"session_context"))
+    usable = (f for f in named if len(f) <= 1000 and "\n" not in f and is_absolute(posix(f)))
+    return islice(chain(usable, _hashed(path)), 1)
+
+
+def _registered(path: Path) -> Iterator[str]:
+    for project in (folder.parent for folder in path.parents[:2] if folder.name == "chats"):
+        yield _side_text(project / ".project_root")
+        registry = json_object(_side_text(project.parent.parent / "projects.json"))
+        names = json_object(registry.get("projects"))
+        yield from (folder for folder, name in names.items() if name == project.name)
+
+
+def _side_text(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file() and not path.is_symlink() and path.stat().st_size <= _MAX_SIDE_BYTES:
+            return decode(path.read_bytes()).strip()
+    return ""
+
+
+def _found(path: Path, pattern: re.Pattern[bytes], sign: bytes = b"") -> Iterator[str]:
+    """What a pattern finds in the lines that have a sign, without decoding them."""
+    for line in (line for line in raw_lines(path) if line and sign in line):
+        for found in pattern.finditer(line):
+            with suppress(ValueError):
+                yield json.loads(b'"%s"' % found[1])
+
+
+def _hashed(path: Path) -> Iterator[str]:
+    wanted = next(_found(path, _HASH), None)
+    for mentioned in islice(_found(path, _PATH), _MAX_PATHS):
+        yield from (folder for folder in ancestors(posix(mentioned)) if wanted in _hashes(folder))
+
+
+def _hashes(folder: str) -> list[str]:
+    """On Windows the path is hashed with backslashes, and its drive may be in either case."""
+    spellings = [folder]
+    if not folder.startswith("/"):
+        rest = folder[1:].replace("/", "\\")
+        spellings += [folder[:1].upper() + rest, folder[:1].lower() + rest]
+    return [sha256(spelling.encode(errors="replace")).hexdigest() for spelling in spellings]
+
+
+def _names_folder(path: Path, folder: str) -> bool:
+    return next(_found(path, _HASH), None) in _hashes(folder)
+
+
+def _read(file: SourceFile, _: Path) -> Iterator[Event]:
+    chat = _Chat(file)
+    if file.path.suffix.lower() == ".json":
+        yield from chat.take(read_document(file.path, _Line), None)
+    else:
+        yield from read_events(file, file.path, _Line, chat.take)
+    yield from chat.events()
+
+
+class _Chat:
+    """Gathers the messages first, as each has its first position and its last content."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self._file, self._cwd = file, next(_folders(file.path), None)
+        self._id = ""
+        self._started_at: datetime | None = None
+        self._title: str | None = None
+        self._is_subagent = False
+        self._messages: dict[str, tuple[datetime, _Line]] = {}
+        self._previous: dict[str, str] = {}
+        """The message that each one follows. After a rewind, that is not the one above it."""
+        self._last = ""
+        self._snapshots: set[int] = set()
+
+    def take(self, line: _Line, number: int | None) -> Iterator[Event]:
+        if line.session_id and not line.id:
+            yield from self._header(line, number)
+        elif line.changes:
+            self._title = line.changes.summary or self._title
+            context = map(bytes, line.changes.messages or ())  # it only repeats the history
+            for message in (message for message in context if b"state_snapshot" in message):
+                text = _text(json_object(message.decode(errors="replace")).get("content"))
+                if text.endswith("</state_snapshot>"):
+                    self._snapshots.add(hash(text))
+        elif line.rewind_to:
+            self._last = self._previous.get(mask_name(line.rewind_to), self._last)
+        elif line.type in ("user", "gemini", "info", "error", "warning"):
+            key = clean_id(line.id, "id")
+            self._messages[key] = moment(line.timestamp), line
+            if key not in self._previous:
+                self._previous[key], self._last = self._last, key
+        else:
+            yield Unknown(line.type or "")
+
+    def _header(self, header: _Line, number: int | None) -> Iterator[Event]:
+        self._id = self._id or clean_id(header.session_id, "sessionId")
+        self._title = header.summary or self._title
+        self._is_subagent |= header.kind == "subagent"
+        with suppress(BadRecordError):  # the messages have times of their own
+            self._started_at = self._started_at or moment(header.start_time)
+        for position, raw in enumerate(header.messages or (), 1):
+            try:
+                for message in decoded(bytes(raw), _DECODER):
+                    message.messages = None  # only a header holds others
+                    yield from self.take(message, number)
+            except BadRecordError as error:
+                self._file.reject(number, f"message {position}: {error}")
+
+    def events(self) -> Iterator[Event]:
+        if not self._id:
+            raise BadRecordError("its header has no valid sessionId")
+        if self._started_at:
+            yield self._moment(self._started_at)
+        driver, replies, notices = Driver(), dict[str, str | None](), 0
+        for own_id, (at, message) in self._messages.items():
+            key, text = f"{self._id}:{own_id}", _text(message.content)
+            reply = replies[own_id] = replies.get(self._previous[own_id])
+            yield self._moment(at)
+            if message.type == "gemini":
+                replies[own_id] = text or reply
+                if message.tokens or message.model:
+                    yield _used(key, message, driver)
+                for position, call in enumerate(message.tool_calls or ()):
+                    yield from self._call(call, f"{own_id}:{position}", at, driver)
+            elif message.type == "user" and not self._is_subagent and (typed := _typed(message)):
+                driver = Driver(key, "turn-order")
+                yield Prompted(key, "typed", typed, reply)
+            elif message.type == "info":
+                notices += not text  # the notice of a compaction has no text
+                yield Described(interruptions=int(text == "Request cancelled."))
+        folder = self._file.path.parent
+        has_parent = self._is_subagent and folder.parent.name == "chats"
+        parent_id = mask_name(folder.name) if has_parent else None
+        yield Described(self._title, parent_id, compactions=len(self._snapshots) or notices)
+
+    def _moment(self, at: datetime) -> Moment:
+        return Moment(self._id, at, self._cwd)
+
+    def _call(self, call: _Call, place: str, at: datetime, driver: Driver) -> Iterator[Event]:
+        key, tool = f"{self._id}:{mask_name(call.id or place)}", call.name or "unknown"
+        given, op = json_object(call.args), _OPERATIONS.get(tool)
+        change = call.result_display if isinstance(call.result_display, _Change) else _Change()
+        path = text_of(change.file_path or given.get("file_path") or given.get("absolute_path"))
+        command = text_of(given.get("command")) if tool == "run_shell_command" else ""
+        subjects = (text_of(given.get(name)) for name in _SUBJECTS)
+        yield self._moment(at)
+        yield Called(key, tool, "" if op or command else next(filter(None, subjects), ""), driver)
+        if op and path:
+            yield Touched(key, op, path)
+        elif command:
+            yield Started(key, command, text_of(given.get("dir_path") or given.get("directory")))
+        if call.status not in ("success", "error", "cancelled"):
+            return
+        with suppress(BadRecordError):
+            yield self._moment(moment(call.timestamp))
+        text = "\n".join(_responses(call.result))
+        error = None if call.status == "success" else text or text_of(call.result_display)
+        refusal = "" if error and _REFUSED.match(error) else None
+        if command and refusal is None:
+            output, failed = _shell_output(text)
+            error = output if failed else error
+            yield Printed(key, 0, output, failed)
+        elif op and op != "read" and path and error is None:
+            yield Edited(key, path, *_sides(op, given, text_of(change.file_diff)))
+        yield Returned(key, len(text), error, refusal, call.agent_id and mask_name(call.agent_id))
+
+
+def _parts(content: object) -> Iterable[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def _text(content: object) -> str:
+    said = [p for p in _parts(content) if not (isinstance(p, dict) and p.get("thought"))]
+    return text_of(said).strip()
+
+
+def _typed(message: _Line) -> str:
+    """The person's own words, if the message has any."""
+    if any(isinstance(p, dict) and "functionResponse" in p for p in _parts(message.content)):
+        return ""
+    text = _text(message.display_content or message.content).partition(_ATTACHED)[0].strip()
+    return "" if text == "Please continue." or text.startswith(_NOT_TYPED) else text
+
+
+def _used(key: str, message: _Line, driver: Driver) -> Used:
+    counts = message.tokens or _Tokens()
+    cached = None if counts.input is None else counts.cached or 0
+    fresh = counts.input and max(counts.input - (cached or 0), 0) + (counts.tool or 0)
+    output = None if counts.output is None else counts.output + (counts.thoughts or 0)
+    written = None if cached is None else 0  # the cache is filled at no charge
+    return Used(key, message.model, driver, "standard", fresh, output, written, cached, written)
+
+
+def _responses(result: object) -> Iterator[str]:
+    for part in _parts(result):
+        match part:
+            case {"functionResponse": {"response": dict(response)}}:
+                yield text_of(response.get("error") or response.get("output"))
+
+
+def _sides(op: Operation, given: Record, diff: str) -> tuple[str | None, str]:
+    """The diff is better than the arguments, which may hold parts of lines or a whole file."""
+    if hunks := diff.partition("\n@@")[2]:
+        return sides(hunks.split("\n"))
+    if op == "write":
+        return None, text_of(given.get("content"))
+    return text_of(given.get("old_string")), text_of(given.get("new_string"))
+
+
+def _shell_output(text: str) -> tuple[str, bool | None]:
+    """What a command printed, and whether it failed. An exit code of 0 is not written."""
+    text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    start = _OUTPUT.search(text)
+    if start is None or text.startswith("Command "):  # it was stopped, or is in the background
+        return text, None
+    lines, ending = text[start.end() :].split("\n"), dict[str, str]()
+    while len(lines) > 1 and lines[-1].startswith(_ENDING):
+        name, _, value = lines[-1].partition(": ")
+        if name in ending:  # the command printed this one
+            break
+        ending[name] = value.removesuffix("(none)")
+        lines.pop()
+    output, code = "\n".join(lines).lstrip("\n"), ending.get("Exit Code")
+    if code and code != "0":
+        return f"Exit code {code}\n{output}", True
+    return output, None if ending.get("Signal") not in (None, "", "0") else False
+
+
+FORMAT = Format(
+    "gemini",
+    _read,
+    _recognises,
+    _folders,
+    _names_folder,
+    homes=lambda: homes("GEMINI_CLI_HOME", "~", inner=".gemini"),
+    root=".gemini",
+    subfolders=("tmp/*/chats",),
+    other_logs=r"(?:/session-\d{4}-\d\d-\d\dT|/chats/session-|/chats/[0-9a-f-]{36}/)[^/]+\.json",
+    own_files=("/chats/{}/", "/{}.json"),
+)
