@@ -1,0 +1,321 @@
+"""Reads a pi session, whose entries form a tree.
+
+An upgrade gives old entries new ids, and a fork copies entries without saying which session first
+had them. So our ids are made from an entry's times and content, and a copy is counted once.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from forge_assets.agents.events import (
+    Called,
+    Described,
+    Driver,
+    Edited,
+    Event,
+    Moment,
+    Printed,
+    Prompted,
+    Returned,
+    Started,
+    Touched,
+    Unknown,
+    Used,
+)
+from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
+from forge_assets.agents.formats.lines import (
+    Id,
+    Stamp,
+    Tokens,
+    clean_id,
+    json_object,
+    moment,
+    read_document,
+    read_events,
+    text_of,
+)
+from forge_assets.agents.formats.patches import sides
+from forge_assets.agents.tables import Operation
+from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.model.masking import mask_name
+from forge_assets.model.paths import is_absolute, posix
+from forge_assets.store.files import digest_of
+
+_OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit"}
+_SHELLS = ("bash", "powershell")
+_SUBJECTS = ("command", "pattern", "query", "url", "task", "path")
+_ROLES = ("user", "assistant", "toolResult", "bashExecution", "system", "custom", "hookMessage")
+_TYPES = frozenset(
+    "message compaction branch_summary custom_message custom usage model_change "
+    "thinking_level_change session_info label context_edit".split()
+)
+_SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">.*?</skill>(.*)', re.S)
+_EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,10})")
+_CUT_NOTE = re.compile(r"\n\n\[Showing [^\n]{1,200} Full output: [^\n]{1,1000}\]\Z")
+_DIFF_LINE = re.compile(r"^([-+]) *\d+ (.*)", re.M)
+_HOME = re.compile(r"(?i)(?:[a-z]:)?/(?:users|home)/[^/]+|/root(?=/|$)")
+_MAX_SETTINGS_BYTES = 1_000_000
+
+
+class _Cost(msgspec.Struct):
+    total: Annotated[float, msgspec.Meta(le=1e9)] | None = None
+
+
+class _Usage(msgspec.Struct, rename="camel"):
+    input: Tokens | None = None
+    output: Tokens | None = None
+    cache_write: Tokens | None = None
+    cache_read: Tokens | None = None
+    cache_write_1h: Tokens | None = msgspec.field(default=None, name="cacheWrite1h")
+    cost: _Cost | None = None
+
+
+class _Block(msgspec.Struct):
+    type: str = ""
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+
+
+class _Message(msgspec.Struct, rename="camel"):
+    role: str = ""
+    timestamp: Stamp = None
+    content: str | list[_Block] | None = None
+    model: str | None = None
+    usage: _Usage | None = None
+    stop_reason: str | None = None
+    tool_call_id: str | None = None
+    is_error: bool | None = None
+    details: Any = None
+    nested_calls: Any = None
+
+    def blocks(self, kind: str) -> list[_Block]:
+        return [b for b in self.content if b.type == kind] if isinstance(self.content, list) else []
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(block.text or "" for block in self.blocks("text"))
+
+
+class _Entry(msgspec.Struct, rename="camel"):
+    type: str = ""
+    id: Id | None = None
+    parent_id: Id | None = None
+    timestamp: Stamp = None
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None
+    message: _Message | str | None = None
+    name: Any = None
+    model: Any = None
+    usage: _Usage | None = None
+
+
+class _Turn(NamedTuple):
+    """Where the conversation stands after an entry."""
+
+    prompt_id: str | None = None
+    reply: str | None = None
+
+
+class _Call(NamedTuple):
+    key: str
+    tool: str
+    given: Record
+    driver: Driver
+
+    @property
+    def command(self) -> str:
+        return text_of(self.given.get("command")) if self.tool in _SHELLS else ""
+
+
+def _recognises(_: Path, record: Record) -> bool:
+    return record.get("type") == "session" and {"id", "timestamp", "cwd"} <= record.keys()
+
+
+def _homes() -> list[str]:
+    """A variable or a setting may move the sessions out of the root."""
+    (root,) = homes("PI_CODING_AGENT_DIR", "~/.pi/agent")
+    moved = homes("PI_CODING_AGENT_SESSION_DIR")
+    with suppress(OSError, RuntimeError, BadRecordError):
+        settings = Path(root, "settings.json").expanduser()
+        if settings.stat().st_size <= _MAX_SETTINGS_BYTES:
+            place = text_of(read_document(settings, Record).get("sessionDir"))
+            is_fixed = place.startswith("~") or is_absolute(posix(place))
+            moved += [place] if is_fixed and place.isprintable() and len(place) < 250 else []
+    return [root, *moved]
+
+
+def _read(file: SourceFile, _: Path) -> Iterator[Event]:
+    return read_events(file, file.path, _Entry, _Reader(file.path).events_of)
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path, self._cwd = path, ""
+        self._id = mask_name(path.name.partition("_")[2].removesuffix(".jsonl") or path.stem)
+        self._has_header = False
+        self._forked_at: datetime | None = None
+        self._turn = _Turn()
+        self._turns: dict[str | None, _Turn] = {None: _Turn()}
+        self._open: dict[str | None, _Call] = {}
+
+    def events_of(self, entry: _Entry, _: int) -> Iterator[Event]:
+        if entry.type == "session":
+            yield from () if self._has_header else self._header(entry)
+            return
+        # Format 1 has no ids, and a bad line breaks the chain.
+        is_chained = entry.id is not None and entry.parent_id in self._turns
+        self._turn = self._turns[entry.parent_id] if is_chained else self._turn
+        if entry.type in _TYPES:
+            driver = Driver(self._turn.prompt_id, "parent-chain" if is_chained else "turn-order")
+            at = moment(entry.timestamp)
+            events = [Moment(self._id, at, self._cwd), *self._entry(entry, at, driver)]
+            if self._forked_at and at < self._forked_at:  # a copy only moves the turn on
+                self._open.clear()
+            else:
+                yield from events
+        else:
+            yield Unknown(entry.type)
+        if entry.id:
+            self._turns[entry.id] = self._turn
+
+    def _header(self, header: _Entry) -> Iterator[Event]:
+        self._id, self._cwd, self._has_header = clean_id(header.id, "id"), header.cwd or "", True
+        at = moment(header.timestamp)
+        yield Moment(self._id, at, self._cwd)
+        if parent := posix(header.parent_session or header.branched_from or "").strip("."):
+            name = parent.rpartition("/")[2][:500]
+            yield Described(parent_id=mask_name(name.split("_", 1)[-1].removesuffix(".jsonl")))
+            # What was copied stays the parent's, even if the parent goes on for longer.
+            if name != self._path.name and os.path.isfile(self._path.parent / name):  # noqa: PTH113
+                self._forked_at = at
+
+    def _entry(self, entry: _Entry, at: datetime, driver: Driver) -> Iterator[Event]:
+        if entry.type == "message":
+            if not isinstance(entry.message, _Message):
+                raise BadRecordError("message is missing, or is not an object")
+            yield from self._message(entry.message, at, driver)
+        elif entry.type == "compaction":
+            yield Described(compactions=1)
+        elif entry.type == "session_info":
+            yield Described(title=text_of(entry.name))
+        if entry.usage:
+            yield _used([at, entry.type], text_of(entry.model) or None, entry.usage, driver)
+
+    def _message(self, message: _Message, at: datetime, driver: Driver) -> Iterator[Event]:
+        marks = [at, message.timestamp, message.tool_call_id]
+        if message.role == "user":
+            key, text = digest_of([*marks, message.text]), message.text.strip()
+            reply, self._turn = self._turn.reply, self._turn._replace(prompt_id=key)
+            if skill := _SKILL.match(text):
+                yield Prompted(key, "slash", f"/skill:{skill[1]} {skill[2].strip()}".strip(), reply)
+            else:
+                yield Prompted(key, "typed", text or "[image]", reply)
+        elif message.role == "assistant":
+            self._turn = self._turn._replace(reply=message.text.strip() or self._turn.reply)
+            yield Described(interruptions=int(message.stop_reason == "aborted"))
+            for position, block in enumerate(message.blocks("toolCall")):
+                key = digest_of([*marks, position, block.id])  # some providers repeat their ids
+                call = _Call(key, block.name or "unknown", json_object(block.arguments), driver)
+                self._open[block.id] = call
+                yield from self._call(call)
+        elif message.role == "toolResult" and message.tool_call_id in self._open:
+            call = self._open.pop(message.tool_call_id)
+            yield from self._result(call, message)
+            yield from self._nested(call, json_object(message.nested_calls).get("calls"))
+        elif message.role not in _ROLES:
+            yield Unknown(f"message/{message.role}")
+        if message.usage:
+            used = _used(marks, message.model, message.usage, driver)
+            used.is_sum = message.role != "assistant"
+            yield used
+
+    def _call(self, call: _Call) -> Iterator[Event]:
+        path, command = self._file_of(call), call.command
+        subjects = (text_of(call.given.get(name)) for name in _SUBJECTS)
+        subject = "" if path or command else next(filter(None, subjects), "")
+        yield Called(call.key, call.tool, subject, call.driver)
+        if path:
+            yield Touched(call.key, _OPERATIONS[call.tool], path)
+        elif command:
+            yield Started(call.key, command)
+
+    def _file_of(self, call: _Call) -> str:
+        """pi expands `~`, and the working folder shows whose home that is."""
+        path = text_of(call.given.get("path")) if call.tool in _OPERATIONS else ""
+        home = _HOME.match(posix(self._cwd)) if path.startswith("~/") else None
+        return home[0] + path[1:] if home else path
+
+    def _result(self, call: _Call, result: _Message) -> Iterator[Event]:
+        text = output = result.text
+        if call.command:
+            output, failed = _shell_output(text, is_error=bool(result.is_error))
+            yield Printed(call.key, 0, output, failed)
+        elif call.tool != "read" and not result.is_error and (path := self._file_of(call)):
+            yield Edited(call.key, path, *_sides(call, json_object(result.details)))
+        # pi asks for no permission. These are the words of its example extension that does.
+        refusal = "" if result.is_error and text == "Blocked by user" else None
+        yield Returned(call.key, len(text), output if result.is_error else None, refusal)
+
+    def _nested(self, outer: _Call, calls: object) -> Iterator[Event]:
+        """The calls that a tool made. Their output is not logged."""
+        for position, made in enumerate(map(json_object, calls if isinstance(calls, list) else ())):
+            tool, given = text_of(made.get("name")) or "unknown", json_object(made.get("arguments"))
+            call = _Call(f"{outer.key}:{position}", tool, given, outer.driver)
+            yield from self._call(call)
+            if (status := made.get("status")) in ("ok", "error"):
+                error = text_of(made.get("error"))
+                yield from self._result(call, _Message(content=error, is_error=status == "error"))
+
+
+def _used(marks: list[Any], model: str | None, usage: _Usage, driver: Driver) -> Used:
+    counts = (usage.input, usage.output, usage.cache_write, usage.cache_read)
+    key, usd = digest_of([*marks, counts]), (usage.cost and usage.cost.total) or 0
+    used = Used(key, model, driver, "standard", *counts, usage.cache_write_1h or 0)
+    used.logged_usd = usd if usd > 0 else None
+    return used
+
+
+def _sides(call: _Call, details: Record) -> tuple[str | None, str]:
+    """The diff is better than the arguments, which may hold parts of lines."""
+    if call.tool == "write":
+        return None, text_of(call.given.get("content"))
+    if lines := _DIFF_LINE.findall(text_of(details.get("diff"))):
+        return sides([sign + line for sign, line in lines])
+    listed = call.given.get("edits")
+    edits = [*map(json_object, listed if isinstance(listed, list) else ()), call.given]
+    return text_of([e.get("oldText") for e in edits]), text_of([e.get("newText") for e in edits])
+
+
+def _shell_output(text: str, *, is_error: bool) -> tuple[str, bool | None]:
+    """An error with no exit code means that the command was stopped, or never ran."""
+    before, _, last = text.rpartition("\n\n")
+    code = _EXIT_CODE.fullmatch(last) if is_error else None
+    output = _CUT_NOTE.sub("", before if code else text)
+    output = "" if output == "(no output)" else output
+    if code:
+        return f"Exit code {code[1]}\n{output}", True
+    return output, None if is_error else False
+
+
+FORMAT = Format(
+    "pi",
+    _read,
+    _recognises,
+    lambda path: islice(logged_folders(path), 1),
+    homes=_homes,
+    subfolders=("sessions", "agent/sessions"),
+    own_files=("_{}.jsonl",),
+)
