@@ -32,6 +32,8 @@ class Described(Event):
     pull_request: str | None = None
     interruptions: int = 0
     compactions: int = 0
+    is_undated: bool = False
+    """Its log has no times, so its events have that of the file."""
 
 
 class Driver(msgspec.Struct, gc=False):
@@ -70,6 +72,8 @@ class Called(Event):
     driver: Driver
     logs_result: bool = True
     """False if the format has no results, so that whether it failed is unknown."""
+    spawned_agent_id: str | None = None
+    """The subagent that it started, in a format with no results to say so."""
 
 
 class Touched(Event):

@@ -10,6 +10,7 @@ from forge_assets.agents.formats.format import Format
 from forge_assets.agents.formats.lines import first_records
 from forge_assets.agents.sharing.layout import MANIFEST, PART, SHARE
 from forge_assets.engine.source import MAX_FOLDER_DEPTH, BadRecordError, fingerprint, walk
+from forge_assets.model.paths import resolved
 
 NAMES = (*(form.agent for form in FORMATS), SHARE)
 """What an opt-in can cover."""
@@ -47,8 +48,11 @@ def _candidates(folder: Path, formats: Sequence[Format]) -> Iterator[os.DirEntry
     globs = dict.fromkeys(glob for form in formats for glob in form.subfolders)
     usual = sorted(place for glob in globs for place in folder.glob(glob))
     held = [p for root in roots if (p := folder / root).is_dir() and not p.is_symlink()]
-    if usual:
-        places = [*usual, *(path.parent for path in folder.glob(f"*/{MANIFEST}"))]
+    shares = [path.parent for path in folder.glob(f"*/{MANIFEST}")] if usual else []
+    if shares:  # other people write here, so no link may lead out
+        places = [p for p in (*usual, *shares) if resolved(p).is_relative_to(folder)]
+    elif usual:
+        places = usual
     elif held:  # each root is searched below, and only where it keeps logs
         others = (p for p in sorted(folder.glob("[!.]*")) if p not in held)
         places = [p for p in others if not (p.is_symlink() and p.is_dir())]

@@ -62,7 +62,9 @@ def _moved(
 
 
 def _last_part(name: str) -> str:
-    return name.rpartition("/")[2].removesuffix(".zst")
+    """Some agents give every log one name, in a folder that is named after the session."""
+    *folders, last = name.removesuffix(".zst").split("/")
+    return f"{folders[-1]}/{last}" if last == "events.jsonl" and folders else last
 
 
 def _names(log: Path, session: str) -> bool:

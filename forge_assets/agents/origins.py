@@ -15,13 +15,16 @@ from zlib import crc32
 from forge_assets.agents.line_hashes import TELLING, squeezed
 from forge_assets.code.blame import Blamed, Line
 
-Rule = Literal["exact", "whole-file", "moved", "reformatted", "neighbours", "common-line"]
+Rule = Literal[
+    "exact", "whole-file", "moved", "reformatted", "neighbours", "common-line", "undated"
+]
 CONFIDENCE: dict[Rule, float] = {
     "exact": 0.95,
     "whole-file": 0.85,
     "moved": 0.7,
     "reformatted": 0.7,
     "neighbours": 0.6,
+    "undated": 0.5,
     "common-line": 0.4,
 }
 _CLOCKS_DIFFER = timedelta(minutes=1)
@@ -44,6 +47,8 @@ class Written:
     is_whole: bool
     is_here: bool
     """It was to this file, under any of its names."""
+    is_undated: bool = False
+    """It was made by `at`, but may have been long before."""
 
     def is_before(self, commit: Blamed | None) -> bool:
         """An amend or a squash keeps an older author date. A whole file gets no such benefit."""
@@ -67,7 +72,12 @@ def anchor_hashes(lines: list[Line]) -> dict[int, int]:
 
 def origins(lines: list[Line], edits: list[Written]) -> list[Origin | None]:
     """`edits` come oldest first."""
-    return _Matcher(lines, edits).found
+    return [
+        Origin(found.edit, "undated")
+        if found and found.edit.is_undated and not found.edit.is_before(line.commit)
+        else found
+        for line, found in zip(lines, _Matcher(lines, edits).found, strict=True)
+    ]
 
 
 class _Matcher:
@@ -96,7 +106,9 @@ class _Matcher:
 
     def _candidates(self, line_hash: int, number: int) -> list[Written]:
         commit, holders = self._lines[number].commit, self._holders.get(line_hash, [])
-        return [edit for edit in holders[-20 * _MOST_RIVALS :] if edit.is_before(commit)]
+        latest = holders[-20 * _MOST_RIVALS :]
+        in_time = [edit for edit in latest if edit.is_before(commit)]
+        return in_time or [edit for edit in latest if edit.is_undated and edit.is_here]
 
     def _anchor(self, number: int, near: list[int]) -> Origin | None:
         def support(edit: Written) -> int:
@@ -129,7 +141,7 @@ class _Matcher:
                     edit = None
 
     def _is_in_time(self, edit: Written, number: int) -> bool:
-        return edit.is_before(self._lines[number].commit)
+        return edit.is_undated or edit.is_before(self._lines[number].commit)
 
     def _reformatted(self, first: int) -> None:
         """A formatter wraps a line, swaps its quotes, and adds a last comma or semicolon."""

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import msgspec
 
-from forge_assets.agents.tables import Agent, Operation, PromptKind
+from forge_assets.agents.tables import Agent, Operation, PromptKind, Route
 from forge_assets.model.table import Row
 from forge_assets.store.personal import GIT
 
@@ -58,18 +58,23 @@ class SessionRecord(TranscriptRow):
     pull_requests: list[PullRequestSeen] | None = None
     address_hash: str | None = None
     """That of the person's address in git."""
+    is_undated: bool | None = None
     is_shared: bool | None = None
     """Whether it was read from a teammate's share."""
 
     @property
-    def is_from_own_log(self) -> bool:
-        """Whether it was read from a log on this machine, and not from git or a share."""
-        return not (self.is_shared or self.source.startswith(GIT))
+    def route(self) -> Route:
+        return "share" if self.is_shared else "git" if self.source.startswith(GIT) else "log"
 
     @property
     def is_secondhand(self) -> bool:
         """Whether another tool made this log from an agent's own."""
         return self.agent == "pks"
+
+    @property
+    def has_only_tasks(self) -> bool:
+        """A Cursor subagent's task passes for a prompt until its parent's log names it."""
+        return self.agent == "cursor" and self.parent_id is not None
 
 
 class PromptRecord(TranscriptRow):

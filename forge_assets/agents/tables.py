@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from forge_assets.model.table import Count, KnownAt, Node, NodeId, Row, Usd
 
 Agent = Literal["claude-code", "codex", "pks", "gemini", "copilot", "opencode", "cursor", "pi"]
+Route = Literal["log", "share", "git"]
 PromptKind = Literal["typed", "queued", "slash"]
 Operation = Literal["read", "write", "edit", "multi-edit", "notebook-edit", "delete"]
 Kind = Literal["test", "lint", "build", "other"]
@@ -29,6 +30,8 @@ class Session(Node):
     person: Annotated[str | None, "Their name in git, or else the account in its folder's path."]
     parent_session_id: Annotated[NodeId | None, "The one that spawned it, or that it forks."]
     has_evidence: Annotated[bool, "False if its edits, output and replies were not kept."]
+    route: Annotated[Route, "It came from an agent's log, a teammate's share, or Entire's ref."]
+    is_undated: Annotated[bool, "Its log has no times, so all of it has the time of that file."]
 
 
 class Prompt(Node):

@@ -104,6 +104,7 @@ class Transcript:
         session.parent_id = facts.parent_id or session.parent_id
         session.interruptions += facts.interruptions
         session.compactions += facts.compactions
+        session.is_undated = facts.is_undated or session.is_undated
         if facts.worktree:
             self._worktrees.append((session, session.cwd or "", _path("", facts.worktree)))
         if facts.pull_request:
@@ -137,6 +138,7 @@ class Transcript:
             call.driver.prompt_id,
             call.driver.rule,
             call.driver.agent_id,
+            call.spawned_agent_id,
             is_error=False if call.logs_result else None,
             is_shell=False,
         )

@@ -62,7 +62,7 @@ def _item(context: Context, name: str | None, subjects: list[str], titles: list[
     return {
         "id": f"{ID}:{name or 'unknown'}",
         "text": _line(lead, [*subjects_shown[:1], *quoted, *subjects_shown[1:]]),
-        "publicText": _line(lead, subjects_shown) if name in context.people.in_git else None,
+        "publicText": _line(lead, subjects_shown) if name in context.people.public else None,
         "person": name,
         "commits": len(subjects) if context.has_git else None,
         "sessions": len(titles) if context.has_sessions else None,

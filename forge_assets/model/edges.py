@@ -119,6 +119,7 @@ RULE_WORDS = {
     "moved": "its edit added this to another file",
     "reformatted": "its edit added this, in another layout",
     "neighbours": "its edit added the lines beside this common one",
+    "undated": "its edit added this, but its log has no times",
     "common-line": "a guess: its edit added such a line just before the commit",
     "edited-files": "edited the commit's files",
     "open-session": "a guess: open at the time",

@@ -21,7 +21,7 @@ WITH names AS (SELECT unnest($names) AS id), here AS (
     WHERE line IN (SELECT try_cast(unnest(string_split($lines, ' ')) AS BIGINT))
 )
 SELECT call_id, file_id, occurred_at AS "at", added, is_whole, file_id IN (FROM here)
-    AS is_here FROM edits
+    AS is_here, session_id IN (SELECT id FROM sessions WHERE is_undated) AS is_undated FROM edits
 WHERE is_here OR (call_id, position) IN (SELECT (call_id, position) FROM holding)
 ORDER BY occurred_at, call_id, position
 """

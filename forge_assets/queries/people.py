@@ -18,8 +18,11 @@ GROUP BY ALL ORDER BY ALL
 class People:
     def __init__(self, graph: Graph) -> None:
         authors = graph.rows("SELECT author, person FROM authors ORDER BY author")
-        self.in_git = {row["person"] for row in authors}
-        """These names are public. An account's comes from a transcript."""
+        given = graph.rows(
+            "SELECT DISTINCT person FROM sessions WHERE route <> 'log' AND person NOT NULL"
+        )
+        self.public = {row["person"] for row in (*authors, *given)}
+        """The names in git or in a share. Any other is known only from a private transcript."""
         self._names = {letters(row["author"]): row["person"] for row in authors}
         linked: dict[str, Counter[str]] = defaultdict(Counter)
         for row in graph.rows(_SURE_LINKS):

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from forge_assets.agents.tables import Session
 from forge_assets.model.results import Rows, Turns, Values
+from forge_assets.queries.charges import UNCOUNTED, uncounted_note
 from forge_assets.queries.evidence import lacking_evidence
 from forge_assets.queries.people import People
 from forge_assets.store.reader import Graph
@@ -24,7 +25,8 @@ opened AS (SELECT session_id, list(number ORDER BY number) AS numbers FROM pull_
 SELECT s.id, s.name AS session, s.occurred_at AS startedAt, s.ended_at AS endedAt, s.title, person,
     agent, coalesce(busiest, s.branch) AS branch, coalesce(asked.n, 0) AS prompts,
     round(cost, 4) AS costUsd, coalesce(made.n, 0) AS commits,
-    coalesce(numbers, []) AS pullRequests, parent_session_id AS parentSessionId
+    coalesce(numbers, []) AS pullRequests, parent_session_id AS parentSessionId,
+    s.id IN (SELECT session_id FROM {uncounted}) AS isUncounted
 FROM chosen s LEFT JOIN spent ON spent.session_id = s.id LEFT JOIN asked ON asked.session_id = s.id
     LEFT JOIN made ON made.session_id = s.id LEFT JOIN opened ON opened.session_id = s.id
 ORDER BY s.occurred_at DESC, s.id LIMIT $limit
@@ -93,7 +95,7 @@ FROM turns t LEFT JOIN own ON own.id = t.turn
 
 def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:
     """Those that were active since a time, newest first."""
-    query = _SESSIONS.format(chosen="coalesce(ended_at >= $start, true)")
+    query = _SESSIONS.format(uncounted=UNCOUNTED, chosen="coalesce(ended_at >= $start, true)")
     rows, columns = graph.rows(query, start=start, limit=limit + 1), graph.column_names()
     rows = _with_git_names(graph, rows)
     why_empty = "No session was active in that window."
@@ -102,17 +104,20 @@ def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:
             "No session has been read. Run `forge-assets transcripts add`, and heed its hints."
         )
     result = Rows.of(columns, rows, limit, why_empty)
-    result.note = result.note or lacking_evidence(graph)
+    result.note = result.note or _notes(result.rows, lacking_evidence(graph))
     return result
 
 
 def session_turns(graph: Graph, session_id: str) -> Turns:
     """Oldest first."""
     [session] = _with_git_names(
-        graph, graph.rows(_SESSIONS.format(chosen="id = $id"), id=session_id, limit=1)
+        graph,
+        graph.rows(
+            _SESSIONS.format(uncounted=UNCOUNTED, chosen="id = $id"), id=session_id, limit=1
+        ),
     )
     rows = graph.rows(f'{_TURNS} ORDER BY "at", promptId', id=session_id)
-    columns, note = graph.column_names(), lacking_evidence(graph, session_id)
+    columns, note = graph.column_names(), _notes([session], lacking_evidence(graph, session_id))
     note = note if rows else "Nothing was asked or done in this session."
     return Turns(columns=columns, rows=rows, session=session, note=note)
 
@@ -120,3 +125,8 @@ def session_turns(graph: Graph, session_id: str) -> Turns:
 def _with_git_names(graph: Graph, sessions: list[Values]) -> list[Values]:
     people = People(graph)
     return [session | {"person": people.name(session["person"])} for session in sessions]
+
+
+def _notes(sessions: list[Values], lacking: str | None) -> str | None:
+    uncounted = sum(session["isUncounted"] for session in sessions)
+    return " ".join(filter(None, [uncounted_note(uncounted) if uncounted else "", lacking])) or None

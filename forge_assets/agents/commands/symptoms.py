@@ -70,7 +70,10 @@ _IS_ROUTINE = (
     r"|nothing to commit|rejected by user"
 )
 _MATTERS = r"(?i)fail|cannot|could not|\.\w+:\d+|deprecat(?!.*dependenc)"
-_VARYING = r"(?<![\w.])[\w.~@-]*(?:/[\w.@*-]+)*/|\b[0-9a-f]{7,40}\b|(?<!HTTP )\b\d+"
+_VARYING = (
+    r"\[outside]/\w+|(?<![\w.])(?:\[project]|[\w.~@-]*)(?:/[\w.@*-]+)*/"
+    r"|\b[0-9a-f]{7,40}\b|(?<!HTTP )\b\d+"
+)
 # A warning that has said what is wrong before it names a path is the same for any path.
 _FROM_PATH = r"^((?:[^\s/]+\s+){4,})\S*/.*"
 _ONLY_ASKS = ("ls", "test", "stat", "which", "[", "find", "tree")

@@ -1,5 +1,17 @@
 """The formats of log that we read, a file each."""
 
-from forge_assets.agents.formats import claude, codex, firehose, opencode
+from forge_assets.agents.formats import (
+    claude,
+    codex,
+    copilot,
+    cursor,
+    firehose,
+    gemini,
+    opencode,
+    pi,
+)
+from forge_assets.agents.formats.format import Format
 
-FORMATS = (claude.FORMAT, codex.FORMAT, firehose.FORMAT, opencode.FORMAT)
+FORMATS: tuple[Format, ...] = tuple(
+    module.FORMAT for module in (claude, codex, firehose, gemini, copilot, opencode, cursor, pi)
+)

@@ -65,6 +65,7 @@ class Calls:
     def call(self, key: str, data: ToolData, driver: Driver) -> Iterator[Event]:
         """`key` is the event's id. The call's own is the model's choice, and may be used again."""
         logged_id = clean_id(data.tool_call_id, "toolCallId")
+        key = f"{key}:{logged_id}"
         call = _Call(key, data.tool_name or "unknown", json_object(data.arguments), driver)
         self._open[logged_id] = call
         if call.tool in _OPERATIONS and (path := call.text("path")):

@@ -81,6 +81,7 @@ class _Reader:
             self._parent = path.parent.parent.name
         first_time = next(filter(None, map(_time_of, lines_of(path, b"<timestamp>"))), None)
         self._at = first_time or datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        self._is_undated = first_time is None
         self._turn_id, self._driver = self._id, Driver()
         self._last_prompt: tuple[datetime | None, str] | None = None
         self._reply: str | None = None
@@ -93,7 +94,9 @@ class _Reader:
                 raise BadRecordError("message is missing")
             self._at = max(self._at, _time_of(line) or self._at)
             yield self._moment(self._id)
-            yield Described(parent_id=self._parent and mask_name(self._parent))
+            yield Described(
+                parent_id=self._parent and mask_name(self._parent), is_undated=self._is_undated
+            )
             yield from self._prompt(line) if line.role == "user" else self._response(line)
         elif line.type != "turn_ended":
             yield Unknown(line.type or line.role)

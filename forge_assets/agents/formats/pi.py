@@ -227,7 +227,8 @@ class _Reader:
             self._turn = self._turn._replace(reply=message.text.strip() or self._turn.reply)
             yield Described(interruptions=int(message.stop_reason == "aborted"))
             for position, block in enumerate(message.blocks("toolCall")):
-                key = digest_of([*marks, position, block.id])  # some providers repeat their ids
+                # Some providers repeat their ids.
+                key = f"{digest_of([*marks, position])}:{mask_name((block.id or '')[:200])}"
                 call = _Call(key, block.name or "unknown", json_object(block.arguments), driver)
                 self._open[block.id] = call
                 yield from self._call(call)

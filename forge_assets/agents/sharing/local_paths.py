@@ -30,10 +30,10 @@ class LocalPaths:
         folders = {f for s in sessions for f in (s.cwd, s.checkout) if f and is_absolute(f)}
         named = {path for path in used if is_absolute(path)} | folders
         self._paths, self._rewritten = paths, cache(self._rewrite)
-        self._tops = {*_SYSTEM_FOLDERS, *(path.split("/")[1] for path in named)} - {"dev", ""}
+        self._tops = {*_SYSTEM_FOLDERS, *(path.split("/")[1] for path in named)} - {""}
         # These are found wherever they stand, and even if they hold a space.
-        known = {home[0] for home in map(HOME.match, folders) if home}
-        known |= {path for path in named if re.search(r"[ ',;()\[\]]", path)}
+        self._homes = {home[0] for home in map(HOME.match, folders) if home}
+        known = self._homes | {path for path in named if re.search(r"[ ',;()\[\]]", path)}
         spelt = [re.escape(p).replace("/", r"[/\\]+") for p in sorted(known, key=len, reverse=True)]
         starts = "|".join([*spelt, _AFTER_A_BREAK + _ANCHOR])
         self._pattern = re.compile(
@@ -50,10 +50,16 @@ class LocalPaths:
         """The project's paths start at `root`."""
         return self._pattern.sub(lambda found: self._rewritten(found[0], root), text)
 
+    def _is_local(self, path: str) -> bool:
+        if path.startswith("/dev/") and path.count("/") == 2:  # a device, such as /dev/null
+            return False
+        is_known = path.split("/")[1] in self._tops or any(home in path for home in self._homes)
+        return is_known or _FILE.fullmatch(path) is not None
+
     def _rewrite(self, spelt: str, root: str) -> str:
         bare = spelt.rstrip(".…!?\\")
         path, ending = posix(bare.removeprefix("file://")), spelt[len(bare) :]
-        if bare.startswith("/") and not (path.split("/")[1] in self._tops or _FILE.fullmatch(path)):
+        if bare.startswith("/") and not self._is_local(path):
             return spelt
         if " /" in spelt:  # a quoted command, and not one path
             return " ".join(self.text(word, root) for word in spelt.split(" "))

@@ -41,8 +41,8 @@ class Outgoing:
         usage: list[UsageRecord],
         paths: ProjectPaths,
     ) -> None:
-        ours = {s.session_id for s in sessions if s.checkout and s.is_from_own_log}
-        self._sessions = [s for s in sessions if s.session_id in ours and s.is_from_own_log]
+        ours = {s.session_id for s in sessions if s.checkout and s.route == "log"}
+        self._sessions = [s for s in sessions if s.session_id in ours and s.route == "log"]
         self._sources = {(s.session_id, s.source): _cited(s) for s in self._sessions}
         self._rows = [
             r for r in (*prompts, *calls, *usage) if (r.session_id, r.source) in self._sources

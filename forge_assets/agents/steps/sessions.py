@@ -36,7 +36,7 @@ class Owners:
 
     def __init__(self, records: list[SessionRecord]) -> None:
         by_id: dict[str, list[SessionRecord]] = defaultdict(list)
-        for record in sorted(records, key=lambda record: not record.is_from_own_log):
+        for record in sorted(records, key=lambda record: record.route != "log"):
             by_id[record.session_id].append(record)
         native = {
             key: [p for p in parts if not p.is_secondhand] or parts for key, parts in by_id.items()
@@ -75,6 +75,7 @@ class Prompts:
             else:
                 current.append(prompt)
         owned = sorted(map(_fullest, owners.copies(current)), key=lambda p: (p.at, p.id))
+        owned = [p for p in owned if not owners.sessions[p.session_id].has_only_tasks]
         self.ids = {prompt.id for prompt in owned}
         self.by_session: dict[str, list[PromptRecord]] = {}
         for prompt in owned:
@@ -148,6 +149,8 @@ def sessions(
             person=people.get((record.person, record.address_hash or "")) or person_of(record),
             parent_session_id=parent and Session.id_of(parent),
             has_evidence=bool(record.has_evidence),
+            route=record.route,
+            is_undated=bool(record.is_undated),
         )
         for seen in record.pull_requests or ():
             number = int(seen.url.rpartition("/")[2])
@@ -197,7 +200,7 @@ def _merged(parts: list[SessionRecord]) -> SessionRecord:
     def is_subagents(part: SessionRecord) -> bool:
         return part.session_id not in part.source.rpartition("/")[2]
 
-    main = min(parts, key=lambda part: (is_subagents(part), not part.is_from_own_log, part.source))
+    main = min(parts, key=lambda part: (is_subagents(part), part.route != "log", part.source))
     if len(parts) == 1:
         return main
     seen = sorted((pr for part in parts for pr in part.pull_requests or ()), key=lambda pr: pr.at)
@@ -210,6 +213,7 @@ def _merged(parts: list[SessionRecord]) -> SessionRecord:
             filter(None, (part.title for part in [main, *parts] if not is_subagents(part))),
             main.title,
         ),
+        parent_id=main.parent_id or next(filter(None, (part.parent_id for part in parts)), None),
         has_evidence=any(part.has_evidence for part in parts),
         pull_requests=[*{pr.url: pr for pr in reversed(seen)}.values()],
         started_at=min(part.started_at for part in parts),

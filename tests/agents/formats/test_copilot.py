@@ -100,10 +100,9 @@ def test_the_samples_have_two_subagents(sample):
 def test_the_prompt_behind_an_edit_is_the_persons_though_skills_are_nearer(sample):
     [log] = column(sample, "SELECT source FROM sessions WHERE name = '378ab881'")
     lines = samples.json_lines(Path(log))
-    starts = {n["data"]["toolCallId"]: n for n in lines if n["type"] == "tool.execution_start"}
-    call = starts["custom_call_Aj1g1DVo3dxxiFklenUpeVzX"]
+    call = "custom_call_Aj1g1DVo3dxxiFklenUpeVzX"
     select = "SELECT prompt_id, file_id FROM tool_calls JOIN edits ON call_id = id"
-    [(prompt, file)] = tuples(sample, f"{select} WHERE name = '{call['id']}'")
+    [(prompt, file)] = tuples(sample, f"{select} WHERE ends_with(name, '{call}')")
     assert prompt == f"Prompt:{lines[7]['id']}"
     assert file.startswith("File:/Users/dev3/.copilot/")
     assert file.endswith("/plan.md")

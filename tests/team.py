@@ -1,0 +1,34 @@
+"""Clones of one repository, each with a person and agent logs of its own."""
+
+import subprocess
+
+import duckdb
+
+from tests.logs import Logs, ago
+
+
+def origin(folder):
+    logs = Logs(folder / "origin" / "app")
+    logs.commit("Start", ago(30), {"src/app.py": "x = 1\n", "README.md": "# App\n"})
+    return logs
+
+
+def clone(source, folder, name, address=None):
+    root = folder / name.split()[0].lower() / "app"
+    subprocess.run(["git", "clone", "-q", "--shared", source, root], check=True)
+    logs = Logs(root)
+    logs.write(".git/info/exclude", ".forge/\n")
+    logs.git("config", "user.name", name)
+    logs.git("config", "user.email", address or f"{name.split()[0].lower()}@example.com")
+    return logs
+
+
+def shared_text(folder):
+    """Every name and byte under a share, with its tables decoded."""
+    texts = []
+    for path in (path for path in folder.rglob("*") if path.is_file()):
+        texts += [str(path.relative_to(folder)), path.read_bytes().decode(errors="ignore")]
+        if path.suffix == ".parquet":
+            with duckdb.connect() as database:
+                texts.append(str(database.read_parquet(str(path)).fetchall()))
+    return "\n".join(texts)
