@@ -1,7 +1,7 @@
 """Finds agent transcripts. Nothing is read until someone runs `transcripts add`."""
 
-import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -14,12 +14,15 @@ from forge_assets.engine.source import (
     SourceFile,
 )
 from forge_assets.engine.step import Catalog
+from forge_assets.model.errors import StoreError
 from forge_assets.model.masking import mask_name
 from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import TranscriptFolder, load_personal
 from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
+
+_OUT_OF_REACH = "{} is empty or cannot be reached, so teammates' work may be missing."
 
 
 def name_of(path: str) -> str:
@@ -55,10 +58,24 @@ def _files_of(folder: TranscriptFolder, whole: SourceFile) -> Iterator[SourceFil
     from forge_assets.agents.sharing.files import shared_files
     from forge_assets.agents.sharing.layout import MANIFEST
 
+    if _is_out_of_reach(folder):
+        yield whole.another(f"{whole.name}/{MANIFEST}", "out of reach", _note_out_of_reach)
     for path, mark in transcript_files(Path(folder.path), folder.formats).items():
         file = whole.another(name_of(path), f"{mark} {whole.fingerprint}", whole.read)
         file.location = path
         yield from shared_files(file, folder) if path.endswith(MANIFEST) else [file]
+
+
+def _is_out_of_reach(folder: TranscriptFolder) -> bool:
+    """A drive that is not mounted leaves an empty folder, or none."""
+    with suppress(OSError):
+        return folder.has_shares and not any(Path(folder.path).iterdir())
+    return True
+
+
+def _note_out_of_reach(file: SourceFile) -> list[Row]:
+    file.notice(_OUT_OF_REACH.format("This share"))
+    return []
 
 
 def _read(folder: TranscriptFolder, file: SourceFile) -> list[Row]:
@@ -74,12 +91,12 @@ def _prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadF
 
 
 def look_after_shares(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
-    personal = load_personal(workspace)
-    for folder in personal.transcripts:
-        if folder.has_shares and not os.path.isdir(folder.path):  # noqa: PTH112  (it never raises)
-            warn(
-                f"The share in {folder.path} cannot be reached, so teammates' work may be missing."
-            )
+    try:
+        personal = load_personal(workspace)
+    except StoreError:  # the refresh has reported that
+        return
+    for folder in filter(_is_out_of_reach, personal.transcripts):
+        warn(_OUT_OF_REACH.format(f"The share in {folder.path}"))
     if personal.shares:
         from forge_assets.agents.sharing.writing import update_shares
 

@@ -28,6 +28,7 @@ class Session(Node):
     interruptions: Annotated[Count | None, KnownAt("ended_at"), "How often a person stopped it."]
     compactions: Annotated[Count | None, KnownAt("ended_at"), "How often it was summarised."]
     person: Annotated[str | None, "Their name in git, or else the account in its folder's path."]
+    is_account: Annotated[bool, "`person` is not a git identity, but is from a path or unknown."]
     parent_session_id: Annotated[NodeId | None, "The one that spawned it, or that it forks."]
     has_evidence: Annotated[bool, "False if its edits, output and replies were not kept."]
     route: Annotated[Route, "It came from an agent's log, a teammate's share, or Entire's ref."]

@@ -76,7 +76,8 @@ def _commands(commands: list[Values]) -> Iterator[str]:
     """The checks, in order. Other commands are many and mostly look round, so they are counted."""
     checks = [run for run in commands if run["kind"] not in (None, "other")]
     others = [run for run in commands if run["kind"] in (None, "other")]
-    shown, lines = checks if len(others) > 3 else commands, []
+    are_counted = len(others) > 3 or not all(run["command"] for run in others)  # or not shared
+    shown, lines = checks if are_counted else commands, []
     for (command, kind, outcome), same in groupby(shown, itemgetter("command", "kind", "outcome")):
         times = f" ({count} times)" if (count := len([*same])) > 1 else ""
         label = "unclear" if outcome == "unknown" else outcome
@@ -87,7 +88,7 @@ def _commands(commands: list[Values]) -> Iterator[str]:
     if len(lines) > _MAX_ITEMS:  # how the turn ended matters most
         lines[:-_MAX_ITEMS] = [_item("", plural(len(lines) - _MAX_ITEMS, "earlier run"))]
     yield from lines
-    if len(others) > 3:
+    if are_counted:
         failed = sum(run["outcome"] == "failed" for run in others)
         count_text = plural(len(others), "other command" if checks else "command")
         yield _item("ran", count_text + (f", of which {failed} failed" if failed else ""))

@@ -60,7 +60,7 @@ def add(
 
 def _added_text(added: TranscriptsAdded) -> Iterator[str]:
     yield from map(_found_text, added.found)
-    yield "Kept, masked and for you alone: prompts, commands, paths, errors and token counts."
+    yield "Kept on this machine, and masked: prompts, commands, paths, errors and token counts."
     yield _MINIMAL if added.minimal else _EVIDENCE
     yield from wrapped(added.note or "")
     if added.suggestions:
@@ -102,6 +102,7 @@ def remove(source: Path | None, from_git: str | None, project: Project, form: st
 @flag(
     "--no-text", "Share counts, costs, hashes and links, but no prompt, reply, command or output."
 )
+@flag("--with-text", "Share text again, where --no-text was given before.")
 @flag("--dry-run", "Show what would leave this machine, and write nothing.")
 @flag("--stop", "Stop updating this share, or with no DIR every share.")
 @with_project

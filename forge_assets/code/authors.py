@@ -10,14 +10,19 @@ from forge_assets.engine.step import Rows, step
 
 @step(publishes=(Author,))
 def authors(commits: list[GitCommit]) -> Rows:
-    """A host signs a squash with a login. That is joined to the full name with its address."""
+    """The person behind each author's name."""
+    for name, person in sorted(persons(commits).items()):
+        yield Author(name, person, is_agent(name) or name.endswith("[bot]"))
+
+
+def persons(commits: list[GitCommit]) -> dict[str, str]:
+    """By author. A host signs a squash with a login, which joins the full name at its address."""
     names_at: dict[str, set[str]] = defaultdict(set)
     for commit in commits:
         names_at[commit.address_hash].add(commit.author)
-    full_name: dict[str, str] = {}
+    person_of = {commit.author: commit.author for commit in commits}
     for _, names in sorted(names_at.items()):
         full = [name for name in names if " " in name]
         if len(full) == 1:  # more would be an address that people share
-            full_name |= {name: full[0] for name in names if not is_agent(name)}
-    for name in sorted({commit.author for commit in commits}):
-        yield Author(name, full_name.get(name, name), is_agent(name) or name.endswith("[bot]"))
+            person_of |= {name: full[0] for name in names if not is_agent(name)}
+    return person_of

@@ -69,8 +69,9 @@ class Detector:
         findings = self.detect(graph, Window.ending(window.end, span))
         before = Window.ending(window.start - timedelta.resolution, span)
         # One that has only climbed past another, into those that are reported, is not new.
-        earlier = {f.id: f for f in self.detect_all(graph, before)} if findings else {}
         recent = [finding for finding in findings if finding.last_seen >= window.start]
+        may_differ = recent or any(finding.state == "stopped" for finding in findings)
+        earlier = {f.id: f for f in self.detect_all(graph, before)} if may_differ else {}
         new = [finding.id for finding in recent if finding.id not in earlier]
         worse = [f.id for f in recent if f.id in earlier and _is_worse(f, earlier[f.id])]
         stopped = [

@@ -36,7 +36,7 @@ SELECT c.session_id, s.agent, c.occurred_at AS "at", c.id, coalesce(m.command, c
     list_contains(programs, 'git commit') AND c.is_error IS NOT true AS commits
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands m ON m.call_id = c.id
     LEFT JOIN file_ops o ON o.call_id = c.id
-WHERE s.in_project AND s.has_evidence AND c.occurred_at <= $end
+WHERE s.in_project AND s.has_evidence
     AND (o.op IS NULL OR (o.op <> 'read' AND o.succeeded))
 ORDER BY c.session_id, c.occurred_at, c.id
 """
@@ -55,7 +55,11 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     if not (graph.has(Directive) and graph.has(Command)):
         return
     checks, bans = required_checks(graph), graph.rows(_BANS)
-    work = graph.rows(_WORK, end=window.end) if checks or bans else []
+    work = [
+        call
+        for call in (graph.kept_rows(_WORK) if checks or bans else ())
+        if call["at"] <= window.end
+    ]
     commits, reported = sorted(_commits(work), key=lambda commit: commit.hit.at), set[str]()
     skipped = [pair for check in checks if (pair := _skipped(graph, window, check, commits))]
     # Commits that lack one check often lack them all. That is one habit, so one finding.

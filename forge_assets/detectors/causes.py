@@ -21,10 +21,9 @@ READS = (Symptom, Command, ToolCall, FileOp, Directive, DeadReference, *course.R
 FAULTS = ["blocked", "missing", "flag", "denial", "too-large", "path", "error", "warning"]
 """The kinds that say more about their cause come first."""
 _RECURRING = """
-FROM symptoms WHERE list_contains($kinds, kind) AND occurred_at <= $end
+FROM symptoms WHERE list_contains($kinds, kind)
     AND session_id IN (SELECT id FROM sessions WHERE in_project)
-QUALIFY count(DISTINCT session_id) FILTER (occurred_at >= $start) OVER (PARTITION BY kind,
-    subject) >= $least
+QUALIFY count(DISTINCT session_id) OVER (PARTITION BY kind, subject) >= $least
 ORDER BY kind, subject, occurred_at, call_id
 """
 _CHANCES = """
@@ -39,11 +38,11 @@ WHERE k.status = 'accepted' AND d.kind <> 'name' AND d.stance <> 'forbids'
     AND (d.kind = 'path' OR list_contains(k.scope, '**'))
 ORDER BY contains(k.source, '/'), k.source, d.line
 """
-_WAS_THERE = """
-SELECT 1 FROM (
+_EVER_THERE = """
+SELECT string_agg('/' || id[6:] || '/', chr(10)) AS paths FROM (
     SELECT dst AS id FROM edges WHERE type = 'touched'
-    UNION ALL SELECT file_id FROM file_ops WHERE succeeded
-) WHERE contains('/' || id[6:] || '/', $path) LIMIT 1
+    UNION SELECT file_id FROM file_ops WHERE succeeded
+)
 """
 _PLACE = re.compile(r"^\S*/\S*:\d+: +")
 
@@ -89,9 +88,10 @@ class Cause:
         counts = Counter(row["programs"][0] for row in self.rows if row["programs"])
         return [program for program, _ in counts.most_common()]
 
-    def chances(self, graph: Graph) -> list[Hit]:
+    def chances(self, graph: Graph) -> Iterator[Hit]:
         programs = [self.program] if self.program else self.programs
-        return [Hit(*row.values()) for row in graph.rows(_CHANCES, programs=programs or [""])]
+        for row in graph.kept_rows(_CHANCES, programs=programs or [""]):
+            yield Hit(row["session_id"], row["occurred_at"])
 
 
 def _common(ours: list[str], theirs: list[str]) -> list[str]:
@@ -104,12 +104,13 @@ def causes(graph: Graph, window: Window, kinds: list[str], least: int) -> list[C
     if not graph.has(Symptom):
         return []
     found = []
-    rows = graph.rows(_RECURRING, kinds=kinds, least=least, start=window.start, end=window.end)
+    rows = graph.kept_rows(_RECURRING, kinds=kinds, least=least)
     for (kind, subject), group in groupby(rows, itemgetter("kind", "subject")):
-        seen = list(group)
-        hits = [Hit(row["session_id"], row["occurred_at"], row["call_id"]) for row in seen]
+        seen = [row for row in group if row["occurred_at"] <= window.end]
         recent = [row for row in seen if row["occurred_at"] >= window.start]
-        found.append(Cause(kind, subject, recent, Reach(graph, window, hits)))
+        if len({row["session_id"] for row in recent}) >= least:
+            hits = [Hit(row["session_id"], row["occurred_at"], row["call_id"]) for row in seen]
+            found.append(Cause(kind, subject, recent, Reach(graph, window, hits)))
     return sorted(found, key=lambda cause: (-len(cause.reach.session_ids), kinds.index(cause.kind)))
 
 
@@ -124,7 +125,7 @@ def faults(graph: Graph, window: Window, least: int) -> Iterator[tuple[Cause, Va
         else:
             leads.append(cause)
             lead_of |= dict.fromkeys(cause.calls if cause.kind != "warning" else (), cause)
-    named = graph.rows(_NAMED) if leads else []
+    named = graph.kept_rows(_NAMED) if leads else []
     for cause in leads:
         yield cause, next((line for line in named if _misleads(graph, line, cause)), None)
 
@@ -140,7 +141,9 @@ def _misleads(graph: Graph, line: Values, cause: Cause) -> bool:
     if line["kind"] == "path":
         ours, theirs = f"/{words[0].removeprefix('./')}", f"/{cause.subject}"
         is_it = cause.kind == "path" and (ours.endswith(theirs) or theirs.endswith(ours))
-        return is_it and (line["is_gone"] or not graph.rows(_WAS_THERE, path=f"{ours}/"))
+        return is_it and (
+            line["is_gone"] or f"{ours}/" not in (graph.kept_rows(_EVER_THERE)[0]["paths"] or "")
+        )
     is_its_word = cause.subject in [word.partition("=")[0] for word in words]
     is_its_program = any(p.split()[0] in words for row in rows for p in row["programs"])
     return cause.kind in ("missing", "flag") and is_its_word and is_its_program

@@ -1,6 +1,7 @@
 """The course of a problem: how much harm it does, whether it has stopped, and what stopped it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -24,7 +25,7 @@ _FIX_BEFORE, _FIX_WITHIN = timedelta(hours=1), 12
 """A fix lies between a little before the last hit and so many clean sessions after it."""
 _COSTS = """
 SELECT s.id, s.name, avg(cost_usd) AS cost FROM sessions s LEFT JOIN responses ON session_id = s.id
-WHERE s.id IN (SELECT unnest($ids)) GROUP BY ALL
+GROUP BY ALL
 """
 _COMMITS = """
 SELECT c.id, c.name, c.title, c.occurred_at AS "at", list(dst[6:]) AS files,
@@ -70,13 +71,13 @@ class Reach:
         cost_usd: float | None = None,
     ) -> Finding:
         """Adds its harm and its course. With no `cost_usd`, a hit costs one more request."""
-        sessions = {row["id"]: row for row in self._graph.rows(_COSTS, ids=self.session_ids)}
+        sessions = {row["id"]: row for row in self._graph.kept_rows(_COSTS)}
         calls = list(dict.fromkeys(hit.call_id for hit in self.hits if hit.call_id))
         if cost_usd is None:
             cost_usd = sum(sessions[hit.session_id]["cost"] or 0 for hit in self.hits)
             if cost_usd >= 0.5:
                 finding.detail += f" Trying again cost about {usd(cost_usd)}."
-        finding.harm = weight * (len(sessions) + len(calls) / 10) + cost_usd / 20
+        finding.harm = weight * (len(self.session_ids) + len(calls) / 10) + cost_usd / 20
         finding.nodes = [*finding.nodes, *self.session_ids, *calls[-100:]]
         finding.evidence |= {
             "sessions": [sessions[key]["name"] for key in self.session_ids],
@@ -109,14 +110,17 @@ def with_course(
     """`chances` are the times that the same work was done, whether or not it went wrong."""
     first, last = hits[0], hits[-1]
     finding.first_seen, met = first.at, {hit.session_id for hit in hits}
+    days = (hit.at.astimezone(graph.settings.zone).date() for hit in hits if hit.at >= window.start)
+    finding.times_by_day = dict(Counter(map(str, days)))
+    if window.end - last.at < _LEAST_QUIET:
+        return finding
     during, clean = set(met), dict[str, datetime]()
     for chance in sorted(chances, key=lambda chance: chance.at):
         if first.at <= chance.at <= last.at:
             during.add(chance.session_id)
         elif last.at < chance.at <= window.end and chance.session_id not in met:
             clean.setdefault(chance.session_id, chance.at)
-    is_too_soon = window.end - last.at < _LEAST_QUIET
-    if is_too_soon or len(clean) < graph.settings.detectors.stopped_min_sessions:
+    if len(clean) < graph.settings.detectors.stopped_min_sessions:
         return finding
     times = [*clean.values()]
     fix, is_named = _likely_fix(graph, last.at - _FIX_BEFORE, times[:_FIX_WITHIN][-1], clues)
@@ -142,7 +146,7 @@ def _likely_fix(
         is_named = bool(named.search(f"{commit['title']} {commit['rules'] or ''}"))
         return is_named, in_files and (is_named or len(commit["files"]) <= 10)
 
-    best = max(graph.rows(_COMMITS, start=start, end=end), key=fit, default=None)
+    best = max(graph.kept_rows(_COMMITS, start=start, end=end), key=fit, default=None)
     if best is None or not any(fit(best)):
         return None, False
     return {key: best[key] for key in ("id", "name", "title", "at")}, fit(best)[0]

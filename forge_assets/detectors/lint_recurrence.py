@@ -28,7 +28,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
 
 
 def _finding(graph: Graph, window: Window, cause: Cause) -> Finding:
-    rule, reach, chances = cause.subject, cause.reach, cause.chances(graph)
+    rule, reach, chances = cause.subject, cause.reach, [*cause.chances(graph)]
     checked = {c.session_id for c in chances if window.start <= c.at <= window.end}
     checked |= {*reach.session_ids}
     messages = Counter(

@@ -22,18 +22,21 @@ _ASKING = ["ExitPlanMode", "AskUserQuestion", "request_user_input"]
 _CALLS = f"""
 WITH calls AS (
     SELECT c.id, c.session_id, c.occurred_at AS "at", c.is_shell, CASE
-        WHEN c.is_shell THEN (SELECT first(programs[-1] ORDER BY position) FROM commands
-            WHERE call_id = c.id)
+        WHEN c.is_shell THEN programs[-1]
         WHEN c.id IN (SELECT call_id FROM file_ops WHERE op <> 'read') THEN '{EDITS}' ELSE tool
     END AS what
-    FROM tool_calls c WHERE c.occurred_at <= $end
-        AND session_id IN (SELECT id FROM sessions WHERE in_project)
+    FROM tool_calls c LEFT JOIN commands m ON m.call_id = c.id AND m.position = 0
+    WHERE c.session_id IN (SELECT id FROM sessions WHERE in_project)
+), refused AS (
+    SELECT call_id AS id, coalesce(reason, p.text) AS reason
+    FROM refusals LEFT JOIN prompts p ON p.id = next_prompt_id
 )
-SELECT calls.*, r.call_id NOT NULL AS is_refused, coalesce(reason, p.text) AS reason
-FROM calls LEFT JOIN refusals r ON r.call_id = calls.id LEFT JOIN prompts p ON p.id = next_prompt_id
-WHERE what NOT NULL AND NOT list_contains($asking, what)
-QUALIFY count(DISTINCT r.session_id) OVER (PARTITION BY what) >= $least ORDER BY what, "at",
-    calls.id
+SELECT calls.*, refused.id NOT NULL AS is_refused, reason FROM calls LEFT JOIN refused USING (id)
+WHERE NOT list_contains($asking, what) AND what IN (
+    SELECT what FROM calls JOIN refused USING (id) GROUP BY ALL
+    HAVING count(DISTINCT session_id) >= $least
+)
+ORDER BY what, "at", calls.id
 """
 
 
@@ -41,13 +44,9 @@ QUALIFY count(DISTINCT r.session_id) OVER (PARTITION BY what) >= $least ORDER BY
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
     least = limits.refusal_min_sessions
-    rows = (
-        graph.rows(_CALLS, end=window.end, least=least, asking=_ASKING)
-        if graph.has(Refusal)
-        else []
-    )
+    rows = graph.kept_rows(_CALLS, least=least, asking=_ASKING) if graph.has(Refusal) else []
     for _, group in groupby(rows, itemgetter("what")):
-        calls = list(group)
+        calls = [call for call in group if call["at"] <= window.end]
         reach = Reach(graph, window, [_hit(call) for call in calls if call["is_refused"]])
         tried = {call["session_id"] for call in calls if call["at"] >= window.start}
         if len(reach.session_ids) >= max(least, limits.refusal_min_rate * len(tried)):

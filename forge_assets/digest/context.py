@@ -9,19 +9,10 @@ from forge_assets.detectors.base import Found
 from forge_assets.digest.findings import finding_items
 from forge_assets.model.results import Section, Values
 from forge_assets.model.times import Window
-from forge_assets.queries.charges import OURS, Charge, charges_in
+from forge_assets.queries.charges import Charge, charges_in
 from forge_assets.queries.people import People
+from forge_assets.queries.sessions import active_sessions
 from forge_assets.store.reader import Graph
-
-_ACTIVE_SESSIONS = f"""
-SELECT s.id, s.name, s.title, s.person, round(sum(cost_usd), 4) AS cost_usd
-FROM (
-    SELECT session_id, occurred_at, cost_usd FROM responses
-    UNION ALL SELECT session_id, occurred_at, NULL FROM prompts
-    UNION ALL SELECT session_id, occurred_at, NULL FROM tool_calls
-) done JOIN {OURS} ours ON ours.id = session_id JOIN sessions s ON s.id = root
-WHERE done.occurred_at BETWEEN $start AND $end GROUP BY ALL ORDER BY cost_usd DESC, s.id
-"""
 
 
 class Context:
@@ -64,8 +55,7 @@ class Context:
 
     @cached_property
     def sessions(self) -> list[Values]:
-        """Those active in the window, with their subagents, costliest first."""
-        return self.graph.rows(_ACTIVE_SESSIONS, start=self.window.start, end=self.window.end)
+        return active_sessions(self.graph, self.window)
 
     @cached_property
     def charges(self) -> list[Charge]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from forge_assets.agents.sharing.layout import MANIFEST
 from forge_assets.digest.context import Context, no_data
 from forge_assets.model.results import Section, Values
 from forge_assets.model.text import one_line, plural
@@ -19,6 +20,11 @@ WHERE c.occurred_at BETWEEN $start AND $end AND NOT is_bot AND NOT stub
     AND NOT starts_with(c.title, 'Merge ')
     AND c.id NOT IN (SELECT commit_id FROM landings WHERE is_merge)
 ORDER BY files DESC, c.id
+"""
+_UNREAD_SHARES = """
+SELECT 1 FROM (
+    SELECT file FROM rejects UNION ALL SELECT file FROM notices WHERE contains(message, 'reached')
+) WHERE contains(file, $manifest)
 """
 _UNTITLED = ("Untitled session", "Subagent of ")
 _HEADING = re.compile(r"(?:^| )# (?:Plan: )?(.+?)(?: ##|$)")
@@ -37,9 +43,11 @@ def section(context: Context) -> Section:
     names = sorted({*subjects, *titles}, key=lambda n: (-len(subjects[n] + titles[n]), n or ""))
     items = context.visible([_item(context, name, subjects[name], titles[name]) for name in names])
     summary = f"{plural(len(items), 'person', 'people')}."
-    return Section(
-        id=ID, title=TITLE, summary=summary if items else context.quiet(ID, "Nobody."), items=items
-    )
+    summary = summary if items else context.quiet(ID, "Nobody.")
+    if context.graph.rows(_UNREAD_SHARES, manifest=MANIFEST):
+        summary += " A share could not be read whole, so some work may be missing."
+        return Section(id=ID, title=TITLE, severity="warn", summary=summary, items=items)
+    return Section(id=ID, title=TITLE, summary=summary, items=items)
 
 
 def topic(title: str) -> str:

@@ -38,7 +38,7 @@ class GraphService:
         self.workspace = workspace
         self.auto_refresh = auto_refresh
         self.warn = warn
-        self.build_if_missing = False
+        self.build_if_missing = self.in_memory = False
         self._open: OpenSnapshot | None = None
         self._announced: Snapshot | None = None
         self._switching = threading.Lock()
@@ -153,5 +153,7 @@ class GraphService:
     def _opened(self, snapshot: Snapshot) -> OpenSnapshot:
         with self._switching:
             if self._open is None or self._open.snapshot != snapshot:
-                self._open = OpenSnapshot(self.workspace.cache, snapshot, self.catalog.tables)
+                self._open = OpenSnapshot(
+                    self.workspace.cache, snapshot, self.catalog.tables, in_memory=self.in_memory
+                )
             return self._open

@@ -7,6 +7,7 @@ from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
+UNADOPTED = ("proposed", "rejected")
 _SUPERSEDES = """
 SELECT src, dst, rule, k.status FROM edges JOIN knowledge k ON k.id = src
 WHERE edges.type = 'supersedes' ORDER BY ALL
@@ -64,7 +65,9 @@ class Standings:
         ends: list[str | None] = []
         seen, queue = {node_id}, [node_id]
         for at in queue:
-            for edge in self._successors.get(at or "", []):
+            onwards = self._successors.get(at or "", [])
+            # A proposal replaces nothing, unless the old record itself says that it did.
+            for edge in [e for e in onwards if e["status"] not in UNADOPTED] or onwards:
                 if edge["rule"] != PARTIAL and edge["src"] not in seen:
                     seen.add(edge["src"])
                     onward = edge["status"] == "superseded" and edge["src"] in self._successors

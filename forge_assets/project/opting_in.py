@@ -142,7 +142,7 @@ def given_ref(workspace: Workspace, ref: str) -> str:
         raise UsageError(f"--from-git needs a git repository, but: {workspace.git_problem}.")
     if not re.fullmatch(r"\w\S*", ref) or not tips_of(workspace.root, ref):
         raise UsageError(
-            f"This repository has no {ref!r:.100}, local or remote-tracking. If the team uses "
-            f"Entire, run `git fetch origin {ENTIRE_REF}:refs/remotes/origin/{ENTIRE_REF}`."
+            f"This repository has no {ref!r:.100}, local or remote-tracking. Entire's usual branch "
+            f"comes with `git fetch origin {ENTIRE_REF}:refs/remotes/origin/{ENTIRE_REF}`."
         )
     return GIT + ref

@@ -145,9 +145,10 @@ def _findings(
     sessions = [prompt["sessionId"] for prompt in prompts]
     met = graph.rows(_MET, prompts=[prompt["id"] for prompt in prompts], sessions=sessions)
     ours = {row["id"] for row in met}
+    day = str(end.astimezone(graph.settings.zone).date())
     keys = ("id", "title", "severity", "suggestedAction")
     return [
-        {key: finding.to_dict()[key] for key in keys}
+        {key: finding.to_dict()[key] for key in keys} | {"date": day}
         for finding in report_patterns(graph, window, hidden).patterns
         if finding.state != "stopped" and ours.intersection(_witnesses(finding.nodes))
     ]

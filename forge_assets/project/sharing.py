@@ -1,9 +1,13 @@
 """Starts and stops sharing, and says what leaves the machine."""
 
+import platform
 import re
+import uuid
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from forge_assets.agents.identity import own_identity
 from forge_assets.agents.records import (
@@ -13,7 +17,7 @@ from forge_assets.agents.records import (
     TranscriptRow,
     UsageRecord,
 )
-from forge_assets.agents.sharing.layout import own_folder
+from forge_assets.agents.sharing.layout import MANIFEST, Manifest, own_folder
 from forge_assets.agents.sharing.writing import own_shards, shared_rows, update_share
 from forge_assets.agents.steps.sessions import Owners, short_id
 from forge_assets.engine.runner import open_build
@@ -22,24 +26,31 @@ from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import resolved
 from forge_assets.model.results import Shared, Values
 from forge_assets.model.text import one_line
-from forge_assets.store.files import reporting_disk_errors, unique_name
+from forge_assets.store.files import digest_of, read_cached, reporting_disk_errors
 from forge_assets.store.personal import Share, changing_personal, load_personal
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
 _ALWAYS = [
-    "your git name, and a hash of your address",
+    "your git name and a hash of your address, or the account in another machine's log",
     "times, models, token counts, tool names, branches, commit hashes and pull requests",
     "the paths of the project's files, and hashes of edited lines",
 ]
 _TEXT = "masked prompts, commands and errors, and excerpts of replies, plans and output"
 
 
-def start_sharing(service: GraphService, folder: Path, *, has_text: bool, dry_run: bool) -> Shared:
+def start_sharing(
+    service: GraphService, folder: Path, *, has_text: bool | None, dry_run: bool
+) -> Shared:
+    """With no `has_text`, a share stays as it was, and a new one has text."""
     if not (folder.is_dir() or (folder.parent.is_dir() and not folder.exists())):
         raise UsageError(f"{folder} is not a folder, or cannot be reached. Nothing was shared.")
     workspace = service.workspace
-    known = next((s for s in load_personal(workspace).shares if s.path == str(folder)), None)
-    share = Share(str(folder), known.name if known else _new_name(workspace), has_text)
+    with workspace.locked():  # it makes the state folder
+        known = [share for share in load_personal(workspace).shares if share.path == str(folder)]
+        share = replace(known[0], is_stopped=False) if known else _new_share(workspace, folder)
+    share.has_text = has_text = share.has_text if has_text is None else has_text
+    for caution in _cautions(workspace, own_folder(workspace, share)):
+        service.warn(caution)
     if not dry_run:  # before the refresh, which would otherwise share on the old terms
         with reporting_disk_errors(folder):
             folder.mkdir(exist_ok=True)
@@ -52,7 +63,7 @@ def start_sharing(service: GraphService, folder: Path, *, has_text: bool, dry_ru
     if not dry_run:
         update_share(service.catalog, workspace, share, PATIENT_SECONDS)
     return Shared(
-        folder=str(own_folder(workspace, share) if known or not dry_run else folder),
+        folder=str(own_folder(workspace, share)),
         has_text=has_text,
         dry_run=dry_run,
         leaves=[_TEXT] * has_text + _ALWAYS,
@@ -95,15 +106,29 @@ def stop_sharing(workspace: Workspace, folder: Path | str | None) -> Shared:
     )
 
 
-def _new_name(workspace: Workspace) -> str:
-    words = re.findall(r"[a-z0-9]+", (own_identity(workspace.root).name or "").lower())
-    return f"{'-'.join(words)[:30] or 'someone'}-{unique_name()[:6]}"
+def _new_share(workspace: Workspace, folder: Path) -> Share:
+    """A new clone in the place of an old one carries on its subfolder, and the terms it had."""
+    own = own_identity(workspace.root)
+    person = "-".join(re.findall(r"[a-z0-9]+", (own.name or "").lower()))[:30] or "someone"
+    name = f"{person}-{digest_of([own, platform.node(), uuid.getnode(), str(workspace.root)])[:10]}"
+    last = read_cached(folder / name / MANIFEST, Manifest)
+    return Share(str(folder), name, workspace.state.stat().st_ino, last.has_text if last else True)
+
+
+def _cautions(workspace: Workspace, own: Path) -> Iterator[str]:
+    if not own.parent.exists():
+        yield f"{own.parent} is a new folder. Check that your team syncs it."
+    if own.is_relative_to(workspace.root):
+        yield f"{own.parent} is inside the project. Committing it would publish the share."
+    person = re.sub(r"-[0-9a-f]{10}(-\w{4})?$", "", own.name)
+    for other in sorted({*own.parent.glob(f"{person}-{'[0-9a-f]' * 10}*")} - {own}):
+        yield f"{other} has your name, but is another clone's. Only that clone can change it."
 
 
 def _sessions(shared: Iterable[TranscriptRow]) -> list[Values]:
     rows = [*shared]
     counts = Counter(key[:2] for key in {(type(row), row.session_id, row.id) for row in rows})
-    prompts = [row for row in rows if isinstance(row, PromptRecord)]
+    prompts = [row for row in rows if isinstance(row, PromptRecord) and row.kind != "slash"]
     first = {p.session_id: p.text for p in sorted(prompts, key=lambda p: p.at, reverse=True)}
     return [
         {

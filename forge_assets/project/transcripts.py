@@ -58,23 +58,27 @@ class Transcripts(Part):
         folder: Path | str | None = None,
         *,
         no_text: bool = False,
+        with_text: bool = False,
         dry_run: bool = False,
         stop: bool = False,
     ) -> Shared:
         """Write this project's masked sessions into a folder that the team syncs, from now on.
 
-        With `no_text`, no prompt, reply, command or output is shared. `dry_run` only says what
-        would be. `stop` ends the updates, of every share if no folder is given.
+        With `no_text`, no prompt, reply, command or output is shared, until `with_text`. `dry_run`
+        only says what would be. `stop` ends the updates, of every share if no folder is given.
         """
         from forge_assets.project.sharing import start_sharing, stop_sharing
 
-        if stop and (no_text or dry_run):
-            raise UsageError("--stop takes neither --no-text nor --dry-run.")
+        if no_text + with_text + stop > 1 or (stop and dry_run):
+            raise UsageError(
+                "Give one of --no-text, --with-text and --stop. --stop has no dry run."
+            )
         if stop:
             return stop_sharing(self._workspace, folder)
         if not folder:
             raise UsageError("Give a folder that the team syncs: a drive, or a private repository.")
-        return start_sharing(self._service, resolved(folder), has_text=not no_text, dry_run=dry_run)
+        has_text = with_text if no_text or with_text else None
+        return start_sharing(self._service, resolved(folder), has_text=has_text, dry_run=dry_run)
 
     def status(self, *, since: Duration | None = None, as_of: Time = None) -> TranscriptStatus:
         """Totals of sessions, prompts, calls, tokens and cost."""

@@ -100,7 +100,7 @@ def _personal_warnings(workspace: Workspace) -> Iterator[str]:
     for gone in (
         folder.path
         for folder in personal.transcripts
-        if not (folder.ref or Path(folder.path).exists())
+        if not (folder.ref or folder.has_shares or Path(folder.path).exists())
     ):
         yield f"The transcript folder {gone} is gone. Add its new place, or remove it."
     for name in personal.forgotten_files:

@@ -10,7 +10,7 @@ SELECT s.person AS account, a.person, count(*) AS commits
 FROM edges e JOIN sessions s ON s.id = e.src JOIN commits c ON c.id = e.dst
     JOIN authors a USING (author)
 WHERE e.type = 'produced' AND e.rule IN ('commit-output', 'commit-message')
-    AND s.person NOT NULL AND NOT a.is_bot
+    AND s.person NOT NULL AND s.is_account AND NOT a.is_bot
 GROUP BY ALL ORDER BY ALL
 """
 
@@ -19,10 +19,10 @@ class People:
     def __init__(self, graph: Graph) -> None:
         authors = graph.rows("SELECT author, person FROM authors ORDER BY author")
         given = graph.rows(
-            "SELECT DISTINCT person FROM sessions WHERE route <> 'log' AND person NOT NULL"
+            "SELECT DISTINCT person FROM sessions WHERE route <> 'log' AND NOT is_account"
         )
         self.public = {row["person"] for row in (*authors, *given)}
-        """The names in git or in a share. Any other is known only from a private transcript."""
+        """The git names in commits and shares. Any other is from a private transcript."""
         self._names = {letters(row["author"]): row["person"] for row in authors}
         linked: dict[str, Counter[str]] = defaultdict(Counter)
         for row in graph.rows(_SURE_LINKS):

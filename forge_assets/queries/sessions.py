@@ -4,7 +4,8 @@ from datetime import datetime
 
 from forge_assets.agents.tables import Session
 from forge_assets.model.results import Rows, Turns, Values
-from forge_assets.queries.charges import UNCOUNTED, uncounted_note
+from forge_assets.model.times import Window
+from forge_assets.queries.charges import OURS, UNCOUNTED, uncounted_note
 from forge_assets.queries.evidence import lacking_evidence
 from forge_assets.queries.people import People
 from forge_assets.store.reader import Graph
@@ -60,7 +61,7 @@ changed AS (
 ),
 ran AS (
     SELECT turn, list({
-        'command': coalesce(command, input), 'kind': kind,
+        'callId': c.id, 'command': coalesce(command, input), 'kind': kind,
         'outcome': coalesce(outcome, if(is_error, 'failed', 'unknown'))
     } ORDER BY c.occurred_at, c.id, position) AS runs
     FROM calls c LEFT JOIN commands ON call_id = c.id WHERE is_shell GROUP BY ALL
@@ -91,6 +92,21 @@ FROM turns t LEFT JOIN own ON own.id = t.turn
     f"LEFT JOIN {part} ON {part}.turn IS NOT DISTINCT FROM t.turn\n"
     for part in ("spent", "called", "changed", "ran", "refused", "made", "answered")
 )
+
+_ACTIVE_SESSIONS = f"""
+SELECT s.id, s.name, s.title, s.person, round(sum(cost_usd), 4) AS cost_usd
+FROM (
+    SELECT session_id, occurred_at, cost_usd FROM responses
+    UNION ALL SELECT session_id, occurred_at, NULL FROM prompts
+    UNION ALL SELECT session_id, occurred_at, NULL FROM tool_calls
+) done JOIN {OURS} ours ON ours.id = session_id JOIN sessions s ON s.id = root
+WHERE done.occurred_at BETWEEN $start AND $end GROUP BY ALL ORDER BY cost_usd DESC, s.id
+"""
+
+
+def active_sessions(graph: Graph, window: Window) -> list[Values]:
+    """The project's sessions in a window, each with its subagents' cost, costliest first."""
+    return graph.rows(_ACTIVE_SESSIONS, start=window.start, end=window.end)
 
 
 def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:

@@ -38,7 +38,7 @@ _COLUMNS = (
 def report_spend(graph: Graph, by: str, window: Window) -> Spend:
     if by not in GROUPINGS:
         raise unknown_name("grouping", by, GROUPINGS)
-    (key, titles), first = _grouping(graph, by), first_charged_at(graph)
+    (key, titles), first = grouping(graph, by), first_charged_at(graph)
     length = window.end - window.start + timedelta.resolution
     charges = charges_in(graph, window)
     earlier = charges_in(graph, Window.ending(window.start - timedelta.resolution, length))
@@ -84,7 +84,7 @@ def grouped(charges: list[Charge], key: Key) -> dict[str | None, list[Charge]]:
     return dict(groups)
 
 
-def _grouping(graph: Graph, by: str) -> tuple[Key, dict[str, str]]:
+def grouping(graph: Graph, by: str) -> tuple[Key, dict[str, str]]:
     """How to find a charge's key, and the titles of the keys that have one."""
     if by in PERIODS:
         return lambda charge: _first_day(charge.at.astimezone(graph.settings.zone).date(), by), {}

@@ -76,12 +76,16 @@ def why(
     place: Place,
     limit: int,
     rules_for: Callable[[Graph, str], list[Values]],
+    blamed: list[Values] | None = None,
 ) -> Why:
+    """`blamed` is the origin of each line of the file, if the caller has that already."""
     path, first, last = place
     subject = _subject(graph, root, path)
     file_id, commit_id = (subject, None) if type_of(subject) == "File" else (None, subject)
     path = key_of(subject)
-    lines = lines_of(graph, root, path, first, last) if first and file_id else []
+    lines = []
+    if first and file_id:
+        lines = blamed[first - 1 : last] if blamed else lines_of(graph, root, path, first, last)
     commits = _blamed(lines) if lines else graph.rows(_COMMITS, commit=commit_id, file=file_id)
     ids, writers = [commit["id"] for commit in commits], _writers(lines)
     # A line that no edit holds may still be from a command, so its commit's prompts are shown.

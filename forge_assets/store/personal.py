@@ -33,7 +33,9 @@ class Share(msgspec.Struct, rename="camel"):
 
     path: str
     name: str
-    """The start of the name of their own subfolder."""
+    """That of their own subfolder."""
+    state_inode: int
+    """Tells this DATA from a copy of it, as on a second machine."""
     has_text: bool
     is_stopped: bool = False
 

@@ -19,6 +19,8 @@ from forge_assets.store.database import connect, literal, nodes_query, parquet, 
 from forge_assets.store.past import as_it_was
 from forge_assets.store.snapshots import TABLES, Snapshot
 
+MAX_LOADED_BYTES = 100_000_000
+
 
 def is_damage(error: duckdb.Error) -> bool:
     """Whether a file is at fault, not the query. A page that cannot be decoded has no class."""
@@ -29,7 +31,10 @@ def is_damage(error: duckdb.Error) -> bool:
 class OpenSnapshot:
     """A connection that can read a snapshot's files, and reach no other."""
 
-    def __init__(self, cache: Path, snapshot: Snapshot, tables: Sequence[Table]) -> None:
+    def __init__(
+        self, cache: Path, snapshot: Snapshot, tables: Sequence[Table], *, in_memory: bool = False
+    ) -> None:
+        """A query on files pays for opening each. So a server loads the tables, if they fit."""
         self.snapshot, self.tables = snapshot, tables
         self._files = {
             t: [cache / TABLES / name for name in snapshot.tables[t.table]] for t in tables
@@ -37,6 +42,8 @@ class OpenSnapshot:
         self._views: set[str] = set()
         self._creating = threading.Lock()
         paths = [path for paths in self._files.values() for path in paths]
+        fits = in_memory and sum(p.stat().st_size for p in paths if p.exists()) < MAX_LOADED_BYTES
+        self._kind = "TABLE" if fits else "VIEW"
         allowed = {*map(Path.as_posix, paths), *map(unglobbed, paths)}
         self._connection = connect(memory_limit="2GB")
         self._connection.execute(
@@ -56,7 +63,8 @@ class OpenSnapshot:
             if nodes and "nodes" not in self._views:
                 selects["nodes"] = nodes_query(self.tables)
             for name, select in selects.items():
-                self._connection.execute(f"CREATE VIEW {name} AS {select}")
+                kind = "VIEW" if name == "nodes" else self._kind
+                self._connection.execute(f"CREATE {kind} {name} AS {select}")
                 self._views.add(name)
 
     @contextmanager
@@ -84,12 +92,19 @@ class Graph:
         self.is_past = bool(as_of and newest and as_of < newest)
         self._prepared: set[Table] = set()
         self._opened = opened
+        self._kept: dict[str, list[Values]] = {}
 
     def rows(self, sql: str, **parameters: object) -> list[Values]:
         """Run SQL with bound `$name` parameters."""
         self.prepare(sql)
         self.cursor.execute(sql, {name: _naive(value) for name, value in parameters.items()})
         return self.fetch()
+
+    def kept_rows(self, sql: str, **parameters: object) -> list[Values]:
+        """For a query that one answer asks many times. The caller must not change the rows."""
+        if (key := repr([sql, parameters])) not in self._kept:
+            self._kept[key] = self.rows(sql, **parameters)
+        return self._kept[key]
 
     def arrow(self, sql: str) -> Any:
         self.prepare(sql)
@@ -136,7 +151,8 @@ class Graph:
 
     def has(self, table: Table) -> bool:
         return bool(
-            self.snapshot.tables[table.table] and self.rows(f"SELECT 1 FROM {table.table} LIMIT 1")
+            self.snapshot.tables[table.table]
+            and self.kept_rows(f"SELECT 1 FROM {table.table} LIMIT 1")
         )
 
 

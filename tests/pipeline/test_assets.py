@@ -54,7 +54,7 @@ def test_the_job_checks_every_table_and_builds_what_a_refresh_would(project):
 @pytest.mark.parametrize(
     ("key", "sources"),
     [
-        ("table/sessions", {"transcripts"}),
+        ("table/sessions", {"transcripts", "git"}),
         ("table/drift_reports", {"drift"}),
         (
             "table/runs",

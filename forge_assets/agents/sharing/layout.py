@@ -60,8 +60,11 @@ TOMBSTONE = "left(sha256({}), 16)"
 
 
 def own_folder(workspace: Workspace, share: Share) -> Path:
-    """A copy of DATA, as on a second machine, has another inode, and so another folder."""
-    return Path(share.path, f"{share.name}{digest_of(workspace.state.stat().st_ino)[:4]}")
+    """A copy of the clone that began the share writes a subfolder of its own."""
+    inode = workspace.state.stat().st_ino
+    return Path(
+        share.path, share.name + ("" if inode == share.state_inode else f"-{digest_of(inode)[:4]}")
+    )
 
 
 def origin_of(root: Path) -> Origin:

@@ -10,7 +10,7 @@ from forge_assets.agents.steps.sessions import HOME
 from forge_assets.model.paths import is_absolute, joined, posix
 from forge_assets.store.files import digest_of
 
-_REST = r"""[^\s"'`<>|;,:()\[\]{}]*"""
+_REST = r"""(?:\\ |[^\s"'`<>|;,:()\[\]{}])*"""
 _ANCHOR = r"(?:file://)?(?:/|~[/\\]|\$\{?HOME\}?/|%USERPROFILE%|[A-Za-z]:[/\\]|\\\\(?=\w+\\))"
 _AFTER_A_BREAK = r"(?:(?<![\w./\\~*$<})\]-])|(?<=\s-[A-Za-z])|(?<=\\[nt]))"
 _SYSTEM_FOLDERS = """
@@ -58,7 +58,7 @@ class LocalPaths:
 
     def _rewrite(self, spelt: str, root: str) -> str:
         bare = spelt.rstrip(".…!?\\")
-        path, ending = posix(bare.removeprefix("file://")), spelt[len(bare) :]
+        path, ending = posix(bare.removeprefix("file://").replace("\\ ", " ")), spelt[len(bare) :]
         if bare.startswith("/") and not self._is_local(path):
             return spelt
         if " /" in spelt:  # a quoted command, and not one path

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from forge_assets.agents.identity import identity_of
 from forge_assets.agents.records import SessionRecord
+from forge_assets.code.authors import persons
 from forge_assets.code.git_log import GitCommit, Repository, address_hash
-from forge_assets.code.tables import Author
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
@@ -28,13 +28,12 @@ class Renamed(Row):
 def people(
     sessions: list[SessionRecord],
     commits: list[GitCommit],
-    authors: list[Author],
     root: Path,
     _repository: Repository,
 ) -> Rows:
     """`.mailmap` decides. Failing that, one name that has the same address does."""
     identities = sorted({(s.address_hash, s.person or "") for s in sessions if s.address_hash})
-    person_of = {author.author: author.person for author in authors}
+    person_of = persons(commits)
     signed: dict[str | None, set[str]] = defaultdict(set)
     for commit in commits if identities else ():
         signed[commit.address_hash].add(person_of[commit.author])

@@ -147,6 +147,7 @@ def sessions(
             interruptions=record.interruptions,
             compactions=record.compactions,
             person=people.get((record.person, record.address_hash or "")) or person_of(record),
+            is_account=not record.address_hash and (record.route == "share" or not record.person),
             parent_session_id=parent and Session.id_of(parent),
             has_evidence=bool(record.has_evidence),
             route=record.route,

@@ -26,6 +26,7 @@ def shared(text, root="/Users/ann/my app"):
         ('cat "/Users/ann/Tax Returns/2025 final.pdf"', 'cat "OUT"'),
         ("PATH=/opt/x:~/y cc -I/usr/include/z", "PATH=OUT:OUT cc -IOUT"),
         ("open file:///tmp/a.html and $HOME/.ssh/config", "open OUT and OUT"),
+        (r"cat /srv/My\ Docs/a.txt /Users/ann/my\ app/b.txt", "cat OUT b.txt"),
         (r"type C:\Users\bob\a.txt", "type OUT"),
         ("read /clients/acme/terms.md", "read OUT"),
         ("/opt/homebrew/bin/go test 2>/dev/null", "go test 2>/dev/null"),

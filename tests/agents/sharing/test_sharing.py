@@ -115,7 +115,9 @@ def test_a_share_out_of_reach_is_a_warning_and_catches_up(ann, bob, share, tmp_p
     assert (ann.project.transcripts.status().prompts, share.exists()) == (2, False)
     assert bob.project.transcripts.status().prompts == 1
     assert ["cannot be reached" in logs.warnings[-1] for logs in (ann, bob)] == [True, True]
-    (tmp_path / "unmounted").rename(share)
+    share.mkdir()
+    assert "some work may be missing" in section(bob.project.digest(), "people").summary
+    (tmp_path / "unmounted").replace(share)
     ann.project.transcripts.status()
     assert bob.project.transcripts.status().prompts == 2
 
@@ -192,3 +194,31 @@ def test_people_are_joined_by_address_and_mailmap_and_all_reach_slack(ann, share
     ann.project.post(digest)
     posted = json.dumps(slack.messages)
     assert ("Cy Fox (1 session)" in posted, "PROMPT" in posted) == (True, False)
+
+
+def test_a_new_clone_in_the_same_place_carries_on_the_share_and_its_terms(
+    ann, bob, share, tmp_path
+):
+    Claude(ann, "regretted").prompt("PROMPT")
+    opted_in(ann).transcripts.share(share, no_text=True)
+    bob.project.transcripts.add(share)
+    shutil.rmtree(ann.root)
+    again = team.clone(tmp_path / "origin/app", tmp_path, "Ann Lee")
+    assert not opted_in(again).transcripts.share(share).has_text
+    assert again.project.transcripts.share(share, with_text=True).has_text
+    assert column(bob.project, "SELECT text FROM prompts") == ["PROMPT"]
+    again.project.forget("regretted")
+    assert (len([*share.iterdir()]), bob.project.transcripts.status().sessions) == (1, 0)
+
+
+def test_a_git_identity_is_not_taken_for_the_author_of_the_commits_it_made(ann):
+    log = Claude(ann).prompt("go").reply(input_tokens=1000)
+    log.run("git commit", f"[main {ann.commit('By another', log.at)[:7]}] By another")
+    assert [row["key"] for row in opted_in(ann).spend(by="person", as_of=ago()).rows] == ["Ann Lee"]
+
+
+def test_a_folder_inside_the_project_gets_a_warning(ann):
+    ann.project.transcripts.share(ann.root / "shared", dry_run=True)
+    assert ["is a new folder" in ann.warnings[0], "inside the project" in ann.warnings[1]] == [
+        True
+    ] * 2
