@@ -35,7 +35,7 @@ def ui(port: int, folder: Path | None, form: str) -> None:
 @_port_option(3100)
 @with_folder
 def dashboard(port: int, folder: Path | None, form: str) -> None:
-    """Serve the digest, findings, plots and graph as a small site. Ctrl-C stops it."""
+    """Browse the digest, findings, sessions, spend and code. Ctrl-C stops it."""
     import socket
 
     import uvicorn
@@ -51,8 +51,8 @@ def dashboard(port: int, folder: Path | None, form: str) -> None:
         ) from None
     signal.signal(signal.SIGINT, signal.default_int_handler)  # to finish the open requests
     with listener, closing(LiveProject(folder)) as live, suppress(KeyboardInterrupt):
-        live.start()
         server = uvicorn.Server(uvicorn.Config(Dashboard(live).app(), log_level="warning"))
+        live.start()
         _announce("The dashboard", f"http://127.0.0.1:{port}", form)
         server.run([listener])
 

@@ -1,16 +1,15 @@
 """The facade as the servers use it: always open, and refreshed in the background. Internal."""
 
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 from forge_assets.delivery.snapshot_json import leave_snapshot_json
+from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError, reporting_no_memory
-from forge_assets.model.text import printable
 from forge_assets.project import Project
-from forge_assets.queries import explore
-from forge_assets.store.suppressions import suppressions_in_force
 
 REFRESH_SECONDS = 30
 
@@ -19,11 +18,17 @@ class LiveProject(Project):
     def __init__(self, folder: Path | None = None) -> None:
         super().__init__(folder, refresh=False, on_warning=self._note)
         self._service.build_if_missing = True
+        self.after_refresh: Callable[[], object] = lambda: None
+        """Runs in the background, so that what requests will need can be made ready."""
         self._local = threading.local()
         self._background: list[str] = []
         self._caught_up, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._starting = threading.Lock()
+
+    @property
+    def service(self) -> GraphService:
+        return self._service
 
     def start(self) -> None:
         """Begin to follow the sources. Nothing is written until this, or the first request."""
@@ -48,6 +53,8 @@ class LiveProject(Project):
             finally:
                 self._background = self._local.warnings
                 self._caught_up.set()
+            with suppress(ForgeAssetsError):  # the request that needs it will report that
+                self.after_refresh()
             self._closed.wait(REFRESH_SECONDS)
 
     def close(self) -> None:
@@ -67,19 +74,3 @@ class LiveProject(Project):
         warnings = getattr(self._local, "warnings", [])
         if warning not in warnings:
             warnings.append(warning)
-
-    def today(self) -> datetime:
-        return self._time(None).astimezone(self._workspace.settings.zone)
-
-    def suppressions(self) -> dict[str, datetime]:
-        return suppressions_in_force(self._workspace, self._time(None), self._note)
-
-    def node(self, name: str) -> tuple[explore.NodeView, list[explore.Neighbour]]:
-        return self._service.read(lambda graph: explore.node_view(graph, printable(name)))
-
-    def find(self, text: str) -> list[explore.Found]:
-        return self._service.read(lambda graph: explore.find_nodes(graph, printable(text)))
-
-    def trends(self) -> explore.Trends:
-        hot_files = self.query("hot-files", limit=10).rows
-        return self._service.read(lambda graph: explore.trends(graph, hot_files))

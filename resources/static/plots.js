@@ -4,8 +4,10 @@ const pluck = (rows, key) => rows.map((row) => row[key]);
 // Plotly reads some HTML in labels, and these come from logs.
 const label = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
-function plot(id, traces, xaxis, yaxis) {
-  if (!document.getElementById(id)) return;
+// `nodes` holds the node that each point of the first trace leads to.
+function plot(id, traces, xaxis, yaxis, nodes = []) {
+  const element = document.getElementById(id);
+  if (!element) return;
   const axis = { gridcolor: colour("line"), zerolinecolor: colour("line"), automargin: true, fixedrange: true };
   const layout = {
     xaxis: { ...axis, ...xaxis },
@@ -18,6 +20,10 @@ function plot(id, traces, xaxis, yaxis) {
     plot_bgcolor: "transparent",
   };
   Plotly.react(id, traces, layout, { displayModeBar: false, responsive: true });
+  element.on("plotly_click", ({ points: [point] }) => {
+    const node = nodes[point.pointNumber];
+    if (node) location.href = `/node?id=${encodeURIComponent(node)}`;
+  });
 }
 
 function draw() {
@@ -25,7 +31,7 @@ function draw() {
   const x = pluck(costs, "at");
   const runs = { x, y: pluck(costs, "cost"), text: pluck(costs, "phase").map(label), mode: "markers", name: "run" };
   const median = { x, y: pluck(costs, "median"), mode: "lines", name: "median" };
-  plot("costs", [runs, median], {}, { tickformat: "$.2f", rangemode: "tozero" });
+  plot("costs", [runs, median], {}, { tickformat: "$.2f", rangemode: "tozero" }, pluck(costs, "id"));
 
   const models = [...new Set(pluck(failureRates, "model"))].map((model) => {
     const rows = failureRates.filter((row) => row.model === model);
@@ -35,8 +41,10 @@ function draw() {
   plot("failureRates", models, { dtick: 1, title: { text: "complexity" } }, { tickformat: ".0%", range: [-0.05, 1.05] });
 
   const failed = hotFiles.map((file) => file.failedSlices ?? file.failedSessions);
-  const files = { x: failed, y: pluck(hotFiles, "file").map(label), type: "bar", orientation: "h" };
-  plot("hotFiles", [files], { dtick: 1 }, { autorange: "reversed", ticksuffix: " " });
+  const paths = pluck(hotFiles, "file");
+  const ends = paths.map((path, place) => `${place + 1}. ${label(path.split("/").slice(-2).join("/"))}`);
+  const files = { x: failed, y: ends, type: "bar", orientation: "h" };
+  plot("hotFiles", [files], { tickformat: "d" }, { autorange: "reversed", ticksuffix: " " }, paths.map((path) => `File:${path}`));
 }
 
 draw();

@@ -1,0 +1,182 @@
+"""What keeps going wrong, and what is the evidence?"""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from math import ceil
+
+from forge_assets.detectors import DETECTORS, report_patterns
+from forge_assets.model.errors import UsageError
+from forge_assets.model.results import Finding, Patterns, Values
+from forge_assets.model.table import type_of
+from forge_assets.model.text import printable
+from forge_assets.model.times import Window, now, parse_day, parse_duration
+from forge_assets.store.suppressions import set_suppression
+from forge_assets.web.pages.decisions import standings
+from forge_assets.web.pages.home import digest_of
+from forge_assets.web.pages.plans import attempts_of
+from forge_assets.web.pages.sessions import all_sessions
+from forge_assets.web.period import Period
+from forge_assets.web.plots import MAX_BARS, Bar, by_time
+from forge_assets.web.site import Page, Query, Site, kept
+from forge_assets.web.words import short_day, url
+
+SUPPRESSED_DAYS = 7
+_CALLS = """
+SELECT c.id, c.session_id, c.occurred_at AS "at", tool, is_shell, input, error, c.prompt_id,
+    p.title AS prompt, r.call_id NOT NULL AS is_refused, coalesce(r.reason, later.title) AS reason,
+    (SELECT string_agg(output, chr(10) ORDER BY position) FROM commands WHERE call_id = c.id)
+        AS output
+FROM (FROM tool_calls WHERE id IN (SELECT unnest($ids))) c
+    LEFT JOIN prompts p ON p.id = c.prompt_id LEFT JOIN refusals r ON r.call_id = c.id
+    LEFT JOIN prompts later ON later.id = r.next_prompt_id
+ORDER BY "at" DESC, c.id
+"""
+_NAMED = "SELECT id, type, name, title FROM nodes WHERE id IN (SELECT unnest($ids)) ORDER BY id"
+_RUN_COSTS = """
+SELECT id, occurred_at, cost_usd / slices_run AS cost FROM runs
+WHERE cost_usd > 0 AND slices_run > 0 AND occurred_at BETWEEN $start AND $end ORDER BY occurred_at
+"""
+_COST_BY_TURN = """
+SELECT prompt_id, sum(cost_usd) AS cost, min(occurred_at) AS began FROM responses
+WHERE session_id = $id GROUP BY ALL ORDER BY began
+"""
+
+
+@kept
+def patterns_in(site: Site, window: Window) -> Patterns:
+    """Suppressed ones too."""
+    return site.read(lambda graph: report_patterns(graph, window, ()), window.end)
+
+
+def _period(site: Site, query: Query) -> Period:
+    days = ceil(parse_duration(query.get("since") or "30d") / timedelta(days=1))
+    return site.period({"date": query.get("date", "")}, days=1).ending(days)
+
+
+def patterns(site: Site, query: Query) -> Page:
+    period, hidden = _period(site, query), site.hidden()
+    found = patterns_in(site, period.window)
+    titles = _titles(site, found.patterns, hidden)
+    return Page(
+        "patterns",
+        {
+            "period": period,
+            "scope": {"date": period.last, "since": f"{period.days}d"},
+            "findings": [finding for finding in found.patterns if finding.id not in hidden],
+            "note": found.note,
+            "suppressed": [(key, titles[key], until) for key, until in hidden.items()],
+        },
+    )
+
+
+def _titles(site: Site, findings: list[Finding], ids: Iterable[str]) -> dict[str, str]:
+    """What is suppressed may be another window's finding, or an item of a digest."""
+    titles = {finding.id: finding.title for finding in findings}
+    if any(key not in titles for key in ids):
+        whole = site.whole_period()
+        digest = digest_of(site, Period(whole.first, site.day(now()), site.zone), frozenset())
+        items = (item for section in digest.sections for item in section.items)
+        titles = {i["id"]: i["title"] if "detector" in i else i["text"] for i in items} | titles
+    gone = "A “{}” item that no longer comes up"
+    return {key: titles.get(key) or gone.format(type_of(key).replace("-", " ")) for key in ids}
+
+
+@kept
+def _detected(site: Site, finding_id: str, window: Window) -> Finding | None:
+    """An id starts with its detector's name, so only that one runs."""
+    detectors = [each for each in DETECTORS if each.name == type_of(finding_id)]
+    found = site.read(lambda g: [f for d in detectors for f in d.detect_all(g, window)], window.end)
+    return next((finding for finding in found if finding.id == finding_id), None)
+
+
+def finding(site: Site, query: Query) -> Page:
+    asked, key = _period(site, query), query.get("id", "")
+    for period in (asked, site.whole_period()):
+        if found := _detected(site, key, period.window):
+            break
+    else:
+        raise UsageError("That finding is not in the records. See the Findings page.")
+    nodes = {
+        kind: [n for n in found.nodes if type_of(n) == kind] for kind in map(type_of, found.nodes)
+    }
+    sessions, window = all_sessions(site), period.window
+    calls = site.rows(_CALLS, ids=nodes["ToolCall"]) if "ToolCall" in nodes else []
+    attempts = _attempts(site, found, nodes.get("Slice", []), window)
+    others = [n for n in found.nodes if type_of(n) not in ("ToolCall", "Session", "Slice")]
+    statements = standings(site)
+    met = [sessions[key] for key in nodes.get("Session", ()) if key in sessions]
+    failures = [*calls, *(attempt for attempt in attempts if not attempt["passed"])]
+    return Page(
+        "finding",
+        {
+            "finding": found,
+            "period": period,
+            "is_elsewhere": period != asked,
+            "scope": {"date": asked.last, "since": f"{asked.days}d"},
+            "until": site.hidden().get(found.id),
+            "plot": _plot(site, found, period, [failure["at"] for failure in failures]),
+            "calls": [call | {"session": sessions.get(call["session_id"])} for call in calls],
+            "attempts": attempts,
+            "sessions": sorted(met, key=lambda session: -(session["costUsd"] or 0)),
+            "statements": [statements[key] for key in others if key in statements],
+            "named": site.rows(_NAMED, ids=rest) if (rest := [*{*others} - {*statements}]) else [],
+        },
+    )
+
+
+def _attempts(site: Site, finding: Finding, slices: list[str], window: Window) -> list[Values]:
+    """Of a slice's attempts, those that the finding is about."""
+    command, model = finding.evidence.get("command"), finding.evidence.get("model")
+    attempts = [a for a in attempts_of(site, slices) if a["at"] <= window.end] if slices else []
+    if command:  # a pruned run's command was cut short
+        failed = (a for a in attempts if a["failed_command"] and a["at"] >= window.start)
+        return [a for a in failed if command.startswith(" ".join(a["failed_command"].split()))]
+    return [a for a in attempts if not model or (a["model"] == model and not a["passed"])]
+
+
+def _plot(site: Site, finding: Finding, period: Period, times: list[datetime]) -> Values:
+    """One costly run or session stands beside the others. Anything else is counted by day."""
+    subject, window = next(iter(finding.nodes), ""), period.window
+    if type_of(subject) == "Run":
+        bars = [
+            Bar(
+                short_day(site.day(run["occurred_at"])),
+                run["cost"],
+                url("/node", id=run["id"]),
+                run["id"] == subject,
+            )
+            for run in site.rows(_RUN_COSTS, start=window.start, end=window.end)[-MAX_BARS:]
+        ]
+        return {"title": "Cost of a slice, in each run", "bars": bars, "unit": "usd"}
+    if type_of(subject) == "Session" and not (finding.times_by_day or times):
+        turns = site.rows(_COST_BY_TURN, id=subject)
+        href = url("/node", id=subject)
+        bars = [
+            Bar(f"Prompt {n}", t["cost"], f"{href}#{t['prompt_id']}")
+            for n, t in enumerate(turns, 1)
+        ]
+        return {"title": "Cost of each prompt", "bars": bars, "unit": "usd"}
+    counts = finding.times_by_day or Counter(
+        str(site.day(at)) for at in times or [finding.last_seen]
+    )
+    plotted = Period(min(period.first, parse_day(min(counts), site.zone)), period.last, site.zone)
+    title = "How often it happened" if finding.times_by_day or times else "When it began"
+    return {
+        "title": title,
+        "bars": by_time(plotted, counts, lambda span: url("/", span.query)),
+        "unit": "time",
+    }
+
+
+def suppress(site: Site, form: Query) -> None:
+    """A page gives the whole id, which spares the search that a part of one needs."""
+    if type_of(key := form.get("id", "")) in [each.name for each in DETECTORS] and ":" in key:
+        until = now() + timedelta(days=SUPPRESSED_DAYS)
+        set_suppression(site.service.workspace, printable(key[:1000]), until)
+    else:
+        site.project.suppress(key, days=SUPPRESSED_DAYS)
+
+
+def unsuppress(site: Site, form: Query) -> None:
+    site.project.unsuppress(form.get("id", ""))

@@ -1,0 +1,86 @@
+"""What happened on a day, in a week, or in any range?"""
+
+from forge_assets.detectors import DETECTORS
+from forge_assets.detectors.base import FINDINGS_SPAN
+from forge_assets.digest import build_digest
+from forge_assets.digest.render import busy_sections, quiet_note
+from forge_assets.model.results import Digest, Values
+from forge_assets.web.pages.spend import cost_by_day
+from forge_assets.web.period import Period
+from forge_assets.web.plots import by_time
+from forge_assets.web.site import Page, Query, Site, kept
+from forge_assets.web.words import url
+
+_PLOTTED_DAYS = 28
+_WHAT_HAPPENED = ("shipped", "plans-shipped", "people", "spend", "agent-activity")
+_LISTS = {
+    "shipped": "/commits",
+    "people": "/commits",
+    "spend": "/spend",
+    "agent-activity": "/sessions",
+    "decisions": "/decisions",
+}
+
+
+@kept
+def digest_of(site: Site, period: Period, hidden: frozenset[str]) -> Digest:
+    window = period.window
+    found = site.keep(
+        ("found", window),
+        lambda: site.read(lambda graph: [d.find(graph, window) for d in DETECTORS], window.end),
+    )
+    return site.read(lambda g: build_digest(g, window, site.root.name, hidden, found), window.end)
+
+
+def home(site: Site, query: Query) -> Page:
+    period = site.period(query, days=1)
+    digest = digest_of(site, period, frozenset(site.hidden()))
+    findings = {"date": period.last, "since": f"{max(period.days, FINDINGS_SPAN.days)}d"}
+    sections: list[Values] = [
+        {
+            "section": section,
+            "href": _list_of(section.id, period, findings),
+            "links": [(item, _link(section.id, item, period, findings)) for item in section.items],
+        }
+        for section in busy_sections(digest)
+    ]
+    plotted = period.ending(max(period.days, _PLOTTED_DAYS))
+    costs = cost_by_day(site, plotted)
+    bars = by_time(plotted, costs, lambda span: url("/", span.query), marked=period)
+    shown = [item for section in digest.sections for item in section.items if "detector" in item]
+    return Page(
+        "home",
+        {
+            "period": period,
+            "digest": digest,
+            "by_id": {section.id: section for section in digest.sections},
+            "happened": [each for each in sections if each["section"].id in _WHAT_HAPPENED],
+            "needs_a_look": [each for each in sections if each["section"].id not in _WHAT_HAPPENED],
+            "quiet": quiet_note(digest),
+            "open_findings": [item for item in shown if item["state"] != "stopped"],
+            "findings_href": url("/patterns", findings),
+            "plotted": plotted,
+            "bars": bars if costs else [],
+        },
+    )
+
+
+def _list_of(section_id: str, period: Period, findings: Values) -> str:
+    if section_id in ("patterns", "cost-anomaly"):
+        return url("/patterns", findings)
+    if section_id in _LISTS:
+        return url(_LISTS[section_id], period.query if section_id != "decisions" else {})
+    return f"/plots#{section_id}"
+
+
+def _link(section_id: str, item: Values, period: Period, findings: Values) -> str:
+    if "detector" in item:
+        return url("/finding", findings, id=item["id"])
+    if section_id == "people":
+        route = "/sessions" if item["sessions"] else "/commits"
+        return url(route, period.query, person=item["person"])
+    if section_id == "shipped" and item["kind"] != "commit":
+        return url("/review", range=item["nodes"][0].removeprefix("Commit:"))
+    if item.get("nodes"):
+        return url("/node", id=item["nodes"][0])
+    return _list_of(section_id, period, findings)

@@ -1,0 +1,137 @@
+"""Where were these words said? A result holds every one of them."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from forge_assets.model.results import Values
+from forge_assets.model.table import type_of
+from forge_assets.model.text import one_line, printable
+from forge_assets.web.pages.decisions import standings
+from forge_assets.web.pages.findings import patterns_in
+from forge_assets.web.pages.sessions import all_sessions
+from forge_assets.web.site import Page, Paged, Query, Site
+from forge_assets.web.words import STATUSES, kind, url
+
+_SHOWN, _SNIPPET, _MAX_WORDS, _BY_MEANING = 5, 220, 12, 20
+_HAS_ALL = "list_bool_and([contains(lower({}), word) FOR word IN $words])"
+_PROMPTS = f"""
+SELECT id, session_id, text, occurred_at FROM prompts WHERE {_HAS_ALL.format("text")}
+ORDER BY occurred_at DESC, id
+"""
+_FILES = f"SELECT id, path FROM files WHERE {_HAS_ALL.format('path')} ORDER BY length(path), path"
+_OTHERS = " UNION ALL ".join(
+    f"SELECT id, name, title, occurred_at FROM {table} WHERE "
+    + _HAS_ALL.format("name || ' ' || title")
+    for table in ("commits", "phases", "slices", "runs", "bugs", "incidents")
+)
+
+
+def _holds(words: list[str], *texts: str | None) -> bool:
+    text = " ".join(filter(None, texts)).lower()
+    return all(word in text for word in words)
+
+
+def _findings(site: Site, words: list[str]) -> Iterator[Values]:
+    period, hidden = site.whole_period(), site.hidden()
+    for found in patterns_in(site, period.window).patterns:
+        if _holds(words, found.title, found.detail, found.suggested_action):
+            href = url("/finding", id=found.id, date=period.last, since=f"{period.days}d")
+            about = "suppressed" if found.id in hidden else found.state
+            yield {"href": href, "text": found.title, "at": found.last_seen, "about": about}
+
+
+def _prompts(site: Site, words: list[str]) -> Iterator[Values]:
+    sessions = all_sessions(site)
+    for row in site.rows(_PROMPTS, words=words):
+        href = f"{url('/node', id=row['session_id'])}#{row['id']}"
+        person = sessions.get(row["session_id"], {}).get("person")
+        yield {"href": href, "text": row["text"], "at": row["occurred_at"], "about": person}
+
+
+def _sessions(site: Site, words: list[str]) -> Iterator[Values]:
+    for row in all_sessions(site).values():
+        if _holds(
+            words, row["title"], row["id"].removeprefix("Session:"), row["person"], row["branch"]
+        ):
+            about = ", ".join(filter(None, (row["person"], row["branch"])))
+            yield _node(row["id"], row["title"], row["startedAt"], about)
+
+
+def _files(site: Site, words: list[str]) -> Iterator[Values]:
+    return (_node(row["id"], row["path"]) for row in site.rows(_FILES, words=words))
+
+
+def _statements(site: Site, words: list[str]) -> Iterator[Values]:
+    found = [
+        row
+        for row in standings(site).values()
+        if _holds(words, row["name"], row["title"], row["body"])
+    ]
+    for row in sorted(found, key=lambda row: (not row["inForce"], row["type"] != "Decision")):
+        yield _statement(
+            row, row["title"] if _holds(words, row["title"]) else f"{row['title']}: {row['body']}"
+        )
+
+
+def _statement(row: Values, text: str) -> Values:
+    status = STATUSES.get(row["status"], row["status"]) if row["inForce"] is not None else None
+    return _node(
+        row["id"], text, None, ", ".join(filter(None, (kind(row["type"]), status, row["source"])))
+    )
+
+
+def _others(site: Site, words: list[str]) -> Iterator[Values]:
+    for row in site.rows(f"{_OTHERS} ORDER BY occurred_at DESC, id", words=words):
+        about = f"{kind(type_of(row['id']))} {one_line(row['name'], 40)}"
+        yield _node(row["id"], row["title"], row["occurred_at"], about)
+
+
+def _node(node_id: str, text: str, at: object = None, about: str | None = None) -> Values:
+    return {"href": url("/node", id=node_id), "text": text, "at": at, "about": about}
+
+
+KINDS: dict[str, tuple[str, Callable[[Site, list[str]], Iterator[Values]]]] = {
+    "findings": ("Findings", _findings),
+    "prompts": ("Prompts", _prompts),
+    "sessions": ("Sessions", _sessions),
+    "files": ("Files", _files),
+    "rules": ("Rules and decisions", _statements),
+    "others": ("Commits, plans and bugs", _others),
+}
+
+
+def search(site: Site, query: Query) -> Page:
+    text, only = printable(query.get("q", "")).strip()[:500], query.get("in")
+    words = [
+        *filter(
+            None,
+            ("".join(found).strip() for found in re.findall(r'"([^"]+)"|([^\s"]+)', text.lower())),
+        )
+    ][:_MAX_WORDS]
+    if words and only == "meaning":
+        found = site.project.knowledge.ask(text, limit=_BY_MEANING)
+        hits = {
+            only: (
+                "Rules and decisions, by meaning",
+                [_statement(r, r["title"]) for r in found.rows],
+            )
+        }
+    else:
+        wanted = [only] if only in KINDS else KINDS if words else []
+        hits = {key: (KINDS[key][0], [*KINDS[key][1](site, words)]) for key in wanted if words}
+    groups = []
+    for key, (heading, rows) in hits.items():
+        paged = Paged.of(rows, query) if key == only else Paged(rows[:_SHOWN], 1, 1, len(rows))
+        shown = [row | {"parts": _snippet(row["text"], words)} for row in paged.rows]
+        groups += [(key, heading, paged._replace(rows=shown))] if rows else []
+    return Page("search", {"q": text, "groups": groups, "only": only if only in hits else None})
+
+
+def _snippet(text: str, words: list[str]) -> list[str]:
+    """The text round the first match, split so that every second part is a match."""
+    pattern, text = re.compile(f"({'|'.join(map(re.escape, words))})", re.I), " ".join(text.split())
+    found = pattern.search(text)
+    start = max(found.start() - _SNIPPET // 3, 0) if found and found.end() > _SNIPPET - 20 else 0
+    return pattern.split(
+        ("…" if start else "") + one_line(text[start : start + 2 * _SNIPPET], _SNIPPET)
+    )
