@@ -57,7 +57,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     checks, bans = required_checks(graph), graph.rows(_BANS)
     work = [
         call
-        for call in (graph.kept_rows(_WORK) if checks or bans else ())
+        for call in (graph.rows_of_all_time(_WORK) if checks or bans else ())
         if call["at"] <= window.end
     ]
     commits, reported = sorted(_commits(work), key=lambda commit: commit.hit.at), set[str]()

@@ -90,7 +90,7 @@ class Cause:
 
     def chances(self, graph: Graph) -> Iterator[Hit]:
         programs = [self.program] if self.program else self.programs
-        for row in graph.kept_rows(_CHANCES, programs=programs or [""]):
+        for row in graph.rows_of_all_time(_CHANCES, programs=programs or [""]):
             yield Hit(row["session_id"], row["occurred_at"])
 
 
@@ -104,7 +104,7 @@ def causes(graph: Graph, window: Window, kinds: list[str], least: int) -> list[C
     if not graph.has(Symptom):
         return []
     found = []
-    rows = graph.kept_rows(_RECURRING, kinds=kinds, least=least)
+    rows = graph.rows_of_all_time(_RECURRING, kinds=kinds, least=least)
     for (kind, subject), group in groupby(rows, itemgetter("kind", "subject")):
         seen = [row for row in group if row["occurred_at"] <= window.end]
         recent = [row for row in seen if row["occurred_at"] >= window.start]

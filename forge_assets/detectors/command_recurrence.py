@@ -97,7 +97,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
 
 def _finding(graph: Graph, cause: Cause) -> Finding:
     advice, reach, program = _ADVICE[cause.kind], cause.reach, cause.program
-    calls = graph.kept_rows(_CALLS, ids=sorted(cause.calls))
+    calls = graph.rows_of_all_time(_CALLS, ids=sorted(cause.calls))
     words = {"subject": cause.subject, "program": program or "the command"}
     command, also = one_line(without_cd(calls[-1]["input"]), 100), _also_said(cause, calls)
     public = public_name(program)

@@ -44,7 +44,7 @@ ORDER BY what, "at", calls.id
 def detect(graph: Graph, window: Window) -> Iterator[Finding]:
     limits = graph.settings.detectors
     least = limits.refusal_min_sessions
-    rows = graph.kept_rows(_CALLS, least=least, asking=_ASKING) if graph.has(Refusal) else []
+    rows = graph.rows_of_all_time(_CALLS, least=least, asking=_ASKING) if graph.has(Refusal) else []
     for _, group in groupby(rows, itemgetter("what")):
         calls = [call for call in group if call["at"] <= window.end]
         reach = Reach(graph, window, [_hit(call) for call in calls if call["is_refused"]])

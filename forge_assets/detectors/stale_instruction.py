@@ -45,7 +45,7 @@ def _failing(graph: Graph, cause: Cause, line: Values) -> Finding:
         subject(line["subject"], line["source"]),
         title,
         title,
-        detail=f'They got "{one_line(cause.quote, 160)}".',
+        detail=f'The last got "{one_line(cause.rows[-1]["line"], 200)}".',
         evidence={"file": line["source"], "line": line["line"], "subject": line["subject"]},
         suggested_action=f"Correct {place}, or remove it.",
         nodes=[line["id"]],

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
 from forge_assets.agents.tables import Edit
-from forge_assets.code.blame import Line, blame
+from forge_assets.code.blame import blame
 from forge_assets.code.diffs import range_diffs
 from forge_assets.code.git_log import git_time
 from forge_assets.code.ranges import Range, commit_range
@@ -109,10 +110,11 @@ def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Values
     if len(diffs) > MAX_FILES:
         raise UsageError(f"The range changes {len(diffs):,} files. The limit is {MAX_FILES:,}.")
     added = {diff.path: set(diff.added_numbers()) for diff in diffs}
-    files: dict[str, list[Line]] = {
-        path: blame(root, path, span.tip, span.base) if numbers else []
-        for path, numbers in added.items()
-    }
+    with ThreadPoolExecutor(4) as pool:  # git does the work
+        blamed = pool.map(
+            lambda path: blame(root, path, span.tip, span.base) if added[path] else [], added
+        )
+        files = dict(zip(added, blamed, strict=True))
     return {
         composed(mask_name(path)): [line for line in lines if line["line"] in added[path]]
         for path, lines in line_origins(graph, files).items()

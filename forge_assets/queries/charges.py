@@ -1,11 +1,13 @@
 """Everything that was spent, each cost once: on agents' responses, and on Plan Forge runs."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import msgspec
 
+from forge_assets.agents.tables import Session
+from forge_assets.delivery.tables import Run
 from forge_assets.model.text import plural
-from forge_assets.model.times import Window
+from forge_assets.model.times import YEARS, Window
 from forge_assets.store.reader import Graph
 
 # The project's sessions, each with the one that a person started. A fork has prompts of its own.
@@ -98,6 +100,7 @@ SELECT e.occurred_at AS "at", run_id AS spender, 'plan-forge' AS agent, operator
     e.cost_usd, e.unpriced_slices, commit_id
 FROM entries e JOIN runs r ON r.id = run_id WHERE e.occurred_at BETWEEN $start AND $end ORDER BY ALL
 """
+ALL_TIME = Window(datetime(YEARS.start, 1, 1, tzinfo=UTC), datetime(YEARS.stop, 1, 1, tzinfo=UTC))
 
 
 class Charge(msgspec.Struct, gc=False):
@@ -125,11 +128,14 @@ class Charge(msgspec.Struct, gc=False):
 
 
 def charges_in(graph: Graph, window: Window) -> list[Charge]:
-    return [
-        Charge(**row)
-        for sql in (_OF_SESSIONS, _OF_RUNS)
-        for row in graph.rows(sql, start=window.start, end=window.end)
-    ]
+    span = {"start": window.start, "end": window.end}
+    if graph.is_loaded:  # a server asks for many windows, so it works them all out once
+        ever = graph.rows_of_all_time(_OF_SESSIONS, start=ALL_TIME.start, end=ALL_TIME.end)
+        rows = [row for row in ever if window.start <= row["at"] <= window.end]
+    else:
+        rows = graph.rows(_OF_SESSIONS, **span) if graph.has(Session) else []
+    rows += graph.rows(_OF_RUNS, **span) if graph.has(Run) else []
+    return [Charge(**row) for row in rows]
 
 
 def total_usd(charges: list[Charge]) -> float | None:

@@ -41,9 +41,10 @@ class OpenSnapshot:
         }
         self._views: set[str] = set()
         self._creating = threading.Lock()
+        self.kept: dict[str, list[Values]] = {}
         paths = [path for paths in self._files.values() for path in paths]
-        fits = in_memory and sum(p.stat().st_size for p in paths if p.exists()) < MAX_LOADED_BYTES
-        self._kind = "TABLE" if fits else "VIEW"
+        sizes = (path.stat().st_size for path in paths if path.exists())
+        self.is_loaded = in_memory and sum(sizes) < MAX_LOADED_BYTES
         allowed = {*map(Path.as_posix, paths), *map(unglobbed, paths)}
         self._connection = connect(memory_limit="2GB")
         self._connection.execute(
@@ -63,7 +64,7 @@ class OpenSnapshot:
             if nodes and "nodes" not in self._views:
                 selects["nodes"] = nodes_query(self.tables)
             for name, select in selects.items():
-                kind = "VIEW" if name == "nodes" else self._kind
+                kind = "TABLE" if self.is_loaded and name != "nodes" else "VIEW"
                 self._connection.execute(f"CREATE {kind} {name} AS {select}")
                 self._views.add(name)
 
@@ -86,7 +87,11 @@ class Graph:
         settings: Settings,
         as_of: datetime | None,
     ) -> None:
-        self.snapshot, self.tables = opened.snapshot, opened.tables
+        self.snapshot, self.tables, self.is_loaded = (
+            opened.snapshot,
+            opened.tables,
+            opened.is_loaded,
+        )
         self.cursor, self.settings, self.as_of = cursor, settings, as_of or now()
         newest = self.snapshot.newest_event
         self.is_past = bool(as_of and newest and as_of < newest)
@@ -105,6 +110,13 @@ class Graph:
         if (key := repr([sql, parameters])) not in self._kept:
             self._kept[key] = self.rows(sql, **parameters)
         return self._kept[key]
+
+    def rows_of_all_time(self, sql: str, **parameters: object) -> list[Values]:
+        """Like `kept_rows`, but it ignores `as_of`, so views of every time share one answer."""
+        if (key := repr([sql, parameters])) not in self._opened.kept:
+            with self._opened.view(self.settings, None) as whole:
+                self._opened.kept[key] = whole.rows(sql, **parameters)
+        return self._opened.kept[key]
 
     def arrow(self, sql: str) -> Any:
         self.prepare(sql)

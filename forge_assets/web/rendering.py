@@ -4,6 +4,7 @@ from datetime import datetime
 
 import jinja2
 
+from forge_assets.digest.people import topic
 from forge_assets.model.bundled import bundled
 from forge_assets.model.edges import RULE_WORDS
 from forge_assets.model.paths import is_absolute
@@ -36,6 +37,7 @@ def templates(site: Site, token: str) -> jinja2.Environment:
         "line": one_line,
         "printable": printable,
         "bare": without_cd,
+        "topic": topic,
         "reworded": lambda text: reworded(text or "", _CONTROLS),
         "usd": words.money,
         "plural": plural,

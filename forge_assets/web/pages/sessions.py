@@ -1,12 +1,11 @@
 """Which sessions ran, and what happened in one?"""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Values
 from forge_assets.model.times import Window
-from forge_assets.queries.charges import Charge, spenders, total_usd
+from forge_assets.queries.charges import ALL_TIME, Charge, spenders, total_usd
 from forge_assets.queries.sessions import active_sessions, list_sessions, session_turns
 from forge_assets.queries.spend import grouped, grouping
 from forge_assets.web.pages.spend import GROUPS, NONE, charges_of
@@ -32,9 +31,7 @@ WHERE parent_session_id = $id OR id = $parent ORDER BY occurred_at, id
 
 @kept
 def all_sessions(site: Site) -> dict[str, Values]:
-    rows = site.read(
-        lambda graph: list_sessions(graph, datetime(1970, 1, 1, tzinfo=UTC), 10**9).rows
-    )
+    rows = site.read(lambda graph: list_sessions(graph, ALL_TIME.start, 10**9).rows)
     return {row["id"]: row for row in rows}
 
 
