@@ -9,7 +9,6 @@ import compileall
 import json
 import os
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -17,6 +16,8 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
 from benchmarks import data
+from benchmarks.headline import against_peers, pages
+from benchmarks.timing import COMMAND, cli, row, timed, versus
 from forge_assets import Project
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.queries.canned import QUERIES
@@ -25,52 +26,13 @@ from forge_assets.store.workspace import Workspace
 from tests import samples
 from tests.mcp.test_tools import connect
 
-COMMAND = Path(sys.executable).with_name("forge-assets")
 D = [sys.executable, "-c", "import duckdb"]
 IMPORTS = [sys.executable, "-c", "import dagster, great_expectations"]
-STOPWATCH = """
-import os, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
-print(status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
-"""
 THREE_HOPS = {
     "start": {"type": "File", "path": HOT_FILE},
     "follow": ["touched<-Commit", "produced<-Slice", "found->Bug"],
     "return": ["Bug.id", "Slice.id", "Phase.id"],
 }
-
-
-def timed(command):
-    """Wall seconds and peak megabytes. The small parent keeps our own memory out of the peak."""
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", STOPWATCH, *command],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    status, seconds, kilobytes = done.stderr.split()[-3:]
-    assert status == "0", done.stderr
-    return float(seconds), int(kilobytes) / 1000
-
-
-def cli(root, *arguments):
-    return [COMMAND, *arguments, "--project", root]
-
-
-def versus(command, yardstick, before=lambda: None, rounds=5):
-    """Our median seconds, their ratio to the yardstick's, and our peak megabytes."""
-    ours, theirs = [], []
-    for _ in range(rounds):
-        before()
-        ours.append(timed(command))
-        theirs.append(timed(yardstick)[0])
-    seconds = median(seconds for seconds, _ in ours)
-    return seconds, seconds / median(theirs), max(megabytes for _, megabytes in ours)
-
-
-def row(work, target, measured, met):
-    print(f"| {work} | {target} | {measured} | {'yes' if met else '**no**'} |", flush=True)
 
 
 def p95_ms(calls, rounds=30):
@@ -225,7 +187,9 @@ def real_team(work):
     Project(copy / "repo").transcripts.add(
         copy / "logs", checkouts=listed["entireio/cli"]["checkout"]
     )
-    first_read(copy / "repo", copy / "logs", work)
+    against_peers(copy / "repo", copy / "logs", work)
+    archive_size(copy / "repo", copy / "logs")
+    pages(copy / "repo")
     lines(copy / "repo", "cmd/entire/cli/explain_test.go")
     return one_turn("entireio/cli", copy / "repo", copy / "logs/projects", 2)
 
@@ -241,15 +205,7 @@ def lines(root, path):
         row(work, target, f"{seconds:.2f} s", seconds <= allowed)
 
 
-def first_read(root, logs, work):
-    if peer := data.ccusage(work / "npm"):
-        peer = ["env", f"HOME={work}", f"CLAUDE_CONFIG_DIR={logs}", *peer]
-        status = cli(root, "transcripts", "status")
-        seconds, ratio, megabytes = versus(status, peer, lambda: data.wipe(root))
-        measured = f"{ratio:.1f} times ({seconds:.1f} s), {megabytes:.0f} MB"
-        met = ratio <= 4 and megabytes < 600
-        row("First read of entireio/cli, against ccusage", "4 times, 600 MB", measured, met)
-        Project(root).refresh()
+def archive_size(root, logs):
     kept, logged = (
         sum(path.stat().st_size for path in folder.rglob("*.*"))
         for folder in (Workspace.find(root).archive, logs)

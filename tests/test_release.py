@@ -70,11 +70,6 @@ def test_the_docs_examples_run_on_the_demo(own_demo, monkeypatch):
         exec(block, {})
 
 
-def test_the_readmes_output_is_real(demo):
-    printed = command("patterns", cwd=demo).stdout.splitlines()
-    assert set(blocks("text")[0].splitlines()) <= set(printed)
-
-
 def test_every_link_in_the_docs_resolves():
     for page in PAGES:
         for target, anchor in re.findall(

@@ -1,5 +1,6 @@
 """An instruction file that names a command or a path which fails, or which no longer exists."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -16,6 +17,8 @@ from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
 NAME = "stale-instruction"
+_FOLDERS = re.compile(r"(?<!\S)/\S*(?=(?:/[^\s/]+){3})")
+"""The start of a long path, which is one machine's."""
 _DEAD = """
 SELECT k.id, k.source, d.line, d.subject, moved_to, commit_id, r.occurred_at
 FROM dead_references r JOIN directives d USING (node_id, position) JOIN knowledge k
@@ -45,7 +48,7 @@ def _failing(graph: Graph, cause: Cause, line: Values) -> Finding:
         subject(line["subject"], line["source"]),
         title,
         title,
-        detail=f'The last got "{one_line(cause.rows[-1]["line"], 200)}".',
+        detail=f'The last got "{one_line(_FOLDERS.sub("…", cause.rows[-1]["line"]), 200)}".',
         evidence={"file": line["source"], "line": line["line"], "subject": line["subject"]},
         suggested_action=f"Correct {place}, or remove it.",
         nodes=[line["id"]],

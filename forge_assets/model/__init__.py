@@ -1,3 +1,3 @@
 """Tables, node and edge types, settings and errors. Internal."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
