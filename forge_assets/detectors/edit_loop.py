@@ -51,8 +51,10 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
 
 
 def _streaks(steps: Iterator[Values]) -> Iterator[tuple[str, list[Values]]]:
-    """Each run of like failures with an edit to one file before each. Test-first work has one
-    failure and then a pass, or a new error each time, and so makes no long streak."""
+    """Each run of like failures with an edit to one file before each.
+
+    Test-first work has one failure and then a pass, or a new error each time, so it has none.
+    """
     streaks: dict[tuple[str, str, str], list[Values]] = defaultdict(list)
     edited_since: dict[str, set[str]] = defaultdict(set)
     edited: set[str] = set()
@@ -90,6 +92,6 @@ def _finding(session_id: str, file_id: str, failures: list[Values], rounds: int)
             "commonError": error,
         },
         suggested_action=f"Review {path}, and write down what the agent was missing.",
-        nodes=[file_id, session_id, last["id"]],
+        nodes=[file_id, session_id, *(failure["id"] for failure in failures[-100:])],
         last_seen=last["occurred_at"],
     )

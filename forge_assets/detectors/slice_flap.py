@@ -42,14 +42,14 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
         name, (failure, back) = timeline[0]["name"], flaps[-1]
         command = failure["failed_command"]
         check = f'"{one_line(command, 80)}"' if command else f"the gate of {name}"
+        zone = graph.settings.zone
+        dated = [f"{t['status']} on {t['occurred_at'].astimezone(zone).date()}" for t in turns[-7:]]
         yield Finding(
             id=f"{NAME}:{slice_id.removeprefix('Slice:')}",
             detector=NAME,
             severity="high" if len(flaps) > 1 else "medium",
             title=f"{name} passed, failed, then passed again",
-            detail="It "
-            + ", ".join(f"{t['status']} on {t['occurred_at']:%Y-%m-%d}" for t in turns[-7:])
-            + ".",
+            detail=f"It {', '.join(dated)}.",
             evidence={
                 "slices": [name],
                 "timeline": [

@@ -4,6 +4,7 @@ from forge_assets.detectors.cost_anomaly import NAME
 from forge_assets.digest.context import Context, no_data
 from forge_assets.digest.findings import BAD_NEWS
 from forge_assets.model.results import Section, Values
+from forge_assets.model.times import parse_time
 
 ID, TITLE = NAME, "Cost"
 
@@ -23,6 +24,7 @@ def section(context: Context) -> Section:
             return no_data(ID, TITLE, "too few runs with a known cost")
         return Section(id=ID, title=TITLE, summary=context.quiet(ID, "No run stands out."))
     evidence = finding["evidence"]
+    day = parse_time(finding["lastSeen"]).astimezone(context.graph.settings.zone).date()
     plan_forge_fields = {
         "latestCost": evidence["observedUsd"],
         "averageCost": evidence["medianUsd"],
@@ -34,6 +36,6 @@ def section(context: Context) -> Section:
         id=ID,
         title=TITLE,
         severity="alert" if finding["change"] in BAD_NEWS else "info",
-        summary=f"A run on {finding['lastSeen'][:10]} stands out.",
+        summary=f"A run on {day} stands out.",
         items=[finding | plan_forge_fields],
     )

@@ -259,7 +259,7 @@ class Project(Part):
     ) -> Briefing:
         """The rules that apply to a task and its files, nearest first, and then open trouble."""
         from forge_assets.knowledge.rules import no_knowledge
-        from forge_assets.project.briefing import applying_rules, briefing
+        from forge_assets.queries.briefing import applying_rules, briefing
         from forge_assets.queries.paths import project_path
 
         paths, task = (

@@ -226,11 +226,8 @@ class Knowledge(Part):
             index = self._index(graph)
             if index.note:
                 self._service.warn(index.note)
-            scores = zip(
-                index.nodes,
-                (index.relevance(task) + index.keyword_scores(task) / 4).tolist(),
-                strict=True,
-            )
+            closeness = index.relevance(task) + index.keyword_scores(task) / 4
+            scores = zip(index.nodes, closeness.tolist(), strict=True)
             found: dict[str, Values] = {node["id"]: {"score": score} for node, score in scores}
             checked = index.check(f"{task} (in {', '.join(paths)})" if paths else task, 10)
             for row in (row for row in checked if row["reason"]):
@@ -273,17 +270,7 @@ class Knowledge(Part):
 
 
 def _rows(rows: Sequence[Mapping[str, object]], note: str | None, limit: int | None = None) -> Rows:
-    columns = (
-        list(rows[0])
-        if rows
-        else [
-            "id",
-            "type",
-            "title",
-            "status",
-            "source",
-        ]
-    )
+    columns = list(rows[0]) if rows else ["id", "type", "title", "status", "source"]
     shown = [dict(row) for row in rows[:limit]]
     return Rows(columns=columns, rows=shown, truncated=len(shown) < len(rows), note=note)
 

@@ -20,9 +20,9 @@ from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.paths import composed
 from forge_assets.model.results import Review, Values
 from forge_assets.model.times import Window
-from forge_assets.project.review_checks import Checks
 from forge_assets.queries.blame import line_origins, why_unknown
 from forge_assets.queries.prompts import told_prompts
+from forge_assets.queries.review_checks import Checks
 from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
 

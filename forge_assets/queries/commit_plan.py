@@ -45,8 +45,6 @@ _COURTESY = re.compile(
     r"|i(?: want|'d like| need)(?: you)? to|we (?:need to|should))\b[\s,.!:]*)*",
     re.I,
 )
-
-
 _QUESTION = re.compile(r"(?:is|are|why|what|how|does|do|should|i|it|this|that|the|we)\b", re.I)
 
 
@@ -70,18 +68,7 @@ def plan_commits(
     graph: Graph, root: Path, paths: list[str], start: datetime, min_files: int
 ) -> CommitPlan:
     touches = graph.rows(_TOUCHES, paths=paths, start=start)
-    owner = {touch["path"]: touch["session"] for touch in touches if touch["changed"]}
-    written = _uncommitted_lines(graph, root, [*owner][:MAX_MATCHED])
-    by_session: dict[str, Counter[str]] = defaultdict(Counter)
-    for touch in touches:
-        if count := written.get(touch["path"], Counter())[touch["call_id"]]:
-            by_session[touch["path"]][touch["session"]] += count
-            touch["committed_since"] = False
-    for touch in (touch for touch in touches if touch["path"] in written):
-        # An edit that has since been undone, or committed, is no part of this commit.
-        touch["changed"] &= touch["call_id"] in written[touch["path"]]
-    owner = {path: session for path, session in owner.items() if path not in written}
-    owner |= {path: counts.most_common(1)[0][0] for path, counts in by_session.items()}
+    owner = _owners(graph, root, touches)
     edits: dict[str, list[Values]] = defaultdict(list)
     touched: dict[str, set[str]] = defaultdict(set)
     for touch in touches:
@@ -118,6 +105,22 @@ def plan_commits(
         group_of |= dict.fromkeys(files[session], number)
     [scanned] = graph.rows("SELECT count(*) AS n FROM sessions")
     return CommitPlan(paths, scanned["n"], groups, [path for path in paths if path not in group_of])
+
+
+def _owners(graph: Graph, root: Path, touches: list[Values]) -> dict[str, str]:
+    """The session of each file. It also corrects the touches by what the files hold now."""
+    owner = {touch["path"]: touch["session"] for touch in touches if touch["changed"]}
+    written = _uncommitted_lines(graph, root, [*owner][:MAX_MATCHED])
+    by_session: dict[str, Counter[str]] = defaultdict(Counter)
+    for touch in touches:
+        if count := written.get(touch["path"], Counter())[touch["call_id"]]:
+            by_session[touch["path"]][touch["session"]] += count
+            touch["committed_since"] = False
+    for touch in (touch for touch in touches if touch["path"] in written):
+        # An edit that has since been undone, or committed, is no part of this commit.
+        touch["changed"] &= touch["call_id"] in written[touch["path"]]
+    owner = {path: session for path, session in owner.items() if path not in written}
+    return owner | {path: counts.most_common(1)[0][0] for path, counts in by_session.items()}
 
 
 def _uncommitted_lines(graph: Graph, root: Path, paths: list[str]) -> dict[str, Counter[str]]:

@@ -1,5 +1,7 @@
 """What to know before a task: the rules that apply, nearest first, and then open trouble."""
 
+from operator import itemgetter
+
 import msgspec
 
 from forge_assets.code.tables import File
@@ -50,19 +52,19 @@ def applying_rules(graph: Graph, paths: list[str], asked: dict[str, Values]) -> 
         is_close = rule["score"] >= RELEVANT and not is_elsewhere
         is_due = is_close or is_named or any(nears) or (is_general and rule["is_gate"])
         if rule.get("reason") or is_due or is_general:
-            place = 0.15 * is_named + min(0.3 * max(nears, default=0), 0.9)
-            weight = (
-                rule["score"]
-                + place
-                + 0.05 * rule["is_gate"]
-                + 0.05 * bool(rule["is_firm"] or rule["acts"])
-            )
             rule["is_due"] = is_due or "reason" in rule
-            ranked.append((weight + 10 * ("reason" in rule), rule))
-    rules = [rule for _, rule in sorted(ranked, key=lambda pair: -pair[0])]
+            ranked.append((_weight(rule, is_named, max(nears, default=0)), rule))
+    rules = [rule for _, rule in sorted(ranked, key=itemgetter(0), reverse=True)]
     acting = [rule for rule in rules if rule["acts"]]
     rules = [rule for rule in rules if not _is_repeat(rule, acting)]
     return [rule for place, rule in enumerate(rules) if rule["is_due"] or place < ENOUGH]
+
+
+def _weight(rule: Values, is_named: bool, depth: int) -> tuple[bool, float]:
+    """A rule that the task breaks comes first. Then its score counts, with some bonuses."""
+    for_its_place = 0.15 * is_named + min(0.3 * depth, 0.9)
+    for_its_force = 0.05 * rule["is_gate"] + 0.05 * bool(rule["is_firm"] or rule["acts"])
+    return "reason" in rule, rule["score"] + for_its_place + for_its_force
 
 
 def _is_repeat(rule: Values, acting: list[Values]) -> bool:
