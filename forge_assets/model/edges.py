@@ -139,7 +139,7 @@ RULE_WORDS = {
 
 
 def grouped_ends(edge: str) -> list[tuple[str, str]]:
-    """An edge type's pairs in brief: the sources that share the same targets, and those."""
+    """An edge type's pairs as `(sources, targets)`, with a row for each set of targets."""
     pairs = EDGE_ENDS[edge]
     targets = {a: ", ".join(b for source, b in pairs if source == a) for a, _ in pairs}
     shared = dict.fromkeys(targets.values())

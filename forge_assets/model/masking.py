@@ -7,7 +7,9 @@ from functools import cache, lru_cache
 from forge_assets.model.text import printable
 
 MASK = "****"
-_LOOKAHEAD, _SHORT = 400, 40
+_LOOKAHEAD = 400
+"""How far past its limit a preview is read, so that a secret across the cut is seen whole."""
+_MAX_CACHED_LENGTH = 40
 _MAX_ROUNDS = 8
 _PROVIDER_ID = re.compile("(?:toolu|msg|call)_[A-Za-z0-9]{22,24}")
 _LONG_RUN = re.compile("[A-Za-z0-9]{16,}")
@@ -84,7 +86,7 @@ _mask_short = lru_cache(maxsize=1024)(mask)  # models, statuses and branches rec
 def preview(text: str, limit: int) -> str:
     """The start of a text, masked. It is cut after masking, so that no half secret is left."""
     if len(text) <= limit:
-        return (mask if len(text) > _SHORT else _mask_short)(text).strip()
+        return (mask if len(text) > _MAX_CACHED_LENGTH else _mask_short)(text).strip()
     head = text[: limit + _LOOKAHEAD]
     masked = mask(head)
     if len(head) < len(text):  # the cut may have left a secret's start, which no rule knows

@@ -50,6 +50,7 @@ def joined(folder: str, path: str) -> str:
 
 
 def plan_name(path: str) -> str:
+    """A plan's file name without `.md`."""
     name = re.split(r"[/\\]", path.strip())[-1]
     return name[:-3] if name.lower().endswith(".md") else name
 

@@ -24,7 +24,7 @@ def working(task: str, *, after_seconds: float = 0) -> Iterator[None]:
     with ExitStack() as shown:
         timer = threading.Timer(after_seconds, lambda: shown.enter_context(_console().status(task)))
         timer.start()
-        if not after_seconds:
+        if not after_seconds:  # show it before the work starts
             timer.join()
         try:
             yield

@@ -51,6 +51,7 @@ _PROSE = r"(?: (?:for|of|on|to)(?: [\w.@-]{1,40}){1,3}?)?(?: (?:is|was|to|as)(?:
 _ARGUMENT = rf"(?:\(|,|\)?{_GAP}(?:[=!]==?|\|\||\?\?|or\b)){_GAP}(?={_QUOTE})(?!{_VALUE_WORD})"
 _NEXT_LINE = rf"{_GAP}[:=]{_GAP}(?:[|>]-?|```\w{{0,10}})?\n\s{{0,40}}(?:```\w{{0,10}}\n)?"
 _TABLE_CELL = r" {1,40}+\|(?= [^|\n]{1,400}\|)"
+# An assignment is `firm`. A value on the next line, in the next cell or in a call stands `apart`.
 _BINDING = (
     rf"(?P<apart>{_NEXT_LINE}|{_TABLE_CELL}|{_ARGUMENT})"
     rf"|(?P<firm>{_ASSIGNMENT}|{_VALUE_FIELD})|(?P<element>{_ELEMENT})"
@@ -61,11 +62,11 @@ _BINDING = (
 _BARE = r"""(?:[^\s"'`,;&<\\…]|[,;&<](?![\s&"'`/\\]|[A-Za-z_][\w-]{0,20}[=:][^=\s]|$))"""
 _QUOTED = r"(?:(?!(?P=quote))(?:[^\n…\\]|\\.))"
 _SCHEME = r"(?P<scheme>(?i:bearer|basic|token|bot|apikey) )?"
-_JUDGED = 200  # so that a long value is not read again for each name in it
+_MAX_JUDGED = 200  # only a value's start is judged, or each name in it would read it all again
 _LABELLED = re.compile(
     rf"(?P<closing>{_NAME_END})(?:{_BINDING}){_GAP}"
     rf"(?:\*\*(?=\w))?(?:[bru@]?(?P<quote>{_QUOTE})(?:\"\"|'')?+)?{_SCHEME}"
-    rf"(?![\s,;])(?P<value>(?(quote){_QUOTED}|{_BARE}){{4,{_JUDGED}}}+)"
+    rf"(?![\s,;])(?P<value>(?(quote){_QUOTED}|{_BARE}){{4,{_MAX_JUDGED}}}+)"
 )
 _PUNCTUATION = ".:?*|)]}>"
 _REST = re.compile(rf"{_BARE}*+")
@@ -83,6 +84,7 @@ def labelled_secrets(text: str, lower: str) -> Iterator[Span]:
 
 
 def places(word: str, text: str) -> Iterator[int]:
+    """Each position of a word in a text."""
     at = text.find(word)
     while at >= 0:
         yield at
@@ -101,7 +103,7 @@ def _secret_after(text: str, hint_at: int) -> Span | None:
     if look < least or (look == Look.WORD and _repeats_name(value, name, is_literal=is_literal)):
         return None
     start, end = match.span("value")
-    if end - start >= _JUDGED and (rest := _REST.match(text, end)):
+    if end - start >= _MAX_JUDGED and (rest := _REST.match(text, end)):
         value = text[start : rest.end()].rstrip(_PUNCTUATION)
     return start, start + len(value)
 
@@ -180,6 +182,7 @@ def _is_flag(match: re.Match[str], name: str) -> bool:
 
 
 def _is_tight(match: re.Match[str]) -> bool:
+    """Whether it is `name=value` with no space after the sign, as in a shell."""
     return match["firm"] == "=" and match.end("firm") == match.start("value")
 
 

@@ -4,7 +4,7 @@ import datetime
 import re
 from datetime import UTC, date, tzinfo
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, field
@@ -84,7 +84,7 @@ class ScheduleSettings(_Section, frozen=True):
         self.days[:] = dict.fromkeys(day.strip().lower()[:3] for day in self.days)
         if not self.days or not set(self.days) <= set(WEEKDAYS):
             raise ValueError(f"days must be some of {', '.join(WEEKDAYS)}")
-        _clock(self.time)
+        _clock(self.time)  # raises if it is not a time
 
     @property
     def clock(self) -> datetime.time:
@@ -113,7 +113,7 @@ class Settings(_Section, frozen=True):
     domains: dict[str, list[str]] = field(default_factory=_default_domains)
 
     def __post_init__(self) -> None:
-        _zone(self.timezone)
+        _zone(self.timezone)  # raises if it is unknown
         self.plan_folders[:] = map(_inner_folder, self.plan_folders)
         self.adr_folders[:] = map(_inner_folder, self.adr_folders)
         force_setattr(self, "expectations_folder", _inner_folder(self.expectations_folder))
@@ -132,16 +132,10 @@ def load_settings(root: Path) -> Settings:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"It is over the limit of {MAX_BYTES:,} bytes")
-        return _convert(tomllib.loads(decode(path.read_bytes())), Settings)
+        values = _with_known_keys(tomllib.loads(decode(path.read_bytes())), Settings)
+        return msgspec.convert(values, Settings, strict=False)
     except (OSError, ValueError, RecursionError, ForgeAssetsError) as error:
         raise ForgeAssetsError(f"Fix {path}: {error}") from None
-
-
-S = TypeVar("S", bound=_Section)
-
-
-def _convert(values: dict[str, Any], section: type[S]) -> S:
-    return msgspec.convert(_with_known_keys(values, section), section, strict=False)
 
 
 def _with_known_keys(values: dict[str, Any], section: type[_Section]) -> dict[str, Any]:

@@ -70,6 +70,7 @@ R = TypeVar("R", bound=Row)
 
 
 def merged_by_key(table: type[R], rows: Iterable[R]) -> list[R]:
+    """The first row with each key, after it has absorbed the later ones."""
     key, merged = attrgetter(*table.key), dict[object, R]()
     for row in rows:
         if (first := merged.setdefault(key(row), row)) is not row:

@@ -1,4 +1,4 @@
-"""Turning bytes into safe text, and numbers into words."""
+"""Turning bytes into safe text, and values into what people read."""
 
 import codecs
 import json
@@ -25,9 +25,14 @@ def encoding_of(data: bytes) -> str:
     return json.detect_encoding(re.sub(rb"\A\0{3,}", b"", data))  # padding would pass for UTF-32
 
 
+def decode_verbatim(data: bytes) -> str:
+    """Decode a file as editors and shells save it, and leave its line endings as they are."""
+    return data.decode(encoding_of(data), "windows-code-page")
+
+
 def decode(data: bytes) -> str:
-    """Decode a file as editors and shells save it. Lines end in a newline alone."""
-    text = data.decode(encoding_of(data), "windows-code-page")
+    """Decode a file, with each line ending in a newline alone."""
+    text = decode_verbatim(data)
     return re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
 
 

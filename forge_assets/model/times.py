@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from forge_assets.model.errors import UsageError
+from forge_assets.model.text import plural
 
 _EPOCH = re.compile(r"(?:/Date\()?(\d{9,14}(?:\.\d+)?)(?:[+-]\d{4})?(?:\)/)?")
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?)\s*(h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)", re.I)
@@ -36,7 +37,7 @@ class Window:
 
     def __str__(self) -> str:
         hours = round((self.end - self.start) / timedelta(hours=1))
-        return f"{hours} hours" if hours < 48 else f"{self.days:g} days"
+        return plural(hours, "hour") if hours < 48 else f"{self.days:g} days"
 
 
 def now() -> datetime:
@@ -84,20 +85,18 @@ def _parse_loosely(text: str) -> datetime:
             raise LookupError
         return None if offset is None else tz.tzoffset(None, offset)
 
+    def read(default: date, day_first: bool = False) -> datetime:
+        midnight = datetime.combine(default, time.min)
+        return parser.parse(text, default=midnight, dayfirst=day_first, tzinfos=offset_only)
+
     # JavaScript writes "GMT+0200 (CEST)", and dateutil would read that sign the POSIX way round.
     text = re.sub(r"\b(?:GMT|UTC)(?=[+-])|\(.*\)$", "", text[:100])
     year_first = re.match(r"\d{4}", text) is not None
     try:
         # Two unlike defaults expose a missing part, and two day orders expose 03/04/2026.
-        first, second, swapped = (
-            parser.parse(text, default=default, dayfirst=day_first, tzinfos=offset_only)
-            for default, day_first in (
-                (datetime.combine(date(2000, 1, 1), time.min), False),
-                (datetime.combine(date(2004, 3, 3), time.min), False),
-                (datetime.combine(date(2000, 1, 1), time.min), not year_first),
-            )
-        )
-        whole, ambiguous = first == second, first != swapped
+        moment = read(date(2000, 1, 1))
+        whole = moment == read(date(2004, 3, 3))
+        ambiguous = moment != read(date(2000, 1, 1), day_first=not year_first)
     except LookupError:
         raise ValueError("names a time zone by an ambiguous abbreviation") from None
     except (ValueError, ArithmeticError):
@@ -106,7 +105,7 @@ def _parse_loosely(text: str) -> datetime:
         raise ValueError("is not a whole date")
     if ambiguous:
         raise ValueError("is ambiguous: the day and month could be either way round")
-    return first
+    return moment
 
 
 def parse_as_of(value: datetime | str | None, zone: tzinfo) -> datetime:
