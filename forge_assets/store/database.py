@@ -30,7 +30,7 @@ def connect(name: str = "", **config: str) -> duckdb.DuckDBPyConnection:
 
 @cache
 def _shared() -> duckdb.DuckDBPyConnection:
-    """It has a name, so that threads that start it at once get the same one."""
+    """The one database for our own SQL. It is named, so that racing threads get the same one."""
     return connect("work", enable_external_file_cache="false")
 
 
@@ -103,7 +103,8 @@ class Scratch:
     """A folder for rows in transit, and threads on which DuckDB works while Python goes on."""
 
     def __init__(self, folder: Path, threads: ThreadPoolExecutor) -> None:
-        self._folder, self.start = folder, threads.submit
+        self._folder = folder
+        self.start = threads.submit
 
     def file(self, content: bytes = b"") -> Path:
         (path := self._folder / unique_name()).write_bytes(content)

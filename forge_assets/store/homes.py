@@ -1,7 +1,7 @@
-"""Which project a folder belongs to, and where that project's DATA is.
+"""Which project a folder belongs to, and where its DATA is: the folder with its archive and state.
 
-Each project has a home, which is also its default DATA. A note there remembers where DATA really
-is, so that a renamed project, or a process with another environment, finds the same archive.
+Each project has a home in git's own folder, which is also its default DATA. A note there says where
+DATA really is, so that a renamed project, or a process with another environment, finds the archive.
 """
 
 from collections import Counter
@@ -32,7 +32,7 @@ class Home(NamedTuple):
     """The home that it had before its folder was renamed."""
 
     def data(self, chosen: Path | None) -> Path:
-        """DATA. Raises if going on would start a second archive."""
+        """Where DATA is, given FORGE_ASSETS_DATA. Raises rather than start a second archive."""
         home = self.former or self.path
         noted = read_versioned(home / NOTE, Location) or Location()
         known = resolved(home / noted.data)
@@ -43,7 +43,8 @@ class Home(NamedTuple):
             )
         if chosen is None or chosen == known or not (known / "archive").is_dir():
             return chosen or known
-        if noted.data == "." and (chosen / "archive").is_dir():  # a copy, or one from before notes
+        # The chosen archive is a copy of the default one, or was made before there were notes.
+        if noted.data == "." and (chosen / "archive").is_dir():
             return chosen
         raise StoreError(
             f"FORGE_ASSETS_DATA is {chosen}, but this project's archive is in {known}. Nothing was "
@@ -71,7 +72,8 @@ def find_project(start: Path, top: Path, top_home: Path) -> tuple[Path, Home]:
         departed = _departed(top, top_home)
         if renamed is None:
             renamed = {_renamed_to(top, old): former for old, former in departed.items()}
-        former = renamed.get(folder) or next((h for h in departed.values() if _fed(root, h)), None)
+        cached = (old_home for old_home in departed.values() if _has_cache_of(root, old_home))
+        former = renamed.get(folder) or next(cached, None)
         if former or (root / ".forge").is_dir() or (root / FILE_NAME).is_file():
             return root, Home(home, folder, former)
     return top, Home(top_home)
@@ -104,7 +106,7 @@ def _renamed_to(top: Path, old: str) -> str:
     return ""
 
 
-def _fed(root: Path, home: Path) -> bool:
+def _has_cache_of(root: Path, home: Path) -> bool:
     """Whether a folder's cache was made with this home's archive, and so moved with the folder."""
     data = home / (read_cached(home / NOTE, Location) or Location()).data
     archive = read_cached(data / "archive/manifest.json", dict) or {}

@@ -19,7 +19,7 @@ class TranscriptFolder(msgspec.Struct, rename="camel"):
     evidence: bool | None = None
     """Whether replies, output and the like are kept. None if it was added before they could be."""
     formats: list[str] = msgspec.field(default_factory=lambda: ["claude-code", "codex", "pks"])
-    """Those that could be read when it was added. An opt-in covers no later ones."""
+    """The formats known when it was added. Opting in does not cover any that came later."""
     has_shares: bool = False
 
     @property
@@ -33,7 +33,7 @@ class Share(msgspec.Struct, rename="camel"):
 
     path: str
     name: str
-    """That of their own subfolder."""
+    """The name of this person's own subfolder."""
     state_inode: int
     """Tells this DATA from a copy of it, as on a second machine."""
     has_text: bool
@@ -53,16 +53,17 @@ class Personal(Versioned, kw_only=True):
     transcripts: list[TranscriptFolder] = msgspec.field(default_factory=list)
     shares: list[Share] = msgspec.field(default_factory=list)
     forgotten_files: list[str] = msgspec.field(default_factory=list)
-    """In the first release, this could name a folder."""
+    """An entry from the first release may name a whole folder."""
     forgotten_sessions: list[str] = msgspec.field(default_factory=list)
     forgotten_ids: list[str] = msgspec.field(default_factory=list)
-    """Their prompts and calls, which a resumed session's file would bring back."""
+    """The forgotten prompts and calls, which a resumed session's file would bring back."""
     blocks: list[Block] = msgspec.field(default_factory=list)
-    """How those three lists came about. The first release did not note that."""
+    """Each `forget` that added to those three lists. The first release did not record them."""
     restored_sessions: list[str] = msgspec.field(default_factory=list)
     """Sessions that the first release forgot, and that are back. Their ids are still listed."""
 
     def all_blocks(self) -> list[Block]:
+        """The recorded blocks, and one for each file or session that the first release forgot."""
         files = {*self.forgotten_files} - {name for block in self.blocks for name in block.files}
         sessions = {*self.forgotten_sessions} - {s for block in self.blocks for s in block.sessions}
         return [
@@ -79,6 +80,7 @@ class Personal(Versioned, kw_only=True):
         self.restored_sessions = sorted({*self.restored_sessions} - {*block.sessions})
 
     def lift(self, block: Block) -> None:
+        """Undo a block, but keep out what the other blocks name."""
         if block not in self.blocks:
             self.restored_sessions += block.sessions
         self.forgotten_files = sorted({*self.forgotten_files} - {*block.files})

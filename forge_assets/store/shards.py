@@ -56,6 +56,7 @@ def _counts(column: str, queries: Queries) -> Counter[str]:
 
 
 def _ties(unit: str, queries: Queries, *more: str) -> str:
+    """SQL for each `(unit, tie)` pair. A unit is a new source file or a stored shard."""
     return " UNION ALL ".join(
         f"SELECT {unit} AS unit, unnest([{', '.join((*table.ties, *more))}]) AS tie FROM {query}"
         for table, query in queries.items()

@@ -39,7 +39,7 @@ def read_pointer(cache: Path) -> Snapshot | None:
 
 
 def put_in_service(cache: Path, snapshot: Snapshot, needed: set[str]) -> None:
-    """Switch readers over, and delete the files that are not `needed`. It needs the lock."""
+    """Switch readers over, and delete the files not `needed`. The caller must hold the lock."""
     last = read_pointer(cache)
     write_json(cache / CURRENT, snapshot)
     # A reader may still be on the last snapshot. But after a change of code or settings, that

@@ -53,7 +53,7 @@ class Manifest(Versioned, kw_only=True):
 
     @property
     def mark(self) -> str:
-        """Names this very state of this very store."""
+        """Identifies the store and its state. It changes with each commit that changes anything."""
         return f"{self.id}:{self.generation}"
 
 
@@ -65,9 +65,11 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def intact_manifest(folder: Path, *, thorough: bool = True) -> Manifest | None:
-    """The manifest, after checking the files that it lists, or those touched since it was."""
+    """The manifest, once its files are checked. Unless `thorough`, only newer ones are hashed."""
     manifest = read_manifest(folder)
-    for key, file_name in manifest.tables.items() if manifest else ():
+    if manifest is None:
+        return None
+    for key, file_name in manifest.tables.items():
         if not (path := folder / file_name).is_file():
             raise _damaged(path, "is missing")
         if thorough or path.stat().st_ctime_ns > (folder / MANIFEST).stat().st_mtime_ns:
@@ -104,7 +106,9 @@ class TableStore:
             if not rebuildable:
                 raise
             manifest = None
-        self.open(None if manifest and rebuildable and manifest.version != FORMAT else manifest)
+        if rebuildable and manifest and manifest.version != FORMAT:
+            manifest = None
+        self.open(manifest)
 
     def open(self, manifest: Manifest | None) -> None:
         """Go on from a manifest, or start afresh."""
@@ -138,7 +142,7 @@ class TableStore:
         self._files.pop(_key(table, shard), None)
         if rows:
             new = json_lines(table, self._scratch.file(encode_rows(rows)))
-            self._start(_key(table, shard), f"FROM {new}")
+            self._start_write(_key(table, shard), f"FROM {new}")
 
     def discard(self, table: Table, condition: str, *parameters: object) -> None:
         """Drop the stored rows that meet an SQL condition. Rows added since are kept."""
@@ -164,9 +168,10 @@ class TableStore:
                 run(f"CREATE TABLE {name} AS FROM {json_lines(table, self._added[table])}")
             sharded = {table: name for table, name in added.items() if table.ties}
             stored = {table: self._with_shard(table) for table in self._sharded}
-            placed, whole = place(sharded, stored) if sharded else {}, {"": Contents({""})}
+            placed = place(sharded, stored) if sharded else {}
+            unsharded = {"": Contents({""})}
             for table in {*added, *self._discards, *(stored if placed else ())}:
-                self._merge_table(table, added.get(table), placed if table.ties else whole)
+                self._merge_table(table, added.get(table), placed if table.ties else unsharded)
             for key, write in self._writes.items():
                 if written := write.result():
                     self._files[key] = written
@@ -183,6 +188,7 @@ class TableStore:
         return f"(SELECT *, {shard} AS shard FROM {parquet(table, paths)})"
 
     def _merge_table(self, table: Table, added: str | None, placed: dict[str, Contents]) -> None:
+        """Rewrite each shard that gains, loses or joins rows. The last row with a key wins."""
         files, discards = self.files(table), self._discards[table]
         unplaced = files.keys() - {shard for into in placed.values() for shard in into.shards}
         dropped = " OR ".join(f"({condition})" for condition, _ in discards) or "false"
@@ -205,9 +211,9 @@ class TableStore:
                 for shard in contents.shards & files.keys():
                     _verify(_key(table, shard), files[shard])  # or its damage would pass on unseen
                     del self._files[_key(table, shard)]
-                self._start(_key(table, target), f"FROM ({rows}) ORDER BY {key}", *parameters)
+                self._start_write(_key(table, target), f"FROM ({rows}) ORDER BY {key}", *parameters)
 
-    def _start(self, key: str, select: str, *parameters: object) -> None:
+    def _start_write(self, key: str, select: str, *parameters: object) -> None:
         if not (self.folder / MANIFEST).exists():  # files with no manifest would look damaged
             write_json(self.folder / MANIFEST, self.manifest)
         self._writes[key] = self._scratch.start(self._write, key, select, *parameters)

@@ -36,7 +36,7 @@ class Workspace:
 
     @classmethod
     def find(cls, folder: Path | str | None = None, *, listed: bool = False) -> "Workspace":
-        """A project that another lists keeps its own DATA, whatever the environment says."""
+        """The project that a folder is in. One `listed` by another ignores FORGE_ASSETS_DATA."""
         named = folder or os.environ.get("FORGE_ASSETS_PROJECT")
         root = resolved(named or ".")
         if not root.is_dir():
@@ -77,7 +77,8 @@ class Workspace:
         named = listed.items() if isinstance(listed, dict) else [("", path) for path in listed]
         projects: dict[str, Path] = {}
         for name, path in named:
-            folder = resolved(self.root / Path(path.replace("\\", "/")).expanduser())
+            # Pathlib would raise for the home of a user that this machine does not have.
+            folder = resolved(self.root / os.path.expanduser(path.replace("\\", "/")))  # noqa: PTH111
             key = re.sub(r"\W", "_", name or folder.name, flags=re.ASCII) or "project"
             if folder != self.root and folder not in projects.values():
                 projects[f"{key}_{len(projects) + 1}" if key in projects else key] = folder
@@ -102,19 +103,18 @@ class Workspace:
             trees = [Path(path).resolve() for path in re.findall(r"^worktree (.*)", listed, re.M)]
             # A project may be a folder inside its repository, and so inside each worktree.
             ours = [tree for tree in trees if self.root.is_relative_to(tree)]
-            inner = self.root.relative_to(
-                max(ours, key=lambda tree: len(tree.parts), default=self.root)
-            )
+            nearest = max(ours, key=lambda tree: len(tree.parts), default=self.root)
+            inner = self.root.relative_to(nearest)
             folders |= {(tree / inner).as_posix() for tree in trees}
         return sorted(folders)
 
     def saved_digests(self) -> list[Path]:
-        """Ours. Plan Forge keeps its own in the same folder."""
+        """The digests that we saved. Plan Forge's are in the same folder, but have no `basis`."""
         paths = sorted(self.root.glob(".forge/digests/*.json"))
         return [path for path in paths if "basis" in (read_cached(path, dict) or {})]
 
     def close_outputs(self) -> None:
-        """The first release left what it wrote open to every user."""
+        """Make our outputs private, as the first release left them open to every user."""
         for path in (*(self.root / ".forge" / n for n in _PRIVATE_OUTPUTS), *self.saved_digests()):
             keep_private(path)
 
@@ -146,14 +146,18 @@ class Workspace:
                     folder.mkdir(0o700, exist_ok=True)
                     keep_private(folder)
                 self.home.remember(self.data)
-            for leftover in () if shared else self.cache.glob("scratch*"):  # of a killed writer
-                shutil.rmtree(leftover, ignore_errors=True)
+            if not shared:  # nobody else is at work, so a killed writer left these
+                for leftover in self.cache.glob("scratch*"):
+                    shutil.rmtree(leftover, ignore_errors=True)
             with reporting_disk_errors(self.cache):
                 yield
 
 
 def _data_is_in_git(root: Path, problem: str) -> bool:
-    """Going on without git would then start a second archive, which knows nothing of `forget`."""
+    """Whether git failed in a repository that may hold the archive.
+
+    Going on without git would then start a second archive, which knows nothing of `forget`.
+    """
     markers = [folder / ".git" for folder in (root, *root.parents)]
     is_worktree = "not a git repository" not in problem and any(map(os.path.isfile, markers))
     return is_worktree or any(map(os.path.isdir, (m / "forge-assets" for m in markers)))
@@ -162,7 +166,7 @@ def _data_is_in_git(root: Path, problem: str) -> bool:
 def _adopt(old: Path, new: Path) -> None:
     """After `git init`, carry the archive along, so that its history is not left behind."""
     is_chosen = resolved(os.environ.get("FORGE_ASSETS_DATA") or new) == resolved(old)
-    if is_chosen or git(old, "ls-files"):  # never trust a committed one
+    if is_chosen or git(old, "ls-files"):  # anyone could have written a committed archive
         return
     with suppress(OSError):
         new.parent.mkdir(parents=True, exist_ok=True)
