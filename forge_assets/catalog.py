@@ -82,10 +82,10 @@ CATALOG = Catalog(
     SOURCES,
     STEPS,
     SHARED,
-    snapshot_json.write_snapshot_json,
-    snapshot_json.PATH,
-    snapshot_json.is_written,
-    __name__,
-    transcripts.look_after_shares,
+    export=snapshot_json.write_snapshot_json,
+    exported=snapshot_json.PATH,
+    is_exported=snapshot_json.is_written,
+    module=__name__,
+    after_refresh=transcripts.look_after_shares,
 )
 TABLES = CATALOG.tables

@@ -49,8 +49,9 @@ def suite_problems(catalog: Catalog, workspace: Workspace) -> tuple[list[str], l
     blocks, warnings = list[str](), list[str]()
     for table in catalog.tables:
         verdict = read_cached(verdict_path(workspace, table), Verdict)
-        found = verdict and verdict.failures + verdict.warnings
-        if verdict and found and verdict.suites == suites_version(catalog, workspace, table):
+        if not verdict or not (verdict.failures or verdict.warnings):
+            continue
+        if verdict.suites == suites_version(catalog, workspace, table):
             blocks += [
                 f"The table {table.table} failed its checks: {failure}. "
                 "Nothing is published until `forge-assets graph rebuild` passes."
@@ -83,13 +84,14 @@ def derived_columns(table: Table) -> dict[str, str]:
 
 
 def verify(files: Files, checked: set[str], scratch: Scratch) -> None:
-    """Check the files of a snapshot, but for those that the last one had."""
+    """Check a snapshot's files, except those named in `checked`."""
     unchecked = {
         table: [p for p in paths if p.name not in checked] for table, paths in files.items()
     }
     new = {table: parquet(table, paths) for table, paths in unchecked.items() if paths}
     queries = filter(None, (_dangling(new, files), *map(_broken, new, new.values())))
-    found = [row for check in [scratch.start(run, q) for q in queries] for row in check.result()]
+    running = [scratch.start(run, query) for query in queries]
+    found = [row for check in running for row in check.result()]
     if problems := [f"{count:,} of the rows in {problem}" for problem, count in found if count]:
         raise CheckError(
             f"The new graph failed its checks: {'; '.join(problems)}. The last good snapshot stays "
@@ -98,6 +100,7 @@ def verify(files: Files, checked: set[str], scratch: Scratch) -> None:
 
 
 def _dangling(new: dict[Table, str], files: Files) -> str:
+    """SQL that counts the references to nodes that do not exist, or "" if no column names one."""
     named = " UNION ALL ".join(
         f"SELECT '{table.table} fail {c.name}_resolves' AS problem, {c.name} AS id FROM {rows}"
         for table, rows in new.items()
@@ -111,6 +114,7 @@ def _dangling(new: dict[Table, str], files: Files) -> str:
 
 
 def _broken(table: Table, rows: str) -> str:
+    """SQL for each of a table's possible problems, with how many rows have it."""
     counts = _problem_counts(table)
     problems = ", ".join(literal(f"{table.table} {problem}") for problem in counts)
     return f"SELECT unnest([{problems}]), unnest([{', '.join(counts.values())}]) FROM {rows}"

@@ -63,10 +63,8 @@ def ingest(
 def _ingest_source(
     stores: Stores, source: Source, files: list[SourceFile], full: bool, retry_rejects: bool
 ) -> int:
-    store, reader = (
-        stores.mirror if source.mirrored else stores.archive,
-        code_version(source.module),
-    )
+    store = stores.mirror if source.mirrored else stores.archive
+    reader = code_version(source.module)
     before = {read.name: read for read in stores.mirror.read(ReadFile, source.name)}
     again = source.prepare(store, files, before) if source.prepare and files else set()
     reads, changed = {}, []
@@ -78,7 +76,7 @@ def _ingest_source(
                 continue
             file.cursor = last.cursor
         changed.append(file)
-    standing = set(reads)
+    standing = set(reads)  # the files whose earlier mirrored rows still hold
     for file, rows in read_files(changed):
         for table, lines in rows.items():
             stores.of(table).add({table: lines})
@@ -94,6 +92,7 @@ def _ingest_source(
 
 
 def _as_read(file: SourceFile, reader: str, records: int, last: ReadFile | None) -> ReadFile:
+    """The work queue's entry for a file. One to be retried has no fingerprint, so looks changed."""
     earlier = {
         (reject.line, reject.cause): reject.attempts for reject in (last.rejects if last else [])
     }

@@ -23,6 +23,7 @@ NO_SHARD = "none"
 
 
 def live_origin(catalog: Catalog, workspace: Workspace, listing: Listing) -> Origin:
+    """The origin that a snapshot would have if it were made now."""
     return _origin(catalog, workspace, read_manifest(workspace.archive), listing_digest(listing))
 
 
@@ -48,7 +49,7 @@ def refresh(
     retry_rejects: bool = False,
     full: bool = False,
 ) -> Snapshot:
-    """The caller must hold the lock."""
+    """Ingest the listed files, and publish. The caller must hold the lock."""
     if full:
         distrust_caches(workspace)
     with open_build(catalog, workspace) as build:
@@ -67,8 +68,9 @@ def publish(build: Build) -> Snapshot:
     build.save()
     last = read_pointer(workspace.cache)
     unchanged = last.files if last and last.origin.code == catalog.version else set()
-    for checkout in () if unchanged else (workspace, *siblings(workspace)):
-        checkout.close_outputs()
+    if not unchanged:  # this release's first build, so an older one may have left files open
+        for checkout in (workspace, *siblings(workspace)):
+            checkout.close_outputs()
     files = {table: build.paths(table) for table in catalog.tables}
     verify(files, unchanged, build.scratch)
     sources = digest_of([stores.mirror.notes.get(source.name) for source in catalog.sources])

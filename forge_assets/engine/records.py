@@ -88,9 +88,11 @@ class Record:
 
     def flag(self, *keys: str) -> bool | None:
         value = self.get(*keys)
-        if value is not None and str(value).strip().lower() not in _BOOLEANS:
+        if value is None:
+            return None
+        if (word := str(value).strip().lower()) not in _BOOLEANS:
             raise BadRecordError(f"{keys[0]} is not true or false")
-        return None if value is None else _BOOLEANS[str(value).strip().lower()]
+        return _BOOLEANS[word]
 
     def time(self, *keys: str) -> datetime | None:
         text = self._string(keys)
@@ -163,6 +165,7 @@ def each_record(parse: Parser, *, may_be_empty: bool = False) -> Reader:
 
 
 def guarded(parse: Parser, value: object, file: SourceFile, line: int) -> list[Row]:
+    """The rows of one record. A bad record gives none, and a reject."""
     try:
         return list(parse(Record(value, file, line)))
     except BadRecordError as error:
@@ -179,15 +182,19 @@ def decode_json(text: str, start: int = 0) -> tuple[object, int]:
         raise too_deep from None
     except ValueError as error:
         raise BadRecordError(f"the record is not valid JSON: {_json_problem(error)}") from None
-    if text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING:
-        level = [value]
-        for _ in range(MAX_NESTING):
-            nests = [v.values() if isinstance(v, dict) else v for v in level]
-            level = [v for nest in nests if isinstance(nest, Iterable) for v in nest]
-            level = [v for v in level if isinstance(v, dict | list)]
-        if level:
-            raise too_deep
+    brackets = text.count("{", start, end) + text.count("[", start, end)
+    if brackets > MAX_NESTING and _is_too_deep(value):  # counting is far quicker than walking
+        raise too_deep
     return value, end
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        nests = [v.values() if isinstance(v, dict) else v for v in level]
+        level = [v for nest in nests if isinstance(nest, Iterable) for v in nest]
+        level = [v for v in level if isinstance(v, dict | list)]
+    return bool(level)
 
 
 def _json_problem(error: ValueError) -> str:
@@ -210,6 +217,7 @@ def _json_values(file: SourceFile, may_be_empty: bool) -> Iterator[tuple[int, ob
         raise BadRecordError("the file is empty; it may be half written")
     in_array = re.compile(r"\[\s*(?:[{\]]|\Z)").match(text, position) is not None
     indented = re.compile(r"\{[ \t]*\n").match(text, position) is not None
+    # After a bad record, reading goes on where the next one seems to start.
     resume = (
         _AFTER_ARRAY_ITEM if in_array else _DOCUMENT_START if indented else _LINE_STARTING_RECORD
     )

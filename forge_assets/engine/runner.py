@@ -42,9 +42,10 @@ class Part(msgspec.Struct):
 
 
 class Output(msgspec.Struct):
-    """What a step made of one shard, or of everything, and the hash of what went in."""
+    """What a step made of one shard, or of everything."""
 
     basis: str
+    """The hash of its code and inputs. It is empty if the step must run again."""
     code: str
     parts: dict[str, Part]
 
@@ -64,10 +65,11 @@ class Build:
         self._unsaved: list[Step] = []
         self._writes: list[Future[None]] = []
         self._spools: dict[tuple[Path, ...], Path] = {}
+        """The JSON Lines copy of each batch of Parquet files that was read or written."""
         self._indexes: dict[type, tuple[str, object]] = {}
 
     def outputs(self, step: Step) -> dict[str, Output]:
-        """Bring a step up to date, and those before it. A step that sees all has the shard ""."""
+        """Bring a step, and those before it, up to date. Its outputs are by shard, or under ""."""
         if step not in self._outputs:
             last, now = self._stored(step), {}
             for shard in self._shards() if step.per_shard else [""]:
@@ -79,7 +81,8 @@ class Build:
                     now[shard] = Output(basis, step.version, parts)
                     self.ran.setdefault(step, []).append(shard)
             self._outputs[step] = now
-            self._unsaved += [step] if now != last else []
+            if now != last:
+                self._unsaved.append(step)
         return self._outputs[step]
 
     def parts(self, table: Table, shard: str = "", only: Step | None = None) -> list[Part]:
@@ -123,6 +126,7 @@ class Build:
         if self.catalog.writers(need.table):
             return self.paths(need.table, shard)
         files = self.stores.of(need.table).files(need.table)
+        # `read_files` has a shard for each source. No name means every shard.
         wanted = need.source.name if need.source else shard if need.table.ties else ""
         return [path for its_shard, path in files.items() if wanted in ("", its_shard)]
 
@@ -145,9 +149,10 @@ class Build:
             else:
                 made[type(row)].append(row)
         made |= {table: merged_by_key(table, made[table]) for table in step.adds if table.key}
-        filled = {table: rows for table, rows in made.items() if rows}
         return {
-            t.table: self._store(t, rows, last.parts.get(t.table)) for t, rows in filled.items()
+            table.table: self._store(table, rows, last.parts.get(table.table))
+            for table, rows in made.items()
+            if rows
         }
 
     def call(self, function: Callable[..., Any], shard: str) -> Any:
@@ -155,6 +160,8 @@ class Build:
         return self._call(function, shard, {})
 
     def _call(self, function: Callable[..., Any], shard: str, own: dict[Table, Part | None]) -> Any:
+        """`own` is the last output of each table that the step writes and may read back."""
+
         def value(need: Any) -> object:
             if not isinstance(need, Input):
                 return self._given(need) if need in (Settings, Path) else self._index(need, shard)
@@ -204,7 +211,7 @@ class Build:
 @contextmanager
 def open_build(catalog: Catalog, workspace: Workspace) -> Iterator[Build]:
     cache = workspace.output_folder("assets")
-    for link in filter(Path.is_symlink, cache.iterdir()):  # we write and prune in its folders
+    for link in filter(Path.is_symlink, cache.iterdir()):  # pruning would delete through it
         raise StoreError(f"{link} is a link. Remove it.")
     with open_scratch(cache) as scratch:
         build = Build(catalog, workspace, scratch)

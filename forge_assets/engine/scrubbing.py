@@ -14,13 +14,13 @@ from forge_assets.store.personal import Personal, is_among
 from forge_assets.store.tables import TableStore, encode_by_table, intact_manifest
 
 # These join rows or name files. Masking one would break the join.
-_NAMES = (
+_UNMASKED_COLUMNS = (
     "source path plan fix_plan cwd checkout worktrees files orphans scope context_files sha commit"
 ).split()
 
 
 def scrub(archive: TableStore, tables: list[Table], personal: Personal) -> None:
-    """Each part is noted in the manifest, so one that a crash cut short is done again.
+    """Forget, then mask. Each is noted in the manifest once done, so a crash only repeats it.
 
     Masking adds every row anew. That also shards the tables, and so migrates format 1.
     """
@@ -30,7 +30,8 @@ def scrub(archive: TableStore, tables: list[Table], personal: Personal) -> None:
             _discard_forgotten(archive, table, personal)
         archive.notes["forgotten"] = forgotten
         archive.commit()
-    rules = digest_of([code_version(masking.__name__), _NAMES, [t.ties for t in tables if t.ties]])
+    ties = [table.ties for table in tables if table.ties]
+    rules = digest_of([code_version(masking.__name__), _UNMASKED_COLUMNS, ties])
     if archive.notes.get("masking") != rules:
         intact_manifest(archive.folder)
         for table, shard in [(t, shard) for t in tables for shard in archive.files(t)]:
@@ -65,10 +66,11 @@ def _cited(table: Table) -> str:
     return "source" if "source" in table.__struct_fields__ else "path"
 
 
-def _masked(value: Any, kept: tuple[str, ...] = ()) -> Any:
+def _masked(value: Any, key: tuple[str, ...] = ()) -> Any:
     if isinstance(value, dict):
+        unmasked = (*key, *_UNMASKED_COLUMNS)
         return {
-            name: inner if name in (*kept, *_NAMES) or name.endswith("_id") else _masked(inner)
+            name: inner if name in unmasked or name.endswith("_id") else _masked(inner)
             for name, inner in value.items()
         }
     if isinstance(value, list):

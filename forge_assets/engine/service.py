@@ -26,6 +26,10 @@ BRIEF_SECONDS = 3.0
 """How long a reader waits for the lock when it has an older snapshot to answer from."""
 
 
+class _Pin(threading.local):
+    snapshot: Snapshot | None = None
+
+
 class GraphService:
     def __init__(
         self,
@@ -42,7 +46,7 @@ class GraphService:
         self._open: OpenSnapshot | None = None
         self._announced: Snapshot | None = None
         self._switching = threading.Lock()
-        self._pin = threading.local()
+        self._pin = _Pin()
 
     def read(self, answer: Callable[[Graph], T], as_of: datetime | None = None) -> T:
         """Answer from the current snapshot. A damaged one is rebuilt, as it is only a cache."""
@@ -53,17 +57,18 @@ class GraphService:
             if not is_damage(error):
                 raise
         with self.workspace.locked():
-            if read_pointer(self.workspace.cache) == snapshot:  # else newer ones took its files
+            # If a newer snapshot is in service, the files were only pruned, and all is well.
+            if read_pointer(self.workspace.cache) == snapshot:
                 discard_builds(self.workspace.cache)
         snapshot = self.usable_snapshot() or self.refresh_if_stale()
-        if getattr(self._pin, "snapshot", None):
+        if self._pin.snapshot:
             self._pin.snapshot = snapshot
         return self._answer(snapshot, answer, as_of)
 
     @contextmanager
     def pinned(self) -> Iterator[None]:
         """Make this thread's reads share one refresh and one snapshot."""
-        outer = getattr(self._pin, "snapshot", None)
+        outer = self._pin.snapshot
         self._pin.snapshot = self._snapshot()
         try:
             yield
@@ -80,8 +85,9 @@ class GraphService:
         return self.workspace
 
     def _snapshot(self) -> Snapshot:
-        pinned: Snapshot | None = getattr(self._pin, "snapshot", None)
-        return pinned or (self.refresh_if_stale() if self.auto_refresh else self._last_snapshot())
+        if self._pin.snapshot:
+            return self._pin.snapshot
+        return self.refresh_if_stale() if self.auto_refresh else self._last_snapshot()
 
     def refresh(
         self, *, retry_rejects: bool = False, full: bool = False, with_shares: bool = True
@@ -136,7 +142,7 @@ class GraphService:
         return snapshot
 
     def usable_snapshot(self) -> Snapshot | None:
-        """Another release's snapshot may have other tables."""
+        """The snapshot in service, unless another release made it: its tables may differ."""
         snapshot = read_pointer(self.workspace.cache)
         return snapshot if snapshot and snapshot.origin.code == self.catalog.version else None
 

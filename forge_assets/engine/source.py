@@ -118,7 +118,7 @@ class Source:
     mirrored: bool = False
     """Rows follow their file, and go when it goes. Otherwise they are archived for good."""
     followed: tuple[Table, ...] = ()
-    """Those of an archived source's tables that are mirrored, and so are each checkout's own."""
+    """Tables that are mirrored though the source is archived. Each checkout has its own rows."""
     private: bool = False
     """Its text must not be shown in Dagster."""
     steady: bool = False
@@ -133,7 +133,7 @@ class Source:
 
 
 def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:
-    """Find the files under a folder. The first glob that matches a file names its reader."""
+    """Find the files under a folder. The first glob that matches names the reader, if any."""
     deepest = max(MAX_FOLDER_DEPTH if "**" in glob else glob.count("/") for glob in readers)
 
     def find(workspace: Workspace) -> Iterator[SourceFile]:
@@ -142,14 +142,8 @@ def files_in(folder: str, readers: Mapping[str, Reader | None]) -> Finder:
             name = f"{folder}/{inner}".rstrip("/")
             if isinstance(entry, str):
                 yield SourceFile(mask_name(name), name, entry, _refusal(entry), workspace)
-                continue
-            for matches, reader in patterns:
-                if matches(inner):
-                    if reader:
-                        yield SourceFile(
-                            mask_name(name), entry.path, fingerprint(entry), reader, workspace
-                        )
-                    break
+            elif reader := next((read for matches, read in patterns if matches(inner)), None):
+                yield SourceFile(mask_name(name), entry.path, fingerprint(entry), reader, workspace)
 
     return find
 

@@ -33,6 +33,8 @@ class Retry(Notice):
 
 
 class Input(NamedTuple):
+    """A table that a step reads. With a `source`, only that source's files."""
+
     table: Table
     lazy: bool = False
     source: Source | None = None
@@ -93,9 +95,9 @@ def parameters(function: Callable[..., Any]) -> dict[str, Any]:
 
 def _need(hint: Any) -> Any:
     hint, source = get_args(hint) if get_origin(hint) is Annotated else (hint, None)
-    return (
-        Input(get_args(hint)[0], get_origin(hint) is not list, source) if get_origin(hint) else hint
-    )
+    if container := get_origin(hint):
+        return Input(get_args(hint)[0], lazy=container is not list, source=source)
+    return hint
 
 
 @cache
@@ -120,6 +122,7 @@ class Catalog:
     """The path of that file, from the root."""
     is_exported: Callable[[Workspace], bool]
     module: str
+    """The module that lists it all. Its hash is the catalog's version."""
     after_refresh: Callable[["Catalog", Workspace, Callable[[str], None]], None]
     """Runs without the lock, even if nothing had changed. It warns, and does not raise."""
 
