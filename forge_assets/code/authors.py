@@ -16,7 +16,11 @@ def authors(commits: list[GitCommit]) -> Rows:
 
 
 def persons(commits: list[GitCommit]) -> dict[str, str]:
-    """By author. A host signs a squash with a login, which joins the full name at its address."""
+    """The person behind each author name.
+
+    GitHub and the like sign a squash with a login, so a login takes the full name that shares its
+    e-mail address.
+    """
     names_at: dict[str, set[str]] = defaultdict(set)
     for commit in commits:
         names_at[commit.address_hash].add(commit.author)

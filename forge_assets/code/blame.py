@@ -13,7 +13,7 @@ from forge_assets.code.ranges import find_commit
 from forge_assets.model.errors import UsageError
 from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.paths import composed, resolved
-from forge_assets.model.text import decode
+from forge_assets.model.text import decode_verbatim
 from forge_assets.store.git import GitError, git, git_bytes
 
 MAX_BYTES = 5_000_000
@@ -49,8 +49,9 @@ def blame(
 ) -> list[Line]:
     """As it is on disk, or at a revision. With a `base`, git looks no further back than that."""
     path = _as_git_spells(root, path, revision)
+    # Git ends a line only at a newline, so a lone carriage return must not start another.
     texts = _text(root, path, revision).split("\n")
-    texts = [text.removesuffix("\r") for text in (texts if texts[-1] else texts[:-1])]
+    texts = [text.rstrip("\r") for text in (texts if texts[-1] else texts[:-1])]
     limits = [f"{base}..{revision}" if base else revision] if revision else []
     options = ("--incremental", "-w", "--no-textconv", "--no-ignore-revs-file")
     try:
@@ -66,7 +67,7 @@ def blame(
 
 
 def _as_git_spells(root: Path, path: str, revision: str | None) -> str:
-    """Its accents may be composed in one place and decomposed in another."""
+    """A path as git has it. Its accents may be composed in one place and not in another."""
     if path.isascii():
         return path
     names = [name for name in (path, normalize("NFD", path)) if os.path.lexists(root / name)]
@@ -88,12 +89,11 @@ def _text(root: Path, path: str, revision: str | None) -> str:
     except (GitError, OSError) as error:
         if isinstance(error, GitError) and error.is_unfetched:
             raise
-        raise UsageError(
-            f"Cannot read {path}{f' at {revision[:7]}' if revision else ''}."
-        ) from None
+        where = f" at {revision[:7]}" if revision else ""
+        raise UsageError(f"Cannot read {path}{where}.") from None
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB.")
-    if "\0" in (text := decode(data)):
+    if "\0" in (text := decode_verbatim(data)):
         raise UsageError(f"{path} is not text.")
     return text
 
@@ -118,7 +118,10 @@ def _is_committed(root: Path, path: str, revision: str | None) -> bool:
 
 
 def _commits(report: str, prefix: str) -> dict[int, tuple[Blamed, int]]:
-    """Each stretch is a line of numbers, then any facts not yet told, and last its file's name."""
+    """Each line's commit and its number there, from `git blame --incremental`.
+
+    An entry is a header of numbers, the commit's facts if it is new, and last `filename`.
+    """
     facts: dict[str, dict[str, str]] = {}
     by_line: dict[int, tuple[Blamed, int]] = {}
     lines = iter(report.split("\n")[:-1])
@@ -129,7 +132,7 @@ def _commits(report: str, prefix: str) -> dict[int, tuple[Blamed, int]]:
             known[key] = value
             if key == "filename":
                 break
-        if sha.strip("0"):
+        if sha.strip("0"):  # all zeros stands for uncommitted lines
             commit = Blamed(
                 sha,
                 preview(known["author"], 200),

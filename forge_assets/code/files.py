@@ -49,7 +49,7 @@ def files(mentions: list[FileMention]) -> Rows:
     first: dict[str, FileMention] = {}
     for mention in mentions:
         file = first.setdefault(mention.path, mention)
-        file.at = file.at and earliest(file.at, mention.at)
+        file.at = file.at and earliest(file.at, mention.at)  # an undated file stays undated
     for path, at, source in map(astuple, first.values()):
         yield File(path, id=File.id_of(path), name=path, title=path, occurred_at=at, source=source)
 

@@ -1,7 +1,6 @@
 """Mirrors git history: the commits reachable from HEAD or the default branch."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -19,7 +18,7 @@ from forge_assets.store.git import UNFETCHED, GitError, git
 from forge_assets.store.workspace import Workspace
 
 DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
-_LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-l1000")
+LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-l1000")
 # An empty field opens each commit. With -z no path is empty, and no message can hold a zero byte.
 _FORMAT = "--format=%x00%H %at %ct %P%x00%aN%x00%aE%x00%B"
 _LATEST_SECOND = 7_000_000_000
@@ -56,21 +55,6 @@ class DefaultTip(Row):
     source: str
 
 
-class FileLines(msgspec.Struct, gc=False):
-    path: str
-    added: int
-    removed: int
-
-
-class LineCounts(Row):
-    """The lines that a commit changed in each file."""
-
-    table = "line_counts"
-    key = ("sha",)
-    sha: str
-    files: list[FileLines]
-
-
 def _find(workspace: Workspace) -> Iterator[SourceFile]:
     if workspace.git_problem:
         return
@@ -89,7 +73,8 @@ def _state(root: Path) -> str:
     asked = "\n".join([settings.get("mailmap.blob", ""), *names])
     lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=asked).splitlines()
     mailmap, head, remote, *local = (None if " " in line else line for line in lines)
-    with suppress(GitError):  # before the first commit. Otherwise HEAD's commit is unreadable.
+    # This fails before the first commit. It still names a HEAD whose commit is unreadable.
+    with suppress(GitError):
         head = head or git(root, "rev-parse", "--verify", "HEAD").strip()
     tips = [tip or "-" for tip in (head, remote, next(filter(None, local), None))]
     places = ("--show-toplevel", "--git-path", "shallow", "--git-path", "objects/pack")
@@ -113,7 +98,11 @@ def _read_history(file: SourceFile) -> Iterator[Row]:
 
 
 def _history(file: SourceFile, root: Path) -> list[Row]:
-    """The cursor is like the state, but has its third line only while commits lack something."""
+    """The commits that are new since the cursor, or all of them if history was rewritten.
+
+    The cursor has the three lines of `_state`, but the third is empty unless some commit lacks
+    what a partial clone had not fetched.
+    """
     tips, shape, fetched = file.fingerprint.split("\n")
     if "shallow" in shape:
         file.notice(
@@ -146,7 +135,7 @@ def _history(file: SourceFile, root: Path) -> list[Row]:
 
 
 def _log(root: Path, *arguments: str, shas: Sequence[str] = ()) -> list[GitCommit]:
-    return list(_commits(git(root, *_LOG, _FORMAT, *arguments, "--", stdin="\n".join(shas))))
+    return list(_commits(git(root, *LOG, _FORMAT, *arguments, "--", stdin="\n".join(shas))))
 
 
 def _salvaged(lookups: Lookups, tips: list[str], old: list[str]) -> list[GitCommit]:
@@ -166,7 +155,7 @@ def _salvaged(lookups: Lookups, tips: list[str], old: list[str]) -> list[GitComm
 
 
 def _reachable(root: Path, tips: list[str], old: list[str]) -> list[str]:
-    """Git's walk ends at a commit that it cannot read, so the other lines are taken up again."""
+    """The commits to read. Git stops at an unreadable one, so we walk on from those it named."""
     seen: dict[str, None] = {}
     waiting = list(tips)
     while waiting:
@@ -184,7 +173,7 @@ def _reachable(root: Path, tips: list[str], old: list[str]) -> list[str]:
 
 
 def _default_tip(root: Path, head: str | None, remote: str | None, local: str | None) -> list[str]:
-    """The remote's, unless the local copy of that branch is ahead. None before any commit."""
+    """The remote's tip, unless the local copy of its branch is ahead. Empty before any commit."""
     if remote and local and remote != local and _only_grew(root, [remote], [local]):
         name = git(root, "rev-parse", "--symbolic-full-name", DEFAULT_BRANCHES[0]).strip()
         if name.endswith(("/main", "/master")):
@@ -193,6 +182,7 @@ def _default_tip(root: Path, head: str | None, remote: str | None, local: str | 
 
 
 def _only_grew(root: Path, known: list[str], tips: list[str]) -> bool:
+    """Whether every commit that the `known` tips reach is still reached from `tips`."""
     try:
         return bool(known) and not git(root, "rev-list", "-1", *known, "--not", *tips, "--")
     except GitError:  # an old tip has been collected
@@ -228,24 +218,9 @@ def address_hash(address: str) -> str:
 
 
 def git_time(seconds: str) -> datetime:
-    return datetime.fromtimestamp(
-        min(int(seconds), _LATEST_SECOND) if seconds.isdigit() else 0, UTC
-    )
-
-
-def count_lines(root: Path, shas: list[str]) -> list[LineCounts]:
-    """Count the lines added and removed. This is thirty times dearer than paths alone."""
-    log = git(root, *_LOG, "-M", "--numstat", "--format=%H", *LISTED, stdin="\n".join(shas))
-    counts = {sha: LineCounts(sha, []) for sha in shas}
-    fields, sha = iter(log.split("\0")), ""
-    for field in fields:
-        if change := re.fullmatch(r"\n?(\d+|-)\t(\d+|-)\t(.*)", field, re.S):
-            path = change[3] or (next(fields), next(fields))[1]  # a rename lists both paths next
-            added, removed = (0 if n == "-" else int(n) for n in (change[1], change[2]))
-            counts[sha].files.append(FileLines(mask_name(path), added, removed))
-        else:
-            sha = field.strip()
-    return list(counts.values())
+    """A commit's date may be anything, so one that is malformed or absurdly late is clamped."""
+    clamped = min(int(seconds), _LATEST_SECOND) if seconds.isdigit() else 0
+    return datetime.fromtimestamp(clamped, UTC)
 
 
 SOURCE = Source(

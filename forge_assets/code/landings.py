@@ -35,6 +35,7 @@ def _mainline(history: History, waiting: list[str]) -> set[str]:
 
 
 def _brought_by(head: GitCommit, history: History, landed: set[str]) -> Iterator[GitCommit]:
+    """The commits that a merge brought and no earlier one did. It adds them to `landed`."""
     waiting = head.parents[1:]
     while waiting:
         if (commit := history.by_sha.get(waiting.pop())) and commit.sha not in landed:

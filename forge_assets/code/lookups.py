@@ -1,15 +1,14 @@
 """Asks git about many commits or files at once, and keeps every answer that it can give."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 from typing import TypeVar
 
 from forge_assets.engine.step import Retry
 from forge_assets.model.bookkeeping import Notice
-from forge_assets.store.git import GitError, git, git_bytes
+from forge_assets.store.git import GitError, blobs, git
 
 T = TypeVar("T")
 LISTED = ("--no-walk=unsorted", "--stdin")
@@ -23,6 +22,7 @@ class Lookups:
         self.errors: list[GitError] = []
 
     def each(self, ask: Callable[[Path, list[str]], Iterable[T]], names: list[str]) -> list[T]:
+        """The answers about all the names, less those that git fails on."""
         try:
             return list(ask(self.root, names)) if names else []
         except GitError as error:
@@ -41,7 +41,7 @@ class Lookups:
         """The commits worth asking about. In a partial clone, trying each would take minutes."""
         with suppress(GitError):
             lacking = _lacking(self.root, shas, contents)
-            # Trying one of the others gives the cause.
+            # One that must fail is kept, so that its error is there to report.
             return [sha for sha in shas if sha not in lacking] + sorted(lacking)[:1]
         return shas
 
@@ -81,23 +81,21 @@ def _lacking(root: Path, shas: list[str], contents: bool) -> set[str]:
     return lacking
 
 
-def _blobs(root: Path, names: list[str], max_bytes: int) -> Iterator[tuple[str, bytes]]:
+def _blobs(root: Path, names: list[str], max_bytes: int) -> list[tuple[str, bytes]]:
     checked = git(root, "cat-file", "--batch-check", stdin="\n".join(names)).split("\n")
-    found = []
+    hashes = {}
     for name, line in zip(names, checked, strict=False):
-        if size := re.fullmatch(r"(\w+) blob (\d+)", line):
-            found += [(name, size[1], int(size[2]))] if int(size[2]) <= max_bytes else []
+        if blob := re.fullmatch(r"(?P<hash>\w+) blob (?P<size>\d+)", line):
+            if int(blob["size"]) <= max_bytes:
+                hashes[name] = blob["hash"]
         elif _is_listed(root, name):
             raise GitError(f"{name} is missing")
-    hashes = "\n".join(sha for _, sha, _ in found)
-    output = BytesIO(git_bytes(root, "cat-file", "--batch", stdin=hashes) if found else b"")
-    for name, _, length in found:
-        output.readline()
-        yield name, output.read(length + 1)[:-1]
+    contents = blobs(root, list(hashes.values())) if hashes else {}
+    return [(name, contents[sha]) for name, sha in hashes.items()]
 
 
 def _is_listed(root: Path, name: str) -> bool:
-    """Git also calls a file missing if its commit never had it. Raises if it was not fetched."""
+    """Whether the commit of `commit:path` has that file. Raises if it was not fetched."""
     revision, _, path = name.partition(":")
     if is_listed := " blob " in git(root, "ls-tree", revision, "--", path):
         git(root, "cat-file", "-s", name)

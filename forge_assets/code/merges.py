@@ -47,5 +47,6 @@ def only_catches_up(commit: GitCommit) -> bool:
     if len(commit.parents) < 2:
         return False
     merged = merged_by(commit)
+    # Not `TRUNKS`: a merge of develop lands new work.
     is_trunk = merged.branch in ("main", "master", "trunk")
     return merged.number is None and (is_trunk or bool(re.search(r"' of \S", commit.subject)))

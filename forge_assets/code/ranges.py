@@ -14,8 +14,11 @@ class Range(NamedTuple):
 
 
 def commit_range(root: Path, typed: str | None) -> Range:
-    """`A..B` and `A...B` start where the two part. A branch starts where it left the default one,
-    and a commit that is already on that, such as a merge, at its first parent."""
+    """The two ends of what was typed, or of the current branch.
+
+    `A..B` and `A...B` start where the two part. A branch starts where it left the default branch.
+    A commit that is already on the default branch, such as a merge, starts at its first parent.
+    """
     start, dots, end = (typed or "").replace("...", "..").partition("..")
     tip = _sha(root, (end if dots else start) or "HEAD")
     if dots:
@@ -25,11 +28,12 @@ def commit_range(root: Path, typed: str | None) -> Range:
         raise UsageError("There is no main or master branch. Give a range, such as trunk..HEAD.")
     base = _fork(root, defaults[0], tip)
     if typed and base == tip:
-        base = (
-            find_commit(root, f"{tip}^")
-            or git(root, "hash-object", "-t", "tree", "--stdin").strip()
-        )
+        base = find_commit(root, f"{tip}^") or _empty_tree(root)
     return Range(base, tip)
+
+
+def _empty_tree(root: Path) -> str:
+    return git(root, "hash-object", "-t", "tree", "--stdin").strip()
 
 
 def find_commit(root: Path, name: str) -> str | None:

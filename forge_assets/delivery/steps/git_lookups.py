@@ -1,7 +1,8 @@
 """What delivery needs of git beyond its log. These run with ingest, and ask only once."""
 
-from forge_assets.code.git_log import LineCounts, Repository, count_lines
+from forge_assets.code.git_log import Repository
 from forge_assets.code.history import History
+from forge_assets.code.line_counts import LineCounts, count_lines
 from forge_assets.delivery.sources.plans import Plan, parse_plan
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.steps.commit_messages import Claims
@@ -55,9 +56,8 @@ def line_counts(
 ) -> Rows:
     """Lines are counted only for the commits that could belong to a slice."""
     logged = {sha for r in results for sha in (r.commit, *(r.absorbed_commits or ())) if sha}
-    wanted = {
-        commit.sha for commit in map(history.find_commit, logged) if commit
-    } | claims.by_sha.keys()
+    wanted = {commit.sha for commit in map(history.find_commit, logged) if commit}
+    wanted |= claims.by_sha.keys()
     counted = {counts.sha: counts for counts in known}
     lookups = repository.lookups()
     counted |= {c.sha: c for c in lookups.diffs(count_lines, sorted(wanted - counted.keys()))}

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from datetime import datetime
 
-from forge_assets.code.git_log import LineCounts
 from forge_assets.code.history import History
+from forge_assets.code.line_counts import LineCounts
 from forge_assets.code.tables import Commit, File
 from forge_assets.delivery.steps.commit_matching import CommitMatcher
 from forge_assets.delivery.steps.commit_messages import Claims
