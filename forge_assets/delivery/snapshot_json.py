@@ -35,7 +35,7 @@ def leave_snapshot_json(workspace: Workspace, _: Files) -> None:
 
 
 def write_snapshot_json(workspace: Workspace, files: Files) -> None:
-    """It is left as it is unless a table that it shows has changed."""
+    """Write the file, unless it exists and no table that it shows has changed."""
     tables = ", ".join(f"{t.table} AS (FROM {parquet(t, files[t])})" for t in _TABLES)
     basis, noted = digest_of([code_version(__name__), tables]), workspace.cache / _NOTE
     if (workspace.root / PATH).exists() and read_cached(noted, str) == basis:

@@ -73,16 +73,20 @@ def labelled(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Yield each bold label in lower case, with the rest of its line and the block below it."""
     for index, line in enumerate(lines):
         if label := _LABEL.match(line):
-            body = [label[3]]
-            for position in range(index + 1, min(index + 1000, len(lines))):
-                below = lines[position]
-                if _LABEL.match(below) and not re.match(r"\W*\*\*`", below):
-                    break
-                if below.startswith("\t") or _ITEM.match(below):
-                    body.append(below)
-                elif len(body) > 1 if not below else not below.startswith(" "):
-                    break
-            yield label[1].lower().strip(), body
+            yield label[1].lower().strip(), [label[3], *_block(lines[index + 1 : index + 1000])]
+
+
+def _block(lines: list[str]) -> list[str]:
+    """The items, table rows and code under a label, up to the next label, paragraph or gap."""
+    block: list[str] = []
+    for line in lines:
+        if _LABEL.match(line) and not re.match(r"\W*\*\*`", line):  # a bold path is no label
+            break
+        if line.startswith("\t") or _ITEM.match(line):
+            block.append(line)
+        elif (line and not line.startswith(" ")) or (block and not line):
+            break
+    return block
 
 
 def table_cells(line: str) -> list[str]:

@@ -92,9 +92,8 @@ def _slices(parts: list[Section]) -> Iterator[PlannedSlice]:
     # `S3` has other meanings, so it names a slice only in a series that starts at `S0` or `S1`.
     if not any(not m["word"] and re.match(r"0*[01](?!\d)", m["number"]) for _, m in headings):
         headings = [(index, match) for index, match in headings if match["word"]]
-    for (start, heading), (end, _) in zip(
-        headings, [*headings[1:], (len(parts), None)], strict=False
-    ):
+    ends = [*(index for index, _ in headings[1:]), len(parts)]
+    for (start, heading), end in zip(headings, ends, strict=False):
         lines = list(parts[start].lines)
         for part in parts[start + 1 : end]:
             if part.level < parts[start].level:  # plan-wide sections follow the last slice

@@ -70,7 +70,7 @@ def slice_result(
     error, output = (result.text(key, limit=ERROR_LIMIT) for key in ("gateError", "gateOutput"))
     if output and (not error or error.startswith("Command failed")):
         error = output  # the tool reported on stdout
-    absorbed = [_sha(absorbed) for absorbed in commit.children("absorbedCommits")]
+    absorbed = [_sha(other) for other in commit.children("absorbedCommits")]
     return SliceRecord(
         run_id,
         slice_id_of(result),
@@ -87,7 +87,7 @@ def slice_result(
         duration_ms=result.count("duration", "durationMs") or None,  # zero means not measured
         worker=result.word("worker"),
         model=result.text("model") or tokens.text("model"),
-        first_model=result.text("escalatedModel"),
+        first_model=result.text("escalatedModel"),  # despite its name, the model that failed first
         complexity=result.count("complexityScore", "complexity", high=10)
         or quorum.count("score", high=10)
         or None,

@@ -27,9 +27,6 @@ _SECTIONS = (
     ),
     (r"what went|what worked|friction|lessons|learnings", "Learning", ""),
 )
-_HEADING = re.compile(
-    r"[\W\d]*(?:" + "|".join(f"(?P<s{n}>{s[0]})" for n, s in enumerate(_SECTIONS)) + ")", re.I
-)
 _NOT_CONTENT = ("#", "id", "no", "no.", "status")
 
 
@@ -52,14 +49,21 @@ def plan_statements(parts: list[Section]) -> list[Statement]:
     found: list[Statement] = []
     level, kind, flavour = 0, "", ""
     for part in parts:
-        if heading := _HEADING.match(part.heading) if part.level > 1 else None:
-            level, (_, kind, flavour) = part.level, _SECTIONS[int(str(heading.lastgroup)[1:])]
+        if part.level > 1 and (holds := _kind_under(part.heading)):
+            level, (kind, flavour) = part.level, holds
         elif part.level <= level:
             kind = ""
         if kind:
             found += [*_bullets(part, kind, flavour), *_rows(part, kind, flavour)]
     real = [s for s in found if len(s.text) > 3 and not s.text.startswith("(e.g.")]
     return real[:_MAX_STATEMENTS]
+
+
+def _kind_under(heading: str) -> tuple[str, str] | None:
+    """The type and flavour of the statements that a heading announces."""
+    title = re.sub(r"^[\W\d]+", "", heading)
+    found = ((kind, flavour) for words, kind, flavour in _SECTIONS if re.match(words, title, re.I))
+    return next(found, None)
 
 
 def _bullets(part: Section, kind: str, flavour: str) -> Iterator[Statement]:
@@ -76,7 +80,7 @@ def _bullets(part: Section, kind: str, flavour: str) -> Iterator[Statement]:
 
 def _rows(part: Section, kind: str, flavour: str) -> Iterator[Statement]:
     header, *rows = [cells for line in part.lines if (cells := table_cells(line))] or [[]]
-    for cells in rows[1:]:
+    for cells in rows[1:]:  # the first is the rule under the header
         row = dict(zip((name.strip("* ").lower() for name in header), cells, strict=False))
         why = next(
             (row.pop(name) for name in list(row) if re.match("rationale|why|reason", name)), ""

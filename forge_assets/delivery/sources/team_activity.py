@@ -8,7 +8,7 @@ from forge_assets.engine.source import Source, files_in
 
 
 def _activity(record: Record) -> Iterator[RunRecord]:
-    name, _, _address = (record.text("operator") or "").partition("<")
+    name = (record.text("operator") or "").partition("<")[0]  # the address is not kept
     yield RunRecord(
         required(record.name("run_id"), "run_id"),
         "activity",

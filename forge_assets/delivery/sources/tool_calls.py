@@ -61,8 +61,8 @@ def _meta_bug(call: Record) -> Iterator[MetaBugReport]:
 def _whole_objects(call: Record) -> Iterator[Record]:
     """The result is JSON in a string, cut at 2,000 characters. Take the objects that are whole."""
     result = call.get("result")
-    text = result if isinstance(result, str) else json.dumps(result)
-    for start in re.finditer(r"\{", text := text[:20_000]):
+    text = (result if isinstance(result, str) else json.dumps(result))[:20_000]
+    for start in re.finditer(r"\{", text):
         with suppress(BadRecordError):
             yield Record(decode_json(text, start.start())[0], call.file, call.line)
 

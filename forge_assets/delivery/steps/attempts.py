@@ -25,6 +25,7 @@ class AttemptLogs:
 
     def count(self, run_id: str, result: SliceRecord) -> int:
         records = self._records.get((run_id, slice_key(result.slice_id)), [])
+        # A retry or an escalation shows that one more attempt followed.
         logged = max((r.number + (r.origin != "log") for r in records), default=0)
         recorded = result.attempts or 1
         # Plan Forge counts one too many when a slice runs out of retries.

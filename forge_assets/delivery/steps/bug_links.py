@@ -13,7 +13,7 @@ from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, link
 
 _FIXES = re.compile(r"\b(?:(?:hot|bug)?fix|clos|resolv|repair)(?:e[sd]?|s|ing)?\b", re.I)
-_MAY_FIX = re.compile("fix|clos|resolv|repair")  # several times as quick
+_MAY_FIX = re.compile("fix|clos|resolv|repair")  # a quick test that spares `_FIXES` most text
 _NOT_A_FIX = re.compile(r"revert\b|(?:docs|test)\b|\w+\(plans?\)", re.I)
 _CLAUSE_END = re.compile(r"[;\n]|\. |\b(?:see|refs?|related|but)\b", re.I)
 _DENIAL = re.compile(r"\b(?:not|yet to|partial|partly|wip|towards?)\b|n't\b", re.I)
@@ -40,7 +40,9 @@ def bug_fixes(
     bugs: list[LinkedBug], history: History, outline: Outline, commits: SliceCommits
 ) -> Rows:
     """The commits that fixed each bug."""
-    for bug, sha, at, rule, confidence in _fixes(bugs, history, outline, commits) if bugs else ():
+    if not bugs:
+        return
+    for bug, sha, at, rule, confidence in _fixes(bugs, history, outline, commits):
         # Ids are reused across clones, so an older commit means another bug, unless it is named.
         if confidence == 1 or at >= bug.version.discovered_at - _CLOCK_SKEW:
             yield link(bug.node.id, "fixed_by", Commit.id_of(sha), at, rule, confidence)
@@ -52,13 +54,11 @@ def _fixes(
     finder = BugFinder(bugs)
     reverted = {sha for commit in history.commits for sha in _REVERTS.findall(commit.body)}
     for commit in history.commits:
-        message = f"{commit.subject}\n{commit.body}"
-        if _MAY_FIX.search(message.lower()) and not _NOT_A_FIX.match(commit.subject):
-            for clause in _fix_clauses(message) if commit.sha not in reverted else ():
-                yield from (
-                    (bug, commit.sha, commit.authored_at, "message", 0.9)
-                    for bug in finder.named_in(clause)
-                )
+        if commit.sha in reverted or _NOT_A_FIX.match(commit.subject):
+            continue
+        for clause in _fix_clauses(f"{commit.subject}\n{commit.body}"):
+            for bug in finder.named_in(clause):
+                yield bug, commit.sha, commit.authored_at, "message", 0.9
     for piece in outline.all_slices():
         for bug in finder.named_in(piece.title) if _FIXES.search(piece.title) else ():
             yield from ((bug, *made, "slice-title", 0.8) for made in commits.of(piece.id).items())
@@ -72,6 +72,8 @@ def _fixes(
 
 
 def _fix_clauses(message: str) -> Iterator[str]:
+    if not _MAY_FIX.search(message.lower()):
+        return
     for clause in _CLAUSE_END.split(message):
         fixes = _MAY_FIX.search(clause.lower()) and _FIXES.search(clause)
         if fixes and not _DENIAL.search(clause, 0, fixes.start()):

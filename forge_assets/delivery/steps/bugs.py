@@ -43,9 +43,7 @@ def linked_bugs(
         # Ids are counted per clone, so two bugs can share one. The latest that exists keeps it.
         current, kept = standing(versions, held)[-1], []
         for version in versions:
-            if (version.fingerprint or version.discovered_at) == (
-                current.fingerprint or current.discovered_at
-            ):
+            if _identity(version) == _identity(current):
                 kept.append(version)
             elif version.mark in held:
                 yield Reject(version.source, None, f"its id collides with {current.source}")
@@ -56,9 +54,13 @@ def linked_bugs(
         yield from _bug(current, kept, outline, names)
 
 
+def _identity(version: BugVersion) -> str | datetime:
+    return version.fingerprint or version.discovered_at
+
+
 def _bug(bug: BugVersion, versions: list[BugVersion], outline: Outline, names: FileNames) -> Rows:
     timeline = _timeline(bug, versions)
-    closings: list[datetime] = []
+    closings: list[datetime] = []  # since it was last reopened
     for at, status in timeline:
         closings = [*closings, at] if status in RESOLVED_BUG_STATUSES else []
     trace = list(frames(bug.stack_trace or ""))
@@ -108,12 +110,7 @@ def affected(node: Node, logged: list[str], names: FileNames, stated: bool = Tru
     rule, confidence = ("listed-files", 1.0) if stated else ("stack-trace", 0.7)
     for entry in logged:
         if path := names.settle(entry):
-            yield from file_link(
-                node.id,
-                "affects",
-                FileMention(path, node.occurred_at, node.source),
-                rule,
-                confidence,
-            )
+            file = FileMention(path, node.occurred_at, node.source)
+            yield from file_link(node.id, "affects", file, rule, confidence)
         elif stated:
             yield Notice(node.source, f"The file {entry} is not in the project.")

@@ -49,7 +49,7 @@ class CommitMatcher:
         for phase in self._phases.values():
             for key, piece in outline.slices[phase.id].items():
                 self._by_key[key].append(piece)
-                self._by_title[key, _plain(piece.title)[:_TITLE_START]].append(piece)
+                self._by_title[key, _squeezed(piece.title)[:_TITLE_START]].append(piece)
             for commit in history.touches.get(phase.path or "", []):
                 insort(self._activity[phase.id], commit.authored_at)
         for execution in executions:
@@ -83,11 +83,11 @@ class CommitMatcher:
     def _plain_case(
         self, commit: GitCommit, claim: Claim
     ) -> tuple[SliceOutline, str, float] | None:
-        title = _plain(claim.text)
+        title = _squeezed(claim.text)
         same_title = [
             piece
             for piece in self._by_title.get((claim.slice_keys[0], title[:_TITLE_START]), [])
-            if title and _plain(piece.title).startswith(title)
+            if title and _squeezed(piece.title).startswith(title)
         ]
         just_passed = [
             piece
@@ -133,6 +133,7 @@ class CommitMatcher:
         return scored[0][2] if scores[0] > enough and scores[0] - scores[1] >= MARGIN else None
 
     def _score(self, commit: GitCommit, claim: Claim, piece: SliceOutline) -> float:
+        """How well a commit fits a slice: by shared words, nearness in time and changed files."""
         said, title = _words(claim.text), _words(piece.title)
         plan = _words(self._phases[piece.phase_id].plan)
         score = 2 * len(said & title) / max(min(len(said), len(title)), 2)
@@ -145,6 +146,7 @@ class CommitMatcher:
         return score + (self._scope_overlap(commit, piece) if score > 0 else 0)
 
     def _gap(self, phase_id: str, at: datetime) -> timedelta:
+        """How far a time is from the nearest known work on a phase."""
         times = self._activity[phase_id]
         index = bisect_left(times, at)
         return min(
@@ -158,9 +160,8 @@ class CommitMatcher:
             return 0
         paths = [change.path for change in commit.changes[:200]]
         scope = planned.scope[:50]
-        return sum(any(covers(entry, path) for path in paths) for entry in scope) / max(
-            len(scope), 2
-        )
+        changed = sum(any(covers(entry, path) for path in paths) for entry in scope)
+        return changed / max(len(scope), 2)
 
     def _with_siblings(
         self, commit: GitCommit, claim: Claim, first: SliceOutline, rule: str, confidence: float
@@ -173,7 +174,8 @@ class CommitMatcher:
                 yield Match(siblings[key], commit, rule, confidence)
 
 
-def _plain(text: str) -> str:
+def _squeezed(text: str) -> str:
+    """Only the letters and digits, in lower case."""
     return re.sub(r"[\W_]+", "", text.lower())
 
 

@@ -15,7 +15,9 @@ _SLICES = re.compile(
     rf"(?P<one>{_ID}(?:(?:[+&/–-]| \+ )s?{_ID})*)",
     re.I,
 )
-_MAY_NAME_SLICES = re.compile(r"[sS](?i:lices?[-_ #]?)?\d")  # ten times as quick
+_MAY_NAME_SLICES = re.compile(
+    r"[sS](?i:lices?[-_ #]?)?\d"
+)  # a test ten times quicker than `_SLICES`
 _PHASE = re.compile(r"\bphase[-_ ]?(\d+(?:\.\d+)*[a-z]?\b|(?<=[-_ ])[a-z][\w.-]*\w)", re.I)
 _CONVENTIONAL = re.compile(r"(\w+)(?:\(([^)]*)\))?!?:\s*")
 _SQUASHED = re.compile(r"^(?:[*-] |\s{4})(\w+(?:\([^)\n]*\))?!?: .*)", re.M)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
-from forge_assets.delivery.sources.open_log import CostRecord
+from forge_assets.delivery.sources.costs import CostRecord
 from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.sources.versions import last_written
@@ -79,8 +79,10 @@ def _join_slice(
     if results:
         result = min(results, key=lambda result: abs((result.at or record.at) - record.at))
         joined = run.results[run.results.index(result)] = merged([result, sample])
-        if result.cost_usd is None or (run.id, slice_id) in sampled:  # samples add up
+        # A cost that an event gave stands. Without one, the slice's samples add up.
+        key = run.id, slice_key(slice_id)
+        if result.cost_usd is None or key in sampled:
             joined.cost_usd = (result.cost_usd or 0) + record.cost_usd
-            sampled.add((run.id, slice_id))
+            sampled.add(key)
     else:
         run.loose_costs.append(sample)

@@ -51,16 +51,13 @@ def incidents(
             mttr_ms=incident.mttr_ms,
         )
         affects = list(affected(node, incident.files, names))
-        yield from (
-            node,
-            *affects,
-            *statuses(node.id, [(None, "open"), (node.resolved_at, node.status)]),
-        )
+        yield from (node, *affects)
+        yield from statuses(node.id, [(None, "open"), (node.resolved_at, node.status)])
         named = list(finder.named_in(incident.description or ""))
         for bug in named:
-            yield link(
-                bug.node.id, "found", node.id, max(at, bug.version.discovered_at), "description"
-            )
+            both_known_at = max(at, bug.version.discovered_at)
+            yield link(bug.node.id, "found", node.id, both_known_at, "description")
+        # If it names no bug, any that was open in one of its files may be the cause.
         file_ids = [] if named else [row.dst for row in affects if isinstance(row, Edge)]
         for bug in (bug for file_id in file_ids for bug in by_file[file_id] if _was_open(bug, at)):
             yield link(bug.node.id, "found", node.id, at, "shared-file", 0.4)

@@ -90,11 +90,8 @@ class OutlineDraft(Outline):
         self.plans = {Phase.id_of(plan.name): plan for plan in plans}
         self._domain = domain_rule(settings.domains)
         for phase_id, plan in self.plans.items():
-            self._add(
-                phase := PhaseOutline(
-                    phase_id, short_name(plan.name), plan.name, plan.path, plan.path
-                )
-            )
+            phase = PhaseOutline(phase_id, short_name(plan.name), plan.name, plan.path, plan.path)
+            self._add(phase)
             for entry in plan.slices:  # some plans list their slices twice: in brief, then in full
                 piece = self.slice(phase, entry.number, plan.path, entry.title)
                 known = piece.planned = piece.planned or entry

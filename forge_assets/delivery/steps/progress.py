@@ -44,7 +44,7 @@ def progress(
         yield (phase := _phase(draft, name, by_path.get(draft.path or ""), owed))
         steps = [(phase.started_at, "started"), (phase.shipped_at, "shipped")]
         yield from statuses(phase.id, [(None, "planned"), *(step for step in steps if step[0])])
-        folder = re.sub(r"[^a-z0-9._-]", "_", phase.plan.lower())
+        folder = re.sub(r"[^a-z0-9._-]", "_", phase.plan.lower())  # of its trajectory notes
         for position, (key, piece) in enumerate(pieces.items()):
             yield Slice(
                 id=piece.id,
@@ -85,9 +85,8 @@ def _phase(
     done = [
         [at for at, status in timeline if status in DONE_SLICE_STATUSES] for timeline in timelines
     ]
-    shipped_at = (
-        latest(*(earliest(*times) for times in done)) if sum(map(bool, done)) == size else None
-    )
+    all_done = sum(map(bool, done)) == size
+    shipped_at = latest(*(earliest(*times) for times in done)) if all_done else None
     # Even an aborted run marks a plan complete, so the mark counts only if nothing ever ran.
     is_over = plan and not draft.first_run_at and _SAYS_OVER.match(plan.status or "")
     return Phase(

@@ -5,8 +5,8 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Annotated
 
+from forge_assets.delivery.sources.costs import CostRecord
 from forge_assets.delivery.sources.ledgers import CostEntry, PerformanceEntry, Postmortem
-from forge_assets.delivery.sources.open_log import CostRecord
 from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.runs import SOURCE
 from forge_assets.delivery.sources.slice_results import SliceRecord
@@ -14,6 +14,7 @@ from forge_assets.delivery.steps.cost_records import join_cost_records
 from forge_assets.delivery.steps.run_facts import (
     RunFacts,
     date_results,
+    elapsed,
     logged_runs,
     merged,
     unnamed_run,
@@ -71,22 +72,23 @@ class AllRuns:
         )
 
 
-def _ended_at(moment: datetime, runs: list[RunFacts]) -> RunFacts | None:
+def _run_ending_at(moment: datetime, runs: list[RunFacts]) -> RunFacts | None:
     gaps = [(abs(run.record.ended_at - moment), run) for run in runs if run.record.ended_at]
     gap, run = min(gaps, key=lambda pair: pair[0], default=(timedelta.max, None))
     return run if gap <= SAME_MOMENT else None
 
 
 def _earliest_start(end: datetime, duration_ms: int | None) -> datetime:
-    return end - timedelta(milliseconds=min(duration_ms or 0, 1e10)) - OVERHEAD
+    return end - elapsed(duration_ms) - OVERHEAD
 
 
 def _join_cost(cost: CostEntry, runs: list[RunFacts]) -> None:
+    """Give a ledger entry to the run that ended then, else to an open one, else to a new one."""
     start = _earliest_start(cost.ended_at, cost.duration_ms)
     open_runs = [
         r for r in runs if not r.record.ended_at and start <= r.started_at <= cost.ended_at
     ]
-    run = _ended_at(cost.ended_at, runs) or (open_runs[-1] if open_runs else None)
+    run = _run_ending_at(cost.ended_at, runs) or (open_runs[-1] if open_runs else None)
     if run is None:
         earlier_ends = [r.record.ended_at for r in runs if r.record.ended_at]
         start = max([start + OVERHEAD, *(end for end in earlier_ends if end < cost.ended_at)])
@@ -107,6 +109,7 @@ def _join_cost(cost: CostEntry, runs: list[RunFacts]) -> None:
 
 
 def _join_performance(entry: PerformanceEntry, runs: list[RunFacts]) -> None:
+    """Merge a ledger entry into its slice's result, or else add it to a run as a result."""
     if entry.status == "skipped":
         return
     result = SliceRecord(
@@ -132,12 +135,13 @@ def _join_performance(entry: PerformanceEntry, runs: list[RunFacts]) -> None:
                 run.results[index] = merged([known, result] if known.status else [result, known])
                 return
     if not candidates or any(r.slice_id == entry.slice_id for r in candidates[-1].results):
-        start = _earliest_start(entry.ended_at, entry.duration_ms) + OVERHEAD
+        start = entry.ended_at - elapsed(entry.duration_ms)
         candidates = [unnamed_run(entry.plan, start, entry.ended_at, entry.source, runs)]
     candidates[-1].results.append(result)
 
 
 def _could_hold(run: RunFacts, entry: PerformanceEntry) -> bool:
+    """Whether a run was going, or may have been, when a slice ended."""
     if run.record.ended_at:
         guessed = OVERHEAD if run.record.origin == "ledger" and not run.results else timedelta(0)
         return run.started_at - guessed <= entry.ended_at <= run.record.ended_at + SAME_MOMENT
@@ -154,7 +158,7 @@ def _same(known: SliceRecord, entry: PerformanceEntry) -> bool:
 
 def _join_postmortem(postmortem: Postmortem, runs: list[RunFacts]) -> None:
     """A pruned run's gate command survives only as its postmortem's top failure."""
-    run = _ended_at(postmortem.created_at, runs)
+    run = _run_ending_at(postmortem.created_at, runs)
     failed = [result for result in run.results if result.status == "failed"] if run else []
     if postmortem.top_failure and len(failed) == 1 and failed[0].origin == "ledger":
         reason = postmortem.top_failure.removeprefix("validation gate failed:").strip()

@@ -120,9 +120,14 @@ def date_results(run: RunFacts) -> None:
     run.results.sort(key=lambda result: _rank(slice_key(result.slice_id), order))
     clock = run.started_at
     for result in run.results:
-        elapsed = timedelta(milliseconds=min(result.duration_ms or 0, 1e10))
-        clock = result.at = result.at or earliest(clock + elapsed, run.record.ended_at) or clock
+        guess = earliest(clock + elapsed(result.duration_ms), run.record.ended_at)
+        clock = result.at = result.at or guess or clock
     run.results.sort(key=lambda result: result.at or clock)
+
+
+def elapsed(duration_ms: int | None) -> timedelta:
+    """A logged duration, capped so that an absurd one cannot overflow a date."""
+    return timedelta(milliseconds=min(duration_ms or 0, 1e10))
 
 
 def _rank(value: str, order: Sequence[str]) -> int:

@@ -64,23 +64,20 @@ def runs(
         for result in run.results:
             piece = outline.slice(phase, result.slice_id, result.source, result.title)
             piece.domain = result.domain or piece.domain
-            at, rule = (
-                result.at or run.started_at,
-                "ledger" if result.origin == "ledger" else "run-log",
-            )
+            at = result.at or run.started_at
+            rule = "ledger" if result.origin == "ledger" else "run-log"
             yield link(piece.id, "executed_by", Run.id_of(run.id), at, rule)
             if result.status is None:
                 continue
             scope = (piece.planned.scope or outline.plans[phase.id].scope) if piece.planned else []
             paths, rule, confidence = touched_files(names, scope, result, at, settings)
-            for path in (paths := sorted(set(paths))):
-                yield from file_link(
-                    piece.id, "touched", FileMention(path, at, result.source), rule, confidence
-                )
+            paths = sorted(set(paths))
+            for path in paths:
+                file = FileMention(path, at, result.source)
+                yield from file_link(piece.id, "touched", file, rule, confidence)
             repeats[piece.id] += 1
-            execution = _execution(
-                run, piece, result, repeats[piece.id], logs.count(run.id, result), paths
-            )
+            attempts = logs.count(run.id, result)
+            execution = _execution(run, piece, result, repeats[piece.id], attempts, paths)
             yield from logs.attempts(run.id, result, execution)
             executions.append(execution)
             ended.append((execution, result))
@@ -97,6 +94,7 @@ def runs(
 
 
 def _in_order(ended: list[tuple[Execution, SliceRecord]]) -> Rows:
+    """The executions and their commits by time, which is what tells a first try."""
     has_failed = set()
     for execution, result in sorted(ended, key=lambda pair: pair[0].occurred_at):
         if execution.status == "failed" or execution.attempts > 1:
@@ -119,6 +117,7 @@ def _execution(
     paths: list[str],
 ) -> Execution:
     used_tokens = result.tokens_in or result.tokens_out or result.premium_requests
+    # Work that used tokens was not free, so a cost of zero means that it was not priced.
     worker_cost = None if result.cost_usd == 0 and used_tokens else result.cost_usd
     return Execution(
         id=f"{run.id}:{piece.number}" + (f"#{repeat}" if repeat > 1 else ""),
@@ -129,7 +128,7 @@ def _execution(
         status="passed" if result.status == "passed" else "failed",
         reason=result.reason if result.status == "failed" else None,
         attempts=attempts,
-        first_try=False,
+        first_try=False,  # `_in_order` sets it
         worker=result.worker,
         model=real_model(result.model),
         complexity=result.complexity or piece.complexity,
