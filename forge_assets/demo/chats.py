@@ -51,7 +51,8 @@ def plant(team: Team, now: datetime) -> None:
     """Ordinary sessions, with those commands, one stuck loop and one bloated context."""
     for index, (hours, subject, prompt) in enumerate(CHATS):
         at = now - hours * HOUR - team.minutes(1, 50)
-        path = product.SHARED_FILES[subject.partition("(")[2].partition(")")[0]]
+        scope = subject.partition("(")[2].partition(")")[0]
+        path = product.SHARED_FILES[scope]
         tests = [path.replace(".ts", ".test.ts")] if "Test first" in prompt else []
         commit = team.commit(at, subject, path, *tests)
         session = Session(prompt, commit, tuple(ran for ran, chats in _COMMANDS if index in chats))
@@ -65,5 +66,6 @@ def plant(team: Team, now: datetime) -> None:
             reads = sorted(p for p in older if p.startswith("src/"))[:36]
             session = replace(session, also_reads=tuple(reads), context_tokens=820_000)
         team.story.sessions.append(session)
+    # The lint error recurs in the first five chats, and this commit ends it.
     fix = "chore: fix @typescript-eslint/no-floating-promises on save"
     team.commit(now - (CHATS[4][0] - 20) * HOUR, fix, "eslint.config.ts")

@@ -38,7 +38,8 @@ def build_story(*, plans: int, seed: int, now: datetime) -> Story:
 
     planted.plant(team, now)
     for path, (age, _) in decisions.RECORDS.items():
-        team.commit(now - age, f"docs: add decision {path[9:13]}", path)
+        number = path.removeprefix("docs/adr/")[:4]
+        team.commit(now - age, f"docs: add decision {number}", path)
     team.story.runs.sort(key=lambda run: run.started_at)
     team.story.commits.sort(key=lambda commit: commit.at)
     return team.story

@@ -68,9 +68,8 @@ def _edit(path: Path, old: str, new: str) -> Call:
 
 
 def _bash(command: str, output: str, *, failed: bool = False) -> Call:
-    return Call(
-        "Bash", {"command": command}, f"Exit code 1\n{output}" if failed else output, failed
-    )
+    shown = f"Exit code 1\n{output}" if failed else output
+    return Call("Bash", {"command": command}, shown, failed)
 
 
 def _lines(root: Path, session: Session, sha: str, calls: list[Call]) -> Iterator[Record]:
