@@ -12,16 +12,18 @@ from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Node
 from forge_assets.pipeline import triggers
+from forge_assets.pipeline.digest_asset import digest_asset
+from forge_assets.pipeline.finding_assets import finding_asset, findings_asset
 from forge_assets.pipeline.ingest_assets import ingest_assets
 from forge_assets.pipeline.keys import Names
-from forge_assets.pipeline.report_assets import digest_asset, finding_asset, findings_asset
 from forge_assets.pipeline.resources import ProjectResource, SlackResource, TableLoader
 from forge_assets.pipeline.story_assets import story_assets
 from forge_assets.pipeline.table_assets import snapshot_asset, table_assets, view_asset
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
-_HOUR, _WEEK = ({"dagster/max_runtime": str(hours * 3600)} for hours in (1, 7 * 24))
+_HOUR = {"dagster/max_runtime": str(3600)}
+_WEEK = {"dagster/max_runtime": str(7 * 24 * 3600)}
 
 
 def deployment_definitions(workspace: Workspace) -> dg.Definitions:
@@ -61,7 +63,7 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
         findings_asset(names),
     ]
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dg.BetaWarning)  # a backfill in a single run
+        warnings.simplefilter("ignore", dg.BetaWarning)  # single-run backfills are in beta
         digest = digest_asset(names, days)
     stories = story_assets(names)
     jobs = {

@@ -11,10 +11,8 @@ from forge_assets.store.workspace import Workspace
 def _workspace() -> Workspace:
     """The project that is set. In a checkout of forge-assets itself, a demo stands in."""
     workspace = Workspace.find()
-    if (
-        os.environ.get("FORGE_ASSETS_PROJECT")
-        or workspace.root != Path(__file__).resolve().parents[2]
-    ):
+    is_own_checkout = workspace.root == Path(__file__).resolve().parents[2]
+    if os.environ.get("FORGE_ASSETS_PROJECT") or not is_own_checkout:
         return workspace
     demo = workspace.root / "forge-assets-demo"
     with workspace.locked():  # Dagster loads this module in several processes at once

@@ -30,9 +30,8 @@ def make_demo(root: Path, *, plans: int = 24, seed: int = 1) -> None:
         raise UsageError(f"{root} holds files of yours. Give the demo a new or empty folder.")
     generate(root, plans=plans, seed=seed)
     with changing_personal(Workspace.find(root)) as personal:
-        personal.transcripts = [
-            TranscriptFolder(str(root.resolve() / TRANSCRIPTS), [], False, True)
-        ]
+        folder = str(root.resolve() / TRANSCRIPTS)
+        personal.transcripts = [TranscriptFolder(folder, [], all_sessions=False, evidence=True)]
     (root / _MARKER).write_text(_state(root))
 
 

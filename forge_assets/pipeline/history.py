@@ -28,10 +28,9 @@ def _delete(
     instance: dg.DagsterInstance, run_id: str, made: list[dg.AssetMaterialization | None]
 ) -> None:
     instance.delete_run(run_id)
-    for day in filter(None, made):
-        if day.partition and day.partition not in instance.get_materialized_partitions(
-            day.asset_key
-        ):
+    # Its events went with it, so report again each day that no other run has made.
+    for day in (event for event in made if event and event.partition):
+        if day.partition not in instance.get_materialized_partitions(day.asset_key):
             instance.report_runless_asset_event(day)
     # SQLite storage empties a run's own file, and leaves it at its full size.
     for path in Path(instance.root_directory, "history", "runs").glob(f"{run_id}.db*"):

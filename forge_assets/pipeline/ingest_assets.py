@@ -27,7 +27,7 @@ FULL_TAG = "forge-assets/full"
 
 
 def ingest_assets(names: Names) -> dg.AssetsDefinition:
-    """They share a step, and so one write of the archive."""
+    """The sources' assets. They share one Dagster step, so the archive is written once."""
     specs = [
         dg.AssetSpec(
             names.key(source.name),

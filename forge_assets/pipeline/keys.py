@@ -31,7 +31,7 @@ class Names:
         return self.key("finding", detector.name.replace("-", "_"))
 
     def of_step(self, step: Step) -> dict[dg.AssetKey, Table]:
-        """A step that only adds to shared tables shows the rows that it adds to the first."""
+        """A step's assets. One that only adds to shared tables shows what it adds to the first."""
         own = {self.table(table): table for table in (*step.publishes, *step.writes)}
         return own or {self.key("staging", step.name): step.adds[0]}
 

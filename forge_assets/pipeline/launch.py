@@ -24,8 +24,8 @@ def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
     failures = result.get_step_failure_events()
     if was_interrupted(failures):
         raise KeyboardInterrupt
-    failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
-    if failed := [check for check in failed if check.severity == dg.AssetCheckSeverity.ERROR]:
+    checks = result.get_asset_check_evaluations()
+    if failed := [c for c in checks if not c.passed and c.severity == dg.AssetCheckSeverity.ERROR]:
         causes = "; ".join(f"{check.check_name}: {check.description}" for check in failed)
         raise CheckError(f"A check failed, so the last good snapshot stays in service. {causes}.")
     if not result.success:

@@ -51,8 +51,9 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     @contextmanager
     def service(self) -> Iterator[GraphService]:
         """Read the published snapshot. It never refreshes, as that would skip the suites."""
+        warn = dg.get_dagster_logger().warning
         with self.workspace() as workspace:
-            yield GraphService(CATALOG, workspace, False, dg.get_dagster_logger().warning)
+            yield GraphService(CATALOG, workspace, auto_refresh=False, warn=warn)
 
 
 class TableLoader(dg.ConfigurableIOManager):
@@ -74,7 +75,7 @@ class TableLoader(dg.ConfigurableIOManager):
 
 
 class SlackResource(dg.ConfigurableResource):  # type: ignore[type-arg]
-    """Slack, set up by the environment. It has no config, so no token can reach a run's."""
+    """Slack, set up by the environment. It has no config, so no token is stored with a run."""
 
     def destination(self) -> Slack | None:
         return Slack.from_environment()

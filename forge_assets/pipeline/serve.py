@@ -35,11 +35,8 @@ def serve(workspace: Workspace, port: int, on_ready: Callable[[str], None]) -> N
     if os.environ.get("FORGE_ASSETS_DATA"):  # it may be relative to the folder that we leave
         environment["FORGE_ASSETS_DATA"] = str(workspace.data)
     # Dagster stops cleanly only on SIGINT, and would inherit it ignored from a background shell.
-    for stop in (
-        signal.SIGINT,
-        signal.SIGTERM,
-        *([signal.SIGHUP] if sys.platform != "win32" else []),
-    ):
+    hangup = [signal.SIGHUP] if sys.platform != "win32" else []
+    for stop in (signal.SIGINT, signal.SIGTERM, *hangup):
         signal.signal(stop, signal.default_int_handler)
     options = ["-w", "forge-assets-workspace.yaml", "-h", HOST, "-p", str(port)]
     server = subprocess.Popen(

@@ -59,17 +59,16 @@ def refuse_stray_suites(workspace: Workspace) -> None:
     """A suite that is named after no table would never run."""
     names = [f"{table.table}.json" for table in TABLES]
     folder = workspace.root / workspace.settings.expectations_folder
-    for path in (path for path in folder.glob("*.*") if path.suffix.lower() == ".json"):
-        if path.name not in names:
+    for path in folder.glob("*.*"):
+        if path.suffix.lower() == ".json" and path.name not in names:
             raise unknown_name(f"suite in {folder},", path.name, names)
 
 
 def standing_verdict(build: Build, table: Table) -> Verdict | None:
     """The last verdict on a table, unless its rows or its suites have changed since."""
     verdict = read_cached(verdict_path(build.workspace, table), Verdict)
-    return (
-        verdict if verdict and (verdict.suites, verdict.data) == _versions(build, table) else None
-    )
+    stands = verdict and (verdict.suites, verdict.data) == _versions(build, table)
+    return verdict if stands else None
 
 
 def _versions(build: Build, table: Table) -> tuple[str, str]:
@@ -87,6 +86,7 @@ def validate(build: Build, table: Table) -> Verdict:
         results = batch.validate(_suite(path, list(frame.columns))).results
         count += len(results)
         for result in (result for result in results if not result.success):
+            # An expectation with no result could not be evaluated, which blocks too.
             blocks = result.expectation_config.severity == "critical" or not result.result
             (failures if blocks else warnings).append(_failure(result, path))
     verdict = Verdict(*_versions(build, table), count, sorted(failures), sorted(warnings))
@@ -131,9 +131,8 @@ def batch_definition() -> Any:
         analytics_enabled=False,
         progress_bars=base.ProgressBarsConfig(globally=False),
     )
-    source = gx.get_context(mode="ephemeral", project_config=config).data_sources.add_pandas(
-        "graph"
-    )
+    context = gx.get_context(mode="ephemeral", project_config=config)
+    source = context.data_sources.add_pandas("graph")
     return source.add_dataframe_asset("table").add_batch_definition_whole_dataframe("whole")
 
 

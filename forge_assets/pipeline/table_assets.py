@@ -1,6 +1,7 @@
 """An asset for each table, made from the steps, and the assets that publish them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
@@ -11,6 +12,7 @@ from forge_assets.engine.ingest import ingest
 from forge_assets.engine.listing import list_files
 from forge_assets.engine.publish import publish
 from forge_assets.engine.runner import Build
+from forge_assets.engine.service import GraphService
 from forge_assets.engine.step import Input, Step
 from forge_assets.model.edges import Edge
 from forge_assets.model.table import Node, Table
@@ -44,6 +46,7 @@ def _tables(
     step: Step | None = None,
 ) -> dg.AssetsDefinition:
     """The assets of one step or, with no step, of a table that several add to."""
+    # By default a step's group is its subject: the package that it is in.
     group = (step.group or step.run.__module__.split(".")[1]) if step else "graph"
     specs = [
         dg.AssetSpec(
@@ -97,12 +100,12 @@ def _described(key: dg.AssetKey, build: Build, table: Table, step: Step | None) 
 
 
 def _outcome(key: dg.AssetKey, table: Table, verdict: Verdict) -> dict[str, Any]:
-    blocks = verdict.failures or not verdict.warnings
+    only_warns = verdict.warnings and not verdict.failures
     return {
         "asset_key": key,
         "check_name": _check_name(table),
         "passed": not (verdict.failures or verdict.warnings),
-        "severity": dg.AssetCheckSeverity["ERROR" if blocks else "WARN"],
+        "severity": dg.AssetCheckSeverity["WARN" if only_warns else "ERROR"],
         "description": "; ".join(verdict.failures + verdict.warnings) or None,
         "metadata": {"expectations": verdict.expectations},
     }
@@ -126,6 +129,16 @@ def publish_checked(context: dg.AssetExecutionContext, names: Names) -> Snapshot
             context.instance.report_runless_asset_event(dg.AssetCheckEvaluation(**outcome))
         _note_stale(context, build.ran)
         return publish(build)
+
+
+@contextmanager
+def published(context: dg.AssetExecutionContext, names: Names) -> Iterator[GraphService]:
+    """The snapshot in service. If there is none, one is built and checked first."""
+    with project_of(context, names).service() as service:
+        if service.usable_snapshot() is None:
+            publish_checked(context, names)
+        with service.pinned():
+            yield service
 
 
 def view_asset(names: Names, name: str, doc: str, shape: Table) -> dg.AssetsDefinition:

@@ -12,9 +12,10 @@ from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import WEEKDAYS, SensorSettings, Settings
 from forge_assets.model.times import now as current_time
 from forge_assets.notify.blocks import alert_message
+from forge_assets.pipeline.digest_asset import POST_TAG
 from forge_assets.pipeline.failures import failure_cause
+from forge_assets.pipeline.finding_assets import RANGE_TAGS
 from forge_assets.pipeline.keys import Names
-from forge_assets.pipeline.report_assets import POST_TAG, RANGE_TAGS
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.store.files import digest_of
 
@@ -60,9 +61,8 @@ def sources_sensor(
         watch, now = msgspec.json.decode(context.cursor or "{}", type=Watch), time.time()
         with project.workspace() as workspace:
             # Only sources are listed, so nothing that we write can wake the sensor.
-            watch.observe(
-                digest_of([listing_digest(list_files(workspace, SOURCES)), workspace.settings]), now
-            )
+            sources = listing_digest(list_files(workspace, SOURCES))
+            watch.observe(digest_of([sources, workspace.settings]), now)
         limits, requests = workspace.settings.sensor, []
         if watch.is_due(now, limits) and not _is_rebuilding(context.instance, names, limits):
             watch.request(now)
@@ -93,7 +93,7 @@ def days_to_report(today: date, weekdays: list[str]) -> tuple[date, date]:
 
 def standup_schedule(names: Names, settings: Settings) -> dg.ScheduleDefinition:
     when = settings.schedule
-    numbers = ",".join(str((WEEKDAYS.index(day) + 1) % 7) for day in when.days)
+    numbers = ",".join(str((WEEKDAYS.index(day) + 1) % 7) for day in when.days)  # Sunday is 0
     weekdays = "1-5" if numbers == "1,2,3,4,5" else numbers
 
     @dg.schedule(
