@@ -51,7 +51,8 @@ def digest_message(digest: Digest) -> Message:
         {"type": "header", "text": _plain(escaped(heading(digest), HEADER_LIMIT))}
     ]
     busy = busy_sections(digest)
-    room, left_out = MESSAGE_LIMIT - TEXT_LIMIT, 0
+    room = MESSAGE_LIMIT - TEXT_LIMIT  # the rest is kept for the titles and the footer
+    left_out = 0
     for section in busy:
         items, more = shown_items(section)
         lines = []
@@ -60,7 +61,8 @@ def digest_message(digest: Digest) -> Message:
             if item.get("advice"):
                 line += f"\n    → {escaped(item['advice'], ITEM_LIMIT)}"
             room -= len(line)
-            lines += [line] if room > 0 else []
+            if room > 0:
+                lines.append(line)
         more += len(items) - len(lines)
         left_out += more
         blocks.append({"type": "section", "text": _title(section)})
@@ -72,12 +74,15 @@ def digest_message(digest: Digest) -> Message:
         footer.append(f"{left_out} more did not fit; `forge-assets digest --format json` has them.")
     if note := escaped("  ".join(footer), TEXT_LIMIT // 2):
         blocks.append({"type": "context", "elements": [_plain(note)]})
-    urgent = ", ".join(section.title for section in busy if section.severity != "info")
+    return _message(escaped(_notification(digest, busy), TEXT_LIMIT), blocks)
+
+
+def _notification(digest: Digest, busy: list[Section]) -> str:
+    """The one line that Slack shows where it cannot show blocks."""
     news = "".join(f" {s.title}: {s.summary}" for s in busy if s.id == "shipped")
-    fallback = f"{heading(digest)}.{news} " + (
-        f"Look at: {urgent}." if urgent else "Nothing urgent."
-    )
-    return _message(escaped(fallback, TEXT_LIMIT), blocks)
+    urgent = ", ".join(section.title for section in busy if section.severity != "info")
+    advice = f"Look at: {urgent}." if urgent else "Nothing urgent."
+    return f"{heading(digest)}.{news} {advice}"
 
 
 def _joined(lines: list[str]) -> list[str]:

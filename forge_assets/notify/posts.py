@@ -30,7 +30,7 @@ class _Posts(Versioned, kw_only=True):
 def post_digest(workspace: Workspace, slack: Slack, digest: Digest, again: bool = False) -> Outcome:
     """Two digests are the same if they end on the same date and span the same time."""
     start = digest.window_start.astimezone(workspace.settings.zone)
-    whole_days = start.time() == start.time().min
+    whole_days = start.time() == time.min
     hours = round((digest.window_end - digest.window_start) / timedelta(hours=1))
     key = f"{start.date()}..{digest.date}" if whole_days else f"{digest.date}/{hours}h"
     try:
@@ -58,6 +58,7 @@ def _command(workspace: Workspace, digest: Digest) -> str:
 def post_once(
     workspace: Workspace, slack: Slack, key: str, message: Message, again: bool = False
 ) -> Outcome:
+    """Post a message, or update the one already posted under this key."""
     key = f"{slack.destination}/{key}"
     # The claim is stored first, so that a crash while posting leaves doubt and not a second post.
     earlier = _store(workspace, key, _Post(delivered=False), overwrite=again)
