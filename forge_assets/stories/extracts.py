@@ -53,7 +53,7 @@ class SessionFacts(msgspec.Struct):
 
 
 def project_sessions(graph: Graph) -> list[SessionFacts]:
-    """Newest first."""
+    """The project's sessions that have a prompt, newest first."""
     return [SessionFacts(**row) for row in graph.rows(_SESSIONS)]
 
 

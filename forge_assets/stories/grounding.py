@@ -55,6 +55,8 @@ def parse_reply(reply: str, sections: tuple[str, ...]) -> Story:
 
 
 def grounded(story: Story, evidence: Evidence) -> Story:
+    """Drop each claim that cites nothing, or cites an id or names a file not in the evidence."""
+
     def holds(claim: Claim) -> bool:
         files_known = all(path in evidence.text for path in _FILE.findall(claim.text[:2000]))
         is_cited = bool(claim.cites) and evidence.ids >= {*claim.cites}

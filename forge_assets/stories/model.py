@@ -46,6 +46,7 @@ class Model:
         return bool(self.url and self.name)
 
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        """In dollars, by the prices that are set or else the published ones. None if unknown."""
         from genai_prices import Usage, calc_price
 
         try:
@@ -88,10 +89,11 @@ class Model:
                 answer = client.chat.completions.create(
                     model=self.name, messages=messages, **options
                 )
-                counts = [
-                    getattr(answer.usage, f"{k}_tokens", None) for k in ("prompt", "completion")
-                ]
-                return Reply(answer.choices[0].message.content or "", counts[0], counts[1])
+                return Reply(
+                    answer.choices[0].message.content or "",
+                    getattr(answer.usage, "prompt_tokens", None),
+                    getattr(answer.usage, "completion_tokens", None),
+                )
             except openai.APIStatusError as error:
                 status, wait = error.status_code, error.response.headers.get("retry-after", "2")
                 if status == 429 and tries_left:

@@ -40,7 +40,7 @@ def repeated_actions(graph: Graph) -> list[str]:
 def clusters(
     sessions: list[SessionFacts], extracts: dict[str, Story]
 ) -> dict[str, list[SessionFacts]]:
-    """Again and again, the tag or file that the most sessions left over share makes a theme."""
+    """Themes, chosen greedily: each is the tag or file that most of the sessions left share."""
     having: dict[str, set[str]] = defaultdict(set)
     for session in sessions:
         tags = extracts[session.id].tags if session.id in extracts else []
@@ -48,6 +48,7 @@ def clusters(
             having[feature].add(session.id)
     left, themes = {session.id for session in sessions}, {}
     while having:
+        # On a tie a tag, which has no dot, beats a file.
         name = min(
             having, key=lambda feature: (-len(having[feature] & left), "." in feature, feature)
         )
@@ -75,10 +76,9 @@ def write_wiki(
         prompt: str, members: list[SessionFacts], sections: tuple[str, ...], only: str = ""
     ) -> list[str]:
         evidence = _notes(members, extracts, only)
-        story = writer.write(prompt, evidence, sections) if writer and evidence.ids else None
-        return (
-            ["", *story_markdown(story, _HEADINGS, writer.model.name)] if writer and story else []
-        )
+        if writer and evidence.ids and (story := writer.write(prompt, evidence, sections)):
+            return ["", *story_markdown(story, _HEADINGS, writer.model.name)]
+        return []
 
     themes, pages, index = clusters(sessions, extracts), {}, ["# Wiki", ""]
     for name, members in themes.items():
@@ -103,6 +103,7 @@ def write_wiki(
 
 
 def _notes(members: list[SessionFacts], extracts: dict[str, Story], only: str) -> Evidence:
+    """The claims of these sessions' extracts: all of them, or those of the section `only`."""
     stories = {s.id: extracts[s.id] for s in members if s.id in extracts}
     claims = [
         (name, claim)

@@ -49,6 +49,7 @@ class Writer:
         self.run = StoryRun(dry_run=dry_run, cost_usd=0 if is_priced else None)
 
     def write(self, name: str, evidence: Evidence, sections: tuple[str, ...]) -> Story | None:
+        """A story from the named prompt. None if the call failed, was deferred or is a dry run."""
         prompt, run = self._prompt(name), self.run
         key = digest_of([prompt, evidence.text, self.model.name])
         path = replies_folder(self.workspace) / f"{key}.json"
@@ -61,7 +62,7 @@ class Writer:
             run.deferred += 1
             return None
         run.calls += 1
-        used = (tokens, MAX_OUTPUT_TOKENS)
+        used = (tokens, MAX_OUTPUT_TOKENS)  # a dry run or a failed call is charged the worst case
         try:
             if run.dry_run:
                 return None
@@ -91,11 +92,11 @@ class Writer:
             self.run.cost_usd += self.model.cost(input_tokens, output_tokens) or 0
 
     def _prompt(self, name: str) -> str:
+        """The project's own prompt, unless it links out of its folder. Otherwise ours."""
         own = resolved(self.workspace.root / OVERRIDES / f"{name}.md")
         usable = own.is_file() and own.is_relative_to(self.workspace.root / OVERRIDES)
-        return decode(
-            (own if usable else bundled("resources") / "prompts" / f"{name}.md").read_bytes()
-        )
+        path = own if usable else bundled("resources") / "prompts" / f"{name}.md"
+        return decode(path.read_bytes())
 
 
 def _schema(sections: tuple[str, ...]) -> dict[str, Any]:
