@@ -23,7 +23,9 @@ NOTICE = "<!-- Written by `make generate`. Edit the code, not this page. -->"
 
 def generated_files() -> dict[str, str]:
     files = {f"expectations/{table.table}.json": _suite(table) for table in TABLES}
-    files["dagster.yaml"] = (ROOT / "resources/dagster.yaml").read_text()  # for `dagster dev`
+    files["dagster.yaml"] = (ROOT / "resources/dagster.yaml").read_text(
+        "utf-8"
+    )  # for `dagster dev`
     pages = {
         "docs/tables.md": _tables_page(),
         "docs/commands.md": _commands_page(),
@@ -35,7 +37,7 @@ def generated_files() -> dict[str, str]:
 def _suite(table) -> str:
     """The declared expectations come first. Those with `meta` were added by hand, and stay."""
     path = ROOT / f"expectations/{table.table}.json"
-    stored = json.loads(path.read_text())["expectations"] if path.exists() else []
+    stored = json.loads(path.read_text("utf-8"))["expectations"] if path.exists() else []
     rules = [*declared_expectations(table), *(rule for rule in stored if "meta" in rule)]
     listed = ",\n".join(f"    {json.dumps(rule)}" for rule in rules)
     return f'{{\n  "name": "{table.table}",\n  "expectations": [\n{listed}\n  ]\n}}\n'
@@ -55,7 +57,7 @@ def _tables_page() -> Iterator[str]:
         is_node = issubclass(table, Node)
         kinds = f" Node type: {', '.join(node_types(table))}." if is_node else ""
         yield from [f"## {table.table}", "", table.__doc__ + kinds, ""]
-        yield from _columns(columns(table)[len(columns(Node)) * is_node :])
+        yield from _columns(columns(table)[len(columns(Node)) if is_node else 0 :])
 
 
 def _columns(declared) -> Iterator[str]:
@@ -111,6 +113,7 @@ def _commands_page() -> Iterator[str]:
 
 
 def _is_shared(param) -> bool:
+    """A `--format` with more than the usual two choices is listed with its command."""
     return param.opts[0] in SHARED_OPTIONS and len(_choices(param)) <= 2
 
 

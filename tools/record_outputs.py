@@ -20,7 +20,7 @@ class Language(NamedTuple):
     # In the files, `BODY` stands for the body of a function that should add two numbers.
     files: dict[str, str]
     bodies: dict[str, str]
-    kinds: dict[str, str]  # of each command
+    commands: dict[str, str]  # each with its kind: test, lint or build
 
 
 _JS_TEST = """test("adds", () => {
@@ -165,7 +165,7 @@ def record(language: Language, variant: str) -> list[dict[str, str | int]]:
         for name, text in language.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text.replace("BODY", language.bodies[variant]))
-        for command, kind in language.kinds.items():
+        for command, kind in language.commands.items():
             code, output = run(command, folder)
             runs.append(
                 {
@@ -181,7 +181,7 @@ def record(language: Language, variant: str) -> list[dict[str, str | int]]:
 
 def main() -> None:
     versions = {command.split()[0]: run(command, FIXTURE.parent)[1].strip() for command in VERSIONS}
-    runs = [run for each in LANGUAGES for variant in each.bodies for run in record(each, variant)]
+    runs = [ran for each in LANGUAGES for variant in each.bodies for ran in record(each, variant)]
     text = json.dumps({"versions": versions, "runs": runs}, indent=1, ensure_ascii=False)
     FIXTURE.write_text(text + "\n", encoding="utf-8")
 
