@@ -1,5 +1,6 @@
 """What users rely on from one release to the next, and the examples in the docs."""
 
+import pytest
 import json
 import re
 import shlex
@@ -27,9 +28,10 @@ def test_the_public_surface_is_the_pinned_one(demo):
     assert current == pinned, "If these additions are meant to be public, run `make generate`."
 
 
-def test_a_store_written_by_the_first_release_opens_whole(tmp_path):
-    """Never rewrite this fixture. Add another beside it for each new format."""
-    fixture, root = ROOT / "tests/fixtures/store-1", tmp_path / "project"
+@pytest.mark.parametrize("name", ["store-1", "store-2"])
+def test_a_store_written_by_a_release_opens_whole(tmp_path, name):
+    """These are of 0.1 and 0.2. Never rewrite one; add another beside them for each release."""
+    fixture, root = ROOT / "tests/fixtures" / name, tmp_path / "project"
     shutil.copytree(fixture / "data", root / ".forge/assets-data")
     shutil.copytree(fixture / "knowledge", root / "docs/knowledge")
     shutil.copy(fixture / "patterns-suppressions.json", root / ".forge")

@@ -73,7 +73,7 @@ def post_once(
     try:
         channel, ts = slack.post(message)
     except RefusedError:
-        _store(workspace, key, None)
+        _store(workspace, key, earlier if again else None)  # an earlier post still stands
         raise
     _store(workspace, key, _Post(True, channel, ts))
     return "posted"
