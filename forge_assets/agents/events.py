@@ -77,7 +77,7 @@ class Called(Event):
 
 
 class Touched(Event):
-    """A call used a file. A relative path starts at `folder`, and that at the moment's."""
+    """A call used a file. A relative path starts at `folder`, which starts at the moment's cwd."""
 
     call_id: str
     op: Operation
@@ -114,6 +114,11 @@ class Printed(Event):
     """Whether its exit code was not 0. None while it runs, or if the log does not say."""
 
 
+def with_exit_code(code: int | str, output: str) -> str:
+    """A failed command's output as Claude Code logs it, which is the form that the steps read."""
+    return f"Exit code {code}\n{output}"
+
+
 class Returned(Event):
     call_id: str
     size: int | None
@@ -127,7 +132,7 @@ class Returned(Event):
 
 
 class Used(Event):
-    """A response's tokens. The counts are disjoint, but that the 1h writes are among the writes.
+    """A response's tokens. No count includes another, but cache writes include the 1h ones.
 
     A count that the log does not give is None.
     """

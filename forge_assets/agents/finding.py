@@ -43,7 +43,7 @@ def transcript_files(folder: Path, names: Sequence[str] = NAMES) -> dict[str, st
 
 
 def _candidates(folder: Path, formats: Sequence[Format]) -> Iterator[os.DirEntry[str] | Path]:
-    """An agent's root also holds logs that are not transcripts, and much else."""
+    """The files that may be logs. In an agent's root, only its usual subfolders are searched."""
     roots = tuple(form.root for form in formats if form.root)
     globs = dict.fromkeys(glob for form in formats for glob in form.subfolders)
     usual = sorted(place for glob in globs for place in folder.glob(glob))

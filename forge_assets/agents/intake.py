@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.formats.lines import raw_lines
 from forge_assets.agents.identity import own_identity
-from forge_assets.agents.reading import Cursor
+from forge_assets.agents.reading import Bookmark
 from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord
 from forge_assets.agents.sharing.incoming import withdraw
 from forge_assets.engine.source import BadRecordError, ReadFile, SourceFile
@@ -39,7 +39,8 @@ def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFi
         file.context = known
     ours = Checkouts(roots)
     passed_over = {name: read.cursor for name, read in last.items() if read.cursor}
-    joining = {c for c in {*passed_over.values()} if any(map(ours.root_of, Cursor.of(c).passed))}
+    bookmarks = set(passed_over.values())
+    joining = {text for text in bookmarks if any(map(ours.root_of, Bookmark.of(text).passed))}
     moved = _moved({(source, session) for source, session, _ in sessions}, files, last)
     _follow(archive, moved)
     return {*moved.values(), *(name for name in passed_over if passed_over[name] in joining)}
@@ -48,7 +49,7 @@ def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFi
 def _moved(
     sessions: set[tuple[str, str]], files: list[SourceFile], last: dict[str, ReadFile]
 ) -> dict[str, str]:
-    """The new place of each log that has gone, where one of its name holds its session."""
+    """The new name of each log that has gone, if a file of the same name holds its session."""
     by_name, listed = defaultdict(list), {file.name for file in files}
     moved: dict[str, str] = {}
     for file in (file for file in files if not file.name.startswith(GIT)):
@@ -56,7 +57,7 @@ def _moved(
     for source, session in sorted(pair for pair in sessions if pair[0] not in listed):
         for file in by_name.get(_last_part(source), ()):
             is_unread = file.name not in last
-            if (file.name, session) in sessions or (is_unread and _names(file.path, session)):
+            if (file.name, session) in sessions or (is_unread and _has_session(file.path, session)):
                 moved.setdefault(source, file.name)
     return moved
 
@@ -67,7 +68,7 @@ def _last_part(name: str) -> str:
     return f"{folders[-1]}/{last}" if last == "events.jsonl" and folders else last
 
 
-def _names(log: Path, session: str) -> bool:
+def _has_session(log: Path, session: str) -> bool:
     with suppress(OSError, BadRecordError):
         parts = sorted(log.glob("*.jsonl")) if log.is_dir() else [log]
         lines = (line for part in parts for line in raw_lines(part))

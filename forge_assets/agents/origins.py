@@ -31,7 +31,12 @@ _CLOCKS_DIFFER = timedelta(minutes=1)
 _JUST_BEFORE = timedelta(hours=12)
 _RARE = 30
 """A line of so many characters is seldom typed twice by chance, even in another file."""
-_NEAR, _MOST_WRAPPED, _MOST_RIVALS = 3, 12, 50
+_NEAR = 3
+"""How many anchors on each side help to choose among the edits that added a line."""
+_MOST_WRAPPED = 12
+"""The most lines that a formatter is taken to make of one."""
+_MOST_RIVALS = 50
+"""The most edits that are weighed for one line."""
 _MARKS = b"()[]{},;"
 _OTHER_QUOTES = bytes.maketrans(b"'\"", b"\"'")
 

@@ -20,8 +20,8 @@ from forge_assets.store.files import digest_of
 from forge_assets.store.personal import Personal, TranscriptFolder
 
 
-class Cursor(msgspec.Struct, omit_defaults=True):
-    """What the next refresh needs to know of a log."""
+class Bookmark(msgspec.Struct, omit_defaults=True):
+    """What the next refresh needs to know of a log. It is kept as the file's `cursor`."""
 
     passed: list[str] = msgspec.field(default_factory=list)
     """The folders of its sessions that are not the project's, in case one becomes so."""
@@ -29,7 +29,7 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     """For a database, how each session looked when it was read."""
 
     @classmethod
-    def of(cls, text: str | None) -> "Cursor":
+    def of(cls, text: str | None) -> "Bookmark":
         return msgspec.json.decode(text if text and text[0] == "{" else "{}", type=cls)
 
     def text(self) -> str:
@@ -56,7 +56,7 @@ def read_transcript(
         is_wanted = checkout or folder.all_sessions
         rows = [*_read_log(file, form, checkout, folder, known)] if is_wanted else []
         is_ours = checkout or any(isinstance(r, SessionRecord) and r.checkout for r in rows)
-        file.cursor = None if is_ours else Cursor(passed).text()
+        file.cursor = None if is_ours else Bookmark(passed).text()
         yield from rows
 
 
@@ -78,12 +78,10 @@ def _read_database(
     file: SourceFile, form: Format, database: Database, folder: TranscriptFolder, known: Known
 ) -> Iterator[TranscriptRow]:
     """Only the project's sessions are opened, and only those that changed are read."""
-    last, cursor = Cursor.of(file.cursor), Cursor()
+    last, now = Bookmark.of(file.cursor), Bookmark()
     checkouts, passed = Checkouts(known.roots, folder.checkouts), set()
-    file.cursor, file.retry = (
-        None,
-        True,
-    )  # if it fails, as when it is locked, nothing counts as read
+    # If the reading fails, as when the database is locked, nothing counts as read.
+    file.cursor, file.retry = None, True
     for key, place in database.sessions(file.path).items():
         checkout, rejects = checkouts.root_of(place), len(file.rejects)
         passed |= set() if checkout else {place}
@@ -93,9 +91,9 @@ def _read_database(
             if mark != last.marks.get(key):
                 yield from _read_log(log, form, checkout, folder, known)
             if len(file.rejects) == rejects:
-                cursor.marks[key] = mark
-    cursor.passed = sorted(passed)
-    file.cursor, file.retry = cursor.text(), False
+                now.marks[key] = mark
+    now.passed = sorted(passed)
+    file.cursor, file.retry = now.text(), False
 
 
 def _read_log(
@@ -109,7 +107,7 @@ def _read_log(
     for key, session in transcript.sessions.items():
         own = _first_root(checkouts, transcript.folders[key])
         session.checkout = own if form.parts else own or checkout
-        _place(session, known)
+        _note_local_facts(session, known)
     transcript.note_worktrees(checkouts)
     sessions = transcript.sessions.items()
     left_out = {key for key, s in sessions if not (s.checkout or folder.all_sessions)}
@@ -120,7 +118,7 @@ def _first_root(checkouts: Checkouts, folders: Iterable[str]) -> str | None:
     return next(filter(None, map(checkouts.root_of, folders)), None)
 
 
-def _place(session: SessionRecord, known: Known) -> None:
+def _note_local_facts(session: SessionRecord, known: Known) -> None:
     """Note what only this machine can tell about the folder that a session started in."""
     cwd = Path(session.cwd or "")
     is_local = Checkouts(known.local).root_of(session.cwd or "") is not None

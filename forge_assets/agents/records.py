@@ -1,6 +1,6 @@
 """The archived rows of transcripts. Files repeat each other's lines, and linking picks one.
 
-A column that format 1 lacked may be None, whatever else it could be.
+"Format 1" is the archive of the first release. Any column added since is None in its rows.
 """
 
 from collections.abc import Iterable
@@ -57,7 +57,7 @@ class SessionRecord(TranscriptRow):
     person: str | None = None
     pull_requests: list[PullRequestSeen] | None = None
     address_hash: str | None = None
-    """That of the person's address in git."""
+    """The hash of the person's e-mail address in git."""
     is_undated: bool | None = None
     is_shared: bool | None = None
     """Whether it was read from a teammate's share."""
@@ -65,6 +65,11 @@ class SessionRecord(TranscriptRow):
     @property
     def route(self) -> Route:
         return "share" if self.is_shared else "git" if self.source.startswith(GIT) else "log"
+
+    @property
+    def is_own_log(self) -> bool:
+        """Whether the file is named after the session. A subagent's file is not."""
+        return self.session_id in self.source.rpartition("/")[2]
 
     @property
     def is_secondhand(self) -> bool:
@@ -157,6 +162,9 @@ class UsageRecord(TranscriptRow):
     branch: str | None = None
     is_sum: bool | None = None
     logged_usd: float | None = None
+
+
+TOKEN_COUNTS = [name for name in UsageRecord.__struct_fields__ if name.endswith("_tokens")]
 
 
 def largest(counts: Iterable[int | None]) -> int | None:

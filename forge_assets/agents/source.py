@@ -8,11 +8,7 @@ from pathlib import Path
 from forge_assets.agents.checkouts import Known
 from forge_assets.agents.identity import Identity
 from forge_assets.agents.records import TABLES
-from forge_assets.engine.source import (
-    ReadFile,
-    Source,
-    SourceFile,
-)
+from forge_assets.engine.source import ReadFile, Source, SourceFile
 from forge_assets.engine.step import Catalog
 from forge_assets.model.errors import StoreError
 from forge_assets.model.masking import mask_name
@@ -49,6 +45,7 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
 
 
 def _files_of(folder: TranscriptFolder, whole: SourceFile) -> Iterator[SourceFile]:
+    """`whole` stands for the added folder or ref, and each of its files is made from it."""
     if folder.ref:
         from forge_assets.agents.entire.files import stored_files
 

@@ -13,6 +13,7 @@ from forge_assets.agents.commands.effects import added_worktree, split_documents
 from forge_assets.agents.commands.output import excerpt
 from forge_assets.agents.line_hashes import changed_lines
 from forge_assets.agents.records import (
+    TOKEN_COUNTS,
     CallRecord,
     CommandRun,
     CommitSeen,
@@ -37,8 +38,7 @@ _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
 _OPENS_PULL_REQUEST = re.compile(r"gh pr create|glab mr create")
 PULL_REQUEST = re.compile(r"https?://[\w.:/-]{1,300}/(?:pull|merge_requests)/\d{1,9}\b")
 _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
-_COUNTS = [name for name in UsageRecord.__struct_fields__ if name.endswith("_tokens")]
-_counts = attrgetter(*_COUNTS)
+_counts = attrgetter(*TOKEN_COUNTS)
 
 
 class Transcript:
@@ -91,10 +91,8 @@ class Transcript:
         self._branch = _label(now.branch) if now.branch else None
         if now.cwd:
             self.folders[now.session_id][self._cwd] = None
-        session.cwd, session.branch = (
-            session.cwd or self._cwd or None,
-            session.branch or self._branch,
-        )
+        session.cwd = session.cwd or self._cwd or None
+        session.branch = session.branch or self._branch
 
     def _described(self, facts: events.Described) -> None:
         if not self.sessions:
@@ -208,7 +206,7 @@ class Transcript:
             known.is_copy, self._usage[used.id] = used.is_copy, known
             known.is_sum = used.is_sum or None
         else:  # a response that is logged while it streams has counts that grow
-            for name, pair in zip(_COUNTS, zip(_counts(known), counts, strict=True), strict=True):
+            for name, *pair in zip(TOKEN_COUNTS, _counts(known), counts, strict=True):
                 setattr(known, name, largest(pair))
         known.logged_usd = used.logged_usd or known.logged_usd
         if known.tier in (None, "standard"):

@@ -122,14 +122,14 @@ def command_symptoms(command: str, output: str, kind: Kind, outcome: Outcome) ->
                 yield Sighting("warning", shape_of(compiled(_FROM_PATH).sub(r"\1", line)), line)
         elif cause := _cause(line, programs):
             is_trouble = outcome == "failed" or (kind != "test" and sign == "error")
-            if _is_denied(cause) or (is_trouble and not _is_expected(cause[0], kind)):
+            if _is_blocked(cause) or (is_trouble and not _is_expected(cause[0], kind)):
                 yield from cause
         elif outcome == "failed" and kind in ("other", "build") and _complains(line, sign, lines):
             yield Sighting("error", shape_of(line), line)
 
 
 def tool_symptoms(tool: str, error: str, path: str | None, *, is_edit: bool) -> Iterator[Sighting]:
-    """An edit that misses its place is the agent's slip, so only a denial of one counts."""
+    """An edit that misses its place is the agent's slip, so only a blocked edit counts."""
     line = re.sub(r"</?tool_use_error>", "", error.partition("\n")[0])[:300]
     if compiled(_IS_ROUTINE).search(line) or compiled(_SAYS_NOTHING).search(line):
         return
@@ -138,7 +138,7 @@ def tool_symptoms(tool: str, error: str, path: str | None, *, is_edit: bool) -> 
         yield Sighting("path", _tail(path), f"{_tail(path)}: {line.partition('.')[0]}")
     elif cause and cause[0].kind == "too-large":
         yield Sighting("too-large", _tail(path or tool), line)
-    elif cause and (not is_edit or _is_denied(cause)):
+    elif cause and (not is_edit or _is_blocked(cause)):
         yield from cause
     elif not path:
         yield Sighting("error", shape_of(line), line)
@@ -160,7 +160,7 @@ def _cause(line: str, programs: list[str]) -> list[Sighting] | None:
     return None
 
 
-def _is_denied(cause: list[Sighting] | None) -> bool:
+def _is_blocked(cause: list[Sighting] | None) -> bool:
     return cause is not None and cause[0].kind == "blocked"
 
 

@@ -183,7 +183,7 @@ def _lets_failures_through(program: Program) -> bool:
 
 
 def _lists_files(check: Pipeline, lines: list[str]) -> bool:
-    """`gofmt -l` and `-d` name the files at fault, and exits with 0."""
+    """`gofmt -l` and `-d` name the files at fault, and exit with 0."""
     name, args = check.program
     if not name.startswith("go") or "-w" in args or {"-l", "-d"}.isdisjoint(args):
         return False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from forge_assets.agents.entire.index import ABOUT, Index, StoredSession, load_index
+from forge_assets.agents.entire.index import METADATA, Index, StoredSession, load_index
 from forge_assets.agents.records import Checkpoint
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.table import Row
@@ -35,7 +35,7 @@ def _refuse(cause: str, _: SourceFile) -> list[Row]:
 
 
 def _checkpoints(index: Index, ref: str, file: SourceFile) -> Iterator[Row]:
-    """A session whose log is missing has them too, as it may come by another route."""
+    """Every session's checkpoints, even where its log is missing, as a share may bring that."""
     if not index.sessions:
         file.notice(f"It holds no checkpoints, or has gone. Run `git fetch origin {ref}`.")
     absent = sum(session.blob is None for session in index.sessions.values())
@@ -47,7 +47,7 @@ def _checkpoints(index: Index, ref: str, file: SourceFile) -> Iterator[Row]:
             "`git fetch --refetch --no-filter`."
         )
     if index.unreadable:
-        file.notice(f"No {ABOUT} names the session of {plural(index.unreadable, 'log')}.")
+        file.notice(f"No {METADATA} names the session of {plural(index.unreadable, 'log')}.")
     for key in index.sessions.keys() - {*file.context.personal.forgotten_sessions}:
         yield from (Checkpoint(name, key, file.name) for name in index.sessions[key].checkpoints)
 

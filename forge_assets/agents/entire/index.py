@@ -1,11 +1,10 @@
 """Lists the sessions on a ref of checkpoints. Each checkpoint stores a session's log so far."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -15,13 +14,13 @@ from forge_assets.store.files import digest_of, read_cached, write_atomically
 from forge_assets.store.git import blobs, git
 from forge_assets.store.workspace import Workspace
 
-LOG, ABOUT = "full.jsonl", "metadata.json"
-_MAX_ABOUT_BYTES = 4_000_000
+LOG, METADATA = "full.jsonl", "metadata.json"
+_MAX_METADATA_BYTES = 4_000_000
 _DATE = re.compile(r"^\d{4}-\d\d-\d\d-(?=.{36}$)")
 _Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]{0,150}\Z")]
 
 
-class _About(msgspec.Struct):
+class _Metadata(msgspec.Struct):
     checkpoint_id: _Name
     session_id: _Name
     created_at: datetime | None = None
@@ -43,8 +42,10 @@ class StoredSession(msgspec.Struct):
 
 class Index(msgspec.Struct):
     basis: str
+    """A hash of the ref's tips and of this code."""
     sessions: dict[str, StoredSession]
     missing: list[str]
+    """The objects that this clone lacks, as a partial clone may."""
     unreadable: int = 0
     """How many logs have no `metadata.json` that names their session."""
 
@@ -62,11 +63,8 @@ def load_index(workspace: Workspace, ref: str) -> Index:
     root, path = workspace.root, workspace.cache / f"checkpoints-{digest_of(ref)}.json"
     tips, index = tips_of(root, ref), read_cached(path, Index)
     basis = digest_of([tips, code_version(__name__)])
-    if (
-        index
-        and index.basis == basis
-        and (not index.missing or index.missing == _missing(root, tips))
-    ):
+    is_current = index and index.basis == basis
+    if index and is_current and (not index.missing or index.missing == _missing(root, tips)):
         return index
     index = Index(basis, {}, _missing(root, tips))
     for tip in tips:
@@ -79,26 +77,25 @@ def load_index(workspace: Workspace, ref: str) -> Index:
 
 def _missing(root: Path, tips: list[str]) -> list[str]:
     options = ("--objects", "--no-walk", "--missing=print", "--quiet", "--stdin")
-    return sorted(
-        re.findall(r"^\?(\w+)", git(root, "rev-list", *options, stdin="\n".join(tips)), re.M)
-    )
+    listed = git(root, "rev-list", *options, stdin="\n".join(tips))
+    return sorted(re.findall(r"^\?(\w+)", listed, re.M))
 
 
 def _add_tip(index: Index, root: Path, tip: str) -> None:
     listing = git(root, "ls-tree", "-r", "-z", "--full-tree", tip)
-    entries = re.findall(rf"blob (\w+)\t((?:[^\0]*/)?(?:{LOG}|{ABOUT}))\0", listing)
+    entries = re.findall(rf"blob (\w+)\t((?:[^\0]*/)?(?:{LOG}|{METADATA}))\0", listing)
     files = {path: blob for blob, path in entries}
     present = "\n".join({*files.values()} - {*index.missing})
     checked = git(root, "cat-file", "--batch-check", stdin=present)
     sizes = {blob: int(size) for blob, size in re.findall(r"(\w+) blob (\d+)", checked)}
-    logs = {
-        path: files.get(path.removesuffix(LOG) + ABOUT, "") for path in files if path.endswith(LOG)
-    }
-    abouts = blobs(root, [b for b in logs.values() if 0 < sizes.get(b, 0) < _MAX_ABOUT_BYTES])
-    authors = {path: pair for pair in _authors(root, tip) for path in pair[2]}
-    for path in sorted(logs, key=lambda path: authors[path][0] if path in authors else 0):
+    logs = [path for path in files if path.endswith(LOG)]
+    beside = {path: files.get(path.removesuffix(LOG) + METADATA, "") for path in logs}
+    readable = [blob for blob in beside.values() if 0 < sizes.get(blob, 0) < _MAX_METADATA_BYTES]
+    metadata = blobs(root, readable)
+    added = _additions(root, tip)
+    for path in sorted(logs, key=lambda path: added[path].seconds if path in added else 0):
         try:
-            about = msgspec.json.decode(abouts.get(logs[path], b""), type=_About)
+            about = msgspec.json.decode(metadata.get(beside[path], b""), type=_Metadata)
         except (ValueError, RecursionError):
             index.unreadable += 1
             continue
@@ -106,18 +103,25 @@ def _add_tip(index: Index, root: Path, tip: str) -> None:
         session = index.sessions.setdefault(key, StoredSession(key, created_at=about.created_at))
         session.checkpoints.add(about.checkpoint_id)
         session.touched.update(about.files_touched or ())
-        session.author = session.author or (authors[path][1] if path in authors else None)
+        session.author = session.author or (added[path].author if path in added else None)
         session.lacks_blobs |= files[path] not in sizes
         if sizes.get(files[path], -1) > session.size:
             session.blob, session.size = files[path], sizes[files[path]]
 
 
-def _authors(root: Path, tip: str) -> Iterator[tuple[int, str, list[str]]]:
-    """Each commit's time, its author, and the files that it added."""
+class _Addition(NamedTuple):
+    seconds: int
+    author: str
+
+
+def _additions(root: Path, tip: str) -> dict[str, _Addition]:
+    """When each file was first added, and by whom."""
     # The oldest commit of a shallow clone seems to have added everything.
     is_shallow = git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
     options = ("--name-only", "--diff-filter=A", "--no-renames", f"--min-parents={is_shallow:d}")
     log = git(root, "log", "--format=%x00%ct %an <%ae>", *options, tip, "--")
+    added: dict[str, _Addition] = {}
     for first, *paths in (entry.split("\n") for entry in log.split("\0")[1:]):
         seconds, _, author = first.partition(" ")
-        yield int(seconds or 0), author, paths
+        added |= dict.fromkeys(paths, _Addition(int(seconds or 0), author))
+    return added

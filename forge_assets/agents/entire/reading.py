@@ -43,7 +43,7 @@ def read_stored(
     except GitError as error:
         file.retry = True
         raise BadRecordError(f"git cannot read it: {error.explained}") from None
-    # The readers take a path. The next writer clears this folder if we are killed.
+    # If we are killed, the next command that writes clears this folder.
     with TemporaryDirectory(prefix="scratch", dir=file.workspace.cache) as scratch:
         log = _saved(content, Path(scratch), stored)
         if (form := format_of(log)) is None:
@@ -70,6 +70,7 @@ def read_stored(
 
 
 def _saved(content: bytes, folder: Path, stored: StoredSession) -> Path:
+    """Write a blob as the file that its agent would have, which the readers expect."""
     path = folder / f"{stored.id}.jsonl"
     with suppress(ValueError, RecursionError):
         msgspec.json.decode(content, type=_Document)
@@ -102,14 +103,18 @@ def _roots(calls: list[CallRecord], *files: set[str]) -> list[str]:
 
 
 def _voted(paths: Iterable[str], files: tuple[set[str], ...]) -> list[str]:
-    """A file at the top, such as a README, could be any project's, so it cannot add a root."""
+    """Each path votes for the folder under which it is one of the project's files.
+
+    A file at the top, such as a README, could be any project's, so it cannot add a second root.
+    """
     votes, sure = Counter[str](), set()
     for path in sorted(filter(is_absolute, paths)):
         for root in filter(None, ancestors(path)[:-1]):
             inner = composed(path[len(root) + 1 :])
             if matches := sum(inner in names for names in files):
                 votes[root] += matches
-                sure |= {root} if "/" in inner else set()
+                if "/" in inner:
+                    sure.add(root)
                 break
     ranked = [root for root, _ in votes.most_common()]
     return [root for root in ranked if root in sure] or ranked[:1]

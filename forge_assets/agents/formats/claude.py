@@ -5,15 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from forge_assets.agents.events import (
-    Described,
-    Driver,
-    Event,
-    Moment,
-    Planned,
-    Prompted,
-    Unknown,
-)
+from forge_assets.agents.events import Described, Driver, Event, Moment, Planned, Prompted, Unknown
 from forge_assets.agents.formats.claude_calls import Calls
 from forge_assets.agents.formats.claude_lines import (
     Block,
@@ -25,9 +17,10 @@ from forge_assets.agents.formats.claude_lines import (
     text_in,
 )
 from forge_assets.agents.formats.claude_usage import Responses
+from forge_assets.agents.formats.fields import clean_id, json_object, moment
 from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
 from forge_assets.agents.formats.human import human_prompt, is_interruption, without_context
-from forge_assets.agents.formats.lines import clean_id, json_object, moment, read_events
+from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.tables import PromptKind
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name

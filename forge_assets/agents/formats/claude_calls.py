@@ -24,7 +24,7 @@ from forge_assets.agents.formats.claude_lines import (
     patch_lines,
     raw_text,
 )
-from forge_assets.agents.formats.lines import clean_id, json_object, text_of
+from forge_assets.agents.formats.fields import clean_id, json_object, text_of
 from forge_assets.agents.formats.patches import sides
 from forge_assets.agents.tables import Operation
 from forge_assets.model.masking import mask_name

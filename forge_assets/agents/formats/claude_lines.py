@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from forge_assets.agents.formats.lines import Id, Stamp, Tokens
+from forge_assets.agents.formats.fields import Id, Stamp, Tokens
 
 
 class _Part(msgspec.Struct, gc=False):

@@ -9,6 +9,7 @@ from forge_assets.agents.formats.claude_lines import Line, Message, Usage
 from forge_assets.model.masking import mask_name
 
 _ISSUED = re.compile(r"msg_\w{20}")
+"""An id that Anthropic issued, and so is unique. A gateway makes up its own."""
 
 
 class _Response(NamedTuple):

@@ -11,16 +11,9 @@ from pathlib import Path
 from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown, Used
 from forge_assets.agents.formats.codex_calls import Calls
 from forge_assets.agents.formats.codex_lines import Line, Payload, TokenInfo, Usage
+from forge_assets.agents.formats.fields import Stamp, clean_id, json_object, moment, text_of
 from forge_assets.agents.formats.format import Format, Record, homes
-from forge_assets.agents.formats.lines import (
-    Stamp,
-    clean_id,
-    json_object,
-    moment,
-    raw_lines,
-    read_events,
-    text_of,
-)
+from forge_assets.agents.formats.lines import raw_lines, read_events
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name
 from forge_assets.store.files import digest_of

@@ -17,9 +17,10 @@ from forge_assets.agents.events import (
     Returned,
     Started,
     Touched,
+    with_exit_code,
 )
 from forge_assets.agents.formats.codex_lines import Payload
-from forge_assets.agents.formats.lines import clean_id, json_object, text_of
+from forge_assets.agents.formats.fields import clean_id, json_object, text_of
 from forge_assets.agents.formats.patches import CHANGES, patch_events, sides
 from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import joined
@@ -130,7 +131,7 @@ class Calls:
             return
         for process, chunk in zip(call.processes, chunks, strict=False):
             yield from self._printed(call, process, chunk)
-        failure = call.failure or (_exit_line(whole) + whole.output if whole.exit_code else None)
+        failure = call.failure or _failure(whole)
         yield Returned(call.id, len(output), output if output.startswith(_FAILED) else failure)
 
     def _printed(self, call: _Call, process: _Process, chunk: _Chunk) -> Iterator[Printed]:
@@ -138,13 +139,12 @@ class Calls:
             return
         if chunk.running_as and chunk.running_as.startswith("session"):
             self._running[chunk.running_as] = [process]
-        process.output = process.output[-_MAX_OUTPUT:] + chunk.output
-        process.has_ended, output = chunk.exit_code is not None, _exit_line(chunk) + process.output
-        call.failure = call.failure or (
-            _exit_line(chunk) + chunk.output if chunk.exit_code else None
-        )
+        output = process.output[-_MAX_OUTPUT:] + chunk.output
+        process.has_ended = chunk.exit_code is not None
+        process.output = "" if process.has_ended else output
+        call.failure = call.failure or _failure(chunk)
         failed = bool(chunk.exit_code) if process.has_ended else None
-        process.output = "" if process.has_ended else process.output
+        output = with_exit_code(chunk.exit_code, output) if chunk.exit_code else output
         yield Printed(process.call_id, process.position, output, failed)
 
     def execution(self, item: Payload) -> Iterator[Event]:
@@ -209,5 +209,5 @@ def _chunk(output: str, *, is_scripted: bool = False) -> _Chunk:
     return _Chunk(body.removeprefix("\n"), int(code[1]) if code else None, running_as)
 
 
-def _exit_line(chunk: _Chunk) -> str:
-    return f"Exit code {chunk.exit_code}\n" if chunk.exit_code else ""
+def _failure(chunk: _Chunk) -> str | None:
+    return with_exit_code(chunk.exit_code, chunk.output) if chunk.exit_code else None

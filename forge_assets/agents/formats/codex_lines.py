@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from forge_assets.agents.formats.lines import Id, Stamp, Tokens
+from forge_assets.agents.formats.fields import Id, Stamp, Tokens
 
 
 class _Part(msgspec.Struct, gc=False):

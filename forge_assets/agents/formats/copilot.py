@@ -11,16 +11,14 @@ import msgspec
 
 from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown, Used
 from forge_assets.agents.formats.copilot_calls import Calls, ToolData
+from forge_assets.agents.formats.fields import Id, Stamp, Tokens, clean_id, moment
 from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.lines import (
-    Id,
-    Stamp,
-    Tokens,
-    clean_id,
     decoded,
-    moment,
+    first_decoded,
     raw_lines,
     read_events,
+    side_text,
 )
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name
@@ -36,7 +34,6 @@ _BOOKKEEPING = re.compile(
     r"|assistant\.(turn_\w+|reasoning)|session\.(error|warning|info|usage_checkpoint|truncation"
     r"|task_complete|compaction_start|(mode|plan|permissions)_changed)"
 )
-_MAX_SIDE_FILE_BYTES = 1_000_000
 
 
 class Usage(msgspec.Struct, rename="camel"):
@@ -124,16 +121,12 @@ def _folders(path: Path) -> Iterator[str]:
 
 def _workspace_folder(log: Path) -> str | None:
     """For a log whose first line has no context."""
-    path = log.with_name("workspace.yaml")
-    with suppress(OSError):
-        if path.is_file() and not path.is_symlink() and path.stat().st_size < _MAX_SIDE_FILE_BYTES:
-            found = re.search(r"^cwd: (.+)", path.read_text("utf-8", "replace"), re.M)
-            return found[1].strip("\"' ") if found else None
-    return None
+    found = re.search(r"^cwd: (.+)", side_text(log.with_name("workspace.yaml")), re.M)
+    return found[1].strip("\"' ") if found else None
 
 
 def _data(line: Line) -> Data:
-    return next(iter(decoded(bytes(line.data), _DATA)))
+    return first_decoded(bytes(line.data), _DATA)
 
 
 def _read(file: SourceFile, _: Path) -> Iterator[Event]:
@@ -195,7 +188,8 @@ class _Reader:
             yield from self._totals.shutdown(self._id, data.model_metrics)
         elif kind == "session.compaction_complete":
             yield Described(compactions=int(not agent_id and data.success is not False))
-            if (spent := data.compaction_tokens_used) and any(spent.counts()):  # in no total
+            # No shutdown's total includes these tokens.
+            if (spent := data.compaction_tokens_used) and any(spent.counts()):
                 yield Used(key, spent.model or model, driver, "standard", *spent.counts())
         elif kind == "abort" and not agent_id and data.reason != "autopilot_credit_limit":
             yield Described(interruptions=1)

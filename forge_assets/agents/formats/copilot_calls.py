@@ -17,9 +17,10 @@ from forge_assets.agents.events import (
     Returned,
     Started,
     Touched,
+    with_exit_code,
 )
-from forge_assets.agents.formats.lines import Id, clean_id, json_object, text_of
-from forge_assets.agents.formats.patches import patch_events, sides
+from forge_assets.agents.formats.fields import Id, clean_id, first_text, json_object, text_of
+from forge_assets.agents.formats.patches import diff_sides, patch_events, patch_in
 from forge_assets.agents.tables import Operation
 from forge_assets.model.masking import mask_name
 
@@ -75,14 +76,13 @@ class Calls:
                 yield Edited(key, path, None, call.text("file_text"))
         elif call.tool == "apply_patch":
             yield Called(key, call.tool, "", driver)
-            patch = text_of([*call.given.values()] or data.arguments)
-            yield from patch_events(key, patch, "")
+            yield from patch_events(key, patch_in(data.arguments))
         elif call.tool in ("bash", "powershell") and (command := call.text("command")):
             call.is_shell = True
             yield Called(key, call.tool, "", driver)
             yield Started(key, command)
         else:
-            subject = next(filter(None, map(call.text, _SUBJECTS)), "")
+            subject = first_text(call.given, _SUBJECTS)
             spawned = logged_id if call.tool == "task" else None
             yield Called(key, call.tool, subject, driver, spawned_agent_id=spawned)
 
@@ -129,7 +129,7 @@ class Calls:
         output = body if body.startswith(call.output) else call.output[-_MAX_OUTPUT:] + body
         if ended := _EXIT_CODE.search(status):
             failed = int(ended[1]) != 0
-            output = f"Exit code {ended[1]}\n{output}" if failed else output
+            output = with_exit_code(ended[1], output) if failed else output
             yield Printed(call.id, 0, output, failed)
             yield Returned(call.id, len(content), output if failed else None)
         else:
@@ -144,8 +144,6 @@ def _shell_of(call: _Call) -> str:
 
 
 def _edited(call: _Call, diff: str) -> Iterator[Edited]:
-    """The logged diff is better than the arguments, which may hold parts of lines."""
     if call.tool == "edit" and (path := call.text("path")):
-        hunks = diff.partition("\n@@")[2]
-        given = call.text("old_str"), call.text("new_str")
-        yield Edited(call.id, path, *(sides(hunks.split("\n")) if hunks else given))
+        old, new = diff_sides(diff) or (call.text("old_str"), call.text("new_str"))
+        yield Edited(call.id, path, old, new)

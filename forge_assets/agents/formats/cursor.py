@@ -23,9 +23,10 @@ from forge_assets.agents.events import (
     Unknown,
 )
 from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Block, Line, lines_of, project
+from forge_assets.agents.formats.fields import json_object, text_of
 from forge_assets.agents.formats.format import Format, Record, homes
-from forge_assets.agents.formats.lines import json_object, read_events, text_of
-from forge_assets.agents.formats.patches import patch_events
+from forge_assets.agents.formats.lines import read_events
+from forge_assets.agents.formats.patches import patch_events, patch_in
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name
@@ -86,7 +87,7 @@ class _Reader:
         self._last_prompt: tuple[datetime | None, str] | None = None
         self._reply: str | None = None
         self._counts = Counter[str]()
-        """How often each prompt, a call in each turn, and each task has come so far."""
+        """Numbers the repeats of a prompt, the calls of a turn, and the repeats of a task."""
 
     def events_of(self, line: Line, _: int) -> Iterator[Event]:
         if line.role in ("user", "assistant"):
@@ -142,8 +143,7 @@ class _Reader:
                 yield Edited(key, path, block.given("old_string"), block.given("new_string"))
         elif call.tool == "ApplyPatch":
             yield call
-            patch = text_of([*json_object(block.input).values()] or block.input)
-            yield from patch_events(key, patch, "")
+            yield from patch_events(key, patch_in(block.input))
         elif call.tool == "Shell" and (command := block.given("command")):
             yield call
             yield Started(key, command, block.given("working_directory"))

@@ -13,19 +13,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from forge_assets.agents.checkouts import ancestors
-from forge_assets.agents.formats.lines import (
-    Id,
-    decoded,
-    raw_lines,
-    read_document,
-    text_of,
-)
+from forge_assets.agents.formats.fields import Id, json_object, text_of
+from forge_assets.agents.formats.lines import decoded, raw_lines, side_text
 from forge_assets.engine.source import BadRecordError, walk
 from forge_assets.model.paths import is_absolute, posix
 from forge_assets.store.files import digest_of
 
 TRANSCRIPTS = "agent-transcripts"
-_MAX_SIDE_FILE_BYTES = 1_000_000
 
 
 class Block(msgspec.Struct):
@@ -117,19 +111,13 @@ class Project:
     @cached_property
     def folder(self) -> str | None:
         """A slug cannot be decoded, but a call's path may run through the folder that it names."""
-        return (
-            (self._trusted(self.root) or self._named(_slug(self.root.name))) if self.root else None
-        )
+        if self.root is None:
+            return None
+        trusted = json_object(side_text(self.root / ".workspace-trusted"))
+        return text_of(trusted.get("workspacePath")) or self._named(_slug(self.root.name))
 
     def may_be(self, folder: str) -> bool:
         return bool(self.root and not self.folder and _slug(folder) == _slug(self.root.name))
-
-    def _trusted(self, root: Path) -> str | None:
-        path = root / ".workspace-trusted"
-        with suppress(OSError, BadRecordError):
-            if not path.is_symlink() and path.stat().st_size < _MAX_SIDE_FILE_BYTES:
-                return text_of(read_document(path, dict[str, Any]).get("workspacePath"))
-        return None
 
     def _named(self, slug: str) -> str | None:
         keys = ("path", "working_directory", "target_directory")
@@ -163,7 +151,7 @@ _projects: dict[Path | None, Project] = {}
 
 
 def project(log: Path) -> Project:
-    """One look round serves all the logs that have not changed since, so a refresh needs one."""
+    """A log's project. It is scanned again only for a log that has changed since the last scan."""
     root = next((folder.parent for folder in log.parents[:3] if folder.name == TRANSCRIPTS), None)
     status, known = log.stat(), _projects.get(root)
     changed_at = status.st_mtime if sys.platform == "win32" else status.st_ctime

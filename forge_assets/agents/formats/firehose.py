@@ -21,18 +21,18 @@ from forge_assets.agents.events import (
     Started,
     Touched,
 )
-from forge_assets.agents.formats.format import Format, logged_folders
-from forge_assets.agents.formats.human import human_prompt, without_context
-from forge_assets.agents.formats.lines import (
+from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
     Tokens,
     clean_id,
     json_object,
     moment,
-    read_events,
     text_of,
 )
+from forge_assets.agents.formats.format import Format, logged_folders
+from forge_assets.agents.formats.human import human_prompt, without_context
+from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name

@@ -49,7 +49,7 @@ class Database:
 class Format:
     agent: Agent
     read: Callable[[SourceFile, Path], Iterable[Event]]
-    """It is given the log, and the added folder that holds it."""
+    """It is given the log, and the folder given to `transcripts add` that holds it."""
     recognises: Callable[[Path, Record], bool] = lambda path, record: False
     """Whether one of a log's first records shows that it is in this format."""
     folders: Callable[[Path], Iterable[str]] = logged_folders
@@ -66,9 +66,9 @@ class Format:
     """A pattern for the end of the path of a log that is not JSON Lines."""
     not_logs: tuple[str, ...] = ()
     beside: Callable[[str], Iterable[str]] = lambda path: ()
-    """Given the path of one of the other logs, the files whose changes are also its own."""
+    """For a path that `other_logs` matches, the files whose change means that it has changed."""
     own_files: tuple[str, ...] = ()
-    """What is in the path of each file of one session, with `{}` for its id."""
+    """A file is a session's own if its path holds one of these, with `{}` for the session's id."""
     parts: tuple[str, ...] = ()
     """For a log that is a whole folder, its files. One of the first two marks such a folder."""
     database: Database | None = None

@@ -27,27 +27,31 @@ from forge_assets.agents.events import (
     Touched,
     Unknown,
     Used,
+    with_exit_code,
 )
-from forge_assets.agents.formats.format import Format, Record, homes
-from forge_assets.agents.formats.lines import (
+from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
     Tokens,
     clean_id,
-    decoded,
+    first_text,
     json_object,
     moment,
+    text_of,
+)
+from forge_assets.agents.formats.format import Format, Record, homes
+from forge_assets.agents.formats.lines import (
+    decoded,
     raw_lines,
     read_document,
     read_events,
-    text_of,
+    side_text,
 )
-from forge_assets.agents.formats.patches import sides
+from forge_assets.agents.formats.patches import diff_sides
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import is_absolute, posix
-from forge_assets.model.text import decode
 
 _OPERATIONS: dict[str, Operation] = {"read_file": "read", "write_file": "write", "replace": "edit"}
 _SUBJECTS = ("pattern", "query", "agent_name", "prompt", "dir_path", "path", "include", "name")
@@ -64,7 +68,7 @@ _ENDING = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: 
 _HASH = re.compile(rb'"projectHash"\s*:\s*"([0-9a-f]{64})"')
 _WORKSPACE = re.compile(rb"Workspace Directories:\*\*\\n +- ((?:[^\"\\]|\\[^n]){1,1000})\\n")
 _PATH = re.compile(rb'"((?:/|[A-Za-z]:\\\\)(?:[^"\\]|\\[^n]){1,1000})"')
-_MAX_PATHS, _MAX_SIDE_BYTES = 200, 1_000_000
+_MAX_PATHS = 200
 
 
 class _Tokens(msgspec.Struct):
@@ -127,28 +131,22 @@ def _folders(path: Path) -> Iterator[str]:
 
 def _registered(path: Path) -> Iterator[str]:
     for project in (folder.parent for folder in path.parents[:2] if folder.name == "chats"):
-        yield _side_text(project / ".project_root")
-        registry = json_object(_side_text(project.parent.parent / "projects.json"))
+        yield side_text(project / ".project_root")
+        registry = json_object(side_text(project.parent.parent / "projects.json"))
         names = json_object(registry.get("projects"))
         yield from (folder for folder, name in names.items() if name == project.name)
 
 
-def _side_text(path: Path) -> str:
-    with suppress(OSError):
-        if path.is_file() and not path.is_symlink() and path.stat().st_size <= _MAX_SIDE_BYTES:
-            return decode(path.read_bytes()).strip()
-    return ""
-
-
-def _found(path: Path, pattern: re.Pattern[bytes], sign: bytes = b"") -> Iterator[str]:
-    """What a pattern finds in the lines that have a sign, without decoding them."""
-    for line in (line for line in raw_lines(path) if line and sign in line):
+def _found(path: Path, pattern: re.Pattern[bytes], marker: bytes = b"") -> Iterator[str]:
+    """What a pattern finds in the lines that hold a marker, without decoding them."""
+    for line in (line for line in raw_lines(path) if line and marker in line):
         for found in pattern.finditer(line):
             with suppress(ValueError):
                 yield json.loads(b'"%s"' % found[1])
 
 
 def _hashed(path: Path) -> Iterator[str]:
+    """The folders, among those of the paths that a chat mentions, that have its project's hash."""
     wanted = next(_found(path, _HASH), None)
     for mentioned in islice(_found(path, _PATH), _MAX_PATHS):
         yield from (folder for folder in ancestors(posix(mentioned)) if wanted in _hashes(folder))
@@ -177,7 +175,7 @@ def _read(file: SourceFile, _: Path) -> Iterator[Event]:
 
 
 class _Chat:
-    """Gathers the messages first, as each has its first position and its last content."""
+    """Gathers the messages first: one that is written again keeps its place, with new content."""
 
     def __init__(self, file: SourceFile) -> None:
         self._file, self._cwd = file, next(_folders(file.path), None)
@@ -190,6 +188,7 @@ class _Chat:
         """The message that each one follows. After a rewind, that is not the one above it."""
         self._last = ""
         self._snapshots: set[int] = set()
+        """A hash of the summary that each compaction left."""
 
     def take(self, line: _Line, number: int | None) -> Iterator[Event]:
         if line.session_id and not line.id:
@@ -261,9 +260,8 @@ class _Chat:
         change = call.result_display if isinstance(call.result_display, _Change) else _Change()
         path = text_of(change.file_path or given.get("file_path") or given.get("absolute_path"))
         command = text_of(given.get("command")) if tool == "run_shell_command" else ""
-        subjects = (text_of(given.get(name)) for name in _SUBJECTS)
         yield self._moment(at)
-        yield Called(key, tool, "" if op or command else next(filter(None, subjects), ""), driver)
+        yield Called(key, tool, "" if op or command else first_text(given, _SUBJECTS), driver)
         if op and path:
             yield Touched(key, op, path)
         elif command:
@@ -280,7 +278,8 @@ class _Chat:
             error = output if failed else error
             yield Printed(key, 0, output, failed)
         elif op and op != "read" and path and error is None:
-            yield Edited(key, path, *_sides(op, given, text_of(change.file_diff)))
+            old, new = diff_sides(text_of(change.file_diff)) or _given_sides(op, given)
+            yield Edited(key, path, old, new)
         yield Returned(key, len(text), error, refusal, call.agent_id and mask_name(call.agent_id))
 
 
@@ -317,10 +316,7 @@ def _responses(result: object) -> Iterator[str]:
                 yield text_of(response.get("error") or response.get("output"))
 
 
-def _sides(op: Operation, given: Record, diff: str) -> tuple[str | None, str]:
-    """The diff is better than the arguments, which may hold parts of lines or a whole file."""
-    if hunks := diff.partition("\n@@")[2]:
-        return sides(hunks.split("\n"))
+def _given_sides(op: Operation, given: Record) -> tuple[str | None, str]:
     if op == "write":
         return None, text_of(given.get("content"))
     return text_of(given.get("old_string")), text_of(given.get("new_string"))
@@ -341,7 +337,7 @@ def _shell_output(text: str) -> tuple[str, bool | None]:
         lines.pop()
     output, code = "\n".join(lines).lstrip("\n"), ending.get("Exit Code")
     if code and code != "0":
-        return f"Exit code {code}\n{output}", True
+        return with_exit_code(code, output), True
     return output, None if ending.get("Signal") not in (None, "", "0") else False
 
 

@@ -1,30 +1,26 @@
-"""Streams a transcript's lines into typed structs. A bad line is one reject."""
+"""Reads a log's lines, or a whole file, into typed structs. A bad line is one reject."""
 
 import io
 import json
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import msgspec
 
 from forge_assets.agents.events import Event
-from forge_assets.engine.records import decode_json, read_time
+from forge_assets.engine.records import decode_json
 from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
 from forge_assets.model.text import decode, encoding_of
 
 T = TypeVar("T")
 FIRST_LINES = 1000
 MAX_LINE_BYTES = 128_000_000
 MAX_TRANSCRIPT_BYTES = 8_000_000_000
-Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
-Id = Annotated[str, msgspec.Meta(max_length=500)]
-Stamp = str | float | None
+_MAX_SIDE_BYTES = 1_000_000
 
 
 def raw_lines(path: Path) -> Iterator[bytes | None]:
@@ -78,7 +74,19 @@ def read_document(path: Path, kind: type[T]) -> T:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise BadRecordError(f"it is over the limit of {MAX_FILE_BYTES // 10**6} MB")
     content = b"".join(filter(None, raw_lines(path)))
-    for record in decoded(content, msgspec.json.Decoder(kind, strict=False)):
+    return first_decoded(content, msgspec.json.Decoder(kind, strict=False))
+
+
+def side_text(path: Path) -> str:
+    """A small file that an agent keeps beside its logs. Empty if it is missing, large or a link."""
+    with suppress(OSError):
+        if path.is_file() and not path.is_symlink() and path.stat().st_size <= _MAX_SIDE_BYTES:
+            return decode(path.read_bytes()).strip()
+    return ""
+
+
+def first_decoded(content: bytes, decoder: msgspec.json.Decoder[T]) -> T:
+    for record in decoded(content, decoder):
         return record
     raise BadRecordError("it is empty")
 
@@ -115,33 +123,3 @@ def _salvaged(line: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
         except msgspec.DecodeError as error:
             field = str(error).partition(" - at ")[2]
             raise BadRecordError(f"{field or 'the record'} has the wrong type or range") from None
-
-
-def moment(stamp: Stamp) -> datetime:
-    if isinstance(stamp, str) and stamp[:2] == "20" and stamp[-1] == "Z":  # the usual form
-        with suppress(ValueError):
-            return datetime.fromisoformat(stamp)
-    if stamp is None:
-        raise BadRecordError("timestamp is missing")
-    return read_time(str(stamp), "timestamp")
-
-
-def clean_id(value: str | None, key: str) -> str:
-    if not value:
-        raise BadRecordError(f"{key} is missing")
-    return mask_name(value)
-
-
-def text_of(content: object) -> str:
-    """The text of a string, a block or a list of blocks."""
-    if isinstance(content, list):
-        return "\n".join(text_of(part) for part in content if not isinstance(part, list))
-    text = content.get("text") if isinstance(content, dict) else content
-    return text if isinstance(text, str) else ""
-
-
-def json_object(text: object) -> dict[str, Any]:
-    if isinstance(text, str) and text.startswith("{"):
-        with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-            return msgspec.json.decode(text, type=dict[str, Any])
-    return text if isinstance(text, dict) else {}

@@ -21,12 +21,13 @@ from forge_assets.agents.events import (
     Touched,
     Unknown,
     Used,
+    with_exit_code,
 )
 from forge_assets.agents.formats import opencode_stores as stores
+from forge_assets.agents.formats.fields import clean_id, first_text, json_object, moment, text_of
 from forge_assets.agents.formats.format import Format, Record, homes
-from forge_assets.agents.formats.lines import clean_id, json_object, moment, text_of
 from forge_assets.agents.formats.opencode_stores import Message, Part, Session, State, Tokens
-from forge_assets.agents.formats.patches import patch_events, sides
+from forge_assets.agents.formats.patches import diff_sides, patch_events
 from forge_assets.agents.tables import Operation, PromptKind
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name
@@ -172,7 +173,7 @@ class _Reader:
             yield Touched(key, _OPERATIONS[tool], path)
             yield from _edits(key, tool, path, state)
         elif tool in _PATCHES:
-            yield from patch_events(key, text_of(given.get("patchText")), "")
+            yield from patch_events(key, text_of(given.get("patchText")))
         if state.status in ("completed", "error"):
             yield self._moment(state.time.end or part.time.completed or start)
             yield from self._result(key, part, state, is_command=bool(command))
@@ -192,9 +193,9 @@ class _Reader:
             failed = code != 0 if type(code) is int else None
             output = output or text_of(metadata.get("output")) or error
             if failed:
-                result.error = output = f"Exit code {code}\n{output}"
+                result.error = output = with_exit_code(str(code), output)
             yield Printed(key, 0, output, failed)
-        # A subagent that was resumed has several calls behind it, so time must tell its prompts.
+        # Several calls name a subagent that was resumed, so its work is linked by time instead.
         if (child := _child(part)) and self._spawns[child] == 1:
             result.spawned_agent_id = child
         yield result
@@ -210,7 +211,7 @@ def _tool(part: Part) -> str:
 
 
 def _subject(given: Record) -> str:
-    subject = next(filter(None, (text_of(given.get(name)) for name in _SUBJECTS)), "")
+    subject = first_text(given, _SUBJECTS)
     agent = text_of(given.get("subagent_type"))
     return f"{subject} ({agent})" if agent else subject
 
@@ -228,11 +229,9 @@ def _command_start(part: Part, asked: float, start: float) -> float:
 
 
 def _edits(key: str, tool: str, path: str, state: State) -> Iterator[Edited]:
-    """The logged diff is better than the input, which may hold parts of lines."""
     given = json_object(state.input)
-    hunks = text_of(json_object(state.metadata).get("diff")).partition("\n@@")[2]
-    if hunks:
-        yield Edited(key, path, *sides(hunks.split("\n")))
+    if logged := diff_sides(text_of(json_object(state.metadata).get("diff"))):
+        yield Edited(key, path, *logged)
     elif tool == "write":
         yield Edited(key, path, None, text_of(given.get("content")))
     elif tool == "edit":
@@ -244,11 +243,12 @@ def _counts(tokens: Tokens, version: str) -> tuple[int | None, int | None, int |
     logged = (tokens.input, tokens.output, tokens.cache.write, tokens.cache.read)
     fresh, output, written, read = (count and max(count, 0) for count in logged)
     if tokens.total is not None:
-        has_reasoning = tokens.total == sum(count or 0 for count in logged)
+        output_has_reasoning = tokens.total == sum(count or 0 for count in logged)
     else:  # a development build is 0.0.0
         found = _VERSION.match(version)
-        has_reasoning = (0, 0, 0) < tuple(map(int, found.groups() if found else ())) <= (1, 3, 15)
-    if tokens.reasoning and not has_reasoning:
+        release = tuple(map(int, found.groups() if found else ()))
+        output_has_reasoning = (0, 0, 0) < release <= (1, 3, 15)
+    if tokens.reasoning and not output_has_reasoning:
         output = (output or 0) + max(tokens.reasoning, 0)
     return fresh, output, written, read
 

@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import msgspec
 from msgspec import Raw, Struct, field
 
+from forge_assets.agents.formats.fields import Id
 from forge_assets.agents.formats.format import Database
-from forge_assets.agents.formats.lines import Id, decoded, read_document
+from forge_assets.agents.formats.lines import first_decoded, read_document
 from forge_assets.engine.source import BadRecordError, SourceFile, walk
 from forge_assets.model.masking import mask_name
 
@@ -122,7 +123,7 @@ class _Exported(Struct):
 
 
 class LockedError(BadRecordError):
-    """Unlike damage, this passes, and stops every session from being read."""
+    """Unlike damage, a lock is temporary, and it stops every session from being read."""
 
 
 def load(file: SourceFile, folder: Path) -> tuple[Session, list[Message]] | None:
@@ -172,13 +173,7 @@ def rejecting(file: SourceFile, place: str) -> Iterator[None]:
 
 def _decoder(kind: type[T]) -> Callable[[bytes | Raw | None], T]:
     decoder = msgspec.json.Decoder(kind, strict=False)
-
-    def decode(data: bytes | Raw | None) -> T:
-        for record in decoded(bytes(data or b""), decoder):
-            return record
-        raise BadRecordError("it is empty")
-
-    return decode
+    return lambda data: first_decoded(bytes(data or b""), decoder)
 
 
 _message, _part, _exported = _decoder(Message), _decoder(Part), _decoder(_Exported)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from forge_assets.agents.events import Edited, Event, Touched
+from forge_assets.agents.formats.fields import json_object, text_of
 from forge_assets.agents.tables import Operation
 
 CHANGES: dict[str, Operation] = {"add": "write", "update": "edit", "delete": "delete"}
@@ -16,7 +17,21 @@ def sides(diff: list[str]) -> tuple[str, str]:
     return old, "\n".join([line[1:] for line in diff if line[:1] == "+"])
 
 
-def patch_events(call_id: str, patch: str, folder: str) -> Iterator[Event]:
+def diff_sides(diff: str) -> tuple[str, str] | None:
+    """The `sides` of a unified diff, or None if it has no hunk.
+
+    Readers prefer a logged diff to a call's arguments, which may hold only parts of lines.
+    """
+    hunks = diff.partition("\n@@")[2]
+    return sides(hunks.split("\n")) if hunks else None
+
+
+def patch_in(arguments: object) -> str:
+    """A patch tool's input is the patch itself, or an object that holds it under any key."""
+    return text_of([*json_object(arguments).values()] or arguments)
+
+
+def patch_events(call_id: str, patch: str, folder: str = "") -> Iterator[Event]:
     parts, seen = _HEADER.split(patch), set()
     for header, path, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         op, path = CHANGES.get(header.split()[0].lower(), "write"), path.strip()

@@ -7,7 +7,6 @@ had them. So our ids are made from an entry's times and content, and a copy is c
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -29,24 +28,25 @@ from forge_assets.agents.events import (
     Touched,
     Unknown,
     Used,
+    with_exit_code,
 )
-from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
-from forge_assets.agents.formats.lines import (
+from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
     Tokens,
     clean_id,
+    first_text,
     json_object,
     moment,
-    read_document,
-    read_events,
     text_of,
 )
+from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
+from forge_assets.agents.formats.lines import read_events, side_text
 from forge_assets.agents.formats.patches import sides
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.masking import mask_name
-from forge_assets.model.paths import is_absolute, posix
+from forge_assets.model.paths import is_absolute, posix, resolved
 from forge_assets.store.files import digest_of
 
 _OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit"}
@@ -62,7 +62,6 @@ _EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,10})")
 _CUT_NOTE = re.compile(r"\n\n\[Showing [^\n]{1,200} Full output: [^\n]{1,1000}\]\Z")
 _DIFF_LINE = re.compile(r"^([-+]) *\d+ (.*)", re.M)
 _HOME = re.compile(r"(?i)(?:[a-z]:)?/(?:users|home)/[^/]+|/root(?=/|$)")
-_MAX_SETTINGS_BYTES = 1_000_000
 
 
 class _Cost(msgspec.Struct):
@@ -148,12 +147,11 @@ def _homes() -> list[str]:
     """A variable or a setting may move the sessions out of the root."""
     (root,) = homes("PI_CODING_AGENT_DIR", "~/.pi/agent")
     moved = homes("PI_CODING_AGENT_SESSION_DIR")
-    with suppress(OSError, RuntimeError, BadRecordError):
-        settings = Path(root, "settings.json").expanduser()
-        if settings.stat().st_size <= _MAX_SETTINGS_BYTES:
-            place = text_of(read_document(settings, Record).get("sessionDir"))
-            is_fixed = place.startswith("~") or is_absolute(posix(place))
-            moved += [place] if is_fixed and place.isprintable() and len(place) < 250 else []
+    settings = json_object(side_text(resolved(Path(root, "settings.json"))))  # it may be a link
+    place = text_of(settings.get("sessionDir"))
+    is_fixed = place.startswith("~") or is_absolute(posix(place))
+    if is_fixed and place.isprintable() and len(place) < 250:
+        moved.append(place)
     return [root, *moved]
 
 
@@ -175,14 +173,14 @@ class _Reader:
         if entry.type == "session":
             yield from () if self._has_header else self._header(entry)
             return
-        # Format 1 has no ids, and a bad line breaks the chain.
+        # pi's first format has no ids, and a bad line breaks the chain.
         is_chained = entry.id is not None and entry.parent_id in self._turns
         self._turn = self._turns[entry.parent_id] if is_chained else self._turn
         if entry.type in _TYPES:
             driver = Driver(self._turn.prompt_id, "parent-chain" if is_chained else "turn-order")
             at = moment(entry.timestamp)
             events = [Moment(self._id, at, self._cwd), *self._entry(entry, at, driver)]
-            if self._forked_at and at < self._forked_at:  # a copy only moves the turn on
+            if self._forked_at and at < self._forked_at:  # the parent's log has these events
                 self._open.clear()
             else:
                 yield from events
@@ -215,9 +213,9 @@ class _Reader:
             yield _used([at, entry.type], text_of(entry.model) or None, entry.usage, driver)
 
     def _message(self, message: _Message, at: datetime, driver: Driver) -> Iterator[Event]:
-        marks = [at, message.timestamp, message.tool_call_id]
+        id_parts = [at, message.timestamp, message.tool_call_id]
         if message.role == "user":
-            key, text = digest_of([*marks, message.text]), message.text.strip()
+            key, text = digest_of([*id_parts, message.text]), message.text.strip()
             reply, self._turn = self._turn.reply, self._turn._replace(prompt_id=key)
             if skill := _SKILL.match(text):
                 yield Prompted(key, "slash", f"/skill:{skill[1]} {skill[2].strip()}".strip(), reply)
@@ -228,7 +226,7 @@ class _Reader:
             yield Described(interruptions=int(message.stop_reason == "aborted"))
             for position, block in enumerate(message.blocks("toolCall")):
                 # Some providers repeat their ids.
-                key = f"{digest_of([*marks, position])}:{mask_name((block.id or '')[:200])}"
+                key = f"{digest_of([*id_parts, position])}:{mask_name((block.id or '')[:200])}"
                 call = _Call(key, block.name or "unknown", json_object(block.arguments), driver)
                 self._open[block.id] = call
                 yield from self._call(call)
@@ -239,14 +237,13 @@ class _Reader:
         elif message.role not in _ROLES:
             yield Unknown(f"message/{message.role}")
         if message.usage:
-            used = _used(marks, message.model, message.usage, driver)
+            used = _used(id_parts, message.model, message.usage, driver)
             used.is_sum = message.role != "assistant"
             yield used
 
     def _call(self, call: _Call) -> Iterator[Event]:
         path, command = self._file_of(call), call.command
-        subjects = (text_of(call.given.get(name)) for name in _SUBJECTS)
-        subject = "" if path or command else next(filter(None, subjects), "")
+        subject = "" if path or command else first_text(call.given, _SUBJECTS)
         yield Called(call.key, call.tool, subject, call.driver)
         if path:
             yield Touched(call.key, _OPERATIONS[call.tool], path)
@@ -281,9 +278,9 @@ class _Reader:
                 yield from self._result(call, _Message(content=error, is_error=status == "error"))
 
 
-def _used(marks: list[Any], model: str | None, usage: _Usage, driver: Driver) -> Used:
+def _used(id_parts: list[Any], model: str | None, usage: _Usage, driver: Driver) -> Used:
     counts = (usage.input, usage.output, usage.cache_write, usage.cache_read)
-    key, usd = digest_of([*marks, counts]), (usage.cost and usage.cost.total) or 0
+    key, usd = digest_of([*id_parts, counts]), (usage.cost and usage.cost.total) or 0
     used = Used(key, model, driver, "standard", *counts, usage.cache_write_1h or 0)
     used.logged_usd = usd if usd > 0 else None
     return used
@@ -307,7 +304,7 @@ def _shell_output(text: str, *, is_error: bool) -> tuple[str, bool | None]:
     output = _CUT_NOTE.sub("", before if code else text)
     output = "" if output == "(no output)" else output
     if code:
-        return f"Exit code {code[1]}\n{output}", True
+        return with_exit_code(code[1], output), True
     return output, None if is_error else False
 
 

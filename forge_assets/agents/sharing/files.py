@@ -1,4 +1,4 @@
-"""Presents a teammate's share as source files: its manifest, and each group of sessions."""
+"""Presents a teammate's share as source files: its manifest, and each shard of sessions."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -29,7 +29,7 @@ def load_manifest(path: Path) -> Manifest:
 
 
 def shared_files(file: SourceFile, folder: TranscriptFolder) -> Iterator[SourceFile]:
-    """`file` is the manifest. This person's own share holds nothing that the archive lacks."""
+    """`file` is the manifest. This person's own share is skipped, as the archive has it all."""
     own = {own_folder(file.workspace, share).name for share in file.context.personal.shares}
     if file.path.parent.name in own:
         return
@@ -42,10 +42,13 @@ def shared_files(file: SourceFile, folder: TranscriptFolder) -> Iterator[SourceF
     for key, names in manifest.parts.items():
         paths = [file.path.with_name(name) for name in names]
         marks = [fingerprint(path) for path in paths]
-        mark = " ".join([*names, *marks, file.fingerprint.rpartition(" ")[2]])
+        # The manifest changes with any part, so take only the hash of the folder's options from it.
+        options = file.fingerprint.rpartition(" ")[2]
+        mark = " ".join([*names, *marks, options])
         part = file.another(f"{file.name}/{key}", mark, partial(_read, names, folder))
         part.location = file.location
-        part.size = _EXPANSION * sum(int(m.partition(":")[0]) for m in marks if m != "gone")
+        sizes = (int(each.partition(":")[0]) for each in marks if each != "gone")
+        part.size = _EXPANSION * sum(sizes)
         yield part
 
 

@@ -18,6 +18,7 @@ from forge_assets.agents.records import (
     PromptRecord,
     SessionRecord,
     TranscriptRow,
+    UsageRecord,
 )
 from forge_assets.agents.sharing.files import load_manifest
 from forge_assets.agents.sharing.layout import MANIFEST, TABLES, TOMBSTONE, origin_of
@@ -40,7 +41,10 @@ _NAMES = re.compile(r"\w*id|source|path|cwd|sha|url|tool|\w+_hash|\w+_hashes")
 def read_part(
     file: SourceFile, names: list[str] | None, folder: TranscriptFolder
 ) -> Iterator[TranscriptRow]:
-    """A part with a bad file gives nothing, and what it gave before stays archived."""
+    """The rows in a part's files. `names` is None for the manifest, which gives only notices.
+
+    A part with a bad file gives nothing, and what it gave before stays archived.
+    """
     project = load_manifest(file.path).project
     if not folder.all_sessions and project.is_other(origin_of(file.workspace.root)):
         if names is None:
@@ -87,6 +91,8 @@ def _adopted(row: TranscriptRow, subfolder: str, folder: TranscriptFolder) -> Tr
             row.reply = row.agreed_plan = None
         elif isinstance(row, CallRecord):
             row.edits = row.commands = row.refusal = None
+        elif isinstance(row, UsageRecord):
+            row.branch = None
     return row
 
 
@@ -126,7 +132,8 @@ def _cleaned_text(name: str, text: str) -> str:
 
 def withdraw(archive: TableStore, files: list[SourceFile]) -> None:
     """Delete what a teammate has forgotten. A share can withdraw only the rows that it gave."""
-    keys = (*(TOMBSTONE.format(key) for key in ("id", "session_id")), "right(source, 16)")
+    # A shared row's source ends with the tombstone of its log.
+    keys = (TOMBSTONE.format("id"), TOMBSTONE.format("session_id"), "right(source, 16)")
     listed = " OR ".join(f"{key} IN (SELECT unnest(?::VARCHAR[]))" for key in keys)
     condition = f"starts_with(source, ?) AND ({listed})"
     for file in (file for file in files if file.name.endswith(MANIFEST)):
@@ -134,8 +141,7 @@ def withdraw(archive: TableStore, files: list[SourceFile]) -> None:
             gone = load_manifest(file.path).forgotten
             given = (file.name.removesuffix(MANIFEST), *[gone] * len(keys))
             for table in TABLES.values() if gone else ():
-                if run(
-                    f"SELECT 1 FROM {archive.relation(table)} WHERE {condition} LIMIT 1", *given
-                ):
+                has_any = f"SELECT 1 FROM {archive.relation(table)} WHERE {condition} LIMIT 1"
+                if run(has_any, *given):
                     archive.discard(table, condition, *given)
                     archive.notes[WITHDRAWN] = archive.manifest.mark

@@ -31,6 +31,7 @@ class Origin(msgspec.Struct, rename="camel"):
     """Its place in the repository."""
 
     def is_other(self, other: "Origin") -> bool:
+        """Whether it is surely another project. With no first commits, that is not known."""
         if not (self.first_commits and other.first_commits):
             return False
         return self.folder != other.folder or not {*self.first_commits} & {*other.first_commits}
@@ -46,9 +47,13 @@ class Manifest(Versioned, kw_only=True):
             msgspec.Meta(max_length=len(TABLES)),
         ],
     ]
-    """The files of each group of sessions. One that did not change keeps its files."""
+    """The files of each shard of sessions. One that did not change keeps its files."""
     forgotten: list[str]
     """The `tombstone` of each session, prompt, call and log that readers must delete."""
+
+    @property
+    def files(self) -> set[str]:
+        return {name for names in self.parts.values() for name in names}
 
 
 def tombstone(key: str) -> str:
@@ -60,18 +65,19 @@ TOMBSTONE = "left(sha256({}), 16)"
 
 
 def own_folder(workspace: Workspace, share: Share) -> Path:
-    """A copy of the clone that began the share writes a subfolder of its own."""
+    """This person's subfolder of a share.
+
+    A copy of their clone has the same settings but another inode, so it gets another subfolder.
+    """
     inode = workspace.state.stat().st_ino
-    return Path(
-        share.path, share.name + ("" if inode == share.state_inode else f"-{digest_of(inode)[:4]}")
-    )
+    suffix = "" if inode == share.state_inode else f"-{digest_of(inode)[:4]}"
+    return Path(share.path, share.name + suffix)
 
 
 def origin_of(root: Path) -> Origin:
     with suppress(GitError):
-        shallow, folder = git(root, "rev-parse", "--is-shallow-repository", "--show-prefix").split(
-            "\n"
-        )[:2]
+        answers = git(root, "rev-parse", "--is-shallow-repository", "--show-prefix")
+        shallow, folder = answers.split("\n")[:2]
         if shallow == "false":
             return Origin(sorted(git(root, "rev-list", "--max-parents=0", "HEAD").split()), folder)
     return Origin()

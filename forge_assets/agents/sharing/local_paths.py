@@ -10,8 +10,9 @@ from forge_assets.agents.steps.sessions import HOME
 from forge_assets.model.paths import is_absolute, joined, posix
 from forge_assets.store.files import digest_of
 
+# A path in text is a start, such as `/` or `C:\`, where no word runs into it, and then the rest.
 _REST = r"""(?:\\ |[^\s"'`<>|;,:()\[\]{}])*"""
-_ANCHOR = r"(?:file://)?(?:/|~[/\\]|\$\{?HOME\}?/|%USERPROFILE%|[A-Za-z]:[/\\]|\\\\(?=\w+\\))"
+_START = r"(?:file://)?(?:/|~[/\\]|\$\{?HOME\}?/|%USERPROFILE%|[A-Za-z]:[/\\]|\\\\(?=\w+\\))"
 _AFTER_A_BREAK = r"(?:(?<![\w./\\~*$<})\]-])|(?<=\s-[A-Za-z])|(?<=\\[nt]))"
 _SYSTEM_FOLDERS = """
     Applications Library System Users Volumes data etc home media mnt nix opt private proc root
@@ -35,19 +36,19 @@ class LocalPaths:
         self._homes = {home[0] for home in map(HOME.match, folders) if home}
         known = self._homes | {path for path in named if re.search(r"[ ',;()\[\]]", path)}
         spelt = [re.escape(p).replace("/", r"[/\\]+") for p in sorted(known, key=len, reverse=True)]
-        starts = "|".join([*spelt, _AFTER_A_BREAK + _ANCHOR])
+        starts = "|".join([*spelt, _AFTER_A_BREAK + _START])
         self._pattern = re.compile(
             rf"""(?<=["'])(?:~|/\w+)/[\w ./-]{{1,300}}(?=["'])|(?:{starts}){_REST}"""
         )
 
     def inner(self, path: str) -> str | None:
-        """A path from the project's root. None if it is outside."""
+        """A path from the project's root, which is itself `ROOT`. None if it is outside."""
         if is_absolute(path):
             return self._paths.inner(path) or self._paths.inner(f"{path}/{ROOT}")
         return path if is_inner(path) else None
 
     def text(self, text: str, root: str = "") -> str:
-        """The project's paths start at `root`."""
+        """The text with the project's paths put under `root`, and other local ones hidden."""
         return self._pattern.sub(lambda found: self._rewritten(found[0], root), text)
 
     def _is_local(self, path: str) -> bool:
@@ -72,6 +73,7 @@ class LocalPaths:
 
 
 def is_inner(path: str) -> bool:
+    """Whether a path is relative, and cannot lead out of the folder that it starts in."""
     return (
         bool(path)
         and not is_absolute(path)

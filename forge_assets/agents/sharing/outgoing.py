@@ -43,7 +43,7 @@ class Outgoing:
     ) -> None:
         ours = {s.session_id for s in sessions if s.checkout and s.route == "log"}
         self._sessions = [s for s in sessions if s.session_id in ours and s.route == "log"]
-        self._sources = {(s.session_id, s.source): _cited(s) for s in self._sessions}
+        self._sources = {(s.session_id, s.source): _shared_source(s) for s in self._sessions}
         self._rows = [
             r for r in (*prompts, *calls, *usage) if (r.session_id, r.source) in self._sources
         ]
@@ -84,10 +84,14 @@ class Outgoing:
     def _clean_call(
         self, call: CallRecord, text: Callable[[str | None], str | None], *, has_text: bool
     ) -> None:
-        """A path that was absolute stays marked so, as failures are grouped by how it ends."""
+        """In commands and output, the project's paths start at `PROJECT`.
+
+        Failures are grouped by how an absolute path ends, so such a path must not turn relative.
+        """
         inner = self._local.inner
         call.files = [replace(u, path=path) for u in call.files if (path := inner(u.path))]
         call.edits = call.edits and [replace(e, path=p) for e in call.edits if (p := inner(e.path))]
+        # With no text, hashes still let a teammate match the call to a commit's subject.
         if not has_text and (call.commits or runs_commit(call)):
             phrases = {*_phrases(call), *(seen.subject for seen in call.commits)}
             call.subject_hashes = sorted(map(digest_of, phrases))
@@ -102,10 +106,9 @@ class Outgoing:
         ]
 
 
-def _cited(session: SessionRecord) -> str:
-    """Stands for a log's path. As in a path, a session's own log is named after it."""
-    is_own = session.session_id in session.source.rpartition("/")[2]
-    name = session.session_id.replace("/", "-") if is_own else "log"
+def _shared_source(session: SessionRecord) -> str:
+    """What a share gives for a log's path: a name, and a hash by which it can be forgotten."""
+    name = session.session_id.replace("/", "-") if session.is_own_log else "log"
     return f"{name}-{tombstone(session.source)}"
 
 

@@ -36,8 +36,10 @@ class _Written(msgspec.Struct):
     """What a subfolder was last made from. It is kept in the cache."""
 
     basis: str
+    """A hash of all its inputs, so that a refresh with nothing new takes no lock."""
     manifest: Manifest
     shards: dict[str, str]
+    """A hash of each shard's inputs."""
 
 
 def update_shares(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
@@ -60,7 +62,7 @@ def update_share(catalog: Catalog, workspace: Workspace, share: Share, wait_seco
     if last and last.basis == _basis(workspace) and _is_in_place(folder, last.manifest):
         return
     with workspace.locked(wait_seconds), open_build(catalog, workspace) as build:
-        if share in load_personal(workspace).shares:  # or another command has just changed it
+        if share in load_personal(workspace).shares:  # another command may have just changed it
             write_json(note, _write(build, share, folder, read_cached(note, _Written)))
 
 
@@ -70,10 +72,8 @@ def _basis(workspace: Workspace) -> str:
 
 
 def _is_in_place(folder: Path, manifest: Manifest) -> bool:
-    names = (name for names in manifest.parts.values() for name in names)
-    return read_cached(folder / MANIFEST, Manifest) == manifest and all(
-        (folder / name).is_file() for name in names
-    )
+    has_manifest = read_cached(folder / MANIFEST, Manifest) == manifest
+    return has_manifest and all((folder / name).is_file() for name in manifest.files)
 
 
 def shared_rows(build: Build, shard: str, *, has_text: bool) -> Iterator[TranscriptRow]:
@@ -97,7 +97,8 @@ def _write(build: Build, share: Share, folder: Path, last: _Written | None) -> _
         if not (last and last.shards.get(shard) == shards[shard] and _are_whole(folder, names)):
             rows = shared_rows(build, shard, has_text=share.has_text)
             names = sorted(_save(rows, folder, build.scratch))
-        parts |= {shard: names} if names else {}
+        if names:
+            parts[shard] = names
     blocks = load_personal(workspace).blocks
     gone = {key for block in blocks for key in (*block.sessions, *block.ids, *block.files)}
     manifest = Manifest(
@@ -109,7 +110,7 @@ def _write(build: Build, share: Share, folder: Path, last: _Written | None) -> _
     )
     if read_cached(folder / MANIFEST, Manifest) != manifest:
         write_json(folder / MANIFEST, manifest)
-    kept = {name for names in parts.values() for name in names}
+    kept = manifest.files
     for path in folder.iterdir():
         if (PART.match(path.name) and path.name not in kept) or path.name.endswith(".part"):
             remove(path)

@@ -32,6 +32,7 @@ EDITS = timedelta(hours=12)
 IDLE = timedelta(days=1)
 """How long a session may be silent on either side of a commit, and still count as open."""
 LATELY = timedelta(hours=2)
+"""How long before a commit a call that names one of its files still counts."""
 
 T = TypeVar("T")
 _authored, _called, _occurred = map(attrgetter, ("authored_at", "at", "occurred_at"))
@@ -57,6 +58,7 @@ def commit_evidence(
     calls = [_spelt_out(call, timeline) if call.subject_hashes else call for call in calls]
     committing = [call for call in calls if call.commits or runs_commit(call)]
     made = [*_by_output_and_time(committing, timeline), *_by_message(committing, timeline)]
+    # A negative rank marks a call that had the commit's message, and was running at its time.
     sure = [reason for reason in made if reason.rule == "commit-output" or reason.rank < 0]
     authors = Authors(timeline, sessions, sure)
     likely = [r for r in (*made, *_by_edits(calls, timeline)) if authors.is_own(r) is not False]
@@ -85,7 +87,7 @@ def _spelt_out(call: LinkedCall, timeline: Timeline) -> LinkedCall:
 
 
 def runs_commit(call: LinkedCall | CallRecord) -> bool:
-    """A search for the words `git commit` does not. Only the start of a long command is kept."""
+    """Whether it runs `git commit`, and does not just quote it. A cut command is taken to."""
     is_cut = call.input.endswith("…")
     return bool(call.commit_command) and (is_cut or "git commit" in programs_of(call.input))
 
@@ -101,7 +103,7 @@ def _command(call: LinkedCall) -> str:
 
 
 def _ends_a_phrase(subject: str, command: str) -> bool:
-    """The start of a longer subject is another commit's."""
+    """Whether a command holds this whole subject, and not just a longer one that starts so."""
     return bool(re.search(rf"""{re.escape(subject)} *(?:["'\n;&|]|$| -)""", command))
 
 
@@ -111,9 +113,8 @@ def _by_output_and_time(calls: list[LinkedCall], timeline: Timeline) -> Iterator
             if (commit := timeline.history.find_commit(seen.sha)) and len(commit.parents) < 2:
                 yield timeline.reason(commit, "commit-output", call)
         end = min(call.at + LONGEST_CALL, (call.ended_at or call.at) + SLACK)
-        for commit in (
-            [] if call.is_error else _between(timeline.commits, call.at - SLACK, end, _authored)
-        ):
+        during = _between(timeline.commits, call.at - SLACK, end, _authored)
+        for commit in [] if call.is_error else during:
             yield timeline.reason(commit, "commit-time", call)
             if _ends_a_phrase(commit.subject, _command(call)) or any(
                 s.subject == commit.subject for s in call.commits
@@ -126,9 +127,8 @@ def _by_output_and_time(calls: list[LinkedCall], timeline: Timeline) -> Iterator
 def _by_message(calls: list[LinkedCall], timeline: Timeline) -> Iterator[Evidence]:
     naming: dict[str, dict[datetime, LinkedCall]] = defaultdict(dict)
     for call in calls:
-        for subject in timeline.subjects_in(_command(call)) | {
-            seen.subject for seen in call.commits
-        }:
+        printed = {seen.subject for seen in call.commits}
+        for subject in timeline.subjects_in(_command(call)) | printed:
             naming[subject].setdefault(call.at, call)
     for subject, by_time in sorted(naming.items()):
         times, commits = list(by_time), timeline.by_subject.get(subject, [])
@@ -188,14 +188,10 @@ def _by_being_open(
             edits[call.root_session_id, path].append(call)
     for root, own in by_root.items():
         for commit in _between(timeline.commits, own[0].at, own[-1].at, _authored):
-            at, paths = (
-                commit.authored_at,
-                list(timeline.history.changed[commit.sha].values())[:100],
-            )
-            before, after = (
-                own[bisect_right(own, at, key=_called) - 1],
-                own[bisect_left(own, at, key=_called)],
-            )
+            at = commit.authored_at
+            paths = list(timeline.history.changed[commit.sha].values())[:100]
+            before = own[bisect_right(own, at, key=_called) - 1]
+            after = own[bisect_left(own, at, key=_called)]
             if not paths or commit.sha in settled or max(at - before.at, after.at - at) > IDLE:
                 continue
             edited = any(

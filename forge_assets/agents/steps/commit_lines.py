@@ -23,7 +23,7 @@ _ADDED, _REMOVED = (re.compile(rb"\n%b(.{%d,})" % (sign, TELLING)) for sign in (
 
 
 class FirstDay(Row):
-    """No edit is older. It is a table so that a new turn does not run the next step again."""
+    """The day of the first session. As a table, it spares git a new search after each prompt."""
 
     table = "first_day"
     at: datetime

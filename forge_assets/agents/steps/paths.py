@@ -68,7 +68,7 @@ class ProjectPaths:
         return self._names.known(inner) or composed(inner) if inner else path
 
     def inner(self, path: str) -> str | None:
-        """What follows the checkout in a path. A file that was renamed keeps its name of then."""
+        """What follows the checkout in a path. A file that was renamed since keeps its old name."""
         for root, standing in reversed(self._roots_of(path.rpartition("/")[0])):
             inner = path[len(root) + 1 :]
             if standing != "sure" and _IN_WORKTREES.search(root) and not self._fits(inner):

@@ -2,14 +2,12 @@
 
 from msgspec.structs import replace
 
-from forge_assets.agents.records import UsageRecord, largest
+from forge_assets.agents.records import TOKEN_COUNTS, UsageRecord, largest
 from forge_assets.agents.steps.drivers import Subagent, root_session, spawned_as
 from forge_assets.agents.steps.prices import RateCard, Rates, surcharge, tiers_of
 from forge_assets.agents.steps.sessions import Owners, Prompts
 from forge_assets.agents.tables import Prompt, Response, Session
 from forge_assets.engine.step import Rows, step
-
-_COUNTS = [name for name in UsageRecord.__struct_fields__ if name.endswith("_tokens")]
 
 
 @step(publishes=(Response,), writes=(RateCard,), per_shard=True, library="genai-prices")
@@ -65,20 +63,18 @@ def _largest(copies: list[UsageRecord]) -> UsageRecord:
     """A copy that was taken while the response streamed has lower counts."""
     if len(copies) == 1:
         return copies[0]
-    counts = {name: largest(getattr(copy, name) for copy in copies) for name in _COUNTS}
+    counts = {name: largest(getattr(copy, name) for copy in copies) for name in TOKEN_COUNTS}
     model = max((copy.model for copy in copies if copy.model), default=None)
     return replace(copies[0], at=min(copy.at for copy in copies), model=model, **counts)
 
 
 def _cost(used: UsageRecord, tiers: list[Rates]) -> float | None:
-    fresh, output, written, for_an_hour, read = (getattr(used, name) or 0 for name in _COUNTS)
-    for_an_hour, context = min(for_an_hour, written), 0 if used.is_sum else fresh + written + read
+    fresh, output, written, for_an_hour, read = (getattr(used, name) or 0 for name in TOKEN_COUNTS)
+    for_an_hour = min(for_an_hour, written)
+    context = 0 if used.is_sum else fresh + written + read
     for rate in reversed(tiers):
         if rate.above < context:
             cost = fresh * rate.input + output * rate.output + read * rate.cache_read
-            return (
-                cost
-                + (written - for_an_hour) * rate.cache_write
-                + for_an_hour * rate.cache_write_1h
-            ) / 1e6
+            cost += (written - for_an_hour) * rate.cache_write
+            return (cost + for_an_hour * rate.cache_write_1h) / 1e6
     return None

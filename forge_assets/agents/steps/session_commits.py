@@ -26,7 +26,10 @@ _CONFIDENCE: dict[Rule, float] = {
     "open-session": 0.4,
 }
 SHARE, MANY_LINES, FEW_LINES = 0.2, 30, 3
-"""A session has a part in a commit if it wrote that share, or many lines. Failing any, a few do."""
+"""A session has a part in a commit if it wrote this share of it, or many lines.
+
+If no session did, a few lines are enough.
+"""
 
 
 class Contested(Row):

@@ -66,7 +66,10 @@ class Prompts:
         for prompt in (prompt for prompt in records if prompt.former_id):
             read_again[prompt.session_id, prompt.at].append(prompt)
         self.renamed = {p.former_id: p.id for p in records if p.former_id}
-        """The prompts' ids in format 1. Its own rows know best, as a log's lines can move."""
+        """Each prompt's id, by its id in archive format 1.
+
+        Those ids held line numbers, which can move, so an old row is matched by its time below.
+        """
         current = []
         for prompt in records:
             if not prompt.former_id and (same := read_again.get((prompt.session_id, prompt.at))):
@@ -189,7 +192,7 @@ def person_of(session: SessionRecord) -> str | None:
 
 
 def short_id(key: str) -> str:
-    """A UUID's start. Codex's begin with the time, so they need more to tell them apart."""
+    """The start of an id. One that begins with the time, as Codex's do, needs more of it."""
     if re.fullmatch(r"(ses|msg)_[0-9a-f]{12}\w{14}", key):  # OpenCode's time and counter
         return key[:16]
     uuid, colon, rest = key.partition(":")
@@ -198,10 +201,7 @@ def short_id(key: str) -> str:
 
 
 def _merged(parts: list[SessionRecord]) -> SessionRecord:
-    def is_subagents(part: SessionRecord) -> bool:
-        return part.session_id not in part.source.rpartition("/")[2]
-
-    main = min(parts, key=lambda part: (is_subagents(part), part.route != "log", part.source))
+    main = min(parts, key=lambda part: (not part.is_own_log, part.route != "log", part.source))
     if len(parts) == 1:
         return main
     seen = sorted((pr for part in parts for pr in part.pull_requests or ()), key=lambda pr: pr.at)
@@ -211,7 +211,7 @@ def _merged(parts: list[SessionRecord]) -> SessionRecord:
         person=named.person,
         address_hash=named.address_hash,
         title=next(
-            filter(None, (part.title for part in [main, *parts] if not is_subagents(part))),
+            filter(None, (part.title for part in [main, *parts] if part.is_own_log)),
             main.title,
         ),
         parent_id=main.parent_id or next(filter(None, (part.parent_id for part in parts)), None),
@@ -228,10 +228,8 @@ def unknown_line_types(
     unknown: list[UnknownLines], files: Annotated[Iterable[ReadFile], SOURCE]
 ) -> Rows:
     """A notice for each type of line that the readers do not know."""
-    present, counts = (
-        {file.name for file in files} if unknown else set(),
-        Counter[tuple[str, str]](),
-    )
+    present = {file.name for file in files} if unknown else set()
+    counts = Counter[tuple[str, str]]()
     for lines in (lines for lines in unknown if is_among(lines.source, present)):
         counts[lines.agent, lines.line_type] += lines.lines
     for (agent, line_type), count in sorted(counts.items()):
