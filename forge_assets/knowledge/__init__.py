@@ -1,1 +1,1 @@
-"""Search, conflicts and consolidation of knowledge. Internal."""
+"""Rules, decisions and lessons: their readers, tables, search and conflicts."""

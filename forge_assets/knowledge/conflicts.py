@@ -59,7 +59,7 @@ def conflict(statement: str, proposal: str) -> str | None:
         if ban := next(done, None):
             return f"It forbids {ban.subject}{f' {ban.condition}' if ban.condition else ''}."
         for stated in sentences(statement):
-            if reason := _passes_limit(stated, proposed):
+            if reason := _breaks_limit(stated, proposed):
                 return reason
     return None
 
@@ -142,7 +142,7 @@ def _selects(limit: Quantity, stated: str) -> bool:
     return bool(re.search(picking, stated))
 
 
-def _is_given(amount: Quantity, proposed: str) -> bool:
+def _is_status_quo(amount: Quantity, proposed: str) -> bool:
     """Whether it says how things stand, as in "Split the 120 line function", and is no aim."""
     before = proposed.lower().partition(amount.text)[0]
     if re.search(r"\b(?:the|this|that|our|existing|current|from) $", before):
@@ -150,9 +150,9 @@ def _is_given(amount: Quantity, proposed: str) -> bool:
     return bool(_MENDS.search(before)) and not re.search(r"\b(?:to|into)\b", before)
 
 
-def _passes_limit(stated: str, proposed: str) -> str | None:
+def _breaks_limit(stated: str, proposed: str) -> str | None:
     limits = [q for q in quantities(stated) if q.bound != "exactly" and not _selects(q, stated)]
-    amounts = [q for q in quantities(proposed) if not _is_given(q, proposed)] if limits else []
+    amounts = [q for q in quantities(proposed) if not _is_status_quo(q, proposed)] if limits else []
     for limit in limits:
         said = {*stems(stated)}
         alike = [a for a in amounts if a.dimension == limit.dimension and {*stems(a.of)} <= said]

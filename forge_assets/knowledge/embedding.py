@@ -47,10 +47,8 @@ class Embedder:
         return (mean / np.linalg.norm(mean)).astype(np.float32)
 
     def embed_cached(self, texts: list[str], cache_folder: Path) -> Vectors:
-        path, keys = (
-            cache_folder / "embeddings.npz",
-            [digest_of([self._revision, text]) for text in texts],
-        )
+        path = cache_folder / "embeddings.npz"
+        keys = [digest_of([self._revision, text]) for text in texts]
         with _saving:
             known: dict[str, Vectors] = {}
             with (

@@ -52,13 +52,12 @@ class Index:
         ended = [node["status"] == "ended" for node in self.nodes]
         self._weights = np.where(ended, 0.6, 1).astype(np.float32)
         self._weights[[node["type"] == "Note" for node in self.nodes]] *= 0.9  # a rule comes first
-        model = load_embedder() if self.nodes else ""
-        self.note = model or None if isinstance(model, str) else None
+        model = load_embedder() if self.nodes else None
+        self.note = model if isinstance(model, str) else None
         """Why the search is by keywords, if it is."""
-        self._embed: Callable[[str], Vectors] | None = (
-            lru_cache(4096)(model.embed) if isinstance(model, Embedder) else None
-        )
+        self._embed: Callable[[str], Vectors] | None = None
         if isinstance(model, Embedder):
+            self._embed = lru_cache(4096)(model.embed)
             self._vectors: Vectors = model.embed_cached(self._texts, cache_folder)
 
     def scores(self, text: str) -> Vectors:
@@ -125,7 +124,7 @@ class Index:
                 verdict: Verdict = "conflict" if reason else "review"
                 hit, body, scope = self._hit(node, score), node["body"], node["scope"]
                 rows.append(Judged(**hit, verdict=verdict, reason=reason, text=body, scope=scope))
-        return sorted(rows, key=lambda row: row["verdict"])[:limit]
+        return sorted(rows, key=lambda row: row["verdict"] != "conflict")[:limit]
 
     @cached_property
     def _judgeable(self) -> set[int]:
@@ -160,6 +159,7 @@ class Index:
 
 
 def _said(node: Values) -> str:
+    """A statement's body, after its title unless that is only the body's start."""
     title = node["title"].rstrip("…")
     return str(
         node["body"]

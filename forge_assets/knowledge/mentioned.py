@@ -61,20 +61,7 @@ _BANS = [
 _BARE_COMMAND = re.compile(
     rf"(?i)\b(run|use) ((?:{'|'.join(_RUNNERS)}) [a-z][\w:-]*(?: --?[\w-]+)*)"
 )
-_ENDS_COMMAND = (
-    "for",
-    "in",
-    "to",
-    "or",
-    "and",
-    "before",
-    "on",
-    "when",
-    "instead",
-    "not",
-    "with",
-    "as",
-)
+_ENDS_COMMAND = "for in to or and before on when instead not with as".split()
 _ANY_NO = re.compile(rf"{_NO}|\b(?:not|no|avoid|instead of|rather than|without|skip)\b", re.I)
 _RUNS = re.compile(r"(?i)\b(?:run|execute|invoke|call|use|pass)(?: (?:the|both|all|instead))?:? $")
 _ASKS_FIRST = re.compile(r"(?i)\b(?:ask|confirm\w*|approv\w+|permission|authori[sz]\w+)\b")
@@ -176,7 +163,7 @@ def _banned(text: str) -> Iterator[Mentioned]:
 
 
 def _is_package(word: str, text: str) -> bool:
-    """A hyphen is no sign in `use third-party code`. It is where no noun follows."""
+    """A hyphenated word is a package if no noun follows it, unlike in `use third-party code`."""
     return "-" in word and bool(re.search(rf"{re.escape(word)}(?: v\d| for |[.;,]|$)", text))
 
 

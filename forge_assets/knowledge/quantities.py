@@ -28,7 +28,7 @@ _SIZES: dict[str, dict[str, float]] = {
         "tb": 1e12,
     },
     "share": {"% percent": 1},
-    "count": {"time attempt retry retrie trie": 1},
+    "count": {"time attempt retry retrie trie": 1},  # a plural is looked up without its `s`
 }
 _UNITS = {
     name: (dimension, size)

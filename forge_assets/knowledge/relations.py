@@ -11,7 +11,7 @@ from forge_assets.model.results import Values
 from forge_assets.model.table import key_of, type_of
 from forge_assets.store.reader import Graph
 
-_ROUND = """
+_TOUCHING = """
 SELECT src, dst, type, rule FROM edges WHERE list_contains($types, type)
     AND (src IN (SELECT unnest($ids)) OR dst IN (SELECT unnest($ids)))
 ORDER BY type = 'mentions', type, src, dst
@@ -51,7 +51,7 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
     while waiting:
         ready = [key for key in waiting if not any(e["dst"] in waiting for e in replaces[key])]
         has_cycle |= not ready
-        node = waiting.pop(min(ready or waiting, key=lambda key: _turn(nodes[key])))
+        node = waiting.pop(min(ready or waiting, key=lambda key: _chain_order(nodes[key])))
         rows[node["id"]] = {
             **standings.describe(node),
             "date": node["occurred_at"],
@@ -64,7 +64,7 @@ def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
     return list(rows.values()), cycle + ending
 
 
-def _turn(node: Values) -> tuple[bool, str, str]:
+def _chain_order(node: Values) -> tuple[bool, str, str]:
     return node["status"] == IN_FORCE, str(node["occurred_at"]), node["id"]
 
 
@@ -81,7 +81,7 @@ def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
             for key, how in reached.items()
             if how["depth"] == level and not (level and type_of(key) in ("File", "Entity", "Phase"))
         ]
-        for edge in graph.rows(_ROUND, ids=frontier, types=[*KNOWLEDGE_EDGES, "affects"]):
+        for edge in graph.rows(_TOUCHING, ids=frontier, types=[*KNOWLEDGE_EDGES, "affects"]):
             forward = edge["src"] in frontier
             near, far = (edge["src"], edge["dst"]) if forward else (edge["dst"], edge["src"])
             kind: str = edge["type"]

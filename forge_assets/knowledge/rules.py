@@ -26,6 +26,9 @@ WHERE k.status = 'accepted' AND stance = 'requires' AND d.kind <> 'path'
 QUALIFY row_number() OVER (PARTITION BY subject, scope ORDER BY contains(source, '/'), source) = 1
 ORDER BY contains(source, '/'), source, d.line, position
 """
+_ONE_AGENTS_FILE = re.compile(
+    r"(?:^|/)(?:\.(github|cursor|gemini|windsurf|cline|kiro)(?:rules)?(?:/|$)|(gemini)\.md$)"
+)
 _PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
 
 
@@ -38,7 +41,7 @@ def nearness(scope: list[str] | None, path: str) -> int | None:
 
 
 def rules_for(graph: Graph, path: str) -> list[Values]:
-    """Those that name it, and then the rules that cover it, from the narrowest scope outwards."""
+    """The statements that name a file, then the rules that cover it, narrowest scope first."""
     naming, covering = [], []
     for row in graph.rows(_RULES, file=File.id_of(path), in_force=IN_FORCE):
         paths, near = row.pop("paths"), nearness(row.pop("scope"), path)
@@ -63,15 +66,14 @@ def no_knowledge(graph: Graph) -> str | None:
 
 
 def required_checks(graph: Graph) -> list[Values]:
-    """What the rules say to run before a commit. Of twins, the one nearest the root is kept."""
+    """What the rules say to run before a commit. A repeat is cited nearest the root."""
     return graph.rows(_CHECKS)
 
 
 def is_read_by(source: str, agent: str) -> bool:
-    """A file that is one agent's own binds no other. Teams point all at AGENTS.md and CLAUDE.md."""
-    owner = re.search(r"copilot|cursor|gemini|windsurf|cline|kiro", source.lower())
-    name = "copilot" if source.startswith(".github/") else owner[0] if owner else agent
-    return name in agent
+    """A file that is one agent's own binds no other. AGENTS.md and CLAUDE.md bind them all."""
+    own = _ONE_AGENTS_FILE.search(source.lower())
+    return own is None or own[own.lastindex or 0].replace("github", "copilot") in agent
 
 
 def is_code(path: str) -> bool:

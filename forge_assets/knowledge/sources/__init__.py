@@ -1,1 +1,1 @@
-"""Readers of decision records, plan notes and recorded knowledge."""
+"""Readers of instruction files, specs, decision records, plan notes and recorded knowledge."""

@@ -14,7 +14,10 @@ _HINT = re.compile(rf"^[^\w\n]{{0,9}}[\d. ]{{0,9}}(?:{words('decision')}\b|adr[-
 
 
 def may_be_record(file: SourceFile, text: str) -> bool:
-    """A quick test, which spares most documents the parser."""
+    """A quick test, which spares most documents the parser.
+
+    Here and below, `file.context` is true for a file in a folder of decision records.
+    """
     if file.context or _ADR_NUMBER.match(record_name(file.name)):
         return True
     return any(map(_HINT.match, text.lower().splitlines()))

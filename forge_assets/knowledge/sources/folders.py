@@ -69,7 +69,8 @@ def _find_adrs(workspace: Workspace) -> list[SourceFile]:
     for file in files:
         folder, _, name = file.name.rpartition("/")
         file.context = file.name.startswith(named) or bool(_ADR_FOLDER.search(file.name))
-        file.fingerprint += ":filed" * file.context  # so that a new setting has it read again
+        if file.context:  # a document must be read again once a setting names its folder
+            file.fingerprint += ":filed"
         is_index = name.lower().startswith(("readme.", "index.", "_index.")) and (
             f"{folder}/" in named or _ADR_FOLDER.match(f"{folder.rpartition('/')[2]}/")
         )

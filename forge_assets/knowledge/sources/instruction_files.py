@@ -38,6 +38,12 @@ def home_of(path: str) -> str | None:
     return found[1] if found else None
 
 
+def overridden_by(path: str) -> str | None:
+    """For an `AGENTS.override.md`, the path of the `AGENTS.md` that it hides, in lower case."""
+    folder, slash, name = path.lower().rpartition("/")
+    return f"{folder}{slash}agents.md" if name == "agents.override.md" else None
+
+
 def scope_of(path: str, text: str) -> list[str]:
     """Empty for a file that an agent reads only on request."""
     home = home_of(path) or ""

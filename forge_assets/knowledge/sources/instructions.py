@@ -17,7 +17,9 @@ from forge_assets.knowledge.sources.wording import (
 )
 from forge_assets.model.masking import preview
 
-_SLOT = re.compile(r"\[[A-Z][A-Z\d]*_[A-Z\d_]+\]|^Version: .*Ratified|^@\S+$|^\w+Apply:|^globs:")
+_BOILERPLATE = re.compile(
+    r"\[[A-Z][A-Z\d]*_[A-Z\d_]+\]|^Version: .*Ratified|^@\S+$|^\w+Apply:|^globs:"
+)
 _TASK = re.compile(r"\[[ xX]\] ")
 _EXCEPTION = re.compile(r"(?i)\W*exceptions?:")
 _ABOUT_THE_FILE = re.compile(
@@ -52,7 +54,7 @@ def read_instructions(text: str, *, is_constitution: bool = False) -> list[Passa
     pieces, rules = outline(text), list[Passage]()
     rest, last = [], None
     for piece in pieces:
-        if _SLOT.search(piece.text) and piece.form != "fence":
+        if _BOILERPLATE.search(piece.text) and piece.form != "fence":
             continue
         if last and last.heading == _heading(piece) and _EXCEPTION.match(piece.text):
             last.text = f"{last.text} {piece.text}"
@@ -74,7 +76,7 @@ def _rule_in(piece: Piece, is_constitution: bool) -> str | None:
     """The rule in words that stand alone, if the piece is one."""
     # A title such as "Repository Guidelines" says nothing about one section of the file.
     kind = section_kind(piece.headings[1:] or piece.headings)
-    if kind == "passing" or _ABOUT_THE_FILE.match(piece.text) or _REASON.match(piece.text):
+    if kind == "transient" or _ABOUT_THE_FILE.match(piece.text) or _REASON.match(piece.text):
         return None
     if piece.form == "fence":
         return (words := _demanded(piece)) and _in_context(piece, "", words)

@@ -123,10 +123,8 @@ class _Walk:
             (self._header if opened == "th_open" else self._cells).append(plain(token.content))
         elif before and opened == "heading_open":
             self._headings = {tag: name for tag, name in self._headings.items() if tag < before.tag}
-            self._headings[before.tag], self._leads = (
-                plain(token.content),
-                [None] * len(self._leads),
-            )
+            self._headings[before.tag] = plain(token.content)
+            self._leads = [None] * len(self._leads)
             self._add("heading", plain(token.content), line, None)
         elif opened == "paragraph_open":
             is_first_of_item = len(self._leads) > 1 and self._leads[-1] is None

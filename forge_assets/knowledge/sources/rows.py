@@ -1,4 +1,4 @@
-"""The mirrored rows of decision records."""
+"""The mirrored rows of decision records, plan notes and recorded knowledge."""
 
 from datetime import datetime
 
@@ -16,7 +16,8 @@ class AdrLink(msgspec.Struct):
     relation: str
     """`supersedes`, `superseded-by`, `depends-on`, or any other verb.
 
-    Two hang on the old record's status: `superseded` with no "by", and `supersedes-piece`.
+    Two more count only if the old record's status agrees: `superseded`, which lacks a "by", and
+    `supersedes-piece`, as in "supersedes the cache rule of ADR-3".
     """
     partial: bool
     target: str

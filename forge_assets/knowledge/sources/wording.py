@@ -62,7 +62,7 @@ _DESCRIPTIVE = re.compile(
     r"|concepts|summary|background|details|behaviou?r|flow|examples?|usage|set ?up|install\w*"
     r"|getting started|quick ?start|troubleshoot\w*|debugging|faq|how to|resources|links)\b"
 )
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"(?i)\b(?:todo|to-do|tasks|current (?:\w+ )?(?:objectives?|focus|status|work|sprint)|roadmap"
     r"|recent changes|change ?log|(?:migration|version|session) (?:history|log)|next steps"
     r"|backlog)\b"
@@ -137,12 +137,12 @@ def folder_in(heading: str) -> str | None:
 
 @lru_cache(maxsize=2048)
 def section_kind(headings: tuple[str, ...]) -> str:
-    """`binding`, `descriptive` or `passing` (tasks and logs), if the nearest headings tell."""
+    """`binding`, `descriptive` or `transient` (tasks and logs), if the nearest headings tell."""
     for heading in reversed(headings):
         if is_negative(heading) or _BINDING.search(heading):
             return "binding"
-        if _PASSING.search(heading):
-            return "passing"
+        if _TRANSIENT.search(heading):
+            return "transient"
         if _DESCRIPTIVE.search(heading):
             return "descriptive"
     return ""

@@ -13,6 +13,7 @@ from forge_assets.knowledge.sources.instruction_files import (
     CONSTITUTION,
     home_of,
     imports_of,
+    overridden_by,
     scope_of,
 )
 from forge_assets.knowledge.sources.passages import Document, Passage
@@ -48,9 +49,7 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
 
 def _instruction_scopes(workspace: Workspace, paths: list[str]) -> dict[str, list[str]]:
     """An imported file covers what its importers do. A link stands for its target."""
-    overridden = {
-        p.lower().replace(".override.md", ".md") for p in paths if ".override." in p.lower()
-    }
+    overridden = set(map(overridden_by, paths))
     own = [path for path in paths if home_of(path) is not None and path.lower() not in overridden]
     scopes: dict[str, list[str]] = {}
     for start in own:

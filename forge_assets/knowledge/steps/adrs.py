@@ -101,16 +101,14 @@ def adr_statements(adrs: Adrs, names: FileNames) -> Rows:
 
 
 def _decision(record: Adr, names: FileNames) -> Draft:
-    # It is dated by its first commit, where it has no date or that gives the hour of its day.
+    # Its first commit dates it if it has no date, or adds the hour if both are on the same day.
     first = names.first_seen_at(record.source)
     same_day = record.date and first and timedelta(0) <= first - record.date < timedelta(days=1)
     at = first if same_day else record.date or first
     node = draft("Decision", record.source, record.decision, at, record.source, "adr")
-    node.name, node.title, node.written_status = (
-        record_name(record.source),
-        record.title,
-        record.status,
-    )
+    node.name = record_name(record.source)
+    node.title = record.title
+    node.written_status = record.status
     node.rationale, node.context = record.rationale, record.context
     node.status = standing_of(record.status)
     if node.status in ("superseded", "deprecated"):
@@ -122,11 +120,9 @@ def _parts(record: Adr, node: Draft) -> Rows:
     for said in {(said.type, said.text): said for said in record.parts}.values():
         kind, key = cast(KnowledgeType, said.type), part_key(record.source, said.text)
         part = draft(kind, key, said.text, node.occurred_at, record.source, "adr")
-        part.name, part.part_of, part.rationale = (
-            part_key(node.name, said.text),
-            node.id,
-            said.rationale,
-        )
+        part.name = part_key(node.name, said.text)
+        part.part_of = node.id
+        part.rationale = said.rationale
         part.status = "rejected" if kind == "Alternative" else node.status
         yield part
         if kind in _FROM_DECISION:

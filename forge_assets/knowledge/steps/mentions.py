@@ -57,10 +57,8 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
             found = (quoted or camel for quoted, camel in _IDENTIFIER.findall(text))
             named += [n for n in found if _is_a_thing(n) or entity_id(n) in cited]
         for name in dict.fromkeys(named):
-            key, at = (
-                key_of(recorded.merged.get(entity_id(name), entity_id(name))),
-                node.occurred_at,
-            )
+            key = key_of(recorded.merged.get(entity_id(name), entity_id(name)))
+            at = node.occurred_at
             new = draft("Entity", key, name, at, node.source, "mention")
             entity = nodes.setdefault(new.id, new)
             entity.occurred_at = entity.occurred_at and at and earliest(entity.occurred_at, at)

@@ -82,10 +82,8 @@ def recorded_statements(recorded: Recorded, bugs: CitedBugs) -> Rows:
     yield from bugs.stand_ins
     for file, said in [(f, node) for f in recorded.files for node in f.nodes]:
         if said.type != "Bug":
-            kind, key = (
-                cast(KnowledgeType, said.type),
-                key_of(recorded.merged.get(said.id, said.id)),
-            )
+            kind = cast(KnowledgeType, said.type)
+            key = key_of(recorded.merged.get(said.id, said.id))
             node = draft(kind, key, said.body, file.recorded_at, file.source, "recorded")
             node.title, node.rationale = one_line(said.title, 500), said.rationale or None
             node.status = "rejected" if kind == "Alternative" else cast(Standing, said.status)

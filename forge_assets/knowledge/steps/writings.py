@@ -8,7 +8,7 @@ from operator import attrgetter
 from forge_assets.code.files import FileNames
 from forge_assets.delivery.steps.plans import CurrentPlan
 from forge_assets.engine.step import Rows, step
-from forge_assets.knowledge.sources.instruction_files import EVERYTHING
+from forge_assets.knowledge.sources.instruction_files import EVERYTHING, overridden_by
 from forge_assets.knowledge.sources.passages import Document, Passage
 from forge_assets.knowledge.sources.rows import Adr
 from forge_assets.knowledge.sources.wording import folder_in
@@ -20,7 +20,7 @@ from forge_assets.model.times import earliest
 
 @dataclass
 class _Life:
-    """A rule's latest stretch in any of the files."""
+    """The latest period in which some instruction file had a rule."""
 
     passage: Passage
     change: RuleChange
@@ -48,19 +48,18 @@ def instruction_rules(
             scope = _narrowed(file.scope, passage, names)
             node.scope = list(dict.fromkeys([*(node.scope or ()), *scope]))
     overridden_at = {
-        file.source.lower().replace(".override.", "."): names.first_seen_at(file.source)
+        hidden: names.first_seen_at(file.source)
         for file in files
-        if ".override." in file.source.lower()
+        if (hidden := overridden_by(file.source))
     }
     for key, life in lives.items():
         hidden_at = overridden_at.get(life.change.path.lower())
-        if key not in nodes and not (hidden_at and hidden_at <= life.since):  # or it never held
+        never_held = hidden_at and hidden_at <= life.since
+        if key not in nodes and not never_held:
             node = _node(life.passage, f"rule-{key}", life.since, life.change.path, "instructions")
-            node.scope, node.ending, node.ended_at = (
-                _narrowed(life.change.scope, life.passage, names),
-                "ended",
-                earliest(life.until, hidden_at) or newest,
-            )
+            node.scope = _narrowed(life.change.scope, life.passage, names)
+            node.ending = "ended"
+            node.ended_at = earliest(life.until, hidden_at) or newest
             nodes[key] = node, life.passage
     for node, passage in nodes.values():
         yield node
@@ -82,7 +81,7 @@ def _narrowed(scope: list[str], passage: Passage, names: FileNames) -> list[str]
 
 
 def _citing_order(file: Document) -> tuple[int, int, str]:
-    """Of twins, cite the one nearest the root, and there the one that says most."""
+    """A rule in several files cites the one nearest the root, and then the longest."""
     return file.source.count("/"), -len(file.passages), file.source
 
 
@@ -120,11 +119,9 @@ def document_statements(
 
 def _node(passage: Passage, key: str, at: datetime | None, source: str, origin: Origin) -> Draft:
     node = draft(passage.type, key, passage.text, at, source, origin)
-    node.line, node.heading, node.rationale = (
-        passage.line,
-        passage.heading or None,
-        passage.rationale,
-    )
+    node.line = passage.line
+    node.heading = passage.heading or None
+    node.rationale = passage.rationale
     node.name = f"{source}:{passage.line}"
     if passage.type == "Note" and passage.heading:
         node.title = passage.heading
