@@ -34,8 +34,8 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         files: list[str] | None = None,
         max_characters: Annotated[int, Field(ge=500, le=40_000)] = 6000,
     ) -> Briefing:
-        """Before a task: the rules that apply to it and its files, nearest first, and open trouble,
-        within `maxCharacters` (500 or more)."""
+        """Before a task: the rules that apply to it and its files, nearest first, then decisions,
+        open bugs and findings, within `maxCharacters` (500 or more)."""
         return project.briefing(task, files or [], max_characters)
 
     @server.reads
@@ -53,7 +53,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         limit: Limit = 100,
         as_of: AsOf = None,
     ) -> Rows:
-        """Run a canned `query`, or a traversal as `graph traverse` takes it, from `start`.
+        """Run a canned `query`, or a traversal that begins at `start`.
 
         kg_schema_info lists the types and edges.
 
@@ -75,7 +75,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
     def forge_patterns_list(
         window_days: Days = 30, limit: Limit = 20, as_of: AsOf = None
     ) -> Patterns:
-        """What keeps going wrong, the most harmful first, with evidence and a suggested action."""
+        """Findings: what keeps going wrong, the most harmful first, with evidence and an action."""
         return project.patterns(since=_span(window_days) or "30d", limit=limit, as_of=as_of)
 
     @server.reads
@@ -92,7 +92,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
 
     @server.reads
     def forge_hot_spots(window_days: Days = 30, limit: Limit = 20, as_of: AsOf = None) -> Rows:
-        """The files that failing slices touch most."""
+        """The files that failing Plan Forge slices touch most: the `hot-files` query."""
         return project.query("hot-files", since=_span(window_days), limit=limit, as_of=as_of)
 
     @server.reads
@@ -116,7 +116,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
 
     @server.reads
     def forge_review(range: str | None = None, as_of: AsOf = None) -> Review:
-        """The requests, cost, unchecked files and rules of this branch, or of a `range` as A..B."""
+        """The prompts, cost, unchecked files and rules of this branch, or of a `range` as A..B."""
         return project.review(range, as_of=as_of)
 
     @server.reads

@@ -12,12 +12,12 @@ def add_knowledge_tools(server: Server, project: LiveProject) -> None:
 
     @server.reads
     def kg_query_natural(nl_query: str, type: str | None = None, limit: Limit = 10) -> Rows:
-        """Search decisions, constraints and lessons by meaning. Heed `inForce` and `replacedBy`."""
+        """Search rules, decisions and lessons by meaning. Heed `inForce` and `replacedBy`."""
         return knowledge.ask(nl_query, type=type, limit=limit)
 
     @server.reads
     def kg_query_global(nl_query: str, limit: Limit = 10) -> Rows:
-        """The same search, over every project that the settings list."""
+        """Search rules, decisions and lessons by meaning, in every project of the settings."""
         return knowledge.ask(nl_query, limit=limit, all_projects=True)
 
     @server.reads
@@ -45,7 +45,7 @@ def add_knowledge_tools(server: Server, project: LiveProject) -> None:
 
     @server.reads
     def kg_explain_constraint(constraint_id: NodeName) -> Rows:
-        """A constraint's rationale, origin and violations."""
+        """The rationale, origin and violations of a rule (a Constraint), or of any other node."""
         return knowledge.explain(constraint_id)
 
     @server.reads
@@ -75,5 +75,5 @@ def add_knowledge_tools(server: Server, project: LiveProject) -> None:
 
     @server.reads
     def kg_dead_letter_list() -> Rows:
-        """The records that could not be ingested, with file, line and cause."""
+        """The rejects: records that could not be ingested, with file, line and cause."""
         return project.rejects()

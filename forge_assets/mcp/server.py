@@ -21,6 +21,7 @@ from forge_assets.project.live import LiveProject
 
 F = TypeVar("F", bound=Callable[..., Result])
 MAX_CHARACTERS, MAX_STRING = 40_000, 2000
+# What a message's advice says here, in place of each flag or command of the CLI.
 _CONTROLS = {
     "--since": "a longer `windowDays`",
     "--files": "`files`",
@@ -55,15 +56,15 @@ class Server(MCPServer[Any]):
 
         def call(**arguments: Any) -> BaseModel:
             warnings = self._project.begin_request()
-            own = partial(reworded, controls=_CONTROLS, given=str(arguments))
+            for_mcp = partial(reworded, controls=_CONTROLS, given=str(arguments))
             try:
                 with reporting_no_memory():
                     values = function(**arguments).to_dict()
             except ForgeAssetsError as error:
-                raise ToolError(own(str(error))) from None
-            values["warnings"] = [*map(own, [*values.get("warnings", []), *warnings])]
+                raise ToolError(for_mcp(str(error))) from None
+            values["warnings"] = [*map(for_mcp, [*values.get("warnings", []), *warnings])]
             if values.get("note"):
-                values["note"] = own(values["note"])
+                values["note"] = for_mcp(values["note"])
             return model(**bounded(values))
 
         call.__signature__ = signature.replace(return_annotation=model)  # type: ignore[attr-defined]
