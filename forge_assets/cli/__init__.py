@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Iterable, Mapping
 
 import click
 
@@ -28,8 +29,26 @@ from forge_assets.cli.parsing import Group
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, UsageError, reporting_no_memory
 
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Start here": [demo.demo, transcripts.transcripts],
+    "What keeps going wrong, and what it costs": [findings.patterns, digest.digest, spend.spend],
+    "Why this code is here": [why.why, blame.blame, review.review, commit_plan.commit_plan],
+    "Rules and decisions": [briefing.briefing, knowledge.knowledge],
+    "Browse and automate": [
+        servers.dashboard,
+        servers.mcp,
+        graph.graph,
+        servers.ui,
+        stories.stories,
+    ],
+    "Upkeep": [upkeep.health, upkeep.rejects, upkeep.forget],
+}
+
 
 class _Root(Group):
+    def sections(self) -> Mapping[str, Iterable[click.Command]]:
+        return _SECTIONS
+
     def invoke(self, ctx: click.Context) -> None:
         """Every failure ends in a message that names its cause, and in an exit code."""
         try:
@@ -49,12 +68,7 @@ class _Root(Group):
 
 @click.group(
     cls=_Root,
-    commands=[
-        *(demo.demo, graph.graph, findings.patterns, digest.digest, why.why, briefing.briefing),
-        *(blame.blame, review.review, spend.spend),
-        *(transcripts.transcripts, commit_plan.commit_plan, knowledge.knowledge, stories.stories),
-        *(upkeep.health, upkeep.rejects, upkeep.forget, servers.ui, servers.dashboard, servers.mcp),
-    ],
+    commands=[command for section in _SECTIONS.values() for command in section],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "max_content_width": 100,
@@ -63,7 +77,12 @@ class _Root(Group):
 )
 @click.version_option(VERSION, message="%(prog)s %(version)s", help="Print the version.")
 def app() -> None:
-    """One graph of run logs, git, agent transcripts and decisions, and what it shows."""
+    """Find out what keeps going wrong in your AI agents' work, why a line of code is there, and
+    which rules apply to a task.
+
+    It reads agents' transcripts, git history, instruction files, decision records and Plan Forge
+    logs. Try `forge-assets demo`, or in your own repository `forge-assets transcripts add`.
+    """
 
 
 def main() -> None:

@@ -15,14 +15,14 @@ from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
 from forge_assets.project import Project
 
-_SURE, _MARGIN = 0.8, 44
+_SURE_CONFIDENCE, _MARGIN = 0.8, 44
 
 
 @click.command()
 @click.argument("path", metavar="PATH[:A-B]", help="A file, or some of its lines.")
 @partial(reading, formats=("agent-trace",))
 def blame(path: str, project: Project, form: str, as_of: str | None) -> None:
-    """Print a file with the commit, session and prompt behind each line in the margin."""
+    """Print a file with the commit and prompt behind each line."""
     result = project.blame(path, as_of=as_of)
     if form != "agent-trace":
         return emit(result, form, _blame_text)
@@ -39,7 +39,9 @@ def _blame_text(result: Blame) -> Iterator[str]:
         runs = list(group)
         margin = iter(_margin(runs[0]))
         for run in runs:
-            mark = " " if not run["callId"] else "●" if run["confidence"] >= _SURE else "○"
+            mark = (
+                " " if not run["callId"] else "●" if run["confidence"] >= _SURE_CONFIDENCE else "○"
+            )
             for number, text in enumerate(run["text"], run["startLine"]):
                 about = styled(f"{next(margin, ''):{_MARGIN}}", "cyan" if run["callId"] else None)
                 place = styled(f" {mark} {number:>{width}} ", dim=True)
@@ -58,6 +60,7 @@ def _blame_text(result: Blame) -> Iterator[str]:
 def _margin(run: Values) -> list[str]:
     """A run's first line has its commit and prompt. Any others have room for the rest."""
     at = run["committedAt"] or run["editedAt"]
+    # With no commit there is no author either, and the margin reads "not yet committed".
     commit = key_of(run["commitId"])[:7] if run["commitId"] else "not yet"
     head = f"{commit} {at:%Y-%m-%d}" if at else commit
     if not run["callId"]:

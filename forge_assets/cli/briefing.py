@@ -24,7 +24,11 @@ _HEADINGS = {
 @click.argument("more_files", nargs=-1, metavar="[PATH]...", help="More files.")
 @click.option("--files", multiple=True, metavar="PATH", help="The files that it will touch.")
 @click.option(
-    "--max-characters", type=Whole(500), default=6000, metavar="N", help="Its size, as JSON."
+    "--max-characters",
+    type=Whole(500),
+    default=6000,
+    metavar="N",
+    help="The most to give, measured as JSON.",
 )
 @reading
 def briefing(
@@ -36,7 +40,7 @@ def briefing(
     form: str,
     as_of: str | None,
 ) -> None:
-    """Give the rules that apply to a task and its files, and then open trouble."""
+    """List the rules, decisions and known problems for a task."""
     result = project.briefing(task, [*files, *more_files], max_characters, as_of=as_of)
     emit(result, form, _briefing_text)
 
@@ -58,6 +62,5 @@ def _item(item: Values) -> str:
     about = [place(item) if "source" in item else item.get("status")]
     about += [f"for {', '.join(item['scope'])}"] if "scope" in item else []
     where = f" ({', '.join(filter(None, about))})" if any(about) else ""
-    return styled(f"- {said}{f' → {more}' if more and more != item['title'] else ''}") + styled(
-        where, dim=True
-    )
+    advice = f" → {more}" if more and more != item["title"] else ""
+    return styled(f"- {said}{advice}") + styled(where, dim=True)

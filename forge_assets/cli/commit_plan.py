@@ -37,7 +37,7 @@ from forge_assets.project import Project
     "--include-prompts",
     is_flag=True,
     expose_value=False,
-    help="Accepted for pks; prompts always show.",
+    help="Does nothing, as prompts always show. Scripts for pks pass it.",
 )
 @partial(reading, formats=("jsonl",))
 def commit_plan(
@@ -49,7 +49,7 @@ def commit_plan(
     form: str,
     **asked: Any,
 ) -> None:
-    """Group the staged files by the session that changed them, and draft a message for each.
+    """Group the staged files by session, and draft commit messages.
 
     It never stages or commits.
     """

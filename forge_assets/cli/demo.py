@@ -40,7 +40,7 @@ _NEXT = (
 @click.option("--seed", default=1, metavar="N", help="The same seed tells the same story.")
 @with_folder
 def demo(target: Path | None, size: int, seed: int, folder: Path | None, form: str) -> None:
-    """Generate a project that ends today, run the job on it, and show what it finds."""
+    """Generate a sample project, and show what is found in it."""
     from forge_assets.pipeline.demo_project import make_demo
 
     root = target or folder or Path("forge-assets-demo")
@@ -57,7 +57,15 @@ def demo(target: Path | None, size: int, seed: int, folder: Path | None, form: s
         }
         print(json.dumps(whole, indent=2))
         return
-    program = "forge-assets" if shutil.which("forge-assets") else Path(sys.argv[0]).resolve()
     lines = ["", *patterns_text(patterns), "", *digest_text(digest), ""]
     lines += [styled("Try next:", bold=True), f"  cd {shlex.quote(str(root))}"]
-    click.echo("\n".join([*lines, *(f"  {program} {command}" for command in _NEXT)]))
+    click.echo("\n".join([*lines, *(f"  {_program()} {command}" for command in _NEXT)]))
+
+
+def _program() -> str:
+    """How to run this command again, from any folder."""
+    if shutil.which("forge-assets"):
+        return "forge-assets"
+    script = Path(sys.argv[0]).resolve()
+    is_module = script.name == "__main__.py"
+    return shlex.join([sys.executable, "-m", "forge_assets"] if is_module else [str(script)])

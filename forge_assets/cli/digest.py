@@ -7,11 +7,7 @@ from typing import Any
 
 import click
 
-from forge_assets.cli.options import (
-    flag,
-    reading,
-    since_option,
-)
+from forge_assets.cli.options import flag, reading, since_option
 from forge_assets.cli.output import COLOURS, emit, say, styled, wrapped
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Digest
@@ -30,7 +26,7 @@ from forge_assets.project import Project
 def digest(
     post: bool, dry_run: bool, again: bool, project: Project, form: str, **asked: Any
 ) -> None:
-    """Sum up the last 24 hours on one screen: what happened, then what changed."""
+    """Sum up the last 24 hours: what happened, and what changed."""
     from forge_assets.digest.render import digest_html, digest_markdown
 
     if (dry_run or again) and not post:

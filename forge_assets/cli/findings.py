@@ -1,4 +1,4 @@
-"""`patterns`."""
+"""`patterns`, which lists the detectors' findings."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -34,7 +34,7 @@ _id_argument = click.argument(
 @as_of_option
 @no_refresh_option
 def patterns(folder: Path | None, form: str, no_refresh: bool, **asked: Any) -> None:
-    """List what keeps going wrong, the most harmful first.
+    """List the findings: recurring problems, the most harmful first.
 
     `--format markdown` gives the suggested rules, ready to paste into your instructions.
     """
@@ -86,7 +86,7 @@ def _finding_text(finding: Finding) -> Iterator[str]:
     yield from (styled(line, bold=True) for line in rest)
     if not is_stopped:
         yield from wrapped(finding.detail, indent)
-    yield from wrapped(_course(finding), indent)
+    yield from wrapped(_history(finding), indent)
     if not is_stopped:
         yield from wrapped(finding.suggested_action, indent[:-2] + "→ ")
         yield from (
@@ -95,7 +95,7 @@ def _finding_text(finding: Finding) -> Iterator[str]:
     yield styled(indent + finding.id, dim=True)
 
 
-def _course(finding: Finding) -> str:
+def _history(finding: Finding) -> str:
     first, last = (f"{at:%Y-%m-%d}" for at in (finding.first_seen, finding.last_seen))
     seen = f"on {last}" if first == last else f"from {first} to {last}"
     said = f"New, seen {seen}." if finding.state == "new" else f"Seen {seen}."

@@ -18,28 +18,18 @@ from forge_assets.cli.options import (
     with_folder,
     with_project,
 )
-from forge_assets.cli.output import (
-    answer_text,
-    cell,
-    emit,
-    read_input,
-    rows_text,
-    table,
-    warn,
-)
+from forge_assets.cli.output import answer_text, cell, emit, read_input, rows_text, table, warn
 from forge_assets.cli.parsing import Group
 from forge_assets.model.errors import UsageError
 from forge_assets.model.progress import working
-from forge_assets.model.results import (
-    Stats,
-)
+from forge_assets.model.results import Stats
 from forge_assets.model.text import plural
 from forge_assets.project import Project
 from forge_assets.queries.canned import QUERIES, usage
 from forge_assets.queries.sql import DEFAULT_LIMIT
 from forge_assets.store.workspace import Workspace
 
-graph = Group("graph", help="Build the graph and ask it questions.")
+graph = Group("graph", help="Query, export or rebuild the graph that joins the records.")
 TEXT_ROWS = 25
 
 

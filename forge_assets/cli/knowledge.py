@@ -1,4 +1,4 @@
-"""`knowledge …`: search, check and record decisions."""
+"""`knowledge …`: search, check and record rules and decisions."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from forge_assets.model.errors import UsageError
 from forge_assets.model.progress import working
 from forge_assets.project import Project
 
-knowledge = Group("knowledge", help="Search, check and record decisions.")
+knowledge = Group("knowledge", help="Search, check and record rules and decisions.")
 _text_argument = click.argument("text", help="In your own words.")
 _node_argument = click.argument("node", help="An id, a path, a name or an ADR's number.")
 Pair = tuple[str, str]
@@ -22,11 +22,11 @@ Pair = tuple[str, str]
 @knowledge.command()
 @_text_argument
 @click.option("--type", "kind", metavar="TYPE", help="Only this node type.")
-@flag("--all-projects", "The listed projects too.")
+@flag("--all-projects", "Also search the projects that the settings list.")
 @limit_option(10)
 @reading
 def ask(kind: str | None, project: Project, form: str, **asked: Any) -> None:
-    """Search decisions, constraints and lessons by meaning."""
+    """Search rules (constraints), decisions and lessons (learnings) by meaning."""
     with working("Searching"):
         found = project.knowledge.ask(type=kind, **asked)
     emit(found, form, nodes_text)
@@ -48,7 +48,7 @@ def similar(project: Project, form: str, **asked: Any) -> None:
 @limit_option(10)
 @reading
 def check(project: Project, form: str, **asked: Any) -> None:
-    """List the statements in force that a proposal may break."""
+    """List the rules and decisions in force that a proposal may break."""
     with working("Checking"):
         found = project.knowledge.check(**asked)
     emit(found, form, nodes_text)
@@ -63,14 +63,14 @@ def contradictions(
     confirm: Pair | None, dismiss: Pair | None, project: Project, form: str, **asked: Any
 ) -> None:
     """List stored contradictions and violations, then suspected ones."""
-    part = project.knowledge
     if confirm and dismiss:
         raise UsageError("Give --confirm or --dismiss, not both.")
     if pair := confirm or dismiss:
-        emit((part.confirm if confirm else part.dismiss)(*pair), form, recorded_text)
+        settle = project.knowledge.confirm if confirm else project.knowledge.dismiss
+        emit(settle(*pair), form, recorded_text)
         return
     with working("Comparing"):
-        found = part.contradictions(**asked)
+        found = project.knowledge.contradictions(**asked)
     emit(found, form, contradictions_text)
 
 
@@ -148,10 +148,10 @@ def record(
 
 
 @knowledge.command()
-@flag("--apply", "Do it.")
+@flag("--apply", "Read them, instead of only showing what would be read.")
 @with_project
 def backfill(apply: bool, project: Project, form: str) -> None:
-    """Show, or do, a re-read of every source."""
+    """Show what a fresh read of every source would cover, or do it."""
     with working("Reading"):
         result = project.knowledge.backfill(apply=apply)
     emit(result, form, answer_text)

@@ -46,7 +46,7 @@ def limit_option(default: int | None = None) -> Decorator:
 
 
 def with_folder(command: Command, formats: tuple[str, ...] = ()) -> Command:
-    """Passes `folder` and `form`."""
+    """Adds `--project` and `--format`. Passes them as `folder` and `form`."""
     choices = click.Choice(("text", "json", *formats), case_sensitive=False)
     summary = "How to print the result."
     form = click.option("--format", "form", type=choices, default="text", help=summary)
@@ -54,7 +54,7 @@ def with_folder(command: Command, formats: tuple[str, ...] = ()) -> Command:
 
 
 def with_project(command: Command, formats: tuple[str, ...] = ()) -> Command:
-    """Passes `project` and `form`."""
+    """Adds `--project` and `--format`. Passes the opened `project`, and `form`."""
 
     @wraps(command)
     def opening(folder: Path | None, no_refresh: bool = False, **arguments: Any) -> None:
@@ -64,7 +64,7 @@ def with_project(command: Command, formats: tuple[str, ...] = ()) -> Command:
 
 
 def reading(command: Command, formats: tuple[str, ...] = ()) -> Command:
-    """Passes `project`, `form` and `as_of`."""
+    """The options of a command that reads the graph. Passes `project`, `form` and `as_of`."""
     return with_project(as_of_option(no_refresh_option(command)), formats)
 
 

@@ -90,8 +90,13 @@ def cell(value: object, column: str = "") -> str:
         return ", ".join(cell(item) for item in value) or "-"
     if isinstance(value, dict):
         return " ".join(f"{key}={cell(item, key)}" for key, item in value.items())
-    if isinstance(value, int | float) and column.endswith(("Usd", "Rate", "Ms")):
-        return {"d": usd, "e": "{:.0%}".format, "s": _duration}[column[-1]](value)
+    if isinstance(value, int | float):
+        if column.endswith("Usd"):
+            return usd(value)
+        if column.endswith("Rate"):
+            return f"{value:.0%}"
+        if column.endswith("Ms"):
+            return _duration(value)
     return str(round(value, 6) if isinstance(value, float) else value)
 
 
@@ -104,7 +109,10 @@ def _duration(milliseconds: float) -> str:
 def table(
     columns: Sequence[str], rows: Sequence[Sequence[object]], *, labelled: bool = False
 ) -> Iterator[str]:
-    """Aligned columns. Rich's tables would add half again to a quick command's time."""
+    """Aligned columns. `labelled` turns a name such as `costUsd` into a heading and a unit.
+
+    Rich's tables would add half again to a quick command's time.
+    """
     body = [
         [
             one_line(printable(cell(v, c if labelled else "")), 2000)

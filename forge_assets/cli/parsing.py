@@ -1,5 +1,6 @@
 """Where Click's defaults would mislead: swallowed or misplaced flags, and clipped summaries."""
 
+from collections.abc import Iterable, Mapping
 from itertools import pairwise, takewhile
 from typing import Any
 
@@ -13,9 +14,16 @@ class Group(click.Group):
         """In the order of their use, not by name."""
         return list(self.commands)
 
+    def sections(self) -> Mapping[str, Iterable[click.Command]]:
+        """The commands under each heading of the help."""
+        return {"Commands": self.commands.values()}
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in self.commands.items()])
+        width = max(map(len, self.commands))  # so that all the sections line up
+        for heading, commands in self.sections().items():
+            with formatter.section(heading):
+                rows = [(f"{c.name:{width}}", c.get_short_help_str(200)) for c in commands]
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -41,10 +49,13 @@ class Group(click.Group):
 
 
 def _needs_value(option: click.Option) -> bool:
+    """A metavar in brackets, as in `--from-git [REF]`, marks a value that may be left out."""
     return not (option.is_flag or (option.metavar or "").startswith("["))
 
 
 class Whole(click.ParamType[int]):
+    """A whole number in a range. Click's own would print the range in every help text."""
+
     name = "integer"
 
     def __init__(self, least: int, most: float = float("inf")) -> None:

@@ -26,7 +26,7 @@ _MOST_RULES, _MOST_FILES, _PROMPT_LIMIT = 6, 8, 500
 )
 @partial(reading, formats=("markdown",))
 def review(span: str | None, project: Project, form: str, as_of: str | None) -> None:
-    """Tell what the diff cannot: the requests behind this branch, its cost, and its checks."""
+    """Show the prompts, cost and checks behind this branch."""
     result = project.review(span, as_of=as_of)
     emit(result, form, _review_markdown if form == "markdown" else _review_text)
     if form == "markdown" and result.prompts:
@@ -88,18 +88,18 @@ def _summary(result: Review) -> str:
 
 def _rules(result: Review) -> list[str]:
     rules = [f"{one_line(rule['title'], 160)} ({place(rule)})" for rule in result.rules]
-    if rules[_MOST_RULES + 1 :]:
+    if len(rules) > _MOST_RULES + 1:  # "1 more" would take as much room as the rule
         rules[_MOST_RULES:] = [f"{len(rules) - _MOST_RULES} more; --format json has them all"]
     return rules
 
 
 def _warnings(result: Review) -> dict[str, list[str]]:
+    unchecked = [_files(result.unchecked)] if result.unchecked else []
     return {
         "Failed, and not seen to pass afterwards": [
             one_line(run["command"], 160) for run in result.failing
         ],
-        "Edited with no passing test run afterwards": [_files(result.unchecked)]
-        * bool(result.unchecked),
+        "Edited with no passing test run afterwards": unchecked,
         "Required checks that no session ran": [
             f"{check['subject']} ({place(check)})" for check in result.skipped
         ],
@@ -112,7 +112,8 @@ def _requests(result: Review) -> Iterator[tuple[Values, list[str]]]:
     shown: set[str] = set()
     for prompt in result.prompts:
         fresh = prompt | {key: None for key in ("request", "plan") if prompt[key] in shown}
-        fresh |= {"answered": None} if len(prompt["text"].split()) > 8 else {}
+        if len(prompt["text"].split()) > 8:  # it is clear without what the agent had said
+            fresh["answered"] = None
         shown |= {prompt[key] for key in ("text", "request", "plan") if prompt[key]}
         yield prompt, [f"{label}: {text}" for label, text in context_of(fresh, room=0.5)]
 

@@ -23,7 +23,10 @@ def _port_option(default: int) -> Decorator:
 @_port_option(3000)
 @with_folder
 def ui(port: int, folder: Path | None, form: str) -> None:
-    """Start the Dagster UI, with the sensor and the weekday Slack digest. Ctrl-C stops it."""
+    """Start Dagster, to refresh unattended and post to Slack.
+
+    It serves the Dagster UI, runs the sensor, and posts the digest each weekday. Ctrl-C stops it.
+    """
     from forge_assets.pipeline.serve import serve
 
     workspace = Workspace.find(folder)

@@ -76,7 +76,8 @@ def _commands(commands: list[Values]) -> Iterator[str]:
     """The checks, in order. Other commands are many and mostly look round, so they are counted."""
     checks = [run for run in commands if run["kind"] not in (None, "other")]
     others = [run for run in commands if run["kind"] in (None, "other")]
-    are_counted = len(others) > 3 or not all(run["command"] for run in others)  # or not shared
+    lacks_text = not all(run["command"] for run in others)  # as in a share with no text
+    are_counted = len(others) > 3 or lacks_text
     shown, lines = checks if are_counted else commands, []
     for (command, kind, outcome), same in groupby(shown, itemgetter("command", "kind", "outcome")):
         times = f" ({count} times)" if (count := len([*same])) > 1 else ""
@@ -95,7 +96,7 @@ def _commands(commands: list[Values]) -> Iterator[str]:
 
 
 def _gist(command: str) -> str:
-    """The checks in a long command line, or else all but its way there."""
+    """The checks in a long command line, or else the line without its leading `cd`."""
     from forge_assets.agents.commands.checks import kind_of
     from forge_assets.agents.commands.programs import pipelines
 

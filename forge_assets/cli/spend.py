@@ -28,7 +28,7 @@ TEXT_ROWS = 20
 @since_option("30d")
 @reading
 def spend(project: Project, form: str, **asked: Any) -> None:
-    """Show what agents cost, and the change from the period before."""
+    """Show what agents cost, against the period before."""
     emit(project.spend(**asked), form, spend_text)
 
 

@@ -14,7 +14,7 @@ from forge_assets.model.results import StoryRun
 from forge_assets.model.text import plural, usd
 from forge_assets.project import Project
 
-stories = Group("stories", help="Have a model write extracts and a wiki that cite their evidence.")
+stories = Group("stories", help="Have a model write cited session extracts and a wiki.")
 
 
 def _caps(command: Command) -> Command:

@@ -46,7 +46,7 @@ def _from_git(summary: str) -> Decorator:
     help="Another folder that is this project. Repeatable.",
 )
 @click.option("--all", "all_sessions", is_flag=True, help="Take other projects' sessions too.")
-@flag("--minimal", "Keep no edited lines, command output, replies or refusals.")
+@flag("--minimal", "Keep no output, replies, plans, refusals or hashes of edited lines.")
 @with_project
 def add(
     source: Path | None, from_git: str | None, project: Project, form: str, **options: Any

@@ -26,7 +26,7 @@ from forge_assets.model.text import usd
 from forge_assets.project import Project
 
 transcripts = Group(
-    "transcripts", help="Read agents' transcripts, look through them, and share them."
+    "transcripts", help="Add agents' logs, then list, search and share their sessions."
 )
 for command in (transcript_sources.add, transcript_sources.remove, transcript_sources.share):
     transcripts.add_command(command)
@@ -81,7 +81,7 @@ def show(project: Project, form: str, **asked: Any) -> None:
 
 
 @transcripts.command()
-@click.argument("text", help="Found in any case.")
+@click.argument("text", help="The text to find, in upper or lower case.")
 @flag("--regex", "TEXT is a regular expression.")
 @since_option()
 @limit_option(20)
@@ -93,13 +93,19 @@ def search(project: Project, form: str, **asked: Any) -> None:
 
 @transcripts.command()
 @click.argument("path", help="A file or a folder.")
-@flag("--include-bash", "Also commands that name it.")
+@click.option(
+    "--include-bash",
+    "--include-shell",
+    "include_shell",
+    is_flag=True,
+    help="Also the commands, of any shell, that name it.",
+)
 @since_option()
 @limit_option(1000)
 @reading
-def scan(include_bash: bool, project: Project, form: str, **asked: Any) -> None:
+def scan(project: Project, form: str, **asked: Any) -> None:
     """List every session, prompt and call that touched a file or folder."""
-    emit(project.transcripts.scan(include_shell=include_bash, **asked), form, _scan_text)
+    emit(project.transcripts.scan(**asked), form, _scan_text)
 
 
 def _scan_text(result: Rows) -> Iterator[str]:

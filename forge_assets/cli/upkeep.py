@@ -54,7 +54,7 @@ def _health_text(result: Health) -> Iterator[str]:
 @flag("--undo", "Let it back in, if its logs still exist.")
 @with_project
 def forget(target: str | None, listing: bool, undo: bool, project: Project, form: str) -> None:
-    """Remove a session or source file from everything stored, and keep it out."""
+    """Remove a session or source file, and keep it out."""
     if listing == (target is not None) or (listing and undo):
         raise UsageError("Give a session's id or a source file, or else --list alone.")
     if target is None:
