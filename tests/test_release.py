@@ -1,11 +1,12 @@
 """What users rely on from one release to the next, and the examples in the docs."""
 
-import pytest
 import json
 import re
 import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from forge_assets import Project
 from forge_assets.notify.posts import post_once

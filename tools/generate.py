@@ -133,7 +133,7 @@ def _spelling(param) -> str:
         return param.metavar or ("{}" if param.required else "[{}]").format(param.name.upper())
     choices = "\\|".join(_choices(param))
     value = "" if param.is_flag else param.metavar or choices or "N"
-    return f"{param.opts[0]} {value}".strip()
+    return f"{', '.join(param.opts)} {value}".strip()
 
 
 def _default(param) -> str:

@@ -93,13 +93,14 @@ class _Matcher:
         for edit in edits:
             for line in edit.added:
                 self._holders[line].append(edit)
+        self._added_here = {line for edit in edits if edit.is_here for line in edit.added}
         self.found: list[Origin | None] = [None] * len(lines)
         anchors = list(anchor_hashes(lines))
         for place, number in enumerate(anchors):
             near = anchors[max(place - _NEAR, 0) : place + _NEAR + 1]
             self.found[number] = self._anchor(number, [self._hashes[n] for n in near])
         self._spread()
-        for number in self._unknown():
+        for number in self._unknown() if self._added_here else ():
             self._reformatted(number)
         self._spread()
         for number in self._unknown():
@@ -159,8 +160,9 @@ class _Matcher:
             spellings = [joined, joined.rstrip(b",;"), joined + b";"]
             spellings += [text.translate(_OTHER_QUOTES) for text in spellings]
             for text in spellings if len(joined) >= TELLING else ():
-                here = [edit for edit in self._candidates(crc32(text), first) if edit.is_here]
-                if here and text != self._texts[first]:
+                if crc32(text) not in self._added_here or text == self._texts[first]:
+                    continue
+                if here := [edit for edit in self._candidates(crc32(text), first) if edit.is_here]:
                     origin = Origin(here[-1], "reformatted")
                     self.found[first : last + 1] = [origin] * (last + 1 - first)
                     return

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from forge_assets.agents.checkouts import Checkouts, Known
-from forge_assets.agents.finding import format_of
+from forge_assets.agents.discovery import format_of
 from forge_assets.agents.formats.format import Database, Format
 from forge_assets.agents.records import SessionRecord, TranscriptRow
 from forge_assets.agents.transcript import Transcript

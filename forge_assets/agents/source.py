@@ -30,7 +30,7 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
     personal, seen = load_personal(workspace), set()
     if not personal.transcripts:
         return
-    from forge_assets.agents.finding import is_of
+    from forge_assets.agents.discovery import is_of
 
     gone, local = personal.forgotten_sessions, workspace.checkouts()
     known, worktrees = Known(local, local, Identity(), personal), digest_of(local)
@@ -51,7 +51,7 @@ def _files_of(folder: TranscriptFolder, whole: SourceFile) -> Iterator[SourceFil
 
         yield from stored_files(whole, folder, folder.ref)
         return
-    from forge_assets.agents.finding import transcript_files
+    from forge_assets.agents.discovery import transcript_files
     from forge_assets.agents.sharing.files import shared_files
     from forge_assets.agents.sharing.layout import MANIFEST
 

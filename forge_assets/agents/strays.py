@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import islice
 
 from forge_assets.agents.checkouts import Checkouts, ancestors
+from forge_assets.agents.discovery import format_of
 from forge_assets.agents.events import Moment, Touched
-from forge_assets.agents.finding import format_of
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.paths import joined, posix
 from forge_assets.model.text import printable

@@ -66,7 +66,11 @@ def camel(name: str) -> str:
 def markdown_text(text: str) -> str:
     """One line that Markdown shows as written: no emphasis, link, image or HTML."""
     line = " ".join(printable(text).split())
-    return re.sub(r"[\\`*_\[\]<>&|~#@]|:(?=//)|(?<=www)\.|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)]", r"\\\g<0>", line)
+    return re.sub(
+        r"[\\`*_\[\]<>&|~#@]|:(?=//)|(?<=www)\.|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)]",
+        r"\\\g<0>",
+        line,
+    )
 
 
 def letters(name: str) -> str:

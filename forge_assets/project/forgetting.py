@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from unicodedata import normalize
 
-from forge_assets.agents.finding import transcript_files
+from forge_assets.agents.discovery import transcript_files
 from forge_assets.agents.source import name_of
 from forge_assets.agents.tables import Session
 from forge_assets.catalog import CATALOG, SOURCES

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.discovery import NAMES, database_format, is_of, transcript_files
 from forge_assets.agents.entire.index import tips_of
-from forge_assets.agents.finding import NAMES, database_format, is_of, transcript_files
 from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.sharing.layout import MANIFEST
 from forge_assets.agents.source import SOURCE, name_of

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from forge_assets.agents.checkouts import Checkouts, ancestors
+from forge_assets.agents.discovery import format_of
 from forge_assets.agents.entire.index import StoredSession
-from forge_assets.agents.finding import format_of
 from forge_assets.agents.identity import identity_of
 from forge_assets.agents.reading import remembered
 from forge_assets.agents.records import ROOT, CallRecord, TranscriptRow

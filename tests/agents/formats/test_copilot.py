@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from forge_assets.agents.discovery import format_of, is_of
 from forge_assets.agents.events import Called
-from forge_assets.agents.finding import format_of, is_of
 from forge_assets.agents.formats.copilot import FORMAT
 from forge_assets.engine.source import SourceFile
 from tests import samples

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from forge_assets.agents.finding import format_of, is_of
+from forge_assets.agents.discovery import format_of, is_of
 from forge_assets.agents.formats import cursor_projects
 from forge_assets.agents.formats.cursor import FORMAT
 from forge_assets.engine.source import SourceFile

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import pytest
 
-from forge_assets.agents.finding import format_of, is_of, transcript_files
+from forge_assets.agents.discovery import format_of, is_of, transcript_files
 from forge_assets.agents.formats.gemini import FORMAT
 from forge_assets.agents.line_hashes import line_hashes
 from forge_assets.model.times import iso

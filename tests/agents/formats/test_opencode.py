@@ -8,8 +8,8 @@ from copy import deepcopy
 
 import pytest
 
+from forge_assets.agents.discovery import format_of, transcript_files
 from forge_assets.agents.events import Called, Edited, Prompted, Used
-from forge_assets.agents.finding import format_of, transcript_files
 from forge_assets.agents.formats import opencode_stores
 from forge_assets.agents.formats.opencode import FORMAT
 from forge_assets.agents.transcript import Transcript

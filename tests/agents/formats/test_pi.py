@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from forge_assets.agents.finding import format_of, is_of, transcript_files
+from forge_assets.agents.discovery import format_of, is_of, transcript_files
 from forge_assets.agents.formats.pi import FORMAT
 from forge_assets.agents.line_hashes import line_hashes
 from forge_assets.model.times import iso
