@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
+from forge_assets.agents.commands.programs import Program, is_viewer
 from forge_assets.agents.tables import Command, FileOp, Prompt, Refusal, ToolCall
 from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
@@ -76,6 +77,8 @@ def _finding(reach: Reach, refused: list[Values], tried: int) -> Finding:
     )
     shown = f'"{what}"' if is_shell else f"agents' {what}" if what == EDITS else what
     public = shown if what in (EDITS, public_name(what)) else "one kind of call"
+    # Nobody objects to `cat` as such, only to what it was used for.
+    has_rule = is_shell and not is_viewer(Program(what.split()[0], tuple(what.split()[1:])))
     return reach.finding(
         NAME,
         subject(what),
@@ -86,5 +89,5 @@ def _finding(reach: Reach, refused: list[Values], tried: int) -> Finding:
         else "They gave no reason.",
         evidence={"call": what, "refusals": len(refused), "reasons": reasons[:20]},
         suggested_action="Put any preference that recurs in these reasons in the instructions.",
-        suggested_rule=f"Do not run `{what}` unless you are asked to." if is_shell else None,
+        suggested_rule=f"Do not run `{what}` unless you are asked to." if has_rule else None,
     )

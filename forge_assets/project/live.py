@@ -53,7 +53,7 @@ class LiveProject(Project):
             finally:
                 self._background = self._local.warnings
                 self._caught_up.set()
-            with suppress(ForgeAssetsError):  # the request that needs it will report that
+            with suppress(ForgeAssetsError, OSError):  # the request that needs it will report it
                 self.after_refresh()
             self._closed.wait(REFRESH_SECONDS)
 

@@ -27,6 +27,7 @@ from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
 
 MAX_FILES = 1000
+FEW_LINES, LONG_BEFORE = 10, timedelta(days=2)
 _LANDED = "SELECT landed_by FROM landings WHERE pull_request = $number ORDER BY occurred_at DESC"
 _LINKED = """
 SELECT src, bool_or(dst IN (SELECT unnest($commits))) AS is_inside FROM edges
@@ -60,8 +61,9 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
     links = graph.rows(_LINKED, commits=[commit["id"] for commit in commits])
     # A prompt that made only other commits wrote lines which this work has moved or copied.
     moved = {link["src"] for link in links if not link["is_inside"]}
-    ids = {link["src"] for link in links} | {key for key, _ in written if key}
-    ids -= moved
+    linked = {link["src"] for link in links}
+    moved |= _strays([line for line, _ in filled], commits) - linked
+    ids = (linked | {key for key, _ in written if key}) - moved
     edits = [row for row in graph.rows(_CHANGED, prompts=[*ids]) if row["path"] in lines]
     prompts = _prompts(graph, ids, edits, written)
     by_agents = sum(bool(ln["callId"]) and ln["promptId"] not in moved for ln, _ in filled)
@@ -83,6 +85,20 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
         findings=_findings(graph, prompts, edits, hidden),
         note=_note(graph, commits, prompts, len(costs)),
     )
+
+
+def _strays(lines: list[Values], commits: list[Values]) -> set[str]:
+    """The prompts of sessions that match only a few lines, all written well before this work."""
+    by_session: dict[str, list[Values]] = defaultdict(list)
+    for line in (line for line in lines if line["promptId"] and commits):
+        by_session[line["sessionId"]].append(line)
+    return {
+        line["promptId"]
+        for own in by_session.values()
+        if len(own) < FEW_LINES
+        and max(ln["editedAt"] for ln in own) < commits[0]["at"] - LONG_BEFORE
+        for line in own
+    }
 
 
 def _landed(graph: Graph, typed: str | None) -> str | None:

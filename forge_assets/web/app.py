@@ -1,6 +1,7 @@
 """The dashboard's routes, and what happens round each page and each form."""
 
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -55,6 +56,8 @@ PAGES: dict[str, View] = {
     "/search": search.search,
     "/node": nodes.node,
     "/health": health.health,
+    "/findings": findings.patterns,  # people type the names of the tabs
+    "/plans": plans.plots,
 }
 ACTIONS: dict[str, tuple[Act, str]] = {
     "/patterns/suppress": (findings.suppress, "Suppress it for 7 days"),
@@ -62,6 +65,7 @@ ACTIONS: dict[str, tuple[Act, str]] = {
     "/health/retry": (health.retry, "Read the rejects again"),
 }
 _MAX_FORM_BYTES = 100_000
+_IDLE_SECONDS = 3600
 _HEADERS = {
     # Plots are styled inline. No script may be inline, and nothing may come from outside.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -75,6 +79,7 @@ class Dashboard:
     def __init__(self, project: LiveProject) -> None:
         self._site, self._token = Site(project), secrets.token_urlsafe()
         self._templates = templates(self._site, self._token)
+        self._visited_at = time.monotonic()
         project.after_refresh = self._get_ready
 
     def app(self) -> Starlette:
@@ -92,12 +97,15 @@ class Dashboard:
 
     def _get_ready(self) -> None:
         """Work out what the main pages open with, before anyone asks."""
+        if time.monotonic() - self._visited_at > _IDLE_SECONDS:
+            return
         for path in ("/", "/patterns", "/sessions", "/spend", "/code", "/decisions"):
             PAGES[path](self._site, {})
         findings.patterns_in(self._site, self._site.whole_period().window)
 
     def _page(self, view: View) -> Callable[[Request], Response]:
         def endpoint(request: Request) -> Response:
+            self._visited_at = time.monotonic()
             warnings, query = self._site.project.begin_request(), dict(request.query_params)
             with reporting_no_memory():
                 return self._render(request, view(self._site, query), warnings=warnings)

@@ -56,5 +56,8 @@ class Period:
         first, last = self.first, self.last
         if first == last:
             return f"{last:%A} {last.day} {last:%B %Y}"
-        start = f"{first.day} {first:%B}" + (f" {first.year}" if first.year != last.year else "")
+        start = (
+            f"{first.day} {first:%B %Y}" if first.year != last.year else f"{first.day} {first:%B}"
+        )
+        start = start.removesuffix(f" {last:%B}")
         return f"{start} to {last.day} {last:%B %Y}"

@@ -1,4 +1,4 @@
-"""Bar plots. A template draws them as links, so they need no script and work by keyboard."""
+"""Bar plots. A template draws them as links, so they need no script."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

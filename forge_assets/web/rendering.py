@@ -17,6 +17,7 @@ from forge_assets.web.site import Site
 
 _CONTROLS = {
     "--since": "a longer range",
+    "--project": "--project to `forge-assets dashboard`",
     "`forge-assets health`": "the Health page",
     "`forge-assets rejects list`": "the Health page",
 }
@@ -36,6 +37,7 @@ def templates(site: Site, token: str) -> jinja2.Environment:
     environment.filters |= {
         "line": one_line,
         "printable": printable,
+        "code": words.with_code,
         "bare": without_cd,
         "topic": topic,
         "reworded": lambda text: reworded(text or "", _CONTROLS),

@@ -4,6 +4,8 @@ import re
 from datetime import date
 from urllib.parse import urlencode
 
+from markupsafe import Markup, escape
+
 from forge_assets.knowledge.standing import UNADOPTED
 from forge_assets.knowledge.tables import PARTIAL
 from forge_assets.model.results import Values
@@ -74,6 +76,11 @@ def duration(milliseconds: float) -> str:
     unit, size = next((pair for pair in units if milliseconds >= 2 * pair[1]), ("second", 1000))
     count = round(milliseconds / size)
     return f"{count:,} {unit}{'s' * (count != 1)}" if count else "under a second"
+
+
+def with_code(text: str) -> Markup:
+    """Text as it is, but that what stands in backticks is set as code."""
+    return Markup(re.sub(r"`([^`\n]{1,300})`", r"<code>\1</code>", str(escape(text))))
 
 
 def money(amount: float | None) -> str:

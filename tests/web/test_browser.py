@@ -93,7 +93,7 @@ def test_suppressing_keeps_the_window_and_can_be_undone(page, site):
 
 
 def test_the_date_picker_and_the_plots_lead_on(page, site):
-    day = page.locator(".columns a:not([tabindex])").first.get_attribute("href").partition("=")[2]
+    day = page.locator("table.narrow a").first.get_attribute("href").partition("=")[2]
     page.get_by_label("Date").fill(day)
     page.get_by_role("button", name="Show").click()
     expect(page).to_have_url(f"{site}/?date={day}")

@@ -94,6 +94,7 @@ def test_search_covers_whole_prompts_and_says_when_there_is_more_or_nothing(team
         "sqlite": "Rules and decisions",
     }
     assert [q for q, heading in kinds.items() if heading not in team.text(f"/search?q={q}")] == []
+    assert "What failed commands printed 3" in team.text("/search?q=not+found")
     assert "Nothing fits" in team.text('/search?q="needle task"')
 
 
@@ -182,5 +183,6 @@ def test_rejects_a_stale_form_and_bad_settings_each_say_what_to_do(logs):
         logs.write("forge-assets.toml", "timezone = 5\n")
         for address in ("/", "/health"):
             assert "The settings file has a fault. Fix" in visitor.text(address)
+            assert visitor.get(address).status_code == 200
         logs.write("forge-assets.toml", "")
         assert "fault" not in visitor.text("/")

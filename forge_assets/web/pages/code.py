@@ -85,10 +85,14 @@ def _folder(site: Site, path: str) -> Page:
     )
 
 
+def _line_in(query: Query) -> int | None:
+    typed = query.get("line", "")[:9]
+    return int(typed) if typed.isdecimal() else None
+
+
 def _file(site: Site, path: str, query: Query) -> Page:
     lines = _lines(site, path, fingerprint(site.root / path))
-    typed = query.get("line", "")[:9]
-    chosen = int(typed) if typed.isdecimal() and 1 <= int(typed) <= len(lines) else None
+    chosen = asked if (asked := _line_in(query)) and asked <= len(lines) else None
     by_agents, total = agent_share(lines)
     runs = groupby(lines, lambda line: (line["commit"], line["promptId"], line["sessionId"]))
     return Page(
@@ -106,7 +110,7 @@ def _file(site: Site, path: str, query: Query) -> Page:
 
 
 def why(site: Site, query: Query) -> Page:
-    place = project_place(site.root, query.get("path", ""), None, None)
+    place = project_place(site.root, query.get("path", ""), _line_in(query), None)
     story = story_of(site, place, _STORY_ROWS)
     return Page("why", {"story": story, "is_tracked": story.path in tracked_files(site)})
 
@@ -118,7 +122,7 @@ def review(site: Site, query: Query) -> Page:
     try:
         values["review"] = site.project.review(asked)
     except UsageError as error:
-        values["problem"] = str(error)
+        values["problem"] = str(error) if asked else "There is no branch to review yet."
     if (found := values["review"]) and found.commits:
         values["landing"] = next(iter(site.rows(_LANDING, id=found.commits[-1]["id"])), None)
     return Page("review", values)

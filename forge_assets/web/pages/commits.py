@@ -1,5 +1,6 @@
 """What shipped, and who committed what?"""
 
+from forge_assets.model.results import Values
 from forge_assets.web.site import Page, Paged, Query, Site
 
 _LANDED = """
@@ -28,5 +29,6 @@ def commits(site: Site, query: Query) -> Page:
     shown = "written" if query.get("show", "written" if person else "") == "written" else "shipped"
     asked = {"start": period.window.start, "end": period.window.end, "person": person}
     rows = site.rows(_WRITTEN if shown == "written" else _LANDED, **asked)
-    values = {"period": period, "person": person, "shown": shown}
+    values: Values = {"period": period, "person": person, "shown": shown}
+    values["pull_requests"] = sum(bool(row.get("number")) for row in rows)
     return Page("commits", values | {"paged": Paged.of(rows, query)})

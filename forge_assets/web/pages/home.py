@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from typing import get_args
 
 from forge_assets.detectors import DETECTORS
 from forge_assets.detectors.base import FINDINGS_SPAN, Detector, Found
 from forge_assets.digest import build_digest
 from forge_assets.digest.render import busy_sections, quiet_note
-from forge_assets.model.results import Digest, Values
+from forge_assets.model.results import Digest, Severity, Values
 from forge_assets.model.times import Window
 from forge_assets.web.pages.spend import cost_by_day
 from forge_assets.web.period import Period
@@ -53,7 +54,10 @@ def home(site: Site, query: Query) -> Page:
         {
             "section": section,
             "href": _list_of(section.id, period, findings),
-            "links": [(item, _link(section.id, item, period, findings)) for item in section.items],
+            "links": [
+                (item, _link(section.id, item, period, findings))
+                for item in sorted(section.items, key=_by_urgency)
+            ],
         }
         for section in busy_sections(digest)
     ]
@@ -76,6 +80,13 @@ def home(site: Site, query: Query) -> Page:
             "bars": bars if costs else [],
         },
     )
+
+
+def _by_urgency(item: Values) -> tuple[bool, int]:
+    """The gravest findings come first, and those that stopped last. Other items stay in order."""
+    if "detector" not in item:
+        return False, 0
+    return item["state"] == "stopped", get_args(Severity).index(item["severity"])
 
 
 def _list_of(section_id: str, period: Period, findings: Values) -> str:

@@ -18,6 +18,13 @@ _PROMPTS = f"""
 SELECT id, session_id, text, occurred_at FROM prompts WHERE {_HAS_ALL.format("text")}
 ORDER BY occurred_at DESC, id
 """
+_FAILURES = f"""
+FROM (
+    SELECT call_id AS id, occurred_at, output AS text FROM commands WHERE outcome = 'failed'
+    UNION ALL SELECT id, occurred_at, error FROM tool_calls WHERE is_error AND NOT is_shell
+    UNION SELECT slice_id, occurred_at, error FROM attempts
+) WHERE {_HAS_ALL.format("text")} ORDER BY occurred_at DESC, id
+"""
 _FILES = f"SELECT id, path FROM files WHERE {_HAS_ALL.format('path')} ORDER BY length(path), path"
 _OTHERS = " UNION ALL ".join(
     f"SELECT id, name, title, occurred_at FROM {table} WHERE "
@@ -36,7 +43,7 @@ def _findings(site: Site, words: list[str]) -> Iterator[Values]:
     for found in patterns_in(site, period.window).patterns:
         if _holds(words, found.title, found.detail, found.suggested_action):
             href = url("/finding", id=found.id, date=period.last, since=f"{period.days}d")
-            about = "suppressed" if found.id in hidden else found.state
+            about = f"{'suppressed' if found.id in hidden else found.state}, counted over all time"
             yield {"href": href, "text": found.title, "at": found.last_seen, "about": about}
 
 
@@ -55,6 +62,11 @@ def _sessions(site: Site, words: list[str]) -> Iterator[Values]:
         ):
             about = ", ".join(filter(None, (row["person"], row["branch"])))
             yield _node(row["id"], row["title"], row["startedAt"], about)
+
+
+def _failures(site: Site, words: list[str]) -> Iterator[Values]:
+    rows = site.rows(_FAILURES, words=words)
+    return (_node(row["id"], row["text"], row["occurred_at"]) for row in rows)
 
 
 def _files(site: Site, words: list[str]) -> Iterator[Values]:
@@ -94,6 +106,7 @@ KINDS: dict[str, tuple[str, Callable[[Site, list[str]], Iterator[Values]]]] = {
     "findings": ("Findings", _findings),
     "prompts": ("Prompts", _prompts),
     "sessions": ("Sessions", _sessions),
+    "failures": ("What failed commands printed", _failures),
     "files": ("Files", _files),
     "rules": ("Rules and decisions", _statements),
     "others": ("Commits, plans and bugs", _others),

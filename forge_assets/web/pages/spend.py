@@ -72,4 +72,9 @@ def _led_to(row: Values, by: str, period: Period) -> Values:
         f"{key} {row['title']}" if row["title"] else AGENTS.get(key, key) if by == "agent" else key
     )
     href = _sessions_in(period, **{by: key or NONE})
-    return {"label": one_line(label or f"No {GROUPS[by].lower()}", 80), "href": href}
+    return {
+        "label": one_line(
+            label or ("Someone" if by == "person" else f"No {GROUPS[by].lower()}"), 80
+        ),
+        "href": href,
+    }
