@@ -3,13 +3,16 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint bench accuracy try-install lowest generate setup
+.PHONY: demo test test-slow lint bench accuracy try-install lowest generate setup
 
 demo: setup ## Run the main job on a generated project
 	$(BIN)/forge-assets demo
 
-test: setup ## Run the tests
-	$(BIN)/pytest -n auto $(PYTEST_ARGS)
+test: setup ## Run the tests, but for the slow ones
+	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_ARGS)
+
+test-slow: setup ## Run the rest: a browser, the Dagster daemon, whole jobs and Celery workers
+	$(BIN)/pytest -n auto --dist worksteal -m 'slow or services' $(PYTEST_ARGS)
 
 lint: setup ## Check style, types and the import rules
 	$(BIN)/ruff check

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -23,6 +24,23 @@ _OUTSIDE = (
     *("FORGE_ASSETS_", "SLACK_", "DAGSTER_", "GIT_", "OPENAI_", "XDG_"),
     *("CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "CURSOR_", "PI_"),
 )
+
+_IN_MEMORY = Path("/dev/shm")
+
+
+def pytest_configure():
+    """Every refresh writes and syncs dozens of files, so keep them in memory if there is room."""
+    if "TMPDIR" in os.environ or not os.access(_IN_MEMORY, os.W_OK):
+        return
+    disk = os.statvfs(_IN_MEMORY)
+    if disk.f_bavail * disk.f_frsize > 2 * 10**9 and not disk.f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(_IN_MEMORY))
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking Dagster, pandas and the rest over and over."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,16 +1,19 @@
 """Writes small projects in Plan Forge's formats, and runs the command on them."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from datetime import UTC, datetime, timedelta
 
-import duckdb
+import pytest
 
-from forge_assets import Project
+from forge_assets import Project, cli
 from forge_assets.catalog import TABLES
 from forge_assets.model.times import iso
+from forge_assets.store.database import cursor
 
 NOW = datetime(2026, 9, 30, 12, tzinfo=UTC)
 
@@ -34,8 +37,23 @@ def failed(number="1", command="npm test", **fields):
 
 
 def command(*arguments, **options):
+    """Runs the command in a process of its own. The options are those of `subprocess.run`."""
     options = {"capture_output": True, "encoding": "utf-8", "timeout": 300} | options
     return subprocess.run([sys.executable, "-m", "forge_assets", *map(str, arguments)], **options)
+
+
+def invoke(*arguments, cwd="."):
+    """Runs the command in this process, which spares its start-up. Not for use from threads."""
+    words = ["forge-assets", *map(str, arguments)]
+    stdin, out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8") for _ in range(3))
+    with pytest.MonkeyPatch.context() as patch, chdir(cwd):
+        patch.setattr(sys, "argv", words)
+        patch.setattr(sys, "stdin", stdin)
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+            cli.main()
+    for stream in (out, err):
+        stream.seek(0)
+    return subprocess.CompletedProcess(words, ended.value.code or 0, out.read(), err.read())
 
 
 def column(project, select):
@@ -53,17 +71,21 @@ def whole_graph(project):
         return {t: tuples(project, f"SELECT {s} FROM {t} ORDER BY ALL") for t, s in selects.items()}
 
 
+def file_text(path):
+    """A file's bytes, and its rows if it is a table."""
+    text = path.read_bytes().decode(errors="ignore")
+    if path.suffix == ".parquet":
+        with cursor() as database:
+            text += f"\n{database.read_parquet(str(path)).fetchall()}"
+    return text
+
+
 def stored_text(logs):
     """Everything that we have written for a project, with compressed tables decoded."""
     ours = ("assets", "assets-data", "graph", "digests", "stories")
     folders = [logs.root / ".git/forge-assets", *(logs.root / ".forge" / name for name in ours)]
-    texts = []
-    for path in (path for folder in folders for path in folder.rglob("*") if path.is_file()):
-        texts.append(path.read_bytes().decode(errors="ignore"))
-        with duckdb.connect() as database:
-            if path.suffix == ".parquet":
-                texts.append(str(database.read_parquet(str(path)).fetchall()))
-    return "\n".join(texts)
+    paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return "\n".join(map(file_text, paths))
 
 
 def section(digest, section_id):
@@ -81,6 +103,12 @@ class Logs:
         return Project(self.root, on_warning=self.warnings.append)
 
     def cli(self, *arguments, **options):
+        """In this process, unless an option says how to start another."""
+        if options:
+            return self.process(*arguments, **options)
+        return invoke(*arguments, "--project", self.root)
+
+    def process(self, *arguments, **options):
         return command(*arguments, "--project", self.root, **options)
 
     def json(self, *arguments):

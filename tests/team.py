@@ -2,9 +2,7 @@
 
 import subprocess
 
-import duckdb
-
-from tests.logs import Logs, ago
+from tests.logs import Logs, ago, file_text
 
 
 def origin(folder):
@@ -25,10 +23,5 @@ def clone(source, folder, name, address=None):
 
 def shared_text(folder):
     """Every name and byte under a share, with its tables decoded."""
-    texts = []
-    for path in (path for path in folder.rglob("*") if path.is_file()):
-        texts += [str(path.relative_to(folder)), path.read_bytes().decode(errors="ignore")]
-        if path.suffix == ".parquet":
-            with duckdb.connect() as database:
-                texts.append(str(database.read_parquet(str(path)).fetchall()))
-    return "\n".join(texts)
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return "\n".join(f"{path.relative_to(folder)}\n{file_text(path)}" for path in paths)

@@ -12,15 +12,15 @@ import pytest
 from forge_assets import ForgeAssetsError, UsageError
 from forge_assets.cli.output import table
 from forge_assets.queries.sql import run_sql
-from tests.logs import ago, command, passed
+from tests.logs import ago, invoke, passed
 
 ENDLESS = "SELECT count(*) FROM range(1000000000000) WHERE hash(range) = 1"
 
 
 def test_an_empty_folder_gives_a_useful_answer(tmp_path):
-    done = command("patterns", cwd=tmp_path)
+    done = invoke("patterns", cwd=tmp_path)
     assert (done.returncode, "no runs to look at" in done.stdout) == (0, True)
-    warnings = json.loads(command("health", "--format", "json", cwd=tmp_path).stdout)["warnings"]
+    warnings = json.loads(invoke("health", "--format", "json", cwd=tmp_path).stdout)["warnings"]
     assert [("No git history" in w, "no plans and no logs" in w) for w in warnings] == [
         (True, False),
         (False, True),
@@ -29,7 +29,7 @@ def test_an_empty_folder_gives_a_useful_answer(tmp_path):
 
 def test_the_project_is_the_repository_round_the_working_folder(logs):
     logs.commit("start", files={"src/a.py": "1"})
-    done = command("graph", "stats", "--format", "JSON", cwd=logs.root / "src")
+    done = invoke("graph", "stats", "--format", "JSON", cwd=logs.root / "src")
     assert json.loads(done.stdout)["nodes"] == {"Commit": 1, "File": 1}
     (logs.root / ".git/info/exclude").unlink()
     assert logs.git("status", "--porcelain") == ""

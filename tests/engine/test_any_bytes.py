@@ -103,7 +103,9 @@ def test_a_key_in_place_of_any_word_of_any_file_is_masked(files):
     assert not leaks
 
 
-def test_planted_secrets_and_control_characters_reach_no_file_and_no_output(logs, tmp_path):
+def test_planted_secrets_and_control_characters_reach_no_file_and_no_output(
+    logs, tmp_path, capfd, caplog
+):
     write_everything(
         logs, f"MARK ghp_{SECRET} postgres://u:{SECRET}@db \x1b]0;x\x07\x1b[2J\x9b\u202e end"
     )
@@ -126,6 +128,7 @@ def test_planted_secrets_and_control_characters_reach_no_file_and_no_output(logs
         logs.cli("graph", "sql", "FROM nodes")
     ]
     shown = "".join(done.stdout + done.stderr for done in runs)
+    shown += "".join([*capfd.readouterr(), *caplog.messages])
     assert ({done.returncode for done in runs}, shown.count("MARK") > 20) == ({0}, True)
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", shown)
     assert SECRET not in shown + stored_text(logs) + (tmp_path / "graph.json").read_text()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from forge_assets import Digest, ForgeAssetsError, Section
 from forge_assets.notify.blocks import digest_message
-from tests.logs import NOW, ago, command
+from tests.logs import NOW, ago, invoke
 from tests.servers import DROP, text_objects, within_slack_limits
 
 BOTH = pytest.mark.parametrize("slack", ["bot", "webhook"], indirect=True)
@@ -69,7 +69,7 @@ def test_an_uncertain_delivery_is_reported_and_not_repeated(logs, slack, fault):
 )
 def test_a_refusal_fails_with_its_cause_and_the_digest_stays_saved(logs, slack, fault, cause):
     slack.faults = [fault]
-    done = logs.cli("digest", "--date", "2026-09-01", "--post")
+    done = logs.process("digest", "--date", "2026-09-01", "--post")  # a library may log to stderr
     assert (done.returncode, cause in done.stderr, "not-a-real" in done.stderr) == (1, True, False)
     assert (logs.root / ".forge/digests/2026-09-01.json").exists()
     assert logs.project.post(logs.project.digest(date="2026-09-01")) == "posted"
@@ -131,6 +131,6 @@ def test_the_suggested_command_posts_that_same_digest(logs, slack, asked):
     digest, slack.faults = logs.project.digest(**asked), [DROP]
     with pytest.raises(ForgeAssetsError) as failure:
         logs.project.post(digest)
-    done = command(*shlex.split(str(failure.value).split("`")[1])[1:], "--format", "json")
+    done = invoke(*shlex.split(str(failure.value).split("`")[1])[1:], "--format", "json")
     assert json.loads(done.stdout) == digest.to_dict()
     assert (logs.project.post(digest), len(slack.messages)) == ("updated", 1)

@@ -16,7 +16,10 @@ from forge_assets import Project
 from tests import browser
 from tests.logs import ago, column, passed
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="It needs SIGINT and ps.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="It needs SIGINT and ps."),
+]
 
 RUNS = "{runsOrError {... on Runs {results {jobName status tags {key}}}}}"
 TICKS = """{sensorOrError(sensorSelector: {sensorName: "sources_changed",

@@ -12,7 +12,7 @@ from forge_assets.knowledge.names import resolve
 from forge_assets.model.edges import EDGE_ENDS
 from forge_assets.model.table import tables_by_node_type
 from forge_assets.queries.canned import QUERIES
-from tests.logs import ago, command, passed, tuples
+from tests.logs import ago, invoke, passed, tuples
 from tests.samples import AS_OF
 
 
@@ -103,7 +103,7 @@ def test_a_query_says_why_it_has_no_rows(logs, query):
 
 
 def test_help_lists_the_queries():
-    listed = command("graph", "query", "--help").stdout
+    listed = invoke("graph", "query", "--help").stdout
     assert all(query.name in listed for query in QUERIES)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from forge_assets import Project, UsageError
 from forge_assets.demo.planted import HOT_FILE
-from tests.logs import ago, command
+from tests.logs import ago, invoke
 from tests.transcripts import Claude, opted_in
 
 
@@ -13,7 +13,7 @@ def test_on_the_demo_one_file_has_a_prompt_a_slice_a_decision_and_a_bug(demo):
     assert [row["title"] for row in story["decisions"] if row["name"] == "Decision"] == [
         "Keep dock holds in PostgreSQL"
     ]
-    assert len(command("why", "availability.ts", cwd=demo / "src/dock").stdout.splitlines()) <= 32
+    assert len(invoke("why", "availability.ts", cwd=demo / "src/dock").stdout.splitlines()) <= 32
 
 
 def test_a_line_is_traced_through_blame_to_its_own_prompt(logs):

@@ -15,7 +15,7 @@ from forge_assets.agents.formats.opencode import FORMAT
 from forge_assets.agents.transcript import Transcript
 from forge_assets.engine.source import BadRecordError, SourceFile
 from tests.agents.formats.answers import measures, read_set
-from tests.logs import NOW, Logs, ago, column, command, stored_text, tuples
+from tests.logs import NOW, Logs, ago, column, invoke, stored_text, tuples
 
 GLOBS = [
     "/Users/dev1/*/session-bridge",
@@ -657,5 +657,5 @@ def test_add_suggests_the_checkout_that_a_databases_sessions_ran_in(logs, root, 
     (line,) = (line for line in printed.splitlines() if "--checkout /old" in line)
     words = shlex.split(line[line.index("transcripts add") :])
     assert words[3:] == ["--checkout", "/old/app"]
-    assert command(*words, "--project", logs.root).returncode == 0
+    assert invoke(*words, "--project", logs.root).returncode == 0
     assert prompts(logs.project) == ["a"]
