@@ -32,6 +32,7 @@ def git_url(_):
     return f"git+{ROOT.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_the_main_job_runs_on_real_logs(tmp_path, package):
     """Dependencies are borrowed from this environment. `make try-install` gets them afresh."""

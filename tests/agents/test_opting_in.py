@@ -184,6 +184,7 @@ def test_a_session_is_dear_only_for_its_amount_of_work(logs, calls, fires):
     assert detectors(logs) == ["session-cost-anomaly"] * fires
 
 
+@pytest.mark.slow
 def test_the_digest_has_no_plan_forge_sections_and_keeps_transcript_text_to_itself(
     logs, monkeypatch
 ):

@@ -17,9 +17,9 @@ def run_job(logs, name="rebuild", **options):
     return job.execute_in_process(raise_on_error=False, **options)
 
 
-def materialize(logs, key, **options):
+def materialize(logs, *keys, **options):
     job = definitions(logs).resolve_implicit_global_asset_job_def()
-    selection = [dg.AssetKey.from_user_string(key)]
+    selection = [dg.AssetKey.from_user_string(key) for key in keys]
     return job.execute_in_process(asset_selection=selection, **options)
 
 

@@ -16,22 +16,42 @@ from forge_assets.model.times import now
 from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.store.workspace import Workspace
-from tests.logs import NOW, ago, failed, passed, whole_graph
+from tests.logs import NOW, Logs, Saved, ago, failed, passed, whole_graph
 from tests.pipeline.jobs import END, START, definitions, materialize, run_job, shown
 from tests.transcripts import Claude, opted_in
 from tools.generate import ROOT, generated_files
 
 
-@pytest.fixture
-def project(logs):
+def with_a_run(logs):
     logs.plan("A", "One", "Two")
     logs.run("A", ago(1), passed("1"), failed("2"))
     return logs
 
 
-def test_the_job_checks_every_table_and_builds_what_a_refresh_would(project):
-    project.write(".forge/trajectories/A/slice-1.md", "Kept it small.")
-    result = run_job(project)
+@pytest.fixture
+def project(logs):
+    return with_a_run(logs)
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    """The job's result, and its snapshot before and after a read that may refresh."""
+    logs = with_a_run(Logs(tmp_path_factory.mktemp("built") / "project"))
+    logs.write(".forge/trajectories/A/slice-1.md", "Kept it small.")
+    result = run_job(logs)
+    built_at = [Project(logs.root, refresh=each).stats().built_at for each in (False, True)]
+    return Saved(logs), result, built_at, whole_graph(logs.project)
+
+
+@pytest.fixture
+def built(first_run):
+    """The project after one run of the job, so that no table needs checking again."""
+    return first_run[0].restored()
+
+
+@pytest.mark.slow
+def test_the_job_checks_every_table_and_builds_what_a_refresh_would(built, first_run):
+    _, result, (built_at, after_a_read), rebuilt = first_run
     checks = {c.asset_key.to_user_string(): c for c in result.get_asset_check_evaluations()}
     assert all(checks[f"table/{table.table}"].passed for table in TABLES)
     assets = shown(result)
@@ -42,13 +62,9 @@ def test_the_job_checks_every_table_and_builds_what_a_refresh_would(project):
     assert counts == [6, 2, 1]
     tags = [event.materialization.tags for event in result.get_asset_materialization_events()]
     assert all(tag["dagster/data_version_is_user_provided"] == "true" for tag in tags)
-    built_at, rebuilt = (
-        Project(project.root, refresh=False).stats().built_at,
-        whole_graph(project.project),
-    )
-    assert project.project.stats().built_at == built_at
-    project.project.knowledge.backfill(apply=True)
-    assert whole_graph(project.project) == rebuilt
+    assert after_a_read == built_at
+    built.project.knowledge.backfill(apply=True)
+    assert whole_graph(built.project) == rebuilt
 
 
 @pytest.mark.parametrize(
@@ -93,14 +109,15 @@ def test_the_documented_asset_receives_a_table_as_arrow_or_pandas(logs, monkeypa
     assert (assets["busy_days"]["days"], assets["agents"]["names"]) == (1, ["claude-code"])
 
 
-def test_a_snapshot_after_one_source_has_its_rows_and_says_what_was_stale(project):
-    run_job(project)
-    project.bug("b1", ago(1))
-    materialize(project, "bugs")
-    assert "table/bugs" in shown(materialize(project, "snapshot"))
-    assert Project(project.root, refresh=False).stats().nodes["Bug"] == 1
+@pytest.mark.slow
+def test_a_snapshot_after_one_source_has_its_rows_and_says_what_was_stale(built):
+    built.bug("b1", ago(1))
+    materialize(built, "bugs")
+    assert "table/bugs" in shown(materialize(built, "snapshot"))
+    assert Project(built.root, refresh=False).stats().nodes["Bug"] == 1
 
 
+@pytest.mark.slow
 def test_each_day_of_a_backfill_shows_its_own_digest(project):
     project.bug("b1", ago(40), status="fixed", updatedAt="2026-09-26T10:00:00Z")
     days = shown(run_job(project, "digests", tags={START: "2026-09-20", END: "2026-09-29"}))
@@ -109,21 +126,23 @@ def test_each_day_of_a_backfill_shows_its_own_digest(project):
     assert (fifth["dagster/row_count"], "b1" in last["preview"]) == (1, False)
 
 
-def test_the_digest_reads_the_findings_that_the_detectors_stored(project, monkeypatch):
+@pytest.mark.slow
+def test_the_digest_reads_the_findings_that_the_detectors_stored(built, monkeypatch):
     callers, find = [], Detector.find
     monkeypatch.setattr(Detector, "find", lambda *given: callers.append(given[2]) or find(*given))
-    assert run_job(project, "standup", partition_key="2026-09-29").success
+    assert run_job(built, "standup", partition_key="2026-09-29").success
     assert len(callers) == 2 * len(DETECTORS)  # the last 24 hours, and that day
-    stored = project.root / ".forge/assets/findings/2026-09-29/cost-anomaly.json"
+    stored = built.root / ".forge/assets/findings/2026-09-29/cost-anomaly.json"
     planted = {"id": "x:1", "detector": "x", "severity": "low", "title": "PLANTED", "detail": ""}
     planted |= {"evidence": {}, "suggestedAction": "", "nodes": [], "lastSeen": NOW.isoformat()}
     stored.write_text(json.dumps(json.loads(stored.read_text()) | {"findings": [planted]}))
     assert (
         "PLANTED"
-        in shown(run_job(project, "digests", partition_key="2026-09-29"))["2026-09-29"]["preview"]
+        in shown(run_job(built, "digests", partition_key="2026-09-29"))["2026-09-29"]["preview"]
     )
 
 
+@pytest.mark.slow
 def test_a_private_finding_says_where_to_read_it(logs):
     for name in "abc":
         log = Claude(logs, name, start=now().replace(microsecond=0) - (NOW - ago(hours=1)))
@@ -135,6 +154,7 @@ def test_a_private_finding_says_where_to_read_it(logs):
     assert "PRIVATE" not in str(result.all_events)
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_a_step_is_an_interruption_not_a_failure(project, monkeypatch):
     def interrupt(*_):
         raise dg.DagsterExecutionInterruptedError  # what Dagster turns the signal into
@@ -144,12 +164,13 @@ def test_ctrl_c_in_a_step_is_an_interruption_not_a_failure(project, monkeypatch)
         rebuild_now(Workspace.find(project.root))
 
 
-def test_run_history_stops_growing_and_each_digest_keeps_its_event(project):
-    project.write("forge-assets.toml", "[pipeline]\nkept_runs = 1")
-    home = dagster_home(Workspace.find(project.root))
+@pytest.mark.slow
+def test_run_history_stops_growing_and_each_digest_keeps_its_event(built):
+    built.write("forge-assets.toml", "[pipeline]\nkept_runs = 1")
+    home = dagster_home(Workspace.find(built.root))
     with dg.DagsterInstance.from_config(str(home)) as instance:
         for day in ("2026-09-27", "2026-09-28", "2026-09-29"):
-            assert run_job(project, "standup", partition_key=day, instance=instance).success
+            assert run_job(built, "standup", partition_key=day, instance=instance).success
         assert instance.get_runs_count() == 2
         assert len(instance.get_materialized_partitions(dg.AssetKey("digest"))) == 3
         kept = {run.run_id for run in instance.get_runs()} | {"index"}

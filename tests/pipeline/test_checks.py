@@ -13,10 +13,12 @@ from forge_assets.pipeline import suites
 from forge_assets.pipeline.failures import failure_cause
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.store.workspace import Workspace
-from tests.logs import NOW, ago, column, failed, passed, whole_graph
+from tests.logs import NOW, Logs, Saved, ago, column, failed, passed, whole_graph
 from tests.pipeline.jobs import failed_checks, materialize, run_job
 from tests.transcripts import Claude, opted_in
 from tools.generate import ROOT
+
+pytestmark = pytest.mark.slow
 
 SUITE = "forge-assets/expectations/bugs.json"
 NO_SHRUGS = {
@@ -25,12 +27,19 @@ NO_SHRUGS = {
 }
 
 
-@pytest.fixture
-def project(logs):
+@pytest.fixture(scope="module")
+def checked(tmp_path_factory):
+    """The job has run, so the next one checks only the tables that a test changes."""
+    logs = Logs(tmp_path_factory.mktemp("checked") / "project")
     logs.plan("A", "One", "Two")
     logs.run("A", ago(1), passed("1"), failed("2"))
-    logs.project.refresh()
-    return logs
+    assert run_job(logs).success
+    return Saved(logs)
+
+
+@pytest.fixture
+def project(checked):
+    return checked.restored()
 
 
 def changed(**fields):
@@ -117,7 +126,8 @@ def test_the_documented_suite_warns_and_blocks_nothing(project):
 )
 def test_a_bad_suite_is_named(project, name, suite, cause):
     project.write(f"forge-assets/expectations/{name}.json", suite)
-    assert cause in failure_cause(run_job(project).get_step_failure_events())
+    result = materialize(project, "table/bugs", "snapshot", raise_on_error=False)
+    assert cause in failure_cause(result.get_step_failure_events())
 
 
 def test_a_blocking_check_stops_nothing_once_its_suite_is_gone(project):
@@ -129,7 +139,6 @@ def test_a_blocking_check_stops_nothing_once_its_suite_is_gone(project):
 
 
 def test_only_changed_tables_are_checked_again(project, monkeypatch):
-    run_job(project)
     project.append(".forge/drift-history.json", {"timestamp": NOW.isoformat(), "score": 90})
     checked, frame = [], suites._frame
     monkeypatch.setattr(

@@ -103,6 +103,7 @@ def saved_days(logs):
     return sorted(path.stem[-2:] for path in (logs.root / ".forge/digests").glob("*.json"))
 
 
+@pytest.mark.slow
 def test_mondays_run_saves_three_days_and_posts_one_message(logs, slack):
     logs.run("Friday-PLAN", NOW.replace(day=25), passed())
     logs.run("Sunday-PLAN", NOW.replace(day=27), passed())
@@ -127,6 +128,7 @@ def test_a_tick_that_has_not_come_is_skipped_with_its_reason(logs):
     assert (tick.run_requests, "is not over yet" in tick.skip_message) == ([], True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("post", "line"), [(False, "set `post: true`"), (True, "Slack: posted.")])
 def test_a_standup_by_hand_posts_if_asked_and_says_whether_it_did(logs, slack, post, line):
     instance, config = (
@@ -140,6 +142,7 @@ def test_a_standup_by_hand_posts_if_asked_and_says_whether_it_did(logs, slack, p
     assert len(slack.messages) == post
 
 
+@pytest.mark.slow
 def test_a_backfill_shows_each_day_as_it_was_and_never_posts(logs, slack):
     logs.bug("b1", ago(30), status="fixed", updatedAt="2026-09-26T10:00:00Z")
     tags = {
@@ -153,6 +156,7 @@ def test_a_backfill_shows_each_day_as_it_was_and_never_posts(logs, slack):
     assert (["bugs:b1" in text for text in texts], slack.calls) == ([True, False], [])
 
 
+@pytest.mark.slow
 def test_with_no_slack_settings_the_digest_is_still_saved(logs):
     job = definitions(logs).resolve_job_def("digests")
     assert job.execute_in_process(
@@ -161,6 +165,7 @@ def test_with_no_slack_settings_the_digest_is_still_saved(logs):
     assert saved_days(logs) == ["25"]
 
 
+@pytest.mark.slow
 def test_a_refused_post_fails_the_run_and_a_scheduled_failure_sends_one_alert(logs, slack):
     slack.faults = [(200, {"ok": False, "error": "is_archived"}, {})]
     defs, instance = definitions(logs), dg.DagsterInstance.ephemeral()
@@ -180,6 +185,7 @@ def test_a_refused_post_fails_the_run_and_a_scheduled_failure_sends_one_alert(lo
     assert ["is_archived" in json.dumps(message) for message in slack.messages] == [True]
 
 
+@pytest.mark.slow
 def test_each_listed_project_has_its_own_parts_and_a_broken_one_stops_no_other(logs, tmp_path):
     good, broken = Logs(tmp_path / "good"), Logs(tmp_path / "broken")
     good.write("forge-assets.toml", 'timezone = "Asia/Tokyo"')
