@@ -38,6 +38,7 @@ generate: setup ## Rewrite the expectation suites, the reference pages and the p
 
 setup: $(UV) ## Install the locked dependencies into .venv
 	@$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python $(PYTHON)
+	@$(BIN)/python -m compileall -q forge_assets
 
 $(UV):
 	$(PYTHON) -m venv .uv

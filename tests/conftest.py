@@ -37,6 +37,11 @@ def pytest_configure():
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(_IN_MEMORY))
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the others run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_ui.py")
+
+
 def pytest_collection_finish():
     """Spare the garbage collector from walking Dagster, pandas and the rest over and over."""
     gc.freeze()
@@ -71,6 +76,12 @@ def shop(tmp_path_factory):
     project = Project(samples.forge_written(tmp_path_factory.mktemp("shop")))
     project.refresh()
     return project
+
+
+@pytest.fixture(scope="session")
+def empty(tmp_path_factory):
+    """A project with no sources. Tests share it, so they must not add any."""
+    return Logs(tmp_path_factory.mktemp("empty") / "project").project
 
 
 @pytest.fixture

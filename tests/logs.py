@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
@@ -90,6 +91,22 @@ def stored_text(logs):
 
 def section(digest, section_id):
     return next(section for section in digest.sections if section.id == section_id)
+
+
+class Saved:
+    """A project and what lies beside it, built once for several tests that each change it.
+
+    It is put back in the same place, since transcripts and settings hold absolute paths.
+    """
+
+    def __init__(self, logs):
+        self.root, self.folder = logs.root, logs.root.parent
+        self.copy = shutil.copytree(self.folder, f"{self.folder}-saved", symlinks=True)
+
+    def restored(self):
+        shutil.rmtree(self.folder)
+        shutil.copytree(self.copy, self.folder, symlinks=True)
+        return Logs(self.root)
 
 
 class Logs:

@@ -104,8 +104,9 @@ def test_a_failure_behind_a_pipe_is_seen_and_is_error_keeps_its_meaning(logs):
         ("lint", "unknown"),
     ]
     assert column(project, "SELECT count_if(is_error) FROM tool_calls") == [1]
-    assert "FAILED t.py::x - ****" in stored_text(logs)
-    assert not [text for text in (KEY, "FILE CONTENT") if text in stored_text(logs)]
+    stored = stored_text(logs)
+    assert "FAILED t.py::x - ****" in stored
+    assert not [text for text in (KEY, "FILE CONTENT") if text in stored]
 
 
 def test_a_slow_codex_command_gets_the_output_of_the_calls_that_wait_for_it(logs):

@@ -19,7 +19,8 @@ def eventful(logs, name="session-1"):
 
 
 def held(logs):
-    return [word for word in WORDS if word in stored_text(logs)]
+    stored = stored_text(logs)
+    return [word for word in WORDS if word in stored]
 
 
 def first_release_settings(logs, **settings):

@@ -81,16 +81,16 @@ def test_sql_gives_the_callers_keys_and_says_when_it_is_cut(logs):
         "ATTACH '{path}'",
     ],
 )
-def test_sql_cannot_write_or_reach_files(logs, sql):
-    path = logs.write("private.csv", "a\n1\n")
+def test_sql_cannot_write_or_reach_files(empty, sql):
+    (path := empty.root / "private.csv").write_text("a\n1\n")
     with pytest.raises(UsageError):
-        logs.project.sql(sql.format(path=path))
+        empty.sql(sql.format(path=path))
     assert path.read_text() == "a\n1\n"
 
 
-def test_sql_is_stopped_at_its_time_limit(logs):
+def test_sql_is_stopped_at_its_time_limit(empty):
     with pytest.raises(ForgeAssetsError, match="stopped after"):
-        logs.project._service.read(lambda graph: run_sql(graph, ENDLESS, 1, seconds=0.1))
+        empty._service.read(lambda graph: run_sql(graph, ENDLESS, 1, seconds=0.1))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs SIGINT.")

@@ -7,15 +7,14 @@ from unicodedata import normalize
 import pytest
 
 from forge_assets import ForgeAssetsError
-from tests.logs import Logs, ago, column, passed, tuples, whole_graph
+from tests.logs import Logs, Saved, ago, column, passed, tuples, whole_graph
 from tests.transcripts import Claude, opted_in
 
 LINES = "".join(f"value_{n} = compute_something({n})\n" for n in range(30))
 EXTRA = "extra = written_by_the_agent()\n"
 
 
-@pytest.fixture
-def shas(logs):
+def write_history(logs):
     """A history that needs every kind of lookup."""
     logs.plan("A", "One")
     logs.plan("Old", "Gone")
@@ -28,6 +27,20 @@ def shas(logs):
     third = logs.commit("feat(slice-1): One", ago(7), {"src/c.py": EXTRA})
     Claude(logs, start=ago(9)).prompt("go").edit("src/c.py", EXTRA)
     return first, second, third
+
+
+@pytest.fixture
+def shas(logs):
+    return write_history(logs)
+
+
+@pytest.fixture(scope="module")
+def read_once(tmp_path_factory):
+    """That history after a refresh, and its graph."""
+    logs = Logs(tmp_path_factory.mktemp("history") / "project")
+    write_history(logs)
+    whole = whole_graph(opted_in(logs))
+    return Saved(logs), whole
 
 
 def about_git(logs):
@@ -65,8 +78,10 @@ def test_a_partial_clone_keeps_every_commit_and_fills_in_after_a_fetch(logs, sha
     ("name", "commits"),
     [("@~2", 2), ("@", 0), ("@~2:src", 3), ("@~2:src/a.py", 3), ("@~2:CLAUDE.md", 3)],
 )
-def test_an_unreadable_object_costs_only_what_needs_it_until_it_is_back(logs, shas, name, commits):
-    whole, sha = whole_graph(opted_in(logs)), logs.git("rev-parse", name)
+def test_an_unreadable_object_costs_only_what_needs_it_until_it_is_back(read_once, name, commits):
+    saved, whole = read_once
+    logs = saved.restored()
+    sha = logs.git("rev-parse", name)
     path = logs.root / ".git/objects" / sha[:2] / sha[2:]
     aside = path.rename(logs.root.parent / "object")
     graph = rebuilt(logs)
@@ -78,12 +93,13 @@ def test_an_unreadable_object_costs_only_what_needs_it_until_it_is_back(logs, sh
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
 @pytest.mark.parametrize("argument", ["log", "--name-status", "--numstat", "-U0", "--batch"])
-def test_a_passing_failure_is_retried_by_the_next_read(logs, shas, tmp_path, argument):
-    whole = whole_graph(opted_in(logs))
+def test_a_passing_failure_is_retried_by_the_next_read(read_once, argument):
+    saved, whole = read_once
+    logs = saved.restored()
     script = f'case " $* " in *" {argument} "*) exit 128;; esac\nexec {shutil.which("git")} "$@"'
     logs.write("../bin/git", f"#!/bin/sh\n{script}\n").chmod(0o755)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+        patch.setenv("PATH", str(logs.root.parent / "bin"), prepend=os.pathsep)
         graph = rebuilt(logs)
     assert "git failed" in str(graph["rejects"] + graph["notices"])
     assert whole_graph(logs.project) == whole

@@ -59,7 +59,7 @@ def test_any_bytes_give_rows_or_rejects(files):
 
 def test_whatever_is_read_links_into_a_graph_that_passes_its_checks(logs, files):
     rng, originals = Random(2), [file.path.read_bytes() for file in files]
-    for _ in range(int(os.environ.get("FUZZ_ROUNDS", "12"))):
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", "4"))):  # CI raises it
         for file, original in zip(files, originals, strict=True):
             file.path.write_bytes(mutated(original, rng))
         logs.project.refresh()

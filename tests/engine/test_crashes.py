@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from random import Random
 
 import pytest
 
 from forge_assets import ForgeAssetsError, Project
-from tests.logs import ago, column, failed, passed, tuples, whole_graph
+from tests.logs import Logs, ago, column, failed, passed, tuples, whole_graph
 from tools.generate import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
@@ -93,19 +94,31 @@ def test_eight_processes_at_once_while_logs_are_appended_and_pruned(logs):
         logs.project.refresh()
         shutil.rmtree(run)
         runs += 1
+        with suppress(subprocess.TimeoutExpired):  # leave the others their share of the lock
+            next((p for p in processes if p.poll() is None), processes[0]).wait(0.5)
     acknowledged = [item for process in processes for item in process.communicate()[0].split()[1:]]
     assert ([process.returncode for process in processes], len(acknowledged)) == ([0] * 8, 16)
     assert acknowledged_survive(logs, acknowledged)
     assert column(logs.project, "SELECT count(failed_command) FROM attempts") == [runs]
 
 
-@pytest.fixture
-def built(logs):
+@pytest.fixture(scope="module")
+def pruned(tmp_path_factory):
     """A project with a pruned run in its archive, and that graph."""
+    logs = Logs(tmp_path_factory.mktemp("pruned") / "project")
     logs.commit("start", files={"a.py": "1"})
     run = logs.run("A", ago(2), passed("1"), failed("2"))
     graph = whole_graph(logs.project)
     shutil.rmtree(run)
+    logs.project.refresh()
+    return logs.root, graph
+
+
+@pytest.fixture
+def built(logs, pruned):
+    """Makes `logs` a copy of that project, with a current snapshot."""
+    root, graph = pruned
+    shutil.copytree(root, logs.root, dirs_exist_ok=True)
     logs.project.refresh()
     return graph
 

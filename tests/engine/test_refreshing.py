@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from forge_assets.catalog import CATALOG, SOURCES
@@ -198,12 +198,16 @@ CHANGES = {
 }
 
 
-@settings(max_examples=int(os.environ.get("SEQUENCES", "12")))
+@settings(max_examples=int(os.environ.get("SEQUENCES", "3")))
+@example([(change, n % 2 == 1) for n, change in enumerate(CHANGES)])
 @given(
     st.lists(st.tuples(st.sampled_from(sorted(CHANGES)), st.booleans()), min_size=6, max_size=14)
 )
 def test_any_changes_and_refreshes_give_the_same_graph_as_one_rebuild(tmp_path_factory, steps):
-    """The refreshes put each session in a shard of its own, and the rebuild puts all in one."""
+    """The refreshes put each session in a shard of its own, and the rebuild puts all in one.
+
+    One sequence makes every change. `SEQUENCES` is the number of random ones, and CI raises it.
+    """
     logs = Logs(tmp_path_factory.mktemp("steps") / "project")
     logs.commit("start", ago(70), {"keep": "kept\n" * 9})
     Claude(logs, "first", start=ago(69)).prompt("start").edit("keep")

@@ -96,8 +96,8 @@ def test_every_slice_commit_is_linked_even_where_its_run_was_pruned(shop):
 @pytest.mark.parametrize(
     "query", [q for q in QUERIES if "bug" not in q.needs], ids=lambda q: q.name
 )
-def test_a_query_says_why_it_has_no_rows(logs, query):
-    result = logs.project.query(query.name, **dict.fromkeys(query.needs, "4"))
+def test_a_query_says_why_it_has_no_rows(empty, query):
+    result = empty.query(query.name, **dict.fromkeys(query.needs, "4"))
     assert (result.rows, result.note.startswith("No ")) == ([], True)
     assert list(result.to_frame().columns) == result.columns != []
 
@@ -140,6 +140,14 @@ def test_plan_forges_documented_traversal(shop):
     } in found.rows
 
 
+@pytest.fixture
+def pinned(shop):
+    """Reads do not each look for changes to the sources."""
+    with shop._service.pinned():
+        yield
+
+
+@pytest.mark.usefixtures("pinned")
 def test_every_type_and_edge_can_be_traversed(shop):
     counts = shop.stats()
     for kind in tables_by_node_type(TABLES):

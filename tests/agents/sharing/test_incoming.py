@@ -7,6 +7,7 @@ import shutil
 import duckdb
 import pytest
 
+from forge_assets.store.database import cursor
 from forge_assets.store.files import digest_of
 from tests.agents.sharing.test_sharing import KEY, busy
 from tests.logs import Logs, column, stored_text, tuples
@@ -36,7 +37,7 @@ def table_file(folder, table):
 def rewrite(folder, table, select):
     """Change a table as someone who knows the format could."""
     old, aside = table_file(folder, table), folder / "aside"
-    with duckdb.connect() as database:
+    with cursor() as database:
         database.execute(f"COPY ({select} FROM '{old}') TO '{aside}' (FORMAT parquet)")
     old.unlink()
     new = aside.rename(folder / f"{table}-{digest_of(aside.read_bytes())}.parquet")
@@ -90,7 +91,8 @@ def test_rows_are_masked_again_and_bad_ones_are_left_out(logs, folder):
         "a row of call_records was left out: path leads out of the project",
         "a row of usage_records was left out: input_tokens is out of range",
     ]
-    assert [w for w in (KEY, "\\x1b", "passwd", "'/home'") if w in stored_text(logs)] == []
+    stored = stored_text(logs)
+    assert [w for w in (KEY, "\\x1b", "passwd", "'/home'") if w in stored] == []
     assert column(logs.project, "SELECT source FROM sessions") == [f"{folder.as_posix()}/..-x"]
 
 
@@ -119,9 +121,8 @@ def test_no_value_in_a_share_stops_a_refresh(logs, written, tmp_path):
 
 def test_minimal_drops_a_shares_evidence(logs, folder):
     logs.project.transcripts.add(folder.parent, minimal=True)
-    assert [word for word in ("PROMPT", "REPLY", "AGREED") if word in stored_text(logs)] == [
-        "PROMPT"
-    ]
+    stored = stored_text(logs)
+    assert [word for word in ("PROMPT", "REPLY", "AGREED") if word in stored] == ["PROMPT"]
 
 
 def test_a_share_of_format_1_is_read_whole(logs):
