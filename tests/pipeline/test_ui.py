@@ -148,7 +148,7 @@ def test_the_ui_follows_the_logs_backfills_and_stops(ui, logs):
     today = datetime.now(UTC).date()
     days = [today - timedelta(back) for back in (12, 11, 10)]
     backfill(ui.url, days[0], days[-1])
-    done = logs.cli("graph", "rebuild")
+    done = logs.process("graph", "rebuild")
     assert done.returncode == 0, done.stderr
     expected = ["backfill", "command", "sensor_name", "sensor_name"]
     wait_for(lambda: sorted(ui.runs()) == expected)
