@@ -67,18 +67,25 @@ def opt_in(
     service.refresh()
     added = TranscriptsAdded(paths, 0, {}, minimal=minimal)
     notes = ["It was read with --minimal until now."] * (was_minimal and not minimal)
-    taken = set[str]()
-    for path in paths:
+    with service.pinned():
+        notes += _note_what_was_found(service, added)
+        _note_strays(service, added, [known[path] for path in logs])
+    notes += filter(None, [_kept_out(service, [log for found in logs.values() for log in found])])
+    added.note = " ".join(notes) or None
+    return added
+
+
+def _note_what_was_found(service: GraphService, added: TranscriptsAdded) -> list[str]:
+    """Returns what reading the folders had to say."""
+    taken, notes = set[str](), []
+    for path in added.folders:
         agents, notices = service.read(partial(_taken, f"{name_of(path)}/"))
         counts = dict(Counter(agents.values()).most_common())
         added.found.append({"folder": path, "sessions": len(agents), "agents": counts})
         taken |= agents.keys()  # one of the usual places may lie inside another
         notes += notices[:MAX_NOTICES]
     added.sessions = len(taken)
-    _note_strays(service, added, [known[path] for path in logs])
-    notes += filter(None, [_kept_out(service, [log for found in logs.values() for log in found])])
-    added.note = " ".join(notes) or None
-    return added
+    return notes
 
 
 def _taken(prefix: str, graph: Graph) -> tuple[dict[str, str], list[str]]:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_assets.knowledge.mentioned import mentions_in
+from forge_assets.knowledge.rules import is_read_by
 from forge_assets.knowledge.sources.instructions import read_instructions
 from forge_assets.model.times import iso
 from tests.logs import ago, column, tuples
@@ -298,3 +299,11 @@ def test_with_no_knowledge_every_answer_says_so_and_where_it_looked(logs):
     answers = [project.briefing("x"), project.knowledge.check("x"), project.knowledge.ask("x")]
     answers += [project.knowledge.contradictions(), project.knowledge.history("x")]
     assert [answer for answer in answers if "AGENTS.md" not in answer.note] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "binds_codex"),
+    [("packages/cursor/AGENTS.md", True), ("src/decline/CLAUDE.md", True), ("GEMINI.md", False)],
+)
+def test_a_folders_name_does_not_make_a_file_one_agents_own(source, binds_codex):
+    assert is_read_by(source, "codex") == binds_codex

@@ -134,3 +134,11 @@ def test_the_suggested_command_posts_that_same_digest(logs, slack, asked):
     done = invoke(*shlex.split(str(failure.value).split("`")[1])[1:], "--format", "json")
     assert json.loads(done.stdout) == digest.to_dict()
     assert (logs.project.post(digest), len(slack.messages)) == ("updated", 1)
+
+
+def test_a_refused_second_post_leaves_the_first_to_be_updated(logs, slack):
+    post(logs)
+    slack.faults = [(200, {"ok": False, "error": "not_in_channel"}, {})]
+    with pytest.raises(ForgeAssetsError):
+        post(logs, again=True)
+    assert (post(logs), len(slack.messages)) == ("updated", 1)

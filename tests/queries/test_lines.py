@@ -271,3 +271,17 @@ def test_survival_counts_a_line_that_moved_as_alive(logs):
         for answer in (opted_in(logs).query("survival", as_of=at) for at in (NOW, ago(30)))
     ]
     assert rates == [[(4, 0.75, 0.5)] * 2, [(4, 0.75, None)] * 2]
+
+
+def test_a_lone_carriage_return_does_not_shift_later_lines(logs):
+    logs.commit("odd endings", ago(9), {"b.txt": b"a\rb\nc\r\n"})
+    [run] = logs.project.blame("b.txt").rows
+    assert (run["endLine"], run["subject"]) == (2, "odd endings")
+
+
+def test_a_review_leaves_out_an_old_session_that_matches_a_line_or_two(logs):
+    Claude(logs, "old", start=ago(90)).prompt("long ago").edit("tax.py", TAX)
+    Claude(logs, "new", start=ago(9)).prompt("add a total").edit("a.py", TOTAL)
+    logs.git("checkout", "-qb", "work")
+    logs.commit("prices", ago(8), {"a.py": OLD + TOTAL, "tax.py": TAX})
+    assert [prompt["text"] for prompt in opted_in(logs).review().prompts] == ["add a total"]
