@@ -11,7 +11,7 @@ demo: setup ## Run the main job on a generated project
 test: setup ## Run the tests, but for the slow ones
 	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_ARGS)
 
-test-slow: setup ## Run the rest: a browser, the Dagster daemon, whole jobs and Celery workers
+test-slow: setup ## Run the rest: a browser, servers, whole jobs, long runs of faults, Celery
 	$(BIN)/pytest -n auto --dist worksteal -m 'slow or services' $(PYTEST_ARGS)
 
 lint: setup ## Check style, types and the import rules

@@ -53,6 +53,7 @@ def blocks(language):
     ]
 
 
+@pytest.mark.slow
 def test_the_docs_examples_run_on_the_demo(own_demo, monkeypatch):
     """`console` blocks, and the servers, need a user's own set-up."""
     lines = [line for block in blocks("sh") for line in re.split(r"\n(?! )", block)]

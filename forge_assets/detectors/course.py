@@ -111,7 +111,7 @@ def with_course(
     first, last = hits[0], hits[-1]
     finding.first_seen, met = first.at, {hit.session_id for hit in hits}
     days = (hit.at.astimezone(graph.settings.zone).date() for hit in hits if hit.at >= window.start)
-    finding.times_by_day = dict(Counter(map(str, days)))
+    finding.times_by_day = [{"day": str(day), "times": n} for day, n in Counter(days).items()]
     if window.end - last.at < _LEAST_QUIET:
         return finding
     during, clean = set(met), dict[str, datetime]()

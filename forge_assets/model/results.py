@@ -121,8 +121,8 @@ class Finding(Result, kw_only=True):
     """The commit that likely fixed it: its `id`, `name`, `title` and `at`."""
     harm: float = 0
     """What findings are ranked by: how widely it hit, what it cost, and how lately."""
-    times_by_day: dict[str, int] = {}
-    """For one that recurs, how often it was met on each day of the window."""
+    times_by_day: list[Values] = []
+    """For one that recurs, each `day` of the window on which it was met, and how many `times`."""
 
 
 class Patterns(Result):

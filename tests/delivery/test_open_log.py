@@ -86,6 +86,7 @@ def test_samples_add_up_a_short_form_joins_its_plan_and_a_stray_run_id_is_a_warn
         ".forge/runs/a.jsonl", common | {"type": "slice-completed", "timestamp": "2026-09-01"}
     )
     samples = [common | {"timestamp": f"2026-09-01T00:0{n}Z", "cost_usd": n} for n in (1, 2)]
+    samples[1]["sliceId"] = "01"
     logs.write(
         ".forge/cost/a.json",
         [*samples, {"timestamp": "2026-09-01", "runId": "typo", "cost_usd": 9}],

@@ -1,9 +1,12 @@
 import json
 
+import pytest
+
 from forge_assets.detectors import DETECTORS
 from tests.logs import command
 
 
+@pytest.mark.slow
 def test_the_demo_shows_every_detector_and_section(tmp_path):
     done = command("demo", "--format", "json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr

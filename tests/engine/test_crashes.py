@@ -40,6 +40,7 @@ def acknowledged_survive(logs, acknowledged):
     return all(item in stored or f'"{item}"' in suppressions.read_text() for item in acknowledged)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", BATCHES)
 def test_a_kill_at_any_moment_loses_nothing(logs, seed):
     rng, acknowledged = Random(seed), []
@@ -69,6 +70,7 @@ def migrating(root):
     return process, archive
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", BATCHES)
 def test_a_kill_during_the_migration_from_format_1_loses_nothing(tmp_path, seed):
     rng = Random(seed)
@@ -86,6 +88,7 @@ def test_a_kill_during_the_migration_from_format_1_loses_nothing(tmp_path, seed)
         assert {sql: [*map(list, tuples(project, sql))] for sql in expected} == expected
 
 
+@pytest.mark.slow
 def test_eight_processes_at_once_while_logs_are_appended_and_pruned(logs):
     logs.commit("start")
     processes, runs = [busy(logs, f"p{number}", 1) for number in range(8)], 0

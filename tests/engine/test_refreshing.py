@@ -203,6 +203,7 @@ CHANGES = {
 @given(
     st.lists(st.tuples(st.sampled_from(sorted(CHANGES)), st.booleans()), min_size=6, max_size=14)
 )
+@pytest.mark.slow
 def test_any_changes_and_refreshes_give_the_same_graph_as_one_rebuild(tmp_path_factory, steps):
     """The refreshes put each session in a shard of its own, and the rebuild puts all in one.
 

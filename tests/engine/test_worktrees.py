@@ -130,6 +130,7 @@ def rebuilt(tree):
     return graph
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("WORKTREE_SEEDS", "1"))))
 def test_whatever_happens_in_two_worktrees_each_graph_equals_a_rebuild(trees, seed, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_ROWS", 1)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from forge_assets import Project
@@ -48,6 +49,7 @@ def connect(root, *flags):
     )
 
 
+@pytest.mark.slow
 def test_every_tool(own_demo):
     async def scenario():
         async with connect(own_demo) as client:
@@ -174,6 +176,7 @@ def test_it_follows_the_sources_by_itself(logs, monkeypatch):
     project.close()
 
 
+@pytest.mark.slow
 def test_nothing_is_made_before_a_call_and_reading_writes_only_our_own_folders(logs):
     logs.bug("b1", ago(1))
 

@@ -130,6 +130,7 @@ def test_a_wrong_address_leads_somewhere_useful(team, address, status, said):
     assert (team.get(address).status_code, said in team.text(address)) == (status, True)
 
 
+@pytest.mark.slow
 def test_every_kind_of_link_on_the_demo_opens_and_uses_peoples_words(demo):
     waiting, seen = ["/", "/search?q=dock", "/?from=2000-01-01"], Counter()
     with visit(demo) as visitor:

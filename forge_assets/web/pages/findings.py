@@ -157,7 +157,7 @@ def _plot(site: Site, finding: Finding, period: Period, times: list[datetime]) -
             for n, t in enumerate(turns, 1)
         ]
         return {"title": "Cost of each prompt", "bars": bars, "unit": "usd"}
-    counts = finding.times_by_day or Counter(
+    counts = {row["day"]: row["times"] for row in finding.times_by_day} or Counter(
         str(site.day(at)) for at in times or [finding.last_seen]
     )
     plotted = Period(min(period.first, parse_day(min(counts), site.zone)), period.last, site.zone)
