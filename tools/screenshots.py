@@ -17,12 +17,11 @@ with TemporaryDirectory() as scratch:
     with ui.process, browser.page() as page:
         ui.process.stdout.readline()
         wait_for(lambda: ui.runs() == ["sensor_name"])
-        page.set_viewport_size({"width": 1900, "height": 800})
+        page.set_viewport_size({"width": 1500, "height": 720})
         page.goto(f"{ui.url}/asset-groups")
         page.get_by_text("detectors", exact=True).first.wait_for()
         page.wait_for_timeout(5000)
-        clip = {"x": 545, "y": 260, "width": 1310, "height": 315}
-        page.screenshot(path=IMAGES / "lineage.png", clip=clip)
+        page.screenshot(path=IMAGES / "lineage.png")
         ui.stop()
     with served(root) as site, browser.page() as page:
         page.set_viewport_size({"width": 1240, "height": 900})
@@ -30,5 +29,5 @@ with TemporaryDirectory() as scratch:
         page.get_by_role("link", name="Week").click()
         page.screenshot(path=IMAGES / "dashboard.png")
         page.goto(f"{site}/patterns")
-        page.get_by_role("link", name="Cannot connect to the Docker daemon").click()
+        page.get_by_role("link", name="closes a trip at midnight").click()
         page.screenshot(path=IMAGES / "finding.png")
