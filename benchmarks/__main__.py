@@ -1,4 +1,4 @@
-"""Prints the table in docs/performance.md. Times are medians of whole processes.
+"""Prints the figures in docs/performance.md. Times are medians of whole processes.
 
 Each is measured in turn with its yardstick, so that both meet the same load. Name sections on the
 command line to run only those.
