@@ -47,7 +47,7 @@ def detect(graph: Graph, window: Window) -> Iterator[Finding]:
         ),
         "cold": (
             limits.cold_cache_share,
-            "Resuming sessions after their cache had expired",
+            "Caches that were written again after a pause",
             "After a break, start a fresh session from a summary, or compact before you leave: a "
             "cache lasts only minutes.",
         ),
