@@ -24,11 +24,12 @@ class Period:
         )
         last = last or max(default.last, first or default.last)
         first, last = sorted([first or last - (default.last - default.first), last])
-        if first > now().astimezone(default.zone).date():
+        today = now().astimezone(default.zone).date()
+        if first > today:
             raise UsageError(f"{first} is in the future. Give a day that has begun.")
         if (last - first).days > MAX_DAYS:
             raise UsageError(f"A range may have at most {MAX_DAYS:,} days.")
-        return cls(first, min(last, now().astimezone(default.zone).date()), default.zone)
+        return cls(first, min(last, today), default.zone)
 
     @property
     def days(self) -> int:

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from forge_assets.knowledge.standing import UNADOPTED
 from forge_assets.knowledge.tables import PARTIAL
 from forge_assets.model.results import Values
-from forge_assets.model.text import usd
+from forge_assets.model.text import plural, usd
 
 AGENTS = {
     "claude-code": "Claude Code",
@@ -75,7 +75,7 @@ def duration(milliseconds: float) -> str:
     units = (("day", 86_400_000), ("hour", 3_600_000), ("minute", 60_000))
     unit, size = next((pair for pair in units if milliseconds >= 2 * pair[1]), ("second", 1000))
     count = round(milliseconds / size)
-    return f"{count:,} {unit}{'s' * (count != 1)}" if count else "under a second"
+    return plural(count, unit) if count else "under a second"
 
 
 def with_code(text: str) -> Markup:
