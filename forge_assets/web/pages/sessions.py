@@ -62,14 +62,13 @@ def sessions(site: Site, query: Query) -> Page:
     rows = [row for row in rows if (row["costUsd"] or 0) >= least]
     known = [row for row in rows if row[column] is not None]
     known.sort(key=lambda row: _folded(row[column]), reverse=sort.startswith("-"))
-    costs = [row["costUsd"] for row in rows if row["costUsd"] is not None]
     return Page(
         "sessions",
         {
             "period": period,
             "sort": sort,
             "paged": Paged.of([*known, *(row for row in rows if row[column] is None)], query),
-            "cost": sum(costs) if costs else None,
+            "cost": _known_cost(rows),
             "choices": {
                 key: sorted(filter(None, values), key=str.casefold)
                 for key, values in choices.items()
@@ -84,6 +83,11 @@ def sessions(site: Site, query: Query) -> Page:
 def _charged_to(site: Site, charges: list[Charge], by: str, wanted: str) -> list[Charge]:
     key, _ = site.read(lambda graph: grouping(graph, by))
     return [charge for charge in charges if (key(charge) or NONE) == wanted]
+
+
+def _known_cost(rows: list[Values]) -> float | None:
+    costs = [row["costUsd"] for row in rows if row["costUsd"] is not None]
+    return sum(costs) if costs else None
 
 
 def _least_cost(query: Query) -> float:
@@ -112,14 +116,13 @@ def _runs(site: Site, spent: dict[str | None, list[Charge]], least: float) -> li
 
 def session(site: Site, node: Values) -> Page:
     turns = site.read(lambda graph: session_turns(graph, node["id"]))
-    costs = [turn["costUsd"] for turn in turns.rows if turn["costUsd"] is not None]
     return Page(
         "session",
         {
             "session": turns.session,
             "turns": turns.rows,
             "note": turns.note,
-            "cost": sum(costs) if costs else None,
+            "cost": _known_cost(turns.rows),
             "family": site.rows(_FAMILY, id=node["id"], parent=turns.session["parentSessionId"]),
         },
     )
