@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from forge_assets.agents.commands.programs import pipelines
 from forge_assets.model.results import Values
+from forge_assets.text.shell import pipelines
 
 
 def runs(command: str, named: str) -> bool:

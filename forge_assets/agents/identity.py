@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forge_assets.code.git_log import address_hash
-from forge_assets.model.masking import preview
 from forge_assets.store.git import GitError, git
+from forge_assets.text.masking import preview
 
 
 class Identity(NamedTuple):

@@ -3,7 +3,7 @@
 from collections import Counter
 from zlib import crc32
 
-from forge_assets.model.masking import secret_lines
+from forge_assets.text.masking import secret_lines
 
 SPACES = b" \t\r\f\v"
 TELLING = 12

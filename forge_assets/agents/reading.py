@@ -14,10 +14,10 @@ from forge_assets.agents.formats.format import Database, Format
 from forge_assets.agents.records import SessionRecord, TranscriptRow
 from forge_assets.agents.transcript import Transcript
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import resolved
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import Personal, TranscriptFolder
+from forge_assets.text.masking import mask_name
 
 
 class Bookmark(msgspec.Struct, omit_defaults=True):

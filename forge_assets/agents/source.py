@@ -11,12 +11,12 @@ from forge_assets.agents.records import TABLES
 from forge_assets.engine.source import ReadFile, Source, SourceFile
 from forge_assets.engine.step import Catalog
 from forge_assets.model.errors import StoreError
-from forge_assets.model.masking import mask_name
 from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import TranscriptFolder, load_personal
 from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.masking import mask_name
 
 _OUT_OF_REACH = "{} is empty or cannot be reached, so teammates' work may be missing."
 

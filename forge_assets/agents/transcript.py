@@ -28,8 +28,8 @@ from forge_assets.agents.records import (
     largest,
 )
 from forge_assets.agents.tables import Agent
-from forge_assets.model.masking import mask, mask_name, preview
 from forge_assets.model.paths import joined
+from forge_assets.text.masking import mask, mask_name, preview
 
 PROMPT_LIMIT, INPUT_LIMIT, ERROR_LIMIT, COMMIT_LIMIT = 20_000, 400, 500, 4000
 REPLY_LIMIT, PLAN_LIMIT, COMMAND_LIMIT, REFUSAL_LIMIT = 1500, 4000, 2000, 2000

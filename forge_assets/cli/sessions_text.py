@@ -98,7 +98,7 @@ def _commands(commands: list[Values]) -> Iterator[str]:
 def _gist(command: str) -> str:
     """The checks in a long command line, or else the line without its leading `cd`."""
     from forge_assets.agents.commands.checks import kind_of
-    from forge_assets.agents.commands.programs import pipelines
+    from forge_assets.text.shell import pipelines
 
     programs = [part.program for part in pipelines(command) if kind_of(part.program) != "other"]
     checks = [" ".join([name, *args]).removesuffix(" 2>&1") for name, args in programs]

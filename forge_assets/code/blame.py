@@ -11,10 +11,10 @@ from forge_assets.code.diffs import unquoted
 from forge_assets.code.git_log import git_time
 from forge_assets.code.ranges import find_commit
 from forge_assets.model.errors import UsageError
-from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.paths import composed, resolved
 from forge_assets.model.text import decode_verbatim
 from forge_assets.store.git import GitError, git, git_bytes
+from forge_assets.text.masking import mask_name, preview
 
 MAX_BYTES = 5_000_000
 

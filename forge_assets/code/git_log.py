@@ -11,11 +11,11 @@ import msgspec
 
 from forge_assets.code.lookups import LISTED, Lookups
 from forge_assets.engine.source import BadRecordError, ReadFile, Source, SourceFile, fingerprint
-from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
 from forge_assets.store.git import UNFETCHED, GitError, git
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.masking import mask_name, preview
 
 DEFAULT_BRANCHES = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
 LOG = ("log", "-z", "--relative", "--no-ext-diff", "--no-textconv", "--no-notes", "-l1000")

@@ -7,9 +7,9 @@ import msgspec
 
 from forge_assets.code.git_log import LOG
 from forge_assets.code.lookups import LISTED
-from forge_assets.model.masking import mask_name
 from forge_assets.model.table import Row
 from forge_assets.store.git import git
+from forge_assets.text.masking import mask_name
 
 
 class FileLines(msgspec.Struct, gc=False):

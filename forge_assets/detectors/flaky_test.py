@@ -7,7 +7,6 @@ from itertools import groupby
 from operator import itemgetter
 
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.agents.commands.programs import is_builtin, is_viewer, pipelines
 from forge_assets.agents.tables import Command, FileOp, Symptom
 from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
@@ -17,6 +16,7 @@ from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
+from forge_assets.text.shell import is_builtin, is_viewer, pipelines
 
 NAME = "flaky-test"
 # A run that the sandbox or a missing tool broke says nothing about its tests.

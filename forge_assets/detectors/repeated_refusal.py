@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from forge_assets.agents.commands.programs import Program, is_viewer
 from forge_assets.agents.tables import Command, FileOp, Prompt, Refusal, ToolCall
 from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
@@ -14,6 +13,7 @@ from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
+from forge_assets.text.shell import Program, is_viewer
 
 NAME = "repeated-refusal"
 EDITS = "edits"

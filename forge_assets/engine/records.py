@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from forge_assets.engine.source import MAX_REJECTS_PER_FILE, BadRecordError, Reader, SourceFile
-from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.paths import posix
 from forge_assets.model.table import Row
 from forge_assets.model.times import parse_time
+from forge_assets.text.masking import mask_name, preview
 
 MAX_NESTING = 200
 MAX_NUMBER = 1e15

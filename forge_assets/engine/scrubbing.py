@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 
 from forge_assets.engine.versions import code_version
-from forge_assets.model import masking
 from forge_assets.model.table import Table
 from forge_assets.store.database import run
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import Personal, is_among
 from forge_assets.store.tables import TableStore, encode_by_table, intact_manifest
+from forge_assets.text import masking
 
 # These join rows or name files. Masking one would break the join.
 _UNMASKED_COLUMNS = (

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from forge_assets.model.bookkeeping import Notice, Reject
-from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import glob_pattern, resolved
 from forge_assets.model.table import Row, Table
 from forge_assets.model.text import decode
 from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.masking import mask_name
 
 MAX_FILE_BYTES = 256_000_000
 MAX_PROSE_BYTES = 16_000_000

@@ -13,10 +13,10 @@ from forge_assets.knowledge.sources.recorded import (
 from forge_assets.knowledge.sources.rows import KnowledgeFile, RecordedEdge, RecordedNode
 from forge_assets.model.edges import KNOWLEDGE_EDGES
 from forge_assets.model.errors import UsageError, unknown_name
-from forge_assets.model.masking import mask
 from forge_assets.model.results import Recorded, Values
 from forge_assets.model.times import now
 from forge_assets.store.reader import Graph
+from forge_assets.text.masking import mask
 
 SIMILAR_ENOUGH = 0.5
 MAX_CANDIDATES, MAX_TEXT = 1000, 20_000

@@ -16,7 +16,6 @@ from forge_assets.detectors import report_patterns
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.knowledge.rules import is_read_by, rules_for
 from forge_assets.model.errors import UsageError
-from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.paths import composed
 from forge_assets.model.results import Review, Values
 from forge_assets.model.times import Window
@@ -25,6 +24,7 @@ from forge_assets.queries.prompts import told_prompts
 from forge_assets.queries.review_checks import Checks
 from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
+from forge_assets.text.masking import mask_name, preview
 
 MAX_FILES = 1000
 FEW_LINES, LONG_BEFORE = 10, timedelta(days=2)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forge_assets.model.errors import UsageError
-from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import composed, is_absolute, posix, resolved
+from forge_assets.text.masking import mask_name
 
 
 def project_path(root: Path, typed: str) -> str:

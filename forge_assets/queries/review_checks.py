@@ -4,12 +4,12 @@ import re
 from itertools import pairwise
 
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.agents.commands.programs import pipelines
 from forge_assets.agents.compliance import does_check
 from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
+from forge_assets.text.shell import pipelines
 
 # A run after the commit still covers the work, unless the session has gone to another branch.
 _CALLS = """

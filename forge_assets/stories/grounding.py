@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from forge_assets.model.masking import mask
 from forge_assets.model.text import markdown_text, one_line
+from forge_assets.text.masking import mask
 
 _FILE = re.compile(
     r"(?:[\w.-]+/)+[\w.-]+\.\w{1,8}\b|\b[\w-]+\.(?:py|[jt]sx?|go|rs|rb|java|cs|md|json|ya?ml|toml)\b"

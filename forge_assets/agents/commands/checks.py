@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from forge_assets.agents.commands.programs import Program, is_builtin, is_viewer, operands
 from forge_assets.agents.tables import Kind
+from forge_assets.text.shell import Program, is_builtin, is_viewer, operands
 
 
 def _each(names: str, kind: Kind) -> dict[str, Kind]:

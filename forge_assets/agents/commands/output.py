@@ -4,16 +4,16 @@ from collections import Counter
 from itertools import pairwise
 
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.agents.commands.programs import (
+from forge_assets.agents.commands.signs import Sign, compiled, is_small_talk, sign_of
+from forge_assets.model.text import printable
+from forge_assets.text.masking import MASK, mask, preview
+from forge_assets.text.shell import (
     Pipeline,
     is_builtin,
     is_viewer,
     line_count,
     pipelines,
 )
-from forge_assets.agents.commands.signs import Sign, compiled, is_small_talk, sign_of
-from forge_assets.model.masking import MASK, mask, preview
-from forge_assets.model.text import printable
 
 LIMIT, LINE_LIMIT, LAST_LINES = 2000, 300, 5
 # Ends an excerpt when the log lacks the end of a check's output, or no line could be kept.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from forge_assets.agents.commands.programs import is_builtin, is_viewer, operands, pipelines
 from forge_assets.agents.commands.signs import compiled, sign_of
 from forge_assets.agents.records import PROJECT
 from forge_assets.agents.tables import Kind, Outcome, SymptomKind
+from forge_assets.text.shell import is_builtin, is_viewer, operands, pipelines
 
 _NAME = r"""['"`‘]?(?P<key>[^\s'"`’:,;]+(?::\w+)*)"""
 # Faults of the set-up, which no edit of the code explains. The first that fits decides.

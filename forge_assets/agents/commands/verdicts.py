@@ -5,14 +5,6 @@ from typing import NamedTuple
 
 from forge_assets.agents.commands.checks import kind_of, strongest
 from forge_assets.agents.commands.output import CUT, LINE_LIMIT
-from forge_assets.agents.commands.programs import (
-    Pipeline,
-    Program,
-    is_builtin,
-    is_viewer,
-    line_count,
-    pipelines,
-)
 from forge_assets.agents.commands.signs import (
     Sign,
     compiled,
@@ -21,6 +13,14 @@ from forge_assets.agents.commands.signs import (
     sign_of,
 )
 from forge_assets.agents.tables import Kind, Outcome
+from forge_assets.text.shell import (
+    Pipeline,
+    Program,
+    is_builtin,
+    is_viewer,
+    line_count,
+    pipelines,
+)
 
 _SEARCHES = ("grep", "egrep", "rg")
 _CUTTERS = ("head", "tail")

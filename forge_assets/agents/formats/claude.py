@@ -23,7 +23,7 @@ from forge_assets.agents.formats.human import human_prompt, is_interruption, wit
 from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.tables import PromptKind
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 T = TypeVar("T")
 _READ = ("progress", "attachment", "ai-title", "custom-title", "pr-link", "worktree-state")

@@ -27,7 +27,7 @@ from forge_assets.agents.formats.claude_lines import (
 from forge_assets.agents.formats.fields import clean_id, json_object, text_of
 from forge_assets.agents.formats.patches import sides
 from forge_assets.agents.tables import Operation
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 OPERATIONS: dict[str, Operation] = {
     "Read": "read",

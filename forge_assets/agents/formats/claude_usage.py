@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from forge_assets.agents.events import Driver, Used
 from forge_assets.agents.formats.claude_lines import Line, Message, Usage
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 _ISSUED = re.compile(r"msg_\w{20}")
 """An id that Anthropic issued, and so is unique. A gateway makes up its own."""

@@ -15,8 +15,8 @@ from forge_assets.agents.formats.fields import Stamp, clean_id, json_object, mom
 from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.lines import raw_lines, read_events
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
 from forge_assets.store.files import digest_of
+from forge_assets.text.masking import mask_name
 
 _KNOWN = re.compile(
     r"compacted|world_state|state|reasoning|message|agent_reasoning\w*|task_complete|item_started"

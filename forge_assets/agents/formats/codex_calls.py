@@ -22,8 +22,8 @@ from forge_assets.agents.events import (
 from forge_assets.agents.formats.codex_lines import Payload
 from forge_assets.agents.formats.fields import clean_id, json_object, text_of
 from forge_assets.agents.formats.patches import CHANGES, patch_events, sides
-from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import joined
+from forge_assets.text.masking import mask_name
 
 _SHELLS = ("exec_command", "shell", "shell_command")
 _FAILED = (

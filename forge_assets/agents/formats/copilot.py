@@ -21,7 +21,7 @@ from forge_assets.agents.formats.lines import (
     side_text,
 )
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 _PLACES = ("session.start", "session.resume", "session.context_changed")
 _READ = re.compile(

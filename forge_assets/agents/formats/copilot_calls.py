@@ -22,7 +22,7 @@ from forge_assets.agents.events import (
 from forge_assets.agents.formats.fields import Id, clean_id, first_text, json_object, text_of
 from forge_assets.agents.formats.patches import diff_sides, patch_events, patch_in
 from forge_assets.agents.tables import Operation
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 _OPERATIONS: dict[str, Operation] = {"view": "read", "create": "write", "edit": "edit"}
 _SUBJECTS = ("command", "pattern", "url", "query", "description", "path", "skill", "intent")

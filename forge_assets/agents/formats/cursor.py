@@ -29,8 +29,8 @@ from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.formats.patches import patch_events, patch_in
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
 from forge_assets.store.files import digest_of
+from forge_assets.text.masking import mask_name
 
 _OPERATIONS: dict[str, Operation] = {
     "Read": "read",

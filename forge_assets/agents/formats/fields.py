@@ -9,7 +9,7 @@ import msgspec
 
 from forge_assets.engine.records import read_time
 from forge_assets.engine.source import BadRecordError
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 Id = Annotated[str, msgspec.Meta(max_length=500)]

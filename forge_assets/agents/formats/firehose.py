@@ -35,8 +35,8 @@ from forge_assets.agents.formats.human import human_prompt, without_context
 from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
 from forge_assets.store.files import digest_of
+from forge_assets.text.masking import mask_name
 
 _PARTS = ("prompts.jsonl", "tools.jsonl", "errors.jsonl", "files.jsonl")
 _OPERATIONS: dict[str, Operation] = {"add": "write", **{op: op for op in get_args(Operation)}}

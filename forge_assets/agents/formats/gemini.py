@@ -50,8 +50,8 @@ from forge_assets.agents.formats.lines import (
 from forge_assets.agents.formats.patches import diff_sides
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import is_absolute, posix
+from forge_assets.text.masking import mask_name
 
 _OPERATIONS: dict[str, Operation] = {"read_file": "read", "write_file": "write", "replace": "edit"}
 _SUBJECTS = ("pattern", "query", "agent_name", "prompt", "dir_path", "path", "include", "name")

@@ -30,7 +30,7 @@ from forge_assets.agents.formats.opencode_stores import Message, Part, Session, 
 from forge_assets.agents.formats.patches import diff_sides, patch_events
 from forge_assets.agents.tables import Operation, PromptKind
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 _OTHER_MESSAGES = re.compile(r"synthetic|system|skill|shell|idle|(agent|model|location)-switched")
 _PARTS = re.compile(r"text|reasoning|tool|file|patch|step-(start|finish)|compaction|subtask")

@@ -19,7 +19,7 @@ from forge_assets.agents.formats.fields import Id
 from forge_assets.agents.formats.format import Database
 from forge_assets.agents.formats.lines import first_decoded, read_document
 from forge_assets.engine.source import BadRecordError, SourceFile, walk
-from forge_assets.model.masking import mask_name
+from forge_assets.text.masking import mask_name
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

@@ -45,9 +45,9 @@ from forge_assets.agents.formats.lines import read_events, side_text
 from forge_assets.agents.formats.patches import sides
 from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import is_absolute, posix, resolved
 from forge_assets.store.files import digest_of
+from forge_assets.text.masking import mask_name
 
 _OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit"}
 _SHELLS = ("bash", "powershell")

@@ -24,12 +24,12 @@ from forge_assets.agents.sharing.files import load_manifest
 from forge_assets.agents.sharing.layout import MANIFEST, TABLES, TOMBSTONE, origin_of
 from forge_assets.agents.sharing.local_paths import is_inner
 from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
-from forge_assets.model.masking import mask, mask_name, preview
 from forge_assets.model.times import YEARS
 from forge_assets.store.database import Scratch, decode_rows, open_scratch, parquet, run
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import TranscriptFolder
 from forge_assets.store.tables import WITHDRAWN, TableStore
+from forge_assets.text.masking import mask, mask_name, preview
 
 MAX_ROWS = 1_000_000
 _MAX_NUMBER, _MAX_NAME, _MAX_OTHER_TEXT = 10**12, 1200, 4000

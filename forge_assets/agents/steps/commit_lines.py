@@ -16,8 +16,8 @@ from forge_assets.code.history import History
 from forge_assets.code.tables import Commit, File
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Notice
-from forge_assets.model.masking import mask_name
 from forge_assets.model.table import Row
+from forge_assets.text.masking import mask_name
 
 _ADDED, _REMOVED = (re.compile(rb"\n%b(.{%d,})" % (sign, TELLING)) for sign in (rb"\+", b"-"))
 

@@ -7,10 +7,10 @@ from forge_assets.delivery.sources.run_events import plan_of
 from forge_assets.delivery.sources.slice_results import slice_id_of, slice_status
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, SourceFile, files_in
-from forge_assets.model.masking import preview
 from forge_assets.model.paths import plan_name
 from forge_assets.model.table import Row
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.masking import preview
 
 
 class CostEntry(Row):

@@ -12,10 +12,10 @@ import msgspec
 from forge_assets.delivery.sources.markdown import Section, labelled, sections, table_cells
 from forge_assets.delivery.sources.statements import Statement, plan_statements
 from forge_assets.engine.source import Source, SourceFile, files_in
-from forge_assets.model.masking import mask_name, preview
 from forge_assets.model.paths import plan_name, posix
 from forge_assets.model.table import Row
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.masking import mask_name, preview
 
 _SLICE_NAME = r"[^\w`\"'(\[]*(?:(?P<word>(?i:slice))\s*|S)(?P<number>\d+(?:\.\d+)*[A-Za-z]?)"
 _SLICE_HEADING = re.compile(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from forge_assets.delivery.sources.slice_results import ERROR_LIMIT
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.masking import preview
 from forge_assets.model.table import Row
+from forge_assets.text.masking import preview
 
 _BLOCK = re.compile(r"^=== Slice [^\n]*===\s*^Worker:([^\n]*)\s*^Model:([^\n]*)", re.M | re.I)
 _RETRY = re.compile(r"^--- ([A-Z ]+), RETRYING \(attempt (\d{1,3})\) ---", re.M | re.I)

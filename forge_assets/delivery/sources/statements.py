@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from forge_assets.delivery.sources.markdown import Section, table_cells
-from forge_assets.model.masking import preview
+from forge_assets.text.masking import preview
 
 FORBIDDEN, OUT_OF_SCOPE, OPEN = "forbidden", "out of scope", "open"
 _MAX_STATEMENTS = 500

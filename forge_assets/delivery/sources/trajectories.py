@@ -7,8 +7,8 @@ from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.slice_logs import AttemptRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.engine.source import Source, SourceFile, files_in
-from forge_assets.model.masking import preview
 from forge_assets.model.table import Row
+from forge_assets.text.masking import preview
 
 
 class Trajectory(Row):

@@ -17,8 +17,8 @@ from forge_assets.knowledge.sources.adr_words import record_name, record_number,
 from forge_assets.knowledge.sources.blocks import Block, parse_blocks
 from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
-from forge_assets.model.masking import preview
 from forge_assets.model.times import parse_time
+from forge_assets.text.masking import preview
 
 TEXT_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\s*[-+]{3}[ \t]*\n(.*?)\n[-+.]{3}[ \t]*(?:\n|\Z)", re.S)

@@ -8,9 +8,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from forge_assets.engine.source import MAX_FOLDER_DEPTH, Reader, SourceFile, fingerprint
-from forge_assets.model.masking import mask_name
 from forge_assets.store.git import GitError, git
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.masking import mask_name
 
 _NAMES = ("*.md", "*.mdx", "*.markdown", "*.mdc", "*.rst", "*.adoc", "*.asciidoc", "*.*rules")
 _NOT_OURS = re.compile(

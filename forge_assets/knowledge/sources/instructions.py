@@ -15,7 +15,7 @@ from forge_assets.knowledge.sources.wording import (
     may_negate,
     section_kind,
 )
-from forge_assets.model.masking import preview
+from forge_assets.text.masking import preview
 
 _BOILERPLATE = re.compile(
     r"\[[A-Z][A-Z\d]*_[A-Z\d_]+\]|^Version: .*Ratified|^@\S+$|^\w+Apply:|^globs:"

@@ -10,10 +10,10 @@ from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.knowledge.sources.rows import KnowledgeFile
 from forge_assets.model.edges import EDGE_ENDS, KNOWLEDGE_EDGES, KNOWLEDGE_TYPES
 from forge_assets.model.errors import UsageError, unknown_name
-from forge_assets.model.masking import mask, mask_name
 from forge_assets.model.table import type_of
 from forge_assets.model.times import iso, parse_time
 from forge_assets.store.files import FORMAT
+from forge_assets.text.masking import mask, mask_name
 
 MAX_BYTES, MAX_VALUES = 1_000_000, 100_000
 RECORDABLE_TYPES = (*KNOWLEDGE_TYPES, "Bug")

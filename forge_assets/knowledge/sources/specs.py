@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from forge_assets.knowledge.sources.outline import Piece, outline
 from forge_assets.knowledge.sources.passages import TEXT_LIMIT, Passage
 from forge_assets.model.edges import KnowledgeType
-from forge_assets.model.masking import preview
+from forge_assets.text.masking import preview
 
 _NUMBERED = re.compile(r"(?P<kind>N?FR|SC)-\d+\w?:")
 _DECISION = re.compile(r"(?i)decision(?: \d+)?: *(.+?)(?: rationale: *(.+?))?(?: alternatives.*)?$")

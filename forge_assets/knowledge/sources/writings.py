@@ -18,9 +18,9 @@ from forge_assets.knowledge.sources.instruction_files import (
 )
 from forge_assets.knowledge.sources.passages import Document, Passage
 from forge_assets.knowledge.tables import Origin
-from forge_assets.model.masking import mask_name
 from forge_assets.model.paths import resolved
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.masking import mask_name
 
 MAX_BYTES, MAX_HOPS = 1_000_000, 5
 _SPEC = re.compile(

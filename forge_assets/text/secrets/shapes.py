@@ -7,8 +7,8 @@ import re
 import string
 from collections.abc import Iterator
 
-from forge_assets.model.secret_labels import Span, places
-from forge_assets.model.secret_values import Look, is_random, look_of
+from forge_assets.text.secrets.labels import Span, places
+from forge_assets.text.secrets.values import Look, is_random, look_of
 
 _BASE64 = "[A-Za-z0-9+/=]"
 _KEY_MARK = "[A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
@@ -150,6 +150,3 @@ def email_names(text: str, lower: str) -> Iterator[Span]:
     for at in places("@", lower):
         if _DOMAIN.match(text, at) and (name := _MAILBOX.search(text, max(at - 66, 0), at)):
             yield name.span(1)
-
-
-SECRET_FINDERS = (private_keys, prefixed_keys, url_secrets, flag_passwords)

@@ -8,7 +8,7 @@ import string
 from collections.abc import Iterator
 from functools import lru_cache
 
-from forge_assets.model.secret_values import Look, look_of
+from forge_assets.text.secrets.values import Look, look_of
 
 Span = tuple[int, int]
 

@@ -46,7 +46,7 @@ def mask_name(name: str) -> str:
     name = printable(name)
     if "://" not in name and not _LONG_RUN.search(name):
         return name
-    from forge_assets.model.secret_shapes import url_secrets, vendor_keys
+    from forge_assets.text.secrets.shapes import url_secrets, vendor_keys
 
     return _masked(name, [*vendor_keys(name), *url_secrets(name, _lower(name))])
 
@@ -64,10 +64,10 @@ def _secrets(text: str, *, with_emails: bool) -> list[tuple[int, int]]:
 @cache
 def _finders(with_emails: bool) -> list[Callable[[str, str], Iterable[tuple[int, int]]]]:
     # Imported late: the patterns take 15 ms to compile, and most commands mask nothing.
-    from forge_assets.model.secret_labels import labelled_secrets
-    from forge_assets.model.secret_shapes import SECRET_FINDERS, email_names
+    from forge_assets.text.secrets import FINDERS
+    from forge_assets.text.secrets.shapes import email_names
 
-    return [labelled_secrets, *SECRET_FINDERS, *([email_names] if with_emails else [])]
+    return [*FINDERS, *([email_names] if with_emails else [])]
 
 
 def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_assets.model.masking import mask, mask_name, preview, secret_lines
+from forge_assets.text.masking import mask, mask_name, preview, secret_lines
 
 BODY = "Zq8Lm2Xv7Rt4Kp9Wn3Hs6Yb1Dc5Fg0Ja4Ue7Io2"
 PREFIXES = (

@@ -1,7 +1,7 @@
 import pytest
 
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.agents.commands.programs import pipelines
+from forge_assets.text.shell import pipelines
 
 
 def outline(command):
