@@ -1,7 +1,7 @@
 """Which programs a shell command line runs. It reads the common forms, and never fails."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _QUOTED = r"""'[^']*'?|"(?:[^"\\]+|\\.)*"?"""
 _SUBSTITUTION = r"\$\((?:[^()]+|\([^()]*\))*\)?"
 _WORD = rf"""(?:[^\s'"\\$&|;()]+|{_QUOTED}|{_SUBSTITUTION}|\\.|\$|(?<=>)&|&(?=>))+"""
 _TOKEN = rf"(?s)#[^\n]*|{_WORD}|&&|\|[|&]?|[;&\n)]"
+_PIECE = r"""(?s)'([^']*)'?|"((?:[^"\\]+|\\.)*)"?|\\([^n])|([^'"\\]+|.)"""
+_MAX_NESTING = 4
 _JOINS = {"&&": "&&", "||": "||", "&": "&", ";": ";", "\n": ";"}
 
 _GROUP_ENDS = (")", "}", "done", "fi")
@@ -78,6 +80,32 @@ def pipelines(command: str) -> tuple[Pipeline, ...]:
     return tuple(found)
 
 
+def spelled_pipelines(
+    command: str, positions: Sequence[int] = (), depth: int = 0
+) -> Iterator[tuple[str, list[int]]]:
+    """Each pipeline as its programs get it, with the position that each character came from.
+
+    Quotes are gone, one space parts two words, and white space within a word is NUL. A word
+    that holds several may be a command too, as after `ssh host`, so its pipelines are included.
+    """
+    positions = positions or range(len(command))
+    words: list[str] = []
+    spelled: list[int] = []
+    for token in re.finditer(_TOKEN, command.replace("\\\n", "  ")):
+        if token[0] in _JOINS or token[0] == ")":
+            if words and words[-1] != "|":
+                yield " ".join(words), spelled
+                words, spelled = [], []
+            continue
+        word, origins = _unquoted(token[0], positions[token.start() : token.end()])
+        words.append(re.sub(r"\s", "\0", word))
+        spelled += [*origins, 0]
+        if " " in word and depth < _MAX_NESTING:
+            inner = word.replace("$(", "; ").replace("#", " ", word[0] == "#")
+            yield from spelled_pipelines(inner, origins, depth + 1)
+    yield " ".join(words), spelled
+
+
 def operands(program: Program) -> list[str]:
     """The arguments before any `--` that are not options: `test` in `pnpm --filter ui test`."""
     found, previous = [], ""
@@ -112,6 +140,14 @@ def is_viewer(program: Program) -> bool:
 def is_builtin(program: Program) -> bool:
     """Whether it only sets the scene or prints what it is given, as `cd` and `echo` do."""
     return program.name in _BUILTINS
+
+
+def _unquoted(word: str, positions: Sequence[int]) -> tuple[str, list[int]]:
+    kept: list[int] = []
+    for piece in re.finditer(_PIECE, word):
+        span = range(*piece.span(piece.lastindex or 0))
+        kept += [at for at in span if not (piece[2] and word.startswith('\\"', at))]
+    return "".join(word[at] for at in kept), [positions[at] for at in kept]
 
 
 def _unwrapped(words: list[str]) -> Program | None:

@@ -1,7 +1,7 @@
 import pytest
 
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.text.shell import pipelines
+from forge_assets.text.shell import pipelines, spelled_pipelines
 
 
 def outline(command):
@@ -50,3 +50,13 @@ KINDS = {
 )
 def test_kind_comes_from_the_tool_or_the_task(command, kind):
     assert kind_of(pipelines(command)[0].program) == kind
+
+
+def test_a_spelled_pipeline_knows_where_each_character_came_from():
+    command = """cd /srv && ssh box "zip  -P 'a b' x" | \\\n tail"""
+    found = dict(spelled_pipelines(command))
+    assert {"cd /srv", "zip -P a\0b x"} < set(found)
+    assert any(pipeline.endswith(" | tail") for pipeline in found)
+    for pipeline, positions in found.items():
+        pairs = zip(pipeline, positions, strict=False)
+        assert all(command[at] == char for char, at in pairs if char not in " \0")
