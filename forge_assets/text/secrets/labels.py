@@ -8,14 +8,20 @@ import string
 from collections.abc import Iterator
 from functools import lru_cache
 
-from forge_assets.text.secrets.values import Look, look_of
+from forge_assets.text.secrets.values import Look, is_name, look_of
 
 Span = tuple[int, int]
 
 # Names. Each holds one of the hints, and only the text around a hint is looked at.
 _HINTS = "key token secret pass pw auth cred bearer sig cookie _pat".split()
+# Most hints are in words like these, which are quicker to skip than to judge.
+_OTHER_WORD = re.compile(
+    r"(?:sig(?!n(?:ature|ing_?key))[a-z]+|pass(?:e[ds]|ing)|_pat(?:h|tern)s?|author)\b|\w{,40}[./]"
+)
 _SECRET_WORD = re.compile(
     r"(?:(?P<sure>passw(?:or)?d|pass_?phrase|passcode|(?<=_)pass|pwd|(?<=_)pw|secret|bearer"
+    r"|(?:db|pg|ssh|smtp|mail|ftp|store|key|require|root|admin|user|bind|new|old)(?:pass|pw)"
+    r"|masterauth"
     r"|(?:api|access|private|account|signing|encryption|secret|master|auth|license)_?key"
     r"|(?:api|access|auth|refresh|bot|session)_?token)"
     r"|(?P<likely>(?<!put_)token|credentials?|(?<![a-z])(?:o?auth|authorization|creds))"
@@ -26,11 +32,12 @@ _SECRET_WORD = re.compile(
 _ABOUT_A_SECRET = re.compile(
     r"_(?:url|uri|endpoint|host|path|file|dir|name|type|kind|field|label|prefix|env|var|ref|arn"
     r"|(?<!secret_)id|hash|sha\d*|digest|fingerprint|count|length|len|size|limit|usage|budget|ttl|timeout|at"
-    r"|expiry|expires|mode|method|provider|policy|pattern|regex|error|message|stdin)s?(?:_|$)"
+    r"|expiry|expires|mode|method|provider|policy|pattern|regex|error|message|stdin"
+    r"|commit|rev|revision|branch|version)s?(?:_|$)"
 )
 _NO_SECRET = re.compile(
     r"(?:^|_)(?:(?:cache|primary|foreign|sort|partition|idempotency|public|pub|publishable|host"
-    r"|object|row|gpg)_?key|(?:max|min|num|total|page|next|is|has)_token)"
+    r"|object|row|gpg|recv)_?key|(?:max|min|num|total|page|next|is|has|design|colou?r|theme)_token)"
 )
 _NAME_TAIL = re.compile(r"[\w-]{1,40}")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
@@ -78,7 +85,7 @@ def labelled_secrets(text: str, lower: str) -> Iterator[Span]:
     """`lower` is the text in lower case."""
     done = 0
     for at in sorted(at for hint in _HINTS if hint in lower for at in places(hint, lower)):
-        if at >= done and (span := _secret_after(text, at)):
+        if at >= done and not _OTHER_WORD.match(lower, at) and (span := _secret_after(text, at)):
             yield span
             done = span[1]
 
@@ -97,6 +104,8 @@ def _secret_after(text: str, hint_at: int) -> Span | None:
     if least is None or not (match := _LABELLED.match(text, name_end)):
         return None
     value = _value_in(match)
+    if _is_neighbour(match, name, value):
+        return None
     least = _least_look_when_bound(match, name, least)
     is_literal = _is_literal(match, name)
     look = look_of(value, is_literal=is_literal)
@@ -111,6 +120,17 @@ def _secret_after(text: str, hint_at: int) -> Span | None:
 def _value_in(match: re.Match[str]) -> str:
     value = match["value"]
     return value if match["quote"] or value.endswith("...") else value.rstrip(_PUNCTUATION)
+
+
+def _is_neighbour(match: re.Match[str], name: str, value: str) -> bool:
+    """Whether the value only stands next to the name, as the next argument does."""
+    if not (match["space"] or match["apart"]) or _is_flag(match, name):
+        return False
+    if match.string.endswith(f"${name}", 0, match.start()):
+        return True
+    if match["apart"]:
+        return match["apart"][0] == "," and not match["closing"] and not name.isupper()
+    return name.islower() and not name.startswith("pass") and "_" not in name and is_name(value)
 
 
 def _name_around(text: str, at: int) -> tuple[str, int]:
@@ -132,7 +152,7 @@ def _least_look(name: str) -> Look | None:
         return None
     is_compound = "_" in words and " " not in name
     is_last = words[found[-1].end() :] in ("", "_value", "_base")
-    if any(word["sure"] for word in found):
+    if any(word["sure"] for word in found) or (name[0] == "-" and words in ("pass", "pw")):
         return Look.WORD if is_last else Look.MIXED
     if any(word["likely"] for word in found):
         if is_last:
@@ -155,6 +175,8 @@ def _least_look_when_bound(match: re.Match[str], name: str, for_name: Look) -> L
         return for_name
     if name.isupper() and match["quote"] == "'" and (match["space"] or match["apart"]):
         return for_name  # as SQL and PHP set one
+    if match["prose"] and match["quote"] in ("'", '"') and name.lower().startswith("pass"):
+        return for_name
     if match["firm"] or match["prose"]:
         return max(for_name, Look.MIXED)
     is_lookup = match["apart"] == "(" and not name.startswith(("set", "with"))
@@ -178,7 +200,8 @@ def _ends_line(match: re.Match[str]) -> bool:
 
 
 def _is_flag(match: re.Match[str], name: str) -> bool:
-    return name.startswith("--") and bool(match["space"]) and not match["closing"]
+    is_flag = name.startswith("--") or (name[0] == "-" and "pass" in name.lower())
+    return is_flag and bool(match["space"]) and not match["closing"]
 
 
 def _is_tight(match: re.Match[str]) -> bool:

@@ -1,14 +1,11 @@
-"""Finds secrets that their shape or their place gives away.
-
-A finder takes the text, and the text in lower case.
-"""
+"""Finds secrets that their shape or their place gives away."""
 
 import re
 import string
 from collections.abc import Iterator
 
 from forge_assets.text.secrets.labels import Span, places
-from forge_assets.text.secrets.values import Look, is_random, look_of
+from forge_assets.text.secrets.values import is_random
 
 _BASE64 = "[A-Za-z0-9+/=]"
 _KEY_MARK = "[A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
@@ -51,43 +48,31 @@ _OTHER_KEY = re.compile(
 _WORD_CHARACTERS = (string.ascii_lowercase + string.digits + "_-").encode()
 _WORDS_AS_X = bytes(ord("x" if byte in _WORD_CHARACTERS else " ") for byte in range(256))
 _LONG_WORD = b"x" * 18
-# Most long words are names in code, hashes or UUIDs.
-_PLAIN = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[_.-])++|[\da-f-]++")
+# Most long words are names in code, hashes, UUIDs or the ids of calls.
+_PLAIN_OR_KEY = re.compile(
+    r"(?:(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[A-Z]{2,12}+(?![A-Za-z\d])|[_.-])++"
+    r"|[\da-f-]++(?:\.[a-z]+)?|toolu_\w{24})(?![\w.-])|(?P<key>[\w.-]*)",
+    re.ASCII,
+)
 _CAPITAL_THEN_SMALL = re.compile("[A-Z][a-z]")
-_REST_OF_KEY = re.compile(r"[\w.-]*", re.ASCII)
 _UNBROKEN = re.compile("[A-Za-z0-9]{16,}")
 
 _URL_SECRET = re.compile(
-    r"://(?:[^\s:/@]{0,100}:(?![<{]|\$(?:[{(]|[A-Za-z_]+@)|%s@)"
+    r"://(?:(?:[^\s:/@{]|\{[^\s}]{1,60}\}){0,100}+:(?![<{]|\$(?:[{(]|[A-Za-z_]+@)|%s@)"
     r"""(?P<password>[^\s/"]{1,200}|(?!\d*/)[^\s@"']{1,200})(?=@)"""
     r"|(?P<token>[A-Za-z0-9]{32,200})(?=@)"
     r"|(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/(?P<hook>[\w/-]{8,})"
     r"|api\.telegram\.org/bot(?P<bot>\d+:[\w-]{20,}))"
 )
 
-# Programs that take a password after a flag which does not say so.
-_PASSWORD_FLAGS = (
-    (r"mysql\w*|mariadb[\w-]*", "-p"),
-    (r"sshpass|mongo(?:sh|dump|restore)?|(?<=\w )login", "-p ?"),
-    ("redis-cli", "-a "),
-    ("sqlcmd", "-P ?"),
-    ("curl", r"""(?:-u ?|--user[ =])["']?[^\s:]{1,100}:"""),
+_MAILBOX = re.compile(
+    r"(?<![\w.+*$-])(?:(?<!\\)|(?<=\\)[nt])[.+-]*+"
+    r"(?!(?:git|this|super|return)\Z)((?<!\\)[\w.+-]{1,64})\Z"
 )
-_FLAG = re.compile(r"-(?<= -)(?:[pau]|-user)")
-_COMMAND = re.compile(
-    "|".join(
-        rf"\b(?:{program})(?= )(?:[^\n|;&]|(?<=\\)\n){{0,200}}? {flag}"
-        for program, flag in _PASSWORD_FLAGS
-    )
-)
-_PROGRAM = re.compile("mysql|mariadb|sshpass|mongo|login|redis-cli|sqlcmd|curl")
-_FLAG_VALUE = re.compile(r"""(["']?)(?!-|\d+:\d)((?<=["'])[^\n"']{1,200}|[^\s"'`;]{1,200})""")
-
-_MAILBOX = re.compile(r"(?<![\w.+*$-])(?:(?<!\\)|[nt])[.+-]*+(?!git\Z)((?<!\\)[\w.+-]{1,64})\Z")
 _VERSION = r"v?\d+\.[\dx]"
 _FILE_TYPE = (
     r"(?:png|jpe?g|gif|svg|webp|avif|ico|pdf|[cm]?[jt]sx?|svelte|vue|astro|html|s?css|json|ya?ml"
-    r"|toml|txt|log|md|py|rb|go|lock|patch|tgz|gz|zip|service|socket|timer)"
+    r"|toml|txt|log|md|py|rb|go|lock|patch|tgz|gz|zip|service|socket|timer|target|mount|slice)"
 )
 _DOMAIN = re.compile(
     rf"@(?!{_VERSION})(?>(?:[^\W_][\w-]{{0,62}}\.){{1,5}}(?=[A-Za-z]{{2}}))"
@@ -104,10 +89,10 @@ def prefixed_keys(text: str, lower: str) -> Iterator[Span]:
     """Every key holds a long word. Finding those first spares the patterns most of the text."""
     words, done = lower.encode().translate(_WORDS_AS_X), 0
     while (at := words.find(_LONG_WORD, done)) >= 0:
-        start = max(at - 20, done)  # a dot may stand between the prefix and the long word
-        done = rest.end() if (rest := _REST_OF_KEY.match(text, at)) else len(text)
-        if not _PLAIN.fullmatch(text, at, done):
-            yield from _keys_between(text, start, done)
+        previous, word = done, _PLAIN_OR_KEY.match(text, at)
+        done = word.end() if word else len(text)
+        if word and word["key"]:  # a dot may stand between the prefix and the long word
+            yield from _keys_between(text, max(at - 20, previous), done)
 
 
 def _keys_between(text: str, start: int, end: int) -> Iterator[Span]:
@@ -136,14 +121,6 @@ def url_secrets(text: str, lower: str) -> Iterator[Span]:
     for at in places("://", lower):
         if (match := _URL_SECRET.match(text, at)) and match.lastgroup:
             yield match.span(match.lastgroup)
-
-
-def flag_passwords(text: str, lower: str) -> Iterator[Span]:
-    if _FLAG.search(lower) and _PROGRAM.search(text):
-        for command in _COMMAND.finditer(text):
-            value = _FLAG_VALUE.match(text, command.end())
-            if value and look_of(value[2], is_literal=True) > Look.HARMLESS:
-                yield value.span(2)
 
 
 def email_names(text: str, lower: str) -> Iterator[Span]:

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 
 class Look(IntEnum):
@@ -34,11 +35,14 @@ _HARMLESS_FORMS = {
     "constant": r"[A-Z][A-Z\d]*(?:_[A-Z]+\d?)+",
     "regex": r".*(?:\(\?[:=!<P]|\[(?:\^|a-z|A-Z|0-9)|\\[Uu][\da-f]{4}).*",
     "path, URL or flag": r"(?:~|\.\.?|/[a-z.]{2,12}|/Users)/.*|/[a-z_/-]+|\w+://.*|--[a-z-]+",
-    "file": r"[\w./-]+\.(?:[a-z]{1,4}:\d.*|json|ya?ml|pem|key|txt|md|[jt]sx?|py|go)",
+    "account at an address": r"[a-z][\w-]*@\d+(?:\.\d+){3}(?::.*)?",
+    "other path": r"(?:/[A-Z]?[a-z]{3,}){2}.*|[A-Z]:[\\/].*",
+    "file": r"[\w./-]*\.(?:[a-z]{1,4}:\d.*|json|ya?ml|pem|key|txt|md|[jt]sx?|py|go|env[\w.]*)",
     "version or date": r"[v^~>=]*\d+(?:\.\d+)+.{0,12}|\d{4}-\d\d-\d\d.{0,20}",
-    "quantity or colour": r"\d{1,4}(?:(?:-[a-z]+)+|[a-z]{1,2})|#[\dA-Fa-f]{6}",
+    "quantity or colour": r"\d{1,4}(?:(?:-[a-z]+)+|[a-z]{1,2})|#[\dA-Fa-f]{6}|\d{1,4}/\d{1,4}",
     "algorithm or type": (
-        r"(?i:base|sha-?|utf-?|u?int|float|oauth|argon|pbkdf|aes-?|[hre]s|ed)\d+(?:id|url|-\w+)?"
+        r"(?i:base|sha-?|utf-?|u?int|float|oauth|argon|pbkdf|aes-?|[hre]s|ed|web|secp|pkcs|rfc)\d+"
+        r"(?:id|url|k1|(?:auth)?-\w+|(?:[A-Z_][a-z]{2,}|auth)*+(?:::.*)?)"
     ),
     "sentence": r"[A-Z][a-z]+ [a-z]+ .*|(?=.* ).*\b(?i:password|token|key)\b.*",
     "punctuation": r"[\W_]*",
@@ -47,7 +51,7 @@ _HARMLESS = re.compile("|".join(_HARMLESS_FORMS.values()))
 _IDENTIFIER = r"[A-Za-z_]++\d{0,3}+(?:[A-Za-z_]{3,}+)?+"
 _MEMBERS = rf"[*&!@:]*{_IDENTIFIER}(?:(?:[?!]?\.|::|->){_IDENTIFIER})*+"
 _CALL = re.compile(
-    rf"({_MEMBERS})[.!]?[(\[<{{](?:[\w.,:=&*(\[<>)\]{{}} -]*|[\w.]{{0,3}}[/$].*)[;}}]?"
+    rf"({_MEMBERS})[.!]?[(\[<{{](?:[\w.,:=&*+(\[<>)\]{{}} -]*|[\w.]{{0,3}}[/$].*)[;}}]?"
 )
 _VARIABLE = re.compile(rf"{_MEMBERS}!?")
 _ONE_WORD = re.compile(r"[A-Z]?[a-z]+!?|[A-Z]+|\w*\d\w*!?|[A-Za-z_.]+\d{2,}!?")
@@ -57,8 +61,40 @@ _LONG_RUN = re.compile(r"[A-Za-z\d]{16,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _CAPITALISED = re.compile(r"[A-Z][a-z]{3,}")
 _SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][aeiouy][a-z]?|[AEIOU][a-z]{1,2}")
+_PORTS = re.compile(r"\d{1,5}|[\d.]+(?::\d+)+(?:/\w+)?")
+_NAME = re.compile(r"[\da-f]{7,12}|[\da-f]{40}|[a-z\d]*+(?:[-./_@][a-z\d]*+)++")
+# How people make up a password. `Windows10`, `db01` and `Report2024.pdf` are none of these.
+_MADE_UP_FORMS = {
+    "digits and signs": (
+        r"(?=.*\d)(?=.*[A-Za-z]{2})"
+        r"(?=.*(?:[!#$%^&]|\w\*|\w@(?!v\d|.*\.|[a-z]{2,}[a-z-]*\d+$)))\S+"
+    ),
+    "digits for letters": r"[A-Za-z]++(?<![a-z]{5})[0134][a-z]{2}[\w-]*",
+    "signs for letters": r"[A-Z][a-z]*(?:@|\$\$|!)[A-Za-z$]{3,}\d*!?",
+    "scattered digits": r"(?![A-Z]+\d[A-Z][a-z]{3})(?=.*[A-Z][a-z\d])(?:[A-Za-z_]*+\d++){2}[\w-]*",
+    "many digits": r"(?:[A-Za-z]{1,3}-?[A-Za-z]{0,2}\d++-?){3,}+[A-Za-z]{0,3}",
+    "a word and a number": r"[A-Z]?[a-z]{4,}(?:[1-9]\d|(?:19|20)\d\d)|[A-Za-z]{3,}123\d{0,3}",
+    "words and a number": r"[A-Z]?[a-z]++(?:[-_]?[A-Z][a-z]+){1,3}[-_]?\d{2,}|[A-Z][a-z]+-20\d\d",
+    "a number in words": r"[A-Za-z][a-z]++(?:\d\d+|[3-9])[A-Z][a-z]+",
+    "a favourite": r"(?i:pass(?:word)?|secret|hunter|admin|qwerty|letmein|welcome|changeme)\d+",
+}
+_MADE_UP = re.compile("|".join(_MADE_UP_FORMS.values()))
+_LOOK_ALIKE_FORMS = {
+    "hash": r"[\da-f-]++|[\dA-F]++|[\da-f]{7,}+[-^].*|#[\da-f]++",
+    "size": r"[A-Za-z_]*[a-z](?:16|32|64)(?:[A-Z][a-z]+)*|\w*(?:256|512)\w{0,10}",
+    "machine or platform": (
+        r"(?i:[a-z]*(?:user|server|host|node|worker|prod|phase|step|task|issue|release|build)"
+        r"|windows|ubuntu|debian|python|java|chrome|safari|react|postgres|mysql)\d+"
+    ),
+    "id": r"(?:toolu|msg|req|call|sha\d+|pk)[_-].*|(?:Test|test_)[A-Z].{16,}",
+    "file or host": r".*\.[a-z]{2,4}(?:#.*)?",
+    "reference": r"#.*_.*|[a-z-]+#\d\d+|[A-Za-z]+#(?!123)\d{1,3}(?:-\d+)?",
+    "version or sum": r"[a-z-]+@(?:[\^~].*|\d\d?)|[a-z]\w*\*[\d+]+",
+}
+_LOOK_ALIKE = re.compile("|".join(_LOOK_ALIKE_FORMS.values()))
 
 
+@lru_cache(maxsize=4096)
 def look_of(value: str, *, is_literal: bool) -> Look:
     """`is_literal` says that the value stands where a variable could not, as between quotes."""
     if len(value) < 4 or value.lower() in _KEYWORDS or _HARMLESS.fullmatch(value):
@@ -75,9 +111,40 @@ def look_of(value: str, *, is_literal: bool) -> Look:
     return Look.MIXED
 
 
+def is_value(value: str) -> bool:
+    """Whether it is a secret in a place that is sure to hold one."""
+    return look_of(value, is_literal=True) > Look.HARMLESS and not _PORTS.fullmatch(value)
+
+
+def is_mixed(value: str) -> bool:
+    return look_of(value, is_literal=True) >= Look.MIXED
+
+
+def is_name(value: str) -> bool:
+    """Whether it reads as a commit, a branch, a host or a resource, such as `tls-2024`."""
+    return _NAME.fullmatch(value) is not None and not is_random(value.rpartition("/")[2][:19])
+
+
+def is_key(value: str) -> bool:
+    """Whether it is random, and not a hash or a name."""
+    return _LONG_RUN.search(value) is not None and look_of(value, is_literal=False) == Look.RANDOM
+
+
+def is_password(value: str) -> bool:
+    """Whether it looks so like a password or a key that a hint nearby is enough."""
+    if len(value) < 6 or _LOOK_ALIKE.fullmatch(value):
+        return False
+    return is_made_up(value) or is_key(value)
+
+
+def is_made_up(value: str) -> bool:
+    """Whether it looks like a password that someone chose. Ids and hashes are longer."""
+    return len(value) <= 28 and _MADE_UP.fullmatch(value) is not None and is_mixed(value)
+
+
 def is_random(value: str) -> bool:
     """A long value is random if it cannot be read, or falls into pieces too short for words."""
-    if len(value) < 16 or " " in value:
+    if len(value) < 16 or " " in value or _is_camel_case(value):
         return False
     if any(map(_is_unreadable, _LONG_RUN.findall(value))):
         return True
@@ -89,9 +156,12 @@ def is_random(value: str) -> bool:
 def _is_unreadable(run: str) -> bool:
     if (digits := sum(map(str.isdigit, run))) >= 4:
         return digits < len(run)
-    is_camel_case = sum(map(len, _CAPITALISED.findall(run))) > 0.6 * len(run)
     vowels = sum(map(run.lower().count, "aeiou"))
-    return len(run) >= 20 and vowels < len(run) / 4 and not is_camel_case
+    return len(run) >= 20 and vowels < len(run) / 4 and not _is_camel_case(run)
+
+
+def _is_camel_case(value: str) -> bool:
+    return sum(map(len, _CAPITALISED.findall(value))) > 0.6 * len(value)
 
 
 def _is_call(value: str) -> bool:

@@ -1,0 +1,116 @@
+import time
+
+import pytest
+
+from forge_assets.text.masking import mask
+from forge_assets.text.secrets import ruled
+from forge_assets.text.secrets.arguments import ARGUMENTS
+from forge_assets.text.secrets.phrases import HINTS, PHRASES
+
+RULES = (*ARGUMENTS, *PHRASES, *HINTS)
+PASSWORD = "Vel0" + "city7kQ"
+KEY = "Hn4Wq9Zt2Lx7" + "Bv5Mc8Rd3Kp6"
+
+
+def ascii_lower(text):
+    return text.encode("ascii", "replace").lower().decode()
+
+
+def filled(form):
+    return form.replace("§", PASSWORD).replace("¶", KEY).replace("¤", "4821")
+
+
+def blanked(form):
+    return form.replace("§", "****").replace("¶", "****").replace("¤", "****")
+
+
+def test_no_id_is_repeated():
+    assert len({rule.id for rule in RULES}) == len(RULES)
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+def test_a_rule_alone_masks_its_examples_and_nothing_else(rule, monkeypatch):
+    assert rule.matches
+    assert rule.passes_over
+    for table in ("_ARGUMENTS", "_PHRASE_WORDS", "_HINTS"):
+        alone = [entry for entry in getattr(ruled, table) if rule in entry]
+        monkeypatch.setattr(ruled, table, alone)
+    for form in rule.matches:
+        text = filled(form)
+        spans = [span for find in ruled.RULED_FINDERS for span in find(text, ascii_lower(text))]
+        found = {text[start:end] for start, end in spans}
+        assert found == {filled(mark) for mark in "§¶¤" if mark in form}, form
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+def test_the_examples_hold_with_all_rules_together(rule):
+    for form in rule.matches:
+        assert mask(filled(form)) == blanked(form)
+    for text in rule.passes_over:
+        assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "I don't see why `{}` fails",
+        "it's what I ran: {}",
+        'ssh box "cd /srv && {}"',
+        'bash -c "ssh box \\"{}\\""',
+        "kubectl exec db -- {} | head",
+        "OUT=$({})",
+        "# {}",
+        "ssh box <<EOF\n{}\nEOF",
+        "```sh\n$ /usr/bin/{}\n```",
+    ],
+)
+@pytest.mark.parametrize("command", ["mysql -p'§' app", "unzip \\\n  -P § a.zip"])
+def test_a_command_is_read_wherever_it_stands(setting, command):
+    form = setting.format(command)
+    assert mask(form.replace("§", "opensesame")) == blanked(form)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kubectl get secret db-2025",
+        "git log fix-password 9be41d7",
+        "git merge rotate-token origin/v3.1",
+        "ssh -i deploy-key root@198.51.100.207",
+        "A_TOKEN=$GH_TOKEN B_TOKEN=$GH_TOKEN run",
+        'derive(privateKey, "app-files-v1")',
+        "privateKey: Uint8Array",
+        "token_revision = 45075a8c0ffee45075a8c0ffee45075a8c0ffee4",
+        "OLDPWD=/Library/Caches/app",
+        "token = parts[n+2]",
+        "checks_pass: 9/12",
+        "return@forEach.also { this@Outer.close }",
+        "password reset:\ntest_HTTP2PushWithTLS13SessionResumeV3",
+        "postgres://${DB_USER:-app}:${DB_PASSWORD}@db/x",
+    ],
+)
+def test_names_beside_a_word_for_a_secret_are_kept(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "curl -u a ",
+        "echo a | ",
+        "mysql $(",
+        "pw,",
+        "cookie: a=",
+        "-p \\\n",
+        "<<",
+        "Ab1cd2 pw ",
+        "密码",
+    ],
+)
+def test_a_long_repeat_takes_time_in_proportion(piece):
+    def seconds(count):
+        start = time.process_time()
+        mask(piece * count)
+        return time.process_time() - start
+
+    assert seconds(8000) < 24 * seconds(1000) + 0.05
