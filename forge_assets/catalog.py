@@ -13,6 +13,7 @@ from forge_assets.agents.steps.session_commits import (
     session_commits,
 )
 from forge_assets.agents.steps.sessions import sessions, unknown_line_types
+from forge_assets.agents.steps.strays import strays
 from forge_assets.agents.steps.tool_calls import tool_calls
 from forge_assets.code import git_log
 from forge_assets.code.authors import authors
@@ -71,7 +72,7 @@ STEPS = (
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
     *(people, sessions, checkouts, tool_calls, files_used, commands, responses, unknown_line_types),
-    *(first_day, hashed_commits, commit_lines),
+    *(strays, first_day, hashed_commits, commit_lines),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
     *(instruction_rules, document_statements),
     *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),

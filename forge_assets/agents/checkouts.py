@@ -1,11 +1,12 @@
 """Which folders are this project: its checkout, its worktrees, and those that match a glob."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from forge_assets.agents.identity import Identity
+from forge_assets.agents.records import Tenure
 from forge_assets.model.paths import folded, posix
 from forge_assets.store.personal import Personal
 
@@ -44,3 +45,8 @@ class Known(NamedTuple):
     """Those of them that were on this machine."""
     own: Identity
     personal: Personal
+    tenures: Sequence[Tenure] = ()
+    other_repositories: Mapping[str, list[str]] = {}
+    """Those that each log was last seen to work in. They may have been deleted since."""
+    withdrawn: Mapping[str, set[str]] = {}
+    """The tombstones of each teammate's subfolder, from every copy of it that is read."""

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from forge_assets.agents.formats import FORMATS
@@ -93,6 +95,16 @@ def format_of(path: Path) -> Format | None:
         return None
     agents = ", ".join(form.agent for form in FORMATS)
     raise BadRecordError(f"it is in no known transcript format ({agents})")
+
+
+def starting_folders(log: Path) -> list[str]:
+    """Where each of a log's sessions started."""
+    with suppress(OSError, BadRecordError):
+        if form := format_of(log):
+            if form.database and form.database.recognises(log):
+                return [*form.database.sessions(log).values()]
+            return [*islice(form.folders(log), None if form.parts else 1)]
+    return []
 
 
 def is_of(name: str, sessions: list[str]) -> bool:

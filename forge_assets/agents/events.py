@@ -74,6 +74,8 @@ class Called(Event):
     """False if the format has no results, so that whether it failed is unknown."""
     spawned_agent_id: str | None = None
     """The subagent that it started, in a format with no results to say so."""
+    searched: str = ""
+    """The folder or file that a search was given."""
 
 
 class Touched(Event):

@@ -2,17 +2,21 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from datetime import UTC
+from operator import itemgetter
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from forge_assets.agents.bookmarks import Bookmark
 from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.formats.lines import raw_lines
 from forge_assets.agents.identity import own_identity
-from forge_assets.agents.reading import Bookmark
-from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord
-from forge_assets.agents.sharing.incoming import withdraw
+from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord, Tenure
+from forge_assets.agents.repositories import changed_tenures
+from forge_assets.agents.sharing.withdrawal import Shares
 from forge_assets.engine.source import BadRecordError, ReadFile, SourceFile
+from forge_assets.model.table import merged_by_key
 from forge_assets.store.database import literal, run
 from forge_assets.store.personal import GIT
 from forge_assets.store.tables import TableStore, encode_by_table
@@ -20,30 +24,48 @@ from forge_assets.store.tables import TableStore, encode_by_table
 
 def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFile]) -> set[str]:
     """Returns the logs to read again: those that moved, or that ran in a new checkout."""
-    workspace, (_, listed, _, personal) = files[0].workspace, files[0].context
+    workspace, listed = files[0].workspace, files[0].context.local
+    personal = files[0].context.personal
     stored = run(f"SELECT root, is_glob FROM {archive.relation(KnownCheckout)}")
     present = [(root, False) for root in listed]
     present += [(glob, True) for folder in personal.transcripts for glob in folder.checkouts]
     archive.add(encode_by_table(KnownCheckout(*row) for row in present if row not in stored))
-    withdraw(archive, files)
+    shares = Shares(archive, files)
+    if relocated := shares.moved():
+        _follow(archive, relocated)
+        archive.commit()  # so that what is withdrawn next is not added back
+    shares.withdraw(workspace)
     # A folder on a teammate's machine must not let in this machine's logs from a folder so named.
     sessions = run(
-        f"SELECT source, session_id, checkout FROM {archive.relation(SessionRecord)} "
+        "SELECT source, session_id, checkout, ended_at, other_repositories "
+        f"FROM {archive.relation(SessionRecord)} "
         "WHERE is_shared IS NOT true AND NOT starts_with(source, ?)",
         GIT,
     )
     local = sorted({root for root, is_glob in [*stored, *present] if not is_glob})
-    roots = sorted({*local, *(checkout for _, _, checkout in sessions if checkout)})
-    known = Known(roots, local, own_identity(workspace.root), personal)
+    roots = sorted({*local, *(checkout for _, _, checkout, *_ in sessions if checkout)})
+    last_seen = {
+        root: at.replace(tzinfo=UTC) for _, _, root, at, _ in sorted(sessions, key=itemgetter(3))
+    }
+    tenures = [*archive.read(Tenure, "")]
+    changed = [*changed_tenures(tenures, workspace.root, listed, last_seen)]
+    archive.add(encode_by_table(changed))
+    tenures = merged_by_key(Tenure, [*reversed(changed), *tenures])
+    others = {source: tops for source, *_, tops in sessions if tops}
+    known = Known(
+        roots, local, own_identity(workspace.root), personal, tenures, others, {**shares.withdrawn}
+    )
     for file in files:
         file.context = known
     ours = Checkouts(roots)
     passed_over = {name: read.cursor for name, read in last.items() if read.cursor}
     bookmarks = set(passed_over.values())
     joining = {text for text in bookmarks if any(map(ours.root_of, Bookmark.of(text).passed))}
-    moved = _moved({(source, session) for source, session, _ in sessions}, files, last)
+    moved = _moved({(source, session) for source, session, *_ in sessions}, files, last)
     _follow(archive, moved)
-    return {*moved.values(), *(name for name in passed_over if passed_over[name] in joining)}
+    subfolders = tuple({f"{source.rpartition('/')[0]}/" for source in relocated.values()})
+    again = {file.name for file in files if file.name.startswith(subfolders)} | {*moved.values()}
+    return again | {name for name in passed_over if passed_over[name] in joining}
 
 
 def _moved(

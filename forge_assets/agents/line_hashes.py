@@ -10,17 +10,19 @@ TELLING = 12
 """A line of fewer characters, spaces aside, is too common to say who wrote it."""
 
 
-def line_hashes(text: str) -> list[int]:
+def line_hashes(text: str, secrets: set[str] | None = None) -> list[int]:
     """A hash of each line, spaces aside. Blank lines and lines that hold a secret have none."""
     lines = text.encode(errors="replace").translate(None, SPACES).split(b"\n")
-    for number in secret_lines(text):
+    for number in secret_lines(text, secrets):
         lines[number] = b""
     return list(map(crc32, filter(None, lines)))
 
 
-def changed_lines(old: str, new: str) -> tuple[list[int], list[int]]:
+def changed_lines(
+    old: str, new: str, secrets: set[str] | None = None
+) -> tuple[list[int], list[int]]:
     """The lines added and those removed, in order. One that is on both sides is neither."""
-    before, after = line_hashes(old), line_hashes(new)
+    before, after = line_hashes(old, secrets), line_hashes(new, secrets)
     return _without(after, before), _without(before, after)
 
 

@@ -1,39 +1,23 @@
 """Reads a log, and keeps only the sessions that belong to the project."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
+from forge_assets.agents.bookmarks import Bookmark
 from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.discovery import format_of
 from forge_assets.agents.formats.format import Database, Format
+from forge_assets.agents.likeness import sampled_likeness
 from forge_assets.agents.records import SessionRecord, TranscriptRow
+from forge_assets.agents.repositories import OtherRepositories
 from forge_assets.agents.transcript import Transcript
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.paths import resolved
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import Personal, TranscriptFolder
 from forge_assets.text.masking import mask_name
-
-
-class Bookmark(msgspec.Struct, omit_defaults=True):
-    """What the next refresh needs to know of a log. It is kept as the file's `cursor`."""
-
-    passed: list[str] = msgspec.field(default_factory=list)
-    """The folders of its sessions that are not the project's, in case one becomes so."""
-    marks: dict[str, str] = msgspec.field(default_factory=dict)
-    """For a database, how each session looked when it was read."""
-
-    @classmethod
-    def of(cls, text: str | None) -> "Bookmark":
-        return msgspec.json.decode(text if text and text[0] == "{" else "{}", type=cls)
-
-    def text(self) -> str:
-        return json.dumps({"passed": self.passed, "marks": self.marks})
 
 
 def read_transcript(
@@ -56,8 +40,16 @@ def read_transcript(
         is_wanted = checkout or folder.all_sessions
         rows = [*_read_log(file, form, checkout, folder, known)] if is_wanted else []
         is_ours = checkout or any(isinstance(r, SessionRecord) and r.checkout for r in rows)
-        file.cursor = None if is_ours else Bookmark(passed).text()
+        bookmark = Bookmark(folder.path, not folder.evidence, passed)
+        for place in () if is_ours else passed[:1]:
+            _note_likeness(bookmark, form, file, place)
+        file.cursor = None if is_ours else bookmark.text()
         yield from rows
+
+
+def _note_likeness(bookmark: Bookmark, form: Format, log: SourceFile, place: str) -> None:
+    if seen := sampled_likeness(form, log, place):
+        bookmark.likenesses[place] = seen
 
 
 def _search(
@@ -77,16 +69,21 @@ def _search(
 def _read_database(
     file: SourceFile, form: Format, database: Database, folder: TranscriptFolder, known: Known
 ) -> Iterator[TranscriptRow]:
-    """Only the project's sessions are opened, and only those that changed are read."""
-    last, now = Bookmark.of(file.cursor), Bookmark()
+    """Only the sessions that changed are read. One from another folder is sampled once."""
+    last, now = Bookmark.of(file.cursor), Bookmark(folder.path, not folder.evidence)
     checkouts, passed = Checkouts(known.roots, folder.checkouts), set()
     # If the reading fails, as when the database is locked, nothing counts as read.
     file.cursor, file.retry = None, True
     for key, place in database.sessions(file.path).items():
         checkout, rejects = checkouts.root_of(place), len(file.rejects)
-        passed |= set() if checkout else {place}
+        log = replace(file, name=mask_name(f"{file.name}/{key}"), location=str(file.path / key))
+        if not checkout:
+            passed.add(place)
+            if place in last.likenesses:
+                now.likenesses[place] = last.likenesses[place]
+            elif place not in last.passed and place not in now.likenesses:
+                _note_likeness(now, form, log, place)
         if checkout or folder.all_sessions:
-            log = replace(file, name=mask_name(f"{file.name}/{key}"), location=str(file.path / key))
             mark = digest_of([database.mark(log.path), checkout, folder])
             if mark != last.marks.get(key):
                 yield from _read_log(log, form, checkout, folder, known)
@@ -104,18 +101,22 @@ def _read_log(
     transcript.assumed_folder = None if form.parts else checkout
     for event in form.read(file, Path(folder.path)):
         transcript.take(event)
+    others = OtherRepositories(file.workspace.root, known.tenures, folder.checkouts)
     for key, session in transcript.sessions.items():
-        own = _first_root(checkouts, transcript.folders[key])
-        session.checkout = own if form.parts else own or checkout
+        roots = {place: checkouts.root_of(place) for place in transcript.folders[key]}
+        foreign = {p: others.holding(p, roots[p], at) for p, at in transcript.folders[key].items()}
+        own = next((root for place, root in roots.items() if root and not foreign[place]), None)
+        session.checkout = own if form.parts or any(roots.values()) else checkout
+        used = {use.path.rpartition("/")[0] for use in transcript.files_used(key)}
+        seen = {others.holding(p, checkouts.root_of(p), session.started_at) for p in used}
+        seen |= {*foreign.values(), *known.other_repositories.get(file.name, ())}
+        session.other_repositories = sorted(filter(None, seen)) or None
         _note_local_facts(session, known)
     transcript.note_worktrees(checkouts)
     sessions = transcript.sessions.items()
     left_out = {key for key, s in sessions if not (s.checkout or folder.all_sessions)}
+    file.secrets |= transcript.secrets()
     return remembered(transcript.rows(), known.personal, left_out)
-
-
-def _first_root(checkouts: Checkouts, folders: Iterable[str]) -> str | None:
-    return next(filter(None, map(checkouts.root_of, folders)), None)
 
 
 def _note_local_facts(session: SessionRecord, known: Known) -> None:

@@ -19,6 +19,8 @@ NOT_SHARED = "[not shared]"
 """The text of a prompt in a share that has none."""
 PROJECT, OUTSIDE = "[project]", "[outside]"
 """In shared commands and output, these stand for the checkout and for any other folder."""
+ACCOUNT = "[user]"
+"""In shared text, it stands for the name of a home folder."""
 _SHELLS_IN_FORMAT_1 = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
 
 
@@ -61,6 +63,9 @@ class SessionRecord(TranscriptRow):
     is_undated: bool | None = None
     is_shared: bool | None = None
     """Whether it was read from a teammate's share."""
+    other_repositories: list[str] | None = None
+    """Those that it worked in, as the disk showed when its log was read."""
+    has_secrets: bool | None = None
 
     @property
     def route(self) -> Route:
@@ -90,6 +95,7 @@ class PromptRecord(TranscriptRow):
     former_id: str | None = None
     reply: str | None = None
     agreed_plan: str | None = None
+    cwd: str | None = None
 
 
 class FileUse(msgspec.Struct, gc=False):
@@ -139,6 +145,8 @@ class CallRecord(TranscriptRow):
     refusal: str | None = None
     subject_hashes: list[str] | None = None
     """In a share with no text, these stand for the phrases of a command that commits."""
+    cwd: str | None = None
+    searched: str | None = None
 
     @property
     def uses_shell(self) -> bool:
@@ -191,6 +199,25 @@ class KnownCheckout(Row):
     source: str = "git"
 
 
+class Tenure(Row):
+    """A time for which a folder of this machine was seen to be the project."""
+
+    table = "tenures"
+    key = ("root", "since")
+    root: str
+    since: datetime
+    made_at: datetime | None
+    """When its `.git` was made. That tells it from a later repository in the same place."""
+    is_worktree: bool
+    last_seen_at: datetime | None = None
+    gone_at: datetime | None = None
+    """When it was first found gone. It went at some time after `last_seen_at`."""
+    source: str = "git"
+
+    def holds(self, at: datetime) -> bool:
+        return self.since <= at and at <= (self.last_seen_at or at)
+
+
 class Checkpoint(Row):
     """Entire's record of a session's part in a commit, whose trailer has this id."""
 
@@ -202,4 +229,4 @@ class Checkpoint(Row):
 
 
 SHARDED = (SessionRecord, PromptRecord, CallRecord, UsageRecord, UnknownLines)
-TABLES = (*SHARDED, KnownCheckout, Checkpoint)
+TABLES = (*SHARDED, KnownCheckout, Tenure, Checkpoint)

@@ -1,5 +1,6 @@
 """Finds agent transcripts. Nothing is read until someone runs `transcripts add`."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,10 @@ def name_of(path: str) -> str:
     return mask_name(path.replace("\\", "/"))
 
 
+def add_command(folder: str, *options: str) -> str:
+    return shlex.join(["forge-assets", "transcripts", "add", folder, *options])
+
+
 def _find(workspace: Workspace) -> Iterator[SourceFile]:
     personal, seen = load_personal(workspace), set()
     if not personal.transcripts:
@@ -34,8 +39,9 @@ def _find(workspace: Workspace) -> Iterator[SourceFile]:
 
     gone, local = personal.forgotten_sessions, workspace.checkouts()
     known, worktrees = Known(local, local, Identity(), personal), digest_of(local)
-    # Where added folders overlap, the one that keeps more reads the log.
-    for folder in sorted(personal.transcripts, key=lambda f: (not f.evidence, -len(f.formats))):
+    # The innermost of the added folders that hold a log reads it, on the terms of them all.
+    for added in sorted(personal.transcripts, key=lambda folder: -len(folder.path)):
+        folder = personal.terms_of(added)
         read, scope = partial(_read, folder), digest_of(folder)
         whole = SourceFile(name_of(folder.path), "", scope, read, workspace, worktrees, known)
         for file in _files_of(folder, whole):
@@ -87,6 +93,12 @@ def _prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadF
     return prepare(archive, files, last)
 
 
+def _finish(archive: TableStore, read: list[SourceFile], files: list[SourceFile]) -> None:
+    from forge_assets.agents.session_secrets import spread_secrets
+
+    spread_secrets(archive, read, files)
+
+
 def look_after_shares(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
     try:
         personal = load_personal(workspace)
@@ -109,4 +121,5 @@ SOURCE = Source(
     private=True,
     steady=True,
     prepare=_prepare,
+    finish=_finish,
 )

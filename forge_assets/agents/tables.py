@@ -189,3 +189,14 @@ class PullRequest(Row):
 
 
 EVIDENCE = (Edit, Command, PromptContext, Refusal, PullRequest)
+
+
+class Stray(Row):
+    """A folder whose sessions are left out, though they are probably the project's."""
+
+    table = "strays"
+    key = ("folder", "added")
+    folder: Annotated[str, "Where the project seems to have been."]
+    added: Annotated[str, "The folder of transcripts that holds its logs."]
+    logs: Annotated[Count, "How many of them were seen to use files there."]
+    command: Annotated[str, "The command that takes them in."]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -29,6 +30,7 @@ from forge_assets.agents.records import (
 )
 from forge_assets.agents.tables import Agent
 from forge_assets.model.paths import joined
+from forge_assets.text.known_secrets import KnownSecrets, distinctive, with_texts
 from forge_assets.text.masking import mask, mask_name, preview
 
 PROMPT_LIMIT, INPUT_LIMIT, ERROR_LIMIT, COMMIT_LIMIT = 20_000, 400, 500, 4000
@@ -38,6 +40,8 @@ _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
 _OPENS_PULL_REQUEST = re.compile(r"gh pr create|glab mr create")
 PULL_REQUEST = re.compile(r"https?://[\w.:/-]{1,300}/(?:pull|merge_requests)/\d{1,9}\b")
 _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
+_SHOWS_SECRETS = re.compile(r"\b(?:print)?env\b|secret|credential|passw|token|\.(?:npm|net)rc")
+_MAX_SEARCHED = 20_000
 _counts = attrgetter(*TOKEN_COUNTS)
 
 
@@ -46,8 +50,8 @@ class Transcript:
 
     def __init__(self, source: str, agent: Agent, *, keeps_evidence: bool) -> None:
         self.sessions: dict[str, SessionRecord] = {}
-        self.folders: dict[str, dict[str, None]] = defaultdict(dict)
-        """The folders that each session ran in, in order."""
+        self.folders: dict[str, dict[str, datetime]] = defaultdict(dict)
+        """The folders that each session ran in, in order, and when it was first there."""
         self.assumed_folder: str | None = None
         """Where a session ran, if its log holds only a hash or a slug of that."""
         self._worktrees: list[tuple[SessionRecord, str, str]] = []
@@ -58,6 +62,8 @@ class Transcript:
         self._usage: dict[str, UsageRecord] = {}
         self._unknown = Counter[str]()
         self._cwd = ""
+        self._found: dict[str, set[str]] = defaultdict(set)
+        """The secrets that were masked in each session."""
 
     def take(self, event: events.Event) -> None:
         _TAKERS[type(event)](self, event)
@@ -68,13 +74,36 @@ class Transcript:
             if checkouts.root_of(origin):
                 session.worktrees = sorted({*(session.worktrees or ()), worktree})
 
+    def files_used(self, session_id: str) -> list[FileUse]:
+        return [
+            u for call in self._calls.values() if call.session_id == session_id for u in call.files
+        ]
+
+    def secrets(self) -> dict[str, set[str]]:
+        """For each session that has any, the values to mask wherever it shows them."""
+        found = {key: values for key, values in self._found.items() if values}
+        paths = {use.path for call in self._calls.values() for use in call.files} if found else ()
+        names = "\n".join([*paths, self._cwd])
+        return {key: kept for key in found if (kept := distinctive(found[key], names))}
+
     def rows(self) -> Iterator[TranscriptRow]:
-        for rows in (self.sessions, self._prompts, self._calls, self._usage):
-            yield from rows.values()
+        known = {key: KnownSecrets(values) for key, values in self.secrets().items()}
+        for key, secrets in known.items():
+            session = self.sessions[key]
+            session.title, session.has_secrets = session.title and secrets.mask(session.title), True
+        yield from self.sessions.values()
+        for rows in (self._prompts, self._calls):
+            for row in rows.values():
+                is_plain = row.session_id not in known
+                yield row if is_plain else with_texts(row, known[row.session_id].mask)
+        yield from self._usage.values()
         name, session_id = self._source, next(iter(self.sessions), "")
         for line_type, count in self._unknown.most_common(100):
             shown = preview(line_type, 60) or "(none)"
             yield UnknownLines(f"{name}:{shown}", session_id, name, self._agent, shown, count)
+
+    def _kept(self, text: str, limit: int) -> str:
+        return preview(text, limit, self._secrets)
 
     def _moment(self, now: events.Moment) -> None:
         session, at = self.sessions.get(now.session_id), now.at
@@ -86,11 +115,11 @@ class Transcript:
             session.ended_at = at
         elif at < session.started_at:
             session.started_at = at
-        self._session, self._at = session, at
+        self._session, self._at, self._secrets = session, at, self._found[now.session_id]
         self._cwd = _path("", now.cwd) if now.cwd else session.cwd or self.assumed_folder or ""
         self._branch = _label(now.branch) if now.branch else None
         if now.cwd:
-            self.folders[now.session_id][self._cwd] = None
+            self.folders[now.session_id].setdefault(self._cwd, at)
         session.cwd = session.cwd or self._cwd or None
         session.branch = session.branch or self._branch
 
@@ -98,7 +127,7 @@ class Transcript:
         if not self.sessions:
             return
         session = self._session
-        session.title = preview(facts.title, 200) if facts.title else session.title
+        session.title = self._kept(facts.title, 200) if facts.title else session.title
         session.parent_id = facts.parent_id or session.parent_id
         session.interruptions += facts.interruptions
         session.compactions += facts.compactions
@@ -115,15 +144,16 @@ class Transcript:
                 self._session.pull_requests = [*seen, PullRequestSeen(url, self._at, self._branch)]
 
     def _prompted(self, prompt: events.Prompted) -> None:
-        text, session_id = preview(prompt.text, PROMPT_LIMIT), self._session.session_id
+        text, session_id = self._kept(prompt.text, PROMPT_LIMIT), self._session.session_id
         record = PromptRecord(prompt.id, session_id, self._source, self._at, prompt.kind, text)
-        record.former_id, self._prompts[prompt.id] = prompt.former_id, record
+        record.former_id, record.cwd = prompt.former_id, self._cwd or None
+        self._prompts[prompt.id] = record
         if prompt.reply and self._keeps_evidence:
-            record.reply = _ending(prompt.reply, REPLY_LIMIT)
+            record.reply = _ending(prompt.reply, REPLY_LIMIT, self._secrets)
 
     def _planned(self, agreed: events.Planned) -> None:
         if self._keeps_evidence and agreed.prompt_id in self._prompts:
-            self._prompts[agreed.prompt_id].agreed_plan = preview(agreed.plan, PLAN_LIMIT)
+            self._prompts[agreed.prompt_id].agreed_plan = self._kept(agreed.plan, PLAN_LIMIT)
 
     def _called(self, call: events.Called) -> None:
         self._calls[call.id] = CallRecord(
@@ -132,13 +162,15 @@ class Transcript:
             self._source,
             self._at,
             mask_name(call.tool),
-            preview(call.subject, INPUT_LIMIT),
+            self._kept(call.subject, INPUT_LIMIT),
             call.driver.prompt_id,
             call.driver.rule,
             call.driver.agent_id,
             call.spawned_agent_id,
             is_error=False if call.logs_result else None,
             is_shell=False,
+            cwd=self._cwd or None,
+            searched=_path(self._cwd, call.searched) if call.searched else None,
         )
 
     def _touched(self, use: events.Touched) -> None:
@@ -150,16 +182,18 @@ class Transcript:
     def _edited(self, edit: events.Edited) -> None:
         if self._keeps_evidence:
             call, path = self._calls[edit.call_id], _path(joined(self._cwd, edit.folder), edit.path)
-            added, removed = changed_lines(edit.old or "", edit.new)
+            added, removed = changed_lines(edit.old or "", edit.new, self._secrets)
             if added or removed:
                 call.edits = call.edits or []
                 call.edits.append(LinesChanged(path, added, removed, edit.old is None))
 
     def _started(self, start: events.Started) -> None:
         call, command = self._calls[start.call_id], start.command
-        call.is_shell, call.input = True, call.input or preview(command, INPUT_LIMIT)
+        call.is_shell, call.input = True, call.input or self._kept(command, INPUT_LIMIT)
+        if start.folder:
+            call.cwd = _path(self._cwd, start.folder)
         if "commit" in command and (found := _COMMITS.search(command)):
-            call.commit_command = preview(command[found.start() :], COMMIT_LIMIT)
+            call.commit_command = self._kept(command[found.start() :], COMMIT_LIMIT)
         bare, documents = split_documents(command)
         if made := added_worktree(bare):
             folder = joined(joined(self._cwd, start.folder), made[0])
@@ -167,7 +201,7 @@ class Transcript:
         if self._keeps_evidence:
             is_masked = call.input == bare  # most are short, and were masked just now
             call.commands = call.commands or []
-            call.commands.append(CommandRun(bare if is_masked else preview(bare, COMMAND_LIMIT)))
+            call.commands.append(CommandRun(bare if is_masked else self._kept(bare, COMMAND_LIMIT)))
             for folder, path, text, appends in documents:
                 old = "" if appends else None
                 self._edited(events.Edited(call.id, path, old, text, joined(start.folder, folder)))
@@ -177,9 +211,11 @@ class Transcript:
         if call.commit_command:
             seen = (CommitSeen(sha, preview(s, 300)) for sha, s in _COMMIT_LINE.findall(output))
             call.commits += [commit for commit in seen if commit not in call.commits]
+        if _SHOWS_SECRETS.search(call.input):  # none of it is stored, but its values may come again
+            mask(output[:_MAX_SEARCHED], self._secrets)
         if call.commands:
             run = call.commands[printed.position]
-            run.output, run.failed = excerpt(run.command, output), printed.failed
+            run.output, run.failed = excerpt(run.command, output, self._secrets), printed.failed
             if _OPENS_PULL_REQUEST.search(run.command):
                 self._note_pull_requests(output)
 
@@ -190,11 +226,11 @@ class Transcript:
         if result.commit:
             call.commits.append(CommitSeen(result.commit, ""))
         if result.error is not None:
-            call.is_error, call.error = True, _telling(result.error) or None
+            call.is_error, call.error = True, _telling(result.error, self._secrets) or None
             for use in call.files:
                 use.succeeded = False
         if result.refusal is not None and self._keeps_evidence:
-            call.refusal = preview(result.refusal, REFUSAL_LIMIT)
+            call.refusal = self._kept(result.refusal, REFUSAL_LIMIT)
 
     def _used(self, used: events.Used) -> None:
         counts, known = _counts(used), self._usage.get(used.id)
@@ -243,18 +279,19 @@ def _label(name: str) -> str:
     return preview(name, 200)
 
 
-def _ending(text: str, limit: int) -> str:
+def _ending(text: str, limit: int, secrets: set[str]) -> str:
     """The end of a text, from the start of a line or a word. It is cut after masking."""
-    masked = mask(text if "PRIVATE KEY" in text else text[-2 * limit :]).strip()
+    masked = mask(text if "PRIVATE KEY" in text else text[-2 * limit :], secrets).strip()
     if len(masked) <= limit and len(text) <= 2 * limit:
         return masked
     end = masked[-limit + 1 :]
     return "…" + (end.partition("\n")[2] or end.partition(" ")[2]).lstrip()
 
 
-def _telling(output: str) -> str:
+def _telling(output: str, secrets: set[str]) -> str:
     """The first line of an error, and the lines that say what went wrong."""
     lines = [line[:1000] for line in output[:20_000].splitlines() if line.strip()]
     telling = [line for line in lines[1:] if _TELLING.search(line.lower())]
     has_key = "PRIVATE KEY" in output[:20_000]  # masking must see such a block whole
-    return preview("\n".join(lines if has_key or not telling else lines[:1] + telling), ERROR_LIMIT)
+    kept = lines if has_key or not telling else lines[:1] + telling
+    return preview("\n".join(kept), ERROR_LIMIT, secrets)

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +104,7 @@ def remove(source: Path | None, from_git: str | None, project: Project, form: st
     "--no-text", "Share counts, costs, hashes and links, but no prompt, reply, command or output."
 )
 @flag("--with-text", "Share text again, where --no-text was given before.")
-@flag("--dry-run", "Show what would leave this machine, and write nothing.")
+@flag("--dry-run", "Print the text that would leave this machine, and write nothing.")
 @flag("--stop", "Stop updating this share, or with no DIR every share.")
 @with_project
 def share(target: Path | None, project: Project, form: str, **options: bool) -> None:
@@ -127,11 +128,29 @@ def _shared_text(shared: Shared) -> Iterator[str]:
     for kind in shared.leaves:
         yield from wrapped(kind, "  - ")
     text = "" if shared.has_text else "any prompt, reply, command or output, "
-    yield from wrapped(f"What does not: {text}other projects' sessions, or paths outside this one.")
+    yield from wrapped(f"What does not: {text}other projects' turns, or paths outside this one.")
+    if shared.held:
+        unsure = sum(turn["reason"] == "unsure" for turn in shared.held)
+        yield from wrapped(
+            f"{plural(len(shared.held), 'turn stays', 'turns stay')} at home: "
+            f"{len(shared.held) - unsure:,} worked in another repository, and {unsure:,} cannot be "
+            f"told to be this project's.{'' if shared.dry_run else ' --dry-run lists them.'}"
+        )
     if shared.dry_run:
-        yield from ["", *answer_text(shared), "", "Nothing was written."]
+        yield from ["", *answer_text(shared), *_dry_run_text(shared), "", "Nothing was written."]
         return
     command = shlex.join(["forge-assets", "transcripts", "add", str(Path(shared.folder).parent)])
     yield from wrapped(shared.note or "")
     yield "Each refresh updates it, until --stop. Nothing is pushed. Teammates read it with:"
     yield styled(f"  {command}")
+
+
+def _dry_run_text(shared: Shared) -> Iterator[str]:
+    for session, texts in groupby(shared.texts, key=lambda text: text["session"]):
+        yield from ["", styled(f"Would leave, of session {session}:", bold=True)]
+        for text in texts:
+            label = styled(f"  {text['kind']}: ", dim=True)
+            yield label + styled(text["text"].replace("\n", "\n      "))
+    if shared.held:
+        yield from ["", styled("Would stay at home:", bold=True)]
+        yield from table([*shared.held[0]], [[*turn.values()] for turn in shared.held])

@@ -15,7 +15,6 @@ from forge_assets.engine.source import ReadFile, Source, SourceFile
 from forge_assets.engine.versions import code_version
 from forge_assets.model.table import Table
 from forge_assets.store.database import Scratch
-from forge_assets.store.personal import load_personal
 from forge_assets.store.tables import TableStore
 from forge_assets.store.workspace import Workspace
 
@@ -47,7 +46,7 @@ def ingest(
     archive, mirror, counts = stores.archive, stores.mirror, Counter[Source]()
     roots = {*archive.notes.get(CHECKOUTS, "").splitlines(), str(stores.workspace.root)}
     archive.notes[CHECKOUTS] = "\n".join(sorted(roots))
-    scrub(archive, stores.archived, load_personal(stores.workspace))
+    scrub(archive, stores.archived, stores.workspace)
     for source, files in listing.items():
         digest = source_digest(source, files)
         if full or retry_rejects or digest != mirror.notes.get(source.name):
@@ -77,13 +76,17 @@ def _ingest_source(
             file.cursor = last.cursor
         changed.append(file)
     standing = set(reads)  # the files whose earlier mirrored rows still hold
+    just_read = []
     for file, rows in read_files(changed):
+        just_read.append(file)
         for table, lines in rows.items():
             stores.of(table).add({table: lines})
         records = sum(rows[table].count(b"\n") for table in rows if table not in source.followed)
         reads[file.name] = _as_read(file, reader, records, before.get(file.name))
         if file.resumed:
             standing.add(file.name)
+    if source.finish and just_read:
+        source.finish(store, just_read, files)
     if outdated := sorted(before.keys() - standing):
         for table in filter(source.mirrors, source.tables):
             stores.mirror.discard(table, "source IN (SELECT unnest(?))", outdated)

@@ -1,29 +1,27 @@
 """Brings archived rows in line with what has been forgotten, and with today's masking rules."""
 
-from itertools import islice
-from typing import Any
+from collections import defaultdict
 
-import msgspec
-
+from forge_assets.engine.copies import discard_other_caches, mask_copies
+from forge_assets.engine.history import mark_stale
 from forge_assets.engine.versions import code_version
-from forge_assets.model.table import Table
+from forge_assets.model.table import Row, Table
 from forge_assets.store.database import run
 from forge_assets.store.files import digest_of
-from forge_assets.store.personal import Personal, is_among
+from forge_assets.store.personal import Personal, is_among, load_personal
 from forge_assets.store.tables import TableStore, encode_by_table, intact_manifest
-from forge_assets.text import masking
-
-# These join rows or name files. Masking one would break the join.
-_UNMASKED_COLUMNS = (
-    "source path plan fix_plan cwd checkout worktrees files orphans scope context_files sha commit"
-).split()
+from forge_assets.store.workspace import Workspace
+from forge_assets.text import known_secrets
+from forge_assets.text.known_secrets import KnownSecrets, distinctive, with_texts
+from forge_assets.text.masking import mask
 
 
-def scrub(archive: TableStore, tables: list[Table], personal: Personal) -> None:
+def scrub(archive: TableStore, tables: list[Table], workspace: Workspace) -> None:
     """Forget, then mask. Each is noted in the manifest once done, so a crash only repeats it.
 
     Masking adds every row anew. That also shards the tables, and so migrates format 1.
     """
+    personal = load_personal(workspace)
     forgotten = digest_of([personal.forgotten_files, personal.forgotten_sessions])
     if archive.notes.get("forgotten") != forgotten:
         for table in tables:
@@ -31,18 +29,45 @@ def scrub(archive: TableStore, tables: list[Table], personal: Personal) -> None:
         archive.notes["forgotten"] = forgotten
         archive.commit()
     ties = [table.ties for table in tables if table.ties]
-    rules = digest_of([code_version(masking.__name__), _UNMASKED_COLUMNS, ties])
+    rules = digest_of([code_version(known_secrets.__name__), ties])
     if archive.notes.get("masking") != rules:
-        intact_manifest(archive.folder)
-        for table, shard in [(t, shard) for t in tables for shard in archive.files(t)]:
-            rows = (
-                _masked(msgspec.to_builtins(row), table.key) for row in archive.read(table, shard)
-            )
-            while batch := list(islice(rows, 10_000)):
-                archive.add(encode_by_table(msgspec.convert(row, table) for row in batch))
-            archive.replace(table, shard, [])
+        if (manifest := intact_manifest(archive.folder)) and manifest.tables:
+            mark_stale(workspace)
+            discard_other_caches(workspace)
+        secrets = KnownSecrets(_mask_again(archive, tables))
+        mask_copies(workspace, lambda text: mask(secrets.mask(text)))
         archive.notes["masking"] = rules
         archive.commit()
+
+
+def _mask_again(archive: TableStore, tables: list[Table]) -> set[str]:
+    """Returns the secrets that were new to the rules. A session's rows all share a shard."""
+    every = set[str]()
+    for shard in sorted({shard for table in tables for shard in archive.files(table)}):
+        found: dict[str, set[str]] = defaultdict(set)
+        rows = [_masked(row, found) for table in tables for row in archive.read(table, shard)]
+        paths = (
+            "\n".join(str(getattr(row, "files", "")) for row in rows) if any(found.values()) else ""
+        )
+        found = {key: distinctive(values, paths) for key, values in found.items() if values}
+        every = every.union(*found.values())
+        known = {key: KnownSecrets(values) for key, values in found.items() if key and values}
+        archive.add(encode_by_table(_without(row, known.get(_session_of(row))) for row in rows))
+        for table in tables:
+            archive.replace(table, shard, [])
+    return every
+
+
+def _session_of(row: Row) -> str:
+    return getattr(row, "session_id", None) or ""
+
+
+def _masked(row: Row, found: dict[str, set[str]]) -> Row:
+    return with_texts(row, lambda text: mask(text, found[_session_of(row)]), row.key)
+
+
+def _without(row: Row, secrets: KnownSecrets | None) -> Row:
+    return with_texts(row, secrets.mask, row.key) if secrets else row
 
 
 def _discard_forgotten(archive: TableStore, table: Table, personal: Personal) -> None:
@@ -64,15 +89,3 @@ def cited_files(archive: TableStore, table: Table) -> list[str]:
 
 def _cited(table: Table) -> str:
     return "source" if "source" in table.__struct_fields__ else "path"
-
-
-def _masked(value: Any, key: tuple[str, ...] = ()) -> Any:
-    if isinstance(value, dict):
-        unmasked = (*key, *_UNMASKED_COLUMNS)
-        return {
-            name: inner if name in unmasked or name.endswith("_id") else _masked(inner)
-            for name, inner in value.items()
-        }
-    if isinstance(value, list):
-        return [_masked(inner) for inner in value]
-    return masking.mask(value) if isinstance(value, str) else value

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import duckdb
 
+from forge_assets.engine.history import drop_stale_history
 from forge_assets.engine.listing import Listing, list_files
 from forge_assets.engine.publish import live_origin, refresh
 from forge_assets.engine.step import Catalog
@@ -98,6 +99,7 @@ class GraphService:
             listing = list_files(workspace, self.catalog.sources)
             if retry_rejects or full or not self.is_current(self.usable_snapshot(), listing):
                 refresh(self.catalog, workspace, listing, retry_rejects=retry_rejects, full=full)
+        drop_stale_history(workspace, self.warn)
         if with_shares:
             self.catalog.after_refresh(self.catalog, workspace, self.warn)
 
@@ -108,6 +110,7 @@ class GraphService:
 
     def refresh_if_stale(self, *, patiently: bool = False) -> Snapshot:
         snapshot = self._refreshed(patiently)
+        drop_stale_history(self.workspace, self.warn)
         self.catalog.after_refresh(self.catalog, self.workspace, self.warn)
         return snapshot
 

@@ -49,6 +49,8 @@ class SourceFile:
     """How many bytes it takes to read, if it is not one file on disk."""
     rejects: list[Reject] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    secrets: dict[str, set[str]] = field(default_factory=dict)
+    """What its reader masked, by session. It is never stored."""
 
     @property
     def path(self) -> Path:
@@ -127,6 +129,8 @@ class Source:
     """Where its files are. That tells its rows from another source's in the same table."""
     prepare: Callable[[TableStore, list[SourceFile], dict[str, ReadFile]], set[str]] | None = None
     """Sees the store and the last reads before any file is read, and names files to read again."""
+    finish: Callable[[TableStore, list[SourceFile], list[SourceFile]], None] | None = None
+    """Sees the store, the files that were just read, and all the files."""
 
     def mirrors(self, table: Table) -> bool:
         return self.mirrored or table in self.followed

@@ -199,13 +199,18 @@ class TranscriptsAdded(Result):
 
 
 class Shared(Rows, kw_only=True):
-    """A share, what kinds of thing leave the machine for it, and a row for each session."""
+    """A share, what kinds of thing leave the machine for it, and a row for each session.
+
+    `held` has the turns that stay at home. After a dry run, `texts` has all the text that leaves.
+    """
 
     folder: str
     has_text: bool
     leaves: list[str] = []
     dry_run: bool = False
     stopped: bool = False
+    held: list[Values] = []
+    texts: list[Values] = []
 
 
 class TranscriptStatus(Result):

@@ -73,6 +73,10 @@ def markdown_text(text: str) -> str:
     )
 
 
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text.lower()).strip("-")[:60]
+
+
 def letters(name: str) -> str:
     """A name as it is compared: an account called `adalee` is Ada Lee's."""
     return "".join(filter(str.isalnum, name.casefold())) or name

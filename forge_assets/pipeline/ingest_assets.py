@@ -3,12 +3,14 @@
 import dagster as dg
 
 from forge_assets.catalog import SOURCES
+from forge_assets.engine.history import stale_history
 from forge_assets.engine.ingest import ingest
 from forge_assets.engine.listing import list_files
 from forge_assets.engine.publish import distrust_caches
 from forge_assets.engine.source import Source
 from forge_assets.engine.versions import code_version
-from forge_assets.pipeline.history import prune_runs
+from forge_assets.model.times import now
+from forge_assets.pipeline.history import CLEAN_TAG, drop_runs, prune_runs
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.metadata import (
     Materialized,
@@ -57,6 +59,7 @@ def ingest_assets(names: Names) -> dg.AssetsDefinition:
         full = context.run.tags.get(FULL_TAG) == "true"
         results: list[Materialized | dg.AssetCheckResult] = []
         with project_of(context, names).build(shared=False) as build:
+            began = now()
             if full:
                 distrust_caches(build.workspace)
             read = ingest(build.stores, list_files(build.workspace, chosen), full=full)
@@ -65,6 +68,12 @@ def ingest_assets(names: Names) -> dg.AssetsDefinition:
                 if source in chosen:
                     results.append(_described(key, source, held, read[source]))
                 results += _warnings(context, key, source, held)
+        if stale := stale_history(build.workspace):
+            if stale.before >= began:
+                context.instance.add_run_tags(
+                    context.run.run_id, {CLEAN_TAG: stale.before.isoformat()}
+                )
+            drop_runs(context.instance, names, stale.before)
         prune_runs(context.instance, names, build.workspace.settings.pipeline.kept_runs)
         if read.total():
             batch_definition()  # it takes seconds to load, which is better spent outside the lock

@@ -22,7 +22,7 @@ class Ingested:
     """What the stores hold of one source."""
 
     def __init__(self, stores: Stores, source: Source) -> None:
-        self.limits = stores.workspace.settings.pipeline
+        self.limits, self.is_private = stores.workspace.settings.pipeline, source.private
         self.files = list(stores.mirror.read(ReadFile, source.name))
         self.rejects = [reject for file in self.files for reject in file.rejects]
         own = f"WHERE starts_with(source, {literal(source.folder)})" if source.folder else ""
@@ -37,6 +37,8 @@ def reject_rate(held: Ingested) -> str | None:
     if rate <= held.limits.max_reject_rate:
         return None
     places = [f"{r.file}{f':{r.line}' if r.line else ''}: {r.cause}" for r in bad[:MAX_LISTED]]
+    if held.is_private:  # a log's path names its owner's folders
+        places = ["`forge-assets rejects list` shows them"]
     return f"{plural(len(bad), 'reject')} ({rate:.1%} of its records). {'; '.join(places)}."
 
 

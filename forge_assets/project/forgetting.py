@@ -1,21 +1,20 @@
 """Works out what `forget` was given, carries it out, and lifts what it blocked."""
 
 import re
-import shutil
 from datetime import date
 from pathlib import Path
 from unicodedata import normalize
 
 from forge_assets.agents.discovery import transcript_files
 from forge_assets.agents.source import name_of
-from forge_assets.agents.tables import Session
 from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.digest.digests import day_digest
+from forge_assets.engine.copies import erase_copies
+from forge_assets.engine.history import mark_stale
 from forge_assets.engine.listing import list_files
 from forge_assets.engine.runner import open_build
 from forge_assets.engine.scrubbing import cited_files
 from forge_assets.engine.service import GraphService
-from forge_assets.engine.siblings import siblings
 from forge_assets.knowledge.names import candidates, resolve
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.paths import resolved
@@ -23,13 +22,11 @@ from forge_assets.model.results import Forgotten, Rows
 from forge_assets.model.table import key_of
 from forge_assets.model.times import now
 from forge_assets.queries.paths import project_path
-from forge_assets.store.files import remove
 from forge_assets.store.personal import Block, changing_personal, is_among, load_personal
 from forge_assets.store.reader import Graph
 from forge_assets.store.snapshots import discard_builds
 from forge_assets.store.tables import intact_manifest
 from forge_assets.store.workspace import Workspace
-from forge_assets.stories.layers import forget_stories
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SUBAGENTS = """
@@ -57,15 +54,9 @@ def forget(service: GraphService, typed: str) -> Forgotten:
         intact_manifest(workspace.archive)  # refuse now, while nothing has changed
         personal.block(block)
         days = [path.stem for path in workspace.saved_digests() if _DAY.fullmatch(path.stem)]
-        others = siblings(workspace)
-        for checkout in (workspace, *others):
-            discard_builds(checkout.cache)
-            for path in checkout.saved_digests():
-                path.unlink(missing_ok=True)
-            forget_stories(checkout, set(map(Session.id_of, block.sessions)))
-        for other in others:  # the refresh below brings only our own up to date
-            shutil.rmtree(other.cache / "mirror", ignore_errors=True)
-            remove(other.root / CATALOG.exported)
+        discard_builds(workspace.cache)
+        erase_copies(workspace, {*block.sessions})
+        mark_stale(workspace)
     try:
         service.refresh()
     except ForgeAssetsError as error:
@@ -73,9 +64,11 @@ def forget(service: GraphService, typed: str) -> Forgotten:
             f"The next refresh finishes forgetting; this one failed. {error}"
         ) from None
     for share in (s for s in personal.shares if s.is_stopped and block.sessions):
-        service.warn(
-            f"The share in {share.path} is stopped, so it keeps this until you share again."
-        )
+        if not Path(share.path).is_dir():
+            service.warn(
+                f"The stopped share in {share.path} cannot be reached. The first refresh that "
+                "reaches it takes this out."
+            )
     with service.pinned():
         for day in days:
             day_digest(service, date.fromisoformat(day), now())

@@ -4,25 +4,31 @@ import glob
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from forge_assets.agents.checkouts import Checkouts
-from forge_assets.agents.discovery import NAMES, database_format, is_of, transcript_files
-from forge_assets.agents.entire.index import tips_of
+from forge_assets.agents.discovery import (
+    NAMES,
+    database_format,
+    is_of,
+    starting_folders,
+    transcript_files,
+)
+from forge_assets.agents.entire.index import remotes_of, remotes_with, tips_of
 from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.sharing.layout import MANIFEST
-from forge_assets.agents.source import SOURCE, name_of
-from forge_assets.agents.strays import by_folder, lookalikes
+from forge_assets.agents.source import SOURCE, add_command, name_of
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import resolved
 from forge_assets.model.results import TranscriptsAdded
-from forge_assets.model.text import plural
-from forge_assets.queries.evidence import add_command
+from forge_assets.model.text import plural, printable
 from forge_assets.store.personal import (
     ENTIRE_REF,
     GIT,
+    Personal,
     TranscriptFolder,
     changing_personal,
     is_among,
@@ -34,10 +40,7 @@ from forge_assets.store.workspace import Workspace
 MAX_NOTICES = 3
 _SESSIONS = "SELECT id, agent FROM sessions WHERE starts_with(source || '/', $prefix) ORDER BY 2"
 _NOTICES = "SELECT DISTINCT message FROM notices WHERE starts_with(file || '/', $prefix) ORDER BY 1"
-_EVER_IN_GIT = """
-SELECT path AS value FROM files WHERE source = 'git'
-UNION SELECT alias[6:] FROM aliases WHERE starts_with(alias, 'File:')
-"""
+_STRAYS = "SELECT command FROM strays WHERE list_contains($folders, added) ORDER BY folder"
 
 
 def opt_in(
@@ -59,6 +62,8 @@ def opt_in(
             entry.all_sessions |= all_sessions
             entry.formats = [*NAMES]
             entry.has_shares |= any(log.endswith(MANIFEST) for log in logs.get(path, ()))
+            if entry.ref:
+                entry.remote = _chosen_remote(service.workspace, entry.ref, entry.remote)
             was_minimal |= entry.evidence is False
         minimal |= was_minimal and is_widening  # more sessions are no consent to more of each
         for path in paths:
@@ -67,6 +72,10 @@ def opt_in(
     service.refresh()
     added = TranscriptsAdded(paths, 0, {}, minimal=minimal)
     notes = ["It was read with --minimal until now."] * (was_minimal and not minimal)
+    for path in paths:
+        notes += _overlaps(personal, known[path])
+        notes += _remotes_read(service.workspace, known[path])
+    added.minimal = not any(personal.terms_of(known[path]).evidence for path in paths)
     with service.pinned():
         notes += _note_what_was_found(service, added)
         _note_strays(service, added, [known[path] for path in logs])
@@ -94,32 +103,60 @@ def _taken(prefix: str, graph: Graph) -> tuple[dict[str, str], list[str]]:
     return agents, [row["message"] for row in graph.rows(_NOTICES, prefix=prefix)]
 
 
+def _overlaps(personal: Personal, added: TranscriptFolder) -> Iterator[str]:
+    """Says where another added folder's stricter choice overrules this one's."""
+    for other in personal.transcripts:
+        if other in personal.holders_of(added) or added in personal.holders_of(other):
+            if added.evidence and not other.evidence:
+                yield (
+                    f"What is also in {other.path} is still read with --minimal. To keep more, "
+                    f"run `{add_command(other.path)}`."
+                )
+            if added.all_sessions and not other.all_sessions:
+                yield (
+                    f"--all does not hold for what is also in {other.path}, until you give it "
+                    "for that folder too."
+                )
+
+
+def _chosen_remote(workspace: Workspace, ref: str, last: str | None) -> str | None:
+    """A remote that is fetched later, such as a stranger's fork, is never read unasked."""
+    if last in remotes_of(workspace.root):
+        return last
+    return next(iter(remotes_with(workspace.root, ref)), None)
+
+
+def _remotes_read(workspace: Workspace, added: TranscriptFolder) -> Iterator[str]:
+    others = remotes_with(workspace.root, added.ref) if added.ref else []
+    for remote in (remote for remote in others if remote != added.remote):
+        yield (
+            f"Only {added.remote} is read. For the copy on {remote}, run `forge-assets "
+            f"transcripts add --from-git {remote}/{added.ref}`."
+        )
+
+
 def _note_strays(
     service: GraphService, added: TranscriptsAdded, folders: list[TranscriptFolder]
 ) -> None:
-    def values(select: str) -> set[str]:
-        return {row["value"] for row in service.read(lambda graph: graph.rows(select))}
+    def values(select: str, **given: object) -> list[str]:
+        rows = service.read(lambda graph: graph.rows(select, **given))
+        return [value for row in rows for value in row.values()]
 
-    taken = values("SELECT DISTINCT source AS value FROM sessions WHERE in_project")
-    ours = values("SELECT DISTINCT cwd AS value FROM sessions WHERE in_project AND cwd NOT NULL")
-    logs = [
-        log
-        for log in SOURCE.find(service.workspace)
-        if log.name not in taken and MANIFEST not in log.name
-    ]
-    counts, is_copy = Counter[str](), False
-    for folder in folders:
-        checkouts = Checkouts([*service.workspace.checkouts(), *ours], folder.checkouts)
-        seen = by_folder(log for log in logs if log.path.is_relative_to(folder.path))
-        strays = {place: seen[place] for place in seen if not checkouts.root_of(place)}
-        counts.update({place: len(found) for place, found in strays.items()})
-        is_copy |= len(strays) < len(seen)  # of sessions that another folder gave first
-        files = values(_EVER_IN_GIT) if strays else set()
-        if roots := lookalikes(strays, files):
-            options = [word for root in roots for word in ("--checkout", glob.escape(root))]
-            options += ["--minimal"] * added.minimal
-            added.suggestions.append(add_command(folder.path, *options))
-    added.folders_seen = {} if added.sessions or is_copy else dict(counts.most_common())
+    added.suggestions = values(_STRAYS, folders=added.folders)
+    if added.sessions:
+        return
+    ours = values("SELECT DISTINCT cwd FROM sessions WHERE in_project AND cwd NOT NULL")
+    logs = [log.path for log in SOURCE.find(service.workspace) if MANIFEST not in log.name]
+    seen = Counter(
+        printable(place)
+        for log in logs
+        if any(log.is_relative_to(folder.path) for folder in folders)
+        for place in starting_folders(log)
+    )
+    globs = [glob for folder in folders for glob in folder.checkouts]
+    checkouts = Checkouts([*service.workspace.checkouts(), *ours], globs)
+    is_copy = any(map(checkouts.root_of, seen))  # of sessions that another folder gave first
+    added.folders_seen = {} if is_copy else dict(seen.most_common())
 
 
 def _kept_out(service: GraphService, logs: list[str]) -> str | None:
@@ -147,7 +184,9 @@ def usual_folders() -> list[str]:
 def given_ref(workspace: Workspace, ref: str) -> str:
     if workspace.git_problem:
         raise UsageError(f"--from-git needs a git repository, but: {workspace.git_problem}.")
-    if not re.fullmatch(r"\w\S*", ref) or not tips_of(workspace.root, ref):
+    if not re.fullmatch(r"\w\S*", ref) or not (
+        remotes_with(workspace.root, ref) or tips_of(workspace.root, ref, None)
+    ):
         raise UsageError(
             f"This repository has no {ref!r:.100}, local or remote-tracking. Entire's usual branch "
             f"comes with `git fetch origin {ENTIRE_REF}:refs/remotes/origin/{ENTIRE_REF}`."

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from forge_assets.agents.identity import own_identity
 from forge_assets.agents.records import (
+    NOT_SHARED,
+    ROOT,
     CallRecord,
     PromptRecord,
     SessionRecord,
@@ -18,7 +20,8 @@ from forge_assets.agents.records import (
     UsageRecord,
 )
 from forge_assets.agents.sharing.layout import MANIFEST, Manifest, own_folder
-from forge_assets.agents.sharing.writing import own_shards, shared_rows, update_share
+from forge_assets.agents.sharing.outgoing import Held, Outgoing, own_rows
+from forge_assets.agents.sharing.writing import own_shards, places_of, update_share
 from forge_assets.agents.steps.sessions import Owners, short_id
 from forge_assets.engine.runner import open_build
 from forge_assets.engine.service import GraphService
@@ -31,7 +34,7 @@ from forge_assets.store.personal import Share, changing_personal, load_personal
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
 _ALWAYS = [
-    "your git name and a hash of your address, or the account in another machine's log",
+    "your git name and a hash of your address",
     "times, models, token counts, tool names, branches, commit hashes and pull requests",
     "the paths of the project's files, and hashes of edited lines",
 ]
@@ -58,8 +61,14 @@ def start_sharing(
             personal.shares = [*(s for s in personal.shares if s.path != share.path), share]
     service.refresh(with_shares=False)
     with workspace.locked(), open_build(service.catalog, workspace) as build:
-        shards = (shared_rows(build, shard, has_text=has_text) for shard in own_shards(build))
-        rows = [row for shard in shards for row in _sessions(shard)]
+        places, own = places_of(build), own_identity(workspace.root)
+        rows, held, texts = list[Values](), list[Values](), list[Values]()
+        for shard in own_shards(build):
+            outgoing = Outgoing(build.call(own_rows, shard), places)
+            leaving = [*outgoing.rows(own, has_text=has_text)]
+            rows += _sessions(leaving)
+            held += map(_held, outgoing.held)
+            texts += _texts(leaving) if dry_run else ()
     if not dry_run:
         update_share(service.catalog, workspace, share, PATIENT_SECONDS)
     return Shared(
@@ -78,8 +87,10 @@ def start_sharing(
             "title",
         ],
         rows=sorted(rows, key=lambda row: row["startedAt"], reverse=True),
+        held=sorted(held, key=lambda turn: turn["at"]),
+        texts=texts,
         note=None
-        if rows
+        if rows or held
         else "No session of this project has been read from a log on this "
         "machine. Run `forge-assets transcripts add`.",
     )
@@ -102,7 +113,7 @@ def stop_sharing(workspace: Workspace, folder: Path | str | None) -> Shared:
         stopped=True,
         columns=[],
         rows=[],
-        note="What was shared stays there, and with teammates who have read it.",
+        note="What was shared stays there, and with teammates, until you `forget` it.",
     )
 
 
@@ -146,3 +157,50 @@ def _sessions(shared: Iterable[TranscriptRow]) -> list[Values]:
             [r for r in rows if isinstance(r, SessionRecord)]
         ).sessions.items()
     ]
+
+
+def _held(turn: Held) -> Values:
+    first = turn.first
+    prompt = one_line(first.text[:500], 60) if isinstance(first, PromptRecord) else None
+    return {
+        "session": short_id(first.session_id),
+        "at": first.at,
+        "reason": turn.reason,
+        "prompt": prompt,
+    }
+
+
+def _texts(rows: list[TranscriptRow]) -> Iterator[Values]:
+    """Each text once for each session, in the order of its log."""
+    seen = set()
+    for row in rows:
+        at = row.started_at if isinstance(row, SessionRecord) else getattr(row, "at")  # noqa: B009
+        for kind, text in _texts_of(row):
+            if text and text != NOT_SHARED and (row.session_id, text) not in seen:
+                seen.add((row.session_id, text))
+                yield {"session": short_id(row.session_id), "at": at, "kind": kind, "text": text}
+
+
+def _texts_of(row: TranscriptRow) -> Iterator[tuple[str, str | None]]:
+    if isinstance(row, SessionRecord):
+        yield from {"person": row.person, "title": row.title, "branch": row.branch}.items()
+        yield "folder", None if row.cwd == ROOT else row.cwd
+        for seen in row.pull_requests or ():
+            yield from (("pull request", seen.url), ("branch", seen.branch))
+    elif isinstance(row, PromptRecord):
+        yield from {"reply": row.reply, "prompt": row.text, "plan": row.agreed_plan}.items()
+    elif isinstance(row, UsageRecord):
+        yield "branch", row.branch
+    elif isinstance(row, CallRecord):
+        commands = [run.command for run in row.commands or ()]
+        if not any(command.startswith(row.input.removesuffix("…")) for command in commands):
+            yield row.tool, row.input
+        for run in row.commands or ():
+            yield from ((row.tool, run.command), ("output", run.output))
+        yield from (("file", use.path) for use in (*row.files, *(row.edits or ())))
+        yield from (("commit", commit.subject) for commit in row.commits)
+        yield from {
+            "commit": row.commit_command,
+            "error": row.error,
+            "refusal": row.refusal,
+        }.items()

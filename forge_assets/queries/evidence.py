@@ -1,17 +1,25 @@
 """Says when an answer lacks evidence that transcripts could have given."""
 
-import shlex
-
 from forge_assets.model.text import plural
 from forge_assets.store.reader import Graph
 
+_MAX_STRAYS = 3
 _LACKING = """
 SELECT count(*) AS n FROM sessions WHERE NOT has_evidence AND id = coalesce($session, id)
 """
 
 
-def add_command(folder: str, *options: str) -> str:
-    return shlex.join(["forge-assets", "transcripts", "add", folder, *options])
+def left_out(graph: Graph) -> str | None:
+    """A note about the sessions that are probably the project's, but are not taken as such."""
+    strays = graph.rows("SELECT folder, command FROM strays ORDER BY logs DESC, folder")
+    notes = [
+        f"The sessions in {stray['folder']} are left out, but look like this project's. To take "
+        f"them in, run `{stray['command']}`."
+        for stray in strays[:_MAX_STRAYS]
+    ]
+    if more := len(strays) - len(notes):
+        notes.append(f"`health` lists {plural(more, 'more such folder')}.")
+    return " ".join(notes) or None
 
 
 def lacking_evidence(graph: Graph, session_id: str | None = None) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 
+from forge_assets.agents.source import add_command
 from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.engine.checks import suite_problems
 from forge_assets.engine.listing import Listing, list_files
@@ -22,7 +23,6 @@ from forge_assets.model.results import Health, Values
 from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import now
-from forge_assets.queries.evidence import add_command
 from forge_assets.store.database import parquet, run
 from forge_assets.store.personal import load_personal
 from forge_assets.store.snapshots import TABLES, Snapshot, read_pointer

@@ -6,7 +6,7 @@ from forge_assets.agents.tables import Session
 from forge_assets.model.results import Rows, Turns, Values
 from forge_assets.model.times import Window
 from forge_assets.queries.charges import OURS, UNCOUNTED, uncounted_note
-from forge_assets.queries.evidence import lacking_evidence
+from forge_assets.queries.evidence import lacking_evidence, left_out
 from forge_assets.queries.people import People
 from forge_assets.store.reader import Graph
 
@@ -120,7 +120,8 @@ def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:
             "No session has been read. Run `forge-assets transcripts add`, and heed its hints."
         )
     result = Rows.of(columns, rows, limit, why_empty)
-    result.note = result.note or _notes(result.rows, lacking_evidence(graph))
+    notes = [result.note or _notes(result.rows, lacking_evidence(graph)), left_out(graph)]
+    result.note = " ".join(filter(None, notes)) or None
     return result
 
 

@@ -10,7 +10,7 @@ from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Rows, TranscriptStatus
 from forge_assets.model.text import one_line
 from forge_assets.queries.charges import UNCOUNTED, uncounted_note
-from forge_assets.queries.evidence import lacking_evidence
+from forge_assets.queries.evidence import lacking_evidence, left_out
 from forge_assets.store.reader import Graph
 
 _TOTALS = """
@@ -66,6 +66,7 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
         notes.append(f"No session was active since {start:%Y-%m-%d}.")
     uncounted = graph.rows(_UNCOUNTED, start=start)[0]["n"]
     notes += filter(None, [uncounted and uncounted_note(uncounted), lacking_evidence(graph)])
+    notes += filter(None, [left_out(graph)])
     tokens = {key: totals[key] for key in ("input", "output", "cacheWrite", "cacheRead")}
     return TranscriptStatus(
         sessions=totals["sessions"],

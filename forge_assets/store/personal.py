@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from forge_assets.store.files import Versioned, read_versioned, write_json
 from forge_assets.store.workspace import Workspace
@@ -21,6 +23,8 @@ class TranscriptFolder(msgspec.Struct, rename="camel"):
     formats: list[str] = msgspec.field(default_factory=lambda: ["claude-code", "codex", "pks"])
     """The formats known when it was added. Opting in does not cover any that came later."""
     has_shares: bool = False
+    remote: str | None = None
+    """For a ref, the one remote whose copy of it is read. None stands for the clone's first."""
 
     @property
     def ref(self) -> str | None:
@@ -61,6 +65,23 @@ class Personal(Versioned, kw_only=True):
     """Each `forget` that added to those three lists. The first release did not record them."""
     restored_sessions: list[str] = msgspec.field(default_factory=list)
     """Sessions that the first release forgot, and that are back. Their ids are still listed."""
+
+    def holders_of(self, folder: TranscriptFolder) -> list[TranscriptFolder]:
+        """An added folder, and the added folders that it lies in."""
+        return [other for other in self.transcripts if Path(folder.path).is_relative_to(other.path)]
+
+    def terms_of(self, folder: TranscriptFolder) -> TranscriptFolder:
+        """Where added folders overlap, the stricter choice of what to keep wins."""
+        holders = self.holders_of(folder)
+        if len(holders) == 1:
+            return folder
+        return replace(
+            folder,
+            checkouts=sorted({glob for other in holders for glob in other.checkouts}),
+            all_sessions=all(other.all_sessions for other in holders),
+            evidence=all(other.evidence for other in holders),
+            formats=sorted({name for other in holders for name in other.formats}),
+        )
 
     def all_blocks(self) -> list[Block]:
         """The recorded blocks, and one for each file or session that the first release forgot."""

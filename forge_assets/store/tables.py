@@ -38,7 +38,7 @@ MANIFEST = "manifest.json"
 FORMAT = 2
 """Format 1 had no shards. Its tables read as one shard with no name, until ingest splits them."""
 WITHDRAWN = "withdrawn"
-"""A note that changes when a teammate takes rows back. No older snapshot is then kept."""
+"""A note that changes when rows are taken back or masked later. No older snapshot is then kept."""
 
 Encoded = Mapping[Table, bytes]
 

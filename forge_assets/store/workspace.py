@@ -68,6 +68,10 @@ class Workspace:
         return self.data / "state"
 
     @property
+    def paid_replies(self) -> Path:
+        return self.state / "stories"
+
+    @property
     def cache(self) -> Path:
         return self.root / ".forge" / "assets"
 

@@ -8,11 +8,11 @@ import msgspec
 import yaml
 
 from forge_assets.model.table import key_of
-from forge_assets.model.text import markdown_text, one_line
+from forge_assets.model.text import markdown_text, one_line, slug
 from forge_assets.store.files import read_cached, write_atomically
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
-from forge_assets.stories.grounding import Evidence, Story, code, slug, story_markdown
+from forge_assets.stories.grounding import Evidence, Story, code, story_markdown
 from forge_assets.stories.writer import Writer
 
 HEADINGS = {

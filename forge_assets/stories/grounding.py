@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from forge_assets.model.text import markdown_text, one_line
+from forge_assets.model.text import markdown_text, one_line, slug
 from forge_assets.text.masking import mask
 
 _FILE = re.compile(
@@ -85,7 +85,3 @@ def story_markdown(story: Story, headings: dict[str, str], model: str) -> list[s
 
 def code(text: str) -> str:
     return f"`{one_line(text.replace('`', ''), 300)}`"
-
-
-def slug(text: str) -> str:
-    return re.sub(r"[\W_]+", "-", text.lower()).strip("-")[:60]

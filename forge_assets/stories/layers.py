@@ -1,14 +1,10 @@
 """Runs a written layer on the current snapshot, and forgets what the layers hold."""
 
-import shutil
-
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.results import StoryRun
-from forge_assets.store.files import read_cached
-from forge_assets.store.workspace import Workspace
 from forge_assets.stories import extracts, wiki
-from forge_assets.stories.writer import PaidReply, Writer, replies_folder
+from forge_assets.stories.writer import Writer
 
 _NO_SESSIONS = "The project has no agent sessions. Run `forge-assets transcripts add`."
 
@@ -39,15 +35,3 @@ def run_wiki(service: GraphService, writer: Writer | None) -> StoryRun:
     run.pages = wiki.write_wiki(service.workspace, sessions, written, repeated, writer)
     run.note = None if sessions else _NO_SESSIONS
     return run
-
-
-def forget_stories(workspace: Workspace, session_ids: set[str]) -> None:
-    """Other sessions' paid replies stay, so writing their pages again is free."""
-    for path in replies_folder(workspace).glob("*.json"):
-        paid = read_cached(path, PaidReply)
-        if paid is None or session_ids & set(paid.sessions):
-            path.unlink()
-    shutil.rmtree(workspace.root / ".forge" / "stories" / "wiki", ignore_errors=True)
-    for session_id in session_ids:
-        for suffix in (".md", ".json", ".yaml"):
-            extracts.extract_path(workspace, session_id).with_suffix(suffix).unlink(missing_ok=True)

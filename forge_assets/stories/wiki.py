@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from forge_assets.code.tables import File
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.table import key_of
-from forge_assets.model.text import markdown_text, plural
+from forge_assets.model.text import markdown_text, plural, slug
 from forge_assets.store.files import digest_of, write_atomically, write_json
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
 from forge_assets.stories.extracts import SessionFacts
-from forge_assets.stories.grounding import Evidence, Story, code, slug, story_markdown
+from forge_assets.stories.grounding import Evidence, Story, code, story_markdown
 from forge_assets.stories.writer import Writer
 
 LEFTOVERS, MAX_NOTES = "Other work", 120

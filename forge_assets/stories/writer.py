@@ -1,6 +1,5 @@
 """Has a model write grounded stories, within a budget and never paying twice for one."""
 
-from pathlib import Path
 from typing import Any
 
 from forge_assets.model.bundled import bundled
@@ -29,10 +28,6 @@ class PaidReply(Versioned, kw_only=True):
     reply: str
 
 
-def replies_folder(workspace: Workspace) -> Path:
-    return workspace.state / "stories"
-
-
 class Writer:
     def __init__(
         self, workspace: Workspace, *, dry_run: bool, limit: int | None, budget_usd: float | None
@@ -52,7 +47,7 @@ class Writer:
         """A story from the named prompt. None if the call failed, was deferred or is a dry run."""
         prompt, run = self._prompt(name), self.run
         key = digest_of([prompt, evidence.text, self.model.name])
-        path = replies_folder(self.workspace) / f"{key}.json"
+        path = self.workspace.paid_replies / f"{key}.json"
         if paid := read_versioned(path, PaidReply):
             run.cached += 1
             return self._checked(parse_reply(paid.reply, sections), evidence)

@@ -15,26 +15,45 @@ _PROVIDER_ID = re.compile("(?:toolu|msg|call)_[A-Za-z0-9]{22,24}")
 _LONG_RUN = re.compile("[A-Za-z0-9]{16,}")
 
 
-def mask(text: str) -> str:
-    """Make text printable, and replace each secret and e-mail name in it with `****`."""
-    text = printable(text)
+def mask(text: str, found: set[str] | None = None) -> str:
+    """Make text printable, and replace each secret and e-mail name in it with `****`.
+
+    The secrets are added to `found`.
+    """
+    masked, secrets = (_mask if len(text) > _MAX_CACHED_LENGTH else _mask_short)(text)
+    if found is not None:
+        found.update(secrets)
+    return masked
+
+
+def _mask(text: str) -> tuple[str, list[str]]:
+    text, secrets = printable(text), list[str]()
+    find_emails = _finders()[-1]
     # A mask can change how its neighbours read, so go on until nothing changes.
     for _ in range(_MAX_ROUNDS):
-        spans = _secrets(text, with_emails=True)
+        spans = _secrets(text)
+        secrets += (text[start:end] for start, end in spans)
+        spans += find_emails(text, text) if "@" in text else ()
         if not spans or (masked := _masked(text, spans)) == text:
-            return text
+            return text, secrets
         text = masked
-    return MASK  # only a long chain of labels gets here, and following it would take too long
+    # Only a long chain of labels gets here, and following it would take too long.
+    return MASK, secrets
 
 
-def secret_lines(text: str) -> set[int]:
+_mask_short = lru_cache(maxsize=1024)(_mask)  # models, statuses and branches recur
+
+
+def secret_lines(text: str, found: set[str] | None = None) -> set[int]:
     """The lines that hold a secret, counted from 0. An e-mail address is not one."""
     lines: set[int] = set()
     line = counted = 0
-    for start, end in sorted(_secrets(text, with_emails=False)):
+    for start, end in sorted(_secrets(text)):
         line += text.count("\n", counted, start)
         counted = start
         lines.update(range(line, line + text.count("\n", start, end) + 1))
+        if found is not None:
+            found.add(text[start:end])
     return lines
 
 
@@ -56,18 +75,19 @@ def _lower(text: str) -> str:
     return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
 
 
-def _secrets(text: str, *, with_emails: bool) -> list[tuple[int, int]]:
+def _secrets(text: str) -> list[tuple[int, int]]:
     lower = _lower(text)
-    return [span for find in _finders(with_emails) for span in find(text, lower)]
+    return [span for find in _finders()[:-1] for span in find(text, lower)]
 
 
 @cache
-def _finders(with_emails: bool) -> list[Callable[[str, str], Iterable[tuple[int, int]]]]:
-    # Imported late: the patterns take 15 ms to compile, and most commands mask nothing.
+def _finders() -> list[Callable[[str, str], Iterable[tuple[int, int]]]]:
+    """Those of secrets, and then that of e-mail names."""
+    # Imported late: the patterns are slow to compile, and most commands mask nothing.
     from forge_assets.text.secrets import FINDERS
     from forge_assets.text.secrets.shapes import email_names
 
-    return [*FINDERS, *([email_names] if with_emails else [])]
+    return [*FINDERS, email_names]
 
 
 def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -80,15 +100,12 @@ def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
     return "".join(parts) + text[done:]
 
 
-_mask_short = lru_cache(maxsize=1024)(mask)  # models, statuses and branches recur
-
-
-def preview(text: str, limit: int) -> str:
+def preview(text: str, limit: int, found: set[str] | None = None) -> str:
     """The start of a text, masked. It is cut after masking, so that no half secret is left."""
     if len(text) <= limit:
-        return (mask if len(text) > _MAX_CACHED_LENGTH else _mask_short)(text).strip()
+        return mask(text, found).strip()
     head = text[: limit + _LOOKAHEAD]
-    masked = mask(head)
+    masked = mask(head, found)
     if len(head) < len(text):  # the cut may have left a secret's start, which no rule knows
         masked = masked[: max(len(masked) - _LOOKAHEAD // 4, 0)] or MASK
     elif len(masked) <= limit:

@@ -143,3 +143,21 @@ def test_other_agents_logs_are_known_by_their_content(origin, tmp_path):
 def test_a_ref_that_is_not_there_says_how_to_fetch_it(origin, ref):
     with pytest.raises(UsageError, match="git fetch origin"):
         origin.project.transcripts.add(from_git=ref)
+
+
+def test_only_the_remote_that_was_chosen_is_read(origin, tmp_path):
+    fork = team.clone(origin.root, tmp_path, "Outsider")
+    ann = team.clone(origin.root, tmp_path, "Ann Lee")
+    for logs, name in ((origin, "ours"), (fork, "theirs")):
+        log = Claude(logs, name).prompt(name).edit("src/app.py")
+        checkpoint(logs, f"{name}0000", name, log.path.read_bytes())
+    ann.git("remote", "add", "team", str(origin.root))
+    ann.git("fetch", "-q", "team")
+    ann.project.transcripts.add(from_git=True)
+    ann.git("remote", "set-url", "origin", str(fork.root))
+    ann.git("fetch", "-q", "origin")
+    assert column(ann.project, "SELECT text FROM prompts") == ["ours"]
+    assert f"--from-git origin/{REF}" in ann.project.transcripts.add(from_git=True).note
+    assert column(ann.project, "SELECT text FROM prompts") == ["ours"]
+    ann.project.transcripts.add(from_git=f"origin/{REF}")
+    assert column(ann.project, "SELECT text FROM prompts ORDER BY 1") == ["ours", "theirs"]

@@ -6,7 +6,7 @@ import shutil
 import duckdb
 import pytest
 
-from tests.logs import Logs, ago, column
+from tests.logs import Logs, ago, column, stored_text
 from tests.transcripts import Claude, opted_in
 
 USED = "SELECT file_id[6:] FROM file_ops ORDER BY occurred_at"
@@ -123,3 +123,23 @@ def test_add_prints_the_checkout_that_would_take_a_lookalike(logs):
     again = logs.json(*shlex.split(command)[1:])
     assert (again["sessions"], again["suggestions"]) == (2, [])
     assert sorted(column(logs.project, USED)) == ["src/a.py", "src/new.py"]
+
+
+@pytest.mark.parametrize("sign", ["files", "commit"])
+def test_sessions_that_are_probably_ours_are_pointed_out_until_they_are_taken(logs, tmp_path, sign):
+    Claude(logs, "here").prompt("hi")
+    project = opted_in(logs, minimal=True)
+    log = Claude(logs, "gone", (tmp_path / "tree").as_posix()).prompt("WORKTREE")
+    if sign == "files":
+        log.edit("src/a.py")
+    else:
+        log.run("git commit -am Fix", f"[topic {logs.git('rev-parse', '--short', 'HEAD')}] Fix")
+    Claude(logs, "blog", (tmp_path / "blog").as_posix()).prompt("BLOG").edit("src/post.py")
+    notes = [project.transcripts.status().note, project.transcripts.list().note]
+    [command] = column(project, "SELECT command FROM strays")
+    for note in (*notes, " ".join(project.health().warnings)):
+        assert (command in note, "blog" in note) == (True, False)
+    assert ("WORKTREE" in stored_text(logs), "post.py" in stored_text(logs)) == (False, False)
+    assert logs.json(*shlex.split(command)[1:])["minimal"]
+    assert column(project, "SELECT text FROM prompts ORDER BY 1") == ["WORKTREE", "hi"]
+    assert "left out" not in project.transcripts.status().note

@@ -133,3 +133,27 @@ def test_forget_takes_a_sessions_subagents_but_not_its_forks(logs):
     Codex(logs, "fork", parent_thread_id="parent").prompt("two")
     assert opted_in(logs).forget("parent").sessions == ["parent", "child"]
     assert column(logs.project, "SELECT name FROM sessions") == ["fork"]
+
+
+@pytest.mark.parametrize("minimal_first", [True, False])
+@pytest.mark.parametrize("minimal_is_inner", [True, False])
+def test_where_folders_overlap_the_stricter_choice_wins(logs, minimal_first, minimal_is_inner):
+    outer = eventful(logs).folder
+    plain, strict = (outer, outer / "projects")[:: 1 if minimal_is_inner else -1]
+    add = logs.project.transcripts.add
+    if minimal_first:
+        add(strict, minimal=True)
+        assert f"{strict} is still read with --minimal" in add(plain).note
+    else:
+        add(plain)
+        add(strict, minimal=True)
+    assert (held(logs), logs.project.transcripts.status().prompts) == ([], 2)
+    add(strict)
+    assert held(logs) == [*WORDS]
+
+
+def test_all_does_not_hold_where_another_folder_was_added_without_it(logs):
+    log = Claude(logs, "hobby", cwd="/home/ann/hobby").prompt("HOBBY")
+    logs.project.transcripts.add(log.folder / "projects")
+    assert "--all does not hold" in logs.project.transcripts.add(log.folder, all_sessions=True).note
+    assert "HOBBY" not in stored_text(logs)

@@ -16,7 +16,7 @@ from forge_assets.model.times import now
 from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.store.workspace import Workspace
-from tests.logs import NOW, Logs, Saved, ago, failed, passed, whole_graph
+from tests.logs import NOW, Logs, Saved, ago, failed, file_text, passed, whole_graph
 from tests.pipeline.jobs import END, START, definitions, materialize, run_job, shown
 from tests.transcripts import Claude, opted_in
 from tools.generate import ROOT, generated_files
@@ -180,3 +180,25 @@ def test_run_history_stops_growing_and_each_digest_keeps_its_event(built):
 def test_generated_files_are_up_to_date():
     stored = {name: (ROOT / name).read_text(encoding="utf-8") for name in generated_files()}
     assert stored == generated_files(), "Run `make generate`."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reached_by", ["forget", "the next rebuild"])
+def test_what_is_forgotten_leaves_dagsters_history(logs, tmp_path, monkeypatch, reached_by):
+    def history():
+        return "".join(file_text(path) for path in home.rglob("*") if path.is_file())
+
+    logs.bug("kept", ago(2), title="KEPT")
+    logs.bug("private", ago(9), title="REGRET")
+    with monkeypatch.context() as patch:
+        if reached_by != "forget":  # an instance that the command cannot know of
+            patch.setenv("DAGSTER_HOME", str(tmp_path / "elsewhere"))
+        home = dagster_home(Workspace.find(logs.root))
+    with dg.DagsterInstance.from_config(str(home)) as instance:
+        assert run_job(logs, "standup", partition_key="2026-09-29", instance=instance).success
+        assert "REGRET" in history()
+        logs.project.forget(".forge/bugs/private.json")
+        assert ("REGRET" in history()) == (reached_by != "forget")
+        assert run_job(logs, instance=instance).success
+        assert ("REGRET" in history(), "KEPT" in history()) == (False, True)
+        assert instance.get_materialized_partitions(dg.AssetKey("digest")) == {"2026-09-29"}

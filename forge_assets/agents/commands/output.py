@@ -48,7 +48,7 @@ _VARYING = r"""[/\\]\S*|\d+|`[^`]*`|'[^']*'|"[^"]*\""""
 _WAITS: dict[Sign | None, int] = {"fault": 1, "error": 1, "warning": 2, "mention": 6}
 
 
-def excerpt(command: str, output: str) -> str:
+def excerpt(command: str, output: str, secrets: set[str] | None = None) -> str:
     """The diagnostic lines and the last few lines of an output: in order, masked and bounded."""
     kept = []
     if exit_code := compiled(_EXIT_CODE).match(output):
@@ -80,7 +80,7 @@ def excerpt(command: str, output: str) -> str:
             kept.append(CUT)  # or it would pass for silence
     if workers and _lacks_end(workers, output):
         kept.append(CUT)
-    return mask("\n".join(kept)) if kept else ""
+    return mask("\n".join(kept), secrets) if kept else ""
 
 
 def _lines(output: str) -> list[str]:

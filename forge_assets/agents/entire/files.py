@@ -17,7 +17,7 @@ from forge_assets.store.personal import TranscriptFolder
 def stored_files(whole: SourceFile, folder: TranscriptFolder, ref: str) -> Iterator[SourceFile]:
     """`whole` stands for the ref. Only a session whose blob is new has a new fingerprint."""
     try:
-        index = load_index(whole.workspace, ref)
+        index = load_index(whole.workspace, ref, folder.remote)
     except GitError as error:
         yield whole.another(whole.name, str(error), partial(_refuse, error.explained))
         return
@@ -37,7 +37,10 @@ def _refuse(cause: str, _: SourceFile) -> list[Row]:
 def _checkpoints(index: Index, ref: str, file: SourceFile) -> Iterator[Row]:
     """Every session's checkpoints, even where its log is missing, as a share may bring that."""
     if not index.sessions:
-        file.notice(f"It holds no checkpoints, or has gone. Run `git fetch origin {ref}`.")
+        file.notice(
+            f"It holds no checkpoints, or has gone. Fetch {ref}, or if it is on another remote "
+            "now, run `transcripts add --from-git` again."
+        )
     absent = sum(session.blob is None for session in index.sessions.values())
     partial_logs = sum(session.lacks_blobs for session in index.sessions.values()) - absent
     counts = ((absent, "cannot be read"), (partial_logs, "may end early"))

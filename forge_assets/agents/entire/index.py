@@ -11,7 +11,7 @@ import msgspec
 from forge_assets.engine.versions import code_version
 from forge_assets.model.errors import StoreError
 from forge_assets.store.files import digest_of, read_cached, write_atomically
-from forge_assets.store.git import blobs, git
+from forge_assets.store.git import GitError, blobs, git
 from forge_assets.store.workspace import Workspace
 
 LOG, METADATA = "full.jsonl", "metadata.json"
@@ -50,18 +50,32 @@ class Index(msgspec.Struct):
     """How many logs have no `metadata.json` that names their session."""
 
 
-def tips_of(root: Path, ref: str) -> list[str]:
-    """A branch's local and remote-tracking copies may each hold what the other lacks."""
-    names = (f"refs/heads/{ref}", f"refs/remotes/*/{ref}", f"refs/remotes/{ref}", ref)
+def remotes_of(root: Path) -> list[str]:
+    """In the order in which they were added, so the one that was cloned comes first."""
+    with suppress(GitError):  # git fails if there is none
+        keys = git(root, "config", "--local", "--name-only", "--get-regexp", r"^remote\..*\.url$")
+        return [*dict.fromkeys(re.findall(r"^remote\.(.*)\.url$", keys, re.M))]
+    return []
+
+
+def remotes_with(root: Path, ref: str) -> list[str]:
+    listed = git(root, "for-each-ref", "--format=%(refname)", f"refs/remotes/*/{ref}").split()
+    return [remote for remote in remotes_of(root) if f"refs/remotes/{remote}/{ref}" in listed]
+
+
+def tips_of(root: Path, ref: str, remote: str | None) -> list[str]:
+    """A branch's local copy and the chosen remote's may each hold what the other lacks."""
+    remote = remote or next(iter(remotes_of(root)), "origin")
+    names = (f"refs/heads/{ref}", f"refs/remotes/{remote}/{ref}", f"refs/remotes/{ref}", ref)
     tips = git(root, "for-each-ref", "--format=%(objectname)", "--", *names).split()
     named = "" if tips else git(root, "cat-file", "--batch-check", stdin=f"{ref}^{{commit}}")
     return sorted({*tips, *re.findall(r"^(\w+) commit ", named)})
 
 
-def load_index(workspace: Workspace, ref: str) -> Index:
+def load_index(workspace: Workspace, ref: str, remote: str | None) -> Index:
     """Every command needs it, so it is kept until the ref moves or a missing blob arrives."""
     root, path = workspace.root, workspace.cache / f"checkpoints-{digest_of(ref)}.json"
-    tips, index = tips_of(root, ref), read_cached(path, Index)
+    tips, index = tips_of(root, ref, remote), read_cached(path, Index)
     basis = digest_of([tips, code_version(__name__)])
     is_current = index and index.basis == basis
     if index and is_current and (not index.missing or index.missing == _missing(root, tips)):

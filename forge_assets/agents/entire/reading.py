@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,10 +16,11 @@ from forge_assets.agents.entire.index import StoredSession
 from forge_assets.agents.identity import identity_of
 from forge_assets.agents.reading import remembered
 from forge_assets.agents.records import ROOT, CallRecord, TranscriptRow
+from forge_assets.agents.repositories import tracked_files
 from forge_assets.agents.transcript import Transcript
 from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
 from forge_assets.model.paths import composed, is_absolute
-from forge_assets.store.git import GitError, git, git_bytes
+from forge_assets.store.git import GitError, git_bytes
 from forge_assets.store.personal import TranscriptFolder
 
 MAX_BLOB_BYTES = 4 * MAX_FILE_BYTES
@@ -54,9 +54,9 @@ def read_stored(
         transcript = Transcript(file.name, form.agent, keeps_evidence=bool(folder.evidence))
         for event in form.read(replace(file, location=str(log)), log.parent):
             transcript.take(event)
-    prefix, tracked = _tracked(root)
+    prefix, tracked = tracked_files(root)
     touched = {path.removeprefix(prefix) for path in stored.touched if path.startswith(prefix)}
-    rows = [*transcript.rows()]
+    rows, file.secrets = [*transcript.rows()], transcript.secrets()
     roots = _roots([row for row in rows if isinstance(row, CallRecord)], tracked, touched)
     if prefix and not (roots or touched):  # it worked on another part of the repository
         return
@@ -79,19 +79,6 @@ def _saved(content: bytes, folder: Path, stored: StoredSession) -> Path:
     with suppress(OverflowError, OSError):  # a log with no times is dated by its file
         os.utime(path, (stored.created_at.timestamp(),) * 2 if stored.created_at else None)
     return path
-
-
-@lru_cache(maxsize=1)
-def _listed(root: Path, tree: str) -> set[str]:
-    return {*composed(git(root, "ls-tree", "-r", "-z", "--name-only", tree)).split("\0")}
-
-
-def _tracked(root: Path) -> tuple[str, set[str]]:
-    """The project's folder in the repository, and its files."""
-    with suppress(GitError):  # there may be no commit yet
-        prefix, head = git(root, "rev-parse", "--show-prefix", "HEAD").split("\n")[:2]
-        return prefix, _listed(root, head)
-    return "", set()
 
 
 def _roots(calls: list[CallRecord], *files: set[str]) -> list[str]:

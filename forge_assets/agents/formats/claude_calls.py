@@ -79,7 +79,7 @@ class Calls:
             yield Called(key, call.tool, "", driver)
             yield Started(key, command)
         else:
-            yield Called(key, call.tool, _subject(given), driver)
+            yield Called(key, call.tool, _subject(given), driver, searched=text_of(given.path))
         if early := self._early.pop(key, None):
             yield early[2]
             yield from self.result(*early)

@@ -19,7 +19,14 @@ from forge_assets.agents.events import (
     Touched,
     with_exit_code,
 )
-from forge_assets.agents.formats.fields import Id, clean_id, first_text, json_object, text_of
+from forge_assets.agents.formats.fields import (
+    Id,
+    clean_id,
+    first_text,
+    json_object,
+    searched_in,
+    text_of,
+)
 from forge_assets.agents.formats.patches import diff_sides, patch_events, patch_in
 from forge_assets.agents.tables import Operation
 from forge_assets.text.masking import mask_name
@@ -84,7 +91,14 @@ class Calls:
         else:
             subject = first_text(call.given, _SUBJECTS)
             spawned = logged_id if call.tool == "task" else None
-            yield Called(key, call.tool, subject, driver, spawned_agent_id=spawned)
+            yield Called(
+                key,
+                call.tool,
+                subject,
+                driver,
+                spawned_agent_id=spawned,
+                searched=searched_in(call.given),
+            )
 
     def permission(self, data: ToolData) -> Iterator[Returned]:
         answer, logged_id = data.result or {}, mask_name(data.tool_call_id or "")

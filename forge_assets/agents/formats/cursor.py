@@ -149,6 +149,7 @@ class _Reader:
             yield Started(key, command, block.given("working_directory"))
         else:
             call.subject = next(filter(None, map(block.given, _SUBJECTS)), "")
+            call.searched = block.given("path") or block.given("target_directory")
             call.spawned_agent_id = self._child(block.task)
             yield call
             if call.spawned_agent_id:  # its own log may have been read before this line came

@@ -49,3 +49,7 @@ def json_object(text: object) -> dict[str, Any]:
 def first_text(given: dict[str, Any], keys: Iterable[str]) -> str:
     """The text of the first of these keys that has any."""
     return next(filter(None, (text_of(given.get(key)) for key in keys)), "")
+
+
+def searched_in(given: dict[str, Any]) -> str:
+    return first_text(given, ("path", "dir_path"))

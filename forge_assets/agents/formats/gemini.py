@@ -37,6 +37,7 @@ from forge_assets.agents.formats.fields import (
     first_text,
     json_object,
     moment,
+    searched_in,
     text_of,
 )
 from forge_assets.agents.formats.format import Format, Record, homes
@@ -261,7 +262,8 @@ class _Chat:
         path = text_of(change.file_path or given.get("file_path") or given.get("absolute_path"))
         command = text_of(given.get("command")) if tool == "run_shell_command" else ""
         yield self._moment(at)
-        yield Called(key, tool, "" if op or command else first_text(given, _SUBJECTS), driver)
+        subject = "" if op or command else first_text(given, _SUBJECTS)
+        yield Called(key, tool, subject, driver, searched=subject and searched_in(given))
         if op and path:
             yield Touched(key, op, path)
         elif command:

@@ -24,7 +24,14 @@ from forge_assets.agents.events import (
     with_exit_code,
 )
 from forge_assets.agents.formats import opencode_stores as stores
-from forge_assets.agents.formats.fields import clean_id, first_text, json_object, moment, text_of
+from forge_assets.agents.formats.fields import (
+    clean_id,
+    first_text,
+    json_object,
+    moment,
+    searched_in,
+    text_of,
+)
 from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.opencode_stores import Message, Part, Session, State, Tokens
 from forge_assets.agents.formats.patches import diff_sides, patch_events
@@ -166,7 +173,8 @@ class _Reader:
         path = text_of(given.get("filePath") or given.get("path")) if tool in _OPERATIONS else ""
         command = text_of(given.get("command")) if tool in _SHELLS else ""
         yield self._moment(_command_start(part, asked, start) if command else start)
-        yield Called(key, tool, "" if path or command else _subject(given), driver)
+        subject = "" if path or command else _subject(given)
+        yield Called(key, tool, subject, driver, searched=subject and searched_in(given))
         if command:
             yield Started(key, command, text_of(given.get("workdir")))
         elif path:

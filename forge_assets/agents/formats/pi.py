@@ -38,6 +38,7 @@ from forge_assets.agents.formats.fields import (
     first_text,
     json_object,
     moment,
+    searched_in,
     text_of,
 )
 from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
@@ -244,7 +245,9 @@ class _Reader:
     def _call(self, call: _Call) -> Iterator[Event]:
         path, command = self._file_of(call), call.command
         subject = "" if path or command else first_text(call.given, _SUBJECTS)
-        yield Called(call.key, call.tool, subject, call.driver)
+        yield Called(
+            call.key, call.tool, subject, call.driver, searched=subject and searched_in(call.given)
+        )
         if path:
             yield Touched(call.key, _OPERATIONS[call.tool], path)
         elif command:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -21,14 +20,13 @@ from forge_assets.agents.records import (
     UsageRecord,
 )
 from forge_assets.agents.sharing.files import load_manifest
-from forge_assets.agents.sharing.layout import MANIFEST, TABLES, TOMBSTONE, origin_of
+from forge_assets.agents.sharing.layout import MANIFEST, TABLES, origin_of, tombstone
 from forge_assets.agents.sharing.local_paths import is_inner
 from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
 from forge_assets.model.times import YEARS
 from forge_assets.store.database import Scratch, decode_rows, open_scratch, parquet, run
 from forge_assets.store.files import digest_of
 from forge_assets.store.personal import TranscriptFolder
-from forge_assets.store.tables import WITHDRAWN, TableStore
 from forge_assets.text.masking import mask, mask_name, preview
 
 MAX_ROWS = 1_000_000
@@ -52,6 +50,12 @@ def read_part(
         return
     with open_scratch(file.workspace.cache) as scratch:
         rows = [row for name in names or () for row in _rows(file.path.with_name(name), scratch)]
+    if gone := file.context.withdrawn.get(file.path.parent.name):  # this copy may be an old one
+        rows = [
+            r
+            for r in rows
+            if gone.isdisjoint((*map(tombstone, (r.id, r.session_id)), r.source[-16:]))
+        ]
     for row in remembered(rows, file.context.personal):
         try:
             yield _adopted(row, file.name.rpartition(MANIFEST)[0], folder)
@@ -83,7 +87,8 @@ def _adopted(row: TranscriptRow, subfolder: str, folder: TranscriptFolder) -> Tr
     _clean(row)
     row.source = subfolder + row.source.replace("/", "-")
     if isinstance(row, SessionRecord):
-        row.id, row.checkout, row.worktrees, row.is_shared = row.source, ROOT, None, True
+        row.id, row.checkout, row.is_shared = row.source, ROOT, True
+        row.worktrees = row.other_repositories = row.has_secrets = None
     if not folder.evidence:
         if isinstance(row, SessionRecord):
             row.has_evidence, row.pull_requests = False, None
@@ -128,20 +133,3 @@ def _cleaned_text(name: str, text: str) -> str:
     if name == "url" and not transcript.PULL_REQUEST.fullmatch(text):
         raise BadRecordError("url is not that of a pull request")
     return mask_name(text)
-
-
-def withdraw(archive: TableStore, files: list[SourceFile]) -> None:
-    """Delete what a teammate has forgotten. A share can withdraw only the rows that it gave."""
-    # A shared row's source ends with the tombstone of its log.
-    keys = (TOMBSTONE.format("id"), TOMBSTONE.format("session_id"), "right(source, 16)")
-    listed = " OR ".join(f"{key} IN (SELECT unnest(?::VARCHAR[]))" for key in keys)
-    condition = f"starts_with(source, ?) AND ({listed})"
-    for file in (file for file in files if file.name.endswith(MANIFEST)):
-        with suppress(BadRecordError):  # reading the manifest reports it
-            gone = load_manifest(file.path).forgotten
-            given = (file.name.removesuffix(MANIFEST), *[gone] * len(keys))
-            for table in TABLES.values() if gone else ():
-                has_any = f"SELECT 1 FROM {archive.relation(table)} WHERE {condition} LIMIT 1"
-                if run(has_any, *given):
-                    archive.discard(table, condition, *given)
-                    archive.notes[WITHDRAWN] = archive.manifest.mark

@@ -57,11 +57,12 @@ class Manifest(Versioned, kw_only=True):
 
 
 def tombstone(key: str) -> str:
-    """An id's hash. `TOMBSTONE` is the same in SQL."""
+    """An id's hash."""
     return digest_of(key.encode())
 
 
-TOMBSTONE = "left(sha256({}), 16)"
+TOMBSTONES = ("left(sha256(id), 16)", "left(sha256(session_id), 16)", "right(source, 16)")
+"""SQL for those that withdraw a row. A shared row's source ends with the tombstone of its log."""
 
 
 def own_folder(workspace: Workspace, share: Share) -> Path:

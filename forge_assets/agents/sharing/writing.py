@@ -6,24 +6,26 @@ from pathlib import Path
 import msgspec
 
 from forge_assets.agents.identity import own_identity
-from forge_assets.agents.records import SessionRecord, TranscriptRow
+from forge_assets.agents.records import SessionRecord, Tenure, TranscriptRow
 from forge_assets.agents.sharing.layout import (
     FORMAT,
     MANIFEST,
     PART,
     TABLES,
+    TOMBSTONES,
     Manifest,
     origin_of,
     own_folder,
     tombstone,
 )
-from forge_assets.agents.sharing.outgoing import Outgoing
+from forge_assets.agents.sharing.outgoing import Outgoing, own_rows
+from forge_assets.agents.sharing.places import Places
 from forge_assets.agents.steps.paths import Checkout
 from forge_assets.engine.runner import Build, open_build
 from forge_assets.engine.step import Catalog
 from forge_assets.engine.versions import code_version
 from forge_assets.model.errors import ForgeAssetsError, StoreError
-from forge_assets.store.database import Scratch, json_lines, literal, run
+from forge_assets.store.database import Scratch, json_lines, literal, parquet, run
 from forge_assets.store.files import digest_of, read_cached, remove, write_atomically, write_json
 from forge_assets.store.personal import Share, load_personal
 from forge_assets.store.tables import encode_by_table, read_manifest
@@ -37,6 +39,8 @@ class _Written(msgspec.Struct):
 
     basis: str
     """A hash of all its inputs, so that a refresh with nothing new takes no lock."""
+    terms: str
+    """A hash of those that can take rows back. Only they change a share that is stopped."""
     manifest: Manifest
     shards: dict[str, str]
     """A hash of each shard's inputs."""
@@ -44,9 +48,10 @@ class _Written(msgspec.Struct):
 
 def update_shares(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
     """A share that cannot be written is a warning, and the next refresh tries again."""
-    for share in (share for share in load_personal(workspace).shares if not share.is_stopped):
+    for share in load_personal(workspace).shares:
         try:
-            update_share(catalog, workspace, share, _WAIT_SECONDS)
+            if not share.is_stopped or (own_folder(workspace, share) / MANIFEST).is_file():
+                update_share(catalog, workspace, share, _WAIT_SECONDS)
         except (ForgeAssetsError, OSError) as error:
             warn(f"The share in {share.path} is not up to date. {error}")
 
@@ -59,7 +64,10 @@ def update_share(catalog: Catalog, workspace: Workspace, share: Share, wait_seco
         raise StoreError(f"{folder} is a link. Remove it.")
     note = workspace.cache / f"share-{digest_of(str(folder))}.json"
     last = read_cached(note, _Written)
-    if last and last.basis == _basis(workspace) and _is_in_place(folder, last.manifest):
+    is_same = last and (
+        last.terms == _terms(workspace) if share.is_stopped else last.basis == _basis(workspace)
+    )
+    if last and is_same and _is_in_place(folder, last.manifest):
         return
     with workspace.locked(wait_seconds), open_build(catalog, workspace) as build:
         if share in load_personal(workspace).shares:  # another command may have just changed it
@@ -71,14 +79,24 @@ def _basis(workspace: Workspace) -> str:
     return digest_of([archive and archive.mark, load_personal(workspace), code_version(__name__)])
 
 
+def _terms(workspace: Workspace) -> str:
+    return digest_of([_forgotten(workspace), code_version(__name__)])
+
+
+def _forgotten(workspace: Workspace) -> list[str]:
+    blocks = load_personal(workspace).all_blocks()
+    return sorted({tombstone(key) for b in blocks for key in (*b.sessions, *b.ids, *b.files)})
+
+
 def _is_in_place(folder: Path, manifest: Manifest) -> bool:
     has_manifest = read_cached(folder / MANIFEST, Manifest) == manifest
     return has_manifest and all((folder / name).is_file() for name in manifest.files)
 
 
-def shared_rows(build: Build, shard: str, *, has_text: bool) -> Iterator[TranscriptRow]:
-    outgoing: Outgoing = build.call(Outgoing, shard)
-    return outgoing.rows(own_identity(build.workspace.root), has_text=has_text)
+def places_of(build: Build) -> Places:
+    places: Places = build.call(Places, "")
+    places.weigh_sessions(build.stores.archive)
+    return places
 
 
 def own_shards(build: Build) -> list[str]:
@@ -87,34 +105,56 @@ def own_shards(build: Build) -> list[str]:
 
 def _write(build: Build, share: Share, folder: Path, last: _Written | None) -> _Written:
     """Files go first and the manifest last, so that a reader never sees half a change."""
-    workspace, archive = build.workspace, build.stores.archive
-    common = [share.has_text, code_version(__name__), build.parts(Checkout)]
-    parts, shards = dict[str, list[str]](), {}
+    workspace, archive, places = build.workspace, build.stores.archive, places_of(build)
+    before = read_cached(folder / MANIFEST, Manifest)
+    old = {name for name in before.files if _are_whole(folder, [name])} if before else set()
+    only = _keys(folder, old, "id", "session_id") if share.is_stopped else None
+    tenures = [path.name for path in archive.files(Tenure).values()]
+    common = [share, code_version(__name__), build.parts(Checkout), tenures, places.foreign_until]
+    parts, shards, own = dict[str, list[str]](), {}, own_identity(workspace.root)
     for shard in own_shards(build):
         files = [archive.files(table).get(shard, Path()).name for table in TABLES.values()]
         shards[shard] = digest_of([common, files])
         names = last.manifest.parts.get(shard, []) if last else []
-        if not (last and last.shards.get(shard) == shards[shard] and _are_whole(folder, names)):
-            rows = shared_rows(build, shard, has_text=share.has_text)
-            names = sorted(_save(rows, folder, build.scratch))
+        if not (last and last.shards.get(shard) == shards[shard] and old.issuperset(names)):
+            outgoing = Outgoing(build.call(own_rows, shard), places, only)
+            names = sorted(
+                _save(outgoing.rows(own, has_text=share.has_text), folder, build.scratch)
+            )
         if names:
             parts[shard] = names
-    blocks = load_personal(workspace).blocks
-    gone = {key for block in blocks for key in (*block.sessions, *block.ids, *block.files)}
     manifest = Manifest(
         version=FORMAT,
         project=origin_of(workspace.root),
         has_text=share.has_text,
         parts=parts,
-        forgotten=sorted(map(tombstone, gone)),
+        forgotten=[],
     )
-    if read_cached(folder / MANIFEST, Manifest) != manifest:
+    gone = {*_forgotten(workspace), *(before.forgotten if before else ())}
+    back = _keys(folder, manifest.files - old, *TOMBSTONES)
+    if dropped := _keys(folder, old - manifest.files, *TOMBSTONES[:2]) - back:
+        # Readers delete what is now held back. They keep what only a former clone had read.
+        dropped -= _keys(folder, manifest.files, *TOMBSTONES)
+        gone |= dropped & _values(map(archive.relation, TABLES.values()), TOMBSTONES[:2])
+    manifest.forgotten = sorted(gone - back)
+    if before != manifest:
         write_json(folder / MANIFEST, manifest)
     kept = manifest.files
     for path in folder.iterdir():
         if (PART.match(path.name) and path.name not in kept) or path.name.endswith(".part"):
             remove(path)
-    return _Written(_basis(workspace), manifest, shards)
+    return _Written(_basis(workspace), _terms(workspace), manifest, shards)
+
+
+def _keys(folder: Path, names: set[str], *columns: str) -> set[str]:
+    """The values of some columns in some of a share's files."""
+    tables = ((TABLES[name.partition("-")[0]], folder / name) for name in names)
+    return _values((parquet(table, [path]) for table, path in tables), columns)
+
+
+def _values(relations: Iterable[str], columns: Iterable[str]) -> set[str]:
+    selects = [f"SELECT unnest([{', '.join(columns)}]) FROM {rows}" for rows in relations]
+    return {value for (value,) in run(" UNION ".join(selects))} if selects else set()
 
 
 def _are_whole(folder: Path, names: list[str]) -> bool:

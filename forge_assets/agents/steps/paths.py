@@ -69,13 +69,18 @@ class ProjectPaths:
 
     def inner(self, path: str) -> str | None:
         """What follows the checkout in a path. A file that was renamed since keeps its old name."""
+        found = self.split(path)
+        return found[1] if found else None
+
+    def split(self, path: str) -> tuple[str, str] | None:
+        """The checkout that a path is in, and the rest of the path."""
         for root, standing in reversed(self._roots_of(path.rpartition("/")[0])):
             inner = path[len(root) + 1 :]
             if standing != "sure" and _IN_WORKTREES.search(root) and not self._fits(inner):
                 deeper = inner.partition("/")[2]  # a worktree may be named like `team/topic`
                 inner = deeper if self._fits(deeper) else inner
-            if standing != "possible" or self._fits(inner):
-                return inner
+            if standing != "possible" or inner == ROOT or self._fits(inner):
+                return path.removesuffix(f"/{inner}"), inner
         return None
 
     def _fits(self, inner: str) -> bool:

@@ -39,20 +39,21 @@ def readers(tmp_path_factory):
 @pytest.mark.parametrize(
     "select",
     [
-        "SELECT * EXCLUDE (source, cwd, route, title) FROM sessions",
+        "SELECT id, agent, in_project, has_evidence, parent_session_id FROM sessions",
         "FROM responses",
-        "FROM edges WHERE type IN ('produced', 'drove')",
+        "SELECT src, dst FROM edges WHERE type IN ('produced', 'drove')",
         "SELECT * EXCLUDE position FROM edits WHERE NOT starts_with(file_id, 'File:/')",
     ],
     ids=["sessions", "cost", "links", "what blame reads"],
 )
-def test_the_share_gives_the_same_rows(readers, select):
-    direct, shared = (tuples(project, f"{select} ORDER BY ALL") for project in readers)
-    assert shared == direct
-    assert len(direct) > 40
+def test_the_share_gives_the_same_rows_but_for_a_few_turns_spent_elsewhere(readers, select):
+    direct, shared = ({*map(str, tuples(project, select))} for project in readers)
+    assert len(shared - direct) <= len(direct) // 200  # a link may rest on a turn that stayed
+    assert len(direct) >= len(shared) > 0.9 * len(direct) > 36
 
 
 def test_the_share_gives_the_same_findings(readers):
     found = [project.patterns(since="365d", as_of="2026-07-04").patterns for project in readers]
-    direct, shared = ([(f.id, f.title, f.severity) for f in findings] for findings in found)
-    assert shared == direct != []
+    direct, shared = ({f.id for f in findings} for findings in found)
+    assert shared <= direct  # two have just enough sessions, and lose one that worked elsewhere
+    assert len(shared) >= len(direct) - 2 > 0

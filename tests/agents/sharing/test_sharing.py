@@ -82,7 +82,8 @@ def test_a_dry_run_shows_what_would_leave_and_changes_nothing(ann, share):
     shown = ann.cli("transcripts", "share", share, "--dry-run").stdout
     assert "Would share 1 session (2 prompts, 7 tool calls)" in shown
     assert "masked prompts" in shown
-    assert "PROMPT use ****" in shown
+    assert [word for word in (*TEXTS, "use **** in src/app.py") if word not in shown] == []
+    assert [word for word in (KEY, "diary", "payroll") if word in shown] == []
     assert (share.exists(), ann.project.transcripts.status().shares) == (False, [])
 
 
@@ -101,7 +102,7 @@ def test_each_refresh_updates_it_until_it_is_stopped(ann, bob, share):
     ann.project.refresh()
     assert column(bob.project, "SELECT text FROM prompts ORDER BY occurred_at") == ["one", "two"]
     ann.project.forget("session-1")
-    assert "is stopped" in ann.warnings[-1]
+    assert column(bob.project, "SELECT text FROM prompts") == []
     with pytest.raises(UsageError, match="no such share"):
         ann.project.transcripts.share(share, stop=True)
 
@@ -156,6 +157,46 @@ def test_forget_reaches_the_share_and_teammates(ann, bob, share):
     bob.project.forget("kept-one")
     assert column(bob.project, "SELECT name FROM sessions") == ["regretted"]
     assert ann.project.transcripts.status().sessions == 2
+
+
+def test_forget_reaches_a_stopped_share_once_it_is_back_and_adds_nothing(ann, share, tmp_path):
+    Claude(ann, "regretted").prompt("REGRET")
+    kept = Claude(ann, "kept-one").prompt("KEPT")
+    opted_in(ann).transcripts.share(share)
+    ann.project.transcripts.share(stop=True)
+    kept.say("SINCE").prompt("SINCE").run("make SINCE").line("ai-title", aiTitle="SINCE")
+    share.rename(tmp_path / "unmounted")
+    ann.project.forget("regretted")
+    assert "cannot be reached" in ann.warnings[-1]
+    (tmp_path / "unmounted").rename(share)
+    ann.project.refresh()
+    assert [w for w in ("KEPT", "REGRET", "SINCE") if w in team.shared_text(share)] == ["KEPT"]
+
+
+@pytest.mark.parametrize("old_copy", ["moved", "stale", "removed"])
+def test_forget_reaches_a_teammate_who_reads_the_share_elsewhere(ann, bob, share, old_copy):
+    Claude(ann, "regretted").prompt("REGRET")
+    Claude(ann, "kept-one").prompt("fine")
+    opted_in(ann).transcripts.share(share)
+    old = shutil.copytree(share, share.with_name("old"))
+    bob.project.transcripts.add(old)
+    bob.project.write_wiki(no_ai=True)
+    if old_copy == "moved":
+        shutil.rmtree(old)
+    elif old_copy == "removed":
+        bob.project.transcripts.remove(old)
+    ann.project.forget("regretted")
+    bob.project.transcripts.add(share)
+    assert "REGRET" not in stored_text(bob)
+    bob.project._service.refresh(full=True)
+    assert column(bob.project, "SELECT text FROM prompts") == ["fine"]
+
+
+def test_a_copied_logs_account_is_not_named(ann, share):
+    log = Claude(ann, cwd="/home/carol/app").prompt("go").run("whoami", "carol")
+    ann.project.transcripts.add(log.folder, checkouts=["/home/*/app"])
+    assert ann.project.transcripts.share(share).rows[0]["person"].startswith("account-")
+    assert "carol" not in team.shared_text(share)
 
 
 def test_a_share_cannot_withdraw_what_came_by_another_route(ann, bob, share):

@@ -1,0 +1,36 @@
+"""Points out the logs that were passed over, but that are probably the project's."""
+
+import glob
+from collections import defaultdict
+from typing import Annotated
+
+from forge_assets.agents.bookmarks import Bookmark, Likeness
+from forge_assets.agents.checkouts import Checkouts
+from forge_assets.agents.source import SOURCE, add_command
+from forge_assets.agents.tables import Stray
+from forge_assets.engine.source import ReadFile
+from forge_assets.engine.step import Rows, step
+from forge_assets.model.bookkeeping import Notice
+from forge_assets.model.text import plural
+
+
+@step(publishes=(Stray,), adds=(Notice,))
+def strays(files: Annotated[list[ReadFile], SOURCE]) -> Rows:
+    """A folder is judged by all its logs, as any project may share a few file names with ours."""
+    by_folder: dict[tuple[str, str, bool], list[Likeness]] = defaultdict(list)
+    for bookmark in (Bookmark.of(file.cursor) for file in files if file.cursor):
+        for seen in bookmark.likenesses.values():
+            by_folder[seen.root, bookmark.added, bookmark.is_minimal].append(seen)
+    taken: dict[str, list[str]] = defaultdict(list)
+    for (root, added, is_minimal), logs in sorted(by_folder.items()):
+        total = Likeness(root, sum(log.known for log in logs), sum(log.used for log in logs))
+        if total.is_like and not Checkouts(taken[added]).root_of(root):
+            taken[added].append(root)
+            minimal = ["--minimal"] * is_minimal
+            command = add_command(added, "--checkout", glob.escape(root), *minimal)
+            yield Stray(root, added, len(logs), command)
+            yield Notice(
+                root,
+                f"This folder is left out, but {plural(len(logs), 'log')} from it used this "
+                f"project's files. To take it in, run `{command}`.",
+            )
