@@ -21,6 +21,8 @@ FORMS = [
     "https://app:{}/ab@db.example/x",
     "curl -u admin:{} localhost",
     "login --password {}",
+    "echo -n me:{} | base64",
+    "CREATE USER a IDENTIFIED WITH x BY '{}'",
     "mysql -u root -p{} app",
     "the password is {}, thanks",
     "https://hooks.slack.com/services/T0/B0/{}",

@@ -4,12 +4,14 @@ import pytest
 
 from forge_assets.text.masking import mask
 from forge_assets.text.secrets import ruled
-from forge_assets.text.secrets.arguments import ARGUMENTS
-from forge_assets.text.secrets.phrases import HINTS, PHRASES
+from forge_assets.text.secrets.rules import ARGUMENTS, HINTS, PHRASES
 
-RULES = (*ARGUMENTS, *PHRASES, *HINTS)
+RULES = ARGUMENTS | PHRASES | HINTS
+FINDERS = (ruled.argument_secrets, ruled.worded_secrets, ruled.hinted_secrets)
 PASSWORD = "Vel0" + "city7kQ"
 KEY = "Hn4Wq9Zt2Lx7" + "Bv5Mc8Rd3Kp6"
+SIGNS = {"§": PASSWORD, "¶": KEY, "¤": "4821", "¬": "walrus", "±": "Harbour6"}
+SIGNS["≈"] = "kwpd rzue " + "mbta xoli"
 
 
 def ascii_lower(text):
@@ -17,32 +19,34 @@ def ascii_lower(text):
 
 
 def filled(form):
-    return form.replace("§", PASSWORD).replace("¶", KEY).replace("¤", "4821")
+    return form.translate(str.maketrans(SIGNS))
 
 
 def blanked(form):
-    return form.replace("§", "****").replace("¶", "****").replace("¤", "****")
+    return form.translate(str.maketrans(dict.fromkeys(SIGNS, "****")))
 
 
 def test_no_id_is_repeated():
-    assert len({rule.id for rule in RULES}) == len(RULES)
+    assert len(RULES) == len(ARGUMENTS) + len(PHRASES) + len(HINTS)
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_a_rule_alone_masks_its_examples_and_nothing_else(rule, monkeypatch):
+    ruled._word_scans()  # cached while all rules are there
     assert rule.matches
     assert rule.passes_over
     for table in ("_ARGUMENTS", "_PHRASE_WORDS", "_HINTS"):
         alone = [entry for entry in getattr(ruled, table) if rule in entry]
         monkeypatch.setattr(ruled, table, alone)
+    monkeypatch.setattr(ruled, "labelled_secrets", lambda *_: ())
     for form in rule.matches:
         text = filled(form)
-        spans = [span for find in ruled.RULED_FINDERS for span in find(text, ascii_lower(text))]
+        spans = [span for find in FINDERS for span in find(text, ascii_lower(text))]
         found = {text[start:end] for start, end in spans}
-        assert found == {filled(mark) for mark in "§¶¤" if mark in form}, form
+        assert found == {filled(mark) for mark in SIGNS if mark in form}, form
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_the_examples_hold_with_all_rules_together(rule):
     for form in rule.matches:
         assert mask(filled(form)) == blanked(form)
@@ -64,7 +68,16 @@ def test_the_examples_hold_with_all_rules_together(rule):
         "```sh\n$ /usr/bin/{}\n```",
     ],
 )
-@pytest.mark.parametrize("command", ["mysql -p'§' app", "unzip \\\n  -P § a.zip"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mysql -p'§' app",
+        "unzip \\\n  -P § a.zip",
+        "mysqladmin -u root password §",
+        "redis-cli -a § ping",
+        "security add-generic-password -s app -w §",
+    ],
+)
 def test_a_command_is_read_wherever_it_stands(setting, command):
     form = setting.format(command)
     assert mask(form.replace("§", "opensesame")) == blanked(form)
@@ -80,6 +93,18 @@ def test_a_command_is_read_wherever_it_stands(setting, command):
         "A_TOKEN=$GH_TOKEN B_TOKEN=$GH_TOKEN run",
         'derive(privateKey, "app-files-v1")',
         "privateKey: Uint8Array",
+        "ssh-keygen -N '' -f deploy",
+        "security find-generic-password -w -s app",
+        "sqlplus -s / as sysdba @sql/setup",
+        "is identified by its name",
+        "the token input goes to retryWithAuthOn403",
+        "login lives on branch Redesign2025",
+        "kubectl logs -p web-5c8b7f9d64-q7wzk",
+        "vaultctl read --secret=billing-db-v3 --set db.existingSecret=db-login",
+        ': "${API_TOKEN:?needs a value}"',
+        "ssh -i key.pem -p 22 ops@gate.example.org",
+        "scp a.txt ops@gate.example.org:/srv",
+        "apiKey: shorten(config?.apiKey)",
         "token_revision = 45075a8c0ffee45075a8c0ffee45075a8c0ffee4",
         "OLDPWD=/Library/Caches/app",
         "token = parts[n+2]",
@@ -94,6 +119,14 @@ def test_names_beside_a_word_for_a_secret_are_kept(text):
 
 
 @pytest.mark.parametrize(
+    "password", ["Harbour6", "Lisbon_1992", "frogLeap_3", "Canal#27", "Ot7er.Paw"]
+)
+@pytest.mark.parametrize("form", ["db_pass={}", "put {} as the password", "log in as root with {}"])
+def test_words_with_a_digit_are_masked_at_a_strong_hint(form, password):
+    assert mask(form.format(password)) == form.format("****")
+
+
+@pytest.mark.parametrize(
     "piece",
     [
         "curl -u a ",
@@ -105,6 +138,11 @@ def test_names_beside_a_word_for_a_secret_are_kept(text):
         "<<",
         "Ab1cd2 pw ",
         "密码",
+        "hook/",
+        "sign(",
+        "password is ",
+        "mysqladmin -p ",
+        "ssh -a a@b.example ",
     ],
 )
 def test_a_long_repeat_takes_time_in_proportion(piece):

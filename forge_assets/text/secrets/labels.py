@@ -5,18 +5,19 @@ The less sure the name and the binding are, the more the value must look like a 
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from forge_assets.text.secrets.values import Look, is_name, look_of
+from forge_assets.text.secrets.values import Look, is_random, look_of
 
 Span = tuple[int, int]
 
 # Names. Each holds one of the hints, and only the text around a hint is looked at.
-_HINTS = "key token secret pass pw auth cred bearer sig cookie _pat".split()
+NAME_HINTS = "key token secret pass pw auth cred bearer sig= signature cookie _pat".split()
 # Most hints are in words like these, which are quicker to skip than to judge.
 _OTHER_WORD = re.compile(
-    r"(?:sig(?!n(?:ature|ing_?key))[a-z]+|pass(?:e[ds]|ing)|_pat(?:h|tern)s?|author)\b|\w{,40}[./]"
+    r"(?:pass(?:e[ds]|ing)|_pat(?:h|tern)s?|author)\b|\w{,40}+(?:[./]|\([\w)])"
+    r"|(?<= )[a-z]++ (?!(?:is|was|to|as|for|o[fnr]|string|bearer|basic|token) )[a-z]{1,15}[ ,\n]"
 )
 _SECRET_WORD = re.compile(
     r"(?:(?P<sure>passw(?:or)?d|pass_?phrase|passcode|(?<=_)pass|pwd|(?<=_)pw|secret|bearer"
@@ -33,11 +34,12 @@ _ABOUT_A_SECRET = re.compile(
     r"_(?:url|uri|endpoint|host|path|file|dir|name|type|kind|field|label|prefix|env|var|ref|arn"
     r"|(?<!secret_)id|hash|sha\d*|digest|fingerprint|count|length|len|size|limit|usage|budget|ttl|timeout|at"
     r"|expiry|expires|mode|method|provider|policy|pattern|regex|error|message|stdin"
-    r"|commit|rev|revision|branch|version)s?(?:_|$)"
+    r"|email|user|username|commit|rev|revision|branch|version)s?(?:_|$)"
 )
 _NO_SECRET = re.compile(
     r"(?:^|_)(?:(?:cache|primary|foreign|sort|partition|idempotency|public|pub|publishable|host"
-    r"|object|row|gpg|recv)_?key|(?:max|min|num|total|page|next|is|has|design|colou?r|theme)_token)"
+    r"|object|row|gpg|recv)_?key|(?:max|min|num|total|page|next|is|has|design|colou?r|theme)_token"
+    r"|(?:existing|pull|tls)_secret)"
 )
 _NAME_TAIL = re.compile(r"[\w-]{1,40}")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
@@ -48,7 +50,7 @@ _GAP = r"[ \t]{0,40}+"
 _QUOTE = r"""(?:\\{0,3}["'`])"""
 _NAME_END = rf"{_QUOTE}?\]?(?:\*\*)?(?: \([\w ]{{1,30}}\))?"
 _TYPE = r"(?:\??: ?[\w&'\[\]<>|.? ]{1,30}?| string|\[\d{0,4}\])"
-_ASSIGNMENT = rf"{_TYPE}?{_GAP}(?:[:?]?=(?![=>~])|=>)|{_GAP}:(?!:)(?:-|\*\*(?= ))?"
+_ASSIGNMENT = rf"{_TYPE}?{_GAP}(?:[:?]?=(?![=>~])|=>)|{_GAP}:(?![:?])(?:-|\*\*(?= ))?"
 _VALUE_WORD = rf"{_QUOTE}?(?i:value|default){_QUOTE}? ?[:=]"
 _VALUE_FIELD = rf"[\s,]{{1,40}}{_VALUE_WORD}| --(?:value|body)[ =]"
 _ELEMENT = (
@@ -78,24 +80,17 @@ _LABELLED = re.compile(
 _PUNCTUATION = ".:?*|)]}>"
 _REST = re.compile(rf"{_BARE}*+")
 _ENDS_LIKE_CODE = re.compile(r".*(?:[a-z.](?:Password|Secret|Token|Key|Str|String)|\.\w+|[)}])")
+_RESOURCE = re.compile(r"[a-z]+\d?(?:[-/][a-z]*+\d{0,4}+)++")
+_COMMIT_OR_NAME = re.compile(r"[\da-f]{7,12}|[\da-f]{40}|[a-z\d]*+(?:[-./_@][a-z\d]*+)++")
 _LINE_END = re.compile(r"""[ \t]{0,40}(?:$|#|["']$)""", re.MULTILINE)
 
 
-def labelled_secrets(text: str, lower: str) -> Iterator[Span]:
-    """`lower` is the text in lower case."""
+def labelled_secrets(text: str, lower: str, hints: Iterable[int]) -> Iterator[Span]:
     done = 0
-    for at in sorted(at for hint in _HINTS if hint in lower for at in places(hint, lower)):
+    for at in hints:
         if at >= done and not _OTHER_WORD.match(lower, at) and (span := _secret_after(text, at)):
             yield span
             done = span[1]
-
-
-def places(word: str, text: str) -> Iterator[int]:
-    """Each position of a word in a text."""
-    at = text.find(word)
-    while at >= 0:
-        yield at
-        at = text.find(word, at + len(word))
 
 
 def _secret_after(text: str, hint_at: int) -> Span | None:
@@ -103,11 +98,11 @@ def _secret_after(text: str, hint_at: int) -> Span | None:
     least = _least_look(name)
     if least is None or not (match := _LABELLED.match(text, name_end)):
         return None
-    value = _value_in(match)
+    value = match["value"]
+    value = value if match["quote"] or value.endswith("...") else value.rstrip(_PUNCTUATION)
     if _is_neighbour(match, name, value):
         return None
-    least = _least_look_when_bound(match, name, least)
-    is_literal = _is_literal(match, name)
+    least, is_literal = _least_look_when_bound(match, name, least), _is_literal(match, name)
     look = look_of(value, is_literal=is_literal)
     if look < least or (look == Look.WORD and _repeats_name(value, name, is_literal=is_literal)):
         return None
@@ -117,20 +112,18 @@ def _secret_after(text: str, hint_at: int) -> Span | None:
     return start, start + len(value)
 
 
-def _value_in(match: re.Match[str]) -> str:
-    value = match["value"]
-    return value if match["quote"] or value.endswith("...") else value.rstrip(_PUNCTUATION)
-
-
 def _is_neighbour(match: re.Match[str], name: str, value: str) -> bool:
-    """Whether the value only stands next to the name, as the next argument does."""
+    """Whether the value is the name of a stored secret, or only the next argument."""
+    if name in ("secret", "--secret") and _RESOURCE.fullmatch(value):
+        return name == "--secret" or not (match["firm"] or " is" in match[0])
     if not (match["space"] or match["apart"]) or _is_flag(match, name):
         return False
     if match.string.endswith(f"${name}", 0, match.start()):
         return True
     if match["apart"]:
         return match["apart"][0] == "," and not match["closing"] and not name.isupper()
-    return name.islower() and not name.startswith("pass") and "_" not in name and is_name(value)
+    is_name = _COMMIT_OR_NAME.fullmatch(value) and not is_random(value.rpartition("/")[2][:19])
+    return name.islower() and not name.startswith("pass") and "_" not in name and bool(is_name)
 
 
 def _name_around(text: str, at: int) -> tuple[str, int]:
@@ -155,11 +148,9 @@ def _least_look(name: str) -> Look | None:
     if any(word["sure"] for word in found) or (name[0] == "-" and words in ("pass", "pw")):
         return Look.WORD if is_last else Look.MIXED
     if any(word["likely"] for word in found):
-        if is_last:
-            return (
-                Look.WORD if name.isupper() or is_compound or name.startswith("--") else Look.MIXED
-            )
-        return Look.MIXED if name.isupper() else Look.DIGEST
+        if is_last and (name.isupper() or is_compound or name.startswith("--")):
+            return Look.WORD
+        return Look.MIXED if is_last or name.isupper() else Look.DIGEST
     return Look.DIGEST if is_compound else Look.RANDOM
 
 
@@ -169,9 +160,8 @@ def _least_look_when_bound(match: re.Match[str], name: str, for_name: Look) -> L
         return Look.WORD if len(match["value"]) >= 12 else Look.MIXED
     if match["firm"] and match["quote"] and for_name == Look.MIXED and "-" in match["value"]:
         return Look.WORD  # someone chose `token: "for-my-bot"`, but a parser met `token: "else"`
-    if match["element"] or _is_flag(match, name):
-        return for_name
-    if match["firm"] and (match["quote"] or _is_tight(match) or _ends_line(match)):
+    is_whole = match["quote"] or _is_tight(match) or _LINE_END.match(match.string, match.end())
+    if match["element"] or _is_flag(match, name) or (match["firm"] and is_whole):
         return for_name
     if name.isupper() and match["quote"] == "'" and (match["space"] or match["apart"]):
         return for_name  # as SQL and PHP set one
@@ -191,12 +181,8 @@ def _is_literal(match: re.Match[str], name: str) -> bool:
         return True
     if _is_tight(match) and (name.isupper() or name.startswith("--")):
         return not match["value"].startswith(("os.", "process.env", "settings."))
-    is_yaml = match["firm"] == ":" and _ends_line(match) and "pass" in name.lower()
-    return is_yaml and not _ENDS_LIKE_CODE.fullmatch(match["value"])
-
-
-def _ends_line(match: re.Match[str]) -> bool:
-    return _LINE_END.match(match.string, match.end()) is not None
+    is_yaml = match["firm"] == ":" and _LINE_END.match(match.string, match.end()) is not None
+    return is_yaml and "pass" in name.lower() and not _ENDS_LIKE_CODE.fullmatch(match["value"])
 
 
 def _is_flag(match: re.Match[str], name: str) -> bool:

@@ -5,17 +5,16 @@ import string
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from forge_assets.text.secrets.arguments import ARGUMENTS
-from forge_assets.text.secrets.labels import Span, places
-from forge_assets.text.secrets.phrases import HINTS, PHRASES
-from forge_assets.text.secrets.rules import Rule
-from forge_assets.text.secrets.values import is_key, is_password
+from forge_assets.text.secrets.labels import NAME_HINTS, Span, labelled_secrets
+from forge_assets.text.secrets.rules import ARGUMENTS, HINTS, PHRASES, Rule
+from forge_assets.text.secrets.values import is_chosen, is_key, is_password
 from forge_assets.text.shell import spelled_pipelines
 
 _compiled = cache(re.compile)  # late, as most rules are never needed
-_WORD = re.compile(r"[^\W_]+|<<|/")
-_ARGUMENTS = [(rule, set(rule.words.split())) for rule in ARGUMENTS]
-_HINTS = [(rule, set(rule.words.split())) for rule in HINTS]
+_LETTER = r"[\da-zà-џ]"  # of the scripts that put spaces between words
+_WORD = re.compile(rf"{_LETTER}+|<<|/|密[码碼钥]|口令|パスワード|비밀번호|암호")
+_ARGUMENTS = [(rule, set(rule.words.split())) for rule in ARGUMENTS.values()]
+_HINTS = [(rule, set(rule.words.split())) for rule in HINTS.values()]
 
 _FLAG = re.compile(
     r"-(?<=[ \"']-)(?:[a-zA-Z]{0,5}[pPuUSb] |h?[pPuUw]|[akvEN] |-\S{0,12}"
@@ -25,7 +24,9 @@ _LINE = re.compile(r"(?:[^\n]++|(?<=[\\|])\n)*+")
 # Prose around a command: the apostrophe in `don't` opens no quote, and a backtick ends the command.
 _NOT_SHELL = re.compile(r"(?<=[a-zI])'(?=(?:[tsmd]|re|ve|ll) )|`")
 
-_PHRASE_WORDS = [(word, rule) for rule in PHRASES for word in rule.words.split()]
+_PHRASE_WORDS = [(word, rule) for rule in PHRASES.values() for word in rule.words.split()]
+# One pass over a text finds all the words that share a rare letter. Each word holds one of these.
+_RARE_LETTERS = "kpgcubf"
 _VALUE = r"""\\?["'`]?+((?<=["'`])[^\n"'`\\]{1,200}(?=\\?["'`])|[^\s"'`\\]{1,500}+)"""
 
 # A text's outline: `a` for a letter, `0` for a digit or a sign typed for a letter.
@@ -37,32 +38,63 @@ _CLASSES = bytes(
 _DIGIT_IN_WORD = re.compile(rb"0(?:(?<=a0)|(?<=a-0))[^ ]*+(?<=[^ ]{6})")
 _REST_OF_KEY = re.compile(r"/[A-Za-z0-9+/]{1,200}")
 _CLINGING = re.compile(r"^-[pP]?|@(?:tcp|unix|db|localhost)$")
-# What stands before a part of a path, an escape or an id.
-_BEFORE_NO_SECRET = re.compile(r"""(?:/[^\s"'`]*/[^\s"'`]*|\\|(?:\bid|_id|Id|ID)"?: ?"?)\Z""")
-# These count inside a longer word too, as in `resetpassword` and in scripts without spaces.
-_INNER_WORD = re.compile("passw(?:or)?ds?|secrets?|token|密[码碼钥]|口令|パスワード|비밀번호|암호")
+_IN_PATH = re.compile(r"""/[^\s"'`/]*+/[^\s"'`]*+\Z""")
+_BEFORE_NAME = re.compile(
+    r"""(?:(?:\bid|_id|Id|ID)"?: ?"?|\b(?:origin|feat|feature|fix)/"""
+    r"|\b(?:branch|checkout(?: -b)?|commit|class|const|def|func|function|import) `?)\Z"
+)
+# These count inside a longer word too, as in `resetpassword`.
+_INNER_WORD = re.compile("passw(?<=[a-z]passw)|secret(?<=[a-z]secret)|token(?<=[a-z]token)")
 
 
 def argument_secrets(text: str, lower: str) -> Iterator[Span]:
     """Only lines with a flag that a rule needs, or with `passwd`, are read as commands."""
-    end = 0
-    hints = [flag.start() for flag in _FLAG.finditer(text)]
-    for at in sorted([*hints, *places("passwd", text)]) if "passwd" in text else hints:
+    end, words = 0, re.finditer("passwd", text) if "passwd" in text else ()
+    for at in sorted(map(re.Match.start, [*_FLAG.finditer(text), *words])):
         if at >= end:
-            start, end = _line_around(text, at)
+            start = text.rfind("\n", 0, at) + 1
+            while text.endswith(("\\\n", "|\n"), 0, start):  # the line before goes on
+                start = text.rfind("\n", 0, start - 1) + 1
+            end = line.end() if (line := _LINE.match(text, at)) else at
             for rule in _rules_for(lower[start:end], _ARGUMENTS):
                 spans = _in_commands(rule, text[start:end])
                 yield from ((start + first, start + last) for first, last in spans)
 
 
-def phrase_secrets(text: str, lower: str) -> Iterator[Span]:
-    """A phrase is only tried where its word stands."""
-    for word, rule in [pair for pair in _PHRASE_WORDS if pair[0] in lower]:
-        pattern, done = _compiled(rule.pattern.replace("§", _VALUE), re.IGNORECASE), 0
-        for at in places(word, lower):
-            if at >= done and (match := pattern.match(text, at)):
+def worded_secrets(text: str, lower: str) -> Iterator[Span]:
+    """A label or a phrase is only tried where its word stands."""
+    places: dict[str, list[int]] = {}
+    for gate, scan in _word_scans():
+        for found in scan.finditer(lower) if gate in lower else ():
+            word = found[found.lastindex or 0]
+            places.setdefault(word, []).append(found.end() - len(word))
+    if places:
+        hints = sorted([at for word in places if word in NAME_HINTS for at in places[word]])
+        yield from labelled_secrets(text, lower, hints)
+        for word, rule in _PHRASE_WORDS:
+            if word in places:
+                yield from _in_phrases(rule, text, places[word])
+
+
+@cache
+def _word_scans() -> list[tuple[str, re.Pattern[str]]]:
+    """A pattern for each rare letter, after a text that is quicker to look for."""
+    scans, left = [], {*NAME_HINTS, *dict(_PHRASE_WORDS)}
+    for letter in _RARE_LETTERS:
+        words = sorted(word for word in left if letter in word)
+        ends = "|".join(f"{w.partition(letter)[2]}(?<=({w}))" for w in map(re.escape, words))
+        scans.append((letter if words[1:] else words[0], re.compile(f"{letter}(?:{ends})")))
+        left -= set(words)
+    return scans
+
+
+def _in_phrases(rule: Rule, text: str, places: list[int]) -> Iterator[Span]:
+    pattern, done = _compiled(rule.pattern.replace("§", _VALUE), re.IGNORECASE), 0
+    for at in places:
+        if at >= done and (match := pattern.match(text, at)):
+            done = match.end()
+            if _compiled(rule.needs, re.IGNORECASE).search(text, max(at - 100, 0), done):
                 yield from _judged(rule, match, trailing=".,;:?)")
-                done = match.end()
 
 
 def hinted_secrets(text: str, lower: str) -> Iterator[Span]:
@@ -82,45 +114,29 @@ def _password_in(word: str) -> str | None:
     """The word without the Markdown, flag or host that clings to it, if it is like a password."""
     value = word.strip(".*")
     value = _CLINGING.sub("", value) if "@" in value or value.startswith("-") else value
-    return value if is_password(value[:200]) else None
+    return value if is_password(value[:200]) or is_chosen(value) else None
 
 
 def _is_hinted(value: str, text: str, start: int) -> bool:
     end = start + len(value)
     before, after = text[max(start - 120, 0) : start], text[end : end + 60]
-    if _BEFORE_NO_SECRET.search(before) or ("&" in value and after.startswith("=")):
+    is_code = after.startswith(("(", "{", " := ")) or ("&" in value and after.startswith("="))
+    if is_code or before.endswith("\\") or _IN_PATH.search(before):
         return False
-    around = _INNER_WORD.sub(_set_apart, f"{before}§{after}".lower())
-    return any(
-        _hint_pattern(rule).search(around) and rule.judge(value[:200])
-        for rule in _rules_for(around, _HINTS)
-    )
-
-
-def _set_apart(word: re.Match[str]) -> str:
-    """The word, with a space on each side where a longer word hides it."""
-    before, after = word.string[word.start() - 1], word.string[word.end() : word.end() + 1]
-    return " " * before.isalpha() + word[0] + " " * (after.isalpha() and not word[0].isascii())
+    around = _INNER_WORD.sub(r" \g<0>", f"{before}§{after}".lower())
+    patterns = (_hint_pattern(r) for r in _rules_for(around, _HINTS) if r.judge(value[:200]))
+    return any(hint.search(around) for hint in patterns) and not _BEFORE_NAME.search(before)
 
 
 @cache
 def _hint_pattern(rule: Rule) -> re.Pattern[str]:
-    words = "|".join(rule.words.split())
-    pattern = rule.pattern.replace("WORD", rf"(?<![^\W_])(?:{words})(?![^\W_])")
-    return re.compile(pattern, re.MULTILINE)
+    word = rf"(?<!{_LETTER})(?:{rule.words.replace(' ', '|')})(?!{_LETTER})"
+    return re.compile(rule.pattern.replace("WORD", word), re.MULTILINE)
 
 
 def _rules_for(lower: str, table: list[tuple[Rule, set[str]]]) -> list[Rule]:
     words = set(_WORD.findall(lower))
     return [rule for rule, its_words in table if not words.isdisjoint(its_words)]
-
-
-def _line_around(text: str, at: int) -> Span:
-    """A line goes on after a backslash or a pipe."""
-    start = text.rfind("\n", 0, at) + 1
-    while text.endswith(("\\\n", "|\n"), 0, start):
-        start = text.rfind("\n", 0, start - 1) + 1
-    return start, line.end() if (line := _LINE.match(text, at)) else at
 
 
 def _in_commands(rule: Rule, line: str) -> Iterator[Span]:
@@ -148,6 +164,3 @@ def _judged(rule: Rule, match: re.Match[str], trailing: str) -> Iterator[Span]:
         value = part[group].rstrip(trailing)
         if rule.judge(value[:200].replace("\0", " ")):
             yield part.start(group), part.start(group) + len(value)
-
-
-RULED_FINDERS = (argument_secrets, phrase_secrets, hinted_secrets)

@@ -1,10 +1,9 @@
 """Finds secrets that their shape or their place gives away."""
 
 import re
-import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from forge_assets.text.secrets.labels import Span, places
+from forge_assets.text.secrets.labels import Span
 from forge_assets.text.secrets.values import is_random
 
 _BASE64 = "[A-Za-z0-9+/=]"
@@ -45,9 +44,7 @@ _OTHER_KEY = re.compile(
     r"(?P<body>[A-Za-z0-9]{30,}+)[\w-]*",
     re.ASCII,
 )
-_WORD_CHARACTERS = (string.ascii_lowercase + string.digits + "_-").encode()
-_WORDS_AS_X = bytes(ord("x" if byte in _WORD_CHARACTERS else " ") for byte in range(256))
-_LONG_WORD = b"x" * 18
+_WORDS_AS_X = re.sub(rb"[^ ]", b"x", re.sub(rb"[^\w-]", b" ", bytes(range(256))))
 # Most long words are names in code, hashes, UUIDs or the ids of calls.
 _PLAIN_OR_KEY = re.compile(
     r"(?:(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[A-Z]{2,12}+(?![A-Za-z\d])|[_.-])++"
@@ -76,19 +73,19 @@ _FILE_TYPE = (
 )
 _DOMAIN = re.compile(
     rf"@(?!{_VERSION})(?>(?:[^\W_][\w-]{{0,62}}\.){{1,5}}(?=[A-Za-z]{{2}}))"
-    rf"(?!{_FILE_TYPE}\b)[A-Za-z]{{2,24}}+(?!\()"
+    rf"(?!{_FILE_TYPE}\b)[A-Za-z]{{2,24}}+(?!\(|:[/~])"
 )
+_REMOTE_SHELL = re.compile(r"\b(?:ssh|ssh-copy-id|sftp|mosh)(?:://|(?: -\w+(?: [^\s-]\S*)?)* )\Z")
 
 
-def private_keys(text: str, lower: str) -> Iterator[Span]:
-    if "PRIVATE KEY" in text:
-        yield from (match.span() for match in _PRIVATE_KEY.finditer(text))
+def private_keys(text: str, lower: str) -> Iterable[Span]:
+    return [match.span() for match in _PRIVATE_KEY.finditer(text)] if "PRIVATE KEY" in text else ()
 
 
 def prefixed_keys(text: str, lower: str) -> Iterator[Span]:
     """Every key holds a long word. Finding those first spares the patterns most of the text."""
     words, done = lower.encode().translate(_WORDS_AS_X), 0
-    while (at := words.find(_LONG_WORD, done)) >= 0:
+    while (at := words.find(b"x" * 20, done)) >= 0:
         previous, word = done, _PLAIN_OR_KEY.match(text, at)
         done = word.end() if word else len(text)
         if word and word["key"]:  # a dot may stand between the prefix and the long word
@@ -100,8 +97,7 @@ def _keys_between(text: str, start: int, end: int) -> Iterator[Span]:
         if match["sure"] or is_random(match["body"]) or _has_random_run(match["body"]):
             yield match.span()
     for match in _OTHER_KEY.finditer(text, start, end):
-        body = match["body"]
-        if len(_CAPITAL_THEN_SMALL.findall(body)) > 1 and is_random(body):
+        if len(_CAPITAL_THEN_SMALL.findall(match["body"])) > 1 and is_random(match["body"]):
             yield match.span()
 
 
@@ -118,12 +114,12 @@ def _has_random_run(key: str) -> bool:
 
 
 def url_secrets(text: str, lower: str) -> Iterator[Span]:
-    for at in places("://", lower):
-        if (match := _URL_SECRET.match(text, at)) and match.lastgroup:
-            yield match.span(match.lastgroup)
+    for match in _URL_SECRET.finditer(text) if "://" in text else ():
+        yield match.span(match.lastgroup or 0)
 
 
 def email_names(text: str, lower: str) -> Iterator[Span]:
-    for at in places("@", lower):
-        if _DOMAIN.match(text, at) and (name := _MAILBOX.search(text, max(at - 66, 0), at)):
+    for at in (domain.start() for domain in _DOMAIN.finditer(text)):
+        name = _MAILBOX.search(text, max(at - 66, 0), at)
+        if name and not _REMOTE_SHELL.search(text, max(at - 160, 0), name.start()):
             yield name.span(1)

@@ -6,14 +6,10 @@ from functools import lru_cache
 
 
 class Look(IntEnum):
-    HARMLESS = 0
-    """A variable, a call, a placeholder, a path or a sentence."""
-    WORD = 1
-    """`letmein`: a weak password, or just a word."""
-    MIXED = 2
-    """`hunter2`: no word of code or prose."""
-    DIGEST = 3
-    """Hexadecimal or a UUID: a key, or a hash or id."""
+    HARMLESS = 0  # a variable, a call, a placeholder, a path or a sentence
+    WORD = 1  # `letmein`: a weak password, or just a word
+    MIXED = 2  # `hunter2`: no word of code or prose
+    DIGEST = 3  # hexadecimal or a UUID: a key, or a hash or id
     RANDOM = 4
 
 
@@ -21,23 +17,37 @@ _KEYWORDS = frozenset(
     """true false null none nil undefined string number boolean bool bytes text varchar object
     unknown required optional missing expired invalid incorrect wrong empty unset hidden redacted
     masked value input await async function lambda return yield include omit same-origin inherit
-    read write option options argument parameter flag instead default requires
+    read write option options argument parameter flag instead default requires username
     enabled disabled failed error https http header bearer basic token tokens""".split()
+)
+# What a sentence says about a password: a participle, an adjective, an adverb or a small word.
+_PREDICATE = re.compile(
+    r".*(?:ed|ing|[ai]ble|ly|ive|ous|ful|less|[ae]nt|[cimnru]al|ever|[mt]ic|ary|ory|tion|where|text"
+    r"|[dkstvw]en|[ao]wn|secure|correct|valid|safe|empty|blank|clear|plain|short|strong|random"
+    r"|long|weak|simple|complex|unique|private|public|secret|right|ready|stale|fine|okay|good"
+    r"|al(?:ways|most)|still|there|under|inside|within|about|above|below|after|before|either"
+    r"|rather|stuck|bogus|quite|maybe|better|(?:an)?other|(?:thei|you)rs?|th[eo]se|which|while|since|because"
+    r"|reset|built|found|bound|split|exact|equal|similar|common|unclear|hard|easy|gone|lost|here"
+    r"|continue|login|match|bcrypt|scrypt|argon|ascii|unicode|chars|characters"
+    r"|enough|itself|instead|indeed|perhaps|often|twice|fresh"
+    r"|separate|complete|obsolete|-date|eight|twelve)(?:e?r)?"
 )
 _HARMLESS_FORMS = {
     "placeholder": r"[$%#]?(?:\{[\w.:{ -]*|\([\w ./-]*|\[[\w. -]*|<[\w ./|-]*)(?:[])}>].{0,2})?",
-    "example": r".*(?:\*\*\*|\.\.\.|xxxx|XXXX).*|(?i:your)[-_ ][A-Za-z_ -]+",
+    "example": r".*(?:\*\*\*|\.\.\.|xxxx|XXXX|_xxx|REDACTED).*|(?i:(?:[a-z]+_)?your[-_ ][a-z_ -]+)",
     "template": r".*(?:\$\{|\{\{).*|<[%?].*|\{(?:\*\*)?[a-z_.]{3,}[!(\[].*",
     "format": r"%[-+#.\d]*[a-z](?:.{0,3}|[_:-].*)|[A-Z]?[a-z]+=(?:%[a-z])?",
     "concatenation": r" ?\+ ?[A-Za-z_.]+(?:[ ,()+].*)?",
     "variable": r"\$(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_]*\d?)(?:[-/:.\[$][\w/.$>\]-]*)?",
     "substitution": r"\$\([a-z].*|%\w+%|\$env:.*",
     "constant": r"[A-Z][A-Z\d]*(?:_[A-Z]+\d?)+",
+    "code": r"[\w.]*[A-Za-z]{3}\((?:[a-z_]{4,})?|(?:password|token)(?:[A-Z][a-z]+)+|\\x[\da-f].*",
     "regex": r".*(?:\(\?[:=!<P]|\[(?:\^|a-z|A-Z|0-9)|\\[Uu][\da-f]{4}).*",
-    "path, URL or flag": r"(?:~|\.\.?|/[a-z.]{2,12}|/Users)/.*|/[a-z_/-]+|\w+://.*|--[a-z-]+",
+    "path, URL or flag": r"(?:~|\.\.?|/[a-z.]{2,12}|/Users)/.*|/[a-z_/-]+|.*\w://.*|--[a-z-]+",
     "account at an address": r"[a-z][\w-]*@\d+(?:\.\d+){3}(?::.*)?",
     "other path": r"(?:/[A-Z]?[a-z]{3,}){2}.*|[A-Z]:[\\/].*",
     "file": r"[\w./-]*\.(?:[a-z]{1,4}:\d.*|json|ya?ml|pem|key|txt|md|[jt]sx?|py|go|env[\w.]*)",
+    "data file": r"[\w./-]*\.(?:t?gz|tar|zip|csv|log|sql|pdf|png|jpe?g|parquet|html|toml|crt)",
     "version or date": r"[v^~>=]*\d+(?:\.\d+)+.{0,12}|\d{4}-\d\d-\d\d.{0,20}",
     "quantity or colour": r"\d{1,4}(?:(?:-[a-z]+)+|[a-z]{1,2})|#[\dA-Fa-f]{6}|\d{1,4}/\d{1,4}",
     "algorithm or type": (
@@ -51,18 +61,19 @@ _HARMLESS = re.compile("|".join(_HARMLESS_FORMS.values()))
 _IDENTIFIER = r"[A-Za-z_]++\d{0,3}+(?:[A-Za-z_]{3,}+)?+"
 _MEMBERS = rf"[*&!@:]*{_IDENTIFIER}(?:(?:[?!]?\.|::|->){_IDENTIFIER})*+"
 _CALL = re.compile(
-    rf"({_MEMBERS})[.!]?[(\[<{{](?:[\w.,:=&*+(\[<>)\]{{}} -]*|[\w.]{{0,3}}[/$].*)[;}}]?"
+    rf"({_MEMBERS})[.!]?[(\[<{{](?:[\w.,:?=&*+(\[<>)\]{{}} -]*|[\w.]{{0,3}}[/$].*)[;}}]?"
 )
 _VARIABLE = re.compile(rf"{_MEMBERS}!?")
-_ONE_WORD = re.compile(r"[A-Z]?[a-z]+!?|[A-Z]+|\w*\d\w*!?|[A-Za-z_.]+\d{2,}!?")
+_ONE_WORD = re.compile(
+    r"[A-Z]?[a-z]+!?|[A-Z]+|\w*\d\w*!?|[A-Za-z_.]+\d{2,}!?|[A-Z][a-z]*\d[a-z]{2}.*"
+)
 _WORDS = re.compile(r"(?:[^\W\d]|[-./ '+:])+")
 _DIGEST = re.compile(r"(?:0x|\w{1,20}:)?(?:[\da-f-]{16,}|[\dA-F-]{16,})(?::[\da-f-]+)?")
 _LONG_RUN = re.compile(r"[A-Za-z\d]{16,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_CAPITALISED = re.compile(r"[A-Z][a-z]{3,}")
+_CAPITALISED = re.compile(r"[A-Z][a-z]{3,}|^[a-z]{3,12}(?=\d?[A-Z][a-z]{3})")
 _SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][aeiouy][a-z]?|[AEIOU][a-z]{1,2}")
 _PORTS = re.compile(r"\d{1,5}|[\d.]+(?::\d+)+(?:/\w+)?")
-_NAME = re.compile(r"[\da-f]{7,12}|[\da-f]{40}|[a-z\d]*+(?:[-./_@][a-z\d]*+)++")
 # How people make up a password. `Windows10`, `db01` and `Report2024.pdf` are none of these.
 _MADE_UP_FORMS = {
     "digits and signs": (
@@ -73,14 +84,19 @@ _MADE_UP_FORMS = {
     "signs for letters": r"[A-Z][a-z]*(?:@|\$\$|!)[A-Za-z$]{3,}\d*!?",
     "scattered digits": r"(?![A-Z]+\d[A-Z][a-z]{3})(?=.*[A-Z][a-z\d])(?:[A-Za-z_]*+\d++){2}[\w-]*",
     "many digits": r"(?:[A-Za-z]{1,3}-?[A-Za-z]{0,2}\d++-?){3,}+[A-Za-z]{0,3}",
-    "a word and a number": r"[A-Z]?[a-z]{4,}(?:[1-9]\d|(?:19|20)\d\d)|[A-Za-z]{3,}123\d{0,3}",
-    "words and a number": r"[A-Z]?[a-z]++(?:[-_]?[A-Z][a-z]+){1,3}[-_]?\d{2,}|[A-Z][a-z]+-20\d\d",
+    "a word and a number": r"[A-Z]?[a-z]{4,}[1-9]\d|[A-Za-z]{3,}123\d{0,3}",
+    "a word and a year": r"(?:[A-Z][a-z]+[-_.]|[A-Z]?[a-z]{4,})(?:19|20)\d\d",
+    "words and a number": r"[A-Z]?[a-z]++(?:[-_]?[A-Z][a-z]+){1,2}[-_]?\d{2,}",
     "a number in words": r"[A-Za-z][a-z]++(?:\d\d+|[3-9])[A-Z][a-z]+",
     "a favourite": r"(?i:pass(?:word)?|secret|hunter|admin|qwerty|letmein|welcome|changeme)\d+",
 }
 _MADE_UP = re.compile("|".join(_MADE_UP_FORMS.values()))
+_CHOSEN = re.compile(r"[A-Za-z][a-z]++(?:[-_.]?[A-Z\d]?[a-z]++){0,3}+[-_.#*+]?\d{0,8}[A-Za-z]?")
 _LOOK_ALIKE_FORMS = {
     "hash": r"[\da-f-]++|[\dA-F]++|[\da-f]{7,}+[-^].*|#[\da-f]++",
+    "branch or resource": r"[a-z]{2,}(?:[-_][a-z\d]{1,12}+){2,}|[a-z]+-v\d+|%[\dA-F]{2}.*",
+    "status, library": r"[A-Za-z_]+(?:[235]0\d|4[0-2]\d)(?:[A-Z_]\D*)?|[a-z]?[aeiou][a-z]+4[a-z]+",
+    "function": r"(?:get|set|is|has|use|handle|parse|check|create|test|to|on)(?:[A-Z][a-z]+)+\d+",
     "size": r"[A-Za-z_]*[a-z](?:16|32|64)(?:[A-Z][a-z]+)*|\w*(?:256|512)\w{0,10}",
     "machine or platform": (
         r"(?i:[a-z]*(?:user|server|host|node|worker|prod|phase|step|task|issue|release|build)"
@@ -101,7 +117,8 @@ def look_of(value: str, *, is_literal: bool) -> Look:
         return Look.HARMLESS
     if _DIGEST.fullmatch(value):
         return Look.DIGEST
-    if _is_call(value) or (not is_literal and _is_variable(value)):
+    call = _CALL.fullmatch(value)
+    if (call and _is_readable_name(call[1])) or (not is_literal and _is_variable(value)):
         return Look.HARMLESS
     if is_random(value):
         return Look.RANDOM
@@ -120,11 +137,6 @@ def is_mixed(value: str) -> bool:
     return look_of(value, is_literal=True) >= Look.MIXED
 
 
-def is_name(value: str) -> bool:
-    """Whether it reads as a commit, a branch, a host or a resource, such as `tls-2024`."""
-    return _NAME.fullmatch(value) is not None and not is_random(value.rpartition("/")[2][:19])
-
-
 def is_key(value: str) -> bool:
     """Whether it is random, and not a hash or a name."""
     return _LONG_RUN.search(value) is not None and look_of(value, is_literal=False) == Look.RANDOM
@@ -132,9 +144,24 @@ def is_key(value: str) -> bool:
 
 def is_password(value: str) -> bool:
     """Whether it looks so like a password or a key that a hint nearby is enough."""
-    if len(value) < 6 or _LOOK_ALIKE.fullmatch(value):
-        return False
-    return is_made_up(value) or is_key(value)
+    is_other = len(value) < 6 or _LOOK_ALIKE.fullmatch(value)
+    return not is_other and (is_made_up(value) or is_key(value))
+
+
+def is_chosen(value: str) -> bool:
+    """Whether it is words with a digit. Code has such names too, so the hint must be strong."""
+    is_words = len(value) <= 28 and _CHOSEN.fullmatch(value) is not None
+    return is_words and not _LOOK_ALIKE.fullmatch(value.replace("#", "")) and is_mixed(value)
+
+
+def is_token(value: str) -> bool:
+    return is_key(value) or look_of(value, is_literal=False) == Look.DIGEST
+
+
+def is_no_predicate(value: str) -> bool:
+    """Whether the words after `password is` are the password, and not a remark about it."""
+    is_remark = value.find(" ") != 4 and _PREDICATE.fullmatch(value.lower().split()[0])
+    return not is_remark and look_of(value, is_literal=False) > Look.HARMLESS
 
 
 def is_made_up(value: str) -> bool:
@@ -162,11 +189,6 @@ def _is_unreadable(run: str) -> bool:
 
 def _is_camel_case(value: str) -> bool:
     return sum(map(len, _CAPITALISED.findall(value))) > 0.6 * len(value)
-
-
-def _is_call(value: str) -> bool:
-    call = _CALL.fullmatch(value)
-    return call is not None and _is_readable_name(call[1])
 
 
 def _is_variable(value: str) -> bool:
