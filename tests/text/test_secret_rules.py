@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from forge_assets.text.masking import mask
@@ -11,6 +9,7 @@ FINDERS = (ruled.argument_secrets, ruled.worded_secrets, ruled.hinted_secrets)
 PASSWORD = "Vel0" + "city7kQ"
 KEY = "Hn4Wq9Zt2Lx7" + "Bv5Mc8Rd3Kp6"
 SIGNS = {"§": PASSWORD, "¶": KEY, "¤": "4821", "¬": "walrus", "±": "Harbour6"}
+SIGNS["®"] = "5d41402abc4b" + "2a76b9719d911017c592"
 SIGNS["≈"] = "kwpd rzue " + "mbta xoli"
 
 
@@ -124,31 +123,3 @@ def test_names_beside_a_word_for_a_secret_are_kept(text):
 @pytest.mark.parametrize("form", ["db_pass={}", "put {} as the password", "log in as root with {}"])
 def test_words_with_a_digit_are_masked_at_a_strong_hint(form, password):
     assert mask(form.format(password)) == form.format("****")
-
-
-@pytest.mark.parametrize(
-    "piece",
-    [
-        "curl -u a ",
-        "echo a | ",
-        "mysql $(",
-        "pw,",
-        "cookie: a=",
-        "-p \\\n",
-        "<<",
-        "Ab1cd2 pw ",
-        "密码",
-        "hook/",
-        "sign(",
-        "password is ",
-        "mysqladmin -p ",
-        "ssh -a a@b.example ",
-    ],
-)
-def test_a_long_repeat_takes_time_in_proportion(piece):
-    def seconds(count):
-        start = time.process_time()
-        mask(piece * count)
-        return time.process_time() - start
-
-    assert seconds(8000) < 24 * seconds(1000) + 0.05

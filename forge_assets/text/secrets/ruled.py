@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from forge_assets.text.secrets.labels import NAME_HINTS, Span, labelled_secrets
 from forge_assets.text.secrets.rules import ARGUMENTS, HINTS, PHRASES, Rule
-from forge_assets.text.secrets.values import is_chosen, is_key, is_password
+from forge_assets.text.secrets.values import is_chosen, is_hex_key, is_key, is_password
 from forge_assets.text.shell import spelled_pipelines
 
 _compiled = cache(re.compile)  # late, as most rules are never needed
@@ -114,7 +114,7 @@ def _password_in(word: str) -> str | None:
     """The word without the Markdown, flag or host that clings to it, if it is like a password."""
     value = word.strip(".*")
     value = _CLINGING.sub("", value) if "@" in value or value.startswith("-") else value
-    return value if is_password(value[:200]) or is_chosen(value) else None
+    return value if is_password(value[:200]) or is_chosen(value) or is_hex_key(value) else None
 
 
 def _is_hinted(value: str, text: str, start: int) -> bool:

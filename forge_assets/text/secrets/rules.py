@@ -8,7 +8,7 @@ from forge_assets.text.secrets import values
 
 
 class Rule(NamedTuple):
-    """`§` is the secret. In examples, `¶` is a key, `¤` a PIN, and `¬`, `±` and `≈` are words."""
+    """`§` is the secret. In examples, `¶` and `®` are keys, `¤` is a PIN, and `¬±≈` are words."""
 
     words: str  # the programs or words that it is about, in lower case
     pattern: str
@@ -176,8 +176,14 @@ HINTS = {
     ),
     "near a word for a password": _hint(
         _PASSWORD_WORDS,
-        r"WORD(?![.(_/-]\w)(?<!s pass)(?:.{0,100}|(?:.*\n){1,3}[\W_]*)§|§\W.{0,40}WORD(?<!pass)",
-        ("I changed the password, it's § now", "paste § as the password", "数据库密码是§"),
+        r"WORD(?![.(_/-]\w)(?<!s pass)(?:.{0,100}|(?:.*\n){1,3}(?:[\W_]*|\|.*\| *| *\w+ = \"))§"
+        r"|§\W.{0,40}WORD(?<!pass)",
+        (
+            "I changed the password, it's § now",
+            "paste § as the password",
+            "| pw |\n|-|\n| § |",
+            "密码是§",
+        ),
         ("the password is hashed with argon2id", "the password field on LoginPage2"),
     ),
     "logging in": Rule(
@@ -229,5 +235,13 @@ HINTS = {
         ("new token, keep it safe: ¶", "JSESSIONID=¶", "curl -u ¶: localhost"),
         ("the token was added in 45075a8c0ffee45075a8c0ffee45075a8c0ffee4",),
         values.is_key,
+    ),
+    "hexadecimal value that is called a key": Rule(
+        "token key secret apikey hmac",
+        r"\A(?!(?s:.*)(?:commit|sha\d*[: ]+§|hash|digest|checksum|fingerprint|cache|public))"
+        r"(?s:.*)(?:WORD(?: [a-z' ]{0,40}?)?[ :→>=]*[ (][\"'`]?§|§\W{1,3}is .{0,25}WORD)",
+        ("the key for the maps page is ®", "® is my api token"),
+        ("cache key 9f86d081884c7d659a2feaa0c55ad015", "key.pem 9f86d081884c7d659a2feaa0c55ad015"),
+        values.is_hex_key,
     ),
 }

@@ -73,6 +73,7 @@ _LONG_RUN = re.compile(r"[A-Za-z\d]{16,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _CAPITALISED = re.compile(r"[A-Z][a-z]{3,}|^[a-z]{3,12}(?=\d?[A-Z][a-z]{3})")
 _SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][aeiouy][a-z]?|[AEIOU][a-z]{1,2}")
+_HEX = re.compile(r"[\da-f]{24,128}")
 _PORTS = re.compile(r"\d{1,5}|[\d.]+(?::\d+)+(?:/\w+)?")
 # How people make up a password. `Windows10`, `db01` and `Report2024.pdf` are none of these.
 _MADE_UP_FORMS = {
@@ -88,6 +89,7 @@ _MADE_UP_FORMS = {
     "a word and a year": r"(?:[A-Z][a-z]+[-_.]|[A-Z]?[a-z]{4,})(?:19|20)\d\d",
     "words and a number": r"[A-Z]?[a-z]++(?:[-_]?[A-Z][a-z]+){1,2}[-_]?\d{2,}",
     "a number in words": r"[A-Za-z][a-z]++(?:\d\d+|[3-9])[A-Z][a-z]+",
+    "words joined by signs": r"(?=.*\d)[A-Z]\d?[a-z][a-z\d]*(?:[-_.#!][A-Z\d][a-z\d]*+){1,2}",
     "a favourite": r"(?i:pass(?:word)?|secret|hunter|admin|qwerty|letmein|welcome|changeme)\d+",
 }
 _MADE_UP = re.compile("|".join(_MADE_UP_FORMS.values()))
@@ -95,7 +97,7 @@ _CHOSEN = re.compile(r"[A-Za-z][a-z]++(?:[-_.]?[A-Z\d]?[a-z]++){0,3}+[-_.#*+]?\d
 _LOOK_ALIKE_FORMS = {
     "hash": r"[\da-f-]++|[\dA-F]++|[\da-f]{7,}+[-^].*|#[\da-f]++",
     "branch or resource": r"[a-z]{2,}(?:[-_][a-z\d]{1,12}+){2,}|[a-z]+-v\d+|%[\dA-F]{2}.*",
-    "status, library": r"[A-Za-z_]+(?:[235]0\d|4[0-2]\d)(?:[A-Z_]\D*)?|[a-z]?[aeiou][a-z]+4[a-z]+",
+    "status, library": r"[A-Za-z_-]+(?:[235]0\d|4[0-2]\d)(?:[A-Z_]\D*)?|[a-z]?[aeiou][a-z]+4[a-z]+",
     "function": r"(?:get|set|is|has|use|handle|parse|check|create|test|to|on)(?:[A-Z][a-z]+)+\d+",
     "size": r"[A-Za-z_]*[a-z](?:16|32|64)(?:[A-Z][a-z]+)*|\w*(?:256|512)\w{0,10}",
     "machine or platform": (
@@ -104,7 +106,7 @@ _LOOK_ALIKE_FORMS = {
     ),
     "id": r"(?:toolu|msg|req|call|sha\d+|pk)[_-].*|(?:Test|test_)[A-Z].{16,}",
     "file or host": r".*\.[a-z]{2,4}(?:#.*)?",
-    "reference": r"#.*_.*|[a-z-]+#\d\d+|[A-Za-z]+#(?!123)\d{1,3}(?:-\d+)?",
+    "reference": r"#.*_.*|[a-z-]+#\d\d+|(?i:pr|mr|gh|issue|bug|step|item|user)#[\d-]+",
     "version or sum": r"[a-z-]+@(?:[\^~].*|\d\d?)|[a-z]\w*\*[\d+]+",
 }
 _LOOK_ALIKE = re.compile("|".join(_LOOK_ALIKE_FORMS.values()))
@@ -152,6 +154,11 @@ def is_chosen(value: str) -> bool:
     """Whether it is words with a digit. Code has such names too, so the hint must be strong."""
     is_words = len(value) <= 28 and _CHOSEN.fullmatch(value) is not None
     return is_words and not _LOOK_ALIKE.fullmatch(value.replace("#", "")) and is_mixed(value)
+
+
+def is_hex_key(value: str) -> bool:
+    """Forty digits are most often a commit's hash."""
+    return len(value) != 40 and _HEX.fullmatch(value) is not None
 
 
 def is_token(value: str) -> bool:
