@@ -12,9 +12,10 @@ from forge_assets.agents.steps.session_commits import (
     contested_session_commits,
     session_commits,
 )
-from forge_assets.agents.steps.sessions import sessions, unknown_line_types
+from forge_assets.agents.steps.sessions import session_facts, unknown_line_types
 from forge_assets.agents.steps.strays import strays
 from forge_assets.agents.steps.tool_calls import tool_calls
+from forge_assets.agents.steps.totals import sessions
 from forge_assets.code import git_log
 from forge_assets.code.authors import authors
 from forge_assets.code.files import files
@@ -71,7 +72,17 @@ STEPS = (
     *(git_history, landings, authors, deleted_plans, line_counts, rule_changes),
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
-    *(people, sessions, checkouts, tool_calls, files_used, commands, responses, unknown_line_types),
+    *(
+        people,
+        session_facts,
+        sessions,
+        checkouts,
+        tool_calls,
+        files_used,
+        commands,
+        responses,
+        unknown_line_types,
+    ),
     *(strays, first_day, hashed_commits, commit_lines),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
     *(instruction_rules, document_statements),

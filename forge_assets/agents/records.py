@@ -76,16 +76,6 @@ class SessionRecord(TranscriptRow):
         """Whether the file is named after the session. A subagent's file is not."""
         return self.session_id in self.source.rpartition("/")[2]
 
-    @property
-    def is_secondhand(self) -> bool:
-        """Whether another tool made this log from an agent's own."""
-        return self.agent == "pks"
-
-    @property
-    def has_only_tasks(self) -> bool:
-        """A Cursor subagent's task passes for a prompt until its parent's log names it."""
-        return self.agent == "cursor" and self.parent_id is not None
-
 
 class PromptRecord(TranscriptRow):
     table = "prompt_records"

@@ -77,7 +77,7 @@ def _is_out_of_reach(folder: TranscriptFolder) -> bool:
 
 
 def _note_out_of_reach(file: SourceFile) -> list[Row]:
-    file.notice(_OUT_OF_REACH.format("This share"))
+    file.notice(_OUT_OF_REACH.format("This share"), "share-unreachable")
     return []
 
 

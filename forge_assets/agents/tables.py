@@ -33,6 +33,11 @@ class Session(Node):
     has_evidence: Annotated[bool, "False if its edits, output and replies were not kept."]
     route: Annotated[Route, "It came from an agent's log, a teammate's share, or Entire's ref."]
     is_undated: Annotated[bool, "Its log has no times, so all of it has the time of that file."]
+    root_session_id: Annotated[
+        NodeId, "The session that a person started: itself, unless it is a subagent."
+    ]
+    is_titled: Annotated[bool, "False if the title is a stand-in, as nothing was asked in it."]
+    logs_tokens: Annotated[bool, "False if its agent logs no token counts, so its cost is unknown."]
 
 
 class Prompt(Node):
@@ -57,6 +62,8 @@ class ToolCall(Node):
     duration_ms: Annotated[Count | None, "Waiting for permission included. Null with no result."]
     result_size: Annotated[Count | None, "The size of its result, which is not stored."]
     is_shell: Annotated[bool, "It gave the shell a command."]
+    outcome: Annotated[Outcome, "From what its commands printed, or else from its error flag."]
+    is_question: Annotated[bool, "It asks the person something, so that a refusal is an answer."]
 
 
 class FileOp(Row):
@@ -71,6 +78,7 @@ class FileOp(Row):
     occurred_at: Annotated[datetime, "When the call was made."]
     op: Annotated[Operation, "What was done."]
     succeeded: Annotated[bool, "False if the log shows that the call failed."]
+    is_change: Annotated[bool, "It succeeded, and was not a read."]
 
 
 class Response(Row):
@@ -135,6 +143,8 @@ class Command(Row):
     kind: Annotated[Kind, "Type and format checks are `lint`."]
     outcome: Annotated[Outcome, "From what it printed, as a pipe can hide its exit code."]
     programs: Annotated[list[str], "What it runs, each with its subcommand, as in `git commit`."]
+    has_run: Annotated[bool, "False if it was refused or blocked, or the log has no result."]
+    is_check: Annotated[bool, "It is a test, lint or build that is known to have passed or failed."]
 
 
 class Symptom(Row):

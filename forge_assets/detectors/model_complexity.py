@@ -12,11 +12,11 @@ from datetime import timedelta
 from math import comb
 
 from forge_assets.delivery.tables import Attempt, Execution
+from forge_assets.delivery.trials import TRIALS
 from forge_assets.detectors.base import detector
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.settings import DetectorSettings
 from forge_assets.model.times import Window
-from forge_assets.queries.trials import TRIALS
 from forge_assets.store.reader import Graph
 
 NAME = "model-failure-rate-by-complexity"

@@ -23,7 +23,7 @@ ORDER BY files DESC, c.id
 """
 _UNREAD_SHARES = """
 SELECT 1 FROM (
-    SELECT file FROM rejects UNION ALL SELECT file FROM notices WHERE contains(message, 'reached')
+    SELECT file FROM rejects UNION ALL SELECT file FROM notices WHERE kind = 'share-unreachable'
 ) WHERE contains(file, $manifest)
 """
 _UNTITLED = ("Untitled session", "Subagent of ")

@@ -49,5 +49,5 @@ def _read(file: SourceFile) -> Read:
     except OSError as error:
         file.reject(None, f"it cannot be read: {error.strerror or 'it is damaged'}")
     except BadRecordError as error:
-        file.reject(None, str(error))
+        file.reject(None, error)
     return file, {}

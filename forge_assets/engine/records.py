@@ -8,7 +8,13 @@ from functools import lru_cache
 from typing import Any, TypeVar
 from unicodedata import normalize
 
-from forge_assets.engine.source import MAX_REJECTS_PER_FILE, BadRecordError, Reader, SourceFile
+from forge_assets.engine.source import (
+    MAX_REJECTS_PER_FILE,
+    BadFieldError,
+    BadRecordError,
+    Reader,
+    SourceFile,
+)
 from forge_assets.model.paths import posix
 from forge_assets.model.table import Row
 from forge_assets.model.times import parse_time
@@ -77,9 +83,9 @@ class Record:
         except (TypeError, ValueError, OverflowError):
             number = None
         if number is None or isinstance(value, bool):
-            raise BadRecordError(f"{keys[0]} is not a number, or its separators are ambiguous")
+            raise BadFieldError(f"{keys[0]} is not a number, or its separators are ambiguous")
         if not 0 <= number <= high:
-            raise BadRecordError(f"{keys[0]} is not between 0 and {high:,.0f}")
+            raise BadFieldError(f"{keys[0]} is not between 0 and {high:,.0f}")
         return number
 
     def count(self, *keys: str, high: float = MAX_NUMBER) -> int | None:
@@ -91,7 +97,7 @@ class Record:
         if value is None:
             return None
         if (word := str(value).strip().lower()) not in _BOOLEANS:
-            raise BadRecordError(f"{keys[0]} is not true or false")
+            raise BadFieldError(f"{keys[0]} is not true or false")
         return _BOOLEANS[word]
 
     def time(self, *keys: str) -> datetime | None:
@@ -101,7 +107,7 @@ class Record:
     def paths(self, *keys: str) -> list[str]:
         values = self._list(keys)
         if not all(isinstance(value, str) for value in values):
-            raise BadRecordError(f"{keys[0]} is not a list of paths")
+            raise BadFieldError(f"{keys[0]} is not a list of paths")
         return [posix(mask_name(value[:1000])) for value in values if value.strip()]
 
     def names(self, *keys: str) -> list[str]:
@@ -112,19 +118,19 @@ class Record:
         """A nested object. A missing one reads as empty."""
         value = self.get(*keys)
         if not isinstance(value, dict | None):
-            raise BadRecordError(f"{keys[0]} is not an object")
+            raise BadFieldError(f"{keys[0]} is not an object")
         return Record(value or {}, self.file, self.line)
 
     def children(self, *keys: str) -> list["Record"]:
         values = self._list(keys)
         if not all(isinstance(value, dict) for value in values):
-            raise BadRecordError(f"{keys[0]} is not a list of objects")
+            raise BadFieldError(f"{keys[0]} is not a list of objects")
         return [Record(value, self.file, self.line) for value in values]
 
     def _string(self, keys: tuple[str, ...]) -> str:
         value = self.get(*keys)
         if isinstance(value, bool | list | dict):
-            raise BadRecordError(f"{keys[0]} is not text")
+            raise BadFieldError(f"{keys[0]} is not text")
         return "" if value is None else str(value)
 
     def _list(self, keys: tuple[str, ...]) -> list[Any]:
@@ -135,7 +141,7 @@ class Record:
 
 def required(value: T | None, key: str) -> T:
     if value is None:
-        raise BadRecordError(f"{key} is missing")
+        raise BadFieldError(f"{key} is missing")
     return value
 
 
@@ -169,7 +175,7 @@ def guarded(parse: Parser, value: object, file: SourceFile, line: int) -> list[R
     try:
         return list(parse(Record(value, file, line)))
     except BadRecordError as error:
-        file.reject(line, str(error))
+        file.reject(line, error)
         return []
 
 
@@ -231,7 +237,7 @@ def _json_values(file: SourceFile, may_be_empty: bool) -> Iterator[tuple[int, ob
             value, end = decode_json(text, position)
             yield line, value
         except BadRecordError as error:
-            file.reject(line, str(error))
+            file.reject(line, error)
             found = resume.search(text, position)
             if found is None:
                 return

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from forge_assets.engine.ingest import Stores
-from forge_assets.engine.step import Catalog, Input, Retry, Step, needs_of, parameters
+from forge_assets.engine.step import Catalog, Input, Retry, Sql, Step, needs_of, parameters
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.errors import StoreError
 from forge_assets.model.settings import Settings
@@ -99,11 +99,14 @@ class Build:
 
     def save(self) -> None:
         """Wait for the files, and only then note what they were made from."""
-        while self._writes:
-            self._writes.pop().result()
+        self._finish_writes()
         while self._unsaved:
             step = self._unsaved.pop()
             write_atomically(self._record(step), msgspec.json.encode(self._outputs[step]))
+
+    def _finish_writes(self) -> None:
+        while self._writes:
+            self._writes.pop().result()
 
     def _record(self, step: Step) -> Path:
         return self.workspace.cache / STEPS / f"{step.name}.json"
@@ -169,8 +172,11 @@ class Build:
                 paths = [self._folder / part.file] if (part := own[need.table]) else []
             else:
                 paths = self._files(need, shard)
+            if need.form is Sql:
+                self._finish_writes()
+                return Sql(parquet(need.table, paths, archived=need.table in self.stores.archived))
             rows = self._rows(need.table, paths)
-            return rows if need.lazy else list(rows)
+            return list(rows) if need.form is list else rows
 
         return function(**{name: value(need) for name, need in parameters(function).items()})
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from forge_assets.model.bookkeeping import Notice, Reject
+from forge_assets.model.bookkeeping import Notice, NoticeKind, Reject
 from forge_assets.model.paths import glob_pattern, resolved
 from forge_assets.model.table import Row, Table
 from forge_assets.model.text import decode
@@ -23,6 +23,10 @@ MAX_REJECTS_PER_FILE = 1000
 
 class BadRecordError(Exception):
     """A record or file cannot be read. The message is the cause, and never quotes the input."""
+
+
+class BadFieldError(BadRecordError):
+    """A field is missing or has the wrong type. Many of these mean that a format has changed."""
 
 
 @dataclass(slots=True)
@@ -62,14 +66,16 @@ class SourceFile:
             name, name, fingerprint, read, self.workspace, self.surroundings, self.context
         )
 
-    def reject(self, line: int | None, cause: str) -> None:
+    def reject(self, line: int | None, cause: str | BadRecordError) -> None:
         if len(self.rejects) >= MAX_REJECTS_PER_FILE:
             line, cause = None, f"more than {MAX_REJECTS_PER_FILE:,} records are bad"
         if len(self.rejects) <= MAX_REJECTS_PER_FILE:
-            self.rejects.append(Reject(self.name, line, cause))
+            self.rejects.append(
+                Reject(self.name, line, str(cause), 1, isinstance(cause, BadFieldError))
+            )
 
-    def notice(self, message: str) -> None:
-        self.notices.append(Notice(self.name, message))
+    def notice(self, message: str, kind: NoticeKind = "other") -> None:
+        self.notices.append(Notice(self.name, message, kind))
 
     def text(self, max_bytes: int = MAX_FILE_BYTES) -> str:
         target = resolved(self.location)

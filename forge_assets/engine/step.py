@@ -3,6 +3,7 @@
 A step is a function that yields rows. Its parameters say what it reads:
 
 - `list[Commit]` is a table's rows. `Iterable[Commit]` loads them only if they are iterated.
+- `Sql[Commit]` is a table in the database, for a step that needs only a sum or a few columns.
 - `Annotated[list[ReadFile], SOURCE]` is the files that one source has.
 - `Settings` is the settings, and `Path` the project's root.
 - Any other class is an index, built from the parameters of its `__init__` by these same rules.
@@ -14,13 +15,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, Generic, NamedTuple, get_args, get_origin
 
 from forge_assets.engine.source import Source
 from forge_assets.engine.versions import code_version
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.settings import Settings
-from forge_assets.model.table import Row, Table
+from forge_assets.model.table import R, Row, Table
 from forge_assets.store.database import Files
 from forge_assets.store.files import digest_of
 from forge_assets.store.workspace import Workspace
@@ -32,11 +33,15 @@ class Retry(Notice):
     """A notice of a failure that may pass. The next refresh runs the step that yields it again."""
 
 
+class Sql(str, Generic[R]):
+    """SQL for a table's rows, to follow `FROM`. `store.database.select` runs a query."""
+
+
 class Input(NamedTuple):
     """A table that a step reads. With a `source`, only that source's files."""
 
     table: Table
-    lazy: bool = False
+    form: type = list
     source: Source | None = None
 
 
@@ -96,7 +101,7 @@ def parameters(function: Callable[..., Any]) -> dict[str, Any]:
 def _need(hint: Any) -> Any:
     hint, source = get_args(hint) if get_origin(hint) is Annotated else (hint, None)
     if container := get_origin(hint):
-        return Input(get_args(hint)[0], lazy=container is not list, source=source)
+        return Input(get_args(hint)[0], container, source)
     return hint
 
 

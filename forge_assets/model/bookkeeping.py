@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from forge_assets.model.table import Count, NodeId, Row
 
+NoticeKind = Literal["schema-drift", "share-unreachable", "left-out", "other"]
 SCHEMA_DRIFT = "schema drift"
 """The `file` of a notice about transcript lines of an unknown type."""
 
@@ -39,6 +40,7 @@ class Reject(Row):
     line: Annotated[Count | None, "Null when the whole file is at fault."]
     cause: Annotated[str, "What is wrong. It never quotes the record."]
     attempts: Annotated[Count, "How often it has been read."] = 1
+    is_about_a_field: Annotated[bool, "A field was missing, or of the wrong type."] = False
 
 
 class Notice(Row):
@@ -48,6 +50,7 @@ class Notice(Row):
     key = ("file", "message")
     file: Annotated[str, "The file that it is about."]
     message: Annotated[str, "What to know."]
+    kind: Annotated[NoticeKind, "For programs, as the wording may change."] = "other"
 
 
 def statuses(node: str, changes: Iterable[tuple[datetime | None, str]]) -> Iterator[StatusChange]:

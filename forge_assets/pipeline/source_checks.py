@@ -1,6 +1,5 @@
 """Warnings about a source: its rejects, its shape and its silence. Each says what is wrong."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, timedelta
@@ -15,7 +14,6 @@ from forge_assets.store.database import literal, run
 
 MAX_LISTED = 20
 MIN_DRIFTED = 3
-_ABOUT_A_FIELD = re.compile(r"(?!it )\S+ (?:is missing|is not|has the wrong type)")
 
 
 class Ingested:
@@ -44,7 +42,7 @@ def reject_rate(held: Ingested) -> str | None:
 
 def schema_drift(held: Ingested) -> str | None:
     """Its records have the types and the fields that we know."""
-    causes = Counter(reject.cause for reject in held.rejects if _ABOUT_A_FIELD.match(reject.cause))
+    causes = Counter(reject.cause for reject in held.rejects if reject.is_about_a_field)
     drifted = [f"in {n:,} records, {cause}" for cause, n in causes.items() if n >= MIN_DRIFTED]
     if rows := held.rows.get(UnknownLines):
         counts = f"SELECT line_type, sum(lines) FROM {rows} WHERE list_contains(?, source)"

@@ -242,7 +242,7 @@ class Project(Part):
 
     def review(self, range: str | None = None, *, as_of: Time = None) -> Review:
         """The requests, cost and checks behind a range: by default, this branch's own commits."""
-        from forge_assets.project.review import review
+        from forge_assets.queries.review import review
 
         if problem := self._workspace.git_problem:
             raise ForgeAssetsError(f"A review needs git: {problem}.")
@@ -348,19 +348,19 @@ class Project(Part):
 
         They stay out until `unforget`.
         """
-        from forge_assets.project.forgetting import forget
+        from forge_assets.privacy.forgetting import forget
 
         return forget(self._service, path_or_session)
 
     def forgotten(self) -> Rows:
         """What `forget` keeps out."""
-        from forge_assets.project.forgetting import blocks
+        from forge_assets.privacy.forgetting import blocks
 
         return blocks(self._workspace)
 
     def unforget(self, path_or_session: str) -> Forgotten:
         """Lift a block, and read again what its logs still hold."""
-        from forge_assets.project.forgetting import unforget
+        from forge_assets.privacy.forgetting import unforget
 
         return unforget(self._service, path_or_session)
 

@@ -9,6 +9,7 @@ import msgspec
 from forge_assets.engine.service import GraphService
 from forge_assets.engine.source import BadRecordError
 from forge_assets.knowledge import relations
+from forge_assets.knowledge.consolidation import Consolidation
 from forge_assets.knowledge.entities import duplicate_entities
 from forge_assets.knowledge.index import Hit, Index
 from forge_assets.knowledge.names import resolve
@@ -23,7 +24,6 @@ from forge_assets.model.results import Recorded, Rows, Values
 from forge_assets.model.text import printable
 from forge_assets.model.times import now
 from forge_assets.project.base import Part, Time, positive
-from forge_assets.project.consolidation import Consolidation
 from forge_assets.queries.health import pending_by_source
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace

@@ -30,7 +30,7 @@ class Transcripts(Part):
         With `from_git`, read what Entire keeps on its branch, or on the ref that it names.
         With `minimal`, no edited lines, command output, replies or refusals are kept.
         """
-        from forge_assets.project.opting_in import given_folder, given_ref, opt_in, usual_folders
+        from forge_assets.privacy.opting_in import given_folder, given_ref, opt_in, usual_folders
 
         checkouts = [*checkouts]
         if from_git is False:
@@ -67,7 +67,7 @@ class Transcripts(Part):
         With `no_text`, no prompt, reply, command or output is shared, until `with_text`. `dry_run`
         only says what would be. `stop` ends the updates, of every share if no folder is given.
         """
-        from forge_assets.project.sharing import start_sharing, stop_sharing
+        from forge_assets.privacy.sharing import start_sharing, stop_sharing
 
         if no_text + with_text + stop > 1 or (stop and dry_run):
             raise UsageError(

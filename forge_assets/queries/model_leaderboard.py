@@ -1,11 +1,11 @@
 """Which model passes most often."""
 
+from forge_assets.delivery.trials import TRIALS
 from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
 from forge_assets.queries.charges import OURS
 from forge_assets.queries.session_work import CHECKS
-from forge_assets.queries.trials import TRIALS
 
 _SQL = f"""
 SELECT model, round(avg(1 - failed::INT), 4) AS successRate, count_if(NOT failed) AS passed,

@@ -4,13 +4,14 @@ Rows cross as JSON Lines in a scratch folder. That is six times faster than a bo
 and it spares a refresh the import of pyarrow and pandas.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import msgspec
@@ -18,6 +19,8 @@ import msgspec
 from forge_assets.model.table import Node, R, Table, columns
 from forge_assets.store.files import unique_name
 
+T = TypeVar("T")
+Connection = duckdb.DuckDBPyConnection
 Files = Mapping[Table, Sequence[Path]]
 encode_rows = msgspec.json.Encoder().encode_lines
 
@@ -42,6 +45,50 @@ def cursor() -> duckdb.DuckDBPyConnection:
 def run(sql: str, *parameters: object) -> list[Any]:
     with cursor() as connection:
         return connection.execute(sql, parameters).fetchall()
+
+
+def select(kind: Callable[..., T], sql: str, **parameters: object) -> list[T]:
+    """Typed rows. `kind` is a struct or a typed dict with a field for each column."""
+    with cursor() as connection:
+        return [kind(**row) for row in fetch(execute(connection, sql, parameters))]
+
+
+def execute(connection: Connection, sql: str, parameters: Mapping[str, object]) -> Connection:
+    """Run SQL with bound `$name` parameters. Stored times are in UTC, and have no zone."""
+    return connection.execute(sql, {name: naive(value) for name, value in parameters.items()})
+
+
+def fetch(result: Connection, limit: int | None = None) -> list[dict[str, Any]]:
+    names = column_names(result)
+    found = result.fetchall() if limit is None else result.fetchmany(limit)
+    rows = [dict(zip(names, row, strict=True)) for row in found]
+    for name, column in zip(names, result.description, strict=True):
+        if "TIMESTAMP" in str(column[1]):
+            for row in rows:
+                row[name] = _aware(row[name])
+    return rows
+
+
+def column_names(result: Connection) -> list[str]:
+    """A repeated name gets a number, so that no value is lost."""
+    names: list[str] = []
+    for name, *_ in result.description:
+        names.append(f"{name}_{len(names) + 1}" if name in names else name)
+    return names
+
+
+def naive(value: Any) -> Any:
+    return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value
+
+
+def _aware(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    if isinstance(value, list):
+        return [_aware(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _aware(item) for name, item in value.items()}
+    return value
 
 
 def literal(value: object) -> str:

@@ -2,11 +2,12 @@
 
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import duckdb
 
@@ -15,11 +16,24 @@ from forge_assets.model.results import Values
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Node, Table
 from forge_assets.model.times import now
-from forge_assets.store.database import connect, literal, nodes_query, parquet, to_arrow, unglobbed
+from forge_assets.store.database import (
+    column_names,
+    connect,
+    execute,
+    fetch,
+    literal,
+    naive,
+    nodes_query,
+    parquet,
+    to_arrow,
+    unglobbed,
+)
 from forge_assets.store.past import as_it_was
 from forge_assets.store.snapshots import TABLES, Snapshot
 
+T = TypeVar("T")
 MAX_LOADED_BYTES = 100_000_000
+KEPT_ANSWERS = 256
 
 
 def is_damage(error: duckdb.Error) -> bool:
@@ -41,6 +55,8 @@ class OpenSnapshot:
         }
         self._views: set[str] = set()
         self._creating = threading.Lock()
+        self.slot: Callable[[Hashable], tuple[threading.Lock, list[object]]]
+        self.slot = lru_cache(KEPT_ANSWERS)(lambda _: (threading.Lock(), []))
         self.kept: dict[str, list[Values]] = {}
         paths = [path for paths in self._files.values() for path in paths]
         sizes = (path.stat().st_size for path in paths if path.exists())
@@ -102,8 +118,19 @@ class Graph:
     def rows(self, sql: str, **parameters: object) -> list[Values]:
         """Run SQL with bound `$name` parameters."""
         self.prepare(sql)
-        self.cursor.execute(sql, {name: _naive(value) for name, value in parameters.items()})
-        return self.fetch()
+        return fetch(execute(self.cursor, sql, parameters))
+
+    def rows_as(self, kind: Callable[..., T], sql: str, **parameters: object) -> list[T]:
+        """Typed rows. `kind` is a struct or a typed dict with a field for each column."""
+        return [kind(**row) for row in self.rows(sql, **parameters)]
+
+    def keep(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """An answer is made once for each snapshot and time. The caller must not change it."""
+        lock, answers = self._opened.slot((key, self.is_past and self.as_of))
+        with lock:
+            if not answers:
+                answers.append(compute())
+        return cast(T, answers[0])
 
     def kept_rows(self, sql: str, **parameters: object) -> list[Values]:
         """For a query that one answer asks many times. The caller must not change the rows."""
@@ -137,7 +164,7 @@ class Graph:
         if self.is_past:  # temporary views shadow the whole tables, for this cursor alone
             for table in (table for table in new if "occurred_at" in table.__struct_fields__):
                 self.cursor.execute(
-                    f"CREATE TEMP VIEW {table.table} AS {as_it_was(table, _naive(self.as_of))}"
+                    f"CREATE TEMP VIEW {table.table} AS {as_it_was(table, naive(self.as_of))}"
                 )
             if nodes:
                 self.cursor.execute(
@@ -145,38 +172,14 @@ class Graph:
                 )
 
     def fetch(self, limit: int | None = None) -> list[Values]:
-        names = self.column_names()
-        found = self.cursor.fetchall() if limit is None else self.cursor.fetchmany(limit)
-        rows = [dict(zip(names, row, strict=True)) for row in found]
-        for name, column in zip(names, self.cursor.description, strict=True):
-            if "TIMESTAMP" in str(column[1]):
-                for row in rows:
-                    row[name] = _aware(row[name])
-        return rows
+        return fetch(self.cursor, limit)
 
     def column_names(self) -> list[str]:
-        """The last result's columns. A repeated name gets a number, so that no value is lost."""
-        names: list[str] = []
-        for name, *_ in self.cursor.description:
-            names.append(f"{name}_{len(names) + 1}" if name in names else name)
-        return names
+        """Those of the last result."""
+        return column_names(self.cursor)
 
     def has(self, table: Table) -> bool:
         return bool(
             self.snapshot.tables[table.table]
             and self.kept_rows(f"SELECT 1 FROM {table.table} LIMIT 1")
         )
-
-
-def _naive(value: Any) -> Any:
-    return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value
-
-
-def _aware(value: Any) -> Any:
-    if isinstance(value, datetime):
-        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
-    if isinstance(value, list):
-        return [_aware(item) for item in value]
-    if isinstance(value, dict):
-        return {name: _aware(item) for name, item in value.items()}
-    return value

@@ -15,3 +15,4 @@ from forge_assets.agents.formats.format import Format
 FORMATS: tuple[Format, ...] = tuple(
     module.FORMAT for module in (claude, codex, firehose, gemini, copilot, opencode, cursor, pi)
 )
+FORMAT_OF = {form.agent: form for form in FORMATS}

@@ -22,7 +22,7 @@ from forge_assets.agents.formats.format import Format, Record, homes, logged_fol
 from forge_assets.agents.formats.human import human_prompt, is_interruption, without_context
 from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.tables import PromptKind
-from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.text.masking import mask_name
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ class _Reader:
     def _message(self, line: Line, kind: str) -> Iterator[Event]:
         message, now = line.message, self._moment(line)
         if not isinstance(message, Message):
-            raise BadRecordError("message is missing, or is not an object")
+            raise BadFieldError("message is missing, or is not an object")
         yield now
         blocks = message.content if isinstance(message.content, list) else []
         if kind == "assistant":
@@ -194,4 +194,5 @@ FORMAT = Format(
     subfolders=("projects",),
     not_logs=("journal.jsonl", "history.jsonl"),
     own_files=("/{}.jsonl", "/{}/subagents/"),
+    asking_tools=("ExitPlanMode", "AskUserQuestion"),
 )

@@ -171,4 +171,5 @@ FORMAT = Format(
     subfolders=("sessions", "archived_sessions"),
     not_logs=("history.jsonl", "session_index.jsonl"),
     own_files=("-{}.jsonl", "-{}_"),
+    asking_tools=("request_user_input",),
 )

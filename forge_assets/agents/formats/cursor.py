@@ -28,7 +28,7 @@ from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.formats.patches import patch_events, patch_in
 from forge_assets.agents.tables import Operation
-from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.store.files import digest_of
 from forge_assets.text.masking import mask_name
 
@@ -92,7 +92,7 @@ class _Reader:
     def events_of(self, line: Line, _: int) -> Iterator[Event]:
         if line.role in ("user", "assistant"):
             if line.message is None:
-                raise BadRecordError("message is missing")
+                raise BadFieldError("message is missing")
             self._at = max(self._at, _time_of(line) or self._at)
             yield self._moment(self._id)
             yield Described(
@@ -172,4 +172,6 @@ FORMAT = Format(
     subfolders=(f"projects/*/{TRANSCRIPTS}", TRANSCRIPTS),
     other_logs=rf"/{TRANSCRIPTS}/[^/]+\.txt",
     own_files=("/{}.jsonl", "/{}.txt", "/{}/subagents/"),
+    logs_tokens=False,
+    tasks_pass_for_prompts=True,
 )

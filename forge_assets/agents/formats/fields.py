@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from forge_assets.engine.records import read_time
-from forge_assets.engine.source import BadRecordError
+from forge_assets.engine.source import BadFieldError
 from forge_assets.text.masking import mask_name
 
 Tokens = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
@@ -21,13 +21,13 @@ def moment(stamp: Stamp) -> datetime:
         with suppress(ValueError):
             return datetime.fromisoformat(stamp)
     if stamp is None:
-        raise BadRecordError("timestamp is missing")
+        raise BadFieldError("timestamp is missing")
     return read_time(str(stamp), "timestamp")
 
 
 def clean_id(value: str | None, key: str) -> str:
     if not value:
-        raise BadRecordError(f"{key} is missing")
+        raise BadFieldError(f"{key} is missing")
     return mask_name(value)
 
 

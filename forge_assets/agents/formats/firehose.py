@@ -169,4 +169,4 @@ def _start_of(cut_json: str) -> dict[str, str]:
     return {key: value.replace("\\n", "\n").replace('\\"', '"') for key, value in pairs}
 
 
-FORMAT = Format("pks", _read, folders=_folders, parts=_PARTS)
+FORMAT = Format("pks", _read, folders=_folders, parts=_PARTS, is_secondhand=True)

@@ -72,3 +72,10 @@ class Format:
     parts: tuple[str, ...] = ()
     """For a log that is a whole folder, its files. One of the first two marks such a folder."""
     database: Database | None = None
+    asking_tools: tuple[str, ...] = ()
+    """The tools that put a question to the person."""
+    logs_tokens: bool = True
+    is_secondhand: bool = False
+    """Another tool made this log from an agent's own, which is preferred."""
+    tasks_pass_for_prompts: bool = False
+    """A subagent's log does not show that its task came from an agent."""

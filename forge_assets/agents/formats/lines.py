@@ -13,7 +13,7 @@ import msgspec
 
 from forge_assets.agents.events import Event
 from forge_assets.engine.records import decode_json
-from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
+from forge_assets.engine.source import MAX_FILE_BYTES, BadFieldError, BadRecordError, SourceFile
 from forge_assets.model.text import decode, encoding_of
 
 T = TypeVar("T")
@@ -66,7 +66,7 @@ def read_events(
                 yield from events_of(record, number)
         except BadRecordError as error:
             if line is None or line.endswith(b"\n"):  # otherwise it is still being written
-                file.reject(number, str(error))
+                file.reject(number, error)
 
 
 def read_document(path: Path, kind: type[T]) -> T:
@@ -122,4 +122,4 @@ def _salvaged(line: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
             yield decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         except msgspec.DecodeError as error:
             field = str(error).partition(" - at ")[2]
-            raise BadRecordError(f"{field or 'the record'} has the wrong type or range") from None
+            raise BadFieldError(f"{field or 'the record'} has the wrong type or range") from None

@@ -65,7 +65,7 @@ def _read(file: SourceFile, folder: Path) -> Iterator[Event]:
     except stores.LockedError:
         raise
     except BadRecordError as error:  # the other sessions of a database may be whole
-        file.reject(None, str(error))
+        file.reject(None, error)
 
 
 class _Reader:

@@ -45,7 +45,7 @@ from forge_assets.agents.formats.format import Format, Record, homes, logged_fol
 from forge_assets.agents.formats.lines import read_events, side_text
 from forge_assets.agents.formats.patches import sides
 from forge_assets.agents.tables import Operation
-from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.model.paths import is_absolute, posix, resolved
 from forge_assets.store.files import digest_of
 from forge_assets.text.masking import mask_name
@@ -204,7 +204,7 @@ class _Reader:
     def _entry(self, entry: _Entry, at: datetime, driver: Driver) -> Iterator[Event]:
         if entry.type == "message":
             if not isinstance(entry.message, _Message):
-                raise BadRecordError("message is missing, or is not an object")
+                raise BadFieldError("message is missing, or is not an object")
             yield from self._message(entry.message, at, driver)
         elif entry.type == "compaction":
             yield Described(compactions=1)

@@ -8,8 +8,8 @@ from typing import Literal
 
 from forge_assets.agents.records import CallRecord, PromptRecord, SessionRecord, UsageRecord
 from forge_assets.agents.sharing.places import Place, Places
-from forge_assets.agents.steps.drivers import Calls, driver, root_session, spawned_as
-from forge_assets.agents.steps.sessions import HOME, Owners, Prompts
+from forge_assets.agents.steps.drivers import Calls, driver, spawned_as
+from forge_assets.agents.steps.sessions import HOME, Owners, Prompts, root_session
 from forge_assets.model.paths import is_absolute, joined
 from forge_assets.text.shell import pipelines
 

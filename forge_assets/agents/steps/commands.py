@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from forge_assets.agents.records import OUTSIDE, CallRecord, CommandRun
 from forge_assets.agents.steps.drivers import Calls
 from forge_assets.agents.steps.sessions import Owners, Prompts
-from forge_assets.agents.tables import Command, Prompt, Refusal, Session, Symptom, ToolCall
+from forge_assets.agents.tables import Command, Outcome, Prompt, Refusal, Session, Symptom, ToolCall
 from forge_assets.engine.step import Rows, step
 
 
@@ -35,7 +35,27 @@ def _commands(call: CallRecord) -> Iterator[Command]:
         if run.failed is None and (outcome == "passed" or call.is_error):
             outcome = "unknown"
         place = (ToolCall.id_of(call.id), position, Session.id_of(call.session_id), call.at)
-        yield Command(*place, run.command, run.output, kind, outcome, programs_of(run.command))
+        has_run = run.output is not None and not (call.is_error and outcome == "unknown")
+        is_check = kind != "other" and outcome != "unknown"
+        yield Command(
+            *place,
+            run.command,
+            run.output,
+            kind,
+            outcome,
+            programs_of(run.command),
+            has_run,
+            is_check,
+        )
+
+
+def outcome_of(call: CallRecord) -> Outcome:
+    outcomes = {run.outcome for run in _commands(call)} if call.commands else set()
+    if outcomes:
+        return (
+            "failed" if "failed" in outcomes else "unknown" if "unknown" in outcomes else "passed"
+        )
+    return "unknown" if call.is_error is None else "failed" if call.is_error else "passed"
 
 
 def _symptoms(call: CallRecord, runs: list[Command], checkout: str | None) -> Iterator[Symptom]:

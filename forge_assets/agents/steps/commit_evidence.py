@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from forge_assets.agents.commands.symptoms import programs_of
 from forge_assets.agents.records import CallRecord, Checkpoint
+from forge_assets.agents.steps.sessions import SessionFacts
 from forge_assets.agents.steps.timeline import Authors, Evidence, Timeline
 from forge_assets.agents.steps.tool_calls import LinkedCall
 from forge_assets.agents.tables import Edit, Session, ToolCall
@@ -49,7 +50,7 @@ class Claimed(Row):
 def commit_evidence(
     calls: Iterable[LinkedCall],
     edits: Iterable[Edit],
-    sessions: list[Session],
+    sessions: list[SessionFacts],
     checkpoints: list[Checkpoint],
     timeline: Timeline,
 ) -> Rows:
@@ -70,7 +71,7 @@ def commit_evidence(
 
 
 def _by_trailer(
-    checkpoints: list[Checkpoint], sessions: list[Session], timeline: Timeline
+    checkpoints: list[Checkpoint], sessions: list[SessionFacts], timeline: Timeline
 ) -> Iterator[Evidence]:
     starts = {session.id: session.occurred_at for session in sessions if session.in_project}
     for checkpoint in checkpoints:

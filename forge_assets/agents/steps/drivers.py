@@ -3,10 +3,8 @@
 from msgspec.structs import replace
 
 from forge_assets.agents.records import CallRecord
-from forge_assets.agents.steps.sessions import Owners, Prompts
+from forge_assets.agents.steps.sessions import MAX_DEPTH, Owners, Prompts, root_session
 from forge_assets.model.table import Row
-
-MAX_DEPTH = 20
 
 
 class Calls:
@@ -70,13 +68,3 @@ def driver(
         root = root_session(call.session_id, owners, prompts)
         return prompts.last_before(root, call.at), "parent-session"
     return None, ""
-
-
-def root_session(key: str, owners: Owners, prompts: Prompts) -> str:
-    """The session that a person started, for one that an agent spawned from it."""
-    for _ in range(MAX_DEPTH):
-        parent_id = owners.sessions[key].parent_id
-        if parent_id not in owners.sessions or key in prompts.by_session:
-            break
-        key = parent_id
-    return key

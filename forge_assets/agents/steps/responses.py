@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from forge_assets.agents.records import TOKEN_COUNTS, UsageRecord, largest
-from forge_assets.agents.steps.drivers import Subagent, root_session, spawned_as
+from forge_assets.agents.steps.drivers import Subagent, spawned_as
 from forge_assets.agents.steps.prices import RateCard, Rates, surcharge, tiers_of
-from forge_assets.agents.steps.sessions import Owners, Prompts
+from forge_assets.agents.steps.sessions import Owners, Prompts, root_session
 from forge_assets.agents.tables import Prompt, Response, Session
 from forge_assets.engine.step import Rows, step
 

@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 
 from msgspec.structs import replace
 
+from forge_assets.agents.formats import FORMAT_OF
 from forge_assets.agents.records import (
     NOT_SHARED,
     CallRecord,
@@ -29,6 +30,14 @@ from forge_assets.store.personal import is_among
 
 T = TypeVar("T", bound=TranscriptRow)
 HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
+MAX_DEPTH = 20
+_HEADING = re.compile(r"(?:^| )# (?:Plan: )?(.+?)(?: ##|$)")
+
+
+class SessionFacts(Session):
+    """A session as its own shard shows it."""
+
+    table = "session_facts"
 
 
 class Owners:
@@ -39,12 +48,14 @@ class Owners:
         for record in sorted(records, key=lambda record: record.route != "log"):
             by_id[record.session_id].append(record)
         native = {
-            key: [p for p in parts if not p.is_secondhand] or parts for key, parts in by_id.items()
+            key: [p for p in parts if not FORMAT_OF[p.agent].is_secondhand] or parts
+            for key, parts in by_id.items()
         }
         self.sessions = {key: _merged(parts) for key, parts in native.items()}
         # An agent's own log wins over a firehose's copy, and then the session that ended first.
         in_order = sorted(
-            self.sessions.values(), key=lambda s: (s.is_secondhand, s.ended_at, s.session_id)
+            self.sessions.values(),
+            key=lambda s: (FORMAT_OF[s.agent].is_secondhand, s.ended_at, s.session_id),
         )
         files = [(s.session_id, part.source) for s in in_order for part in native[s.session_id]]
         self._ranks = {file: rank for rank, file in enumerate(files)}
@@ -78,7 +89,7 @@ class Prompts:
             else:
                 current.append(prompt)
         owned = sorted(map(_fullest, owners.copies(current)), key=lambda p: (p.at, p.id))
-        owned = [p for p in owned if not owners.sessions[p.session_id].has_only_tasks]
+        owned = [p for p in owned if not _has_only_tasks(owners.sessions[p.session_id])]
         self.ids = {prompt.id for prompt in owned}
         self.by_session: dict[str, list[PromptRecord]] = {}
         for prompt in owned:
@@ -100,6 +111,20 @@ class Prompts:
         return key if key in self.ids else None
 
 
+def _has_only_tasks(session: SessionRecord) -> bool:
+    return session.parent_id is not None and FORMAT_OF[session.agent].tasks_pass_for_prompts
+
+
+def root_session(key: str, owners: Owners, prompts: Prompts) -> str:
+    """The session that a person started, for one that an agent spawned from it."""
+    for _ in range(MAX_DEPTH):
+        parent_id = owners.sessions[key].parent_id
+        if parent_id not in owners.sessions or key in prompts.by_session:
+            break
+        key = parent_id
+    return key
+
+
 def _fullest(copies: list[PromptRecord]) -> PromptRecord:
     """The owner's copy, with a context that only another copy has."""
     if len(copies) == 1:
@@ -110,14 +135,19 @@ def _fullest(copies: list[PromptRecord]) -> PromptRecord:
     return replace(copies[0], text=text, reply=reply, agreed_plan=plan)
 
 
-@step(publishes=(Session, Prompt, PromptContext, PullRequest), adds=(Edge, Alias), per_shard=True)
-def sessions(
+@step(
+    publishes=(Prompt, PromptContext, PullRequest),
+    writes=(SessionFacts,),
+    adds=(Edge, Alias),
+    per_shard=True,
+)
+def session_facts(
     owners: Owners, prompts: Prompts, calls: Iterable[CallRecord], renamed: list[Renamed]
 ) -> Rows:
     people = {(row.name, row.address_hash): row.person for row in renamed}
     # A firehose's session that owns nothing is only a copy of an agent's own log.
     copied = {
-        key for key, s in owners.sessions.items() if s.is_secondhand
+        key for key, s in owners.sessions.items() if FORMAT_OF[s.agent].is_secondhand
     } - prompts.by_session.keys()
     if copied:
         copied -= {copies[0].session_id for copies in owners.copies(calls)}
@@ -136,10 +166,10 @@ def sessions(
         untitled = "Untitled session"
         if record.parent_id and not asked:
             untitled = f"Subagent of {short_id(record.parent_id)}"
-        yield Session(
+        yield SessionFacts(
             id=Session.id_of(key),
             name=short_id(key),
-            title=one_line(record.title or opening or untitled, 120),
+            title=_topic(record.title or opening or untitled),
             occurred_at=record.started_at,
             source=record.source,
             agent=record.agent,
@@ -155,6 +185,11 @@ def sessions(
             has_evidence=bool(record.has_evidence),
             route=record.route,
             is_undated=bool(record.is_undated),
+            root_session_id=Session.id_of(
+                root if (root := root_session(key, owners, prompts)) in kept else key
+            ),
+            is_titled=bool(record.title or opening),
+            logs_tokens=FORMAT_OF[record.agent].logs_tokens,
         )
         for seen in record.pull_requests or ():
             number = int(seen.url.rpartition("/")[2])
@@ -164,6 +199,13 @@ def sessions(
     for old, new in sorted(prompts.renamed.items()):
         if old not in prompts.ids and new in prompts.ids:
             yield Alias(Prompt.id_of(old), Prompt.id_of(new))
+
+
+def _topic(opening: str) -> str:
+    """A session that starts with a pasted plan is about that plan's heading."""
+    line = one_line(opening[:1000], 300)
+    heading = _HEADING.search(line, 0, 300)
+    return one_line(heading[1] if heading and heading.start() < 120 else line, 120)
 
 
 def _prompt_rows(prompt: PromptRecord) -> Rows:
@@ -234,5 +276,7 @@ def unknown_line_types(
         counts[lines.agent, lines.line_type] += lines.lines
     for (agent, line_type), count in sorted(counts.items()):
         yield Notice(
-            SCHEMA_DRIFT, f"{plural(count, 'line')} of the unknown {agent} type {line_type}"
+            SCHEMA_DRIFT,
+            f"{plural(count, 'line')} of the unknown {agent} type {line_type}",
+            "schema-drift",
         )

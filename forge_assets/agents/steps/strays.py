@@ -33,4 +33,5 @@ def strays(files: Annotated[list[ReadFile], SOURCE]) -> Rows:
                 root,
                 f"This folder is left out, but {plural(len(logs), 'log')} from it used this "
                 f"project's files. To take it in, run `{command}`.",
+                "left-out",
             )

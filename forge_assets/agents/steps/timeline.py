@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
@@ -119,7 +120,9 @@ class Timeline:
 class Authors:
     """Tells whether a commit is by a session's person, as far as that is known."""
 
-    def __init__(self, timeline: Timeline, sessions: list[Session], sure: list[Evidence]) -> None:
+    def __init__(
+        self, timeline: Timeline, sessions: Iterable[Session], sure: list[Evidence]
+    ) -> None:
         self._commits = timeline.history.by_sha
         self._known: dict[str, set[str]] = defaultdict(set)
         for session in sessions:

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import cache
 
+from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.records import CallRecord, CommitSeen, LinesChanged
-from forge_assets.agents.steps.drivers import Calls, Subagent, driver, root_session
+from forge_assets.agents.steps.commands import outcome_of
+from forge_assets.agents.steps.drivers import Calls, Subagent, driver
 from forge_assets.agents.steps.paths import FirstUse, ProjectPaths
-from forge_assets.agents.steps.sessions import Owners, Prompts
+from forge_assets.agents.steps.sessions import Owners, Prompts, root_session
 from forge_assets.agents.tables import Edit, FileOp, Operation, Prompt, Session, ToolCall
 from forge_assets.code.tables import File
 from forge_assets.engine.step import Rows, step
@@ -15,6 +17,7 @@ from forge_assets.model.edges import Edge, EdgeType, link
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.table import Row
 
+_ASKING = {tool for form in FORMATS for tool in form.asking_tools}
 _MILLISECOND = timedelta(milliseconds=1)
 _CONFIDENCE = {"earlier-in-file": 0.8, "parent-session": 0.7, "time": 0.5}
 _EDGES: dict[Operation, EdgeType] = {"read": "read", "write": "wrote", "delete": "deleted"}
@@ -55,7 +58,16 @@ def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPat
         uses = [(settle(use.path), use) for use in call.files]
         for position, (path, use) in enumerate(uses):
             first_uses.setdefault(path, FirstUse(path, at, call.id, call.source))
-            yield FileOp(call_id, position, session_id, File.id_of(path), at, use.op, use.succeeded)
+            yield FileOp(
+                call_id,
+                position,
+                session_id,
+                File.id_of(path),
+                at,
+                use.op,
+                use.succeeded,
+                use.succeeded and use.op != "read",
+            )
             known_by = ("transcript", 1.0) if use.succeeded else ("failed-call", 0.0)
             yield link(call_id, _EDGES.get(use.op, "edited"), File.id_of(path), at, *known_by)
         for position, (path, lines) in enumerate(_edits(call, settle) if call.edits else ()):
@@ -78,6 +90,8 @@ def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPat
             duration_ms=max((call.ended_at - at) // _MILLISECOND, 0) if call.ended_at else None,
             result_size=call.result_size,
             is_shell=call.uses_shell,
+            outcome=outcome_of(call),
+            is_question=call.tool in _ASKING,
         )
         if owners.sessions[call.session_id].checkout is not None:
             changed = [path for path, use in uses if use.succeeded and use.op != "read"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from forge_assets.delivery.sources.run_events import RunRecord, event_rows, plan_of
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.engine.records import Record, each_record, required
-from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.model.table import Row
 from forge_assets.model.times import run_stamp
 
@@ -23,7 +23,7 @@ def read_open_events(file: SourceFile) -> Iterator[Row]:
         if _SKIPPED.fullmatch(kind):
             return
         if not _READ.fullmatch(kind):
-            raise BadRecordError("type is not an event of the open log format")
+            raise BadFieldError("type is not an event of the open log format")
         at = required(event.time("timestamp"), "timestamp")
         plan, run_id = plan_of(event), event.name("runId")
         if kind == "run-started":

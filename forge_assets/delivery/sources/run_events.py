@@ -121,7 +121,7 @@ def read_events(file: SourceFile) -> Iterator[Row]:
             if end < len(text):
                 raise BadRecordError("the line goes on after its JSON")
         except BadRecordError as error:
-            file.reject(line, str(error))
+            file.reject(line, error)
         else:
             kind = head[2].lower().replace("_", "-")
             yield from guarded(partial(event_rows, run_id, kind, at), payload, file, line)

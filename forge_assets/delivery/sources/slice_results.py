@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from forge_assets.engine.records import Record, required
-from forge_assets.engine.source import BadRecordError
+from forge_assets.engine.source import BadFieldError
 from forge_assets.model.table import Row
 
 ERROR_LIMIT = 2000
@@ -58,7 +58,7 @@ def slice_status(record: Record) -> str | None:
     word = record.word("status")
     status = next((name for name, spellings in _STATUSES.items() if word in spellings), None)
     if word and not status:
-        raise BadRecordError("status is not passed, failed, skipped or error")
+        raise BadFieldError("status is not passed, failed, skipped or error")
     return status
 
 
@@ -107,5 +107,5 @@ def slice_result(
 def _sha(commit: Record) -> str | None:
     sha = commit.word("sha", "commit")
     if sha and not re.fullmatch(r"[0-9a-f]{7,64}", sha):
-        raise BadRecordError("sha is not a commit hash")
+        raise BadFieldError("sha is not a commit hash")
     return sha

@@ -97,7 +97,7 @@ ARGUMENTS = {
 }
 
 _PASSWORD_WORDS = (
-    "password passwords passwd pass passphrase passcode pw pwd upw psk creds credential"
+    "password pasword passwords passwd pass passphrase passcode pw pwd upw psk creds credential"
     " credentials askpass identified securestring passwort kennwort wachtwoord senha contraseña"
     " contrasena clave passe mdp parola hasło heslo salasana lösenord passord adgangskode şifre"
     " jelszó sandi пароль 密码 密碼 密钥 口令 パスワード 비밀번호 암호"
@@ -212,7 +212,7 @@ HINTS = {
         " usermod cmdkey psexec schtasks xfreerdp nmcli netsh networksetup veracrypt qpdf pdftk bw"
         " snmpwalk snmpget community vault rclone mc isql db2 sqlldr expdp impdp rman setuser nuget"
         " keyring login auth secret secrets basic basicauth httpbasicauth setbasicauth superuser"
-        " networkcredential getconnection pdo bcrypt bundle",
+        " networkcredential getconnection mysqli pdo bcrypt bundle",
         r"WORD(?:[.-]\w+)*(?:[ (]|=\(?)(?:\S+ ){0,9}(?:[\w./-]+[=:/]){0,2}[\"'>]?§",
         ("vault login ¶", "xfreerdp /u:me /p:§", 'getConnection(url, "me", "§")'),
         ("openssl dgst -sha256 build2.tar", "ssh-keygen -t ed25519 -C me@box2"),
@@ -238,7 +238,7 @@ HINTS = {
     ),
     "hexadecimal value that is called a key": Rule(
         "token key secret apikey hmac",
-        r"\A(?!(?s:.*)(?:commit|sha\d*[: ]+§|hash|digest|checksum|fingerprint|cache|public))"
+        r"\A(?!(?s:.*)(?:commit.*§|sha\d*[: ]+§|hash|digest|checksum|fingerprint|cache|public))"
         r"(?s:.*)(?:WORD(?: [a-z' ]{0,40}?)?[ :→>=]*[ (][\"'`]?§|§\W{1,3}is .{0,25}WORD)",
         ("the key for the maps page is ®", "® is my api token"),
         ("cache key 9f86d081884c7d659a2feaa0c55ad015", "key.pem 9f86d081884c7d659a2feaa0c55ad015"),

@@ -22,7 +22,7 @@ _KEYWORDS = frozenset(
 )
 # What a sentence says about a password: a participle, an adjective, an adverb or a small word.
 _PREDICATE = re.compile(
-    r".*(?:ed|ing|[ai]ble|ly|ive|ous|ful|less|[ae]nt|[cimnru]al|ever|[mt]ic|ary|ory|tion|where|text"
+    r".*(?:ed|ing|[ai]ble|(?<!f)ly|ive|ous|ful|less|[ae]nt|[cimnru]al|ever|[mt]ic|ary|ory|tion|where|text"
     r"|[dkstvw]en|[ao]wn|secure|correct|valid|safe|empty|blank|clear|plain|short|strong|random"
     r"|long|weak|simple|complex|unique|private|public|secret|right|ready|stale|fine|okay|good"
     r"|al(?:ways|most)|still|there|under|inside|within|about|above|below|after|before|either"

@@ -5,9 +5,9 @@ from datetime import timedelta
 import msgspec
 
 from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
+from forge_assets.delivery.trials import TRIALS
 from forge_assets.model.results import Values
 from forge_assets.model.times import Window
-from forge_assets.queries.trials import TRIALS
 from forge_assets.web.pages.spend import cost_by_day
 from forge_assets.web.plots import by_time
 from forge_assets.web.site import Page, Query, Site

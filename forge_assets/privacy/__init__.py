@@ -1,0 +1,1 @@
+"""What is read, what leaves the machine, and what is forgotten."""
