@@ -31,8 +31,7 @@ ORDER BY since, k.source, d.line
 _WORK = """
 SELECT c.session_id, s.agent, c.occurred_at AS "at", c.id, coalesce(m.command, c.input) AS text,
     o.file_id[6:] AS path,
-    m.command NOT NULL AND m.output NOT NULL
-        AND NOT (c.is_error IS true AND outcome = 'unknown') AS ran,
+    m.has_run AS ran,
     list_contains(programs, 'git commit') AND c.is_error IS NOT true AS commits
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands m ON m.call_id = c.id
     LEFT JOIN file_ops o ON o.call_id = c.id

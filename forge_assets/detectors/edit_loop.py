@@ -19,9 +19,9 @@ NAME = "edit-fail-loop"
 _STEPS = """
 WITH shell AS (
     SELECT c.id, c.session_id, c.occurred_at, c.input, coalesce(output, error) AS error,
-        coalesce(outcome = 'failed', is_error) AS is_error
+        c.outcome = 'failed' AS is_error
     FROM tool_calls c LEFT JOIN commands ON call_id = c.id AND position = 0
-    WHERE is_shell AND c.occurred_at BETWEEN $start AND $end AND outcome IS DISTINCT FROM 'unknown'
+    WHERE is_shell AND c.occurred_at BETWEEN $start AND $end AND c.outcome <> 'unknown'
 ),
 troubled AS (
     SELECT session_id, input FROM shell WHERE is_error GROUP BY ALL HAVING count(*) >= $rounds

@@ -19,7 +19,7 @@ elsewhere AS (
     HAVING NOT bool_or(coalesce(branch IN (FROM ours), false))
 )
 SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, s.agent, s.has_evidence, c.input,
-    command, kind, outcome, programs,
+    command, kind, commands.outcome, programs,
     array(SELECT subject FROM symptoms WHERE call_id = c.id AND symptoms.kind = 'test') AS tests
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands ON call_id = c.id
     ANTI JOIN elsewhere USING (prompt_id)

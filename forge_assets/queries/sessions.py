@@ -62,7 +62,7 @@ changed AS (
 ran AS (
     SELECT turn, list({
         'callId': c.id, 'command': coalesce(command, input), 'kind': kind,
-        'outcome': coalesce(outcome, if(is_error, 'failed', 'unknown'))
+        'outcome': coalesce(commands.outcome, c.outcome)
     } ORDER BY c.occurred_at, c.id, position) AS runs
     FROM calls c LEFT JOIN commands ON call_id = c.id WHERE is_shell GROUP BY ALL
 ),
