@@ -1,6 +1,6 @@
 """Which folders are this project: its checkout, its worktrees, and those that match a glob."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from fnmatch import fnmatchcase
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
@@ -50,3 +50,5 @@ class Known(NamedTuple):
     """Those that each log was last seen to work in. They may have been deleted since."""
     withdrawn: Mapping[str, set[str]] = {}
     """The tombstones of each teammate's subfolder, from every copy of it that is read."""
+    silent: Set[str] = frozenset()
+    """The subfolders of which some copy has no text."""

@@ -52,9 +52,8 @@ def prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFi
     archive.add(encode_by_table(changed))
     tenures = merged_by_key(Tenure, [*reversed(changed), *tenures])
     others = {source: tops for source, *_, tops in sessions if tops}
-    known = Known(
-        roots, local, own_identity(workspace.root), personal, tenures, others, {**shares.withdrawn}
-    )
+    known = Known(roots, local, own_identity(workspace.root), personal, tenures, others)
+    known = known._replace(withdrawn={**shares.withdrawn}, silent=shares.silent)
     for file in files:
         file.context = known
     ours = Checkouts(roots)

@@ -39,6 +39,7 @@ WITH RECURSIVE family(id) AS (
 _OWN_IDS = """
 SELECT substr(id, strpos(id, ':') + 1) AS id FROM prompts WHERE list_contains($sessions, session_id)
 UNION ALL SELECT name FROM tool_calls WHERE list_contains($sessions, session_id)
+UNION ALL SELECT id FROM responses WHERE list_contains($sessions, session_id)
 """
 
 

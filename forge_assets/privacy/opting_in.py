@@ -123,7 +123,8 @@ def _chosen_remote(workspace: Workspace, ref: str, last: str | None) -> str | No
     """A remote that is fetched later, such as a stranger's fork, is never read unasked."""
     if last in remotes_of(workspace.root):
         return last
-    return next(iter(remotes_with(workspace.root, ref)), None)
+    remotes = remotes_with(workspace.root, ref)
+    return "origin" if "origin" in remotes else next(iter(remotes), None)
 
 
 def _remotes_read(workspace: Workspace, added: TranscriptFolder) -> Iterator[str]:

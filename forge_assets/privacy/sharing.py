@@ -91,8 +91,8 @@ def start_sharing(
         texts=texts,
         note=None
         if rows or held
-        else "No session of this project has been read from a log on this "
-        "machine. Run `forge-assets transcripts add`.",
+        else "No session of this project is archived from a log on this machine. See "
+        "`forge-assets transcripts status`.",
     )
 
 
@@ -138,7 +138,8 @@ def _cautions(workspace: Workspace, own: Path) -> Iterator[str]:
 
 def _sessions(shared: Iterable[TranscriptRow]) -> list[Values]:
     rows = [*shared]
-    counts = Counter(key[:2] for key in {(type(row), row.session_id, row.id) for row in rows})
+    owners = Owners([row for row in rows if isinstance(row, SessionRecord)])
+    counts = Counter((type(copies[0]), copies[0].session_id) for copies in owners.copies(rows))
     prompts = [row for row in rows if isinstance(row, PromptRecord) and row.kind != "slash"]
     first = {p.session_id: p.text for p in sorted(prompts, key=lambda p: p.at, reverse=True)}
     return [
@@ -153,9 +154,7 @@ def _sessions(shared: Iterable[TranscriptRow]) -> list[Values]:
             "responses": counts[UsageRecord, key],
             "title": one_line((session.title or first.get(key, ""))[:500], 50),
         }
-        for key, session in Owners(
-            [r for r in rows if isinstance(r, SessionRecord)]
-        ).sessions.items()
+        for key, session in owners.sessions.items()
     ]
 
 

@@ -36,7 +36,7 @@ def place(added: Queries, stored: Queries) -> dict[str, Contents]:
         GROUP BY tie"""
     placed: dict[str, Contents] = defaultdict(Contents)
     rows: Counter[str] = Counter()
-    for family in _connected(units for (units,) in run(tied)):
+    for family in connected(units for (units,) in run(tied)):
         shards, sources = family - sizes.keys(), sorted(family & sizes.keys())
         if not shards:  # it is new, so it joins the last shard unless that is full
             if not rows:
@@ -63,7 +63,7 @@ def _ties(unit: str, queries: Queries, *more: str) -> str:
     )
 
 
-def _connected(groups: Iterable[list[str]]) -> list[set[str]]:
+def connected(groups: Iterable[list[str]]) -> list[set[str]]:
     """Join the groups that overlap."""
     families: dict[str, set[str]] = {}
     for group in groups:

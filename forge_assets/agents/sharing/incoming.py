@@ -43,8 +43,12 @@ def read_part(
 
     A part with a bad file gives nothing, and what it gave before stays archived.
     """
-    project = load_manifest(file.path).project
-    if not folder.all_sessions and project.is_other(origin_of(file.workspace.root)):
+    manifest = load_manifest(file.path)
+    if manifest.has_text and file.path.parent.name in file.context.silent:
+        file.retry = True  # the other copy may go
+        file.notice("Another copy of it has no text, so this one is not read. Remove the older.")
+        return
+    if not folder.all_sessions and manifest.project.is_other(origin_of(file.workspace.root)):
         if names is None:
             file.notice("It is another project's share, so it is not read. `--all` reads it.")
         return

@@ -24,7 +24,7 @@ _NOT_A_HANDLE = r"(?<![a-z\d])(?<!\.com[/:])(?<!\.org[/:])"  # as in a repositor
 _STARTS = (
     r"\w+://(?:file)?/(?:[A-Za-z]:)?|(?:file|smb|afp|nfs|cifs|sftp)://",  # a link
     r"[A-Za-z]:(?:\\|/(?!/))|\\{2,4}(?=[\w?.$-]+\\)|(?<!:)//(?=[\w.$-]+/)",  # a drive or a server
-    r"~[\w.-]*[/\\]|\$\{?(?:HOME|TMPDIR|XDG_\w+)\}?\"?/|(?:%\w+%|\$env:\w+)[/\\]",
+    r"~[\w.-]*[/\\]|\$\{?PWD\}?/\.\./|\$\{?(?:HOME|TMPDIR|XDG_\w+)\}?\"?/|(?:%\w+%|\$env:\w+)[/\\]",
     r"(?:\./)?\.\.[/\\]|(?<![*<])\\?/(?!\\?/)",  # not in a glob, a closing tag or a URL
 )
 _AFTER_A_BREAK = r"(?:(?<![\w./\\~$})\]-])|(?<=\s-[A-Za-z])|(?<=\\[nt])|(?<=:-))"

@@ -75,7 +75,7 @@ class Outgoing:
         for row in sorted(shard.rows, key=lambda row: (row.at, row.id)):
             by_turn[self._turn_of(row)].append(row)
             self._by_log[row.session_id, row.source].append(row)
-        judge = Judge(places, self._sessions, shard.rows)
+        self._judge = judge = Judge(places, self._sessions, shard.rows)
         reasons = {turn: judge.reason_to_stay(rows) for turn, rows in by_turn.items()}
         self.held = [Held(by_turn[turn][0], why) for turn, why in reasons.items() if why]
         self._staying = {row.id for turn in by_turn if reasons[turn] for row in by_turn[turn]}
@@ -112,14 +112,17 @@ class Outgoing:
                     previous, turn = turn, self._turn_of(row)
                 if row.id in self._staying:
                     continue
-                row = replace(row, source=session.source)
+                row = replace(row)
                 if isinstance(row, PromptRecord):
                     # The reply and the plan that a prompt answers come from the turn before it.
                     if not self._broken_turns.isdisjoint((previous, turn)):
                         row.reply = row.agreed_plan = None
                     cleaner(original, row.cwd, row.at).prompt(row)
                 elif isinstance(row, CallRecord):
+                    if row.uses_shell and has_text and self._judge.names_outside_files(row):
+                        _drop_output(row)
                     cleaner(original, row.cwd, row.at).call(row)
+                row.source = session.source
                 yield row
 
     def _session(self, session: SessionRecord, own: Identity, rows: list[TurnRow]) -> SessionRecord:
@@ -184,6 +187,11 @@ class _Cleaner(NamedTuple):
             CommandRun(text(run.command, is_command=True) or "", text(run.output), run.failed)
             for run in runs
         ]
+
+
+def _drop_output(call: CallRecord) -> None:
+    call.error = None
+    call.commands = call.commands and [replace(run, output=None) for run in call.commands]
 
 
 def _identity(session: SessionRecord, own: Identity) -> Identity:

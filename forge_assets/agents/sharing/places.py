@@ -16,7 +16,7 @@ from forge_assets.agents.sharing.local_paths import is_inner
 from forge_assets.agents.steps.paths import Checkout, ProjectPaths
 from forge_assets.agents.steps.sessions import HOME
 from forge_assets.code.files import FileNames
-from forge_assets.model.paths import folded, is_absolute, joined
+from forge_assets.model.paths import folded, is_absolute, joined, resolved
 from forge_assets.model.times import earliest
 from forge_assets.store.database import run
 from forge_assets.store.tables import TableStore
@@ -57,8 +57,8 @@ class Places:
         self._began = earliest(*(file.first_seen_at for file in names.files.values()))
         self._likenesses: dict[tuple[str, str], Likeness] = {}
         self.foreign_until: dict[str, datetime] = {}
-        """For a checkout, the last time that a session there used none of the project's files."""
-        self._split = cache(paths.split)
+        """For a checkout, the end of other work there, before any on the project's files."""
+        self._split, self._through_links = cache(paths.split), cache(self._real)
 
     def weigh_sessions(self, archive: TableStore) -> None:
         ops: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
@@ -67,24 +67,34 @@ class Places:
             if is_absolute(path) and (found := self._split(path)):
                 key, at = (session, found[0]), at.replace(tzinfo=UTC)
                 ops[key][found[1]], ends[key] = op, max(at, ends.get(key, at))
-        for (session, root), used in ops.items() if self.names.files else ():  # with git only
+        taken = set()
+        for session, root in sorted(ops, key=ends.__getitem__) if self.names.files else ():
+            used = ops[session, root]
             # A file that was never committed, deep in the project's own folders, says nothing.
             used |= {path: "write" for path in used if self._is_in_deep_folder(path)}
             seen = self._likenesses[session, root] = likeness(root, used, self._is_known)
-            at, tenures = ends[session, root], self._tenures[folded(root)]
-            if seen.used and not seen.known and not any(t.since <= at for t in tenures):
-                self.foreign_until[root] = max(at, self.foreign_until.get(root, at))
+            if seen.is_like:
+                taken.add(root)
+            elif seen.used and not seen.known and root not in taken:
+                self.foreign_until[root] = ends[session, root]
 
     def of(
         self, folder: str, at: datetime, session: SessionRecord, *, ran_in: bool = False
     ) -> Place:
         """With `ran_in`, a folder that has gone and that git never had may have been anyone's."""
-        root, inner = self._split(f"{folder.rstrip('/')}/.") or (None, "")
-        other = self._other_repository(folder, at, session)
+        folder = self._through_links(folder)
+        root, inner = self._split(f"{folder}/{ROOT}") or (None, "")
+        noted = (
+            top for top in session.other_repositories or () if f"{folder}/".startswith(f"{top}/")
+        )
+        other = self._others.holding(folder, root, at) or next(noted, None)
         if root is None:
             if _TOOLS.match(f"{folder}/") and not (other and ran_in):
                 return "neutral"
-            is_neutral = _TEMPORARY.match(f"{folder}/") or folder in self._tops
+            is_kept = f"{folder}/".startswith(
+                tuple(f"{top}/" for top in (*self._tops, Path.home()))
+            )
+            is_neutral = folder in self._tops or (_TEMPORARY.match(f"{folder}/") and not is_kept)
             return "other" if other else "neutral" if is_neutral else "unknown"
         is_seen = any(tenure.holds(at) for tenure in self._tenures[folded(root)])
         if other and (len(other) > len(root) or not is_seen):
@@ -99,18 +109,17 @@ class Places:
         """A path from the project's root, which is itself `ROOT`. None if it was not in it."""
         if is_inner(path):
             return path
-        path = joined(folder, path).rstrip("/") if path.startswith("..") else path
+        path = self._through_links(joined(folder, path) if path.startswith("..") else path)
         found = is_absolute(path) and (self._split(path) or self._split(f"{path}/{ROOT}"))
         if found and is_inner(found[1]) and self.of(path, at, session) == "ours":
             return found[1]
         return None
 
-    def _other_repository(self, folder: str, at: datetime, session: SessionRecord) -> str | None:
-        root = (self._split(f"{folder.rstrip('/')}/.") or (None,))[0]
-        noted = (
-            top for top in session.other_repositories or () if f"{folder}/".startswith(f"{top}/")
-        )
-        return self._others.holding(folder, root, at) or next(noted, None)
+    def _real(self, path: str) -> str:
+        """A link may lead into the project, or into another repository."""
+        path = path.rstrip("/")
+        is_local = is_absolute(path) and Path(path).is_absolute() and "\0" not in path
+        return resolved(path).as_posix() if is_local and not self._split(f"{path}/{ROOT}") else path
 
     def _is_known(self, inner: str) -> bool:
         return bool(self.names.known(inner)) or os.path.lexists(f"{self._root}/{inner}")

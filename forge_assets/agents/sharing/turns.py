@@ -1,5 +1,7 @@
 """Decides for each turn whether it is the project's work. In doubt, it stays at home."""
 
+import glob
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,13 +12,18 @@ from forge_assets.agents.records import CallRecord, PromptRecord, SessionRecord,
 from forge_assets.agents.sharing.places import Place, Places
 from forge_assets.agents.steps.drivers import Calls, driver, spawned_as
 from forge_assets.agents.steps.sessions import HOME, Owners, Prompts, root_session
-from forge_assets.model.paths import is_absolute, joined
+from forge_assets.model.paths import joined
 from forge_assets.text.shell import pipelines
 
 TurnRow = PromptRecord | CallRecord | UsageRecord
 Reason = Literal["other-repository", "unsure"]
 _OWN_HOME = re.compile(r"^(?:~|.*/~|\$HOME|\$\{HOME\})(?=/|$)")
-_NOT_LITERAL = re.compile(r"[$`*<>\s]|^-|://")
+_MAX_MATCHES = 200
+_URL = re.compile(r"\w+://\S+")
+# Any word with a slash in it may be a path: an option's value, a variable's, or half of a mount.
+_PATH = re.compile(
+    r"""(?<![^\s"'=:,(])(?:-[A-Z](?=[./~]))?([^\s"'=:,;|&()<>`/]*/[^\s"'=:,;|&()<>`]*)"""
+)
 
 
 class Turns:
@@ -58,7 +65,7 @@ class Judge:
         seen: dict[str, set[Place]] = defaultdict(set)
         for call in calls:
             seen["visited"].update(self._visited(call))
-            seen["named"].update(self._named(call))
+            seen["named"].update(self._place(path, call) for path in self._named(call))
             seen["used"].update(self._files(call))
             seen["changed"].update(self._files(call, only_changed=True))
         starts = [row for row in rows if isinstance(row, PromptRecord)] or rows[:1]
@@ -91,32 +98,47 @@ class Judge:
         for path in {*paths, *(edit.path for edit in call.edits or ())}:
             yield self._place(self._resolved(path, call).rpartition("/")[0], call)
 
+    def names_outside_files(self, call: CallRecord) -> bool:
+        """Whether a command's output may be about a person's other files."""
+        real = (p for p in self._named(call) if HOME.match(p) or os.path.lexists(p[:1000]))
+        return any(self._place(path, call) == "unknown" and path.count("/") > 1 for path in real)
+
     def _visited(self, call: CallRecord) -> Iterator[Place]:
-        return (self._place(path, call) for path, is_cd in self._paths_in(call) if is_cd)
+        return (self._place(path, call) for path in self._folders_entered(call))
 
-    def _named(self, call: CallRecord) -> Iterator[Place]:
-        return (self._place(path, call) for path, is_cd in self._paths_in(call) if not is_cd)
-
-    def _paths_in(self, call: CallRecord) -> Iterator[tuple[str, bool]]:
-        """The paths that a call's input names, and whether it goes there."""
-        if not call.uses_shell:
-            words = [] if call.files else call.input.split()[:20]
-            yield from ((word, False) for word in words if is_absolute(word))
-            return
-        for command in [run.command for run in call.commands or ()] or [call.input]:
+    def _folders_entered(self, call: CallRecord) -> Iterator[str]:
+        for command in _commands(call) if call.uses_shell else ():
             folder = self._folder(call)
             for name, args in (part.program for part in pipelines(command)):
-                for before, word in zip(("", *args), args, strict=False):
-                    path = self._resolved(word.rpartition("=")[2], call, folder)
-                    is_cd = name in ("cd", "pushd") and not before
-                    if is_cd or (name == "git" and before == "-C"):
-                        if not re.search(r"[$`*]|/-$", path):
-                            yield path, True
-                            folder = path if is_cd else folder
-                    elif "/" in word and not _NOT_LITERAL.search(path):
-                        yield path, False
+                if name in ("cd", "pushd"):
+                    target = self._resolved(args[0] if args else "~", call, folder)
+                    if not re.search(r"[$`*]|/-$", target):
+                        yield (folder := target)
+                elif (
+                    "-C" in args[:-1]
+                    and name in ("git", "make")
+                    and "$" not in (given := args[args.index("-C") + 1])
+                ):
+                    yield self._resolved(given, call, folder)
+
+    def _named(self, call: CallRecord) -> set[str]:
+        """The paths in a call's input. A relative one starts at the last folder that it enters."""
+        texts = _commands(call) if call.uses_shell else [] if call.files else [call.input]
+        words = {word for text in texts for word in _PATH.findall(_URL.sub("", text))}
+        folder = [self._folder(call), *self._folders_entered(call)][-1]
+        paths = {self._resolved(word.removeprefix("$PWD/"), call, folder) for word in words}
+        globs = (path.partition("*")[0] for path in paths if "*" in path and ".." in str(words))
+        return {path for path in paths if "$" not in path}.union(*map(_matches, globs))
 
     def _resolved(self, path: str, call: CallRecord, folder: str = "") -> str:
         home = HOME.match(self._folder(call))
         path = _OWN_HOME.sub(lambda _: home[0] if home else Path.home().as_posix(), path)
         return joined(folder or self._folder(call), path).rstrip("/")
+
+
+def _commands(call: CallRecord) -> list[str]:
+    return [run.command for run in call.commands or ()] or [call.input]
+
+
+def _matches(start: str) -> list[str]:
+    return glob.glob(f"{glob.escape(start)}*")[:_MAX_MATCHES]  # noqa: PTH207

@@ -7,7 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 
-from forge_assets.agents.records import NOT_SHARED, PromptRecord, SessionRecord
+from forge_assets.agents.records import CallRecord, PromptRecord, SessionRecord
 from forge_assets.agents.sharing.files import load_manifest
 from forge_assets.agents.sharing.layout import MANIFEST, TABLES, TOMBSTONES, Manifest
 from forge_assets.engine.copies import erase_copies
@@ -38,6 +38,11 @@ class Shares:
         self.withdrawn: dict[str, set[str]] = defaultdict(set)
         for subfolder, manifest in self._manifests.items():
             self.withdrawn[name_of(subfolder)].update(manifest.forgotten)
+        self.silent = {name_of(key) for key, each in self._manifests.items() if not each.has_text}
+        """Where one copy of a share has no text, the others are not read."""
+        for subfolder, manifest in [*self._manifests.items()]:
+            if manifest.has_text and name_of(subfolder) in self.silent:
+                del self._manifests[subfolder]
 
     def moved(self) -> dict[str, str]:
         """The new name of each source whose subfolder is now read in another place."""
@@ -61,10 +66,29 @@ class Shares:
                 if found := run(f"{select} WHERE {_WITHDRAWN} GROUP BY 1", *given):
                     archive.discard(table, _WITHDRAWN, *given)
                     taken += found
-        # The text of a share that no longer has any is replaced when the share is read.
-        if silent := [key for key, manifest in self._manifests.items() if not manifest.has_text]:
-            select = f'SELECT session_id, min("at") FROM {archive.relation(PromptRecord)}'
-            taken += run(f"{select} WHERE {_GIVEN} AND text <> ? GROUP BY 1", silent, NOT_SHARED)
-        if taken:
-            erase_copies(workspace, {key for key, _ in taken}, min(at for _, at in taken).date())
-            archive.notes[WITHDRAWN] = archive.manifest.mark
+        _erase(archive, workspace, taken)
+
+
+def shared_texts(archive: TableStore) -> dict[tuple[str, str, datetime], int]:
+    """A hash of what a story may quote of each row from a share, by its id, session and time."""
+    shared = f"source IN (SELECT source FROM {archive.relation(SessionRecord)} WHERE is_shared)"
+    selects = (
+        f'SELECT source || id, session_id, "at", hash({text}) '
+        f"FROM {archive.relation(table)} WHERE {shared}"
+        for table, text in ((PromptRecord, "text"), (CallRecord, "input"))
+    )
+    return {row[:3]: row[3] for row in run(" UNION ALL ".join(selects))}
+
+
+def follow_changes(
+    archive: TableStore, workspace: Workspace, before: dict[tuple[str, str, datetime], int]
+) -> None:
+    """A text that its owner has since masked or held back must go from what was made of it."""
+    after = shared_texts(archive)
+    _erase(archive, workspace, [key[1:] for key in before if after.get(key) != before[key]])
+
+
+def _erase(archive: TableStore, workspace: Workspace, taken: list[tuple[str, datetime]]) -> None:
+    if taken:
+        erase_copies(workspace, {key for key, _ in taken}, min(at for _, at in taken).date())
+        archive.notes[WITHDRAWN] = archive.manifest.mark

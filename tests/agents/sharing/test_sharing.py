@@ -192,6 +192,22 @@ def test_forget_reaches_a_teammate_who_reads_the_share_elsewhere(ann, bob, share
     assert column(bob.project, "SELECT text FROM prompts") == ["fine"]
 
 
+def test_what_is_masked_or_held_back_later_leaves_a_teammates_stories(ann, bob, share):
+    log = Claude(ann).prompt("ASKED what of Zebra77quux")
+    opted_in(ann).transcripts.share(share)
+    bob.project.transcripts.add(share)
+    bob.project.write_wiki(no_ai=True)
+    log.run("export API_TOKEN=Zebra77quux")
+    for logs in (ann, bob):
+        logs.project.refresh()
+    assert "Zebra" not in stored_text(bob)
+    bob.project.transcripts.add(shutil.copytree(share, share.with_name("old")))
+    bob.project.write_wiki(no_ai=True)
+    ann.project.transcripts.share(share, no_text=True)
+    assert column(bob.project, "SELECT text FROM prompts") == ["[not shared]"]
+    assert "ASKED" not in stored_text(bob)
+
+
 def test_a_copied_logs_account_is_not_named(ann, share):
     log = Claude(ann, cwd="/home/carol/app").prompt("go").run("whoami", "carol")
     ann.project.transcripts.add(log.folder, checkouts=["/home/*/app"])

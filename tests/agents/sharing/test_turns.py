@@ -57,6 +57,10 @@ def test_a_session_that_leaves_and_returns_shares_only_its_turns_here(ann, share
         (lambda log, _: log.edit("src/app.py").edit("../../other/wages.py"), "other-repository"),
         (lambda log, other: log.call("Read", file_path=f"{other}/wages.py"), "other-repository"),
         (lambda log, other: log.call("Grep", pattern="x", path=other), "other-repository"),
+        (lambda log, _: log.run("docker run -v ../../other:/w img", "AWAY"), "other-repository"),
+        (lambda log, other: log.run(f"D={other}; cd $D && make", "AWAY"), "other-repository"),
+        (lambda log, _: log.run("for d in $PWD/../../*/; do make; done"), "other-repository"),
+        (lambda log, _: log.run("python /home/ann/tax/sum.py", "AWAY"), None),
         (lambda log, _: log.run("cd /srv/gone && make", "AWAY"), "unsure"),
         (lambda log, _: log.call("Write", file_path="/srv/letters/a.txt", content=""), "unsure"),
         (lambda log, _: log.run("cd /tmp && make").run("cd src; ls /srv/x"), None),
@@ -112,7 +116,8 @@ def test_a_worktrees_folder_is_the_projects_only_while_it_is_one(ann, share, tmp
 def test_what_a_clones_folder_held_before_it_stays_at_home(ann, share):
     Claude(ann, "talk", start=ago(9)).prompt("TALK")
     Claude(ann, "other", start=ago(8)).prompt("WAGES").edit("wages.py")
-    Claude(ann, "ours", start=ago(10)).prompt("EDITED").edit("src/app.py")
+    Claude(ann, "ours", start=ago(7)).prompt("EDITED").edit("src/app.py")
+    Claude(ann, "spike", start=ago(1)).prompt("SPIKE").edit("spike.py")
     Claude(ann, "later", start=ago(2)).prompt("LATER")
     assert shared(ann, share, "TALK", "WAGES", "EDITED", "LATER")[0] == ["EDITED", "LATER"]
 
@@ -146,3 +151,16 @@ def test_a_share_that_holds_too_much_is_corrected_and_teammates_follow(
     ann.project.refresh()
     assert column(bob.project, "SELECT text FROM prompts") == ["HERE"]
     assert "AWAY" not in team.shared_text(share) + stored_text(bob)
+
+
+def test_a_link_to_the_project_is_the_project(ann, share, tmp_path):
+    (link := tmp_path / "link").symlink_to(ann.root)
+    Claude(ann).prompt("ASKED").run(f"cd {link} && make").edit("../../link/src/app.py")
+    assert shared(ann, share, "ASKED", "link") == (["ASKED"], [])
+
+
+def test_work_on_another_project_of_a_monorepo_stays_at_home(ann, share):
+    ann.commit("Add two", ago(20), {"a/forge-assets.toml": "", "a/x.py": "", "b/y.py": ""})
+    inner = Logs(ann.root / "a")
+    Claude(inner).prompt("OURS").edit("x.py").prompt("THEIRS").edit("../b/y.py")
+    assert shared(inner, share, "OURS", "THEIRS") == (["OURS"], ["unsure"])
