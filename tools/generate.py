@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 from forge_assets.catalog import TABLES
 from forge_assets.cli import app
 from forge_assets.cli.parsing import SHARED_OPTIONS
+from forge_assets.live import LiveProject
 from forge_assets.mcp import build_server
 from forge_assets.model.edges import EDGE_ENDS, grouped_ends
 from forge_assets.model.table import Node, columns, node_types
 from forge_assets.pipeline.suites import declared_expectations
-from forge_assets.project.live import LiveProject
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "<!-- Written by `make generate`. Edit the code, not this page. -->"

@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 import forge_assets
 from forge_assets.catalog import TABLES
 from forge_assets.demo.planted import HOT_FILE
+from forge_assets.live import LiveProject
 from forge_assets.model.edges import EDGE_ENDS
 from forge_assets.model.table import columns, tables_by_node_type
 from forge_assets.pipeline.build import deployment_definitions
 from forge_assets.pipeline.demo_project import make_demo
-from forge_assets.project.live import LiveProject
 from forge_assets.queries.canned import QUERIES
 from forge_assets.store.workspace import Workspace
 from forge_assets.web.app import Dashboard

@@ -3,50 +3,44 @@
 import io
 import os
 import sys
+from collections import UserDict
 from collections.abc import Iterable, Mapping
+from importlib import import_module
+from typing import Any
 
 import click
 
-from forge_assets.cli import (
-    blame,
-    briefing,
-    commit_plan,
-    demo,
-    digest,
-    findings,
-    graph,
-    knowledge,
-    review,
-    servers,
-    spend,
-    stories,
-    transcripts,
-    upkeep,
-    why,
-)
 from forge_assets.cli.output import say
 from forge_assets.cli.parsing import Group
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, UsageError, reporting_no_memory
 
-_SECTIONS: dict[str, list[click.Command]] = {
-    "Start here": [demo.demo, transcripts.transcripts],
-    "What keeps going wrong, and what it costs": [findings.patterns, digest.digest, spend.spend],
-    "Why this code is here": [why.why, blame.blame, review.review, commit_plan.commit_plan],
-    "Rules and decisions": [briefing.briefing, knowledge.knowledge],
-    "Browse and automate": [
-        servers.dashboard,
-        servers.mcp,
-        graph.graph,
-        servers.ui,
-        stories.stories,
-    ],
-    "Upkeep": [upkeep.health, upkeep.rejects, upkeep.forget],
+_SECTIONS = {
+    "Start here": ("demo", "transcripts"),
+    "What keeps going wrong, and what it costs": ("patterns", "digest", "spend"),
+    "Why this code is here": ("why", "blame", "review", "commit-plan"),
+    "Rules and decisions": ("briefing", "knowledge"),
+    "Browse and automate": ("dashboard", "mcp", "graph", "ui", "stories"),
+    "Upkeep": ("health", "rejects", "forget"),
 }
+_MODULES = {
+    "patterns": "findings",
+    **dict.fromkeys(("dashboard", "mcp", "ui"), "servers"),
+    **dict.fromkeys(("health", "rejects", "forget"), "upkeep"),
+}
+"""Any other command is in the module of its own name."""
+
+
+class _Commands(UserDict[str, Any]):
+    """A command's module is imported when it is asked for, so that each run loads only its own."""
+
+    def __getitem__(self, name: str) -> Any:
+        function = self.data[name]
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, function)}"), function)
 
 
 class _Root(Group):
-    def sections(self) -> Mapping[str, Iterable[click.Command]]:
+    def sections(self) -> Mapping[str, Iterable[str]]:
         return _SECTIONS
 
     def invoke(self, ctx: click.Context) -> None:
@@ -68,7 +62,7 @@ class _Root(Group):
 
 @click.group(
     cls=_Root,
-    commands=[command for section in _SECTIONS.values() for command in section],
+    commands=_Commands({n: n.replace("-", "_") for names in _SECTIONS.values() for n in names}),
     context_settings={
         "help_option_names": ["-h", "--help"],
         "max_content_width": 100,

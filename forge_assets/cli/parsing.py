@@ -14,15 +14,15 @@ class Group(click.Group):
         """In the order of their use, not by name."""
         return list(self.commands)
 
-    def sections(self) -> Mapping[str, Iterable[click.Command]]:
+    def sections(self) -> Mapping[str, Iterable[str]]:
         """The commands under each heading of the help."""
-        return {"Commands": self.commands.values()}
+        return {"Commands": self.commands}
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))  # so that all the sections line up
-        for heading, commands in self.sections().items():
+        for heading, names in self.sections().items():
             with formatter.section(heading):
-                rows = [(f"{c.name:{width}}", c.get_short_help_str(200)) for c in commands]
+                rows = [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
                 formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -43,7 +43,7 @@ def dashboard(port: int, folder: Path | None, form: str) -> None:
 
     import uvicorn
 
-    from forge_assets.project.live import LiveProject
+    from forge_assets.live import LiveProject
     from forge_assets.web.app import Dashboard
 
     try:
@@ -65,8 +65,8 @@ def dashboard(port: int, folder: Path | None, form: str) -> None:
 @with_folder
 def mcp(read_only: bool, folder: Path | None, form: str) -> None:
     """Serve the graph to an agent, over MCP on stdio."""
+    from forge_assets.live import LiveProject
     from forge_assets.mcp import build_server
-    from forge_assets.project.live import LiveProject
 
     with closing(LiveProject(folder)) as live:
         build_server(live, read_only=read_only).run()

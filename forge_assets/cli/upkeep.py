@@ -10,6 +10,7 @@ from forge_assets.cli.options import flag, no_refresh_option, with_folder, with_
 from forge_assets.cli.output import answer_text, cell, emit, facts, rows_text, warn, wrapped
 from forge_assets.cli.parsing import Group
 from forge_assets.model.errors import UsageError
+from forge_assets.model.messages import kind_of
 from forge_assets.model.results import Forgotten, Health
 from forge_assets.model.text import plural
 from forge_assets.project import Project
@@ -84,7 +85,7 @@ def _open_quietly(folder: Path | None, no_refresh: bool = False) -> Project:
     """These commands list the rejects, so they need not also point to the list."""
 
     def warn_of_the_rest(message: str) -> None:
-        if "rejects list" not in message:
+        if kind_of(message) != "rejects":
             warn(message)
 
     return Project(folder, refresh=not no_refresh, on_warning=warn_of_the_rest)

@@ -18,6 +18,7 @@ from forge_assets.detectors import (
     stale_instruction,
     stale_knowledge,
 )
+from forge_assets.model.messages import Message
 from forge_assets.model.results import Finding, Patterns
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -67,7 +68,9 @@ def _why_none(graph: Graph, window: Window) -> str | None:
         "(SELECT occurred_at FROM executions UNION ALL SELECT occurred_at FROM tool_calls)"
     )
     if row["last"] is None:
-        return "There are no runs to look at, nor sessions. See `forge-assets health`."
+        fact = "There are no runs to look at, nor sessions."
+        return Message.of("no-records", fact, "See `forge-assets health`.")
     if row["last"] < window.start:
-        return f"Nothing ran in this window, or after {row['last']:%Y-%m-%d}. Try --since."
+        fact = f"Nothing ran in this window, or after {row['last']:%Y-%m-%d}."
+        return Message.of("empty-window", fact, "Try --since.")
     return None

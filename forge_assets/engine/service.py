@@ -14,6 +14,7 @@ from forge_assets.engine.listing import Listing, list_files
 from forge_assets.engine.publish import live_origin, refresh
 from forge_assets.engine.step import Catalog
 from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.messages import Message, caused
 from forge_assets.model.settings import load_settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import iso
@@ -130,7 +131,9 @@ class GraphService:
         except ForgeAssetsError as error:
             if snapshot is None:
                 raise
-            self.warn(f"This answer is from the snapshot of {iso(snapshot.built_at)}. {error}")
+            self.warn(
+                caused(f"This answer is from the snapshot of {iso(snapshot.built_at)}.", error)
+            )
             return snapshot
 
     def _last_snapshot(self) -> Snapshot:
@@ -154,8 +157,8 @@ class GraphService:
     ) -> T:
         if snapshot.rejects and snapshot != self._announced:
             self._announced = snapshot
-            rejected = plural(snapshot.rejects, "record was", "records were")
-            self.warn(f"{rejected} rejected. See `forge-assets rejects list`.")
+            fact = f"{plural(snapshot.rejects, 'record was', 'records were')} rejected."
+            self.warn(Message.of("rejects", fact, "See `forge-assets rejects list`."))
         with self._opened(snapshot).view(self.workspace.settings, as_of) as graph:
             return answer(graph)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from forge_assets.live import LiveProject
 from forge_assets.mcp.arguments import AsOf, Days, Limit
 from forge_assets.mcp.server import Server
 from forge_assets.model.errors import UsageError
@@ -19,7 +20,6 @@ from forge_assets.model.results import (
     Spend,
     Why,
 )
-from forge_assets.project.live import LiveProject
 from forge_assets.queries.canned import QUERIES
 
 QueryName = Annotated[

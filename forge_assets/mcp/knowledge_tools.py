@@ -1,9 +1,9 @@
 """The tools that read knowledge. Their names and arguments follow Okto Pulse's."""
 
+from forge_assets.live import LiveProject
 from forge_assets.mcp.arguments import Limit, NodeName
 from forge_assets.mcp.server import Server
 from forge_assets.model.results import Health, Rows, Schema
-from forge_assets.project.live import LiveProject
 from forge_assets.queries.stats import describe_schema
 
 

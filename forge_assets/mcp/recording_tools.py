@@ -6,12 +6,12 @@ from pydantic import Field
 
 from forge_assets.knowledge.consolidation import Consolidation
 from forge_assets.knowledge.sources.recorded import RECORDABLE_TYPES
+from forge_assets.live import LiveProject
 from forge_assets.mcp.arguments import Limit
 from forge_assets.mcp.server import Server
 from forge_assets.model.edges import KNOWLEDGE_EDGES
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Recorded, Result, Rows, Stats
-from forge_assets.project.live import LiveProject
 from forge_assets.store.files import unique_name
 
 MAX_OPEN = 100

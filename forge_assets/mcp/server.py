@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar, get_origin
 
 import msgspec
@@ -12,21 +12,22 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from forge_assets.live import LiveProject
 from forge_assets.model import VERSION
 from forge_assets.model.errors import ForgeAssetsError, reporting_no_memory, unknown_name
+from forge_assets.model.messages import Advice, text_of, worded
 from forge_assets.model.results import Result, Values
 from forge_assets.model.text import camel
-from forge_assets.project.advice import reworded
-from forge_assets.project.live import LiveProject
 
 F = TypeVar("F", bound=Callable[..., Result])
 MAX_CHARACTERS, MAX_STRING = 40_000, 2000
-# What a message's advice says here, in place of each flag or command of the CLI.
-_CONTROLS = {
-    "--since": "a longer `windowDays`",
-    "--files": "`files`",
-    "`forge-assets health`": "kg_health",
-    "`forge-assets rejects list`": "kg_dead_letter_list",
+_ADVICE: Advice = {
+    "empty-window": "Try a longer `windowDays`.",
+    "no-file-list": "Pass `files`.",
+    "no-records": "See kg_health.",
+    "query-arguments": "",
+    "rejects": "See kg_dead_letter_list.",
+    "wrong-folder": "If it is the wrong folder, give the server another.",
 }
 _INSTRUCTIONS = (
     "One graph of this project's runs, commits, agent transcripts and decisions. Call "
@@ -56,15 +57,16 @@ class Server(MCPServer[Any]):
 
         def call(**arguments: Any) -> BaseModel:
             warnings = self._project.begin_request()
-            for_mcp = partial(reworded, controls=_CONTROLS, given=str(arguments))
             try:
                 with reporting_no_memory():
-                    values = function(**arguments).to_dict()
+                    result = function(**arguments)
+                    values = result.to_dict()
             except ForgeAssetsError as error:
-                raise ToolError(for_mcp(str(error))) from None
-            values["warnings"] = [*map(for_mcp, [*values.get("warnings", []), *warnings])]
-            if values.get("note"):
-                values["note"] = for_mcp(values["note"])
+                raise ToolError(worded(text_of(error), _ADVICE)) from None
+            warnings = [*getattr(result, "warnings", []), *warnings]
+            values["warnings"] = [worded(warning, _ADVICE) for warning in warnings]
+            if note := getattr(result, "note", None):
+                values["note"] = worded(note, _ADVICE)
             return model(**bounded(values))
 
         call.__signature__ = signature.replace(return_annotation=model)  # type: ignore[attr-defined]

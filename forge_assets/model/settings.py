@@ -11,6 +11,7 @@ from msgspec import Meta, field
 from msgspec.structs import force_setattr
 
 from forge_assets.model.errors import ForgeAssetsError, unknown_name
+from forge_assets.model.messages import Message
 from forge_assets.model.paths import is_absolute, posix
 from forge_assets.model.text import decode
 
@@ -135,7 +136,7 @@ def load_settings(root: Path) -> Settings:
         values = _with_known_keys(tomllib.loads(decode(path.read_bytes())), Settings)
         return msgspec.convert(values, Settings, strict=False)
     except (OSError, ValueError, RecursionError, ForgeAssetsError) as error:
-        raise ForgeAssetsError(f"Fix {path}: {error}") from None
+        raise ForgeAssetsError(Message.of("bad-settings", f"Fix {path}: {error}")) from None
 
 
 def _with_known_keys(values: dict[str, Any], section: type[_Section]) -> dict[str, Any]:

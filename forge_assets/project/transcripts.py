@@ -143,7 +143,7 @@ class Transcripts(Part):
 
     def export(self, folder: Path | str, *, as_of: Time = None) -> dict[str, int]:
         """Write pks brain's four firehose files, and return the rows in each."""
-        from forge_assets.queries.firehose_export import export_firehose
+        from forge_assets.agents.formats.firehose_export import export_firehose
 
         target = resolved(folder)
         if any(entry.path == str(target) for entry in load_personal(self._workspace).transcripts):

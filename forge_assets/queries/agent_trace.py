@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from urllib.parse import quote
 from uuid import NAMESPACE_URL, uuid5
 
+from forge_assets.agents.formats import FORMATS
 from forge_assets.model import VERSION
 from forge_assets.model.results import Blame, Values
 from forge_assets.model.table import key_of
 from forge_assets.model.times import iso
 
-_PROVIDERS = {"claude": "anthropic", "gpt": "openai", "codex": "openai", "gemini": "google"}
+_PROVIDERS = {word: form.provider for form in FORMATS for word in form.model_words}
 
 
 def agent_traces(blame: Blame) -> Iterator[Values]:

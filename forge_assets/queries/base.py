@@ -4,10 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from forge_assets.model.messages import Message
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
 ADD_TRANSCRIPTS = "To see what agents did and cost, run `forge-assets transcripts add`."
+
+
+def empty_window(fact: str) -> Message:
+    return Message.of("empty-window", fact, "Try a longer --since.")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from forge_assets.agents.tables import Session
 from forge_assets.delivery.tables import Run
 from forge_assets.model.errors import UsageError, unknown_name
+from forge_assets.model.messages import Message
 from forge_assets.model.results import QueryRows
 from forge_assets.model.times import MAX_DAYS, Window
 from forge_assets.queries import (
@@ -18,7 +19,7 @@ from forge_assets.queries import (
     slice_history,
     survival,
 )
-from forge_assets.queries.base import ADD_TRANSCRIPTS, Query, Request
+from forge_assets.queries.base import ADD_TRANSCRIPTS, Query, Request, empty_window
 from forge_assets.store.reader import Graph
 
 QUERIES = (
@@ -50,10 +51,13 @@ def find_query(name: str, arguments: dict[str, str]) -> Query:
     query = by_name.get(name.strip().lower().replace("_", "-"))
     if query is None:
         raise unknown_name("query", name, by_name)
-    for missing in sorted(set(query.needs) - arguments.keys()):
-        raise UsageError(f"{query.name} needs a {missing}. On the command line: {usage(query)}")
-    for extra in sorted(arguments.keys() - {*query.needs, *query.takes}):
-        raise UsageError(f"{query.name} takes no {extra}. On the command line: {usage(query)}")
+    faults = [f"needs a {name}" for name in query.needs if name not in arguments]
+    faults += [
+        f"takes no {name}" for name in sorted(arguments.keys() - {*query.needs, *query.takes})
+    ]
+    if faults:
+        advice = f"On the command line: {usage(query)}"
+        raise UsageError(Message.of("query-arguments", f"{query.name} {faults[0]}.", advice))
     return query
 
 
@@ -76,9 +80,7 @@ def run_query(
         note = f"{query.why_empty}."
         ever = Request(graph, graph.as_of - timedelta(days=MAX_DAYS), 1, **arguments)
         if (since or query.days) and query.run(ever):
-            note = (
-                f"{query.why_empty} in the {window} to {window.end:%Y-%m-%d}. Try a longer --since."
-            )
+            note = empty_window(f"{query.why_empty} in the {window} to {window.end:%Y-%m-%d}.")
     return QueryRows(
         query=query.name, columns=columns, rows=rows[:limit], truncated=len(rows) > limit, note=note
     )

@@ -11,6 +11,7 @@ from forge_assets.agents.line_hashes import TELLING, squeezed
 from forge_assets.agents.tables import Edit
 from forge_assets.code.blame import blame
 from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.messages import Message
 from forge_assets.model.paths import composed
 from forge_assets.model.results import CommitPlan, Values
 from forge_assets.model.text import one_line, printable
@@ -60,7 +61,8 @@ def changed_files(workspace: Workspace, *, uncommitted: bool) -> list[str]:
                 workspace.root, "ls-files", "-z", "--modified", "--others", "--exclude-standard"
             )
     except GitError as error:
-        raise ForgeAssetsError(f"Git cannot list the changes: {error}. Pass --files.") from None
+        fact = f"Git cannot list the changes: {error}."
+        raise ForgeAssetsError(Message.of("no-file-list", fact, "Pass --files.")) from None
     return sorted({composed(printable(name)) for name in names.split("\0") if name})
 
 

@@ -17,13 +17,14 @@ from forge_assets.engine.siblings import siblings
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.versions import code_version
 from forge_assets.knowledge.tables import Knowledge
-from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Notice
+from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.errors import StoreError
+from forge_assets.model.messages import Message
 from forge_assets.model.results import Health, Values
 from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import now
-from forge_assets.store.database import parquet, run
+from forge_assets.store.database import parquet, run, select
 from forge_assets.store.personal import load_personal
 from forge_assets.store.snapshots import TABLES, Snapshot, read_pointer
 from forge_assets.store.suppressions import suppressions_in_force
@@ -53,13 +54,20 @@ def check_health(workspace: Workspace) -> Health:
             warnings.append("The graph is out of date. The next read command refreshes it.")
     except StoreError as error:
         warnings.append(str(error))
-    warnings += _notices(workspace, snapshot) if snapshot else []
+    try:
+        notices = _notices(workspace, snapshot) if snapshot else []
+    except duckdb.Error:
+        notices = []
+        warnings.append("The snapshot is damaged. The next read command rebuilds it.")
+    warnings += map(_warning, notices[:MAX_NOTICES])
+    if more := len(notices[MAX_NOTICES:]):
+        warnings.append(f'{plural(more, "more notice")}: `graph sql "FROM notices"` lists them.')
     return Health(
         pending=pending,
         rejects=snapshot.rejects if snapshot else 0,
         built_at=snapshot.built_at if snapshot else None,
         warnings=warnings,
-        schema_drift=[w.partition(": ")[2] for w in warnings if w.startswith(SCHEMA_DRIFT)],
+        schema_drift=[n.message for n in notices[:MAX_NOTICES] if n.kind == "schema-drift"],
         project=str(workspace.root),
         data_dir=str(workspace.data),
     )
@@ -82,10 +90,9 @@ def source_warnings(workspace: Workspace) -> list[str]:
     snapshot = read_pointer(workspace.cache)
     found = found or bool(snapshot and snapshot.tables.get(Knowledge.table))
     if not found and not any(workspace.archive.glob("*.parquet")):
-        warnings.append(
-            f"{workspace.root} has no plans and no logs under .forge/, nor transcripts, rules or "
-            "decisions. Pass --project if it is the wrong folder, or try `forge-assets demo`."
-        )
+        lacks = "no plans and no logs under .forge/, nor transcripts, rules or decisions"
+        advice = "Pass --project if it is the wrong folder, or try `forge-assets demo`."
+        warnings.append(Message.of("wrong-folder", f"{workspace.root} has {lacks}.", advice))
     return warnings
 
 
@@ -138,17 +145,12 @@ def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> l
     ]
 
 
-def _notices(workspace: Workspace, snapshot: Snapshot) -> list[str]:
-    stored = parquet(
-        Notice, [workspace.cache / TABLES / name for name in snapshot.tables[Notice.table]]
-    )
-    try:
-        rows = run(
-            f"SELECT file, message FROM {stored} ORDER BY file <> ?, file, message", SCHEMA_DRIFT
-        )
-    except duckdb.Error:
-        return ["The snapshot is damaged. The next read command rebuilds it."]
-    notices = [f"{file}: {message}" for file, message in rows[:MAX_NOTICES]]
-    if more := len(rows) - len(notices):
-        notices.append(f'{plural(more, "more notice")}: `graph sql "FROM notices"` lists them.')
-    return notices
+def _notices(workspace: Workspace, snapshot: Snapshot) -> list[Notice]:
+    files = [workspace.cache / TABLES / name for name in snapshot.tables[Notice.table]]
+    stored = parquet(Notice, files, archived=True)  # another release may have left out a column
+    return select(Notice, f"FROM {stored} ORDER BY kind <> 'schema-drift', file, message")
+
+
+def _warning(notice: Notice) -> str:
+    text = f"{notice.file}: {notice.message}"
+    return Message.of("schema-drift", text) if notice.kind == "schema-drift" else text

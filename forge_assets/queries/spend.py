@@ -9,7 +9,7 @@ from forge_assets.code.tables import Landing
 from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import GROUPINGS, Spend, Values
 from forge_assets.model.times import Window
-from forge_assets.queries.base import ADD_TRANSCRIPTS
+from forge_assets.queries.base import ADD_TRANSCRIPTS, empty_window
 from forge_assets.queries.charges import (
     Charge,
     charges_in,
@@ -152,5 +152,5 @@ def _unpriced(charges: list[Charge]) -> list[Values]:
 
 def _why_none(*, has_records: bool) -> str:
     if has_records:
-        return "Nothing was spent in this window. Try a longer --since."
+        return empty_window("Nothing was spent in this window.")
     return f"No data: there are no agent sessions or Plan Forge runs. {ADD_TRANSCRIPTS}"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forge_assets.model.errors import StoreError, UsageError
+from forge_assets.model.messages import Message
 from forge_assets.model.paths import resolved
 from forge_assets.model.settings import Settings, load_settings
 from forge_assets.store.files import (
@@ -40,7 +41,8 @@ class Workspace:
         named = folder or os.environ.get("FORGE_ASSETS_PROJECT")
         root = resolved(named or ".")
         if not root.is_dir():
-            raise UsageError(f"{root} is not a folder. Pass --project with the project's folder.")
+            advice = "Pass --project with the project's folder."
+            raise UsageError(Message.of("wrong-folder", f"{root} is not a folder.", advice))
         problem, chosen = None, None if listed else os.environ.get("FORGE_ASSETS_DATA")
         try:
             found = git(root, "rev-parse", "--show-toplevel", "--git-common-dir").splitlines()

@@ -18,10 +18,10 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from forge_assets.delivery.tables import Phase
+from forge_assets.live import LiveProject
 from forge_assets.model.bundled import bundled
 from forge_assets.model.errors import ForgeAssetsError, UsageError, reporting_no_memory
-from forge_assets.model.settings import FILE_NAME
-from forge_assets.project.live import LiveProject
+from forge_assets.model.messages import kind_of, text_of
 from forge_assets.web.pages import (
     code,
     commits,
@@ -66,6 +66,8 @@ ACTIONS: dict[str, tuple[Act, str]] = {
 }
 _MAX_FORM_BYTES = 100_000
 _IDLE_SECONDS = 3600
+_SHOWN_ANYWAY = ("rejects", "bad-settings")
+"""These have notices of their own, which last as long as they do."""
 _HEADERS = {
     # Plots are styled inline. No script may be inline, and nothing may come from outside.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -133,7 +135,7 @@ class Dashboard:
         return endpoint
 
     def _failed(self, request: Request, error: Exception) -> Response:
-        status, message = 400 if isinstance(error, UsageError) else 500, str(error)
+        status, message = 400 if isinstance(error, UsageError) else 500, text_of(error)
         sought = request.query_params.get("id") or request.query_params.get("path") or ""
         if isinstance(error, HTTPException):
             status, message = error.status_code, "There is no page at this address."
@@ -151,7 +153,7 @@ class Dashboard:
             "has_plans": bool(snapshot and snapshot.tables[Phase.table]),
             "rejected": snapshot.rejects if snapshot else 0,
             "settings_problem": self._settings_problem(),
-            "warnings": [warning for warning in warnings if not _is_shown_anyway(warning)],
+            "warnings": [warning for warning in warnings if kind_of(warning) not in _SHOWN_ANYWAY],
         }
         html = self._templates.get_template(f"dashboard/{page.template}.html").render(
             around | page.values
@@ -164,8 +166,3 @@ class Dashboard:
         except ForgeAssetsError as error:
             return str(error)
         return None
-
-
-def _is_shown_anyway(warning: str) -> bool:
-    """Rejects and bad settings have notices of their own, which last as long as they do."""
-    return warning.endswith("rejects list`.") or f"{FILE_NAME}: " in warning

@@ -7,19 +7,18 @@ import jinja2
 from forge_assets.digest.people import topic
 from forge_assets.model.bundled import bundled
 from forge_assets.model.edges import RULE_WORDS
+from forge_assets.model.messages import Advice, kind_of, worded
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import WHY_PARTS
 from forge_assets.model.text import one_line, plural, printable, without_cd
 from forge_assets.model.times import now
-from forge_assets.project.advice import reworded
 from forge_assets.web import words
 from forge_assets.web.site import Site
 
-_CONTROLS = {
-    "--since": "a longer range",
-    "--project": "--project to `forge-assets dashboard`",
-    "`forge-assets health`": "the Health page",
-    "`forge-assets rejects list`": "the Health page",
+_ADVICE: Advice = {
+    "empty-window": "Try a longer range.",
+    "no-records": "See the Health page.",
+    "wrong-folder": "If it is the wrong folder, pass --project to `forge-assets dashboard`.",
 }
 
 
@@ -40,7 +39,8 @@ def templates(site: Site, token: str) -> jinja2.Environment:
         "code": words.with_code,
         "bare": without_cd,
         "topic": topic,
-        "reworded": lambda text: reworded(text or "", _CONTROLS),
+        "reworded": lambda text: worded(text or "", _ADVICE),
+        "message_kind": kind_of,
         "usd": words.money,
         "plural": plural,
         "duration": words.duration,

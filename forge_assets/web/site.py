@@ -6,9 +6,9 @@ from datetime import date, datetime, tzinfo
 from functools import lru_cache, wraps
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
+from forge_assets.live import LiveProject
 from forge_assets.model.results import Values
 from forge_assets.model.times import now
-from forge_assets.project.live import LiveProject
 from forge_assets.store.reader import Graph
 from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.web.period import Period

@@ -6,20 +6,14 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
+from forge_assets.agents.formats import FORMATS
 from forge_assets.knowledge.standing import UNADOPTED
 from forge_assets.knowledge.tables import PARTIAL
 from forge_assets.model.results import Values
 from forge_assets.model.text import plural, usd
 
-AGENTS = {
-    "claude-code": "Claude Code",
-    "codex": "Codex",
-    "gemini": "Gemini CLI",
-    "copilot": "Copilot CLI",
-    "opencode": "OpenCode",
-    "cursor": "Cursor",
-    "plan-forge": "Plan Forge",
-}
+AGENTS: dict[str, str] = {form.agent: form.title or form.agent for form in FORMATS}
+AGENTS["plan-forge"] = "Plan Forge"
 STATUSES = {
     "accepted": "in force",
     "superseded": "replaced",

@@ -129,6 +129,7 @@ def test_a_read_command_loads_nothing_heavy(logs):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "duckdb" in loaded
     assert not loaded & {"dagster", "great_expectations", "pandas", "pyarrow", "numpy"}
+    assert not loaded & {"forge_assets.cli.sessions_text", "forge_assets.queries.canned"}
 
 
 def test_long_work_shows_on_a_terminal_and_quick_work_does_not():

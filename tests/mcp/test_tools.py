@@ -7,10 +7,9 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from forge_assets import Project
+from forge_assets import Project, live
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.mcp import build_server
-from forge_assets.project import live
 from tests.logs import ago, passed
 
 READS = {

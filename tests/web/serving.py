@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 
 from starlette.testclient import TestClient
 
-from forge_assets.project.live import LiveProject
+from forge_assets.live import LiveProject
 from forge_assets.web.app import Dashboard
 
 

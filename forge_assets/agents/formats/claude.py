@@ -195,4 +195,8 @@ FORMAT = Format(
     not_logs=("journal.jsonl", "history.jsonl"),
     own_files=("/{}.jsonl", "/{}/subagents/"),
     asking_tools=("ExitPlanMode", "AskUserQuestion"),
+    spawning_tools=("Agent", "Task"),
+    title="Claude Code",
+    provider="anthropic",
+    model_words=("claude",),
 )

@@ -172,4 +172,8 @@ FORMAT = Format(
     not_logs=("history.jsonl", "session_index.jsonl"),
     own_files=("-{}.jsonl", "-{}_"),
     asking_tools=("request_user_input",),
+    spawning_tools=("spawn_agent",),
+    title="Codex",
+    provider="openai",
+    model_words=("gpt", "codex"),
 )

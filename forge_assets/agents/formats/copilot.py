@@ -245,4 +245,5 @@ FORMAT = Format(
     homes=lambda: homes("COPILOT_HOME", "~/.copilot"),
     subfolders=("session-state/*/events.jsonl", "session-state/*.jsonl"),
     own_files=("/{}/events.jsonl", "/{}.jsonl"),
+    title="Copilot CLI",
 )

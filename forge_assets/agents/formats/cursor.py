@@ -174,4 +174,5 @@ FORMAT = Format(
     own_files=("/{}.jsonl", "/{}.txt", "/{}/subagents/"),
     logs_tokens=False,
     tasks_pass_for_prompts=True,
+    title="Cursor",
 )

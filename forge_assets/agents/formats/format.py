@@ -74,6 +74,14 @@ class Format:
     database: Database | None = None
     asking_tools: tuple[str, ...] = ()
     """The tools that put a question to the person."""
+    spawning_tools: tuple[str, ...] = ()
+    """The tools that start a subagent."""
+    title: str = ""
+    """What people call the agent, if not by its id."""
+    provider: str = ""
+    """Its maker, as Agent Trace names the provider of a model."""
+    model_words: tuple[str, ...] = ()
+    """A model is that maker's if its name holds one of these."""
     logs_tokens: bool = True
     is_secondhand: bool = False
     """Another tool made this log from an agent's own, which is preferred."""

@@ -354,4 +354,7 @@ FORMAT = Format(
     subfolders=("tmp/*/chats",),
     other_logs=r"(?:/session-\d{4}-\d\d-\d\dT|/chats/session-|/chats/[0-9a-f-]{36}/)[^/]+\.json",
     own_files=("/chats/{}/", "/{}.json"),
+    title="Gemini CLI",
+    provider="google",
+    model_words=("gemini",),
 )

@@ -284,4 +284,5 @@ FORMAT = Format(
     beside=stores.beside,
     own_files=("/{}.json",),
     database=stores.DATABASE,
+    title="OpenCode",
 )

@@ -9,6 +9,7 @@ from pathlib import Path
 from forge_assets.delivery.snapshot_json import leave_snapshot_json
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError, reporting_no_memory
+from forge_assets.model.messages import caused
 from forge_assets.project import Project
 
 REFRESH_SECONDS = 30
@@ -49,7 +50,7 @@ class LiveProject(Project):
                 with reporting_no_memory():
                     self._service.refresh_if_stale()
             except (ForgeAssetsError, OSError) as error:
-                self._note(f"The graph could not be refreshed. {error}")
+                self._note(caused("The graph could not be refreshed.", error))
             finally:
                 self._background = self._local.warnings
                 self._caught_up.set()

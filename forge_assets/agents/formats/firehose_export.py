@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from forge_assets.agents.formats import FORMATS
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
@@ -14,6 +15,7 @@ from forge_assets.store.database import encode_rows
 from forge_assets.store.files import digest_of, write_atomically
 from forge_assets.store.reader import Graph
 
+_SPAWNING = {tool for form in FORMATS for tool in form.spawning_tools}
 _IN_SESSION = "s.cwd, s.branch, s.agent FROM {} t JOIN sessions s ON s.id = t.session_id"
 _PROMPTS = f"SELECT t.*, {_IN_SESSION.format('prompts')} ORDER BY t.occurred_at, t.id"
 _CALLS = f"""
@@ -81,7 +83,7 @@ def _tool(call: Values) -> Values:
         "isError": call["is_error"],
         "resultSize": call["result_size"],
         "isMcp": call["tool"].startswith("mcp__"),
-        "isSubagent": call["tool"] in ("Agent", "Task", "spawn_agent"),
+        "isSubagent": call["tool"] in _SPAWNING,
     }
     return _shared(call) | _about(call) | own
 
