@@ -1,6 +1,7 @@
 """Every source and every step. The tables of a snapshot, and Dagster's assets, follow from them."""
 
 from forge_assets.agents import source as transcripts
+from forge_assets.agents.steps.accounts import accounts
 from forge_assets.agents.steps.commands import commands
 from forge_assets.agents.steps.commit_evidence import commit_evidence
 from forge_assets.agents.steps.commit_lines import commit_lines, first_day, hashed_commits
@@ -15,7 +16,7 @@ from forge_assets.agents.steps.session_commits import (
 from forge_assets.agents.steps.sessions import session_facts, unknown_line_types
 from forge_assets.agents.steps.strays import strays
 from forge_assets.agents.steps.tool_calls import tool_calls
-from forge_assets.agents.steps.totals import sessions
+from forge_assets.agents.steps.totals import commit_links, sessions, workers
 from forge_assets.code import git_log
 from forge_assets.code.authors import authors
 from forge_assets.code.files import files
@@ -85,6 +86,7 @@ STEPS = (
     ),
     *(strays, first_day, hashed_commits, commit_lines),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
+    *(commit_links, accounts, workers),
     *(instruction_rules, document_statements),
     *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),
     *(standing, dead_references, files, reader_remarks),

@@ -28,7 +28,7 @@ class Session(Node):
     interruptions: Annotated[Count | None, KnownAt("ended_at"), "How often a person stopped it."]
     compactions: Annotated[Count | None, KnownAt("ended_at"), "How often it was summarised."]
     person: Annotated[str | None, "Their name in git, or else the account in its folder's path."]
-    is_account: Annotated[bool, "`person` is not a git identity, but is from a path or unknown."]
+    is_account: Annotated[bool, "Its log has no git identity, so `person` is from a path."]
     parent_session_id: Annotated[NodeId | None, "The one that spawned it, or that it forks."]
     has_evidence: Annotated[bool, "False if its edits, output and replies were not kept."]
     route: Annotated[Route, "It came from an agent's log, a teammate's share, or Entire's ref."]
@@ -38,6 +38,50 @@ class Session(Node):
     ]
     is_titled: Annotated[bool, "False if the title is a stand-in, as nothing was asked in it."]
     logs_tokens: Annotated[bool, "False if its agent logs no token counts, so its cost is unknown."]
+    total_usd: Annotated[
+        Usd | None, KnownAt("charged_at"), "Its cost with its subagents'. Null for a subagent."
+    ] = None
+    charged_at: Annotated[
+        datetime | None, KnownAt("charged_at"), "The last response that `total_usd` covers."
+    ] = None
+
+
+class Account(Row):
+    """A name that a session or a run gives for its person."""
+
+    table = "accounts"
+    key = ("account",)
+    account: Annotated[str, "As the log gives it."]
+    person: Annotated[str, "Their one name in every view: the one in git, where that is known."]
+    is_public: Annotated[bool, "`person` is in a commit or a share, not only in a private log."]
+
+
+class CommitLink(Row):
+    """A commit that counts as a session's: each `produced` edge but an `open-session` guess."""
+
+    table = "commit_links"
+    key = ("session_id", "commit_id")
+    session_id: Annotated[NodeId, "The session, which may be a subagent."]
+    commit_id: Annotated[NodeId, "The commit."]
+    occurred_at: Annotated[datetime, "The commit's date, or the call's if that is later."]
+    rule: Annotated[str, "How it is known."]
+    prompt_ids: Annotated[list[str], "The prompts that led to it."]
+    model: Annotated[str | None, "That of the session's last response before it."]
+    branch: Annotated[str | None, "The git branch at that response."]
+    pull_request: Annotated[Count | None, KnownAt("landed_at"), "The one that it landed with."]
+    landed_at: Annotated[datetime | None, KnownAt("landed_at"), "Its time in `landings`."]
+
+
+class Worker(Row):
+    """A session that did a slice for a Plan Forge run."""
+
+    table = "workers"
+    key = ("session_id", "run_id", "slice_id")
+    session_id: Annotated[NodeId, "The session."]
+    run_id: Annotated[NodeId, "The run."]
+    slice_id: Annotated[NodeId, "The slice."]
+    occurred_at: Annotated[datetime, "When the slice ended."]
+    is_in_run: Annotated[bool, "The run logged this work's cost, so `spend` counts it there."]
 
 
 class Prompt(Node):
@@ -187,7 +231,7 @@ class Refusal(Row):
 
 
 class PullRequest(Row):
-    """A pull request that a session opened, or that its agent tied it to."""
+    """A pull request that a session opened, as a command or its agent logged it."""
 
     table = "pull_requests"
     key = ("session_id", "url")

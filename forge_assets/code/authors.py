@@ -18,15 +18,22 @@ def authors(commits: list[GitCommit]) -> Rows:
 def persons(commits: list[GitCommit]) -> dict[str, str]:
     """The person behind each author name.
 
-    GitHub and the like sign a squash with a login, so a login takes the full name that shares its
-    e-mail address.
+    Names that differ only in case are one. GitHub and the like sign a squash with a login, so a
+    login takes the full name that shares its e-mail address.
     """
+    written = {commit.author for commit in commits}
+    spelling = {name.casefold(): name for name in sorted(written, key=plainness, reverse=True)}
     names_at: dict[str, set[str]] = defaultdict(set)
     for commit in commits:
-        names_at[commit.address_hash].add(commit.author)
-    person_of = {commit.author: commit.author for commit in commits}
+        names_at[commit.address_hash].add(spelling[commit.author.casefold()])
+    person_of = {name: name for name in spelling.values()}
     for _, names in sorted(names_at.items()):
         full = [name for name in names if " " in name]
         if len(full) == 1:  # more would be an address that people share
             person_of |= {name: full[0] for name in names if not is_agent(name)}
-    return person_of
+    return {name: person_of[spelling[name.casefold()]] for name in written}
+
+
+def plainness(name: str) -> tuple[bool, str]:
+    """Sorts the spellings of one name, so that `Jan` comes before `JAN` and `jan`."""
+    return name.islower() or name.isupper(), name

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 from forge_assets.model.results import Values
-from forge_assets.queries.people import People
 from forge_assets.store.reader import Graph
 
 _SHORT, _REQUEST = 20, 8
@@ -33,9 +32,6 @@ def told_prompts(graph: Graph, ids: Iterable[str]) -> dict[str, Values]:
     """`context` joins a prompt's `request`, `plan` and `answered`, which are null if not needed."""
     wanted = set(ids)
     talk = graph.rows(_TALK, ids=[*wanted]) if wanted else []
-    people = People(graph) if talk else None
-    for prompt in talk:
-        prompt["person"] = people and people.name(prompt["person"])
     return {p["id"]: _told(p, talk[:place]) for place, p in enumerate(talk) if p["id"] in wanted}
 
 

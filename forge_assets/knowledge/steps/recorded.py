@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import cast
 
-from forge_assets.agents.tables import Prompt, Session
+from forge_assets.agents.steps.sessions import SessionFacts
+from forge_assets.agents.tables import Prompt
 from forge_assets.code.files import FileMention
 from forge_assets.code.tables import Commit
 from forge_assets.delivery.steps.bugs import LinkedBug
@@ -101,7 +102,7 @@ def recorded_edges(
     runs: Iterable[Run],
     commits: Iterable[Commit],
     incidents: Iterable[Incident],
-    sessions: Iterable[Session],
+    sessions: Iterable[SessionFacts],
     prompts: Iterable[Prompt],
 ) -> Rows:
     if not recorded.files:
