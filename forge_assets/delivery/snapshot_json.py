@@ -20,9 +20,9 @@ _TIME_KEYS: dict[type[Node], tuple[str, ...]] = {
     Run: ("startedAt",),
     Slice: ("occurredAt", "startedAt"),
 }
-# It filters edges on these types, so such a link is listed under its name as well as under ours.
-_THEIR_EDGES = "'Phase→Slice', 'Slice→Commit', 'Commit→File', 'Slice→Bug', 'Run→Slice'"
-_THEIR_LINKS = "'contains', 'produced', 'touched', 'found'"
+# It filters edges on these names, so a link of one of these types takes the name that fits it.
+_THEIR_EDGES = ("Phase→Slice", "Slice→Commit", "Commit→File", "Slice→Bug", "Run→Slice")
+_THEIR_LINKS = ("contains", "produced", "touched", "found", "executed_by")
 
 
 def is_written(workspace: Workspace) -> bool:
@@ -40,18 +40,16 @@ def write_snapshot_json(workspace: Workspace, files: Files) -> None:
     basis, noted = digest_of([code_version(__name__), tables]), workspace.cache / _NOTE
     if (workspace.root / PATH).exists() and read_cached(noted, str) == basis:
         return
-    types = ", ".join(literal(table.__name__) for table in _NODES)
+    types = tuple(table.__name__ for table in _NODES)
     nodes = " UNION ALL ".join(map(_node_query, _NODES))
     edges = f"""
-        SELECT {{'from': src, 'to': dst, 'type': type, 'rule': rule}} AS edge FROM (
-            SELECT src, dst, type, rule FROM edges
-            WHERE split_part(src, ':', 1) IN ({types}) AND split_part(dst, ':', 1) IN ({types})
-            UNION ALL
-            SELECT src, dst, split_part(src, ':', 1) || '→' || split_part(dst, ':', 1) AS ends, rule
-            FROM (
-                SELECT src, dst, rule FROM edges WHERE type IN ({_THEIR_LINKS})
-                UNION ALL SELECT dst, src, rule FROM edges WHERE type = 'executed_by'
-            ) WHERE ends IN ({_THEIR_EDGES})
+        SELECT {{'from': tail, 'to': head, 'type': if(is_theirs, ends, type), 'rule': rule}} FROM (
+            SELECT type, rule, if(type = 'executed_by', dst, src) AS tail,
+                if(type = 'executed_by', src, dst) AS head,
+                split_part(tail, ':', 1) || '→' || split_part(head, ':', 1) AS ends,
+                type IN {_THEIR_LINKS} AND ends IN {_THEIR_EDGES} AS is_theirs
+            FROM edges
+            WHERE split_part(src, ':', 1) IN {types} AND split_part(dst, ':', 1) IN {types}
         )"""
     graph = (
         f"WITH {tables} SELECT array(SELECT node FROM ({nodes})) AS nodes, array({edges}) AS edges"
