@@ -1,16 +1,22 @@
 """Stages knowledge, then commits it as one file."""
 
-from collections.abc import Callable
+from typing import Any
+
+import msgspec
 
 from forge_assets.engine.service import GraphService
-from forge_assets.knowledge.index import BINDING, Index
+from forge_assets.engine.source import BadRecordError
+from forge_assets.knowledge.index import BINDING, index_of
 from forge_assets.knowledge.recording import prepare, write_record
 from forge_assets.knowledge.sources.recorded import (
     RECORDABLE_STATUSES,
     RECORDABLE_TYPES,
+    field_names,
     known_spelling,
+    load_yaml,
 )
 from forge_assets.knowledge.sources.rows import KnowledgeFile, RecordedEdge, RecordedNode
+from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.edges import KNOWLEDGE_EDGES
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.results import Recorded, Values
@@ -22,13 +28,26 @@ SIMILAR_ENOUGH = 0.5
 MAX_CANDIDATES, MAX_TEXT = 1000, 20_000
 
 
+class _Candidate(msgspec.Struct, forbid_unknown_fields=True):
+    type: str
+    title: str
+    id: str | None = None
+    body: str = ""
+    rationale: str = ""
+    status: str = IN_FORCE
+
+
+class _Batch(msgspec.Struct, forbid_unknown_fields=True):
+    summary: str = ""
+    nodes: list[_Candidate] = msgspec.field(default_factory=list)
+    edges: list[RecordedEdge] = msgspec.field(default_factory=list)
+
+
 class Consolidation:
     """From `Project.knowledge.begin()`. Nothing is stored until `commit`."""
 
-    def __init__(
-        self, service: GraphService, index_of: Callable[[Graph], Index], summary: str
-    ) -> None:
-        self._service, self._index_of = service, index_of
+    def __init__(self, service: GraphService, summary: str) -> None:
+        self._service = service
         self._staged = KnowledgeFile("", now(), _text(summary))
         self._is_open = True
 
@@ -78,8 +97,8 @@ class Consolidation:
         if key not in nodes:
             raise unknown_name("candidate", key, nodes)
         node = nodes[key]
-        hits = self._service.read(self._index_of).search(_said(node), (node.type,), limit)
-        return [dict(hit) for hit in hits]
+        index = self._service.read(lambda graph: index_of(graph, self._service.workspace.cache))
+        return [dict(hit) for hit in index.search(_said(node), node.type, limit)]
 
     def preview(self) -> Recorded:
         """Validate, and say what a commit would add, and what is similar or in conflict."""
@@ -108,10 +127,10 @@ class Consolidation:
         staged = self._open()
         staged.recorded_at = now()
         record, ids = prepare(graph, self._service.workspace.root, staged)
-        index, similar, conflicts = self._index_of(graph), [], []
+        index, similar, conflicts = index_of(graph, self._service.workspace.cache), [], []
         for node in record.nodes:
             replaced = {e.dst for e in record.edges if (e.src, e.type) == (node.id, "supersedes")}
-            near = index.search(_said(node), (node.type,), 3)
+            near = index.search(_said(node), node.type, 3)
             close = [row for row in near if row["score"] >= SIMILAR_ENOUGH]
             judged = index.check(_said(node), 10) if node.type in BINDING else []
             clashing = [row for row in judged if row["reason"]]
@@ -119,6 +138,23 @@ class Consolidation:
             conflicts += [{**row, "to": node.id} for row in clashing if row["id"] not in replaced]
         added = [node.id for node in record.nodes]
         return record, Recorded(None, ids, added, len(record.edges), similar, conflicts, index.note)
+
+
+def record_batch(service: GraphService, batch: str | dict[str, Any]) -> Recorded:
+    try:
+        values = field_names(load_yaml(batch) if isinstance(batch, str) else batch)
+        parsed = msgspec.convert(values, _Batch, strict=False)
+    except (BadRecordError, ValueError) as error:
+        needs = "It needs `nodes`, `edges` or both."
+        raise UsageError(f"Nothing was recorded: {error}. {needs}") from None
+    staged = Consolidation(service, parsed.summary)
+    for n in parsed.nodes:
+        staged.add_node(
+            n.type, n.title, body=n.body, rationale=n.rationale, status=n.status, key=n.id
+        )
+    for edge in parsed.edges:
+        staged.add_edge(edge.src, edge.type, edge.dst, partial=edge.partial)
+    return staged.commit()
 
 
 def _text(text: str) -> str:

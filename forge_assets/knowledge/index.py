@@ -13,9 +13,8 @@ import numpy as np
 from forge_assets.knowledge.conflicts import can_conflict, can_overlap, conflict, is_in_scope
 from forge_assets.knowledge.embedding import Embedder, Vectors, load_embedder
 from forge_assets.knowledge.standing import Described, Standings
-from forge_assets.knowledge.tables import IN_FORCE
+from forge_assets.knowledge.tables import IN_FORCE, Knowledge
 from forge_assets.knowledge.words import stems
-from forge_assets.model.results import Values
 from forge_assets.model.text import one_line
 from forge_assets.store.reader import Graph
 
@@ -44,14 +43,14 @@ class Judged(Hit):
 
 class Index:
     def __init__(self, graph: Graph, cache_folder: Path) -> None:
-        self.nodes = graph.rows(_NODES)
+        self.nodes = graph.rows_as(Knowledge, _NODES)
         self._describe = Standings(graph).describe
         self._texts = [_text(node) for node in self.nodes]
-        self._haystacks = [f"{node['id']} {_text(node)}".lower() for node in self.nodes]
+        self._haystacks = [f"{node.id} {_text(node)}".lower() for node in self.nodes]
         # A rule that ended with its plan is rarely what a question is after.
-        ended = [node["status"] == "ended" for node in self.nodes]
+        ended = [node.status == "ended" for node in self.nodes]
         self._weights = np.where(ended, 0.6, 1).astype(np.float32)
-        self._weights[[node["type"] == "Note" for node in self.nodes]] *= 0.9  # a rule comes first
+        self._weights[[node.type == "Note" for node in self.nodes]] *= 0.9  # a rule comes first
         model = load_embedder() if self.nodes else None
         self.note = model if isinstance(model, str) else None
         """Why the search is by keywords, if it is."""
@@ -97,15 +96,15 @@ class Index:
             scores = scores + bonus * np.array(holders, np.float32)
         return scores
 
-    def search(self, text: str, types: tuple[str, ...], limit: int) -> list[Hit]:
-        """With no types asked for, a record stands for its parts, so that each shows once."""
+    def search(self, text: str, kind: str | None, limit: int) -> list[Hit]:
+        """With no type asked for, a record stands for its parts, so that each shows once."""
         scores = self.relevance(text) * self._weights
         rows, seen = [], set()
         for position in np.argsort(-scores, kind="stable"):
             node = self.nodes[position]
-            is_record = not node["part_of"] and node["type"] != "Entity"
-            wanted = node["type"] in types if types else is_record
-            is_repeat = node["origin"] == "plan" and self._texts[position] in seen
+            is_record = not node.part_of and node.type != "Entity"
+            wanted = node.type == kind if kind else is_record
+            is_repeat = node.origin == "plan" and self._texts[position] in seen
             seen.add(self._texts[position])
             if wanted and not is_repeat and (self._embed or scores[position] > 0):
                 rows.append(self._hit(node, float(scores[position])))
@@ -119,67 +118,66 @@ class Index:
         for position in np.argsort(-scores, kind="stable"):
             node, score = self.nodes[position], float(scores[position])
             reason = conflict(_said(node), text) if position in self._judgeable else None
-            if reason or (is_binding(node) and score >= WORTH_REVIEW and len(rows) < limit):
-                reason = reason if reason and is_in_scope(node["scope"], text) else None
+            if reason or (_is_binding(node) and score >= WORTH_REVIEW and len(rows) < limit):
+                reason = reason if reason and is_in_scope(node.scope, text) else None
                 verdict: Verdict = "conflict" if reason else "review"
-                hit, body, scope = self._hit(node, score), node["body"], node["scope"]
+                hit, body, scope = self._hit(node, score), node.body, node.scope
                 rows.append(Judged(**hit, verdict=verdict, reason=reason, text=body, scope=scope))
         return sorted(rows, key=lambda row: row["verdict"] != "conflict")[:limit]
 
     @cached_property
     def _judgeable(self) -> set[int]:
-        binding = ((p, node) for p, node in enumerate(self.nodes) if is_binding(node))
+        binding = ((p, node) for p, node in enumerate(self.nodes) if _is_binding(node))
         return {position for position, node in binding if can_conflict(_said(node))}
 
     def suspects(self) -> Iterator[tuple[Described, Described, str]]:
         """Pairs in force where one breaks the other, as `check` would say. The newer is second."""
-        binding = [
-            p for p, node in enumerate(self.nodes) if is_binding(node) and not node["part_of"]
-        ]
+        binding = [p for p, node in enumerate(self.nodes) if _is_binding(node) and not node.part_of]
         seen = set()
         for position in sorted(self._judgeable.intersection(binding)):
             limiting = self.nodes[position]
             scores = (
                 self._vectors @ self._vectors[position]
                 if self._embed
-                else self.scores(limiting["title"])
+                else self.scores(limiting.title)
             )[binding]
             for near in np.argsort(-scores, kind="stable")[:6]:
                 other = self.nodes[binding[near]]
-                old, new = sorted((limiting, other), key=lambda n: (str(n["occurred_at"]), n["id"]))
+                old, new = sorted((limiting, other), key=lambda n: (str(n.occurred_at), n.id))
                 is_near = scores[near] >= WORTH_SUSPECTING and _can_clash(old, new)
                 reason = conflict(_said(limiting), _said(other)) if is_near else None
-                if reason and (old["id"], new["id"]) not in seen:
-                    seen.add((old["id"], new["id"]))
+                if reason and (old.id, new.id) not in seen:
+                    seen.add((old.id, new.id))
                     yield self._describe(old), self._describe(new), reason
 
-    def _hit(self, node: Values, score: float) -> Hit:
-        excerpt = one_line(node["body"], 400) if node["type"] == "Note" else None
+    def _hit(self, node: Knowledge, score: float) -> Hit:
+        excerpt = one_line(node.body, 400) if node.type == "Note" else None
         return Hit(**self._describe(node), score=round(score, 4), excerpt=excerpt)
 
 
-def _said(node: Values) -> str:
+def index_of(graph: Graph, cache_folder: Path) -> Index:
+    return graph.keep(Index, lambda: Index(graph, cache_folder))
+
+
+def _said(node: Knowledge) -> str:
     """A statement's body, after its title unless that is only the body's start."""
-    title = node["title"].rstrip("…")
-    return str(
-        node["body"]
-        if " ".join(node["body"].split()).startswith(title)
-        else f"{title}\n{node['body']}"
-    )
+    title = node.title.rstrip("…")
+    is_start = " ".join(node.body.split()).startswith(title)
+    return node.body if is_start else f"{title}\n{node.body}"
 
 
-def _text(node: Values) -> str:
-    topic = (node["heading"] or "").rpartition(" › ")[2] if node["type"] != "Note" else ""
-    return "\n".join(filter(None, [_said(node), node["context"] or node["rationale"], topic]))
+def _text(node: Knowledge) -> str:
+    topic = (node.heading or "").rpartition(" › ")[2] if node.type != "Note" else ""
+    return "\n".join(filter(None, [_said(node), node.context or node.rationale, topic]))
 
 
-def is_binding(node: Values) -> bool:
-    return node["status"] == IN_FORCE and node["type"] in BINDING
+def _is_binding(node: Knowledge) -> bool:
+    return node.status == IN_FORCE and node.type in BINDING
 
 
-def _can_clash(a: Values, b: Values) -> bool:
+def _can_clash(a: Knowledge, b: Knowledge) -> bool:
     """One record does not clash with itself, and two plans' own rules never meet."""
-    same_record = a is b or (a["source"] == b["source"] and a["origin"] not in _MANY_IN_A_FILE)
-    plans_own = [node["phase_id"] and node["type"] != "Decision" for node in (a, b)]
-    are_apart = any(plans_own) and a["phase_id"] and b["phase_id"]
-    return not (same_record or are_apart) and can_overlap(a["scope"], b["scope"])
+    same_record = a is b or (a.source == b.source and a.origin not in _MANY_IN_A_FILE)
+    plans_own = [node.phase_id and node.type != "Decision" for node in (a, b)]
+    are_apart = any(plans_own) and a.phase_id and b.phase_id
+    return not (same_record or are_apart) and can_overlap(a.scope, b.scope)

@@ -64,7 +64,7 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
         query = "SELECT id, name FROM knowledge WHERE type = 'Decision' AND origin = 'adr'"
         return sorted(r["id"] for r in graph.rows(query) if str(record_number(r["name"])) == adr[1])
     if node_type == "Entity" and (known := technologies().get(text.lower())):
-        return _ids(graph, "knowledge", "id = $id", id=entity_id(known.name))
+        return _ids(graph, "knowledge", "id = $id", id=entity_id(known))
     if node_type == "File":
         return _ids(graph, "files", "ends_with(path, $tail)", tail=f"/{posix(text)}")
     if node_type == "Phase":  # `Phase-3` must fit neither Phase-31 nor Phase-3.1

@@ -1,6 +1,5 @@
 """Turns staged candidates into a knowledge file: resolved, validated, and with nothing repeated."""
 
-import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,6 +18,7 @@ from forge_assets.knowledge.tables import IN_FORCE, entity_id
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import is_absolute, posix, resolved
 from forge_assets.model.table import node_id
+from forge_assets.model.text import slug
 from forge_assets.store.files import digest_of, unique_name, write_atomically
 from forge_assets.store.reader import Graph
 
@@ -61,7 +61,7 @@ def write_record(root: Path, record: KnowledgeFile) -> str | None:
     """A name of its own for each file is what lets two branches merge without conflict."""
     if not (record.nodes or record.edges or record.merges or record.dismissals):
         return None
-    topic = _slug(record.summary or (record.nodes[0].title if record.nodes else "links"))
+    topic = _short_name(record.summary or (record.nodes[0].title if record.nodes else "links"))
     name = f"{KNOWLEDGE_FOLDER}/{record.recorded_at:%Y-%m-%d}-{topic}-{unique_name()[:6]}.yaml"
     content = dump_recorded(record)
     if len(content) > MAX_BYTES:
@@ -77,11 +77,13 @@ def _node_id(node: RecordedNode) -> str:
     if node.type == "Entity":
         return entity_id(node.title)
     content = [node.title, node.body, node.rationale, node.status]
-    return node_id(node.type, f"{_slug(node.title)}-{digest_of(content)[:8]}")
+    return node_id(node.type, f"{_short_name(node.title)}-{digest_of(content)[:8]}")
 
 
-def _slug(text: str) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6])[:50] or "note"
+def _short_name(text: str) -> str:
+    """Stored ids hold it, so it must stay as it is: six words, in ASCII."""
+    words = slug(text.lower().encode("ascii", "replace").decode()).split("-")
+    return "-".join(words[:6])[:50] or "note"
 
 
 def _stored(graph: Graph, root: Path, typed: str) -> str:

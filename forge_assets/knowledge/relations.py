@@ -1,14 +1,18 @@
-"""Questions that follow edges: chains, context, explanations and stored contradictions."""
+"""Questions that follow edges: chains, context, explanations and lessons."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from forge_assets.code.tables import File
-from forge_assets.knowledge.standing import Described, Standings, nodes_by_id
+from forge_assets.knowledge.names import resolve
+from forge_assets.knowledge.rules import no_knowledge
+from forge_assets.knowledge.standing import AnyNode, Standings, nodes_by_id
 from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
 from forge_assets.model.edges import KNOWLEDGE_EDGES
 from forge_assets.model.paths import covers
-from forge_assets.model.results import Values
+from forge_assets.model.results import Rows, Values
 from forge_assets.model.table import key_of, type_of
+from forge_assets.model.text import printable
 from forge_assets.store.reader import Graph
 
 _TOUCHING = """
@@ -17,7 +21,7 @@ SELECT src, dst, type, rule FROM edges WHERE list_contains($types, type)
 ORDER BY type = 'mentions', type, src, dst
 """
 _LEARNINGS = """
-SELECT DISTINCT k.*, b.id AS bug_id, b.title AS bug_title
+SELECT DISTINCT k.id, k.occurred_at, b.id AS bug_id, b.title AS bug_title
 FROM knowledge k JOIN edges e ON e.src = k.id JOIN bugs b ON b.id = e.dst
 LEFT JOIN edges f ON f.src = b.id AND f.type = 'affects'
 WHERE k.type = 'Learning' AND contains(lower(concat_ws(' ', b.id, b.title, f.dst, k.title)), $area)
@@ -36,43 +40,56 @@ _PASSIVE = {
 }
 
 
-def chain(graph: Graph, node_id: str) -> tuple[list[Values], str]:
+def as_rows(
+    rows: Sequence[Mapping[str, object]], note: str | None, limit: int | None = None
+) -> Rows:
+    columns = list(rows[0]) if rows else ["id", "type", "title", "status", "source"]
+    shown = [dict(row) for row in rows[:limit]]
+    return Rows(columns=columns, rows=shown, truncated=len(shown) < len(rows), note=note)
+
+
+def chain(graph: Graph, typed: str) -> Rows:
     """Everything joined to a node by supersession, oldest first, and where it ends."""
-    standings, members = Standings(graph), [node_id]
+    standings, members = Standings(graph), [resolve(graph, printable(typed))]
     for member in members:
-        touching = [(e["src"], e["dst"]) for e in standings.edges if member in (e["src"], e["dst"])]
+        touching = [(e.src, e.dst) for e in standings.edges if member in (e.src, e.dst)]
         members += sorted({end for ends in touching for end in ends} - set(members))
-    nodes, replaces = nodes_by_id(graph, members), defaultdict(list)
+    waiting, replaces = nodes_by_id(graph, members), defaultdict(list)
     for edge in standings.edges:
-        replaces[edge["src"]].append(edge)
-    rows: dict[str, Values] = {}
+        replaces[edge.src].append(edge)
+    rows: list[Values] = []
     has_cycle = False
-    waiting = {member: nodes[member] for member in members if member in nodes}
     while waiting:
-        ready = [key for key in waiting if not any(e["dst"] in waiting for e in replaces[key])]
+        ready = [n for n in waiting.values() if not any(e.dst in waiting for e in replaces[n.id])]
         has_cycle |= not ready
-        node = waiting.pop(min(ready or waiting, key=lambda key: _chain_order(nodes[key])))
-        rows[node["id"]] = {
+        node = waiting.pop(min(ready or waiting.values(), key=_chain_order).id)
+        row = {
             **standings.describe(node),
-            "date": node["occurred_at"],
-            "supersedes": [e["dst"] for e in replaces[node["id"]] if e["rule"] != PARTIAL],
-            "partlySupersedes": [e["dst"] for e in replaces[node["id"]] if e["rule"] == PARTIAL],
+            "date": node.occurred_at,
+            "supersedes": [e.dst for e in replaces[node.id] if not e.is_partial],
+            "partlySupersedes": [e.dst for e in replaces[node.id] if e.is_partial],
         }
-    in_force = "; ".join(row["title"] for row in rows.values() if row["inForce"])
+        rows.append(row)
+    in_force = "; ".join(row["title"] for row in rows if row["inForce"])
     ending = f"In force: {in_force}" if in_force else "Nothing in this chain is in force."
     cycle = "These records supersede each other in a cycle. " if has_cycle else ""
-    return list(rows.values()), cycle + ending
+    return as_rows(rows, cycle + ending)
 
 
-def _chain_order(node: Values) -> tuple[bool, str, str]:
-    return node["status"] == IN_FORCE, str(node["occurred_at"]), node["id"]
+def _chain_order(node: AnyNode) -> tuple[bool, str, str]:
+    return node.status == IN_FORCE, str(node.occurred_at), node.id
 
 
-def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
+def context(graph: Graph, typed: str, depth: int, limit: int) -> Rows:
+    return as_rows(_around(graph, typed, depth, limit), None, limit)
+
+
+def _around(graph: Graph, typed: str, depth: int, limit: int) -> list[Values]:
     """The node, then what is joined to it, nearest first."""
+    node_id = resolve(graph, printable(typed))
     reached: dict[str, Values] = {node_id: {"depth": 0, "via": None, "relation": None}}
     if type_of(node_id) == "File":
-        for named in naming(graph, key_of(node_id)):
+        for named in _naming(graph, key_of(node_id)):
             reached[named] = {"depth": 1, "via": node_id, "relation": "mentioned by"}
     for level in range(depth):
         # A file or an entity further out is a hub, and would bring in everything.
@@ -92,13 +109,13 @@ def context(graph: Graph, node_id: str, depth: int, limit: int) -> list[Values]:
     nodes, standings = nodes_by_id(graph, wanted), Standings(graph)
     return [
         {**standings.describe(nodes[key]), **reached[key]}
-        | {"body": nodes[key]["body"], "rationale": nodes[key]["rationale"]}
+        | {"body": nodes[key].body, "rationale": nodes[key].rationale}
         for key in wanted
         if key in nodes
     ]
 
 
-def naming(graph: Graph, path: str) -> list[str]:
+def _naming(graph: Graph, path: str) -> list[str]:
     """The statements that name a file, or a folder or glob that holds it. Newest first."""
     rows = graph.rows(
         """SELECT id, paths, id IN (SELECT src FROM edges WHERE dst = $file) AS linked
@@ -110,47 +127,25 @@ def naming(graph: Graph, path: str) -> list[str]:
     ]
 
 
-def explain(graph: Graph, node_id: str, limit: int) -> list[Values]:
+def explain(graph: Graph, typed: str, limit: int) -> Rows:
     """A node with its origin, its violations, its rejected alternatives and what it taught."""
-    rows = context(graph, node_id, 1, 10 * limit)
+    rows = _around(graph, typed, 1, 10 * limit)
     for row in rows[1:]:
         if row["type"] == "Alternative":
             row["relation"] = "rejected alternative"
-    return [row for row in rows if row["relation"] != "mentions"]
+    return as_rows([row for row in rows if row["relation"] != "mentions"], None, limit)
 
 
-def learnings(graph: Graph, area: str) -> list[Values]:
-    describe = Standings(graph).describe
-    return [
-        dict(describe(row), body=row["body"], bugId=row["bug_id"], bugTitle=row["bug_title"])
-        for row in graph.rows(_LEARNINGS, area=area.lower())
-    ]
+def alternatives(graph: Graph, typed: str) -> Rows:
+    rows = [row for row in explain(graph, typed, 50).rows[1:] if row["type"] == "Alternative"]
+    return as_rows(rows, None if rows else "None is recorded.")
 
 
-def stored_contradictions(graph: Graph) -> list[Values]:
-    edges = graph.rows(
-        "SELECT src, dst, type FROM edges WHERE type IN ('contradicts', 'violates') "
-        "ORDER BY occurred_at DESC, src, dst"
-    )
-    nodes = nodes_by_id(graph, [end for edge in edges for end in (edge["src"], edge["dst"])])
-    standings = Standings(graph)
-    ends = {key: standings.describe(node) for key, node in nodes.items()}
-    return [
-        contradiction("stored", edge["type"], ends[edge["src"]], ends[edge["dst"]], None)
-        for edge in edges
-        if edge["src"] in ends and edge["dst"] in ends
-    ]
-
-
-def contradiction(
-    kind: str, relation: str, first: Described, second: Described, reason: str | None
-) -> Values:
-    is_open = False not in (first["inForce"], second["inForce"])
-    return {
-        "kind": kind,
-        "relation": relation,
-        "open": is_open,
-        "first": first,
-        "second": second,
-        "reason": reason,
-    }
+def learnings(graph: Graph, area: str, limit: int) -> Rows:
+    linked = graph.rows(_LEARNINGS, area=printable(area).lower())
+    if not linked:
+        return as_rows([], no_knowledge(graph) or "No lesson is linked to such a bug.")
+    nodes, describe = nodes_by_id(graph, [row["id"] for row in linked]), Standings(graph).describe
+    lessons = ((nodes[row["id"]], row["bug_id"], row["bug_title"]) for row in linked)
+    rows = [dict(describe(n), body=n.body, bugId=bug, bugTitle=title) for n, bug, title in lessons]
+    return as_rows(rows, None, limit)

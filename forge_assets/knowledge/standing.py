@@ -1,22 +1,47 @@
 """Says of any node whether it is in force and, if not, what replaced it."""
 
 from collections import defaultdict
-from typing import TypedDict
+from datetime import datetime
+from typing import NamedTuple, TypedDict
 
-from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
-from forge_assets.model.results import Values
+from forge_assets.knowledge.tables import IN_FORCE, PARTIAL, Knowledge
+from forge_assets.model.edges import KNOWLEDGE_TYPES
 from forge_assets.store.reader import Graph
 
 UNADOPTED = ("proposed", "rejected")
 _SUPERSEDES = """
-SELECT src, dst, rule, k.status FROM edges JOIN knowledge k ON k.id = src
+SELECT src, dst, rule = $partial AS is_partial, k.status FROM edges JOIN knowledge k ON k.id = src
 WHERE edges.type = 'supersedes' ORDER BY ALL
 """
 _NODES = """
 SELECT n.id, n.type, n.title, n.source, n.occurred_at, k.part_of, k.body, k.rationale, k.line,
-    coalesce(k.status, n.props ->> 'status') AS status, k.id IS NOT NULL AS is_knowledge
+    coalesce(k.status, n.props ->> 'status') AS status
 FROM (FROM nodes WHERE id IN (SELECT unnest($ids))) n LEFT JOIN knowledge k USING (id)
 """
+
+
+class AnyNode(NamedTuple):
+    """A node of any type, with the columns that it would have as knowledge."""
+
+    id: str
+    type: str
+    title: str
+    source: str
+    occurred_at: datetime | None
+    part_of: str | None
+    body: str | None
+    rationale: str | None
+    line: int | None
+    status: str | None
+
+
+class Succession(NamedTuple):
+    """A `supersedes` edge, with the status of the newer node."""
+
+    src: str
+    dst: str
+    is_partial: bool
+    status: str
 
 
 class Described(TypedDict):
@@ -35,29 +60,26 @@ class Described(TypedDict):
 
 class Standings:
     def __init__(self, graph: Graph) -> None:
-        self.edges = graph.rows(_SUPERSEDES)
-        self._successors: dict[str, list[Values]] = defaultdict(list)
+        self.edges = graph.rows_as(Succession, _SUPERSEDES, partial=PARTIAL)
+        self._successors: dict[str | None, list[Succession]] = defaultdict(list)
         for edge in self.edges:
-            self._successors[edge["dst"]].append(edge)
+            self._successors[edge.dst].append(edge)
 
-    def describe(self, node: Values) -> Described:
-        successors, can_bind = [], node.get("is_knowledge", True) and node["type"] != "Note"
-        if node["status"] == "superseded":
-            successors = self.current(node["id"]) or self.current(node["part_of"])
+    def describe(self, node: Knowledge | AnyNode) -> Described:
+        successors, can_bind = [], node.type in KNOWLEDGE_TYPES and node.type != "Note"
+        if node.status == "superseded":
+            successors = self.current(node.id) or self.current(node.part_of)
+        later = self._successors.get(node.id, [])
         return {
-            "id": node["id"],
-            "type": node["type"],
-            "title": node["title"],
-            "status": node["status"],
-            "inForce": node["status"] == IN_FORCE if can_bind else None,
+            "id": node.id,
+            "type": node.type,
+            "title": node.title,
+            "status": node.status,
+            "inForce": node.status == IN_FORCE if can_bind else None,
             "replacedBy": successors,
-            "partlyReplacedBy": [
-                e["src"]
-                for e in self._successors.get(node["id"], [])
-                if e["rule"] == PARTIAL and e["status"] != "proposed"
-            ],
-            "source": node["source"],
-            "line": node.get("line"),
+            "partlyReplacedBy": [e.src for e in later if e.is_partial and e.status != "proposed"],
+            "source": node.source,
+            "line": node.line,
         }
 
     def current(self, node_id: str | None) -> list[str]:
@@ -65,15 +87,15 @@ class Standings:
         ends: list[str | None] = []
         seen, queue = {node_id}, [node_id]
         for at in queue:
-            onwards = self._successors.get(at or "", [])
+            onwards = self._successors.get(at, [])
             # A proposal replaces nothing, unless the old record itself says that it did.
-            for edge in [e for e in onwards if e["status"] not in UNADOPTED] or onwards:
-                if edge["rule"] != PARTIAL and edge["src"] not in seen:
-                    seen.add(edge["src"])
-                    onward = edge["status"] == "superseded" and edge["src"] in self._successors
-                    (queue if onward else ends).append(edge["src"])
+            for edge in [e for e in onwards if e.status not in UNADOPTED] or onwards:
+                if not edge.is_partial and edge.src not in seen:
+                    seen.add(edge.src)
+                    onward = edge.status == "superseded" and edge.src in self._successors
+                    (queue if onward else ends).append(edge.src)
         return sorted(filter(None, ends or queue[1:]))
 
 
-def nodes_by_id(graph: Graph, ids: list[str]) -> dict[str, Values]:
-    return {row["id"]: row for row in graph.rows(_NODES, ids=ids)}
+def nodes_by_id(graph: Graph, ids: list[str]) -> dict[str, AnyNode]:
+    return {node.id: node for node in graph.rows_as(AnyNode, _NODES, ids=ids)}

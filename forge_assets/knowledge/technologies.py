@@ -1,7 +1,6 @@
 """Well-known technologies, from `resources/technologies.txt`."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 
 from forge_assets.model.bundled import bundled
@@ -14,21 +13,14 @@ _ORDINARY = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Technology:
-    name: str
-    group: str
-
-
 @cache
-def technologies() -> dict[str, Technology]:
-    """By each name and alias, in lower case."""
-    known: dict[str, Technology] = {}
+def technologies() -> dict[str, str]:
+    """The usual spelling of each name and alias, by that in lower case."""
+    known: dict[str, str] = {}
     for line in (bundled("resources") / "technologies.txt").read_text("utf-8").splitlines():
-        group, _, members = line.partition(": ")
-        for member in [] if line.startswith("#") else members.split(", "):
+        for member in [] if line.startswith("#") else line.partition(": ")[2].split(", "):
             names = member.split("=")
-            known |= {name.lower(): Technology(names[0], group) for name in names}
+            known |= {name.lower(): names[0] for name in names}
     return known
 
 
@@ -37,7 +29,7 @@ def _first_words() -> frozenset[str]:
     return frozenset(name.split()[0] for name in technologies())
 
 
-def technologies_in(text: str) -> list[Technology]:
+def technologies_in(text: str) -> list[str]:
     known, words, found = technologies(), _WORD.findall(text), []
     starts = _first_words()
     for index, word in enumerate(words):

@@ -10,6 +10,7 @@ _ESCAPES = re.compile(
 )
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
+_CONTROL_BYTES = bytes([*range(9), *range(11, 32), 127])
 
 
 def _as_code_page(error: UnicodeError) -> tuple[str, int]:
@@ -38,7 +39,8 @@ def decode(data: bytes) -> str:
 
 def printable(text: str) -> str:
     """Drop what could steer a terminal or break an encoder. Tabs and newlines stay."""
-    if text.isprintable():
+    is_plain = text.isascii() and len(text.encode().translate(None, _CONTROL_BYTES)) == len(text)
+    if is_plain or text.isprintable():
         return text
     return _SURROGATES.sub("\ufffd", _CONTROLS.sub("", _ESCAPES.sub("", text))).replace("\xa0", " ")
 

@@ -25,7 +25,7 @@ HEADINGS = {
 _SESSIONS = """
 SELECT id, title, occurred_at,
     array(SELECT DISTINCT file_id FROM file_ops o
-        WHERE o.session_id = s.id AND op <> 'read' AND succeeded ORDER BY 1) AS files
+        WHERE o.session_id = s.id AND is_change ORDER BY 1) AS files
 FROM sessions s WHERE in_project AND id IN (SELECT session_id FROM prompts)
 ORDER BY occurred_at DESC, id
 """
@@ -33,11 +33,11 @@ _EVIDENCE = """
 (SELECT id, text FROM prompts WHERE session_id = $id ORDER BY occurred_at, id LIMIT 20)
 UNION ALL
 (SELECT file_id, 'changed ' || count(*) || ' times' FROM file_ops
-    WHERE session_id = $id AND op <> 'read' AND succeeded
+    WHERE session_id = $id AND is_change
     GROUP BY file_id ORDER BY count(*) DESC, file_id LIMIT 20)
 UNION ALL
 (SELECT id, title || ' failed: ' || coalesce(error, '') FROM tool_calls
-    WHERE session_id = $id AND is_error ORDER BY occurred_at, id LIMIT 10)
+    WHERE session_id = $id AND outcome = 'failed' ORDER BY occurred_at, id LIMIT 10)
 UNION ALL
 (SELECT id, title FROM commits JOIN edges ON dst = id WHERE src = $id AND confidence > 0.5
     ORDER BY commits.occurred_at, id LIMIT 15)
@@ -54,7 +54,7 @@ class SessionFacts(msgspec.Struct):
 
 def project_sessions(graph: Graph) -> list[SessionFacts]:
     """The project's sessions that have a prompt, newest first."""
-    return [SessionFacts(**row) for row in graph.rows(_SESSIONS)]
+    return graph.rows_as(SessionFacts, _SESSIONS)
 
 
 def session_evidence(graph: Graph, session: SessionFacts) -> Evidence:

@@ -22,7 +22,8 @@ _HEADINGS = {
 }
 _REPEATED = """
 SELECT title, count(DISTINCT session_id) AS sessions, arg_min(id, (occurred_at, id)) AS id FROM (
-    SELECT 'Failed: ' || title AS title, session_id, id, occurred_at FROM tool_calls WHERE is_error
+    SELECT 'Failed: ' || title AS title, session_id, id, occurred_at FROM tool_calls
+    WHERE outcome = 'failed'
     UNION ALL SELECT 'Asked: ' || title, session_id, id, occurred_at FROM prompts
 ) WHERE session_id IN (SELECT id FROM sessions WHERE in_project)
 GROUP BY title HAVING sessions > 1 ORDER BY sessions DESC, title LIMIT 15

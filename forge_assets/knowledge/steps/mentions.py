@@ -51,7 +51,7 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
         about = f"{text}\n{node.context or node.heading or ''}"
         node.paths = list(dict.fromkeys(_paths(names, about, may_be_new=node.line is None)))
         yield from _files(node, names)
-        named = [technology.name for technology in technologies_in(text)]
+        named = technologies_in(text)
         named += by_name.findall(text) if declared else []
         if node.origin in ("adr", "recorded"):  # the others name a great many functions in passing
             found = (quoted or camel for quoted, camel in _IDENTIFIER.findall(text))

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import asdict
+
 from forge_assets.knowledge.standing import UNADOPTED, Standings
-from forge_assets.knowledge.tables import IN_FORCE
+from forge_assets.knowledge.tables import IN_FORCE, Knowledge
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 from forge_assets.web.site import Page, Paged, Query, Site, kept
 
-_STATEMENTS = """
-SELECT id, type, name, title, status, body, source, line, part_of, origin, occurred_at
-FROM knowledge WHERE type <> 'Entity' ORDER BY occurred_at DESC, source, line, id
-"""
+_STATEMENTS = "FROM knowledge WHERE type <> 'Entity' ORDER BY occurred_at DESC, source, line, id"
 _VIEWS: dict[str, Callable[[Values], bool]] = {
     "decisions": lambda row: row["type"] == "Decision",
     "rules": lambda row: row["type"] == "Constraint" and row["status"] == IN_FORCE,
@@ -25,30 +24,23 @@ def standings(site: Site) -> dict[str, Values]:
 
 
 def _standings(graph: Graph) -> dict[str, Values]:
-    chains, rows = Standings(graph), {row["id"]: row for row in graph.rows(_STATEMENTS)}
+    chains, nodes = Standings(graph), graph.rows_as(Knowledge, _STATEMENTS)
+    rows = {
+        node.id: {**asdict(node), **chains.describe(node), "wouldReplace": []} for node in nodes
+    }
     for row in rows.values():
-        described = chains.describe(row)
-        row["replacedBy"] = [rows[key] for key in described["replacedBy"] if key in rows]
-        row["partlyReplacedBy"] = [
-            rows[key] for key in described["partlyReplacedBy"] if key in rows
-        ]
-        row |= {"inForce": described["inForce"], "wouldReplace": []}
-    for edge in (edge for edge in chains.edges if edge["status"] in UNADOPTED):
-        if edge["src"] in rows and edge["dst"] in rows:
-            rows[edge["src"]]["wouldReplace"].append(rows[edge["dst"]])
+        for ends in ("replacedBy", "partlyReplacedBy"):
+            row[ends] = [rows[key] for key in row[ends] if key in rows]
+    for edge in chains.edges:
+        if edge.status in UNADOPTED and edge.src in rows and edge.dst in rows:
+            rows[edge.src]["wouldReplace"].append(rows[edge.dst])
     return rows
 
 
 def decisions(site: Site, query: Query) -> Page:
     views = {name: [*filter(fits, standings(site).values())] for name, fits in _VIEWS.items()}
-    asked = query.get("show", "")
-    shown = (
-        asked
-        if asked in views
-        else "decisions"
-        if views["decisions"] or not views["rules"]
-        else "rules"
-    )
+    usual = "decisions" if views["decisions"] or not views["rules"] else "rules"
+    shown = query["show"] if query.get("show") in views else usual
     rows = sorted(
         views[shown], key=lambda row: (row["status"] != IN_FORCE, row["status"] != "proposed")
     )
