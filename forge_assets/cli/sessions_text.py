@@ -7,7 +7,8 @@ from operator import itemgetter
 from forge_assets.cli.output import cell, closing_lines, styled, table, wrapped
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Rows, Turns, Values
-from forge_assets.model.text import one_line, plural, usd, without_cd
+from forge_assets.model.text import one_line, plural, usd
+from forge_assets.text.shell import without_cd
 
 _COLUMNS = ("session", "startedAt", "person", "branch", "prompts", "costUsd", "commits", "title")
 _COLOURS = {"passed": "green", "failed": "red"}

@@ -12,9 +12,10 @@ from forge_assets.detectors.causes import Cause
 from forge_assets.detectors.course import Clues
 from forge_assets.detectors.evidence import listed, public_name, subject
 from forge_assets.model.results import Finding, Values
-from forge_assets.model.text import one_line, plural, without_cd
+from forge_assets.model.text import one_line, plural
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
+from forge_assets.text.shell import without_cd
 
 NAME = "command-failure-recurrence"
 _CALLS = """

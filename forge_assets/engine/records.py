@@ -19,14 +19,15 @@ from forge_assets.model.paths import posix
 from forge_assets.model.table import Row
 from forge_assets.model.times import parse_time
 from forge_assets.text.masking import mask_name, preview
+from forge_assets.text.patterns import lazy
 
 MAX_NESTING = 200
 MAX_NUMBER = 1e15
 _decoder = json.JSONDecoder(strict=False)
-_BETWEEN_RECORDS = re.compile(r"[\s,\ufeff\0]*")
-_AFTER_ARRAY_ITEM = re.compile(r"\}\s*,\s*(?=\{)")
-_LINE_STARTING_RECORD = re.compile(r"\n(?=[ \t]*\{|[^\s\]}])")
-_DOCUMENT_START = re.compile(r"\n(?=\{)")
+_BETWEEN_RECORDS = lazy(r"[\s,\ufeff\0]*")
+_AFTER_ARRAY_ITEM = lazy(r"\}\s*,\s*(?=\{)")
+_LINE_STARTING_RECORD = lazy(r"\n(?=[ \t]*\{|[^\s\]}])")
+_DOCUMENT_START = lazy(r"\n(?=\{)")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 T = TypeVar("T")

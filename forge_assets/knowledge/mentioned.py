@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from forge_assets.knowledge.tables import Stance, SubjectKind
 from forge_assets.knowledge.technologies import technologies
+from forge_assets.text.shell import without_comment
 
 _RUNNERS = frozenset(
     "git gh make just task mise npm pnpm yarn bun npx node deno uv uvx pip poetry python python3 "
@@ -153,12 +154,8 @@ def _banned(text: str) -> Iterator[Mentioned]:
         for item in re.findall(_ITEM, ban["what"]):
             subject = item.strip("` ")
             is_name = re.search(r"\w[./]\w|/$|^\.\w", item) or item.lower() in _RUNNERS
-            if (
-                item[0] == "`"
-                or is_name
-                or item.lower() in technologies()
-                or _is_package(item, text)
-            ):
+            is_library = item.lower() in technologies() or _is_package(item, text)
+            if item[0] == "`" or is_name or is_library:
                 yield Mentioned("forbids", kind_of(subject), subject, condition)
 
 
@@ -177,16 +174,15 @@ def kind_of(subject: str) -> SubjectKind:
         )
         return "command" if is_program and not re.search(r"[()]|=\s", rest) else "name"
     is_library = subject.lower() in technologies() or subject.startswith("@")
-    return (
-        "path"
-        if (_PATH.fullmatch(subject) or _FILE.fullmatch(subject)) and not is_library
-        else "name"
-    )
+    is_path = _PATH.fullmatch(subject) or _FILE.fullmatch(subject)
+    return "path" if is_path and not is_library else "name"
 
 
 def shell_commands(code: str, language: str) -> list[tuple[int, str]]:
     """The commands of a fenced block, each after the number of its line there."""
-    lines = [re.sub(r"^\$ |(?:^|\s+)#.*", "", line.strip()) for line in code.split("\n")]
-    is_shell = language in _SHELLS or (not language and lines[0].partition(" ")[0] in _RUNNERS)
+    if language and language not in _SHELLS:
+        return []
+    lines = [without_comment(line.strip().removeprefix("$ ")) for line in code.split("\n")]
+    is_shell = language or lines[0].partition(" ")[0] in _RUNNERS
     commands = [(number, line) for number, line in enumerate(lines) if re.match(r"[\w.]", line)]
     return commands if is_shell else []

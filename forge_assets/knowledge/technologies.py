@@ -1,11 +1,11 @@
 """Well-known technologies, from `resources/technologies.txt`."""
 
-import re
 from functools import cache
 
 from forge_assets.model.bundled import bundled
+from forge_assets.text.patterns import lazy
 
-_WORD = re.compile(r"[A-Za-z][\w#+]*(?:[.-]\w+)*")
+_WORD = lazy(r"[A-Za-z][\w#+]*(?:[.-]\w+)*")
 # These are also ordinary words, so they count only as they are spelt and inside a sentence.
 _ORDINARY = frozenset(
     "go rest rust swift react express spring chef puppet parcel stripe yarn bun poetry drizzle "

@@ -82,8 +82,3 @@ def slug(text: str) -> str:
 def letters(name: str) -> str:
     """A name as it is compared: an account called `adalee` is Ada Lee's."""
     return "".join(filter(str.isalnum, name.casefold())) or name
-
-
-def without_cd(command: str) -> str:
-    """A command as it is shown: the folder that it starts in is one machine's, and says little."""
-    return re.sub(r"^cd /\S+ *(?:&&|;|\n)", "", command)

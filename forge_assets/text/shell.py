@@ -106,6 +106,16 @@ def spelled_pipelines(
     yield " ".join(words), spelled
 
 
+def without_comment(line: str) -> str:
+    comments = (token for token in re.finditer(_TOKEN, line) if token[0].startswith("#"))
+    return next((line[: comment.start()].rstrip() for comment in comments), line)
+
+
+def without_cd(command: str) -> str:
+    """A command as it is shown: the folder that it starts in is one machine's, and says little."""
+    return re.sub(rf"""^cd (?=['"]?/)(?>{_WORD}) *(?:&&|;|\n)""", "", command)
+
+
 def operands(program: Program) -> list[str]:
     """The arguments before any `--` that are not options: `test` in `pnpm --filter ui test`."""
     found, previous = [], ""

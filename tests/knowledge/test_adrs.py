@@ -4,7 +4,7 @@ import pytest
 
 from forge_assets.knowledge.sources.adr_links import links_in
 from forge_assets.knowledge.sources.adr_status import is_unreadable, standing_of
-from forge_assets.knowledge.sources.blocks import parse_blocks
+from forge_assets.text.markdown import rendered
 from tests.logs import column, tuples
 
 DECISIONS = "FROM knowledge WHERE type = 'Decision' ORDER BY id"
@@ -163,7 +163,7 @@ def test_a_record_is_dated_by_its_label_or_the_start_of_its_history(logs):
     ],
 )
 def test_only_a_plain_statement_about_this_record_is_a_supersession(text, claims):
-    links = [link for block in parse_blocks(text)[1] for link in links_in(block, own_number=9)]
+    links = [link for block in rendered(text, bool) for link in links_in(block, own_number=9)]
     said = [link for link in links if link.relation.startswith("supersede")]
     assert ["partly " * link.partial + link.relation for link in said] == claims
 

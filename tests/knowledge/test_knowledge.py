@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from forge_assets import UsageError
-from forge_assets.knowledge.sources.blocks import Block
 from forge_assets.model.times import now
+from forge_assets.text.markdown import Block
 from tests.logs import NOW, Logs, ago, column, passed, section
 
 

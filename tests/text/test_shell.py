@@ -1,7 +1,7 @@
 import pytest
 
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.text.shell import pipelines, spelled_pipelines
+from forge_assets.text.shell import pipelines, spelled_pipelines, without_cd, without_comment
 
 
 def outline(command):
@@ -60,3 +60,24 @@ def test_a_spelled_pipeline_knows_where_each_character_came_from():
     for pipeline, positions in found.items():
         pairs = zip(pipeline, positions, strict=False)
         assert all(command[at] == char for char, at in pairs if char not in " \0")
+
+
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [("make  # all", "make"), ("# all", ""), ("echo 'a # b' #c", "echo 'a # b'"), ("a#b", "a#b")],
+)
+def test_a_comment_starts_only_where_a_shell_starts_one(line, kept):
+    assert without_comment(line) == kept
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("cd /a/b && make", "make"),
+        ('cd "/my work"; make', "make"),
+        ("cd web && make", "cd web && make"),
+        ("cd /a | cat", "cd /a | cat"),
+    ],
+)
+def test_only_a_change_to_one_machines_folder_is_left_out(command, shown):
+    assert without_cd(command).strip() == shown

@@ -1,6 +1,5 @@
 """Reads the open log format's events, through which any runner can feed the graph."""
 
-import re
 from collections.abc import Iterator
 
 from forge_assets.delivery.sources.run_events import RunRecord, event_rows, plan_of
@@ -9,9 +8,10 @@ from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.model.table import Row
 from forge_assets.model.times import run_stamp
+from forge_assets.text.patterns import lazy
 
-_READ = re.compile(r"run-(started|completed|aborted)|slice-(started|completed|failed|escalated)")
-_SKIPPED = re.compile(r"slice-model-routed|self-repair-missed|snapshot-janitor|(quorum|skill)-.*")
+_READ = lazy(r"run-(started|completed|aborted)|slice-(started|completed|failed|escalated)")
+_SKIPPED = lazy(r"slice-model-routed|self-repair-missed|snapshot-janitor|(quorum|skill)-.*")
 
 
 def read_open_events(file: SourceFile) -> Iterator[Row]:

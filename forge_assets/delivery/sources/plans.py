@@ -9,27 +9,30 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from forge_assets.delivery.sources.markdown import Section, labelled, sections, table_cells
 from forge_assets.delivery.sources.statements import Statement, plan_statements
 from forge_assets.engine.source import Source, SourceFile, files_in
 from forge_assets.model.paths import plan_name, posix
 from forge_assets.model.table import Row
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.markdown import Section, sections, table_cells
 from forge_assets.text.masking import mask_name, preview
+from forge_assets.text.patterns import lazy
 
 _SLICE_NAME = r"[^\w`\"'(\[]*(?:(?P<word>(?i:slice))\s*|S)(?P<number>\d+(?:\.\d+)*[A-Za-z]?)"
-_SLICE_HEADING = re.compile(
+_SLICE_HEADING = lazy(
     _SLICE_NAME + r"\**\s*(?:\[[^\]]*\]\s*|\([^)]*\)\s*)*(?:[:：—–-]+|[.)]\**\s|$)(?P<title>.*)"
 )
-_TAG = re.compile(
+_TAG = lazy(
     r"\[\s*(p|parallel[^\]]*|sequential[^\]]*|competitive"
     r"|(?:scope|dep\w*(?: on)?|needs)\s*:[^\]]*)\]",
     re.I,
 )
-_STATUS = re.compile(r"^[>\s]*(?:\*\*status:?\*\*:?|status:)[ \t]*(.+)", re.I | re.M)
-_CITATION = re.compile(r"\bADR[- ]?\d{1,8}\b|\b\d{3,8}-[\w-]{1,150}\.md\b")
-_EXCLUDED = re.compile(r"\b(out|not|forbidden|context|read[- ]only|never|excluded?)\b", re.I)
-_PATH = re.compile(r"[\w.@*/\\\[\]()$+-]+(?: [\w.@*/\\-]+){0,3}")
+_STATUS = lazy(r"^[>\s]*(?:\*\*status:?\*\*:?|status:)[ \t]*(.+)", re.I | re.M)
+_CITATION = lazy(r"\bADR[- ]?\d{1,8}\b|\b\d{3,8}-[\w-]{1,150}\.md\b")
+_EXCLUDED = lazy(r"\b(out|not|forbidden|context|read[- ]only|never|excluded?)\b", re.I)
+_PATH = lazy(r"[\w.@*/\\\[\]()$+-]+(?: [\w.@*/\\-]+){0,3}")
+_LABEL = lazy(r"(?:[-*>]\s+)?\*\*([^*]{1,80})\*\*((?:\s*\([^)]*\))?):?(.*)")
+_ITEM = lazy(r"\s*(?:[-*+]|\d+\.)\s|\s*\|")
 
 
 class PlannedSlice(msgspec.Struct):
@@ -109,7 +112,7 @@ def _slice(number: str, heading: str, title: str, lines: list[str]) -> PlannedSl
     ]
     depends = [value for name, _, value in tags if name.lower().startswith(("dep", "needs"))]
     context, gate = [], []
-    for label, body in labelled(lines):
+    for label, body in _labelled(lines):
         if label.startswith(("files", "scope")) and not _EXCLUDED.search(label):
             scope += _paths(body)
         elif label.startswith("context"):
@@ -128,6 +131,26 @@ def _slice(number: str, heading: str, title: str, lines: list[str]) -> PlannedSl
         tasks=[preview(task[1], 500) for line in lines if (task := re.match(r"\d+\.\s(.*)", line))],
         gate=gate,
     )
+
+
+def _labelled(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield each bold label in lower case, with the rest of its line and the block below it."""
+    for index, line in enumerate(lines):
+        if label := _LABEL.match(line):
+            yield label[1].lower().strip(), [label[3], *_block(lines[index + 1 : index + 1000])]
+
+
+def _block(lines: list[str]) -> list[str]:
+    """The items, table rows and code under a label, up to the next label, paragraph or gap."""
+    block: list[str] = []
+    for line in lines:
+        if _LABEL.match(line) and not re.match(r"\W*\*\*`", line):  # a bold path is no label
+            break
+        if line.startswith("\t") or _ITEM.match(line):
+            block.append(line)
+        elif (line and not line.startswith(" ")) or (block and not line):
+            break
+    return block
 
 
 def _numbers(text: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Reads the events of a run, and the run-level records that they repeat."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
@@ -16,8 +15,9 @@ from forge_assets.engine.records import Record, decode_json, guarded, read_time,
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.paths import plan_name
 from forge_assets.model.table import Row
+from forge_assets.text.patterns import lazy
 
-_EVENT = re.compile(r"\[([^\]]{1,100})\]\s*([\w.:-]{1,100}?)\s*:\s*(?=[{\[]|null|$)")
+_EVENT = lazy(r"\[([^\]]{1,100})\]\s*([\w.:-]{1,100}?)\s*:\s*(?=[{\[]|null|$)")
 
 
 class RunRecord(Row):

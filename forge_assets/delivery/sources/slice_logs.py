@@ -7,11 +7,12 @@ from forge_assets.delivery.sources.slice_results import ERROR_LIMIT
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.table import Row
 from forge_assets.text.masking import preview
+from forge_assets.text.patterns import lazy
 
-_BLOCK = re.compile(r"^=== Slice [^\n]*===\s*^Worker:([^\n]*)\s*^Model:([^\n]*)", re.M | re.I)
-_RETRY = re.compile(r"^--- ([A-Z ]+), RETRYING \(attempt (\d{1,3})\) ---", re.M | re.I)
-_NEXT = re.compile(r"^=== RETRY ATTEMPT (\d{1,3}) ===", re.M | re.I)
-_GATE = re.compile(r"\s*Gate command '(.*?)' failed:[ \t]*(?:\n(.*))?", re.S | re.I)
+_BLOCK = lazy(r"^=== Slice [^\n]*===\s*^Worker:([^\n]*)\s*^Model:([^\n]*)", re.M | re.I)
+_RETRY = lazy(r"^--- ([A-Z ]+), RETRYING \(attempt (\d{1,3})\) ---", re.M | re.I)
+_NEXT = lazy(r"^=== RETRY ATTEMPT (\d{1,3}) ===", re.M | re.I)
+_GATE = lazy(r"\s*Gate command '(.*?)' failed:[ \t]*(?:\n(.*))?", re.S | re.I)
 
 
 class AttemptRecord(Row):

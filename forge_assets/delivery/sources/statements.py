@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from forge_assets.delivery.sources.markdown import Section, table_cells
+from forge_assets.text.markdown import Section, table_cells
 from forge_assets.text.masking import preview
+from forge_assets.text.patterns import lazy
 
 FORBIDDEN, OUT_OF_SCOPE, OPEN = "forbidden", "out of scope", "open"
 _MAX_STATEMENTS = 500
-_BULLET = re.compile(r" ?(?:[-*+]|\d+\.)\s+(?:\[[ xX]\]\s*)?(.+)")
+_BULLET = lazy(r" ?(?:[-*+]|\d+\.)\s+(?:\[[ xX]\]\s*)?(.+)")
 _SECTIONS = (
     (r"forbidden", "Constraint", FORBIDDEN),
     (r"out of scope", "Constraint", OUT_OF_SCOPE),

@@ -11,15 +11,16 @@ from forge_assets.delivery.steps.outline import Outline
 from forge_assets.delivery.steps.slice_commits import SliceCommits
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, link
+from forge_assets.text.patterns import lazy
 
-_FIXES = re.compile(r"\b(?:(?:hot|bug)?fix|clos|resolv|repair)(?:e[sd]?|s|ing)?\b", re.I)
-_MAY_FIX = re.compile("fix|clos|resolv|repair")  # a quick test that spares `_FIXES` most text
-_NOT_A_FIX = re.compile(r"revert\b|(?:docs|test)\b|\w+\(plans?\)", re.I)
-_CLAUSE_END = re.compile(r"[;\n]|\. |\b(?:see|refs?|related|but)\b", re.I)
-_DENIAL = re.compile(r"\b(?:not|yet to|partial|partly|wip|towards?)\b|n't\b", re.I)
-_REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
-_TOKEN = re.compile(r"(?:(#|\bbug )(\d+)\b(?![.-]\w))|\w+(?:[-.]\w+)*", re.I)
-_SHA = re.compile(r"\b[0-9a-f]{7,40}\b")
+_FIXES = lazy(r"\b(?:(?:hot|bug)?fix|clos|resolv|repair)(?:e[sd]?|s|ing)?\b", re.I)
+_MAY_FIX = lazy("fix|clos|resolv|repair")  # a quick test that spares `_FIXES` most text
+_NOT_A_FIX = lazy(r"revert\b|(?:docs|test)\b|\w+\(plans?\)", re.I)
+_CLAUSE_END = lazy(r"[;\n]|\. |\b(?:see|refs?|related|but)\b", re.I)
+_DENIAL = lazy(r"\b(?:not|yet to|partial|partly|wip|towards?)\b|n't\b", re.I)
+_REVERTS = lazy(r"This reverts commit ([0-9a-f]{40,64})")
+_TOKEN = lazy(r"(?:(#|\bbug )(\d+)\b(?![.-]\w))|\w+(?:[-.]\w+)*", re.I)
+_SHA = lazy(r"\b[0-9a-f]{7,40}\b")
 _CLOCK_SKEW = timedelta(days=1)
 
 

@@ -4,9 +4,10 @@ import re
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
+
+from msgspec import Struct
 
 from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
@@ -28,8 +29,7 @@ _FILLER = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Struct):
     piece: SliceOutline
     commit: GitCommit
     rule: str

@@ -2,31 +2,31 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
 from forge_assets.model.paths import slice_key
+from forge_assets.text.patterns import lazy
 
 _ID = r"\d{1,4}(?:\.\d{1,3})*[a-z]?(?![a-z\d])"
-_SLICES = re.compile(
+_SLICES = lazy(
     rf"\bslices[-_ #]?(?P<many>{_ID}(?:(?:\s?[+,&/–]\s?|-|,? and | to )(?:s)?{_ID})*)"
     rf"|(?:\bslice[-_ #]?|(?<![\w.])(?-i:S)|(?<=\d[/ ])s)"
     rf"(?P<one>{_ID}(?:(?:[+&/–-]| \+ )s?{_ID})*)",
     re.I,
 )
-_MAY_NAME_SLICES = re.compile(
-    r"[sS](?i:lices?[-_ #]?)?\d"
-)  # a test ten times quicker than `_SLICES`
-_PHASE = re.compile(r"\bphase[-_ ]?(\d+(?:\.\d+)*[a-z]?\b|(?<=[-_ ])[a-z][\w.-]*\w)", re.I)
-_CONVENTIONAL = re.compile(r"(\w+)(?:\(([^)]*)\))?!?:\s*")
-_SQUASHED = re.compile(r"^(?:[*-] |\s{4})(\w+(?:\([^)\n]*\))?!?: .*)", re.M)
-_NOT_WORK = re.compile(r"revert\b|merge (branch|pull|remote)|\w+\(plans?\)|plans?[:(]", re.I)
+_MAY_NAME_SLICES = lazy(r"[sS](?i:lices?[-_ #]?)?\d")  # a test ten times quicker than `_SLICES`
+_PHASE = lazy(r"\bphase[-_ ]?(\d+(?:\.\d+)*[a-z]?\b|(?<=[-_ ])[a-z][\w.-]*\w)", re.I)
+_CONVENTIONAL = lazy(r"(\w+)(?:\(([^)]*)\))?!?:\s*")
+_SQUASHED = lazy(r"^(?:[*-] |\s{4})(\w+(?:\([^)\n]*\))?!?: .*)", re.M)
+_NOT_WORK = lazy(r"revert\b|merge (branch|pull|remote)|\w+\(plans?\)|plans?[:(]", re.I)
 _MAX_RANGE = 30
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct):
     """One line's claim to carry out some slices."""
 
     slice_keys: list[str]

@@ -10,8 +10,9 @@ from forge_assets.delivery.tables import Phase, Slice
 from forge_assets.model.paths import slice_key
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Row
+from forge_assets.text.patterns import lazy
 
-_SHORT_NAME = re.compile(r"phase[-_ ](?:[a-z]+-)?v?\d+(?:\.\d+)*[a-z]?(?=[-_ ]|$)", re.I)
+_SHORT_NAME = lazy(r"phase[-_ ](?:[a-z]+-)?v?\d+(?:\.\d+)*[a-z]?(?=[-_ ]|$)", re.I)
 
 
 class PhaseOutline(Row):

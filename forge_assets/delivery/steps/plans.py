@@ -16,8 +16,9 @@ from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import plan_name
 from forge_assets.model.settings import Settings
 from forge_assets.model.table import Row
+from forge_assets.text.patterns import lazy
 
-_NOT_A_PLAN = re.compile(r"(?:[-_/](?:outline|template|retro)\.md$|/(?:examples|templates)/)", re.I)
+_NOT_A_PLAN = lazy(r"(?:[-_/](?:outline|template|retro)\.md$|/(?:examples|templates)/)", re.I)
 
 
 class CurrentPlan(Plan, kw_only=True):

@@ -14,9 +14,10 @@ from forge_assets.model.bookkeeping import Alias, StatusChange, statuses
 from forge_assets.model.edges import Edge, link
 from forge_assets.model.paths import slice_key
 from forge_assets.model.times import earliest, latest
+from forge_assets.text.patterns import lazy
 
 Timeline = list[tuple[datetime | None, SliceStatus]]
-_SAYS_OVER = re.compile(r"\W*(complete|shipped|done|released|cancel|abandon|supersed)", re.I)
+_SAYS_OVER = lazy(r"\W*(complete|shipped|done|released|cancel|abandon|supersed)", re.I)
 
 
 @step(publishes=(Phase, Slice), adds=(Edge, StatusChange, Alias))

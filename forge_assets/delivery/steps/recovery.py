@@ -23,13 +23,14 @@ from forge_assets.engine.source import ReadFile
 from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import slice_key
 from forge_assets.model.table import Row
+from forge_assets.text.patterns import lazy
 
 SAME_MOMENT = timedelta(seconds=5)
 SAME_EXECUTION = timedelta(minutes=1)
 OVERHEAD = timedelta(minutes=10)
 """The most that a run is taken to spend outside its slices."""
 DRY_RUN = "dry-run"
-_NOT_A_COMMAND = re.compile(r"worker|unknown|scope-escape|deletion-inversion|\w*error\b", re.I)
+_NOT_A_COMMAND = lazy(r"worker|unknown|scope-escape|deletion-inversion|\w*error\b", re.I)
 
 
 class AllRuns:

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from forge_assets.delivery.sources.run_events import RunRecord
@@ -14,15 +14,15 @@ from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import slice_key
 from forge_assets.model.table import R
 from forge_assets.model.times import earliest, parse_time, run_stamp
+from forge_assets.text.patterns import lazy
 
 # The most trusted origin first.
 _RUN_ORIGINS = ("summary", "end-event", "start", "start-event", "index", "activity", "abort-event")
 _SLICE_ORIGINS = ("event", "summary", "file", "orphans", "cost", "started")
-_STAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3}Z)_(.+)")
+_STAMP = lazy(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3}Z)_(.+)")
 
 
-@dataclass
-class RunFacts:
+class RunFacts(Struct):
     id: str
     plan: str
     record: RunRecord

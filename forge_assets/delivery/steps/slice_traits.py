@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 
 from forge_assets.delivery.sources.plans import PlannedSlice
+from forge_assets.text.patterns import lazy
 
 
 def _any_word(words: list[str]) -> re.Pattern[str]:
     """For text in lower case, which is far quicker than ignoring case."""
-    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words)).lower()})(?!\w)")
+    return lazy(rf"(?<!\w)(?:{'|'.join(map(re.escape, words)).lower()})(?!\w)")
 
 
 _SECURITY = _any_word(

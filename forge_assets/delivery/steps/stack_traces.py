@@ -1,15 +1,16 @@
 """Finds the project's own frames in a stack trace."""
 
-import re
 from collections.abc import Iterator
 
-_JS_OR_DOTNET = re.compile(
+from forge_assets.text.patterns import lazy
+
+_JS_OR_DOTNET = lazy(
     r"\s*at (?:async |new )?(?:(?P<symbol>[^\s(]+)(?: \[as \w+\])?(?: \(|\(.*\) in ))?"
     r"(?P<path>[^()]+?\.\w{1,10}):(?:line )?\d+"
 )
-_PYTHON = re.compile(r'\s*File "(?P<path>[^"]+)", line \d+(?:, in (?P<symbol>\S+))?')
-_BARE = re.compile(r"[\s❯>]*(?:(?P<symbol>[\w.$]+) )?(?P<path>[^\s():]+\.\w{1,10}):\d+")
-_LIBRARY = re.compile(r"node_modules|site-packages|^node:|^internal/|^<")
+_PYTHON = lazy(r'\s*File "(?P<path>[^"]+)", line \d+(?:, in (?P<symbol>\S+))?')
+_BARE = lazy(r"[\s❯>]*(?:(?P<symbol>[\w.$]+) )?(?P<path>[^\s():]+\.\w{1,10}):\d+")
+_LIBRARY = lazy(r"node_modules|site-packages|^node:|^internal/|^<")
 
 
 def frames(trace: str) -> Iterator[tuple[str, str | None]]:

@@ -14,14 +14,15 @@ from forge_assets.knowledge.sources.adr_markup import as_markdown
 from forge_assets.knowledge.sources.adr_shape import is_record, may_be_record
 from forge_assets.knowledge.sources.adr_status import with_menus_settled
 from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
-from forge_assets.knowledge.sources.blocks import Block, parse_blocks
 from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
 from forge_assets.model.times import parse_time
+from forge_assets.text.markdown import Block, rendered
 from forge_assets.text.masking import preview
 
 TEXT_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\s*[-+]{3}[ \t]*\n(.*?)\n[-+.]{3}[ \t]*(?:\n|\Z)", re.S)
+_FIELD = re.compile(r"status|date|deciders?|authors?|owners?|super[sc]ede", re.I)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?![T\d])")
 _NUMBERING = re.compile(r"^(?:[A-Z]+-)?(?:ADR[-_ #]*\d+\s*[.:–—-]?|\d+\s*[.:–—-])\s*", re.I)
 _STATUS_WORDS = ("accepted", "proposed", "draft", "rejected", "deprecated", "superseded")
@@ -88,16 +89,14 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
 
 def _outline(text: str, suffix: str) -> tuple[str | None, list[Block]]:
     """Its title and its blocks, with no numbers or emoji before the headings."""
-    title, blocks = parse_blocks(with_menus_settled(as_markdown(text, suffix)))
+    blocks = rendered(with_menus_settled(as_markdown(text, suffix)), _FIELD.match)
+    title = next((block.text.strip() for block in blocks if block.level == 1), None)
     first = blocks[0].text if blocks and blocks[0].is_heading else ""
-    if (
-        title is None
-        and _NUMBERING.match(first)
-        and not re.search(r"(?i)\W(status|context)$", first)
-    ):
+    is_section = re.search(r"(?i)\W(status|context)$", first)
+    if title is None and _NUMBERING.match(first) and not is_section:
         title = first
     for block in blocks:
-        block.headings = [re.sub(r"^[\W\d]+", "", h) for h in block.headings if h != title]
+        block.headings = tuple(re.sub(r"^[\W\d]+", "", h) for h in block.headings if h != title)
     return title, blocks
 
 
@@ -123,9 +122,7 @@ def _joined(blocks: list[Block]) -> str:
 
 
 def _is_label(block: Block) -> bool:
-    return (
-        re.match(r"(status|date|deciders|tags|super[sc]ede[\w ]*):", block.text, re.I) is not None
-    )
+    return bool(re.match(r"(?i)(status|date|deciders|tags|super[sc]ede[\w ]*):", block.text))
 
 
 def _field(matter: dict[str, Any], blocks: list[Block], group: str) -> str | None:
@@ -168,7 +165,7 @@ def _date(file: SourceFile, matter: dict[str, Any], blocks: list[Block]) -> date
 
 def _matter_links(matter: dict[str, Any]) -> Iterator[AdrLink]:
     for status in _values(matter.get("status")):
-        for block in parse_blocks(status)[1]:
+        for block in rendered(status, _FIELD.match):
             yield from links_in(block)
     for key, relation in _RELATIONS.items():
         for value in _values(matter.get(key)):
@@ -189,7 +186,7 @@ def _alternatives(blocks: list[Block], choice: str) -> Iterator[Statement]:
     headings = {block.headings[-1] for block in blocks if block.headings}
     for name in names:
         own = max(sorted(headings), key=lambda heading: _likeness(heading, name))
-        about = [b for b in blocks if b.headings[-1:] == [own] and not b.is_heading]
+        about = [b for b in blocks if b.headings[-1:] == (own,) and not b.is_heading]
         bad = [block for block in about if block.text.lower().startswith(("bad", "con:"))]
         has_section = _likeness(own, name) > 0.85
         yield statement("Alternative", name, _joined(bad or about) if has_section else "")

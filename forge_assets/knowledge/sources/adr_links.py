@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from forge_assets.knowledge.sources.adr_words import words
-from forge_assets.knowledge.sources.blocks import Block
 from forge_assets.knowledge.sources.rows import AdrLink
+from forge_assets.text.markdown import Block
 from forge_assets.text.masking import preview
 
 # These stand in for a reference to another record, and to this one.

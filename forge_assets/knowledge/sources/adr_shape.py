@@ -6,7 +6,7 @@ from collections import Counter
 from forge_assets.engine.source import SourceFile
 from forge_assets.knowledge.sources.adr_status import standings
 from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
-from forge_assets.knowledge.sources.blocks import Block
+from forge_assets.text.markdown import Block
 
 _ADR_NUMBER = re.compile(r"\W?(?:[a-z]+-)?adr[-_ #]*\d", re.I)
 _SERIAL = re.compile(r"(?:\d{4}-\d\d-\d\d[-_])?(?!(?:19|20)\d\d)\d{3,5}(?!\d)")

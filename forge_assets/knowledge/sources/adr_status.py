@@ -4,25 +4,24 @@ import re
 
 from forge_assets.knowledge.sources.adr_words import words
 from forge_assets.knowledge.tables import IN_FORCE, Standing
+from forge_assets.text.patterns import lazy
 
 _STANDINGS: tuple[Standing, ...] = ("superseded", "rejected", "deprecated", "proposed", IN_FORCE)
-_NOISE = re.compile(rf"~~.*?~~|^\[ \].*|^\[x\]|:\w+:|^{words('status')} *:", re.I | re.M)
-_UNFILLED = re.compile(rf"(?::|\b{words('by')}\b)\W*(?:{words('nothing')}\W*)?$", re.I)
+_NOISE = lazy(rf"~~.*?~~|^\[ \].*|^\[x\]|:\w+:|^{words('status')} *:", re.I | re.M)
+_UNFILLED = lazy(rf"(?::|\b{words('by')}\b)\W*(?:{words('nothing')}\W*)?$", re.I)
 _ALONE = rf"(?=[\s:]*(?:[^\w\s:`]|\d{{4}}-|$|(?:{words('by')}|on|as of|since|in favou?r)\b))"
 _ENDED, _PARTLY = words("superseded", "deprecated"), words("partly")
-PARTLY_ENDED = re.compile(
+PARTLY_ENDED = lazy(
     rf"{_PARTLY}\W*{_ENDED}|{_ENDED}(?:\W*(?:only )?{_PARTLY}|.*(?:\({_PARTLY}|{_PARTLY}\W*$))",
     re.I,
 )
-_REINSTATED = re.compile(
-    rf"(?im)(?:^|[,;.(:—–-]|\b(?:and|but|then)\b)[\W\d]*{words('reinstated')}\b"
-)
-_NOT_YET = re.compile(
+_REINSTATED = lazy(rf"(?im)(?:^|[,;.(:—–-]|\b(?:and|but|then)\b)[\W\d]*{words('reinstated')}\b")
+_NOT_YET = lazy(
     r"(?i)[(,] *(?:if|once|pending|subject to)\b|\b(?:if|once|when|upon|pending) "
     r"(?:(?!was )\S+ ){0,3}(?:accept|approv|adopt|merged|lands|ships)"
 )
 _OPTION = rf"[*_]{{0,2}}{words(*_STANDINGS)}\b(?: by [^|/\n*]{{1,40}}?)?[*_]{{0,2}}"
-_MENU = re.compile(rf"(?im){_OPTION}(?: *[|/] *{_OPTION}){{2,9}}(?=\W*$)")
+_MENU = lazy(rf"(?im){_OPTION}(?: *[|/] *{_OPTION}){{2,9}}(?=\W*$)")
 
 
 def with_menus_settled(text: str) -> str:

@@ -5,11 +5,12 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from forge_assets.model.bundled import bundled
+from forge_assets.text.patterns import lazy
 
-_NUMBER = re.compile(
+_NUMBER = lazy(
     r"(?:\d{4}-?\d\d-?\d\d[-_])?(?:[a-z]+-)??(?:adr[-_ #]*)?(?!\d{4}-\d\d-\d\d)(\d{1,18})", re.I
 )
-_SUFFIX = re.compile(r"\.(?:mdx?|markdown|rst|adoc|asciidoc|html)$", re.I)
+_SUFFIX = lazy(r"\.(?:mdx?|markdown|rst|adoc|asciidoc|html)$", re.I)
 
 
 @cache

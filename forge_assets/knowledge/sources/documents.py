@@ -1,7 +1,6 @@
 """Lists the project's own documents, among which decisions and rules are found."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -11,9 +10,10 @@ from forge_assets.engine.source import MAX_FOLDER_DEPTH, Reader, SourceFile, fin
 from forge_assets.store.git import GitError, git
 from forge_assets.store.workspace import Workspace
 from forge_assets.text.masking import mask_name
+from forge_assets.text.patterns import lazy
 
 _NAMES = ("*.md", "*.mdx", "*.markdown", "*.mdc", "*.rst", "*.adoc", "*.asciidoc", "*.*rules")
-_NOT_OURS = re.compile(
+_NOT_OURS = lazy(
     r"(?:^|/)(?:node_modules|vendor|third[_-]party|\.?venv|site-packages|\.git|\.forge(?:-assets)?"
     r"|\.?worktrees|(?:__)?fixtures(?:__)?|testdata)/"
 )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from forge_assets.delivery.sources.markdown import sections
 from forge_assets.delivery.sources.statements import plan_statements
 from forge_assets.engine.source import BadRecordError, Source, SourceFile, files_in
 from forge_assets.knowledge.sources.documents import document, documents
@@ -12,18 +11,20 @@ from forge_assets.model.paths import is_absolute, posix
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.markdown import sections
+from forge_assets.text.patterns import lazy
 
-_ADR_FOLDER = re.compile(
+_ADR_FOLDER = lazy(
     r"(?:^|/)[._]?(?:\w+[-_ ])?(?:adrs?|decisions|decision[-_ ](?:records?|log))/", re.I
 )
 _SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciidoc")
-_NOT_OURS = re.compile(
+_NOT_OURS = lazy(
     r"(?:^|/)(?:tests?|dist|build|target|_?templates?|skills|\.claude/(?:agents|commands|rules)"
     r"|\.cursor|\.github/(?:instructions|prompts)|\.specify|\.kiro)/",
     re.I,
 )
-_PLANS = re.compile(r"(?:^|/)(?:plans?|specs?|openspec|examples?)/", re.I)
-_NEVER_A_RECORD = re.compile(
+_PLANS = lazy(r"(?:^|/)(?:plans?|specs?|openspec|examples?)/", re.I)
+_NEVER_A_RECORD = lazy(
     r"(?:^|/)(?:(?:agents|claude|gemini|skill|contributing|changelog)(?:\.local)?"
     r"|[\w-]*[.-]instructions|[^/1-9]*template[^/]*|(?:adr)?[\d_-]*(?:adr[-_])?template)"
     r"(?:/readme|/index)?\.\w+$",

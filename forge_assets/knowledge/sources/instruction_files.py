@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from forge_assets.model.paths import posix
+from forge_assets.text.patterns import lazy
 
 EVERYTHING = "**"
 CONSTITUTION = ".specify/memory/constitution.md"
@@ -16,19 +17,19 @@ _NAMES = (
     r"|(?:\.clinerules|\.cline/rules|\.kiro/steering)/.+\.md|openspec/project\.md"
     rf"|{re.escape(CONSTITUTION)}"
 )
-_PLACE = re.compile(rf"((?:[^/]+/)*?)(?:{_NAMES})", re.I)
-_FENCED = re.compile(r"^ *(```+|~~~+)[\s\S]*?(?:^ *\1|\Z)|`[^`\n]*`|<!--[\s\S]*?(?:-->|\Z)", re.M)
-_IMPORT = re.compile(
-    r"(?<![\w/])@([\w./-]+\.(?:md|mdx|markdown|txt))\b|\A\s*([\w./-]+\.md)\s*\Z", re.I
-)
-_MATTER = re.compile(r"(?:\A\s*|^)---[ \t]*\n((?:.*\n){0,60}?)---[ \t]*(?:\n|\Z)", re.M)
-_GLOBS = re.compile(
-    r"^(?:paths|globs|applyTo|fileMatchPattern):(.*(?:\n[ \t]*-(?!--).*)*)", re.M | re.I
-)
-_ON_REQUEST = re.compile(
+_PLACE = lazy(rf"((?:[^/]+/)*?)(?:{_NAMES})", re.I)
+_FENCED = lazy(r"^ *(```+|~~~+)[\s\S]*?(?:^ *\1|\Z)|`[^`\n]*`|<!--[\s\S]*?(?:-->|\Z)", re.M)
+_IMPORT = lazy(r"(?<![\w/])@([\w./-]+\.(?:md|mdx|markdown|txt))\b|\A\s*([\w./-]+\.md)\s*\Z", re.I)
+_MATTER = lazy(r"(?:\A\s*|^)---[ \t]*\n((?:.*\n){0,60}?)---[ \t]*(?:\n|\Z)", re.M)
+_GLOBS = lazy(r"^(?:paths|globs|applyTo|fileMatchPattern):(.*(?:\n[ \t]*-(?!--).*)*)", re.M | re.I)
+_ON_REQUEST = lazy(
     r"^(?:alwaysApply: *false|(?:trigger|inclusion): *(?:manual|model_decision))", re.M | re.I
 )
-_ALWAYS = re.compile(r"^(?:alwaysApply: *true|trigger: *always_on)", re.M | re.I)
+_ALWAYS = lazy(r"^(?:alwaysApply: *true|trigger: *always_on)", re.M | re.I)
+_FOLDER = lazy(
+    r"(?i)(?:^|\(|^(?:\w+ )?(?:in|for|under) |^\w+(?::| [—–-]) )"
+    r"`?(?:\./)?(\w[\w./-]*/)(?:\*\*)?`?\)?:?$"
+)
 
 
 @lru_cache(maxsize=50_000)
@@ -68,6 +69,12 @@ def _expanded(glob: str) -> Iterator[str]:
             yield from _expanded(glob.replace(choice[0], option.strip(), 1))
     elif glob:
         yield glob if "/" in glob or glob == EVERYTHING else f"**/{glob}"
+
+
+def folder_in(heading: str) -> str | None:
+    """The folder that a section is for, as in "Frontend (`web/`)"."""
+    found = _FOLDER.search(heading)
+    return found[1] if found and not re.search(r"(?i)\b(?:outside|except|not)\b", heading) else None
 
 
 def imports_of(path: str, text: str) -> Iterator[str]:

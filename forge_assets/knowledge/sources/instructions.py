@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from functools import lru_cache
+from itertools import chain, groupby
 
-from forge_assets.knowledge.mentioned import is_retired, mentions_in, shell_commands
-from forge_assets.knowledge.sources.outline import Piece, outline
+from forge_assets.knowledge.mentioned import is_adverse, is_retired, mentions_in, shell_commands
+from forge_assets.knowledge.sources.instruction_files import CONSTITUTION, folder_in
 from forge_assets.knowledge.sources.passages import TEXT_LIMIT, Mention, Passage
 from forge_assets.knowledge.sources.wording import (
-    folder_in,
     instructs,
     is_negative,
     is_vague,
     may_negate,
     section_kind,
 )
+from forge_assets.text.markdown import Block, outline
 from forge_assets.text.masking import preview
 
 _BOILERPLATE = re.compile(
@@ -50,10 +51,11 @@ _PERMITS = re.compile(r"(?i)\b(?:can|may|allowed|optional)\W*$")
 _NOTE_SIZE = 800
 
 
-def read_instructions(text: str, *, is_constitution: bool = False) -> list[Passage]:
-    pieces, rules = outline(text), list[Passage]()
-    rest, last = [], None
-    for piece in pieces:
+def read_instructions(text: str, path: str = "") -> Iterator[Passage]:
+    """Its rules, and then its notes, which are made only if they are asked for."""
+    is_constitution = path.lower().endswith(CONSTITUTION)
+    rules, rest, last = list[Passage](), [], None
+    for piece in outline(text, is_adverse):
         if _BOILERPLATE.search(piece.text) and piece.form != "fence":
             continue
         if last and last.heading == _heading(piece) and _EXCEPTION.match(piece.text):
@@ -65,14 +67,19 @@ def read_instructions(text: str, *, is_constitution: bool = False) -> list[Passa
     for rule in rules:
         rule.text = preview(rule.text, TEXT_LIMIT)
         rule.mentions = [Mention(*found, rule.line) for found in mentions_in(rule.text)]
-    return [*rules, *notes(rest)]
+    return chain(rules, _notes(rest))
 
 
-def _heading(piece: Piece) -> str:
-    return preview(" › ".join(piece.headings[1:] or piece.headings), 300)
+def _heading(piece: Block) -> str:
+    return _shown(piece.headings[1:] or piece.headings)
 
 
-def _rule_in(piece: Piece, is_constitution: bool) -> str | None:
+@lru_cache(maxsize=256)  # masking is slow, and a section's blocks share their headings
+def _shown(headings: tuple[str, ...]) -> str:
+    return preview(" › ".join(headings), 300)
+
+
+def _rule_in(piece: Block, is_constitution: bool) -> str | None:
     """The rule in words that stand alone, if the piece is one."""
     # A title such as "Repository Guidelines" says nothing about one section of the file.
     kind = section_kind(piece.headings[1:] or piece.headings)
@@ -103,7 +110,7 @@ def _stands_alone(text: str, lead: str) -> bool:
     return is_negative(lead) and not is_retired(lead) and bool(is_firm or _TURNS.match(text))
 
 
-def _in_context(piece: Piece, lead: str, text: str) -> str:
+def _in_context(piece: Block, lead: str, text: str) -> str:
     """The rule after its lead, and after any other heading that changes what it means."""
     headings = piece.headings[:-1] if piece.form == "heading" else piece.headings
     against = _from_negation([h for h in headings if not _is_whole_rule(h)])
@@ -134,14 +141,14 @@ def _is_whole_rule(heading: str) -> bool:
     return bool(_HEADLINE.match(heading)) and not _POINTS_ON.search(heading)
 
 
-def _leads_rules(piece: Piece) -> bool:
+def _leads_rules(piece: Block) -> bool:
     """Its words are carried into what follows, so it is no rule by itself."""
     listed = [follower for follower in piece.followers if follower.form == "bullet"]
     commands = [f for f in piece.followers if f.form == "fence" and _demanded(f)]
     return bool(commands) or (bool(listed) and _is_lead_in(piece))
 
 
-def _is_lead_in(piece: Piece) -> bool:
+def _is_lead_in(piece: Block) -> bool:
     is_label = len(piece.text.split()) <= 4 and not re.search(r"[.!]$|^@", piece.text)
     is_label = is_label and not (piece.form == "bullet" and _is_whole_rule(piece.text))
     return piece.text.endswith(":") or is_label or bool(_warning_in(piece.text))
@@ -157,7 +164,7 @@ def _warning_in(text: str) -> str | None:
     return None if _TURNS.match(_sentences(text)[-1]) else next(filter(may_negate, pointing), None)
 
 
-def _leads_of(piece: Piece) -> list[str]:
+def _leads_of(piece: Block) -> list[str]:
     """The headings and lead-ins that a bullet needs in order to mean what it does."""
     if piece.form == "paragraph":
         return []
@@ -182,7 +189,7 @@ def _binds(leads: list[str]) -> bool:
     return bool(is_order) or is_ban or (is_label and section_kind((last,)) == "binding")
 
 
-def _is_step(piece: Piece) -> bool:
+def _is_step(piece: Block) -> bool:
     """In a tour or a how-to, an order is one step of it, unless it is put as a duty."""
     is_duty = _DEMANDS.search(piece.text) or re.search(
         r"(?i)\b(should|instead of|, not|prefer)\b", piece.text
@@ -192,7 +199,7 @@ def _is_step(piece: Piece) -> bool:
     return (is_tour or is_caption or piece.form == "row") and not is_duty
 
 
-def _is_plain_rule(piece: Piece, kind: str, is_constitution: bool) -> bool:
+def _is_plain_rule(piece: Block, kind: str, is_constitution: bool) -> bool:
     """A statement with no modal verb, such as "Amounts are integer cents"."""
     text = piece.text
     if piece.form == "row":
@@ -213,7 +220,7 @@ def _is_plain_rule(piece: Piece, kind: str, is_constitution: bool) -> bool:
     return kind == "binding" or is_sentence or bool(_SETTING.match(text))
 
 
-def _demanded(fence: Piece) -> str | None:
+def _demanded(fence: Block) -> str | None:
     """A block of commands is a rule only if its heading or its lead-in demands it."""
     commands = [command for _, command in shell_commands(fence.text, fence.language)]
     lead, heading = fence.lead, fence.headings[-1] if fence.headings else ""
@@ -226,7 +233,13 @@ def _demanded(fence: Piece) -> str | None:
     return ": ".join([*(part.rstrip(":") for part in parts), listed])
 
 
-def notes(pieces: Iterable[Piece]) -> Iterator[Passage]:
+def read_notes(text: str, section: re.Pattern[str]) -> Iterator[Passage]:
+    """The prose under the headings that fit a pattern."""
+    prose = (p for p in outline(text, is_adverse) if p.form not in ("heading", "fence"))
+    return _notes(piece for piece in prose if section.search(" ".join(piece.headings)))
+
+
+def _notes(pieces: Iterable[Block]) -> Iterator[Passage]:
     """Each section's text, in parts that are short enough to be found by their meaning."""
     for heading, section in groupby(pieces, _heading):
         note = None

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from forge_assets.knowledge.sources.outline import Piece, outline
+from forge_assets.knowledge.mentioned import is_adverse
 from forge_assets.knowledge.sources.passages import TEXT_LIMIT, Passage
 from forge_assets.model.edges import KnowledgeType
+from forge_assets.text.markdown import Block, outline
 from forge_assets.text.masking import preview
 
 _NUMBERED = re.compile(r"(?P<kind>N?FR|SC)-\d+\w?:")
@@ -14,7 +15,8 @@ _UNFILLED = re.compile(r"\[(?:NEEDS CLARIFICATION|specific |[a-z ]+, e\.g\.)")
 
 
 def read_spec(text: str) -> Iterator[Passage]:
-    pieces = [p for p in outline(text) if p.form != "fence" and not _UNFILLED.search(p.text)]
+    blocks = outline(text, is_adverse)
+    pieces = [p for p in blocks if p.form != "fence" and not _UNFILLED.search(p.text)]
     for piece, after in zip(pieces, [*pieces[1:], None], strict=False):
         heading = piece.headings[-1] if piece.headings else ""
         if any(h.startswith(("REMOVED", "RENAMED")) for h in piece.headings):
@@ -35,7 +37,7 @@ def read_spec(text: str) -> Iterator[Passage]:
             yield from _items("Requirement", piece)
 
 
-def _items(kind: KnowledgeType, piece: Piece, lead: str = "") -> Iterator[Passage]:
+def _items(kind: KnowledgeType, piece: Block, lead: str = "") -> Iterator[Passage]:
     """A statement that ends in a colon is completed by each of the bullets under it."""
     text = lead + piece.text
     listed = [item for item in piece.followers if item.form == "bullet" and text.endswith(":")]
@@ -45,6 +47,6 @@ def _items(kind: KnowledgeType, piece: Piece, lead: str = "") -> Iterator[Passag
         yield from _items(kind, item, f"{text} ")
 
 
-def _passage(kind: KnowledgeType, text: str, piece: Piece) -> Passage:
+def _passage(kind: KnowledgeType, text: str, piece: Block) -> Passage:
     heading = preview(" › ".join(piece.headings[1:]), 300)
     return Passage(kind, preview(text, TEXT_LIMIT), piece.line, heading)

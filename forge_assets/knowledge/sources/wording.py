@@ -43,10 +43,6 @@ _NEGATIVE = re.compile(
     r"|anti-?patterns)\W*$|\bunder no circumstances\b|\bnot (?:allowed|permitted) to\W*$"
 )
 _MIXED = re.compile(r"(?i)\b(?:do[’']?s?|good|always)\W+(?:and|&|vs\W?|/)?\W*(?:don|bad|never)")
-_FOLDER = re.compile(
-    r"(?i)(?:^|\(|^(?:\w+ )?(?:in|for|under) |^\w+(?::| [—–-]) )"
-    r"`?(?:\./)?(\w[\w./-]*/)(?:\*\*)?`?\)?:?$"
-)
 _BINDING = re.compile(
     r"(?i)\b(?:rules?|conventions?|guidelines?|standards?|style|constraints?|principles?|polic(?:y|ies)"
     r"|requirements|required|enforced|mandatory|critical|important|boundaries|guardrails|invariants"
@@ -127,12 +123,6 @@ def is_negative(label: str) -> bool:
 def may_negate(label: str) -> bool:
     """Whether what is listed under it could say the opposite without it."""
     return is_negative(label) or (is_adverse(label) and not _MIXED.search(label))
-
-
-def folder_in(heading: str) -> str | None:
-    """The folder that a section is for, as in "Frontend (`web/`)"."""
-    found = _FOLDER.search(heading)
-    return found[1] if found and not re.search(r"(?i)\b(?:outside|except|not)\b", heading) else None
 
 
 @lru_cache(maxsize=2048)

@@ -10,7 +10,6 @@ from forge_assets.engine.source import BadRecordError, Source, SourceFile
 from forge_assets.knowledge.sources.adr_status import standing_of
 from forge_assets.knowledge.sources.documents import document, documents
 from forge_assets.knowledge.sources.instruction_files import (
-    CONSTITUTION,
     home_of,
     imports_of,
     overridden_by,
@@ -21,18 +20,17 @@ from forge_assets.knowledge.tables import Origin
 from forge_assets.model.paths import resolved
 from forge_assets.store.workspace import Workspace
 from forge_assets.text.masking import mask_name
+from forge_assets.text.patterns import lazy
 
 MAX_BYTES, MAX_HOPS = 1_000_000, 5
-_SPEC = re.compile(
+_SPEC = lazy(
     r"(?:^|/)(?:specs/\d+-[^/]+/(?:spec|plan|research)|\.kiro/specs/[^/]+/(?:requirements|design)"
     r"|openspec/(?P<change>changes/(?!archive/)[^/]+/)?(?:specs/.+/spec|design))\.md$",
     re.I,
 )
-_SECTION = re.compile(
-    r"\b(?:decisions?|constraints?|invariants|non-negotiables|principles)\b", re.I
-)
-_STATUS = re.compile(r"^[-* ]*status\**:[* ]*(.+)", re.M | re.I)
-_HAS_SECTION = re.compile(rf"^#.*{_SECTION.pattern}", re.M | re.I)
+_SECTION = lazy(r"\b(?:decisions?|constraints?|invariants|non-negotiables|principles)\b", re.I)
+_STATUS = lazy(r"^[-* ]*status\**:[* ]*(.+)", re.M | re.I)
+_HAS_SECTION = lazy(rf"^#.*{_SECTION.pattern}", re.M | re.I)
 
 
 def _find(workspace: Workspace) -> Iterator[SourceFile]:
@@ -70,14 +68,10 @@ def _instruction_scopes(workspace: Workspace, paths: list[str]) -> dict[str, lis
     return scopes
 
 
-def rules_and_notes(path: str, text: str) -> list[Passage]:
+def _read_instructions(scope: list[str], file: SourceFile) -> list[Document]:
     from forge_assets.knowledge.sources.instructions import read_instructions
 
-    return read_instructions(text, is_constitution=path.lower().endswith(CONSTITUTION))
-
-
-def _read_instructions(scope: list[str], file: SourceFile) -> list[Document]:
-    found = _document(file, "instructions", rules_and_notes(file.name, file.prose(MAX_BYTES)))
+    found = _document(file, "instructions", [*read_instructions(file.prose(MAX_BYTES), file.name)])
     found.scope = [*map(mask_name, scope)]
     return [found]
 
@@ -105,11 +99,9 @@ def _notes(text: str) -> list[Passage]:
     """The sections that are headed as decisions or constraints."""
     if not _HAS_SECTION.search(text):
         return []
-    from forge_assets.knowledge.sources.instructions import notes
-    from forge_assets.knowledge.sources.outline import outline
+    from forge_assets.knowledge.sources.instructions import read_notes
 
-    pieces = [piece for piece in outline(text) if piece.form not in ("heading", "fence")]
-    return [*notes(p for p in pieces if _SECTION.search(" ".join(p.headings)))]
+    return [*read_notes(text, _SECTION)]
 
 
 def _document(file: SourceFile, origin: Origin, passages: list[Passage]) -> Document:

@@ -28,6 +28,7 @@ from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.bookkeeping import Alias, Notice
 from forge_assets.model.edges import EdgeType, KnowledgeType
 from forge_assets.model.table import node_id
+from forge_assets.text.patterns import lazy
 
 _FROM_DECISION: dict[str, EdgeType] = {
     "Alternative": "relates_to",
@@ -35,7 +36,7 @@ _FROM_DECISION: dict[str, EdgeType] = {
     "Requirement": "derives_from",
     "Assumption": "depends_on",
 }
-_NUMBER = re.compile(r"(?:[a-z]+-)?(?:adr[-_ #]*)?(\d+)", re.I)
+_NUMBER = lazy(r"(?:[a-z]+-)?(?:adr[-_ #]*)?(\d+)", re.I)
 
 
 class Adrs:

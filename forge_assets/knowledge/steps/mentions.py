@@ -17,14 +17,15 @@ from forge_assets.model.bookkeeping import Alias, Reject
 from forge_assets.model.paths import posix
 from forge_assets.model.table import key_of
 from forge_assets.model.times import earliest
+from forge_assets.text.patterns import lazy
 
-_PATH = re.compile(
+_PATH = lazy(
     r"(?<![\w/:.-])[\w.@*-]{0,100}[\w*](?:[/\\][\w.@*-]{0,100})+|(?<=`)[\w.-]{1,100}\.\w{1,6}(?=`)"
 )
-_IDENTIFIER = re.compile(r"`([A-Za-z][\w-]{2,40})`|\b([A-Z][a-z]+(?:[A-Z][a-z]+)+)\b")
+_IDENTIFIER = lazy(r"`([A-Za-z][\w-]{2,40})`|\b([A-Z][a-z]+(?:[A-Z][a-z]+)+)\b")
 # A single word in backticks is most often a common one, such as `draft`.
-_COMPOUND = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d+[a-z]")
-_NOT_A_THING = re.compile(r"(?i:[\da-f-]{7,}$|adr[-_]?\d)|[A-Z]+-\d+$|.*(?:NNN|YYYY|XXX)")
+_COMPOUND = lazy(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d+[a-z]")
+_NOT_A_THING = lazy(r"(?i:[\da-f-]{7,}$|adr[-_]?\d)|[A-Z]+-\d+$|.*(?:NNN|YYYY|XXX)")
 
 
 @step(writes=(FullDraft,), adds=(StatedEdge, FileMention, Alias, Reject))

@@ -19,20 +19,19 @@ from forge_assets.knowledge.tables import IN_FORCE
 from forge_assets.model.edges import KnowledgeType
 from forge_assets.model.paths import covers, plan_name, posix, slice_key
 from forge_assets.model.table import node_id
+from forge_assets.text.patterns import lazy
 
 _OUTLAST_THE_PLAN = ("Decision", "Learning")
-_PROHIBITS = re.compile(r"\W*(do not|don't|never|no |must not|avoid)", re.I)
+_PROHIBITS = lazy(r"\W*(do not|don't|never|no |must not|avoid)", re.I)
 # Plainly forbidden: any change to some paths, with at most a reason after them.
-_PLAIN_BAN = re.compile(
+_PLAIN_BAN = lazy(
     r"\W*?(?:(?:do not|don't|never|must not|no) )?"
     r"(?:(?:edit|modify|chang|touch|alter)\w*(?: or \w+)?(?: to)? )?"
     r"(?:(?:any|the) ?(?:files?|thing)? ?)?(?:(?:in|under) )?"
     r"(?P<paths>(?:`[^`]+`(?:,? (?:or |and )?)?)+)(?:files?|directory|folder)?\s*(?:$|[.(—–:;-])",
     re.I,
 )
-_EXCEPTION = re.compile(
-    r"\b(except|unless|other than|beyond|only|outside|without|apart from)\b", re.I
-)
+_EXCEPTION = lazy(r"\b(except|unless|other than|beyond|only|outside|without|apart from)\b", re.I)
 
 
 @step(adds=(Draft, StatedEdge))

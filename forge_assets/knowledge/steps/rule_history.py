@@ -1,13 +1,14 @@
 """When each rule came and went, from the versions of the instruction files in git."""
 
 from datetime import datetime
+from itertools import takewhile
 
 from forge_assets.code.git_log import FileChange, Repository
 from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.instruction_files import home_of, scope_of
 from forge_assets.knowledge.sources.passages import Document, Passage
-from forge_assets.knowledge.sources.writings import MAX_BYTES, rules_and_notes
+from forge_assets.knowledge.sources.writings import MAX_BYTES
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
@@ -49,8 +50,7 @@ def rule_changes(
     def rules(blob: str, path: str) -> dict[str, Passage]:
         content = texts.get(blob, b"") if holds_rules(path) else b""
         if content not in parsed:
-            passages = rules_and_notes(path, decode(content))
-            parsed[content] = {p.key: p for p in passages if p.type == "Constraint"}
+            parsed[content] = _rules_in(path, decode(content))
         return parsed[content]
 
     for (sha, path), (before, after) in sides.items():
@@ -64,6 +64,13 @@ def rule_changes(
             )
     yield from lookups.notices("The history of some rules could not be read")
     yield from (found[key] for key in changes if key in found)
+
+
+def _rules_in(path: str, text: str) -> dict[str, Passage]:
+    from forge_assets.knowledge.sources.instructions import read_instructions
+
+    rules = takewhile(lambda passage: passage.type == "Constraint", read_instructions(text, path))
+    return {rule.key: rule for rule in rules}
 
 
 def _blobs(sha: str, change: FileChange) -> tuple[str, str]:

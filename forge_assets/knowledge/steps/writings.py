@@ -1,25 +1,24 @@
 """Rules, requirements and notes from the project's documents. Each rule is one node."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
 
+from msgspec import Struct, field
+
 from forge_assets.code.files import FileNames
 from forge_assets.delivery.steps.plans import CurrentPlan
 from forge_assets.engine.step import Rows, step
-from forge_assets.knowledge.sources.instruction_files import EVERYTHING, overridden_by
+from forge_assets.knowledge.sources.instruction_files import EVERYTHING, folder_in, overridden_by
 from forge_assets.knowledge.sources.passages import Document, Passage
 from forge_assets.knowledge.sources.rows import Adr
-from forge_assets.knowledge.sources.wording import folder_in
 from forge_assets.knowledge.steps.drafts import Draft, draft
 from forge_assets.knowledge.steps.rule_history import RuleChange
 from forge_assets.knowledge.tables import Directive, Origin
 from forge_assets.model.times import earliest
 
 
-@dataclass
-class _Life:
+class _Life(Struct):
     """The latest period in which some instruction file had a rule."""
 
     passage: Passage
