@@ -1,5 +1,7 @@
 """The command's entry point. It takes over Ctrl-C before the slow imports begin."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -15,6 +17,9 @@ def _stop_at_once(*_: object) -> None:
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _stop_at_once)
+    # Imports and rows make many objects and few cycles, so looking for cycles is mostly waste.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # the last look would go over everything that was imported
     from forge_assets import cli
 
     cli.main()

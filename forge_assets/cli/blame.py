@@ -10,7 +10,8 @@ import click
 
 from forge_assets.cli.options import reading
 from forge_assets.cli.output import emit, say, styled, wrapped
-from forge_assets.model.results import Blame, Values
+from forge_assets.model.entries import BlameRun
+from forge_assets.model.results import Blame
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
 from forge_assets.project import Project
@@ -39,9 +40,8 @@ def _blame_text(result: Blame) -> Iterator[str]:
         runs = list(group)
         margin = iter(_margin(runs[0]))
         for run in runs:
-            mark = (
-                " " if not run["callId"] else "●" if run["confidence"] >= _SURE_CONFIDENCE else "○"
-            )
+            sure = run["confidence"]
+            mark = " " if not sure else "●" if sure >= _SURE_CONFIDENCE else "○"
             for number, text in enumerate(run["text"], run["startLine"]):
                 about = styled(f"{next(margin, ''):{_MARGIN}}", "cyan" if run["callId"] else None)
                 place = styled(f" {mark} {number:>{width}} ", dim=True)
@@ -57,7 +57,7 @@ def _blame_text(result: Blame) -> Iterator[str]:
     yield from wrapped(result.note or "")
 
 
-def _margin(run: Values) -> list[str]:
+def _margin(run: BlameRun) -> list[str]:
     """A run's first line has its commit and prompt. Any others have room for the rest."""
     at = run["committedAt"] or run["editedAt"]
     # With no commit there is no author either, and the margin reads "not yet committed".

@@ -1,6 +1,6 @@
 """Knowledge, as text for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from forge_assets.cli.output import closing_lines, styled, wrapped
 from forge_assets.model.results import Recorded, Rows, Values
@@ -15,7 +15,7 @@ def nodes_text(result: Rows, *, in_full: bool = False) -> Iterator[str]:
     yield from closing_lines(result)
 
 
-def place(row: Values) -> str:
+def place(row: Mapping[str, object]) -> str:
     return f"{row['source']}:{row['line']}" if row.get("line") else str(row["source"])
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from forge_assets.cli.output import styled, wrapped
-from forge_assets.model.results import Values
+from forge_assets.model.entries import ReviewPrompt, StoryPrompt
 from forge_assets.model.text import one_line
 
 _REQUEST_LIMIT, _PLAN_LIMIT, _ANSWERED_LIMIT = 500, 500, 600
 
 
-def context_of(prompt: Values, room: float = 1) -> Iterator[tuple[str, str]]:
+def context_of(prompt: StoryPrompt | ReviewPrompt, room: float = 1) -> Iterator[tuple[str, str]]:
     """Each part in brief, with its label. Of a reply it keeps the end, where a question is."""
     if request := prompt.get("request"):
         yield "Earlier request", one_line(request, int(room * _REQUEST_LIMIT))
@@ -20,10 +20,10 @@ def context_of(prompt: Values, room: float = 1) -> Iterator[tuple[str, str]]:
         yield "Agent said", said if end == said else "…" + end.partition(" ")[2]
 
 
-def prompt_text(prompt: Values, indent: str) -> Iterator[str]:
+def prompt_text(prompt: StoryPrompt, indent: str) -> Iterator[str]:
     for label, text in context_of(prompt):
         yield from (
             styled(line, dim=True) for line in wrapped(f"{label}: {text}", indent, indent + "  ")
         )
-    for paragraph in prompt["text"].strip().splitlines():
+    for paragraph in (prompt["text"] or "").strip().splitlines():
         yield from wrapped(paragraph, f"{indent}> ", f"{indent}> ") or [f"{indent}>"]

@@ -9,7 +9,8 @@ from forge_assets.cli.knowledge_text import place
 from forge_assets.cli.options import reading
 from forge_assets.cli.output import emit, say, styled, wrapped
 from forge_assets.cli.prompt_text import context_of
-from forge_assets.model.results import Review, Values
+from forge_assets.model.entries import ReviewPrompt
+from forge_assets.model.results import Review
 from forge_assets.model.text import markdown_text, one_line, plural, usd
 from forge_assets.project import Project
 
@@ -107,18 +108,19 @@ def _warnings(result: Review) -> dict[str, list[str]]:
     }
 
 
-def _requests(result: Review) -> Iterator[tuple[Values, list[str]]]:
+def _requests(result: Review) -> Iterator[tuple[ReviewPrompt, list[str]]]:
     """A request or a plan that an earlier entry has shown is not shown again."""
-    shown: set[str] = set()
+    shown: set[str | None] = set()
     for prompt in result.prompts:
-        fresh = prompt | {key: None for key in ("request", "plan") if prompt[key] in shown}
+        fresh, request, plan = prompt.copy(), prompt["request"], prompt["plan"]
+        fresh["request"], fresh["plan"] = (None if t in shown else t for t in (request, plan))
         if len(prompt["text"].split()) > 8:  # it is clear without what the agent had said
             fresh["answered"] = None
-        shown |= {prompt[key] for key in ("text", "request", "plan") if prompt[key]}
+        shown |= {prompt["text"], request, plan}
         yield prompt, [f"{label}: {text}" for label, text in context_of(fresh, room=0.5)]
 
 
-def _about(prompt: Values) -> str:
+def _about(prompt: ReviewPrompt) -> str:
     cost = usd(prompt["costUsd"]) if prompt["costUsd"] is not None else None
     facts = (prompt["person"], plural(prompt["lines"], "line") if prompt["lines"] else None, cost)
     return ", ".join(filter(None, (f"{prompt['at']:%Y-%m-%d %H:%M}Z", *facts)))

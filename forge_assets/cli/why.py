@@ -9,6 +9,7 @@ from forge_assets.cli.options import limit_option, reading
 from forge_assets.cli.output import emit, styled, wrapped
 from forge_assets.cli.prompt_text import prompt_text
 from forge_assets.model.edges import RULE_WORDS
+from forge_assets.model.entries import StoryPrompt
 from forge_assets.model.results import WHY_PARTS, Values, Why
 from forge_assets.model.table import type_of
 from forge_assets.model.text import camel, one_line, plural
@@ -33,11 +34,12 @@ def _why_text(story: Why) -> Iterator[str]:
     for number, text in enumerate(story.code[:_CODE_LINES], story.line or 1):
         yield styled(f"  {number} ", dim=True) + styled(text.expandtabs(4)[:200])
     yield from ["  …"] if story.code[_CODE_LINES:] else ()
-    writers = [prompt for prompt in story.prompts if prompt.get("lines")]
-    for prompt in writers:
-        yield from _writer(prompt, is_range=len(story.code) > 1)
+    writers = [prompt for prompt in story.prompts if "lines" in prompt]
+    if lines:
+        for prompt in writers:
+            yield from _writer(prompt, is_range=len(story.code) > 1)
     for part, heading in WHY_PARTS.items():
-        rows = [row for row in getattr(story, part) if row not in writers]
+        rows = [row for row in getattr(story, part) if not (lines and row in writers)]
         more = story.more.get(camel(part))
         if rows or more:
             heading = "Other prompts of its commits" if part == "prompts" and lines else heading
@@ -47,12 +49,9 @@ def _why_text(story: Why) -> Iterator[str]:
     yield from wrapped(story.note or "")
 
 
-def _writer(prompt: Values, *, is_range: bool) -> Iterator[str]:
-    about = [
-        prompt.get("person"),
-        prompt["model"],
-        f"session {prompt.get('session', prompt['name'])}",
-    ]
+def _writer(prompt: StoryPrompt, *, is_range: bool) -> Iterator[str]:
+    session = prompt.get("session", prompt["name"])
+    about = [prompt.get("person"), prompt["model"], f"session {session}"]
     what = plural(len(prompt["lines"]), "line") if is_range else "Written"
     yield styled(f"{what} for this prompt", "cyan", bold=True) + _how(RULE_WORDS[prompt["rule"]])
     yield styled(f"  {prompt['at']:%Y-%m-%d}  {', '.join(filter(None, about))}")
@@ -63,13 +62,15 @@ def _entry(row: Values) -> str:
     day = f"{row['at']:%Y-%m-%d}" if row["at"] else " " * 10
     name = "" if type_of(row["id"]) == "Prompt" else f"{row['name']} "
     state = f" ({row['status']})" if row.get("status") else ""
-    rule = RULE_WORDS.get(row["rule"]) or str(row["rule"])
+    how = RULE_WORDS.get(row["rule"]) or str(row["rule"])
+    if "lines" in row:
+        how = f"wrote {plural(len(row['lines']), 'line')}"
+    elif "source" in row:
+        how += f", {place(row)}"
     title = one_line(row["title"], 72 - len(name) // 2)
     if row.get("request") and len(title) < 40:
         title += f" ← {one_line(row['request'], 70 - len(title))}"
-    return styled(f"  {day}  {name}{title}{state}") + _how(
-        f"{rule}, {place(row)}" if "source" in row else rule
-    )
+    return styled(f"  {day}  {name}{title}{state}") + _how(how)
 
 
 def _how(words: str) -> str:

@@ -17,6 +17,30 @@ from forge_assets.store.reader import Graph
 _JUST_NOW = timedelta(minutes=10)
 
 
+def asked_digest(
+    service: GraphService,
+    since: timedelta | str | None,
+    day: date | str | None,
+    now: datetime,
+    save: bool,
+    rebuild: bool,
+) -> Digest:
+    """Of one calendar day, or else of the window that ends now."""
+    if since is not None and day is not None:
+        raise UsageError("Give a window or a date, not both.")
+    if day is not None:
+        day = times.parse_day(day, service.workspace.settings.zone)
+        if save:
+            return day_digest(service, day, now)
+        return window_digest(service, days_window(service, day, day, now))
+    window = Window.ending(now, times.parse_duration("24h" if since is None else since))
+    with service.pinned():
+        digest = window_digest(service, window)
+        if save:
+            save_yesterday(service, now, force=rebuild)
+    return digest
+
+
 def window_digest(service: GraphService, window: Window) -> Digest:
     return service.read(lambda graph: _build(service, graph, window), window.end)
 

@@ -1,14 +1,18 @@
 """What the facade returns. As JSON, field names become camelCase."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
+from forge_assets.model import entries
+
 if TYPE_CHECKING:
     import pandas as pd
 
 Values = dict[str, Any]
+Records = Sequence[Mapping[str, object]]
 Severity = Literal["high", "medium", "low"]
 State = Literal["new", "ongoing", "stopped"]
 Urgency = Literal["alert", "warn", "info"]
@@ -28,7 +32,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
 
         return pd.DataFrame(self._records())
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return [self.to_dict()]
 
 
@@ -48,7 +52,7 @@ class Rows(Result, kw_only=True):
     def to_frame(self) -> "pd.DataFrame":
         return super().to_frame().reindex(columns=self.columns)
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return self.rows
 
 
@@ -82,7 +86,7 @@ class Stats(Result):
     edges: dict[str, int]
     rejects: int
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         counts = (("node", self.nodes), ("edge", self.edges))
         return [{"kind": k, "type": t, "count": n} for k, by in counts for t, n in by.items()]
 
@@ -135,7 +139,7 @@ class Patterns(Result):
     suppressed: int = 0
     note: str | None = None
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return [finding.to_dict() for finding in self.patterns]
 
 
@@ -163,7 +167,7 @@ class Digest(Result, kw_only=True):
     sections: list[Section]
     suppressed: int = 0
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return [{"section": s.id, **item} for s in self.sections for item in s.items]
 
 
@@ -243,10 +247,10 @@ class CommitPlan(Result, rename=None):
 
     input_files: list[str]
     scanned_sessions: int
-    groups: list[Values]
+    groups: list[entries.CommitGroup]
     ungrouped: list[str]
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return self.groups
 
 
@@ -274,20 +278,20 @@ class Why(Result, kw_only=True):
 
     path: str
     line: int | None
-    commits: list[Values]
-    prompts: list[Values]
-    slices: list[Values]
+    commits: list[entries.Entry]
+    prompts: list[entries.StoryPrompt]
+    slices: list[entries.Entry]
     decisions: list[Values]
-    bugs: list[Values]
-    incidents: list[Values]
-    failed_slices: list[Values]
+    bugs: list[entries.Entry]
+    incidents: list[entries.Entry]
+    failed_slices: list[entries.Entry]
     more: dict[str, int]
     note: str | None
     end_line: int | None = None
     code: list[str] = []
     """The lines that were asked about."""
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return [{"part": part, **row} for part in WHY_PARTS for row in getattr(self, part)]
 
 
@@ -306,12 +310,12 @@ class Blame(Result, kw_only=True):
     """A file's lines, in runs that share an origin. The two counts leave out blank lines."""
 
     path: str
-    rows: list[Values]
+    rows: list[entries.BlameRun]
     agent_lines: int
     lines: int
     note: str | None
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return self.rows
 
 
@@ -319,21 +323,21 @@ class Review(Result, kw_only=True):
     """What the diff of a range cannot tell. What is not known is null."""
 
     range: str
-    commits: list[Values]
-    prompts: list[Values]
+    commits: list[entries.ReviewCommit]
+    prompts: list[entries.ReviewPrompt]
     cost_usd: float | None
     agent_lines: int | None
     lines_added: int
     unchecked: list[str]
     """The files that were edited after the last passing test run."""
-    failing: list[Values]
-    skipped: list[Values]
+    failing: list[entries.FailingCheck]
+    skipped: list[entries.SkippedCheck]
     """The checks that the instructions require, and that were not run."""
     rules: list[Values]
-    findings: list[Values]
+    findings: list[entries.MetFinding]
     note: str | None
 
-    def _records(self) -> list[Values]:
+    def _records(self) -> Records:
         return self.prompts
 
 

@@ -84,6 +84,15 @@ def opt_in(
     return added
 
 
+def opt_out(workspace: Workspace, path: str) -> None:
+    path = path if path.startswith(GIT) else str(resolved(path))
+    with changing_personal(workspace) as personal:
+        added = [entry.path for entry in personal.transcripts]
+        if path not in added:
+            raise UsageError(f"{path} was never added. Added: {', '.join(added) or 'none'}.")
+        del personal.transcripts[added.index(path)]
+
+
 def _note_what_was_found(service: GraphService, added: TranscriptsAdded) -> list[str]:
     """Returns what reading the folders had to say."""
     taken, notes = set[str](), []

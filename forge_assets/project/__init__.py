@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
-from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.results import (
     Blame,
     Briefing,
@@ -28,8 +28,7 @@ from forge_assets.model.results import (
     Suppression,
     Why,
 )
-from forge_assets.model.text import printable
-from forge_assets.model.times import Window, parse_day, parse_duration
+from forge_assets.model.times import Window, parse_duration
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.store.workspace import Workspace
 
@@ -101,15 +100,10 @@ class Project(Part):
         """Run a canned query, such as `hot-files`."""
         from forge_assets.queries.canned import find_query, run_query
 
-        given = {"domain": domain, "slice": slice, "phase": phase, "bug": bug}
-        arguments = {
-            key: printable(str(value)) for key, value in given.items() if value not in (None, "")
-        }
-        query = find_query(name, arguments)
-        length = None if since is None else parse_duration(since)
+        query, arguments = find_query(name, domain=domain, slice=slice, phase=phase, bug=bug)
+        length, limit = None if since is None else parse_duration(since), positive(limit)
         return self._service.read(
-            lambda graph: run_query(graph, query, length, arguments, positive(limit)),
-            self._time(as_of),
+            lambda graph: run_query(graph, query, length, arguments, limit), self._time(as_of)
         )
 
     def traverse(self, request: str | dict[str, Any], *, as_of: Time = None) -> Rows:
@@ -169,26 +163,9 @@ class Project(Part):
         A day's digest is saved. A window's saves yesterday's if that is out of date, or `rebuild`.
         With `save=False` no file is written.
         """
-        from forge_assets.digest.digests import (
-            day_digest,
-            days_window,
-            save_yesterday,
-            window_digest,
-        )
+        from forge_assets.digest.digests import asked_digest
 
-        if since is not None and date is not None:
-            raise UsageError("Give a window or a date, not both.")
-        moment, length = self._time(as_of), parse_duration("24h" if since is None else since)
-        if date is not None:
-            day = parse_day(date, self._workspace.settings.zone)
-            if not save:
-                return window_digest(self._service, days_window(self._service, day, day, moment))
-            return day_digest(self._service, day, moment)
-        with self._service.pinned():
-            digest = window_digest(self._service, Window.ending(moment, length))
-            if save:
-                save_yesterday(self._service, moment, force=rebuild)
-        return digest
+        return asked_digest(self._service, since, date, self._time(as_of), save, rebuild)
 
     def spend(self, *, by: str = "day", since: Duration = "30d", as_of: Time = None) -> Spend:
         """What agents cost by day, week, model, agent, person, branch, pr or session."""
@@ -220,15 +197,12 @@ class Project(Part):
         as_of: Time = None,
     ) -> Why:
         """The story of a file or a commit, or of lines, which may also be given as `PATH:A-B`."""
-        from forge_assets.knowledge.rules import rules_for
         from forge_assets.queries.paths import project_place
         from forge_assets.queries.why import why
 
         place = project_place(self.root, path, line, end_line)
-        return self._service.read(
-            lambda graph: why(graph, self.root, place, positive(limit), rules_for),
-            self._past(as_of),
-        )
+        limit = positive(limit)
+        return self._service.read(lambda g: why(g, self.root, place, limit), self._past(as_of))
 
     def blame(
         self, path: str, *, line: int | None = None, end_line: int | None = None, as_of: Time = None
@@ -238,7 +212,7 @@ class Project(Part):
         from forge_assets.queries.paths import project_place
 
         place = project_place(self.root, path, line, end_line)
-        return self._service.read(lambda g: report_blame(g, self.root, *place), self._past(as_of))
+        return self._service.read(lambda g: report_blame(g, self.root, place), self._past(as_of))
 
     def review(self, range: str | None = None, *, as_of: Time = None) -> Review:
         """The requests, cost and checks behind a range: by default, this branch's own commits."""
@@ -258,31 +232,9 @@ class Project(Part):
         as_of: Time = None,
     ) -> Briefing:
         """The rules that apply to a task and its files, nearest first, and then open trouble."""
-        from forge_assets.knowledge.rules import no_knowledge
-        from forge_assets.queries.briefing import applying_rules, briefing
-        from forge_assets.queries.paths import project_path
+        from forge_assets.queries.briefing import brief
 
-        paths, task = (
-            [project_path(self.root, path) for path in files][:50],
-            printable(task).strip(),
-        )
-        with self._service.pinned():
-            stories = []
-            for path in paths:
-                try:
-                    stories.append(self.why(path, limit=20, as_of=as_of))
-                except UsageError as error:
-                    self._service.warn(f"{error} If the task creates it, that is expected.")
-            paths = [*{*paths, *(story.path for story in stories)}]
-            asked = self.knowledge._against(task, sorted(paths), as_of) if task else {}
-            rules, note = self._service.read(
-                lambda graph: (applying_rules(graph, paths, asked), no_knowledge(graph)),
-                self._past(as_of),
-            )
-            findings = self.patterns(as_of=as_of).patterns
-        result = briefing(rules, stories, findings, positive(max_characters))
-        result.note = note or (None if rules else "No rule in force applies to that.")
-        return result
+        return brief(self._service, task, [*files], positive(max_characters), self._past(as_of))
 
     def commit_plan(
         self,

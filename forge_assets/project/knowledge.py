@@ -106,11 +106,6 @@ class Knowledge(Part):
         """Merge the aliases of each entity, by recording the merges."""
         return tidying.merge_entities(self._service, dry_run=dry_run)
 
-    def _against(self, task: str, paths: list[str], as_of: Time) -> dict[str, Any]:
-        return self._service.read(
-            lambda graph: search.against(graph, self._service, task, paths), self._past(as_of)
-        )
-
     def _read(
         self,
         as_of: Time,

@@ -10,7 +10,7 @@ from forge_assets.model.text import printable
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.queries import transcripts
 from forge_assets.queries.paths import project_path
-from forge_assets.store.personal import ENTIRE_REF, GIT, changing_personal, load_personal
+from forge_assets.store.personal import ENTIRE_REF, GIT, load_personal
 
 
 class Transcripts(Part):
@@ -43,15 +43,11 @@ class Transcripts(Part):
 
     def remove(self, folder: Path | str | None = None, *, from_git: bool | str = False) -> None:
         """Stop reading a folder or a ref. What is archived stays; `Project.forget` deletes."""
+        from forge_assets.privacy.opting_in import opt_out
+
         if bool(folder) == bool(from_git):
             raise UsageError("Give either a folder that was added, or --from-git.")
-        path = GIT + _ref(from_git) if from_git else str(folder)
-        path = path if path.startswith(GIT) else str(resolved(path))
-        with changing_personal(self._workspace) as personal:
-            added = [entry.path for entry in personal.transcripts]
-            if path not in added:
-                raise UsageError(f"{path} was never added. Added: {', '.join(added) or 'none'}.")
-            del personal.transcripts[added.index(path)]
+        opt_out(self._workspace, GIT + _ref(from_git) if from_git else str(folder))
 
     def share(
         self,
@@ -145,13 +141,8 @@ class Transcripts(Part):
         """Write pks brain's four firehose files, and return the rows in each."""
         from forge_assets.agents.formats.firehose_export import export_firehose
 
-        target = resolved(folder)
-        if any(entry.path == str(target) for entry in load_personal(self._workspace).transcripts):
-            raise UsageError(f"{target} is a transcript source, and sources are never written to.")
-        if target.is_file():
-            raise UsageError(f"{target} is a file. Give a folder.")
-        root, moment = self._workspace.root, self._past(as_of)
-        return self._service.read(lambda graph: export_firehose(graph, root, target), moment)
+        workspace, moment = self._workspace, self._past(as_of)
+        return self._service.read(lambda g: export_firehose(g, workspace, resolved(folder)), moment)
 
 
 def _ref(from_git: bool | str) -> str:

@@ -7,6 +7,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from forge_assets.agents.formats import FORMATS
 from forge_assets.model import VERSION
+from forge_assets.model.entries import BlameRun
 from forge_assets.model.results import Blame, Values
 from forge_assets.model.table import key_of
 from forge_assets.model.times import iso
@@ -16,30 +17,27 @@ _PROVIDERS = {word: form.provider for form in FORMATS for word in form.model_wor
 
 def agent_traces(blame: Blame) -> Iterator[Values]:
     """The format counts a commit's lines in the file as that commit left it."""
-    by_commit: dict[tuple[str | None, str], list[Values]] = defaultdict(list)
+    by_commit: dict[str | None, dict[str, list[BlameRun]]] = defaultdict(lambda: defaultdict(list))
     for run in (run for run in blame.rows if run["callId"]):
-        by_commit[run["commitId"], run["pathThen"]].append(run)
-    files: dict[str | None, list[Values]] = defaultdict(list)
-    for (commit_id, path), runs in by_commit.items():
-        files[commit_id].append({"path": path, "conversations": _conversations(runs)})
-    times = {
-        key[0]: runs[0]["committedAt"] or runs[0]["editedAt"] for key, runs in by_commit.items()
-    }
-    for commit_id, entries in files.items():
+        by_commit[run["commitId"]][run["pathThen"]].append(run)
+    for commit_id, files in by_commit.items():
+        entries = [{"path": p, "conversations": _conversations(runs)} for p, runs in files.items()]
+        first = [*files.values()][-1][0]
+        at = first["committedAt"] or first["editedAt"]
         yield {
             "version": "0.1.0",
             "id": str(uuid5(NAMESPACE_URL, f"{commit_id} {entries}")),
-            "timestamp": iso(times[commit_id]),
+            "timestamp": at and iso(at),
             **({"vcs": {"type": "git", "revision": key_of(commit_id)}} if commit_id else {}),
             "tool": {"name": "forge-assets", "version": VERSION},
             "files": entries,
         }
 
 
-def _conversations(runs: list[Values]) -> list[Values]:
+def _conversations(runs: list[BlameRun]) -> list[Values]:
     ranges: dict[tuple[str, str | None], list[Values]] = defaultdict(list)
     for run in sorted(runs, key=lambda run: run["startLineThen"]):
-        own, start = ranges[run["sessionId"], run["model"]], run["startLineThen"]
+        own, start = ranges[str(run["sessionId"]), run["model"]], run["startLineThen"]
         end = start + run["endLine"] - run["startLine"]
         if own and own[-1]["end_line"] == start - 1:
             start = own.pop()["start_line"]

@@ -1,16 +1,20 @@
 """Where a file's lines came from: the commit, and the edit, prompt and session behind it."""
 
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
-from forge_assets.agents.origins import CONFIDENCE, Written, anchor_hashes, origins
+from forge_assets.agents.origins import CONFIDENCE, Rule, Written, anchor_hashes, origins
 from forge_assets.agents.tables import Edit, Session
-from forge_assets.code.blame import Line, blame, revision_at
+from forge_assets.code.blame import Blamed, Line, blame, revision_at
 from forge_assets.code.tables import Commit, File
+from forge_assets.model.entries import BlameRun
 from forge_assets.model.errors import UsageError
-from forge_assets.model.results import Blame, Values
+from forge_assets.model.results import Blame
 from forge_assets.model.text import plural
 from forge_assets.queries.base import ADD_TRANSCRIPTS
+from forge_assets.queries.paths import Place
 from forge_assets.store.reader import Graph
 
 _EDITS = """
@@ -27,30 +31,50 @@ ORDER BY occurred_at, call_id, position
 """
 # A log does not say which response made a call, so it is the one nearest in time.
 _CALLS = """
-SELECT c.id AS callId, c.session_id AS sessionId, c.prompt_id AS promptId, s.agent,
+SELECT c.id, c.session_id, c.prompt_id, s.agent,
     arg_min(r.model, (abs(epoch_ms(r.occurred_at - c.occurred_at)), r.model)) AS model,
-    c.occurred_at AS editedAt, s.name AS session, p.title AS prompt
+    c.occurred_at AS "at", s.name AS session, p.title AS prompt
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN prompts p ON p.id = c.prompt_id
     LEFT JOIN responses r ON r.session_id = c.session_id
         AND r.occurred_at BETWEEN c.occurred_at - INTERVAL 1 HOUR
             AND c.occurred_at + INTERVAL 1 HOUR
 WHERE c.id IN (SELECT unnest(string_split($ids, chr(10)))) GROUP BY ALL
 """
-_NO_CALL = dict.fromkeys(
-    ("callId", "sessionId", "promptId", "agent", "model", "editedAt", "session", "prompt")
-)
 
 
-def line_origins(graph: Graph, files: dict[str, list[Line]]) -> dict[str, list[Values]]:
-    """A row for each line of each file. What is not known is null."""
+class Call(NamedTuple):
+    """The call that made an edit."""
+
+    id: str
+    session_id: str
+    prompt_id: str | None
+    agent: str
+    model: str | None
+    at: datetime
+    session: str
+    prompt: str | None
+
+
+class Traced(NamedTuple):
+    """A line of a file, and where it is from. What is not known is None."""
+
+    number: int
+    text: str
+    commit: Blamed | None
+    number_then: int
+    call: Call | None = None
+    rule: Rule | None = None
+
+
+def line_origins(graph: Graph, files: dict[str, list[Line]]) -> dict[str, list[Traced]]:
     found = {path: origins(lines, _edits(graph, path, lines)) for path, lines in files.items()}
     ids = {origin.edit.call_id for each in found.values() for origin in each if origin}
-    calls = {row["callId"]: row for row in graph.rows(_CALLS, ids="\n".join(ids))} if ids else {}
+    calls = {c.id: c for c in graph.rows_as(Call, _CALLS, ids="\n".join(ids))} if ids else {}
     return {
         path: [
-            {"line": number, **line._asdict()}
-            | (calls.get(origin.edit.call_id, _NO_CALL) if origin else _NO_CALL)
-            | {"rule": origin and origin.rule, "confidence": origin and CONFIDENCE[origin.rule]}
+            Traced(number, *line, calls.get(origin.edit.call_id), origin.rule)
+            if origin
+            else Traced(number, *line)
             for number, (line, origin) in enumerate(zip(lines, found[path], strict=True), 1)
         ]
         for path, lines in files.items()
@@ -63,25 +87,22 @@ def _edits(graph: Graph, path: str, lines: list[Line]) -> list[Written]:
     names = {path, *(line.commit.path for line in lines if line.commit)}
     hashes = " ".join(map(str, anchor_hashes(lines).values()))
     rows = graph.rows(_EDITS, names=[*map(File.id_of, names)], lines=hashes)
-    for row in rows:
-        row["added"] = frozenset(row["added"])
-    return [Written(**row) for row in rows]
+    return [Written(added=frozenset(row.pop("added")), **row) for row in rows]
 
 
-def lines_of(
-    graph: Graph, root: Path, path: str, first: int | None, last: int | None
-) -> list[Values]:
+def lines_of(graph: Graph, root: Path, place: Place) -> list[Traced]:
     """The whole file is matched, so that a line has the same origin however it is asked for."""
+    path, first, last = place
     lines = blame(root, path, revision_at(root, graph.as_of) if graph.is_past else None)
     if first and first > len(lines):
         raise UsageError(f"{path} has only {plural(len(lines), 'line')}.")
     return line_origins(graph, {path: lines})[path][(first or 1) - 1 : last]
 
 
-def agent_share(lines: list[Values]) -> tuple[int, int]:
+def agent_share(lines: list[Traced]) -> tuple[int, int]:
     """How many lines an agent wrote, and how many there are. Blank ones do not count."""
-    filled = [line for line in lines if line["text"].strip()]
-    return sum(line["callId"] is not None for line in filled), len(filled)
+    filled = [line for line in lines if line.text.strip()]
+    return sum(line.call is not None for line in filled), len(filled)
 
 
 def why_unknown(graph: Graph) -> str:
@@ -92,33 +113,39 @@ def why_unknown(graph: Graph) -> str:
     return f"There are no transcripts. {ADD_TRANSCRIPTS}"
 
 
-def report_blame(graph: Graph, root: Path, path: str, first: int | None, last: int | None) -> Blame:
-    lines = lines_of(graph, root, path, first, last)
+def report_blame(graph: Graph, root: Path, place: Place) -> Blame:
+    lines = lines_of(graph, root, place)
     by_agents, total = agent_share(lines)
+    runs = groupby(lines, lambda ln: (ln.commit, ln.number_then - ln.number, ln.call, ln.rule))
     return Blame(
-        path=path,
-        rows=[_run(path, list(run)) for _, run in groupby(lines, _origin)],
+        path=place.path,
+        rows=[_run(place.path, list(run)) for _, run in runs],
         agent_lines=by_agents,
         lines=total,
         note=None if by_agents else why_unknown(graph) if lines else "The file is empty.",
     )
 
 
-def _origin(line: Values) -> tuple[object, ...]:
-    return line["commit"], line["number_then"] - line["line"], line["callId"], line["rule"]
-
-
-def _run(path: str, lines: list[Values]) -> Values:
-    commit = lines[0]["commit"]
+def _run(path: str, lines: list[Traced]) -> BlameRun:
+    number, _, commit, number_then, call, rule = lines[0]
     return {
-        "startLine": lines[0]["line"],
-        "endLine": lines[-1]["line"],
+        "startLine": number,
+        "endLine": lines[-1].number,
         "commitId": commit and Commit.id_of(commit.sha),
-        **{key: lines[0][key] for key in (*_NO_CALL, "rule", "confidence")},
+        "callId": call and call.id,
+        "sessionId": call and call.session_id,
+        "promptId": call and call.prompt_id,
+        "agent": call and call.agent,
+        "model": call and call.model,
+        "editedAt": call and call.at,
+        "session": call and call.session,
+        "prompt": call and call.prompt,
+        "rule": rule,
+        "confidence": rule and CONFIDENCE[rule],
         "author": commit and commit.author,
         "committedAt": commit and commit.authored_at,
         "subject": commit and commit.subject,
         "pathThen": commit.path if commit else path,
-        "startLineThen": lines[0]["number_then"],
-        "text": [line["text"] for line in lines],
+        "startLineThen": number_then,
+        "text": [line.text for line in lines],
     }

@@ -1,18 +1,31 @@
 """What to know before a task: the rules that apply, nearest first, and then open trouble."""
 
+from collections.abc import Mapping
+from datetime import datetime
 from operator import itemgetter
+from typing import Any
 
 import msgspec
 
 from forge_assets.code.tables import File
-from forge_assets.knowledge.rules import nearness
+from forge_assets.delivery.tables import Bug
+from forge_assets.detectors import report_patterns
+from forge_assets.detectors.base import FINDINGS_SPAN
+from forge_assets.engine.service import GraphService
+from forge_assets.knowledge.rules import nearness, no_knowledge
+from forge_assets.knowledge.search import Closeness, against
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
+from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import covers
-from forge_assets.model.results import Briefing, Finding, Values, Why
-from forge_assets.model.text import one_line
-from forge_assets.queries.why import NOT_OPEN
+from forge_assets.model.results import Briefing, Finding, Values
+from forge_assets.model.table import key_of
+from forge_assets.model.text import one_line, printable
+from forge_assets.model.times import Window, now
+from forge_assets.queries.paths import project_place
+from forge_assets.queries.why import NOT_OPEN, failed_slices, subject_of, trouble
 from forge_assets.store.reader import Graph
 
+MAX_FILES = 50
 RELEVANT, ENOUGH = 0.3, 12
 """A rule that is this close to the task always shows. Others only fill up to that many."""
 _CAN_BE_AVOIDED = ("-recurrence", "-instruction", "flaky-test", "repeated-refusal")
@@ -31,17 +44,45 @@ WHERE status = 'accepted' AND type IN ('Decision', 'Constraint', 'Requirement', 
     'Learning')
 ORDER BY contains(source, '/'), source, line, id
 """
+_MENTIONS = "SELECT src FROM edges WHERE type = 'mentions' AND list_contains($ids, dst)"
 
 
-def applying_rules(graph: Graph, paths: list[str], asked: dict[str, Values]) -> list[Values]:
-    """`asked` has the score of each statement against the task, and any conflict with it."""
-    linked = {
-        row["src"]
-        for row in graph.rows(
-            "SELECT src FROM edges WHERE type = 'mentions' AND list_contains($ids, dst)",
-            ids=[*map(File.id_of, paths)],
-        )
-    }
+def brief(
+    service: GraphService, task: str, files: list[str], budget: int, as_of: datetime | None
+) -> Briefing:
+    root, task = service.workspace.root, printable(task).strip()
+    paths = [project_place(root, typed).path for typed in files[:MAX_FILES]]
+    window = Window.ending(as_of or now(), FINDINGS_SPAN)
+
+    def answer(graph: Graph, findings: list[Finding]) -> Briefing:
+        file_ids = []
+        for path in paths:
+            try:
+                file_ids.append(subject_of(graph, root, path))
+            except UsageError as error:
+                service.warn(f"{error} If the task creates it, that is expected.")
+        names = sorted({*paths, *map(key_of, file_ids)})  # a file may have been renamed
+        asked = against(graph, service, task, names) if task else {}
+        rules = _applying_rules(graph, names, asked)
+        bugs = [bug for file_id in file_ids for bug in trouble(graph, Bug, file_id)]
+        lists = {
+            "constraints": [_rule(rule) for rule in rules if rule["type"] != "Decision"],
+            "decisions": [_rule(rule, "body") for rule in rules if rule["type"] == "Decision"],
+            "open_bugs": [_brief(bug, "status") for bug in bugs if bug["status"] not in NOT_OPEN],
+            "recurring_failures": _to_avoid(graph, findings, file_ids),
+        }
+        note = None if rules else "No rule in force applies to that."
+        return _within(budget, lists, no_knowledge(graph) or note)
+
+    with service.pinned():
+        hidden = service.hidden(window.end)
+        found = service.read(lambda graph: report_patterns(graph, window, hidden), window.end)
+        return service.read(lambda graph: answer(graph, found.patterns), as_of)
+
+
+def _applying_rules(graph: Graph, paths: list[str], asked: dict[str, Closeness]) -> list[Values]:
+    mentions = graph.rows(_MENTIONS, ids=[*map(File.id_of, paths)]) if paths else []
+    linked = {row["src"] for row in mentions}
     ranked = []
     for rule in graph.rows(_IN_FORCE):
         rule |= asked.get(rule["id"], {"score": 0})
@@ -78,24 +119,13 @@ def _is_repeat(rule: Values, acting: list[Values]) -> bool:
     return False
 
 
-def briefing(
-    rules: list[Values], stories: list[Why], findings: list[Finding], max_characters: int
-) -> Briefing:
-    bugs = [bug for story in stories for bug in story.bugs if bug["status"] not in NOT_OPEN]
-    ours = {File.id_of(story.path) for story in stories}
-    ours |= {failed["id"] for story in stories for failed in story.failed_slices}
+def _to_avoid(graph: Graph, findings: list[Finding], file_ids: list[str]) -> list[Values]:
+    """Those that are about the files come first."""
+    ours = {*file_ids, *(row["id"] for each in file_ids for row in failed_slices(graph, each))}
     ongoing = [finding for finding in findings if finding.state != "stopped"]
     met = [f for f in ongoing if ours & set(f.nodes)]
     met += [f for f in ongoing if f.detector.endswith(_CAN_BE_AVOIDED) and f not in met]
-    lists = {
-        "constraints": [_rule(rule) for rule in rules if rule["type"] != "Decision"],
-        "decisions": [_rule(rule, "body") for rule in rules if rule["type"] == "Decision"],
-        "open_bugs": [_brief(bug, "status") for bug in bugs],
-        "recurring_failures": [
-            _brief(f.to_dict(), "suggestedAction", "suggestedRule") for f in met
-        ],
-    }
-    return _within(max_characters, lists)
+    return [_brief(f.to_dict(), "suggestedAction", "suggestedRule") for f in met]
 
 
 def _rule(rule: Values, *keys: str) -> Values:
@@ -113,13 +143,13 @@ def _rule(rule: Values, *keys: str) -> Values:
     return brief
 
 
-def _brief(row: Values, *keys: str) -> Values:
+def _brief(row: Mapping[str, Any], *keys: str) -> Values:
     return {"id": row["id"]} | {
         key: one_line(row[key], 300) for key in ("title", *keys) if row.get(key)
     }
 
 
-def _within(budget: int, lists: dict[str, list[Values]]) -> Briefing:
+def _within(budget: int, lists: dict[str, list[Values]], note: str | None) -> Briefing:
     """Take from each list in turn, so that none crowds out the others."""
     kept: dict[str, list[Values]] = {name: [] for name in lists}
     turns = [(rank, name, item) for name, items in lists.items() for rank, item in enumerate(items)]
@@ -133,4 +163,4 @@ def _within(budget: int, lists: dict[str, list[Values]]) -> Briefing:
                 room -= size
             else:
                 left_out += 1
-    return Briefing(**kept, note=None, left_out=left_out, truncated=bool(left_out))
+    return Briefing(**kept, note=note, left_out=left_out, truncated=bool(left_out))

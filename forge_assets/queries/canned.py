@@ -7,6 +7,7 @@ from forge_assets.delivery.tables import Run
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.messages import Message
 from forge_assets.model.results import QueryRows
+from forge_assets.model.text import printable
 from forge_assets.model.times import MAX_DAYS, Window
 from forge_assets.queries import (
     blast_radius,
@@ -46,7 +47,9 @@ def usage(query: Query) -> str:
     return " ".join([query.name, *needed, *(f"[{_SPELLINGS[name]}]" for name in query.takes)])
 
 
-def find_query(name: str, arguments: dict[str, str]) -> Query:
+def find_query(name: str, **given: str | int | None) -> tuple[Query, dict[str, str]]:
+    """The query, and those of the arguments that have a value."""
+    arguments = {key: printable(str(v)) for key, v in given.items() if v not in (None, "")}
     by_name = {query.name: query for query in QUERIES}
     query = by_name.get(name.strip().lower().replace("_", "-"))
     if query is None:
@@ -58,7 +61,7 @@ def find_query(name: str, arguments: dict[str, str]) -> Query:
     if faults:
         advice = f"On the command line: {usage(query)}"
         raise UsageError(Message.of("query-arguments", f"{query.name} {faults[0]}.", advice))
-    return query
+    return query, arguments
 
 
 def run_query(

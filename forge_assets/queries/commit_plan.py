@@ -10,6 +10,7 @@ from pathlib import Path
 from forge_assets.agents.line_hashes import TELLING, squeezed
 from forge_assets.agents.tables import Edit
 from forge_assets.code.blame import blame
+from forge_assets.model.entries import CommitGroup, PlanPrompt
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.messages import Message
 from forge_assets.model.paths import composed
@@ -34,7 +35,7 @@ FROM (
     SELECT typed, coalesce(node_id, 'File:' || typed) AS file_id
     FROM unnest($paths::VARCHAR[]) t(typed) LEFT JOIN aliases ON alias = 'File:' || typed
 ) JOIN (
-    SELECT call_id, session_id, file_id, occurred_at, op <> 'read' AND succeeded AS changed
+    SELECT call_id, session_id, file_id, occurred_at, is_change AS changed
     FROM file_ops UNION SELECT call_id, session_id, file_id, occurred_at, true FROM edits
 ) o USING (file_id)
 JOIN tool_calls c ON c.id = o.call_id LEFT JOIN prompts p ON p.id = c.prompt_id
@@ -82,7 +83,7 @@ def plan_commits(
         (session for session in files if len(files[session]) >= min_files),
         key=lambda s: (-len(files[s]), -edits[s][-1]["occurred_at"].timestamp(), s),
     )
-    groups, group_of = [], dict[str, int]()
+    groups, group_of = list[CommitGroup](), dict[str, int]()
     for number, session in enumerate(order, 1):
         prompts = _driving_prompts(edits[session])
         shares = {other: len(seen & set(files[session])) for other, seen in touched.items()}
@@ -133,13 +134,13 @@ def _uncommitted_lines(graph: Graph, root: Path, paths: list[str]) -> dict[str, 
             files[path] = blame(root, path)
     counts = {}
     for path, lines in line_origins(graph, files).items():
-        new = [line for line in lines if not line["commit"]]
-        if any(line["callId"] or len(squeezed(line["text"])) >= TELLING for line in new):
-            counts[path] = Counter(line["callId"] for line in new if line["callId"])
+        new = [line for line in lines if not line.commit]
+        if any(line.call or len(squeezed(line.text)) >= TELLING for line in new):
+            counts[path] = Counter(line.call.id for line in new if line.call)
     return counts
 
 
-def _driving_prompts(edits: list[Values]) -> list[Values]:
+def _driving_prompts(edits: list[Values]) -> list[PlanPrompt]:
     """The prompts behind the edits that are not yet committed, else behind each file's last."""
     pending = [edit for edit in edits if not edit["committed_since"]]
     chosen = pending or list({edit["path"]: edit for edit in edits}.values())

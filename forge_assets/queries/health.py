@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 import duckdb
 
@@ -20,7 +21,7 @@ from forge_assets.knowledge.tables import Knowledge
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.errors import StoreError
 from forge_assets.model.messages import Message
-from forge_assets.model.results import Health, Values
+from forge_assets.model.results import Health
 from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural
 from forge_assets.model.times import now
@@ -34,6 +35,12 @@ from forge_assets.store.workspace import Workspace
 MAX_NOTICES = 50
 _ANYWHERE = ("git", "adrs", "documents")
 """These list something in any repository."""
+
+
+class Pending(TypedDict):
+    source: str
+    files: int
+    pending: int
 
 
 def check_health(workspace: Workspace) -> Health:
@@ -123,7 +130,7 @@ def _other_checkouts(workspace: Workspace) -> list[str]:
     return []
 
 
-def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> list[Values]:
+def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> list[Pending]:
     read, mirror = set(), workspace.cache / "mirror"
     with suppress(StoreError, duckdb.Error):  # the next refresh reads everything again
         if manifest := intact_manifest(mirror):

@@ -27,11 +27,13 @@ def project_path(root: Path, typed: str) -> str:
 
 class Place(NamedTuple):
     path: str
-    first: int | None
-    last: int | None
+    first: int | None = None
+    last: int | None = None
 
 
-def project_place(root: Path, typed: str, line: int | None, end_line: int | None) -> Place:
+def project_place(
+    root: Path, typed: str, line: int | None = None, end_line: int | None = None
+) -> Place:
     """Reads `PATH`, `PATH:3`, `PATH:3-9`, a compiler's `PATH:3:14` or a link's `PATH#L3-L9`."""
     found = re.fullmatch(r"(.+?)(?::|#L)(\d{1,9})(?::\d+|[-–,]L?(\d{1,9}))?", typed)
     if found and not (len(typed) < 250 and (root / typed).is_file()):

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 
+import msgspec
+
+from forge_assets.model.entries import ToldPrompt
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
@@ -28,17 +31,16 @@ GROUP BY ALL ORDER BY "at", p.id
 """
 
 
-def told_prompts(graph: Graph, ids: Iterable[str]) -> dict[str, Values]:
-    """`context` joins a prompt's `request`, `plan` and `answered`, which are null if not needed."""
+def told_prompts(graph: Graph, ids: Iterable[str]) -> dict[str, ToldPrompt]:
+    """By id, oldest first."""
     wanted = set(ids)
     talk = graph.rows(_TALK, ids=[*wanted]) if wanted else []
     return {p["id"]: _told(p, talk[:place]) for place, p in enumerate(talk) if p["id"] in wanted}
 
 
-def _told(prompt: Values, before: list[Values]) -> Values:
+def _told(prompt: Values, before: list[Values]) -> ToldPrompt:
     own = [p for p in before if p["sessionId"] in (prompt["sessionId"], prompt["parent"])]
-    words = len(prompt["text"].split())
-    leans = words < _SHORT or not _is_request(prompt)
+    leans = len(prompt["text"].split()) < _SHORT or not _is_request(prompt)
     since = next((place for place in reversed(range(len(own))) if _begins_work(own[place])), 0)
     work = own[since:] if leans else []
     parts = {
@@ -48,8 +50,8 @@ def _told(prompt: Values, before: list[Values]) -> Values:
     }
     labels = ("The request before it", "The plan", "The agent had said")
     said = (f"{label}: {text}" for label, text in zip(labels, parts.values(), strict=True) if text)
-    shown = {key: value for key, value in prompt.items() if key not in ("kind", "parent")}
-    return shown | parts | {"context": "\n\n".join(said) or None}
+    told = prompt | parts | {"context": "\n\n".join(said) or None}
+    return msgspec.convert(told, ToldPrompt)  # which leaves out the other columns
 
 
 def _is_request(prompt: Values) -> bool:

@@ -15,13 +15,14 @@ from forge_assets.code.tables import Commit
 from forge_assets.detectors import report_patterns
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.knowledge.rules import is_read_by, rules_for
+from forge_assets.model.entries import MetFinding, ReviewCommit, ReviewPrompt
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import composed
-from forge_assets.model.results import Review, Values
+from forge_assets.model.results import Review
 from forge_assets.model.times import Window
-from forge_assets.queries.blame import line_origins, why_unknown
+from forge_assets.queries.blame import Call, Traced, line_origins, why_unknown
 from forge_assets.queries.prompts import told_prompts
-from forge_assets.queries.review_checks import Checks
+from forge_assets.queries.review_checks import Changed, Checks
 from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
 from forge_assets.text.masking import mask_name, preview
@@ -38,12 +39,12 @@ SELECT prompt_id, e.file_id[6:] AS path, c.session_id, min(c.occurred_at) AS fir
     max(c.occurred_at) AS last
 FROM (
     SELECT call_id, file_id FROM edits
-    UNION SELECT call_id, file_id FROM file_ops WHERE op <> 'read' AND succeeded
+    UNION SELECT call_id, file_id FROM file_ops WHERE is_change
 ) e JOIN tool_calls c ON c.id = call_id
 WHERE prompt_id IN (SELECT unnest($prompts)) GROUP BY ALL ORDER BY first, path
 """
 _COSTS = """
-SELECT prompt_id, sum(cost_usd) AS cost FROM responses
+SELECT prompt_id, round(sum(cost_usd), 4) AS cost FROM responses
 WHERE prompt_id IN (SELECT unnest($prompts)) GROUP BY ALL
 """
 _MET = """
@@ -56,17 +57,18 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
     span = commit_range(root, _landed(graph, typed))
     commits = _commits(root, span)
     lines = _added_lines(graph, root, span)
-    filled = [(line, path) for path in lines for line in lines[path] if line["text"].strip()]
-    written = Counter((line["promptId"], path) for line, path in filled)
+    filled = [(line.call, path) for path in lines for line in lines[path] if line.text.strip()]
+    calls = [call for call, _ in filled if call]
+    written = Counter((call.prompt_id, path) for call, path in filled if call and call.prompt_id)
     links = graph.rows(_LINKED, commits=[commit["id"] for commit in commits])
     # A prompt that made only other commits wrote lines which this work has moved or copied.
     moved = {link["src"] for link in links if not link["is_inside"]}
     linked = {link["src"] for link in links}
-    moved |= _strays([line for line, _ in filled], commits) - linked
-    ids = (linked | {key for key, _ in written if key}) - moved
-    edits = [row for row in graph.rows(_CHANGED, prompts=[*ids]) if row["path"] in lines]
+    moved |= _strays(calls, commits) - linked
+    ids = (linked | {key for key, _ in written}) - moved
+    edits = [row for row in graph.rows_as(Changed, _CHANGED, prompts=[*ids]) if row.path in lines]
     prompts = _prompts(graph, ids, edits, written)
-    by_agents = sum(bool(ln["callId"]) and ln["promptId"] not in moved for ln, _ in filled)
+    by_agents = sum(call.prompt_id not in moved for call in calls)
     costs = [prompt["costUsd"] for prompt in prompts if prompt["costUsd"] is not None]
     checks = Checks(graph, edits, [*ids])
     rules = {rule["id"]: rule for path in lines for rule in rules_for(graph, path)}
@@ -83,21 +85,20 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
         skipped=checks.skipped(),
         rules=sorted(rules.values(), key=lambda rule: not is_read_by(rule["source"], agent)),
         findings=_findings(graph, prompts, edits, hidden),
-        note=_note(graph, commits, prompts, len(costs)),
+        note=_note(graph, commits, prompts),
     )
 
 
-def _strays(lines: list[Values], commits: list[Values]) -> set[str]:
+def _strays(calls: list[Call], commits: list[ReviewCommit]) -> set[str | None]:
     """The prompts of sessions that match only a few lines, all written well before this work."""
-    by_session: dict[str, list[Values]] = defaultdict(list)
-    for line in (line for line in lines if line["promptId"] and commits):
-        by_session[line["sessionId"]].append(line)
+    by_session = defaultdict(list)
+    for call in (call for call in calls if call.prompt_id and commits):
+        by_session[call.session_id].append(call)
     return {
-        line["promptId"]
+        call.prompt_id
         for own in by_session.values()
-        if len(own) < FEW_LINES
-        and max(ln["editedAt"] for ln in own) < commits[0]["at"] - LONG_BEFORE
-        for line in own
+        if len(own) < FEW_LINES and max(c.at for c in own) < commits[0]["at"] - LONG_BEFORE
+        for call in own
     }
 
 
@@ -110,17 +111,22 @@ def _landed(graph: Graph, typed: str | None) -> str | None:
     raise UsageError(f"No commit on the default branch merges {typed}. Give its branch.")
 
 
-def _commits(root: Path, span: Range) -> list[Values]:
+def _commits(root: Path, span: Range) -> list[ReviewCommit]:
     listing = ("log", "-z", "--reverse", "--no-merges", "--format=%H%n%at%n%aN%n%s")
     entries = git(root, *listing, span.tip, f"^{span.base}", "--", ".").split("\0")[:-1]
     return [
-        {"id": Commit.id_of(sha), "name": sha[:7], "title": preview(subject, 500)}
-        | {"at": git_time(seconds), "author": preview(author, 200)}
+        ReviewCommit(
+            id=Commit.id_of(sha),
+            name=sha[:7],
+            title=preview(subject, 500),
+            at=git_time(seconds),
+            author=preview(author, 200),
+        )
         for sha, seconds, author, subject in (entry.split("\n", 3) for entry in entries)
     ]
 
 
-def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Values]]:
+def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Traced]]:
     """The origin of each line that the range adds, for each text file that it changes."""
     diffs = range_diffs(root, *span)
     if len(diffs) > MAX_FILES:
@@ -132,61 +138,68 @@ def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Values
         )
         files = dict(zip(added, blamed, strict=True))
     return {
-        composed(mask_name(path)): [line for line in lines if line["line"] in added[path]]
+        composed(mask_name(path)): [line for line in lines if line.number in added[path]]
         for path, lines in line_origins(graph, files).items()
     }
 
 
 def _prompts(
-    graph: Graph, ids: set[str], edits: list[Values], written: Counter[tuple[str, str]]
-) -> list[Values]:
+    graph: Graph, ids: set[str], edits: list[Changed], written: Counter[tuple[str, str]]
+) -> list[ReviewPrompt]:
     costs = {row["prompt_id"]: row["cost"] for row in graph.rows(_COSTS, prompts=[*ids])}
     files: dict[str, dict[str, int]] = defaultdict(dict)
-    for prompt_id, path in [*((edit["prompt_id"], edit["path"]) for edit in edits), *written]:
+    for prompt_id, path in [*((edit.prompt_id, edit.path) for edit in edits), *written]:
         files[prompt_id][path] = written[prompt_id, path]
     return [
-        prompt
-        | {"files": [*files[key]], "lines": sum(files[key].values())}
-        | {"costUsd": costs.get(key) and round(costs[key], 4)}
-        for key, prompt in told_prompts(graph, ids).items()
+        {
+            **told,
+            "files": [*files[key]],
+            "lines": sum(files[key].values()),
+            "costUsd": costs.get(key),
+        }
+        for key, told in told_prompts(graph, ids).items()
     ]
 
 
 def _findings(
-    graph: Graph, prompts: list[Values], edits: list[Values], hidden: Collection[str]
-) -> list[Values]:
+    graph: Graph, prompts: list[ReviewPrompt], edits: list[Changed], hidden: Collection[str]
+) -> list[MetFinding]:
     """Those that had not stopped when the work ended, and that its sessions met."""
     if not edits:
         return []
-    end = min(max(edit["last"] for edit in edits) + timedelta(days=1), graph.as_of)
-    window = Window(min(edits[0]["first"], end - FINDINGS_SPAN), end)
+    end = min(max(edit.last for edit in edits) + timedelta(days=1), graph.as_of)
+    window = Window(min(edits[0].first, end - FINDINGS_SPAN), end)
     sessions = [prompt["sessionId"] for prompt in prompts]
     met = graph.rows(_MET, prompts=[prompt["id"] for prompt in prompts], sessions=sessions)
     ours = {row["id"] for row in met}
     day = str(end.astimezone(graph.settings.zone).date())
-    keys = ("id", "title", "severity", "suggestedAction")
     return [
-        {key: finding.to_dict()[key] for key in keys} | {"date": day}
-        for finding in report_patterns(graph, window, hidden).patterns
-        if finding.state != "stopped" and ours.intersection(_witnesses(finding.nodes))
+        MetFinding(
+            id=f.id,
+            title=f.title,
+            severity=f.severity,
+            suggestedAction=f.suggested_action,
+            date=day,
+        )
+        for f in report_patterns(graph, window, hidden).patterns
+        if f.state != "stopped" and ours.intersection(_witnesses(f.nodes))
     ]
 
 
 def _witnesses(nodes: list[str]) -> list[str]:
     """A session may have met it in other work, so only calls count, unless it is that session's."""
     sessions = [node for node in nodes if node.startswith("Session:")]
-    return [node for node in nodes if node.startswith("ToolCall:")] + sessions * (
-        len(sessions) == 1
-    )
+    calls = [node for node in nodes if node.startswith("ToolCall:")]
+    return calls + sessions if len(sessions) == 1 else calls
 
 
-def _note(graph: Graph, commits: list[Values], prompts: list[Values], priced: int) -> str | None:
+def _note(graph: Graph, commits: list[ReviewCommit], prompts: list[ReviewPrompt]) -> str | None:
     if not commits:
         return "That range has no commits. Commit your work, or give a range such as HEAD~3..HEAD."
     if not graph.rows("SELECT 1 FROM commits WHERE id = $id", id=commits[-1]["id"]):
         return "Only the requests that added lines are known. Check the branch out to see them all."
     if not prompts:
         return why_unknown(graph)
-    if priced < len(prompts):
-        return f"The cost leaves out {len(prompts) - priced} of the prompts, which have no price."
+    if unpriced := sum(prompt["costUsd"] is None for prompt in prompts):
+        return f"The cost leaves out {unpriced} of the prompts, which have no price."
     return None

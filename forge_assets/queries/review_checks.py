@@ -1,16 +1,22 @@
 """How well a piece of work was checked, from the commands that its sessions ran."""
 
 import re
+from datetime import datetime
 from itertools import pairwise
+from typing import NamedTuple
+
+import msgspec
 
 from forge_assets.agents.commands.checks import kind_of
 from forge_assets.agents.compliance import does_check
 from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
+from forge_assets.model.entries import FailingCheck, SkippedCheck
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 from forge_assets.text.shell import pipelines
 
+# A command that was refused or blocked did not run. One with no result in the log may have.
 # A run after the commit still covers the work, unless the session has gone to another branch.
 _CALLS = """
 WITH ours AS (SELECT branch FROM responses WHERE prompt_id IN (SELECT unnest($prompts))),
@@ -18,60 +24,68 @@ elsewhere AS (
     SELECT prompt_id FROM responses WHERE prompt_id NOT NULL AND branch NOT NULL GROUP BY ALL
     HAVING NOT bool_or(coalesce(branch IN (FROM ours), false))
 )
-SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, s.agent, s.has_evidence, c.input,
-    command, kind, commands.outcome, programs,
+SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, s.agent, c.input,
+    command, kind, commands.outcome, programs, is_check,
+    if(has_run OR c.is_error IS NULL, command, NULL) AS ran,
     array(SELECT subject FROM symptoms WHERE call_id = c.id AND symptoms.kind = 'test') AS tests
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands ON call_id = c.id
     ANTI JOIN elsewhere USING (prompt_id)
 WHERE (s.id IN (SELECT unnest($sessions)) OR s.parent_session_id IN (SELECT unnest($sessions)))
-    AND c.occurred_at >= $start
+    AND s.has_evidence AND c.occurred_at >= $start
 ORDER BY "at", c.id, position
 """
 _FILTERS = ("-k", "-run", "-t", "--filter", "--grep", "--tests")
 _RUNS_TASKS = (" run ", "make ", "just ", "task ", "npm ", "pnpm ", "yarn ")
 
 
+class Changed(NamedTuple):
+    """A prompt's first and last edit of a file."""
+
+    prompt_id: str
+    path: str
+    session_id: str
+    first: datetime
+    last: datetime
+
+
 class Checks:
-    def __init__(self, graph: Graph, edits: list[Values], prompt_ids: list[str]) -> None:
-        """`edits` has each prompt's `first` and `last` edit of each `path`, oldest first."""
+    def __init__(self, graph: Graph, edits: list[Changed], prompt_ids: list[str]) -> None:
+        """`edits` come oldest first."""
         self._graph, self._prompt_ids = graph, prompt_ids
-        self._edits = [edit for edit in edits if is_code(edit["path"])]
-        sessions = [edit["session_id"] for edit in edits]
-        work = {"sessions": sessions, "prompts": prompt_ids}
-        calls = graph.rows(_CALLS, start=edits[0]["first"], **work) if edits else []
-        self._calls = [call for call in calls if call["has_evidence"]]
+        self._edits = [edit for edit in edits if is_code(edit.path)]
+        work = {"sessions": [edit.session_id for edit in edits], "prompts": prompt_ids}
+        self._calls = graph.rows(_CALLS, start=edits[0].first, **work) if edits else []
 
     def unchecked(self) -> list[str]:
         passes = [c["at"] for c in self._calls if (c["kind"], c["outcome"]) == ("test", "passed")]
-        late = (e["path"] for e in self._edits if not passes or e["last"] > passes[-1])
+        late = (edit.path for edit in self._edits if not passes or edit.last > passes[-1])
         return sorted(set(late)) if self._calls else []
 
-    def failing(self) -> list[Values]:
+    def failing(self) -> list[FailingCheck]:
         """The checks that failed in this work, and that no later run showed to pass."""
         failed: list[Values] = []
-        for call in (call for call in self._calls if call["kind"] not in (None, "other")):
-            if call["outcome"] != "unknown":
-                failed = [earlier for earlier in failed if not _repeats(call, earlier)]
+        for call in (call for call in self._calls if call["is_check"]):
+            failed = [earlier for earlier in failed if not _repeats(call, earlier)]
             if call["outcome"] == "failed" and call["prompt_id"] in self._prompt_ids:
                 failed.append(call)
-        return [{key: call[key] for key in ("callId", "at", "kind", "command")} for call in failed]
+        return msgspec.convert(failed, list[FailingCheck])
 
-    def skipped(self) -> list[Values]:
+    def skipped(self) -> list[SkippedCheck]:
         due = {
             check["subject"]: check
             for check in reversed(required_checks(self._graph) if self._calls else [])
             if is_read_by(check["source"], self._calls[0]["agent"]) and self._is_due(check)
         }
         return [
-            {key: check[key] for key in ("id", "subject", "source", "line")}
+            msgspec.convert(check, SkippedCheck)
             for check in reversed(due.values())
-            if not any(does_check(check, c["command"], c["input"]) for c in self._calls)
+            if not any(does_check(check, c["ran"], c["input"]) for c in self._calls)
         ]
 
     def _is_due(self, check: Values) -> bool:
         return any(
-            edit["last"] >= (check["since"] or edit["last"])
-            and any(covers(entry, edit["path"]) for entry in check["scope"])
+            edit.last >= (check["since"] or edit.last)
+            and any(covers(entry, edit.path) for entry in check["scope"])
             for edit in self._edits
         )
 

@@ -2,19 +2,23 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable
-from operator import attrgetter, itemgetter
+from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
+from forge_assets.agents.origins import CONFIDENCE
+from forge_assets.agents.tables import Edit
 from forge_assets.code.ranges import find_commit
 from forge_assets.code.tables import Commit, File
-from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
+from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES, Bug, Execution, Incident, Slice
 from forge_assets.knowledge.names import resolve
-from forge_assets.model.errors import UsageError
-from forge_assets.model.results import Values, Why
-from forge_assets.model.table import key_of, type_of
+from forge_assets.knowledge.rules import rules_for
+from forge_assets.model.entries import Entry, StoryPrompt
+from forge_assets.model.errors import ForgeAssetsError, UsageError
+from forge_assets.model.results import WHY_PARTS, Why
+from forge_assets.model.table import Table, key_of, type_of
 from forge_assets.model.text import camel
-from forge_assets.queries.blame import lines_of, why_unknown
+from forge_assets.queries.blame import Traced, lines_of, why_unknown
 from forge_assets.queries.paths import Place
 from forge_assets.queries.prompts import told_prompts
 from forge_assets.store.reader import Graph
@@ -29,16 +33,17 @@ ORDER BY c.occurred_at DESC, c.id
 # A prompt counts if it drove an edit to this file or, failing any such, made one of the commits.
 _PROMPTS = """
 WITH made AS (FROM edges WHERE type = 'produced' AND dst IN (SELECT unnest($commits))),
-edits AS (
-    SELECT d.src, d.rule, d.confidence, o.occurred_at FROM file_ops o
-    JOIN edges d ON d.dst = o.call_id AND d.type = 'drove'
-    WHERE o.file_id = $file AND o.op <> 'read' AND o.succeeded
+drivers AS (
+    SELECT src, rule, confidence FROM edges WHERE type = 'drove' AND dst IN (
+        SELECT call_id FROM file_ops WHERE file_id = $file AND is_change
+        UNION SELECT call_id FROM edits WHERE file_id = $file
+    )
 ),
 links AS (
-    SELECT src, rule, confidence FROM edits WHERE $every_edit OR src IN (SELECT src FROM made)
+    SELECT src, rule, confidence FROM drivers WHERE $every_edit OR src IN (SELECT src FROM made)
     UNION ALL
     SELECT src, rule, confidence FROM made
-    WHERE dst NOT IN (SELECT dst FROM made WHERE src IN (SELECT src FROM edits))
+    WHERE dst NOT IN (SELECT dst FROM made WHERE src IN (SELECT src FROM drivers))
         AND (starts_with(src, 'Prompt:') OR rule = 'open-session')
 )
 SELECT n.id, n.name, n.title, n.occurred_at AS "at", arg_max(rule, (confidence, rule)) AS rule,
@@ -67,53 +72,74 @@ SELECT s.id, s.name, s.title, max(x.occurred_at) AS "at", e.rule, e.confidence
 FROM executions x JOIN slices s ON s.id = x.slice_id JOIN edges e ON e.src = s.id AND e.dst = $file
 WHERE x.status = 'failed' AND list_contains(x.file_ids, $file) GROUP BY ALL ORDER BY "at" DESC, s.id
 """
-_UNTOLD = {"text": None, "context": None}
 
 
 def why(
-    graph: Graph,
-    root: Path,
-    place: Place,
-    limit: int,
-    rules_for: Callable[[Graph, str], list[Values]],
-    blamed: list[Values] | None = None,
+    graph: Graph, root: Path, place: Place, limit: int, traced: list[Traced] | None = None
 ) -> Why:
-    """`blamed` is the origin of each line of the file, if the caller has that already."""
-    path, first, last = place
-    subject = _subject(graph, root, path)
+    """`traced` is the origin of each line of the file, if the caller has that already."""
+    subject = subject_of(graph, root, place.path)
     file_id, commit_id = (subject, None) if type_of(subject) == "File" else (None, subject)
-    path = key_of(subject)
-    lines = []
+    path, first, last = place = place._replace(path=key_of(subject))
+    lines: list[Traced] = []
     if first and file_id:
-        lines = blamed[first - 1 : last] if blamed else lines_of(graph, root, path, first, last)
-    commits = _blamed(lines) if lines else graph.rows(_COMMITS, commit=commit_id, file=file_id)
-    ids, writers = [commit["id"] for commit in commits], _writers(lines)
+        traced = lines = traced[first - 1 : last] if traced else lines_of(graph, root, place)
+    elif file_id and graph.has(Edit):
+        with suppress(ForgeAssetsError):  # a file that is gone, or is not text, still has a story
+            traced = lines_of(graph, root, place)
+    commits = (
+        _blamed(lines) if lines else graph.rows_as(Entry, _COMMITS, commit=commit_id, file=file_id)
+    )
+    ids, writers = [commit["id"] for commit in commits], _writers(traced or [])
     # A line that no edit holds may still be from a command, so its commit's prompts are shown.
-    others = graph.rows(_PROMPTS, commits=ids, file=file_id, every_edit=not lines)
-    parts = {
-        "commits": commits,
-        "prompts": [*writers.values(), *(row for row in others if row["id"] not in writers)],
-        "slices": graph.rows(_SLICES, commits=ids),
-        "decisions": rules_for(graph, path) if file_id else [],
-        "bugs": graph.rows(_TROUBLE.format(table="bugs"), file=file_id, over=_OVER),
-        "incidents": graph.rows(_TROUBLE.format(table="incidents"), file=file_id, over=_OVER),
-        "failed_slices": graph.rows(_FAILURES, file=file_id),
-    }
-    more = {camel(name): len(rows) - limit for name, rows in parts.items() if len(rows) > limit}
-    shown = {name: rows[:limit] for name, rows in parts.items()}
-    told = told_prompts(graph, (row["id"] for row in shown["prompts"]))
-    shown["prompts"] = [_UNTOLD | row | told.get(row["id"], {}) for row in shown["prompts"]]
-    note = _note(graph, lines) if lines else None
-    if commit_id and not parts["prompts"]:
-        note = f"No prompt is linked to it. If it is a merge, see `forge-assets review {path[:7]}`."
-    if not (lines or any(parts.values())):
-        note = "Nothing is known about it. It may never have been committed."
-    code = [line["text"] for line in lines]
-    end_line = lines[-1]["line"] if lines else None
-    return Why(path=path, line=first, end_line=end_line, code=code, more=more, note=note, **shown)
+    others = graph.rows_as(StoryPrompt, _PROMPTS, commits=ids, file=file_id, every_edit=not lines)
+    story = Why(
+        path=path,
+        line=first,
+        commits=commits,
+        prompts=[*writers.values(), *(row for row in others if row["id"] not in writers)],
+        slices=graph.rows_as(Entry, _SLICES, commits=ids) if graph.has(Slice) else [],
+        decisions=rules_for(graph, path) if file_id else [],
+        bugs=trouble(graph, Bug, subject),
+        incidents=trouble(graph, Incident, subject),
+        failed_slices=failed_slices(graph, subject),
+        more={},
+        note=_note(graph, lines) if lines else None,
+        end_line=lines[-1].number if lines else None,
+        code=[line.text for line in lines],
+    )
+    if commit_id and not story.prompts:
+        hint = f"If it is a merge, see `forge-assets review {path[:7]}`."
+        story.note = f"No prompt is linked to it. {hint}"
+    if not (lines or any(getattr(story, part) for part in WHY_PARTS)):
+        story.note = "Nothing is known about it. It may never have been committed."
+    return _cut(graph, story, limit)
 
 
-def _subject(graph: Graph, root: Path, path: str) -> str:
+def _cut(graph: Graph, story: Why, limit: int) -> Why:
+    """Keep so many of each part, and tell in full only the prompts that are kept."""
+    for part in WHY_PARTS:
+        if more := len(getattr(story, part)[limit:]):
+            story.more[camel(part)] = more
+            del getattr(story, part)[limit:]
+    told = told_prompts(graph, (row["id"] for row in story.prompts))
+    for place, row in enumerate(story.prompts):
+        row = {"text": None, "context": None, **row}
+        story.prompts[place] = {**row, **told[row["id"]]} if row["id"] in told else row
+    return story
+
+
+def trouble(graph: Graph, kind: Table, file_id: str) -> list[Entry]:
+    """A file's bugs or incidents, the open ones first."""
+    sql = _TROUBLE.format(table=kind.table)
+    return graph.rows_as(Entry, sql, file=file_id, over=_OVER) if graph.has(kind) else []
+
+
+def failed_slices(graph: Graph, file_id: str) -> list[Entry]:
+    return graph.rows_as(Entry, _FAILURES, file=file_id) if graph.has(Execution) else []
+
+
+def subject_of(graph: Graph, root: Path, path: str) -> str:
     """The id of a file or, if no file has that name, of a commit."""
     on_disk = len(path) < 1000 and (root / path).is_file()
     if on_disk or graph.rows("SELECT 1 FROM files WHERE id = $id", id=File.id_of(path)):
@@ -125,31 +151,47 @@ def _subject(graph: Graph, root: Path, path: str) -> str:
     return resolve(graph, path, "File")
 
 
-def _blamed(lines: list[Values]) -> list[Values]:
-    commits = {line["commit"].sha: line["commit"] for line in lines if line["commit"]}
+def _blamed(lines: list[Traced]) -> list[Entry]:
+    commits = {line.commit.sha: line.commit for line in lines if line.commit}
     return [
-        {"id": Commit.id_of(c.sha), "name": c.sha[:7], "title": c.subject, "at": c.authored_at}
-        | {"author": c.author, "rule": "git-blame", "confidence": 1.0}
-        for c in sorted(commits.values(), key=attrgetter("authored_at"), reverse=True)
+        Entry(
+            id=Commit.id_of(commit.sha),
+            name=commit.sha[:7],
+            title=commit.subject,
+            at=commit.authored_at,
+            author=commit.author,
+            rule="git-blame",
+            confidence=1.0,
+        )
+        for commit in sorted(commits.values(), key=attrgetter("authored_at"), reverse=True)
     ]
 
 
-def _writers(lines: list[Values]) -> dict[str, Values]:
-    """The prompts that wrote the lines, with the one that wrote most first."""
-    written: dict[str, list[Values]] = defaultdict(list)
-    for line in (line for line in lines if line["callId"]):
-        written[line["promptId"] or line["sessionId"]].append(line)
+def _writers(lines: list[Traced]) -> dict[str, StoryPrompt]:
+    """The prompts that `blame` credits with the lines, with the one that wrote most first."""
+    written = defaultdict(list)
+    for number, _, _, _, call, rule in lines:
+        if call and rule:
+            written[call.prompt_id or call.session_id].append((call, rule, number))
     rows = {}
     for key, own in sorted(written.items(), key=lambda pair: -len(pair[1])):
-        best = max(own, key=itemgetter("confidence"))
-        about = {"id": key, "name": best["session"], "title": "", "at": best["editedAt"]}
-        known_by = {name: best[name] for name in ("rule", "confidence", "callId", "model")}
-        rows[key] = about | known_by | {"lines": [line["line"] for line in own]}
+        best, rule, _ = max(own, key=lambda line: CONFIDENCE[line[1]])
+        rows[key] = StoryPrompt(
+            id=key,
+            name=best.session,
+            title="",
+            at=best.at,
+            rule=rule,
+            confidence=CONFIDENCE[rule],
+            callId=best.id,
+            model=best.model,
+            lines=[number for _, _, number in own],
+        )
     return rows
 
 
-def _note(graph: Graph, lines: list[Values]) -> str | None:
-    notes = [] if any(line["callId"] for line in lines) else [why_unknown(graph)]
-    if not any(line["commit"] for line in lines):
+def _note(graph: Graph, lines: list[Traced]) -> str | None:
+    notes = [] if any(line.call for line in lines) else [why_unknown(graph)]
+    if not any(line.commit for line in lines):
         notes.insert(0, f"{'Those lines are' if lines[1:] else 'That line is'} not committed yet.")
     return " ".join(notes) or None

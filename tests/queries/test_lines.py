@@ -144,6 +144,18 @@ def test_why_gives_what_a_yes_agreed_to(logs):
     assert logs.cli("why", "a.py:4").stdout.count("thanks") == 400
 
 
+def test_a_files_story_begins_with_the_prompts_that_blame_credits(logs):
+    wrote(logs, "small", 41, "smallest_price_of_all = 1\n")
+    wrote(logs, "large", 40, TOTAL)
+    logs.commit("prices", ago(39), {"a.py": OLD + "smallest_price_of_all = 1\n" + TOTAL})
+    wrote(logs, "undone", 9, TAX)
+    told = [(row["text"], row.get("lines")) for row in opted_in(logs).why("a.py").prompts]
+    assert told == [("ask large", [3, 4]), ("ask small", [2]), ("ask undone", None)]
+    assert "ask large  [wrote 2 lines]" in logs.cli("why", "a.py").stdout
+    (logs.root / "a.py").unlink()
+    assert len(logs.project.why("a.py").prompts) == 3
+
+
 def test_a_commit_from_the_future_is_known(logs):
     logs.commit("ahead", NOW.replace(year=2090), {"a.py": OLD + TAX})
     assert [commit["title"] for commit in logs.project.why("a.py:2").commits] == ["ahead"]

@@ -7,13 +7,16 @@ from pathlib import Path
 import msgspec
 
 from forge_assets.agents.formats import FORMATS
+from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
 from forge_assets.model.times import iso
 from forge_assets.store.database import encode_rows
 from forge_assets.store.files import digest_of, write_atomically
+from forge_assets.store.personal import load_personal
 from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
 
 _SPAWNING = {tool for form in FORMATS for tool in form.spawning_tools}
 _IN_SESSION = "s.cwd, s.branch, s.agent FROM {} t JOIN sessions s ON s.id = t.session_id"
@@ -25,12 +28,16 @@ SELECT t.*, t.occurred_at + to_milliseconds(coalesce(duration_ms, 0)) AS ended_a
 """
 
 
-def export_firehose(graph: Graph, root: Path, folder: Path) -> dict[str, int]:
+def export_firehose(graph: Graph, workspace: Workspace, folder: Path) -> dict[str, int]:
+    if any(entry.path == str(folder) for entry in load_personal(workspace).transcripts):
+        raise UsageError(f"{folder} is a transcript source, and sources are never written to.")
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file. Give a folder.")
     calls = graph.rows(_CALLS)
     files = {
         "prompts": [_prompt(row) for row in graph.rows(_PROMPTS)],
         "tools": [_tool(call) for call in calls],
-        "files": [row for call in calls for row in _files(call, root)],
+        "files": [row for call in calls for row in _files(call, workspace.root)],
         "errors": [_error(call) for call in calls if call["is_error"]],
     }
     for name, rows in files.items():

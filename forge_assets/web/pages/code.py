@@ -5,12 +5,11 @@ from contextlib import suppress
 from itertools import groupby
 
 from forge_assets.engine.source import fingerprint
-from forge_assets.knowledge.rules import rules_for
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import composed
 from forge_assets.model.results import Values, Why
 from forge_assets.model.times import latest
-from forge_assets.queries.blame import agent_share, lines_of, why_unknown
+from forge_assets.queries.blame import Traced, agent_share, lines_of, why_unknown
 from forge_assets.queries.paths import Place, project_place
 from forge_assets.queries.why import why as tell_why
 from forge_assets.store.git import GitError, git
@@ -44,12 +43,12 @@ def tracked_files(site: Site) -> dict[str, Values]:
 
 
 @kept
-def _lines(site: Site, path: str, _state_on_disk: str) -> list[Values]:
-    return site.read(lambda graph: lines_of(graph, site.root, path, None, None))
+def _lines(site: Site, path: str, _state_on_disk: str) -> list[Traced]:
+    return site.read(lambda graph: lines_of(graph, site.root, Place(path)))
 
 
-def story_of(site: Site, place: Place, limit: int, lines: list[Values] | None = None) -> Why:
-    return site.read(lambda graph: tell_why(graph, site.root, place, limit, rules_for, lines))
+def story_of(site: Site, place: Place, limit: int, lines: list[Traced] | None = None) -> Why:
+    return site.read(lambda graph: tell_why(graph, site.root, place, limit, lines))
 
 
 def code(site: Site, query: Query) -> Page:
@@ -94,7 +93,9 @@ def _file(site: Site, path: str, query: Query) -> Page:
     lines = _lines(site, path, fingerprint(site.root / path))
     chosen = asked if (asked := _line_in(query)) and asked <= len(lines) else None
     by_agents, total = agent_share(lines)
-    runs = groupby(lines, lambda line: (line["commit"], line["promptId"], line["sessionId"]))
+    runs = groupby(
+        lines, lambda ln: (ln.commit, ln.call and (ln.call.prompt_id, ln.call.session_id))
+    )
     return Page(
         "file",
         {
@@ -110,7 +111,7 @@ def _file(site: Site, path: str, query: Query) -> Page:
 
 
 def why(site: Site, query: Query) -> Page:
-    place = project_place(site.root, query.get("path", ""), _line_in(query), None)
+    place = project_place(site.root, query.get("path", ""), _line_in(query))
     story = story_of(site, place, _STORY_ROWS)
     return Page("why", {"story": story, "is_tracked": story.path in tracked_files(site)})
 

@@ -41,14 +41,14 @@ WHERE call_id = $id
 
 
 def _file(site: Site, node: Values) -> Values:
-    story = story_of(site, Place(node["path"], None, None), 8)
+    story = story_of(site, Place(node["path"]), 8)
     return {"story": story, "is_tracked": node["path"] in tracked_files(site)}
 
 
 def _commit(site: Site, node: Values) -> Values:
     if node["stub"]:  # a log names it, but git does not have it
         return {}
-    return {"story": story_of(site, Place(key_of(node["id"]), None, None), 20)}
+    return {"story": story_of(site, Place(key_of(node["id"])), 20)}
 
 
 def _prompt(site: Site, node: Values) -> Values:
