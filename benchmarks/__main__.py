@@ -19,6 +19,7 @@ from benchmarks import data
 from benchmarks.headline import against_peers, pages
 from benchmarks.timing import COMMAND, cli, row, timed, versus
 from forge_assets import Project
+from forge_assets.agents.discovery import NAMES
 from forge_assets.demo.planted import HOT_FILE
 from forge_assets.queries.canned import QUERIES
 from forge_assets.store.personal import TranscriptFolder, changing_personal
@@ -152,7 +153,7 @@ def corpus(work):
 
 def opt_in(root, folder):
     with changing_personal(Workspace.find(root)) as personal:
-        personal.transcripts = [TranscriptFolder(str(folder), [], True, True)]
+        personal.transcripts = [TranscriptFolder(str(folder), [], True, True, [*NAMES])]
 
 
 def one_turn(name, root, logs, target):

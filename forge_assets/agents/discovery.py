@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -107,7 +107,7 @@ def starting_folders(log: Path) -> list[str]:
     return []
 
 
-def is_of(name: str, sessions: list[str]) -> bool:
+def is_of(name: str, sessions: Iterable[str]) -> bool:
     """Whether a file is one of these sessions' own, or one of their subagents'."""
     named = (session for session in sessions if session in name)
     return any(own.format(s) in name for s in named for form in FORMATS for own in form.own_files)

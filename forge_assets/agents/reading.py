@@ -133,8 +133,14 @@ def remembered(
     rows: Iterable[TranscriptRow], personal: Personal, left_out: Iterable[str] = ()
 ) -> Iterator[TranscriptRow]:
     """The rows that are not forgotten."""
-    sessions, ids = {*personal.forgotten_sessions, *left_out}, {*personal.forgotten_ids}
+    sessions, ids = {*personal.forgotten_sessions, *left_out}, personal.forgotten_ids().items()
+    rows = [row for row in rows if row.session_id not in sessions]
+    copies = [
+        r for r in rows for spared, gone in ids if r.id in gone and r.session_id not in spared
+    ]
+    resumed, copied = {row.session_id for row in copies}, {*map(id, copies)}
     for row in rows:
-        is_copy = row.id in ids and row.session_id not in personal.restored_sessions
-        if row.session_id not in sessions and not is_copy:
+        if isinstance(row, SessionRecord) and row.session_id in resumed:
+            row.title = None  # it may tell of the session that was forgotten
+        if id(row) not in copied:
             yield row

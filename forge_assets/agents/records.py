@@ -1,6 +1,6 @@
 """The archived rows of transcripts. Files repeat each other's lines, and linking picks one.
 
-"Format 1" is the archive of the first release. Any column added since is None in its rows.
+A column that was added after a row was stored is None in it.
 """
 
 from collections.abc import Iterable
@@ -9,7 +9,15 @@ from typing import ClassVar
 
 import msgspec
 
-from forge_assets.agents.tables import Agent, Operation, PromptKind, Route
+from forge_assets.agents.tables import (
+    Agent,
+    Kind,
+    Operation,
+    Outcome,
+    PromptKind,
+    Route,
+    SymptomKind,
+)
 from forge_assets.model.table import Row
 from forge_assets.store.personal import GIT
 
@@ -21,7 +29,6 @@ PROJECT, OUTSIDE = "[project]", "[outside]"
 """In shared commands and output, these stand for the checkout and for any other folder."""
 ACCOUNT = "[user]"
 """In shared text, it stands for the name of a home folder."""
-_SHELLS_IN_FORMAT_1 = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
 
 
 class TranscriptRow(Row):
@@ -88,6 +95,14 @@ class PromptRecord(TranscriptRow):
     cwd: str | None = None
 
 
+class PromptAlias(TranscriptRow):
+    """The id that the first release stored a prompt under."""
+
+    table = "prompt_aliases"
+    ties = ("session_id",)
+    prompt_id: str
+
+
 class FileUse(msgspec.Struct, gc=False):
     op: Operation
     path: str
@@ -110,6 +125,29 @@ class CommandRun(msgspec.Struct, gc=False):
     command: str
     output: str | None = None
     failed: bool | None = None
+
+
+class RunFacts(msgspec.Struct, gc=False):
+    kind: Kind
+    outcome: Outcome
+    programs: list[str]
+    has_run: bool
+
+
+class SymptomSeen(msgspec.Struct, gc=False):
+    kind: SymptomKind
+    subject: str
+    line: str
+    programs: list[str]
+
+
+class CallFacts(msgspec.Struct, gc=False):
+    """Derived from the rest of a call's row, by the code that has this `version`."""
+
+    version: str
+    outcome: Outcome
+    runs: list[RunFacts]
+    symptoms: list[SymptomSeen]
 
 
 class CallRecord(TranscriptRow):
@@ -137,10 +175,7 @@ class CallRecord(TranscriptRow):
     """In a share with no text, these stand for the phrases of a command that commits."""
     cwd: str | None = None
     searched: str | None = None
-
-    @property
-    def uses_shell(self) -> bool:
-        return self.tool in _SHELLS_IN_FORMAT_1 if self.is_shell is None else self.is_shell
+    facts: CallFacts | None = None
 
 
 class UsageRecord(TranscriptRow):
@@ -153,7 +188,6 @@ class UsageRecord(TranscriptRow):
     cache_write_1h_tokens: int | None = 0
     cache_read_tokens: int | None = 0
     tier: str | None = None
-    """None only in format 1."""
     is_copy: bool | None = None
     prompt_id: str | None = None
     agent_id: str | None = None
@@ -218,5 +252,5 @@ class Checkpoint(Row):
     source: str
 
 
-SHARDED = (SessionRecord, PromptRecord, CallRecord, UsageRecord, UnknownLines)
+SHARDED = (SessionRecord, PromptRecord, CallRecord, UsageRecord, UnknownLines, PromptAlias)
 TABLES = (*SHARDED, KnownCheckout, Tenure, Checkpoint)

@@ -41,7 +41,7 @@ def spread_secrets(archive: TableStore, read: list[SourceFile], files: list[Sour
     for table in (SessionRecord, PromptRecord, CallRecord) if known else ():
         rows = archive.select(table, theirs)
         pairs = ((row, with_texts(row, known[row.session_id].mask)) for row in rows)
-        archive.add(encode_by_table(new for old, new in pairs if new != old))
+        archive.add(encode_by_table(new for old, new in pairs if new != with_texts(old, str)))
     if values := {value for file in read for found in file.secrets.values() for value in found}:
         mask_copies(read[0].workspace, KnownSecrets(values).mask)
         archive.notes[WITHDRAWN] = archive.manifest.mark

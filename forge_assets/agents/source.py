@@ -82,9 +82,10 @@ def _note_out_of_reach(file: SourceFile) -> list[Row]:
 
 
 def _read(folder: TranscriptFolder, file: SourceFile) -> list[Row]:
+    from forge_assets.agents.commands.facts import with_facts
     from forge_assets.agents.reading import read_transcript
 
-    return [*read_transcript(file, folder, file.context)]
+    return with_facts(read_transcript(file, folder, file.context))
 
 
 def _prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadFile]) -> set[str]:
@@ -94,6 +95,7 @@ def _prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadF
 
 
 def _finish(archive: TableStore, read: list[SourceFile], files: list[SourceFile]) -> None:
+    from forge_assets.agents.migrations import merge_old_rows
     from forge_assets.agents.session_secrets import spread_secrets
     from forge_assets.agents.sharing import withdrawal
     from forge_assets.agents.sharing.layout import MANIFEST
@@ -104,6 +106,13 @@ def _finish(archive: TableStore, read: list[SourceFile], files: list[SourceFile]
     if before:
         withdrawal.follow_changes(archive, read[0].workspace, before)
     spread_secrets(archive, read, files)
+    merge_old_rows(archive)
+
+
+def _migrate(archive: TableStore) -> None:
+    from forge_assets.agents.migrations import migrate
+
+    migrate(archive)
 
 
 def look_after_shares(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
@@ -129,4 +138,5 @@ SOURCE = Source(
     steady=True,
     prepare=_prepare,
     finish=_finish,
+    migrate=_migrate,
 )

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from forge_assets.engine.listing import Listing, source_digest
+from forge_assets.engine.migrations import migrate
 from forge_assets.engine.reading import read_files
 from forge_assets.engine.scrubbing import scrub
 from forge_assets.engine.siblings import CHECKOUTS
@@ -23,7 +24,7 @@ class Stores:
     """The archive and the mirror, opened together. The caller must hold the lock."""
 
     def __init__(self, workspace: Workspace, sources: Sequence[Source], scratch: Scratch) -> None:
-        self.workspace = workspace
+        self.workspace, self.sources = workspace, sources
         self.archived = list(
             dict.fromkeys(t for s in sources for t in s.tables if not s.mirrors(t))
         )
@@ -44,6 +45,7 @@ def ingest(
 ) -> Counter[Source]:
     """Read what changed, or every file, or also those with rejects. Counts the files read."""
     archive, mirror, counts = stores.archive, stores.mirror, Counter[Source]()
+    migrate(archive, stores.workspace, stores.sources)
     roots = {*archive.notes.get(CHECKOUTS, "").splitlines(), str(stores.workspace.root)}
     archive.notes[CHECKOUTS] = "\n".join(sorted(roots))
     scrub(archive, stores.archived, stores.workspace)

@@ -12,7 +12,7 @@ Listing = dict[Source, list[SourceFile]]
 
 
 def list_files(workspace: Workspace, sources: Iterable[Source]) -> Listing:
-    gone = {*load_personal(workspace).forgotten_files}
+    gone = load_personal(workspace).forgotten_files
     return {s: [f for f in s.find(workspace) if not is_among(f.name, gone)] for s in sources}
 
 

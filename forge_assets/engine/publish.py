@@ -1,12 +1,12 @@
 """Refreshes a graph: ingest, steps, checks, and the switch to a new snapshot."""
 
+from concurrent.futures import ThreadPoolExecutor
 from shutil import rmtree
 
 from forge_assets.engine.checks import suite_problems, verify
 from forge_assets.engine.ingest import ingest
 from forge_assets.engine.listing import Listing, listing_digest
 from forge_assets.engine.runner import Build, open_build
-from forge_assets.engine.siblings import siblings
 from forge_assets.engine.step import Catalog
 from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.errors import CheckError
@@ -63,14 +63,15 @@ def publish(build: Build) -> Snapshot:
     catalog, workspace, stores = build.catalog, build.workspace, build.stores
     if blocks := suite_problems(catalog, workspace)[0]:
         raise CheckError(blocks[0])
-    for step in sorted(catalog.steps, key=lambda step: step.group != "ingest"):
-        build.outputs(step)
+    with ThreadPoolExecutor(1) as beside:
+        # These mostly wait for git. One that fails here runs again below, and raises there.
+        for step in (step for step in catalog.steps if step.group == "ingest"):
+            beside.submit(build.outputs, step)
+        for step in sorted(catalog.steps, key=lambda step: not step.per_shard):
+            build.outputs(step)
     build.save()
     last = read_pointer(workspace.cache)
     unchanged = last.files if last and last.origin.code == catalog.version else set()
-    if not unchanged:  # this release's first build, so an older one may have left files open
-        for checkout in (workspace, *siblings(workspace)):
-            checkout.close_outputs()
     files = {table: build.paths(table) for table in catalog.tables}
     verify(files, unchanged, build.scratch)
     sources = digest_of([stores.mirror.notes.get(source.name) for source in catalog.sources])

@@ -1,5 +1,6 @@
 """Runs steps: it orders them, skips those whose inputs are as they were, and stores their rows."""
 
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -48,6 +49,8 @@ class Output(msgspec.Struct):
     """The hash of its code and inputs. It is empty if the step must run again."""
     code: str
     parts: dict[str, Part]
+    seen: str = ""
+    """The same hash, but with what the step `sees` in place of the inputs that this sums up."""
 
 
 class Build:
@@ -62,28 +65,45 @@ class Build:
         """The steps that asked to be run again."""
         self._folder = workspace.cache / TABLES
         self._outputs: dict[Step, dict[str, Output]] = {}
+        self._locks = {step: threading.Lock() for step in catalog.steps}
         self._unsaved: list[Step] = []
-        self._writes: list[Future[None]] = []
+        self._writes: dict[Path, Future[None]] = {}
         self._spools: dict[tuple[Path, ...], Path] = {}
         """The JSON Lines copy of each batch of Parquet files that was read or written."""
         self._indexes: dict[type, tuple[str, object]] = {}
 
     def outputs(self, step: Step) -> dict[str, Output]:
         """Bring a step, and those before it, up to date. Its outputs are by shard, or under ""."""
-        if step not in self._outputs:
-            last, now = self._stored(step), {}
-            for shard in self._shards() if step.per_shard else [""]:
-                basis = digest_of([step.version, self._versions(step.needs, shard)])
-                now[shard] = last.get(shard) or Output("", "", {})
-                if now[shard].basis != basis:
-                    parts = self._run(step, shard, now[shard])
-                    basis = "" if step in self.unfinished else basis
-                    now[shard] = Output(basis, step.version, parts)
-                    self.ran.setdefault(step, []).append(shard)
-            self._outputs[step] = now
-            if now != last:
-                self._unsaved.append(step)
+        with self._locks[step]:
+            if step not in self._outputs:
+                last = self._stored(step)
+                shards = self._shards() if step.per_shard else [""]
+                now = {shard: self._output(step, shard, last.get(shard)) for shard in shards}
+                self._outputs[step] = now
+                if now != last:
+                    self._unsaved.append(step)
         return self._outputs[step]
+
+    def _output(self, step: Step, shard: str, last: Output | None) -> Output:
+        last, basis = last or Output("", "", {}), self._versions(step.needs, shard, step.version)
+        if last.basis == basis:
+            return last
+        seen = self._seen(step, shard)
+        if seen and seen == last.seen:
+            return Output(basis, last.code, last.parts, seen)
+        parts = self._run(step, shard, last)
+        self.ran.setdefault(step, []).append(shard)
+        if step in self.unfinished:
+            basis = seen = ""
+        return Output(basis, step.version, parts, seen)
+
+    def _seen(self, step: Step, shard: str) -> str:
+        if step.sees is None:
+            return ""
+        summed = [n for n in needs_of(step.sees) if isinstance(n, Input)]
+        summed = [need for need in summed if not self.catalog.is_sharded(need.table)]
+        own = [need for need in step.needs if need not in summed]
+        return self._versions(own, shard, step.version, self.call(step.sees, shard))
 
     def parts(self, table: Table, shard: str = "", only: Step | None = None) -> list[Part]:
         """A table's files: all of them, those that a shard sees, or those that one step made."""
@@ -99,14 +119,14 @@ class Build:
 
     def save(self) -> None:
         """Wait for the files, and only then note what they were made from."""
-        self._finish_writes()
+        self._finish_writes([*self._writes])
         while self._unsaved:
             step = self._unsaved.pop()
             write_atomically(self._record(step), msgspec.json.encode(self._outputs[step]))
 
-    def _finish_writes(self) -> None:
-        while self._writes:
-            self._writes.pop().result()
+    def _finish_writes(self, paths: list[Path]) -> None:
+        for write in filter(None, map(self._writes.get, paths)):
+            write.result()
 
     def _record(self, step: Step) -> Path:
         return self.workspace.cache / STEPS / f"{step.name}.json"
@@ -136,10 +156,12 @@ class Build:
     def _given(self, kind: type) -> object:
         return self.workspace.settings if kind is Settings else self.workspace.root
 
-    def _versions(self, needs: list[Any], shard: str) -> str:
+    def _versions(self, needs: list[Any], shard: str, *more: object) -> str:
         """A file's name is the hash of its content, so the names stand for the rows."""
         files = [path.name for n in needs if isinstance(n, Input) for path in self._files(n, shard)]
-        return digest_of([files, [repr(self._given(n)) for n in needs if isinstance(n, type)]])
+        return digest_of(
+            [files, [repr(self._given(n)) for n in needs if isinstance(n, type)], more]
+        )
 
     def _run(self, step: Step, shard: str, last: Output) -> dict[str, Part]:
         usable = last.parts if last.code == step.version else {}
@@ -173,7 +195,7 @@ class Build:
             else:
                 paths = self._files(need, shard)
             if need.form is Sql:
-                self._finish_writes()
+                self._finish_writes(paths)
                 return Sql(parquet(need.table, paths, archived=need.table in self.stores.archived))
             rows = self._rows(need.table, paths)
             return list(rows) if need.form is list else rows
@@ -182,9 +204,9 @@ class Build:
 
     def _index(self, kind: type, shard: str) -> object:
         basis = self._versions(needs_of(kind), shard)
-        if kind not in self._indexes or self._indexes[kind][0] != basis:
-            self._indexes[kind] = basis, self.call(kind, shard)
-        return self._indexes[kind][1]
+        if (kept := self._indexes.get(kind)) is None or kept[0] != basis:
+            kept = self._indexes[kind] = basis, self.call(kind, shard)
+        return kept[1]
 
     def _rows(self, table: Table, paths: list[Path]) -> Iterator[Row]:
         """Each step decodes rows of its own, so none can change another's."""
@@ -209,7 +231,7 @@ class Build:
             self._folder.mkdir(exist_ok=True)
             aside.replace(path)
 
-        self._writes.append(self.scratch.start(write))
+        self._writes[path] = self.scratch.start(write)
         times = [attrgetter(c.name) for c in columns(table) if c.sql_type == "TIMESTAMP"]
         return Part(path.name, len(rows), latest(*(latest(*map(time, rows)) for time in times)))
 

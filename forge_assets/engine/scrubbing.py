@@ -17,19 +17,15 @@ from forge_assets.text.masking import mask
 
 
 def scrub(archive: TableStore, tables: list[Table], workspace: Workspace) -> None:
-    """Forget, then mask. Each is noted in the manifest once done, so a crash only repeats it.
-
-    Masking adds every row anew. That also shards the tables, and so migrates format 1.
-    """
+    """Forget, then mask. Each is noted in the manifest once done, so a crash only repeats it."""
     personal = load_personal(workspace)
-    forgotten = digest_of([personal.forgotten_files, personal.forgotten_sessions])
+    forgotten = digest_of(personal.blocks)
     if archive.notes.get("forgotten") != forgotten:
         for table in tables:
             _discard_forgotten(archive, table, personal)
         archive.notes["forgotten"] = forgotten
         archive.commit()
-    ties = [table.ties for table in tables if table.ties]
-    rules = digest_of([code_version(known_secrets.__name__), ties])
+    rules = code_version(known_secrets.__name__)
     if archive.notes.get("masking") != rules:
         if (manifest := intact_manifest(archive.folder)) and manifest.tables:
             mark_stale(workspace)
@@ -71,13 +67,13 @@ def _without(row: Row, secrets: KnownSecrets | None) -> Row:
 
 
 def _discard_forgotten(archive: TableStore, table: Table, personal: Personal) -> None:
-    listed, gone = "IN (SELECT unnest(?::VARCHAR[]))", {*personal.forgotten_files}
+    listed, gone = "IN (SELECT unnest(?::VARCHAR[]))", personal.forgotten_files
     if gone and (names := [name for name in cited_files(archive, table) if is_among(name, gone)]):
         archive.discard(table, f"{_cited(table)} {listed}", names)
-    if "session_id" in table.key and personal.forgotten_sessions:
-        archive.discard(table, f"session_id {listed}", personal.forgotten_sessions)
-        ids = personal.forgotten_ids, personal.restored_sessions
-        archive.discard(table, f"id {listed} AND session_id NOT {listed}", *ids)
+    if "session_id" in table.key and personal.blocks:
+        archive.discard(table, f"session_id {listed}", [*personal.forgotten_sessions])
+        for spared, ids in personal.forgotten_ids().items():
+            archive.discard(table, f"id {listed} AND session_id NOT {listed}", [*ids], [*spared])
 
 
 def cited_files(archive: TableStore, table: Table) -> list[str]:

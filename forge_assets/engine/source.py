@@ -137,6 +137,8 @@ class Source:
     """Sees the store and the last reads before any file is read, and names files to read again."""
     finish: Callable[[TableStore, list[SourceFile], list[SourceFile]], None] | None = None
     """Sees the store, the files that were just read, and all the files."""
+    migrate: Callable[[TableStore], None] | None = None
+    """Brings the rows that an earlier release archived up to date, once."""
 
     def mirrors(self, table: Table) -> bool:
         return self.mirrored or table in self.followed

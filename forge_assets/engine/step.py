@@ -56,6 +56,11 @@ class Step:
     """The shared tables that it contributes to. Its rows that share a key are merged."""
     per_shard: bool = False
     """It runs for each shard of the transcripts that changed, and sees only that shard."""
+    sees: Callable[..., object] | None = None
+    """Sums up, for a shard, all that matters to it of some inputs that are not sharded.
+
+    It takes inputs as a step does. While its answer stays the same, they may change freely.
+    """
     group: str = ""
     """Its place in the lineage, if that is not its subject. Only `ingest` may run git."""
     library: str = ""
@@ -71,9 +76,8 @@ class Step:
 
     @cached_property
     def needs(self) -> list[Any]:
-        return [
-            n for n in needs_of(self.run) if not (isinstance(n, Input) and n.table in self.writes)
-        ]
+        needs = dict.fromkeys([*needs_of(self.run), *(needs_of(self.sees) if self.sees else ())])
+        return [n for n in needs if not (isinstance(n, Input) and n.table in self.writes)]
 
     @cached_property
     def reads(self) -> list[Input]:
@@ -136,9 +140,17 @@ class Catalog:
         """Every table of a snapshot."""
         return (*(table for step in self.steps for table in step.publishes), *self.shared)
 
+    def is_sharded(self, table: Table) -> bool:
+        return bool(table.ties) or any(step.per_shard for step in self.writers(table))
+
     def writers(self, table: Table) -> list[Step]:
         """In the order of their rows. A source's table has none."""
-        return [step for step in self.steps if table in step.outputs]
+        return self._writers.get(table, [])
+
+    @cached_property
+    def _writers(self) -> dict[Table, list[Step]]:
+        tables = {table for step in self.steps for table in step.outputs}
+        return {table: [s for s in self.steps if table in s.outputs] for table in tables}
 
     @property
     def version(self) -> str:

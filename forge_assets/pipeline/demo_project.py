@@ -5,6 +5,7 @@ import shutil
 import stat
 from pathlib import Path
 
+from forge_assets.agents.discovery import NAMES
 from forge_assets.demo import TRANSCRIPTS, generate
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.store.git import GitError, git
@@ -31,7 +32,7 @@ def make_demo(root: Path, *, plans: int = 24, seed: int = 1) -> None:
     generate(root, plans=plans, seed=seed)
     with changing_personal(Workspace.find(root)) as personal:
         folder = str(root.resolve() / TRANSCRIPTS)
-        personal.transcripts = [TranscriptFolder(folder, [], all_sessions=False, evidence=True)]
+        personal.transcripts = [TranscriptFolder(folder, [], False, True, [*NAMES])]
     (root / _MARKER).write_text(_state(root))
 
 

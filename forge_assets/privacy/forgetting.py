@@ -5,7 +5,10 @@ from datetime import date
 from pathlib import Path
 from unicodedata import normalize
 
+from msgspec.structs import replace
+
 from forge_assets.agents.discovery import transcript_files
+from forge_assets.agents.records import PromptRecord, SessionRecord
 from forge_assets.agents.source import name_of
 from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.digest.digests import day_digest
@@ -22,10 +25,11 @@ from forge_assets.model.results import Forgotten, Rows
 from forge_assets.model.table import key_of
 from forge_assets.model.times import now
 from forge_assets.queries.paths import project_path
+from forge_assets.store.database import literal, run
 from forge_assets.store.personal import Block, changing_personal, is_among, load_personal
 from forge_assets.store.reader import Graph
 from forge_assets.store.snapshots import discard_builds
-from forge_assets.store.tables import intact_manifest
+from forge_assets.store.tables import encode_by_table, intact_manifest
 from forge_assets.store.workspace import Workspace
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -53,7 +57,8 @@ def forget(service: GraphService, typed: str) -> Forgotten:
     block = service.read(lambda graph: _meant(graph, workspace, typed))
     with changing_personal(workspace) as personal:
         intact_manifest(workspace.archive)  # refuse now, while nothing has changed
-        personal.block(block)
+        personal.blocks.append(block)
+        _untitle_resumed(workspace, block)
         days = [path.stem for path in workspace.saved_digests() if _DAY.fullmatch(path.stem)]
         discard_builds(workspace.cache)
         erase_copies(workspace, {*block.sessions})
@@ -76,10 +81,27 @@ def forget(service: GraphService, typed: str) -> Forgotten:
     return _result(block)
 
 
+def _untitle_resumed(workspace: Workspace, block: Block) -> None:
+    """A session that resumed a forgotten one may have its title."""
+    with open_build(CATALOG, workspace) as build:
+        archive = build.stores.archive
+        copied = (
+            f"SELECT session_id FROM {archive.relation(PromptRecord)} WHERE list_contains(?, id)"
+        )
+        resumed = {key for (key,) in run(copied, block.ids or [""])} - {*block.sessions}
+        if resumed:
+            titled = archive.select(
+                SessionRecord, f"session_id IN ({', '.join(map(literal, resumed))})"
+            )
+            archive.add(encode_by_table(replace(session, title=None) for session in titled))
+            archive.commit()
+
+
 def blocks(workspace: Workspace) -> Rows:
     rows = [
         {"name": block.name, "sessions": len(block.sessions), "files": len(block.files)}
-        for block in load_personal(workspace).all_blocks()
+        for block in load_personal(workspace).blocks
+        if block.name
     ]
     return Rows.of(["name", "sessions", "files"], rows, len(rows), "Nothing is forgotten.")
 
@@ -87,7 +109,7 @@ def blocks(workspace: Workspace) -> Rows:
 def unforget(service: GraphService, typed: str) -> Forgotten:
     names = _spellings(service.workspace, typed)
     with changing_personal(service.workspace) as personal:
-        known, start = personal.all_blocks(), typed.removeprefix("Session:")
+        known, start = [b for b in personal.blocks if b.name], typed.removeprefix("Session:")
         found = [block for block in known if block.name in (start, *names)]
         found = found or [b for b in known if len(start) >= 6 and b.name.startswith(start)]
         if len({block.name for block in found}) != 1:

@@ -57,14 +57,14 @@ def opt_in(
     with changing_personal(service.workspace) as personal:
         known = {entry.path: entry for entry in personal.transcripts}
         for path in paths:
-            entry = known.setdefault(path, TranscriptFolder(path, [], all_sessions))
+            entry = known.setdefault(path, TranscriptFolder(path, [], all_sessions, True, []))
             entry.checkouts = sorted({*entry.checkouts, *map(os.path.expanduser, checkouts)})
             entry.all_sessions |= all_sessions
             entry.formats = [*NAMES]
             entry.has_shares |= any(log.endswith(MANIFEST) for log in logs.get(path, ()))
             if entry.ref:
                 entry.remote = _chosen_remote(service.workspace, entry.ref, entry.remote)
-            was_minimal |= entry.evidence is False
+            was_minimal |= not entry.evidence
         minimal |= was_minimal and is_widening  # more sessions are no consent to more of each
         for path in paths:
             known[path].evidence = not minimal
@@ -171,7 +171,7 @@ def _note_strays(
 
 def _kept_out(service: GraphService, logs: list[str]) -> str | None:
     personal = load_personal(service.workspace)
-    files, sessions = {*personal.forgotten_files}, personal.forgotten_sessions
+    files, sessions = personal.forgotten_files, personal.forgotten_sessions
     count = sum(is_among(log, files) or is_of(log, sessions) for log in map(name_of, logs))
     are = plural(count, "log there is", "logs there are")
     return f"{are} forgotten, and not read. See `forget --list`." if count else None

@@ -9,7 +9,6 @@ from typing import TypedDict
 
 import duckdb
 
-from forge_assets.agents.source import add_command
 from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.engine.checks import suite_problems
 from forge_assets.engine.listing import Listing, list_files
@@ -105,19 +104,13 @@ def source_warnings(workspace: Workspace) -> list[str]:
 
 def _personal_warnings(workspace: Workspace) -> Iterator[str]:
     personal = load_personal(workspace)
-    for folder in (folder for folder in personal.transcripts if folder.evidence is None):
-        yield (
-            f"{folder.path} was added when replies and tool output were not stored, so they still "
-            f"are not. To keep that evidence, run `{add_command(folder.path)}`; to go on without "
-            "it, add --minimal."
-        )
     for gone in (
         folder.path
         for folder in personal.transcripts
         if not (folder.ref or folder.has_shares or Path(folder.path).exists())
     ):
         yield f"The transcript folder {gone} is gone. Add its new place, or remove it."
-    for name in personal.forgotten_files:
+    for name in sorted(personal.forgotten_files):
         if (workspace.root / name).is_dir():
             undo = shlex.join(["forge-assets", "forget", "--undo", name])
             yield f"{name} is forgotten, so even its new files are not read. `{undo}` lifts that."

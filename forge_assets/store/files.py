@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -25,6 +25,7 @@ class Versioned(msgspec.Struct, rename="camel", kw_only=True):
 
 
 V = TypeVar("V", bound=Versioned)
+Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
 """A name that cannot lead out of its folder."""
 
@@ -80,7 +81,9 @@ def write_json(path: Path, value: object, *, private: bool = False) -> None:
     write_atomically(path, text, private=private)
 
 
-def read_versioned(path: Path, kind: type[V], newest: int = FORMAT) -> V | None:
+def read_versioned(
+    path: Path, kind: type[V], newest: int = FORMAT, upgrades: Mapping[int, Upgrade] = {}
+) -> V | None:
     """Read a file that cannot be rebuilt. A damaged or newer one is an error and stays as it is."""
     if not path.exists():
         return None
@@ -94,10 +97,12 @@ def read_versioned(path: Path, kind: type[V], newest: int = FORMAT) -> V | None:
                 f"{path} has format {version}, but this release reads format {newest}. "
                 "It is unchanged. Upgrade forge-assets."
             )
+        if version in upgrades:
+            return msgspec.convert(upgrades[version](msgspec.json.decode(text)), kind, strict=False)
         return msgspec.json.decode(text, type=kind, strict=False)
     except OSError as error:
         raise StoreError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError) as error:
         raise DamagedFileError(
             f"{path} is damaged ({error}). It is unchanged. "
             "Repair it, restore it, or move it aside."

@@ -1,5 +1,6 @@
 """Personal settings and forgotten records. They live in DATA, never in the repository."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,8 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from forge_assets.store.files import Versioned, read_versioned, write_json
+from forge_assets.store.migrations import personal_from_format_1
 from forge_assets.store.workspace import Workspace
 
+FORMAT, _FILE = 2, "personal.json"
 GIT = "git:"
 ENTIRE_REF = "entire/checkpoints/v1"
 
@@ -18,9 +21,9 @@ class TranscriptFolder(msgspec.Struct, rename="camel"):
     path: str
     checkouts: list[str]
     all_sessions: bool
-    evidence: bool | None = None
-    """Whether replies, output and the like are kept. None if it was added before they could be."""
-    formats: list[str] = msgspec.field(default_factory=lambda: ["claude-code", "codex", "pks"])
+    evidence: bool
+    """Whether replies, output and the like are kept."""
+    formats: list[str]
     """The formats known when it was added. Opting in does not cover any that came later."""
     has_shares: bool = False
     remote: str | None = None
@@ -48,23 +51,36 @@ class Block(msgspec.Struct, rename="camel"):
     """What one `forget` keeps out."""
 
     name: str
-    files: list[str]
-    sessions: list[str]
-    ids: list[str]
+    """Empty for lines whose session is not known."""
+    files: list[str] = msgspec.field(default_factory=list)
+    sessions: list[str] = msgspec.field(default_factory=list)
+    ids: list[str] = msgspec.field(default_factory=list)
+    """Its prompts, calls and responses, which a resumed session's file would bring back."""
+    spared: list[str] = msgspec.field(default_factory=list)
+    """The sessions that may hold those all the same."""
 
 
 class Personal(Versioned, kw_only=True):
+    version: int = FORMAT
     transcripts: list[TranscriptFolder] = msgspec.field(default_factory=list)
     shares: list[Share] = msgspec.field(default_factory=list)
-    forgotten_files: list[str] = msgspec.field(default_factory=list)
-    """An entry from the first release may name a whole folder."""
-    forgotten_sessions: list[str] = msgspec.field(default_factory=list)
-    forgotten_ids: list[str] = msgspec.field(default_factory=list)
-    """The forgotten prompts and calls, which a resumed session's file would bring back."""
     blocks: list[Block] = msgspec.field(default_factory=list)
-    """Each `forget` that added to those three lists. The first release did not record them."""
-    restored_sessions: list[str] = msgspec.field(default_factory=list)
-    """Sessions that the first release forgot, and that are back. Their ids are still listed."""
+
+    @property
+    def forgotten_files(self) -> set[str]:
+        """One may be a whole folder."""
+        return {name for block in self.blocks for name in block.files}
+
+    @property
+    def forgotten_sessions(self) -> set[str]:
+        return {key for block in self.blocks for key in block.sessions}
+
+    def forgotten_ids(self) -> dict[frozenset[str], set[str]]:
+        """By the sessions that are spared."""
+        ids: dict[frozenset[str], set[str]] = defaultdict(set)
+        for block in self.blocks:
+            ids[frozenset(block.spared)].update(block.ids)
+        return ids
 
     def holders_of(self, folder: TranscriptFolder) -> list[TranscriptFolder]:
         """An added folder, and the added folders that it lies in."""
@@ -83,33 +99,10 @@ class Personal(Versioned, kw_only=True):
             formats=sorted({name for other in holders for name in other.formats}),
         )
 
-    def all_blocks(self) -> list[Block]:
-        """The recorded blocks, and one for each file or session that the first release forgot."""
-        files = {*self.forgotten_files} - {name for block in self.blocks for name in block.files}
-        sessions = {*self.forgotten_sessions} - {s for block in self.blocks for s in block.sessions}
-        return [
-            *(Block(name, [name], [], []) for name in sorted(files)),
-            *(Block(session, [], [session], []) for session in sorted(sessions)),
-            *self.blocks,
-        ]
-
-    def block(self, block: Block) -> None:
-        self.blocks.append(block)
-        self.forgotten_files = sorted({*self.forgotten_files, *block.files})
-        self.forgotten_sessions = sorted({*self.forgotten_sessions, *block.sessions})
-        self.forgotten_ids = sorted({*self.forgotten_ids, *block.ids})
-        self.restored_sessions = sorted({*self.restored_sessions} - {*block.sessions})
-
     def lift(self, block: Block) -> None:
-        """Undo a block, but keep out what the other blocks name."""
-        if block not in self.blocks:
-            self.restored_sessions += block.sessions
-        self.forgotten_files = sorted({*self.forgotten_files} - {*block.files})
-        self.forgotten_sessions = sorted({*self.forgotten_sessions} - {*block.sessions})
-        self.forgotten_ids = sorted({*self.forgotten_ids} - {*block.ids})
-        others, self.blocks = [other for other in self.blocks if other != block], []
-        for other in others:  # two blocks may hold the same session
-            self.block(other)
+        self.blocks.remove(block)
+        for nameless in (other for other in self.blocks if not other.name and not block.ids):
+            nameless.spared += block.sessions
 
 
 def is_among(name: str, forgotten: Set[str]) -> bool:
@@ -122,7 +115,12 @@ def is_among(name: str, forgotten: Set[str]) -> bool:
 
 
 def load_personal(workspace: Workspace) -> Personal:
-    return read_versioned(workspace.state / "personal.json", Personal) or Personal()
+    path = workspace.state / _FILE
+    return read_versioned(path, Personal, FORMAT, {1: personal_from_format_1}) or Personal()
+
+
+def save_personal(workspace: Workspace, personal: Personal) -> None:
+    write_json(workspace.state / _FILE, personal)
 
 
 @contextmanager
@@ -130,4 +128,4 @@ def changing_personal(workspace: Workspace) -> Iterator[Personal]:
     with workspace.locked():
         personal = load_personal(workspace)
         yield personal
-        write_json(workspace.state / "personal.json", personal)
+        save_personal(workspace, personal)

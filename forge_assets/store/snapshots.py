@@ -52,12 +52,12 @@ def put_in_service(cache: Path, snapshot: Snapshot, needed: set[str]) -> None:
     for path in cache.glob(f"{TABLES}/*.parquet"):
         if path.name not in needed:
             remove(path)
-    _remove(cache, ".*.part", "snapshot-*", "STAGED")  # left by a kill, or by release 0.1
+    _remove(cache, ".*.part")  # left by a kill
 
 
 def discard_builds(cache: Path) -> None:
     """Delete all that steps and detectors made. The next refresh runs every step."""
-    _remove(cache, CURRENT, STEPS, TABLES, FINDINGS, "snapshot-*")
+    _remove(cache, CURRENT, STEPS, TABLES, FINDINGS)
 
 
 def _remove(cache: Path, *patterns: str) -> None:

@@ -22,7 +22,7 @@ from forge_assets.store.git import GitError, git
 from forge_assets.store.homes import Home, find_project
 
 PATIENT_SECONDS = 600.0
-_PRIVATE_OUTPUTS = ("assets", "stories")
+PRIVATE_OUTPUTS = ("assets", "stories")
 _DATA_WITHOUT_GIT = ".forge/assets-data"
 
 
@@ -97,7 +97,7 @@ class Workspace:
             raise StoreError(f"{folder} is a link out of .forge/. Remove the link.")
         if not (folder / ".gitignore").exists():
             write_atomically(folder / ".gitignore", b"*\n")
-        if name in _PRIVATE_OUTPUTS:
+        if name in PRIVATE_OUTPUTS:
             keep_private(folder)
         return folder
 
@@ -118,11 +118,6 @@ class Workspace:
         """The digests that we saved. Plan Forge's are in the same folder, but have no `basis`."""
         paths = sorted(self.root.glob(".forge/digests/*.json"))
         return [path for path in paths if "basis" in (read_cached(path, dict) or {})]
-
-    def close_outputs(self) -> None:
-        """Make our outputs private, as the first release left them open to every user."""
-        for path in (*(self.root / ".forge" / n for n in _PRIVATE_OUTPUTS), *self.saved_digests()):
-            keep_private(path)
 
     @contextmanager
     def locked(

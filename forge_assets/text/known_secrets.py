@@ -17,6 +17,8 @@ _DEFAULT = re.compile(
     r"|admin|root|user|guest|default|local|dev|access|refresh|postgres|mysql|redis|mongo)+"
 )
 """Made-up and default passwords are also the names of ordinary things."""
+DERIVED = "facts"
+"""A field that was made from a row's text. It is dropped, and made again when it is needed."""
 _JOINING = re.compile(
     r"id|\w+_id|source|path|plan|fix_plan|cwd|searched|checkout|worktrees|other_repositories|files|orphans"
     r"|scope|context_files|sha|commit|agent|kind|op|root"
@@ -66,6 +68,7 @@ def _changed(value: Any, change: Callable[[str], str], kept: tuple[str, ...] = (
         return {
             name: inner if name in kept or _JOINING.fullmatch(name) else _changed(inner, change)
             for name, inner in value.items()
+            if name != DERIVED
         }
     if isinstance(value, list):
         return [_changed(inner, change) for inner in value]

@@ -60,7 +60,7 @@ def test_forget_removes_a_session_everywhere_and_it_stays_out(logs, by_path):
         gone.path.read_text()
         .replace('"sessionId": "regretted"', '"sessionId": "resumed"')
         .replace("{oops\n", "")
-    ).prompt("fine")
+    ).prompt("fine").line("ai-title", aiTitle="REGRET")
     opted_in(logs).digest(date=str(ago(1).date()))
     assert "REGRET" in stored_text(logs)
     logs.json("forget", gone.path if by_path else "regret")

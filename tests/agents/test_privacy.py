@@ -40,7 +40,6 @@ def test_an_earlier_opt_in_stores_nothing_more_until_it_is_renewed(logs):
     assert [
         a for a in (*answers, project.transcripts.status()) if "transcripts add" not in a.note
     ] == []
-    assert f"transcripts add {log.folder}" in " ".join(project.health().warnings)
     assert (held(logs), answers[2].rows) == ([], [])
     assert "excerpts of output" in logs.cli("transcripts", "add", log.folder).stdout
     assert (held(logs), project.transcripts.status().note) == ([*WORDS], None)
@@ -66,6 +65,8 @@ def test_only_the_owner_can_read_what_holds_transcript_text(logs, tmp_path):
     assert (len(paths), exposed) == (4, [])
     for path in paths:  # as the first release left them
         path.chmod(0o755)
+    manifest = logs.root / ".forge/assets-data/archive/manifest.json"
+    manifest.write_text(manifest.read_text().replace('"migrated"', '"earlier"'))
     (logs.root / ".forge/assets/CURRENT").unlink()
     logs.project.export(tmp_path / "graph.json", to="json")
     assert open_to_others()[1] == []

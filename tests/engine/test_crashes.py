@@ -178,7 +178,7 @@ def test_a_corrupt_cache_heals_itself(logs, built, files, damage):
         ("archive/slice_records-*", "PAR1", "Restore"),
         ("archive/manifest.json", "{", "is damaged"),
         ("archive/manifest.json", '{"version": 3}', "Upgrade"),
-        ("state/personal.json", '{"version": 2}', "Upgrade"),
+        ("state/personal.json", '{"version": 3}', "Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_store_is_named_and_left_alone(logs, built, name, content, message):

@@ -13,6 +13,7 @@ from forge_assets.model.times import now
 from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.resources import SlackResource
 from forge_assets.pipeline.triggers import Watch, days_to_report
+from forge_assets.store.migrations import tidy_files
 from forge_assets.store.workspace import Workspace
 from tests.logs import NOW, Logs, ago, passed
 from tests.pipeline.jobs import END, START, definitions, run_job
@@ -216,4 +217,5 @@ def test_only_the_jobs_that_start_by_themselves_are_limited_to_an_hour(logs):
     released = re.sub("# This limit.*\n", "", current).replace("604800", "3600")
     for text, kept in ((released, current), (f"{released}# mine\n",) * 2):
         config.write_text(text)
+        tidy_files(Workspace.find(logs.root), [])
         assert (dagster_home(Workspace.find(logs.root)) / "dagster.yaml").read_text() == kept

@@ -23,8 +23,9 @@ def stored_files(whole: SourceFile, folder: TranscriptFolder, ref: str) -> Itera
         return
     mark = digest_of([index.basis, index.missing, whole.fingerprint])
     yield whole.another(whole.name, mark, partial(_checkpoints, index, ref))
+    gone = whole.context.personal.forgotten_sessions
     for key, session in sorted(index.sessions.items()):
-        if session.blob and key not in whole.context.personal.forgotten_sessions:
+        if session.blob and key not in gone:
             mark = f"{session.blob} {whole.fingerprint}"
             file = whole.another(f"{whole.name}/{key}.log", mark, partial(_read, session, folder))
             yield replace(file, size=session.size)
@@ -51,11 +52,12 @@ def _checkpoints(index: Index, ref: str, file: SourceFile) -> Iterator[Row]:
         )
     if index.unreadable:
         file.notice(f"No {METADATA} names the session of {plural(index.unreadable, 'log')}.")
-    for key in index.sessions.keys() - {*file.context.personal.forgotten_sessions}:
+    for key in index.sessions.keys() - file.context.personal.forgotten_sessions:
         yield from (Checkpoint(name, key, file.name) for name in index.sessions[key].checkpoints)
 
 
 def _read(session: StoredSession, folder: TranscriptFolder, file: SourceFile) -> list[Row]:
+    from forge_assets.agents.commands.facts import with_facts
     from forge_assets.agents.entire.reading import read_stored
 
-    return [*read_stored(file, session, folder)]
+    return with_facts(read_stored(file, session, folder))

@@ -2,30 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
-from forge_assets.agents.sharing.layout import FORMAT, Manifest, own_folder
+from forge_assets.agents.sharing.layout import load_manifest, own_folder
 from forge_assets.engine.source import BadRecordError, SourceFile, fingerprint
-from forge_assets.model.errors import DamagedFileError, StoreError
 from forge_assets.model.table import Row
-from forge_assets.store.files import read_versioned
 from forge_assets.store.personal import TranscriptFolder
 
 _EXPANSION = 10
 """Roughly how many bytes of a log take as long to read as one byte of a share."""
-
-
-def load_manifest(path: Path) -> Manifest:
-    try:
-        if path.is_symlink():
-            raise BadRecordError("it is a link, so it is not read")
-        if manifest := read_versioned(path, Manifest, FORMAT):
-            return manifest
-    except DamagedFileError:
-        raise BadRecordError("it is damaged, or only partly synced") from None
-    except StoreError as error:
-        raise BadRecordError(str(error).replace(str(path), "it").rstrip(".")) from None
-    raise BadRecordError("it is missing, or has not synced yet")
 
 
 def shared_files(file: SourceFile, folder: TranscriptFolder) -> Iterator[SourceFile]:
@@ -53,6 +37,7 @@ def shared_files(file: SourceFile, folder: TranscriptFolder) -> Iterator[SourceF
 
 
 def _read(names: list[str] | None, folder: TranscriptFolder, file: SourceFile) -> list[Row]:
+    from forge_assets.agents.commands.facts import with_facts
     from forge_assets.agents.sharing.incoming import read_part
 
-    return [*read_part(file, names, folder)]
+    return with_facts(read_part(file, names, folder))

@@ -8,8 +8,10 @@ from typing import Any
 
 import duckdb
 import msgspec
+from msgspec.structs import replace
 
 from forge_assets.agents import transcript
+from forge_assets.agents.migrations import with_shell
 from forge_assets.agents.reading import remembered
 from forge_assets.agents.records import (
     ROOT,
@@ -19,8 +21,7 @@ from forge_assets.agents.records import (
     TranscriptRow,
     UsageRecord,
 )
-from forge_assets.agents.sharing.files import load_manifest
-from forge_assets.agents.sharing.layout import MANIFEST, TABLES, origin_of, tombstone
+from forge_assets.agents.sharing.layout import MANIFEST, TABLES, load_manifest, origin_of, tombstone
 from forge_assets.agents.sharing.local_paths import is_inner
 from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
 from forge_assets.model.times import YEARS
@@ -88,6 +89,8 @@ def _rows(path: Path, scratch: Scratch) -> list[TranscriptRow]:
 
 def _adopted(row: TranscriptRow, subfolder: str, folder: TranscriptFolder) -> TranscriptRow:
     """The row as our own archive keeps it."""
+    if isinstance(row, CallRecord):
+        row = with_shell(replace(row, facts=None))
     _clean(row)
     row.source = subfolder + row.source.replace("/", "-")
     if isinstance(row, SessionRecord):

@@ -8,7 +8,9 @@ from typing import Annotated
 import msgspec
 
 from forge_assets.agents.records import CallRecord, PromptRecord, SessionRecord, UsageRecord
-from forge_assets.store.files import Versioned, digest_of
+from forge_assets.engine.source import BadRecordError
+from forge_assets.model.errors import DamagedFileError, StoreError
+from forge_assets.store.files import Versioned, digest_of, read_versioned
 from forge_assets.store.git import GitError, git
 from forge_assets.store.personal import Share
 from forge_assets.store.workspace import Workspace
@@ -54,6 +56,19 @@ class Manifest(Versioned, kw_only=True):
     @property
     def files(self) -> set[str]:
         return {name for names in self.parts.values() for name in names}
+
+
+def load_manifest(path: Path) -> Manifest:
+    try:
+        if path.is_symlink():
+            raise BadRecordError("it is a link, so it is not read")
+        if manifest := read_versioned(path, Manifest, FORMAT):
+            return manifest
+    except DamagedFileError:
+        raise BadRecordError("it is damaged, or only partly synced") from None
+    except StoreError as error:
+        raise BadRecordError(str(error).replace(str(path), "it").rstrip(".")) from None
+    raise BadRecordError("it is missing, or has not synced yet")
 
 
 def tombstone(key: str) -> str:

@@ -27,8 +27,9 @@ from forge_assets.agents.records import (
 from forge_assets.agents.sharing.layout import tombstone
 from forge_assets.agents.sharing.local_paths import Inner, LocalPaths, hidden
 from forge_assets.agents.sharing.places import Places
-from forge_assets.agents.sharing.turns import Judge, Reason, TurnRow, Turns
+from forge_assets.agents.sharing.turns import Judge, Reason
 from forge_assets.agents.steps.commit_evidence import runs_commit
+from forge_assets.agents.steps.drivers import TurnRow, Turns
 from forge_assets.agents.steps.sessions import person_of
 from forge_assets.agents.steps.timeline import ENDS, STARTS
 from forge_assets.agents.transcript import INPUT_LIMIT
@@ -119,7 +120,7 @@ class Outgoing:
                         row.reply = row.agreed_plan = None
                     cleaner(original, row.cwd, row.at).prompt(row)
                 elif isinstance(row, CallRecord):
-                    if row.uses_shell and has_text and self._judge.names_outside_files(row):
+                    if row.is_shell and has_text and self._judge.names_outside_files(row):
                         _drop_output(row)
                     cleaner(original, row.cwd, row.at).call(row)
                 row.source = session.source
@@ -167,18 +168,18 @@ class _Cleaner(NamedTuple):
         Failures are grouped by how an absolute path ends, so such a path must not turn relative.
         """
         inner, text = self.inner, partial(self.text, root=PROJECT)
-        if call.files and not call.uses_shell:
+        if call.files and not call.is_shell:
             shown = (inner(use.path) or hidden(use.path) * self.has_text for use in call.files)
             given = " ".join(shown).strip()[:INPUT_LIMIT]
         else:
-            given = text(call.input, is_command=call.uses_shell) or ""
+            given = text(call.input, is_command=bool(call.is_shell)) or ""
         call.files = [replace(u, path=path) for u in call.files if (path := inner(u.path))]
         call.edits = call.edits and [replace(e, path=p) for e in call.edits if (p := inner(e.path))]
         # With no text, hashes still let a teammate match the call to a commit's subject.
         if not self.has_text and (call.commits or runs_commit(call)):
             phrases = {*_phrases(call), *(seen.subject for seen in call.commits)}
             call.subject_hashes = sorted(map(digest_of, phrases))
-        call.input, call.cwd, call.searched = given, None, None
+        call.input, call.cwd, call.searched, call.facts = given, None, None, None
         call.error, call.refusal = text(call.error), text(call.refusal)
         call.commit_command = text(call.commit_command)
         call.commits = [CommitSeen(seen.sha, text(seen.subject) or "") for seen in call.commits]

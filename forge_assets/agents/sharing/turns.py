@@ -10,12 +10,11 @@ from typing import Literal
 
 from forge_assets.agents.records import CallRecord, PromptRecord, SessionRecord, UsageRecord
 from forge_assets.agents.sharing.places import Place, Places
-from forge_assets.agents.steps.drivers import Calls, driver, spawned_as
-from forge_assets.agents.steps.sessions import HOME, Owners, Prompts, root_session
+from forge_assets.agents.steps.drivers import TurnRow
+from forge_assets.agents.steps.sessions import HOME
 from forge_assets.model.paths import joined
 from forge_assets.text.shell import pipelines
 
-TurnRow = PromptRecord | CallRecord | UsageRecord
 Reason = Literal["other-repository", "unsure"]
 _OWN_HOME = re.compile(r"^(?:~|.*/~|\$HOME|\$\{HOME\})(?=/|$)")
 _MAX_MATCHES = 200
@@ -24,25 +23,6 @@ _URL = re.compile(r"\w+://\S+")
 _PATH = re.compile(
     r"""(?<![^\s"'=:,(])(?:-[A-Z](?=[./~]))?([^\s"'=:,;|&()<>`/]*/[^\s"'=:,;|&()<>`]*)"""
 )
-
-
-class Turns:
-    """Which turn a row is part of. Work before a session's first prompt is a turn of its own."""
-
-    def __init__(self, owners: Owners, prompts: Prompts, calls: Calls) -> None:
-        self._owners, self._prompts, self._calls = owners, prompts, calls
-
-    def of(self, row: TurnRow) -> str:
-        owners, prompts, calls = self._owners, self._prompts, self._calls
-        key, agent = (
-            (row.id, None) if isinstance(row, PromptRecord) else (row.prompt_id, row.agent_id)
-        )
-        if known := prompts.current_id(key):
-            return known
-        spawner = calls.spawners.get(spawned_as(row.session_id, agent, owners))
-        root = root_session(row.session_id, owners, prompts)
-        spawning = spawner and driver(spawner, calls, owners, prompts)[0]
-        return spawning or prompts.last_before(root, row.at) or root
 
 
 class Judge:
@@ -107,7 +87,7 @@ class Judge:
         return (self._place(path, call) for path in self._folders_entered(call))
 
     def _folders_entered(self, call: CallRecord) -> Iterator[str]:
-        for command in _commands(call) if call.uses_shell else ():
+        for command in _commands(call) if call.is_shell else ():
             folder = self._folder(call)
             for name, args in (part.program for part in pipelines(command)):
                 if name in ("cd", "pushd"):
@@ -123,7 +103,7 @@ class Judge:
 
     def _named(self, call: CallRecord) -> set[str]:
         """The paths in a call's input. A relative one starts at the last folder that it enters."""
-        texts = _commands(call) if call.uses_shell else [] if call.files else [call.input]
+        texts = _commands(call) if call.is_shell else [] if call.files else [call.input]
         words = {word for text in texts for word in _PATH.findall(_URL.sub("", text))}
         folder = [self._folder(call), *self._folders_entered(call)][-1]
         paths = {self._resolved(word.removeprefix("$PWD/"), call, folder) for word in words}

@@ -8,8 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from forge_assets.agents.records import CallRecord, PromptRecord, SessionRecord
-from forge_assets.agents.sharing.files import load_manifest
-from forge_assets.agents.sharing.layout import MANIFEST, TABLES, TOMBSTONES, Manifest
+from forge_assets.agents.sharing.layout import MANIFEST, TABLES, TOMBSTONES, Manifest, load_manifest
 from forge_assets.engine.copies import erase_copies
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.store.database import run

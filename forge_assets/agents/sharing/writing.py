@@ -84,7 +84,7 @@ def _terms(workspace: Workspace) -> str:
 
 
 def _forgotten(workspace: Workspace) -> list[str]:
-    blocks = load_personal(workspace).all_blocks()
+    blocks = load_personal(workspace).blocks
     return sorted({tombstone(key) for b in blocks for key in (*b.sessions, *b.ids, *b.files)})
 
 

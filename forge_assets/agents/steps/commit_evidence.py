@@ -11,16 +11,16 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from forge_assets.agents.commands.symptoms import programs_of
 from forge_assets.agents.records import CallRecord, Checkpoint
 from forge_assets.agents.steps.sessions import SessionFacts
 from forge_assets.agents.steps.timeline import Authors, Evidence, Timeline
-from forge_assets.agents.steps.tool_calls import LinkedCall
+from forge_assets.agents.steps.tool_calls import Footprint, LinkedCall
 from forge_assets.agents.tables import Edit, Session, ToolCall
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.table import Row, key_of
+from forge_assets.model.text import letters
 
 SLACK = timedelta(seconds=2)
 LONGEST_CALL = timedelta(minutes=10)
@@ -46,7 +46,35 @@ class Claimed(Row):
     sha: str
 
 
-@step(writes=(Evidence, Claimed), per_shard=True)
+def _commits_in_reach(
+    footprints: list[Footprint],
+    sessions: list[SessionFacts],
+    checkpoints: list[Checkpoint],
+    timeline: Timeline,
+) -> object:
+    """All that a shard can learn from git. Any other commit is not weighed against it."""
+    ids = {key_of(session.id) for session in sessions}
+    near = [
+        c for p in checkpoints if p.session_id in ids for c in timeline.by_checkpoint.get(p.id, ())
+    ]
+    for start, end, paths, shas, messages in map(astuple, footprints):
+        near += filter(None, map(timeline.history.find_commit, shas))
+        near += _between(timeline.commits, start - SLACK, end + LONGEST_CALL, _authored)
+        said = messages and messages.replace("\\", "") + messages
+        named = _between(timeline.commits, start - REWRITE, end + REWRITE, _authored)
+        near += (commit for commit in named if said is None or commit.subject in said)
+        for commit, _ in (pair for path in paths for pair in timeline.by_path.get(path, ())):
+            times = (commit.authored_at, commit.committed_at)
+            if max(times) >= start - SLACK and min(times) <= end + UNMERGED:
+                near.append(commit)
+    known = {
+        c.sha: (c.author, timeline.history.changed[c.sha], timeline.line_counts[c.sha])
+        for c in near
+    }
+    return known, [timeline.addresses.get(letters(s.person or "")) for s in sessions]
+
+
+@step(writes=(Evidence, Claimed), per_shard=True, sees=_commits_in_reach)
 def commit_evidence(
     calls: Iterable[LinkedCall],
     edits: Iterable[Edit],
@@ -89,6 +117,8 @@ def _spelt_out(call: LinkedCall, timeline: Timeline) -> LinkedCall:
 
 def runs_commit(call: LinkedCall | CallRecord) -> bool:
     """Whether it runs `git commit`, and does not just quote it. A cut command is taken to."""
+    from forge_assets.agents.commands.symptoms import programs_of
+
     is_cut = call.input.endswith("…")
     return bool(call.commit_command) and (is_cut or "git commit" in programs_of(call.input))
 

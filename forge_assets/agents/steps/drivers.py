@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from forge_assets.agents.records import CallRecord
+from forge_assets.agents.records import CallRecord, PromptRecord, UsageRecord
 from forge_assets.agents.steps.sessions import MAX_DEPTH, Owners, Prompts, root_session
-from forge_assets.model.table import Row
+
+TurnRow = PromptRecord | CallRecord | UsageRecord
 
 
 class Calls:
@@ -34,16 +35,7 @@ def _owned(copies: list[CallRecord]) -> CallRecord:
     return replace(best, session_id=owner.session_id, source=owner.source)
 
 
-class Subagent(Row):
-    """The prompt behind the call that spawned a subagent."""
-
-    table = "subagents"
-    session_id: str
-    agent_id: str
-    prompt_id: str
-
-
-def spawned_as(session_id: str, agent_id: str | None, owners: Owners) -> tuple[str, str]:
+def _spawned_as(session_id: str, agent_id: str | None, owners: Owners) -> tuple[str, str]:
     """A subagent's parent and its own id. In some formats it is a session of its own."""
     if agent_id:
         return session_id, agent_id
@@ -55,7 +47,7 @@ def driver(
 ) -> tuple[str | None, str]:
     """The prompt behind a call, and how that is known."""
     for _ in range(MAX_DEPTH):  # a subagent's chain goes on from the call that spawned it
-        spawner = calls.spawners.get(spawned_as(call.session_id, call.agent_id, owners))
+        spawner = calls.spawners.get(_spawned_as(call.session_id, call.agent_id, owners))
         if call.prompt_id or spawner is None:
             break
         call = spawner
@@ -68,3 +60,25 @@ def driver(
         root = root_session(call.session_id, owners, prompts)
         return prompts.last_before(root, call.at), "parent-session"
     return None, ""
+
+
+class Turns:
+    """Which turn any row is part of, also where no chain of lines leads to a prompt."""
+
+    def __init__(self, owners: Owners, prompts: Prompts, calls: Calls) -> None:
+        self._owners, self._prompts, self._calls = owners, prompts, calls
+
+    def prompt_of(self, row: TurnRow) -> str | None:
+        owners, prompts, calls = self._owners, self._prompts, self._calls
+        if known := prompts.current_id(row.id if isinstance(row, PromptRecord) else row.prompt_id):
+            return known
+        agent = None if isinstance(row, PromptRecord) else row.agent_id
+        spawner = calls.spawners.get(_spawned_as(row.session_id, agent, owners))
+        spawning = driver(spawner, calls, owners, prompts)[0] if spawner else None
+        return spawning or prompts.last_before(
+            root_session(row.session_id, owners, prompts), row.at
+        )
+
+    def of(self, row: TurnRow) -> str:
+        """Work before a session's first prompt is a turn of its own."""
+        return self.prompt_of(row) or root_session(row.session_id, self._owners, self._prompts)

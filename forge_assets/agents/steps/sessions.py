@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,20 +13,17 @@ from forge_assets.agents.formats import FORMAT_OF
 from forge_assets.agents.records import (
     NOT_SHARED,
     CallRecord,
+    PromptAlias,
     PromptRecord,
     SessionRecord,
     TranscriptRow,
-    UnknownLines,
 )
-from forge_assets.agents.source import SOURCE
 from forge_assets.agents.steps.people import Renamed
 from forge_assets.agents.tables import Prompt, PromptContext, PullRequest, Session
-from forge_assets.engine.source import ReadFile
-from forge_assets.engine.step import Rows, step
-from forge_assets.model.bookkeeping import SCHEMA_DRIFT, Alias, Notice
-from forge_assets.model.edges import Edge, link
-from forge_assets.model.text import one_line, plural
-from forge_assets.store.personal import is_among
+from forge_assets.engine.step import Rows
+from forge_assets.model.bookkeeping import Alias
+from forge_assets.model.edges import link
+from forge_assets.model.text import one_line
 
 T = TypeVar("T", bound=TranscriptRow)
 HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
@@ -72,23 +69,13 @@ class Owners:
 class Prompts:
     """Each prompt once, and each session's in time order."""
 
-    def __init__(self, owners: Owners, records: list[PromptRecord]) -> None:
-        read_again: dict[tuple[str, datetime], list[PromptRecord]] = defaultdict(list)
-        for prompt in (prompt for prompt in records if prompt.former_id):
-            read_again[prompt.session_id, prompt.at].append(prompt)
-        self.renamed = {p.former_id: p.id for p in records if p.former_id}
-        """Each prompt's id, by its id in archive format 1.
-
-        Those ids held line numbers, which can move, so an old row is matched by its time below.
-        """
-        current = []
-        for prompt in records:
-            if not prompt.former_id and (same := read_again.get((prompt.session_id, prompt.at))):
-                best = max(same, key=lambda p: (p.text == prompt.text, p.former_id == prompt.id))
-                self.renamed[prompt.id] = best.id
-            else:
-                current.append(prompt)
-        owned = sorted(map(_fullest, owners.copies(current)), key=lambda p: (p.at, p.id))
+    def __init__(
+        self, owners: Owners, records: list[PromptRecord], aliases: list[PromptAlias]
+    ) -> None:
+        self.renamed = {prompt.former_id: prompt.id for prompt in records if prompt.former_id}
+        """Each prompt's id, by another that it has had."""
+        self.renamed |= {alias.id: alias.prompt_id for alias in aliases}
+        owned = sorted(map(_fullest, owners.copies(records)), key=lambda p: (p.at, p.id))
         owned = [p for p in owned if not _has_only_tasks(owners.sessions[p.session_id])]
         self.ids = {prompt.id for prompt in owned}
         self.by_session: dict[str, list[PromptRecord]] = {}
@@ -135,13 +122,7 @@ def _fullest(copies: list[PromptRecord]) -> PromptRecord:
     return replace(copies[0], text=text, reply=reply, agreed_plan=plan)
 
 
-@step(
-    publishes=(Prompt, PromptContext, PullRequest),
-    writes=(SessionFacts,),
-    adds=(Edge, Alias),
-    per_shard=True,
-)
-def session_facts(
+def session_rows(
     owners: Owners, prompts: Prompts, calls: Iterable[CallRecord], renamed: list[Renamed]
 ) -> Rows:
     people = {(row.name, row.address_hash): row.person for row in renamed}
@@ -263,20 +244,3 @@ def _merged(parts: list[SessionRecord]) -> SessionRecord:
         ended_at=max(part.ended_at for part in parts),
         checkout=main.checkout or next((part.checkout for part in parts if part.checkout), None),
     )
-
-
-@step(adds=(Notice,))
-def unknown_line_types(
-    unknown: list[UnknownLines], files: Annotated[Iterable[ReadFile], SOURCE]
-) -> Rows:
-    """A notice for each type of line that the readers do not know."""
-    present = {file.name for file in files} if unknown else set()
-    counts = Counter[tuple[str, str]]()
-    for lines in (lines for lines in unknown if is_among(lines.source, present)):
-        counts[lines.agent, lines.line_type] += lines.lines
-    for (agent, line_type), count in sorted(counts.items()):
-        yield Notice(
-            SCHEMA_DRIFT,
-            f"{plural(count, 'line')} of the unknown {agent} type {line_type}",
-            "schema-drift",
-        )

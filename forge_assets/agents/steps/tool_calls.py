@@ -6,14 +6,14 @@ from functools import cache
 
 from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.records import CallRecord, CommitSeen, LinesChanged
-from forge_assets.agents.steps.commands import outcome_of
-from forge_assets.agents.steps.drivers import Calls, Subagent, driver
+from forge_assets.agents.steps.commands import command_rows, facts_of
+from forge_assets.agents.steps.drivers import Calls, driver
 from forge_assets.agents.steps.paths import FirstUse, ProjectPaths
 from forge_assets.agents.steps.sessions import Owners, Prompts, root_session
 from forge_assets.agents.tables import Edit, FileOp, Operation, Prompt, Session, ToolCall
 from forge_assets.code.tables import File
-from forge_assets.engine.step import Rows, step
-from forge_assets.model.edges import Edge, EdgeType, link
+from forge_assets.engine.step import Rows
+from forge_assets.model.edges import EdgeType, link
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.table import Row
 
@@ -41,13 +41,21 @@ class LinkedCall(Row):
     subject_hashes: list[str] | None
 
 
-@step(
-    publishes=(ToolCall, FileOp, Edit),
-    writes=(LinkedCall, FirstUse, Subagent),
-    adds=(Edge,),
-    per_shard=True,
-)
-def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPaths) -> Rows:
+class Footprint(Row):
+    """What a shard's calls touched, by which the commits that may be theirs are picked out."""
+
+    table = "footprints"
+    start: datetime
+    end: datetime
+    paths: list[str]
+    shas: list[str]
+    messages: str | None
+    """The text of its commit calls. None if some is known only by its hashes."""
+
+
+def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPaths) -> Rows:
+    linked: list[LinkedCall] = []
+    edited = set[str]()
     roots = {key: Session.id_of(root_session(key, owners, prompts)) for key in owners.sessions}
     settle, first_uses = cache(paths.settle), dict[str, FirstUse]()
     for call in calls.in_order:
@@ -72,8 +80,12 @@ def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPat
             yield link(call_id, _EDGES.get(use.op, "edited"), File.id_of(path), at, *known_by)
         for position, (path, lines) in enumerate(_edits(call, settle) if call.edits else ()):
             first_uses.setdefault(path, FirstUse(path, at, call.id, call.source))
+            edited.add(path)
             what = (lines.added, lines.removed, lines.is_whole)
             yield Edit(call_id, position, session_id, File.id_of(path), at, *what)
+        checkout = owners.sessions[call.session_id].checkout
+        if facts := facts_of(call, checkout):
+            yield from command_rows(call, facts, prompts)
         subject = uses[0][0] if uses else call.input[:100].partition("\n")[0]
         yield ToolCall(
             id=call_id,
@@ -89,27 +101,25 @@ def tool_calls(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPat
             error=call.error,
             duration_ms=max((call.ended_at - at) // _MILLISECOND, 0) if call.ended_at else None,
             result_size=call.result_size,
-            is_shell=call.uses_shell,
-            outcome=outcome_of(call),
+            is_shell=bool(call.is_shell),
+            outcome=facts.outcome if facts else "unknown" if call.is_error is None else "passed",
             is_question=call.tool in _ASKING,
         )
-        if owners.sessions[call.session_id].checkout is not None:
+        if checkout is not None:
             changed = [path for path, use in uses if use.succeeded and use.op != "read"]
+            about = (call.id, session_id, roots[call.session_id], prompt_id, at, call.ended_at)
             did = (bool(call.is_error), call.input, call.commit_command, call.commits, changed)
-            yield LinkedCall(
-                call.id,
-                session_id,
-                roots[call.session_id],
-                prompt_id,
-                at,
-                call.ended_at,
-                *did,
-                call.subject_hashes,
-            )
-    yield from first_uses.values()
-    for (session, agent), call in sorted(calls.spawners.items()):
-        if prompt_id := driver(call, calls, owners, prompts)[0]:
-            yield Subagent(session, agent, prompt_id)
+            linked.append(LinkedCall(*about, *did, call.subject_hashes))
+            edited.update(changed)
+    yield from (*first_uses.values(), *linked)
+    if linked:
+        seen = [commit for call in linked for commit in call.commits]
+        texts = [*(call.commit_command or "" for call in linked), *(c.subject for c in seen)]
+        messages = (
+            None if any(call.subject_hashes for call in linked) else "\n".join(filter(None, texts))
+        )
+        shas = sorted({commit.sha for commit in seen})
+        yield Footprint(linked[0].at, linked[-1].at, sorted(edited), shas, messages)
 
 
 def _edits(call: CallRecord, settle: Callable[[str], str]) -> Iterator[tuple[str, LinesChanged]]:

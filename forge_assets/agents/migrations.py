@@ -1,0 +1,49 @@
+"""Brings the transcript rows of the first release up to date.
+
+It gave some prompts and responses other ids. Such a row goes once its line has been read again,
+which may be long after the upgrade, or never. A teammate's share may bring such rows too.
+"""
+
+from msgspec.structs import replace
+
+from forge_assets.agents.records import CallRecord, PromptAlias, PromptRecord, UsageRecord
+from forge_assets.store.database import run
+from forge_assets.store.tables import TableStore, encode_by_table
+
+_SHELLS = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
+# Only the first release's responses have no tier.
+_OLD_RESPONSES = """
+SELECT id || source FROM {rows} o WHERE tier IS NULL AND EXISTS (
+    FROM {rows} n WHERE n.tier NOT NULL AND n."at" = o."at"
+        AND split_part(n.id, ':', 1) = split_part(o.id, ':', 1)
+)
+"""
+# An old id held a line's number, which can move, so the two are matched by their time.
+_OLD_PROMPTS = """
+SELECT o.id, o.session_id, o.source,
+    arg_max(n.id, (n.text = o.text, n.former_id = o.id, n.id)) AS prompt_id
+FROM {rows} o JOIN {rows} n USING (session_id, "at")
+WHERE o.former_id IS NULL AND n.former_id NOT NULL GROUP BY ALL
+"""
+_LISTED = "id || source IN (SELECT unnest(?::VARCHAR[]))"
+
+
+def migrate(archive: TableStore) -> None:
+    archive.add(encode_by_table(map(with_shell, archive.select(CallRecord, "is_shell IS NULL"))))
+    merge_old_rows(archive)
+
+
+def with_shell(call: CallRecord) -> CallRecord:
+    return replace(call, is_shell=call.tool in _SHELLS) if call.is_shell is None else call
+
+
+def merge_old_rows(archive: TableStore) -> None:
+    responses = run(_OLD_RESPONSES.format(rows=archive.relation(UsageRecord)))
+    aliases = [
+        PromptAlias(*r) for r in run(_OLD_PROMPTS.format(rows=archive.relation(PromptRecord)))
+    ]
+    if responses:
+        archive.discard(UsageRecord, _LISTED, [key for (key,) in responses])
+    if aliases:
+        archive.discard(PromptRecord, _LISTED, [alias.id + alias.source for alias in aliases])
+        archive.add(encode_by_table(aliases))
