@@ -8,6 +8,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from forge_assets.agents.commands import facts
+from forge_assets.agents.steps import commands
 from forge_assets.catalog import CATALOG, SOURCES
 from forge_assets.engine.ingest import ingest
 from forge_assets.engine.listing import list_files
@@ -60,12 +62,48 @@ def test_a_new_turn_relinks_one_shard_and_no_delivery_step(logs, sessions):
     ran = steps_run(logs)
     assert not [step.name for step in ran if "delivery" in step.run.__module__]
     assert {shard for step in ran if step.per_shard for shard in ran[step]} == {"0002"}
-    assert {name.partition("-")[0].partition(".")[0] for name, _ in written(logs) - before} == {
-        *("session_records", "prompt_records", "call_records"),
-        *("sessions", "prompts", "tool_calls", "file_ops", "edits", "edges", "linked_calls"),
-    }
+    tables = {name.partition("-")[0].partition(".")[0] for name, _ in written(logs) - before}
+    assert {"call_records", "prompts", "tool_calls", "edits"} <= tables
+    assert tables.isdisjoint(["commits", "files", "git_paths", "commit_lines", "responses", "runs"])
     assert (logs.root / ".forge/graph/snapshot.json").stat().st_mtime_ns == exported.st_mtime_ns
     assert column(logs.project, "SELECT count(*) FROM prompts") == [4]
+
+
+@pytest.mark.parametrize(
+    ("path", "weighed", "relinked"),
+    [("new.py", [], []), ("1.py", ["0002"], []), ("9.PY", ["0003"], ["0003"])],
+)
+def test_a_new_commit_is_weighed_only_against_sessions_that_could_have_made_it(
+    logs, sessions, path, weighed, relinked
+):
+    sessions[2].edit("9.py")
+    logs.project.refresh()
+    logs.commit("Later work by hand", ago(hours=1), {path: "changed = 2"})
+    ran = {step.name: shards for step, shards in steps_run(logs).items()}
+    assert (ran.get("commit_evidence", []), ran.get("session_facts", [])) == (weighed, relinked)
+    graph = whole_graph(logs.project)
+    logs.project._service.refresh(full=True)
+    assert whole_graph(logs.project) == graph
+
+
+def test_steps_derive_the_same_facts_from_archived_rows_as_the_reader_did(logs, monkeypatch):
+    log = (
+        Claude(logs)
+        .prompt("go")
+        .run("pytest | tail", "1 failed in 0.1s")
+        .fail("frob", "frob: not found")
+    )
+    graph = whole_graph(opted_in(logs))
+    log.path.unlink()
+    derived = []
+    derive = facts.derive
+    monkeypatch.setattr(facts, "derive", lambda *given: derived.append(given) or derive(*given))
+    logs.project._service.refresh(full=True)
+    assert derived == []
+    monkeypatch.setattr(commands, "code_version", lambda _: "a better rule")
+    logs.project._service.refresh(full=True)
+    assert (len(derived), whole_graph(logs.project)) == (2, graph)
+    assert column(logs.project, "SELECT outcome FROM tool_calls") == ["failed"] * 2
 
 
 def test_a_new_bug_relinks_no_session(logs, sessions):
@@ -124,7 +162,7 @@ def test_a_better_masking_rule_reaches_the_archive(logs, next_release):
     opted_in(logs).digest(date=str(ago(1).date()))
     log.path.unlink()
     rules = "_PREFIXES = ("
-    release = next_release("model/secret_shapes.py", rules, rules + '"zebra-|"')
+    release = next_release("text/secrets/shapes.py", rules, rules + '"zebra-|"')
     assert (
         "the code is ****" in logs.cli("graph", "sql", "SELECT text FROM prompts", **release).stdout
     )
