@@ -1,7 +1,7 @@
 """Reads a Claude Code transcript: its conversation, and how its lines are chained."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -53,15 +53,13 @@ def _folders(path: Path) -> Iterator[str]:
 
 def _read(file: SourceFile, _: Path) -> Iterator[Event]:
     reader = _Reader(file.path.stem)
-    yield from read_events(file, file.path, Line, reader.events_of)
-    yield from reader.calls.unfinished()
-    yield Described(title=reader.titles.get("custom-title") or reader.titles.get("ai-title"))
+    return chain(read_events(file, file.path, Line, reader.events_of), reader.ending())
 
 
 class _Reader:
     def __init__(self, stem: str) -> None:
-        self.calls, self._responses = Calls(), Responses()
-        self.titles: dict[str, str] = {}
+        self._calls, self._responses = Calls(), Responses()
+        self._titles: dict[str, str] = {}
         self._session_id = mask_name(stem)  # until a line names it
         self._parents: dict[str, str | None] = {}
         self._prompts: dict[str, str | None] = {}
@@ -77,19 +75,24 @@ class _Reader:
         if kind in ("user", "assistant"):
             return self._message(line, kind)
         if kind == "progress":
-            return self._progress(line, line.data) if isinstance(line.data, Progress) else ()
+            data = line.data  # most are a hook's or a command's, and hold no message
+            return self._progress(line, data) if isinstance(data, Progress) and data.message else ()
         if kind == "attachment":
             queued = line.attachment
             if queued and queued.type == "queued_command" and queued.command_mode == "prompt":
                 return self._text(line, self._moment(line), queued.prompt, "queued", queued.origin)
         elif kind in ("ai-title", "custom-title"):
-            self.titles[kind] = line.custom_title or line.ai_title or ""
+            self._titles[kind] = line.custom_title or line.ai_title or ""
         elif kind in ("pr-link", "worktree-state"):
             worktree = line.worktree_session.worktree_path if line.worktree_session else None
             return [Described(pull_request=line.pr_url, worktree=worktree)]
         elif kind not in _BOOKKEEPING:
             return [Unknown(line.type)]
         return ()
+
+    def ending(self) -> Iterator[Event]:
+        yield from self._calls.unfinished()
+        yield Described(title=self._titles.get("custom-title") or self._titles.get("ai-title"))
 
     def _moment(self, line: Line) -> Moment:
         self._session_id = mask_name(line.session_id) if line.session_id else self._session_id
@@ -108,7 +111,7 @@ class _Reader:
                 self._note_reply(line.uuid, blocks)
         elif results := [block for block in blocks if block.type == "tool_result"]:
             for block in results:
-                yield from self.calls.result(line, block, now)
+                yield from self._calls.result(line, block, now)
         elif line.is_compact_summary:
             yield Described(compactions=1)
         else:
@@ -120,18 +123,18 @@ class _Reader:
         if isinstance(nested, Line) and isinstance(message := nested.message, Message):
             yield (now := self._moment(line))
             driver = self._driver(line.uuid, progress.agent_id)
-            if spawner := self.calls.drivers.get(line.parent_tool_use_id or ""):
+            if spawner := self._calls.drivers.get(line.parent_tool_use_id or ""):
                 driver = Driver(spawner.prompt_id, spawner.rule, driver.agent_id)
             yield from self._response(nested, message, now, driver)
             for block in message.content if isinstance(message.content, list) else ():
                 if block.type == "tool_result":
-                    yield from self.calls.result(nested, block, now)
+                    yield from self._calls.result(nested, block, now)
 
     def _response(self, line: Line, said: Message, now: Moment, driver: Driver) -> Iterator[Event]:
         yield from self._responses.usage(line, said, driver)
         for block in said.content if isinstance(said.content, list) else ():
             if block.type == "tool_use":
-                yield from self.calls.call(block, now, driver)
+                yield from self._calls.call(block, now, driver)
 
     def _note_reply(self, uuid: str, blocks: list[Block]) -> None:
         for block in blocks:
@@ -192,6 +195,7 @@ FORMAT = Format(
     _folders,
     homes=lambda: homes("CLAUDE_CONFIG_DIR", "~/.claude", "~/.config/claude"),
     subfolders=("projects",),
+    output_notices=r"\(Bash completed with no|Shell cwd was reset|\[(?:rerun|result-id): \w+\]$",
     not_logs=("journal.jsonl", "history.jsonl"),
     own_files=("/{}.jsonl", "/{}/subagents/"),
     asking_tools=("ExitPlanMode", "AskUserQuestion"),

@@ -1,7 +1,8 @@
 """Pairs Claude Code's tool calls with their results, and says what each did."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from forge_assets.agents.events import (
     Called,
@@ -24,7 +25,7 @@ from forge_assets.agents.formats.claude_lines import (
     patch_lines,
     raw_text,
 )
-from forge_assets.agents.formats.fields import clean_id, json_object, text_of
+from forge_assets.agents.formats.fields import clean_id, objects_in, text_of
 from forge_assets.agents.formats.patches import sides
 from forge_assets.agents.tables import Operation
 from forge_assets.text.masking import mask_name
@@ -42,21 +43,14 @@ _REFUSED = "The user doesn't want to"
 _NO_OUTCOME = ToolOutcome()
 
 
-class _Open(NamedTuple):
+class _Open(msgspec.Struct, gc=False):
     """A call that has no result yet."""
 
     tool: str
     given: Input
     moment: Moment
-
-    @property
-    def path(self) -> str:
-        path = self.given.file_path or self.given.notebook_path
-        return path if self.tool in OPERATIONS and isinstance(path, str) else ""
-
-    @property
-    def command(self) -> str:
-        return text_of(self.given.command) if self.tool in _SHELLS else ""
+    path: str = ""
+    command: str = ""
 
 
 class Calls:
@@ -72,10 +66,13 @@ class Calls:
         given = block.input if isinstance(block.input, Input) else Input()
         call = self._open[key] = _Open(block.name or "unknown", given, now)
         self.drivers[key] = driver
-        if path := call.path:
+        path = given.file_path or given.notebook_path
+        if call.tool in OPERATIONS and path and isinstance(path, str):
+            call.path = path
             yield Called(key, call.tool, "", driver)
             yield Touched(key, OPERATIONS[call.tool], path)
-        elif command := call.command:
+        elif call.tool in _SHELLS and (command := text_of(given.command)):
+            call.command = command
             yield Called(key, call.tool, "", driver)
             yield Started(key, command)
         else:
@@ -156,10 +153,8 @@ def _edits(key: str, call: _Open, outcome: ToolOutcome) -> Iterator[Edited]:
     elif call.tool == "Write":
         yield Edited(key, call.path, None, text_of(given.content))
     elif isinstance(given.edits, list):
-        old, new = (
-            text_of([json_object(edit).get(side) for edit in given.edits])
-            for side in ("old_string", "new_string")
-        )
+        edits = objects_in(given.edits)
+        old, new = (text_of([e.get(side) for e in edits]) for side in ("old_string", "new_string"))
         yield Edited(key, call.path, old, new)
     else:
         new = text_of(given.new_string or given.new_source)

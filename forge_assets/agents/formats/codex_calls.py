@@ -19,6 +19,7 @@ from forge_assets.agents.events import (
     Touched,
     with_exit_code,
 )
+from forge_assets.agents.formats.calls import MAX_OUTPUT, printed
 from forge_assets.agents.formats.codex_lines import Payload
 from forge_assets.agents.formats.fields import clean_id, json_object, text_of
 from forge_assets.agents.formats.patches import CHANGES, patch_events, sides
@@ -42,7 +43,6 @@ _SHELL_PATCH = re.compile(r"(?:^|&&|;)\s*apply_?patch\b", re.M)
 _SCRIPTED = re.compile(
     r"""\bcmd["']?\s*:\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|`[^`]*`)|\bsession_id["']?\s*:\s*(\d+)"""
 )
-_MAX_OUTPUT = 200_000
 
 
 class _Chunk(NamedTuple):
@@ -139,13 +139,11 @@ class Calls:
             return
         if chunk.running_as and chunk.running_as.startswith("session"):
             self._running[chunk.running_as] = [process]
-        output = process.output[-_MAX_OUTPUT:] + chunk.output
+        output = process.output[-MAX_OUTPUT:] + chunk.output
         process.has_ended = chunk.exit_code is not None
         process.output = "" if process.has_ended else output
         call.failure = call.failure or _failure(chunk)
-        failed = bool(chunk.exit_code) if process.has_ended else None
-        output = with_exit_code(chunk.exit_code, output) if chunk.exit_code else output
-        yield Printed(process.call_id, process.position, output, failed)
+        yield printed(process.call_id, output, chunk.exit_code, process.position)
 
     def execution(self, item: Payload) -> Iterator[Event]:
         """A command that a script ran. Another call's own output says the same."""

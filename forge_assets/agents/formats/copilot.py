@@ -245,5 +245,6 @@ FORMAT = Format(
     homes=lambda: homes("COPILOT_HOME", "~/.copilot"),
     subfolders=("session-state/*/events.jsonl", "session-state/*.jsonl"),
     own_files=("/{}/events.jsonl", "/{}.jsonl"),
+    log_name="events.jsonl",
     title="Copilot CLI",
 )

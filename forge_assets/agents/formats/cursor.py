@@ -10,35 +10,25 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from forge_assets.agents.events import (
-    Called,
-    Described,
-    Driver,
-    Edited,
-    Event,
-    Moment,
-    Prompted,
-    Started,
-    Touched,
-    Unknown,
-)
-from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Block, Line, lines_of, project
+from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown
+from forge_assets.agents.formats.calls import Call, Tools
+from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Line, lines_of, project
 from forge_assets.agents.formats.fields import json_object, text_of
 from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.lines import read_events
-from forge_assets.agents.formats.patches import patch_events, patch_in
-from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.store.files import digest_of
 from forge_assets.text.masking import mask_name
 
-_OPERATIONS: dict[str, Operation] = {
-    "Read": "read",
-    "Write": "write",
-    "StrReplace": "edit",
-    "Delete": "delete",
-}
-_SUBJECTS = ("pattern", "glob_pattern", "url", "query", "search_term", "description", "path")
+_TOOLS = Tools(
+    files={"Read": "read", "Write": "write", "StrReplace": "edit", "Delete": "delete"},
+    shells=("Shell",),
+    subjects=("pattern", "glob_pattern", "url", "query", "search_term", "description", "path"),
+    content="contents",
+    folders=("working_directory",),
+    searched=("path", "target_directory"),
+    patches=("ApplyPatch",),
+)
 _TIME = re.compile(
     r"<timestamp>\w+, (\w{3})\w* (\d\d?, 20\d\d), (\d\d?:\d\d)\s([AP]M) "
     r"\(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
@@ -130,30 +120,12 @@ class _Reader:
         self._reply = line.text.replace("[REDACTED]", "").strip() or self._reply
         for block in line.calls:
             yield self._moment(self._id)
-            yield from self._call(f"{self._turn_id}:{self._numbered(self._turn_id)}", block)
-
-    def _call(self, key: str, block: Block) -> Iterator[Event]:
-        call = Called(key, block.name or "unknown", "", self._driver, logs_result=False)
-        if call.tool in _OPERATIONS and (path := block.given("path")):
-            yield call
-            yield Touched(key, _OPERATIONS[call.tool], path)
-            if call.tool == "Write":
-                yield Edited(key, path, None, block.given("contents"))
-            elif call.tool == "StrReplace":
-                yield Edited(key, path, block.given("old_string"), block.given("new_string"))
-        elif call.tool == "ApplyPatch":
-            yield call
-            yield from patch_events(key, patch_in(block.input))
-        elif call.tool == "Shell" and (command := block.given("command")):
-            yield call
-            yield Started(key, command, block.given("working_directory"))
-        else:
-            call.subject = next(filter(None, map(block.given, _SUBJECTS)), "")
-            call.searched = block.given("path") or block.given("target_directory")
-            call.spawned_agent_id = self._child(block.task)
-            yield call
-            if call.spawned_agent_id:  # its own log may have been read before this line came
-                yield self._moment(call.spawned_agent_id)
+            key, child = f"{self._turn_id}:{self._numbered(self._turn_id)}", self._child(block.task)
+            call = Call(_TOOLS, key, block.name, block.input, self._driver)
+            yield call.called(logs_result=False, spawned_agent_id=child)
+            yield from (*call.actions(), *call.edits())
+            if child:  # its own log may have been read before this line came
+                yield self._moment(child)
                 yield Described(parent_id=self._id)
 
     def _child(self, task: str) -> str | None:

@@ -18,8 +18,10 @@ Stamp = str | float | None
 
 def moment(stamp: Stamp) -> datetime:
     if isinstance(stamp, str) and stamp[:2] == "20" and stamp[-1] == "Z":  # the usual form
-        with suppress(ValueError):
+        try:  # `suppress` costs more than the parsing, on every line
             return datetime.fromisoformat(stamp)
+        except ValueError:
+            pass
     if stamp is None:
         raise BadFieldError("timestamp is missing")
     return read_time(str(stamp), "timestamp")
@@ -46,10 +48,10 @@ def json_object(text: object) -> dict[str, Any]:
     return text if isinstance(text, dict) else {}
 
 
+def objects_in(listed: object) -> list[dict[str, Any]]:
+    return [*map(json_object, listed)] if isinstance(listed, list) else []
+
+
 def first_text(given: dict[str, Any], keys: Iterable[str]) -> str:
     """The text of the first of these keys that has any."""
     return next(filter(None, (text_of(given.get(key)) for key in keys)), "")
-
-
-def searched_in(given: dict[str, Any]) -> str:
-    return first_text(given, ("path", "dir_path"))

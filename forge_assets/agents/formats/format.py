@@ -71,7 +71,13 @@ class Format:
     """A file is a session's own if its path holds one of these, with `{}` for the session's id."""
     parts: tuple[str, ...] = ()
     """For a log that is a whole folder, its files. One of the first two marks such a folder."""
+    log_name: str = ""
+    """The name that all its logs share, if each is in a folder named after its session."""
     database: Database | None = None
+    short_ids: str = ""
+    """A pattern for the whole of its ids. The first group is enough to tell them apart."""
+    output_notices: str = ""
+    """A pattern for the start of each line that the agent adds to a command's output."""
     asking_tools: tuple[str, ...] = ()
     """The tools that put a question to the person."""
     spawning_tools: tuple[str, ...] = ()

@@ -14,30 +14,23 @@ import msgspec
 
 from forge_assets.agents.checkouts import ancestors
 from forge_assets.agents.events import (
-    Called,
     Described,
     Driver,
-    Edited,
     Event,
     Moment,
-    Printed,
     Prompted,
     Returned,
-    Started,
-    Touched,
     Unknown,
     Used,
-    with_exit_code,
 )
+from forge_assets.agents.formats.calls import Call, Tools, printed
 from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
     Tokens,
     clean_id,
-    first_text,
     json_object,
     moment,
-    searched_in,
     text_of,
 )
 from forge_assets.agents.formats.format import Format, Record, homes
@@ -49,13 +42,17 @@ from forge_assets.agents.formats.lines import (
     side_text,
 )
 from forge_assets.agents.formats.patches import diff_sides
-from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.model.paths import is_absolute, posix
 from forge_assets.text.masking import mask_name
 
-_OPERATIONS: dict[str, Operation] = {"read_file": "read", "write_file": "write", "replace": "edit"}
-_SUBJECTS = ("pattern", "query", "agent_name", "prompt", "dir_path", "path", "include", "name")
+_TOOLS = Tools(
+    files={"read_file": "read", "write_file": "write", "replace": "edit"},
+    shells=("run_shell_command",),
+    subjects=("pattern", "query", "agent_name", "prompt", "dir_path", "path", "include", "name"),
+    paths=("file_path", "absolute_path"),
+    folders=("dir_path", "directory"),
+)
 _NOT_TYPED = (
     "<session_context>",
     "<hook_context>",
@@ -255,34 +252,26 @@ class _Chat:
     def _moment(self, at: datetime) -> Moment:
         return Moment(self._id, at, self._cwd)
 
-    def _call(self, call: _Call, place: str, at: datetime, driver: Driver) -> Iterator[Event]:
-        key, tool = f"{self._id}:{mask_name(call.id or place)}", call.name or "unknown"
-        given, op = json_object(call.args), _OPERATIONS.get(tool)
-        change = call.result_display if isinstance(call.result_display, _Change) else _Change()
-        path = text_of(change.file_path or given.get("file_path") or given.get("absolute_path"))
-        command = text_of(given.get("command")) if tool == "run_shell_command" else ""
-        yield self._moment(at)
-        subject = "" if op or command else first_text(given, _SUBJECTS)
-        yield Called(key, tool, subject, driver, searched=subject and searched_in(given))
-        if op and path:
-            yield Touched(key, op, path)
-        elif command:
-            yield Started(key, command, text_of(given.get("dir_path") or given.get("directory")))
-        if call.status not in ("success", "error", "cancelled"):
+    def _call(self, logged: _Call, place: str, at: datetime, driver: Driver) -> Iterator[Event]:
+        key, display = f"{self._id}:{mask_name(logged.id or place)}", logged.result_display
+        call = Call(_TOOLS, key, logged.name, logged.args, driver)
+        change = display if call.op and isinstance(display, _Change) else _Change()
+        call.path = text_of(change.file_path) or call.path
+        yield from (self._moment(at), call.called(), *call.actions())
+        if logged.status not in ("success", "error", "cancelled"):
             return
         with suppress(BadRecordError):
-            yield self._moment(moment(call.timestamp))
-        text = "\n".join(_responses(call.result))
-        error = None if call.status == "success" else text or text_of(call.result_display)
+            yield self._moment(moment(logged.timestamp))
+        text = "\n".join(_responses(logged.result))
+        error = None if logged.status == "success" else text or text_of(display)
         refusal = "" if error and _REFUSED.match(error) else None
-        if command and refusal is None:
-            output, failed = _shell_output(text)
-            error = output if failed else error
-            yield Printed(key, 0, output, failed)
-        elif op and op != "read" and path and error is None:
-            old, new = diff_sides(text_of(change.file_diff)) or _given_sides(op, given)
-            yield Edited(key, path, old, new)
-        yield Returned(key, len(text), error, refusal, call.agent_id and mask_name(call.agent_id))
+        if call.command and refusal is None:
+            yield (shown := printed(key, *_shell_output(text)))
+            error = shown.output if shown.failed else error
+        elif error is None:
+            yield from call.edits(diff_sides(text_of(change.file_diff)))
+        child = logged.agent_id and mask_name(logged.agent_id)
+        yield Returned(key, len(text), error, refusal, child)
 
 
 def _parts(content: object) -> Iterable[Any]:
@@ -318,14 +307,8 @@ def _responses(result: object) -> Iterator[str]:
                 yield text_of(response.get("error") or response.get("output"))
 
 
-def _given_sides(op: Operation, given: Record) -> tuple[str | None, str]:
-    if op == "write":
-        return None, text_of(given.get("content"))
-    return text_of(given.get("old_string")), text_of(given.get("new_string"))
-
-
-def _shell_output(text: str) -> tuple[str, bool | None]:
-    """What a command printed, and whether it failed. An exit code of 0 is not written."""
+def _shell_output(text: str) -> tuple[str, int | str | None]:
+    """What a command printed, and its exit code. One of 0 is not written."""
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     start = _OUTPUT.search(text)
     if start is None or text.startswith("Command "):  # it was stopped, or is in the background
@@ -339,8 +322,8 @@ def _shell_output(text: str) -> tuple[str, bool | None]:
         lines.pop()
     output, code = "\n".join(lines).lstrip("\n"), ending.get("Exit Code")
     if code and code != "0":
-        return with_exit_code(code, output), True
-    return output, None if ending.get("Signal") not in (None, "", "0") else False
+        return output, code
+    return output, None if ending.get("Signal") not in (None, "", "0") else 0
 
 
 FORMAT = Format(

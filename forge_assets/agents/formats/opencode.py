@@ -8,42 +8,37 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from forge_assets.agents.events import (
-    Called,
     Described,
     Driver,
-    Edited,
     Event,
     Moment,
-    Printed,
     Prompted,
     Returned,
-    Started,
-    Touched,
     Unknown,
     Used,
-    with_exit_code,
 )
 from forge_assets.agents.formats import opencode_stores as stores
-from forge_assets.agents.formats.fields import (
-    clean_id,
-    first_text,
-    json_object,
-    moment,
-    searched_in,
-    text_of,
-)
+from forge_assets.agents.formats.calls import Call, Tools, printed
+from forge_assets.agents.formats.fields import clean_id, json_object, moment, text_of
 from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.opencode_stores import Message, Part, Session, State, Tokens
-from forge_assets.agents.formats.patches import diff_sides, patch_events
-from forge_assets.agents.tables import Operation, PromptKind
+from forge_assets.agents.formats.patches import diff_sides
+from forge_assets.agents.tables import PromptKind
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.text.masking import mask_name
 
 _OTHER_MESSAGES = re.compile(r"synthetic|system|skill|shell|idle|(agent|model|location)-switched")
 _PARTS = re.compile(r"text|reasoning|tool|file|patch|step-(start|finish)|compaction|subtask")
-_OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit"}
-_SHELLS, _PATCHES, _SPAWNERS = ("bash", "shell"), ("apply_patch", "patch"), ("task", "subagent")
-_SUBJECTS = ("pattern", "url", "query", "description", "filePath", "path", "name", "tool")
+_TOOLS = Tools(
+    files={"read": "read", "write": "write", "edit": "edit"},
+    shells=("bash", "shell"),
+    subjects=("pattern", "url", "query", "description", "filePath", "path", "name", "tool"),
+    edit=("oldString", "newString"),
+    paths=("filePath", "path"),
+    folders=("workdir",),
+    patches=("apply_patch", "patch"),
+)
+_SPAWNERS = ("task", "subagent")
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-")
 _REFUSED = re.compile(r"(?:Error: )?The user rejected permission")
 _OWN_COMMAND = "The following tool was executed by the user"
@@ -156,9 +151,8 @@ class _Reader:
         if any(counts):
             yield Used(key, model, driver, "standard", *counts, logged_usd=cost)
         elif message.parts:  # its counts stay 0 if it is cut short, or the provider gives none
-            yield Used(
-                key, model, driver, "standard", None, None, None, None, None, logged_usd=cost
-            )
+            unknown = (None, None, None, None, None)
+            yield Used(key, model, driver, "standard", *unknown, logged_usd=cost)
 
     def _call_id(self, message_id: str, part: Part) -> str:
         """Some providers repeat ids, even in one response. Version 2 has no ids of its own."""
@@ -167,42 +161,36 @@ class _Reader:
         return key if self._keys[key] == 1 else f"{key}:{self._keys[key]}"
 
     def _call(self, key: str, part: Part, message: Message, driver: Driver) -> Iterator[Event]:
-        tool, state = _tool(part), part.state or State()
-        given, asked = json_object(state.input), message.time.created or 0
-        start = state.time.start or part.time.created or asked
-        path = text_of(given.get("filePath") or given.get("path")) if tool in _OPERATIONS else ""
-        command = text_of(given.get("command")) if tool in _SHELLS else ""
-        yield self._moment(_command_start(part, asked, start) if command else start)
-        subject = "" if path or command else _subject(given)
-        yield Called(key, tool, subject, driver, searched=subject and searched_in(given))
-        if command:
-            yield Started(key, command, text_of(given.get("workdir")))
-        elif path:
-            yield Touched(key, _OPERATIONS[tool], path)
-            yield from _edits(key, tool, path, state)
-        elif tool in _PATCHES:
-            yield from patch_events(key, text_of(given.get("patchText")))
+        state, asked = part.state or State(), message.time.created or 0
+        call = Call(_TOOLS, key, _tool(part), state.input, driver)
+        start, metadata = (
+            state.time.start or part.time.created or asked,
+            json_object(state.metadata),
+        )
+        yield self._moment(_command_start(part, asked, start) if call.command else start)
+        called = call.called()
+        if agent := call.text("subagent_type"):
+            called.subject += f" ({agent})"
+        yield from (called, *call.actions(), *call.edits(diff_sides(text_of(metadata.get("diff")))))
         if state.status in ("completed", "error"):
             yield self._moment(state.time.end or part.time.completed or start)
-            yield from self._result(key, part, state, is_command=bool(command))
-        elif command and (output := text_of(json_object(state.metadata).get("output"))):
-            yield Printed(key, 0, output, None)
+            yield from self._result(call, part, state)
+        elif call.command and (output := text_of(metadata.get("output"))):
+            yield printed(key, output, None)
 
-    def _result(self, key: str, part: Part, state: State, *, is_command: bool) -> Iterator[Event]:
+    def _result(self, call: Call, part: Part, state: State) -> Iterator[Event]:
         output, metadata = text_of(state.output or state.content), json_object(state.metadata)
         error = text_of(state.error) or text_of(json_object(state.error).get("message"))
-        result = Returned(key, len(output or error))
-        if state.status == "error" or _tool(part) == "invalid":
+        result = Returned(call.id, len(output or error))
+        if state.status == "error" or call.tool == "invalid":
             result.error = error or output
         if _REFUSED.match(error):
             result.refusal = error.partition("feedback:")[2].strip()
-        elif is_command:
+        elif call.command:
             code = metadata.get("exit")  # null if it timed out or was stopped
-            failed = code != 0 if type(code) is int else None
             output = output or text_of(metadata.get("output")) or error
-            if failed:
-                result.error = output = with_exit_code(str(code), output)
-            yield Printed(key, 0, output, failed)
+            yield (shown := printed(call.id, output, code if type(code) is int else None))
+            result.error = shown.output if shown.failed else result.error
         # Several calls name a subagent that was resumed, so its work is linked by time instead.
         if (child := _child(part)) and self._spawns[child] == 1:
             result.spawned_agent_id = child
@@ -218,12 +206,6 @@ def _tool(part: Part) -> str:
     return part.tool or part.name or "unknown"
 
 
-def _subject(given: Record) -> str:
-    subject = first_text(given, _SUBJECTS)
-    agent = text_of(given.get("subagent_type"))
-    return f"{subject} ({agent})" if agent else subject
-
-
 def _child(part: Part) -> str:
     metadata = json_object(part.state.metadata) if part.state and _tool(part) in _SPAWNERS else {}
     return mask_name(text_of(metadata.get("sessionId") or metadata.get("sessionID"))[:500])
@@ -234,16 +216,6 @@ def _command_start(part: Part, asked: float, start: float) -> float:
     stamp = _PART_ID.match(part.id)
     made = start - (start - int(stamp[1], 16)) % 2**36 if stamp else start
     return made if made >= asked else start
-
-
-def _edits(key: str, tool: str, path: str, state: State) -> Iterator[Edited]:
-    given = json_object(state.input)
-    if logged := diff_sides(text_of(json_object(state.metadata).get("diff"))):
-        yield Edited(key, path, *logged)
-    elif tool == "write":
-        yield Edited(key, path, None, text_of(given.get("content")))
-    elif tool == "edit":
-        yield Edited(key, path, text_of(given.get("oldString")), text_of(given.get("newString")))
 
 
 def _counts(tokens: Tokens, version: str) -> tuple[int | None, int | None, int | None, int | None]:
@@ -284,5 +256,6 @@ FORMAT = Format(
     beside=stores.beside,
     own_files=("/{}.json",),
     database=stores.DATABASE,
+    short_ids=r"((?:ses|msg)_[0-9a-f]{12})\w{14}",  # the time and a counter
     title="OpenCode",
 )

@@ -18,10 +18,7 @@ def sides(diff: list[str]) -> tuple[str, str]:
 
 
 def diff_sides(diff: str) -> tuple[str, str] | None:
-    """The `sides` of a unified diff, or None if it has no hunk.
-
-    Readers prefer a logged diff to a call's arguments, which may hold only parts of lines.
-    """
+    """The `sides` of a unified diff, or None if it has no hunk."""
     hunks = diff.partition("\n@@")[2]
     return sides(hunks.split("\n")) if hunks else None
 

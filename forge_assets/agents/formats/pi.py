@@ -15,44 +15,39 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from forge_assets.agents.events import (
-    Called,
     Described,
     Driver,
-    Edited,
     Event,
     Moment,
-    Printed,
     Prompted,
     Returned,
-    Started,
-    Touched,
     Unknown,
     Used,
-    with_exit_code,
 )
+from forge_assets.agents.formats.calls import Call, Tools, printed
 from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
     Tokens,
     clean_id,
-    first_text,
     json_object,
     moment,
-    searched_in,
+    objects_in,
     text_of,
 )
 from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
 from forge_assets.agents.formats.lines import read_events, side_text
 from forge_assets.agents.formats.patches import sides
-from forge_assets.agents.tables import Operation
 from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.model.paths import is_absolute, posix, resolved
 from forge_assets.store.files import digest_of
 from forge_assets.text.masking import mask_name
 
-_OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit"}
-_SHELLS = ("bash", "powershell")
-_SUBJECTS = ("command", "pattern", "query", "url", "task", "path")
+_TOOLS = Tools(
+    files={"read": "read", "write": "write", "edit": "edit"},
+    shells=("bash", "powershell"),
+    subjects=("command", "pattern", "query", "url", "task", "path"),
+)
 _ROLES = ("user", "assistant", "toolResult", "bashExecution", "system", "custom", "hookMessage")
 _TYPES = frozenset(
     "message compaction branch_summary custom_message custom usage model_change "
@@ -129,17 +124,6 @@ class _Turn(NamedTuple):
     reply: str | None = None
 
 
-class _Call(NamedTuple):
-    key: str
-    tool: str
-    given: Record
-    driver: Driver
-
-    @property
-    def command(self) -> str:
-        return text_of(self.given.get("command")) if self.tool in _SHELLS else ""
-
-
 def _recognises(_: Path, record: Record) -> bool:
     return record.get("type") == "session" and {"id", "timestamp", "cwd"} <= record.keys()
 
@@ -168,7 +152,7 @@ class _Reader:
         self._forked_at: datetime | None = None
         self._turn = _Turn()
         self._turns: dict[str | None, _Turn] = {None: _Turn()}
-        self._open: dict[str | None, _Call] = {}
+        self._open: dict[str | None, Call] = {}
 
     def events_of(self, entry: _Entry, _: int) -> Iterator[Event]:
         if entry.type == "session":
@@ -228,12 +212,11 @@ class _Reader:
             for position, block in enumerate(message.blocks("toolCall")):
                 # Some providers repeat their ids.
                 key = f"{digest_of([*id_parts, position])}:{mask_name((block.id or '')[:200])}"
-                call = _Call(key, block.name or "unknown", json_object(block.arguments), driver)
-                self._open[block.id] = call
-                yield from self._call(call)
+                call = self._open[block.id] = self._call(key, block.name, block.arguments, driver)
+                yield from (call.called(), *call.actions())
         elif message.role == "toolResult" and message.tool_call_id in self._open:
             call = self._open.pop(message.tool_call_id)
-            yield from self._result(call, message)
+            yield from _result(call, message)
             yield from self._nested(call, json_object(message.nested_calls).get("calls"))
         elif message.role not in _ROLES:
             yield Unknown(f"message/{message.role}")
@@ -242,43 +225,34 @@ class _Reader:
             used.is_sum = message.role != "assistant"
             yield used
 
-    def _call(self, call: _Call) -> Iterator[Event]:
-        path, command = self._file_of(call), call.command
-        subject = "" if path or command else first_text(call.given, _SUBJECTS)
-        yield Called(
-            call.key, call.tool, subject, call.driver, searched=subject and searched_in(call.given)
-        )
-        if path:
-            yield Touched(call.key, _OPERATIONS[call.tool], path)
-        elif command:
-            yield Started(call.key, command)
-
-    def _file_of(self, call: _Call) -> str:
+    def _call(self, key: str, tool: str | None, arguments: object, driver: Driver) -> Call:
         """pi expands `~`, and the working folder shows whose home that is."""
-        path = text_of(call.given.get("path")) if call.tool in _OPERATIONS else ""
-        home = _HOME.match(posix(self._cwd)) if path.startswith("~/") else None
-        return home[0] + path[1:] if home else path
+        call = Call(_TOOLS, key, tool, arguments, driver)
+        if call.path.startswith("~/") and (home := _HOME.match(posix(self._cwd))):
+            call.path = home[0] + call.path[1:]
+        return call
 
-    def _result(self, call: _Call, result: _Message) -> Iterator[Event]:
-        text = output = result.text
-        if call.command:
-            output, failed = _shell_output(text, is_error=bool(result.is_error))
-            yield Printed(call.key, 0, output, failed)
-        elif call.tool != "read" and not result.is_error and (path := self._file_of(call)):
-            yield Edited(call.key, path, *_sides(call, json_object(result.details)))
-        # pi asks for no permission. These are the words of its example extension that does.
-        refusal = "" if result.is_error and text == "Blocked by user" else None
-        yield Returned(call.key, len(text), output if result.is_error else None, refusal)
-
-    def _nested(self, outer: _Call, calls: object) -> Iterator[Event]:
+    def _nested(self, outer: Call, calls: object) -> Iterator[Event]:
         """The calls that a tool made. Their output is not logged."""
-        for position, made in enumerate(map(json_object, calls if isinstance(calls, list) else ())):
-            tool, given = text_of(made.get("name")) or "unknown", json_object(made.get("arguments"))
-            call = _Call(f"{outer.key}:{position}", tool, given, outer.driver)
-            yield from self._call(call)
+        for position, made in enumerate(objects_in(calls)):
+            key, tool = f"{outer.id}:{position}", text_of(made.get("name"))
+            call = self._call(key, tool, made.get("arguments"), outer.driver)
+            yield from (call.called(), *call.actions())
             if (status := made.get("status")) in ("ok", "error"):
                 error = text_of(made.get("error"))
-                yield from self._result(call, _Message(content=error, is_error=status == "error"))
+                yield from _result(call, _Message(content=error, is_error=status == "error"))
+
+
+def _result(call: Call, result: _Message) -> Iterator[Event]:
+    text = output = result.text
+    if call.command:
+        yield (shown := printed(call.id, *_shell_output(text, is_error=bool(result.is_error))))
+        output = shown.output
+    elif not result.is_error:
+        yield from call.edits(_sides(call, result.details) if call.op == "edit" else None)
+    # pi asks for no permission. These are the words of its example extension that does.
+    refusal = "" if result.is_error and text == "Blocked by user" else None
+    yield Returned(call.id, len(text), output if result.is_error else None, refusal)
 
 
 def _used(id_parts: list[Any], model: str | None, usage: _Usage, driver: Driver) -> Used:
@@ -289,26 +263,22 @@ def _used(id_parts: list[Any], model: str | None, usage: _Usage, driver: Driver)
     return used
 
 
-def _sides(call: _Call, details: Record) -> tuple[str | None, str]:
-    """The diff is better than the arguments, which may hold parts of lines."""
-    if call.tool == "write":
-        return None, text_of(call.given.get("content"))
-    if lines := _DIFF_LINE.findall(text_of(details.get("diff"))):
+def _sides(call: Call, details: object) -> tuple[str, str]:
+    if lines := _DIFF_LINE.findall(text_of(json_object(details).get("diff"))):
         return sides([sign + line for sign, line in lines])
-    listed = call.given.get("edits")
-    edits = [*map(json_object, listed if isinstance(listed, list) else ()), call.given]
+    edits = [*objects_in(call.given.get("edits")), call.given]
     return text_of([e.get("oldText") for e in edits]), text_of([e.get("newText") for e in edits])
 
 
-def _shell_output(text: str, *, is_error: bool) -> tuple[str, bool | None]:
+def _shell_output(text: str, *, is_error: bool) -> tuple[str, int | str | None]:
     """An error with no exit code means that the command was stopped, or never ran."""
     before, _, last = text.rpartition("\n\n")
     code = _EXIT_CODE.fullmatch(last) if is_error else None
     output = _CUT_NOTE.sub("", before if code else text)
     output = "" if output == "(no output)" else output
     if code:
-        return with_exit_code(code[1], output), True
-    return output, None if is_error else False
+        return output, code[1]
+    return output, None if is_error else 0
 
 
 FORMAT = Format(
