@@ -6,23 +6,19 @@ from contextlib import suppress
 
 import dagster as dg
 
-from forge_assets.detectors import DETECTORS
-from forge_assets.model.edges import Edge
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.settings import Settings
-from forge_assets.model.table import Node
 from forge_assets.pipeline import triggers
 from forge_assets.pipeline.digest_asset import digest_asset
-from forge_assets.pipeline.finding_assets import finding_asset, findings_asset
-from forge_assets.pipeline.ingest_assets import ingest_assets
 from forge_assets.pipeline.keys import Names
+from forge_assets.pipeline.rebuild import rebuilt_assets
 from forge_assets.pipeline.resources import ProjectResource, SlackResource, TableLoader
+from forge_assets.pipeline.staleness import REBUILD_TAG
 from forge_assets.pipeline.story_assets import story_assets
-from forge_assets.pipeline.table_assets import snapshot_asset, table_assets, view_asset
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
 from forge_assets.store.workspace import Workspace
 
-_HOUR = {"dagster/max_runtime": str(3600)}
+_REBUILD = {"dagster/max_runtime": str(3600), REBUILD_TAG: "true"}
 _WEEK = {"dagster/max_runtime": str(7 * 24 * 3600)}
 
 
@@ -53,25 +49,17 @@ def _executor() -> dg.ExecutorDefinition:
 def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.Definitions:
     first_day = settings.schedule.first_day.isoformat()
     days = dg.DailyPartitionsDefinition(start_date=first_day, timezone=str(settings.zone))
-    rebuilt = [
-        ingest_assets(names),
-        *table_assets(names),
-        view_asset(names, "nodes", "Every node table, as one view.", Node),
-        view_asset(names, "edges", "The links between nodes, by type.", Edge),
-        snapshot_asset(names),
-        *(finding_asset(names, detector) for detector in DETECTORS),
-        findings_asset(names),
-    ]
+    rebuilt = rebuilt_assets(names)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)  # single-run backfills are in beta
         digest = digest_asset(names, days)
     stories = story_assets(names)
     jobs = {
-        "rebuild": (rebuilt, _HOUR, "From the logs to the findings."),
+        "rebuild": (rebuilt, _REBUILD, "From the logs to the findings."),
         "digests": ([digest], _WEEK, "Saves the digests of any days. It never posts."),
         "standup": (
             [*rebuilt, digest],
-            _HOUR,
+            _REBUILD,
             "Both. It posts if scheduled, or with `post: true`.",
         ),
         "stories": (
@@ -84,8 +72,8 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
         assets=[*rebuilt, digest, *stories],
         resources={names("project"): project, names("tables"): TableLoader(project=project)},
         jobs=[
-            dg.define_asset_job(names(n), parts, description=doc, run_tags=limit)
-            for n, (parts, limit, doc) in jobs.items()
+            dg.define_asset_job(names(n), parts, description=doc, run_tags=tags)
+            for n, (parts, tags, doc) in jobs.items()
         ],
         schedules=[triggers.standup_schedule(names, settings)],
         sensors=[

@@ -16,6 +16,7 @@ from forge_assets.model.text import markdown_text
 from forge_assets.model.times import Window, now
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.metadata import Materialized, materialized
+from forge_assets.pipeline.staleness import if_stale
 from forge_assets.pipeline.table_assets import published
 
 RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
@@ -84,7 +85,8 @@ def _listed(
     hidden = service.hidden(now())
     shown = in_order(f for each in found for f in each.findings if f.id not in hidden)
     lines = [f"- **{f.severity}**: {markdown_text(_public_text(f))}" for f in shown]
-    return materialized(context.asset_key, len(shown), "\n".join(lines) or "No findings.", shown)
+    preview = "\n".join(lines) or "No findings."
+    return if_stale(context, materialized(context.asset_key, len(shown), preview, shown))
 
 
 def _public_text(finding: Finding) -> str:

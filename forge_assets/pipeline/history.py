@@ -10,8 +10,10 @@ import dagster as dg
 
 from forge_assets.catalog import SOURCES, STEPS, TABLES
 from forge_assets.detectors import DETECTORS
+from forge_assets.engine.history import stale_history
 from forge_assets.pipeline.keys import Names
 from forge_assets.store.files import remove
+from forge_assets.store.workspace import Workspace
 
 MAX_PRUNED = 50
 """A long history shrinks over several runs, so that none of them is held up."""
@@ -22,7 +24,14 @@ _ASSET_EVENTS = {dg.DagsterEventType[f"ASSET_MATERIALIZATION{end}"] for end in (
 _OTHER_ASSETS = ("nodes", "edges", "snapshot", "findings", "digest")
 
 
-def prune_runs(instance: dg.DagsterInstance, names: Names, kept: int) -> None:
+def tidy_history(instance: dg.DagsterInstance, workspace: Workspace, names: Names) -> None:
+    """Do this before asking what is stale, as an asset is stale once its last event has gone."""
+    if stale := stale_history(workspace):
+        _drop_runs(instance, names, stale.before)
+    _prune_runs(instance, names, workspace.settings.pipeline.kept_runs)
+
+
+def _prune_runs(instance: dg.DagsterInstance, names: Names, kept: int) -> None:
     """Delete all but the latest rebuilds and stand-ups."""
     for job in ("rebuild", "standup"):
         finished = dg.RunsFilter(job_name=names(job), statuses=_OVER)
@@ -32,7 +41,7 @@ def prune_runs(instance: dg.DagsterInstance, names: Names, kept: int) -> None:
                 _report_days(instance, _delete(instance, run))
 
 
-def drop_runs(instance: dg.DagsterInstance, names: Names, before: datetime) -> None:
+def _drop_runs(instance: dg.DagsterInstance, names: Names, before: datetime) -> None:
     """Delete the runs of our assets that began before a time, and all that they left on disk."""
     keys = {*map(names.key, [*_OTHER_ASSETS, *(source.name for source in SOURCES)])}
     keys |= {*map(names.finding, DETECTORS), *map(names.table, TABLES)}
@@ -85,4 +94,4 @@ if __name__ == "__main__":
     with dg.DagsterInstance.from_config(sys.argv[1]) as opened:
         if sys.argv[3] == "True":  # in our own instance, every event outside a run is a digest's
             opened.event_log_storage.delete_events("")
-        drop_runs(opened, Names(), datetime.fromisoformat(sys.argv[2]))
+        _drop_runs(opened, Names(), datetime.fromisoformat(sys.argv[2]))

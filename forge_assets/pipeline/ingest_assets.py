@@ -1,5 +1,7 @@
 """An asset for each source."""
 
+from collections.abc import Iterator
+
 import dagster as dg
 
 from forge_assets.catalog import SOURCES
@@ -10,7 +12,7 @@ from forge_assets.engine.publish import distrust_caches
 from forge_assets.engine.source import Source
 from forge_assets.engine.versions import code_version
 from forge_assets.model.times import now
-from forge_assets.pipeline.history import CLEAN_TAG, drop_runs, prune_runs
+from forge_assets.pipeline.history import CLEAN_TAG, tidy_history
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.metadata import (
     Materialized,
@@ -21,11 +23,7 @@ from forge_assets.pipeline.metadata import (
 )
 from forge_assets.pipeline.resources import project_of
 from forge_assets.pipeline.source_checks import Ingested, checks_of
-from forge_assets.pipeline.suites import batch_definition
-from forge_assets.store.database import run
-
-FULL_TAG = "forge-assets/full"
-"""Set on a run, it reads every file and runs every step."""
+from forge_assets.pipeline.staleness import if_stale, is_full
 
 
 def ingest_assets(names: Names) -> dg.AssetsDefinition:
@@ -56,44 +54,38 @@ def ingest_assets(names: Names) -> dg.AssetsDefinition:
     )
     def ingest_sources(context: dg.AssetExecutionContext) -> Results:
         chosen = [s for s in SOURCES if names.key(s.name) in context.selected_asset_keys]
-        full = context.run.tags.get(FULL_TAG) == "true"
-        results: list[Materialized | dg.AssetCheckResult] = []
+        described, warnings = list[Materialized](), list[dg.AssetCheckResult]()
         with project_of(context, names).build(shared=False) as build:
-            began = now()
-            if full:
-                distrust_caches(build.workspace)
-            read = ingest(build.stores, list_files(build.workspace, chosen), full=full)
+            began, workspace = now(), build.workspace
+            if is_full(context):
+                distrust_caches(workspace)
+            read = ingest(build.stores, list_files(workspace, chosen), full=is_full(context))
             for source in SOURCES:
                 key, held = names.key(source.name), Ingested(build.stores, source)
                 if source in chosen:
-                    results.append(_described(key, source, held, read[source]))
-                results += _warnings(context, key, source, held)
-        if stale := stale_history(build.workspace):
-            if stale.before >= began:
-                context.instance.add_run_tags(
-                    context.run.run_id, {CLEAN_TAG: stale.before.isoformat()}
-                )
-            drop_runs(context.instance, names, stale.before)
-        prune_runs(context.instance, names, build.workspace.settings.pipeline.kept_runs)
-        if read.total():
-            batch_definition()  # it takes seconds to load, which is better spent outside the lock
-        yield from results
+                    described.append(_described(key, source, held, read[source]))
+                warnings += _warnings(context, key, source, held)
+        if (stale := stale_history(workspace)) and stale.before >= began:
+            context.instance.add_run_tags(context.run.run_id, {CLEAN_TAG: stale.before.isoformat()})
+        tidy_history(context.instance, workspace, names)
+        yield from (if_stale(context, result) for result in described)
+        yield from warnings
 
     return ingest_sources
 
 
 def _described(key: dg.AssetKey, source: Source, held: Ingested, files_read: int) -> Materialized:
-    counts = {t.table: run(f"SELECT count(*) FROM {rows}")[0][0] for t, rows in held.rows.items()}
+    counts = held.counts
     first = next((table for table in held.rows if counts[table.table]), None)
     shown = preview(first, held.rows[first], private=source.private) if first else "No rows."
     files = {"files": len(held.files), "files_read": files_read, "rejects": len(held.rejects)}
-    content = [held.files, counts]
-    return materialized(key, sum(counts.values()), shown, content, rows_by_table=counts, **files)
+    rows = sum(counts.values())
+    return materialized(key, rows, shown, held.content, rows_by_table=counts, **files)
 
 
 def _warnings(
     context: dg.AssetExecutionContext, key: dg.AssetKey, source: Source, held: Ingested
-) -> Results:
+) -> Iterator[dg.AssetCheckResult]:
     for check in checks_of(source):
         if dg.AssetCheckKey(key, check.__name__) in context.selected_asset_check_keys:
             if problem := check(held):

@@ -7,8 +7,10 @@ import dagster as dg
 from forge_assets.model.errors import CheckError, ForgeAssetsError
 from forge_assets.pipeline.build import own_definitions
 from forge_assets.pipeline.failures import failure_cause, was_interrupted
-from forge_assets.pipeline.ingest_assets import FULL_TAG
 from forge_assets.pipeline.instance import dagster_home
+from forge_assets.pipeline.keys import Names
+from forge_assets.pipeline.rebuild import to_visit
+from forge_assets.pipeline.staleness import FULL_TAG, NARROWED_TAG
 from forge_assets.store.workspace import Workspace
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -19,8 +21,13 @@ def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
     with workspace.locked():  # two processes that create the instance at once can corrupt it
         instance = _open_instance(dagster_home(workspace))
     with instance:
-        tags = {FULL_TAG: "true"} if full else {}
-        result = job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=tags)
+        result = job.execute_in_process(
+            _QUIET,
+            instance,
+            raise_on_error=False,
+            asset_selection=None if full else to_visit(instance, workspace, Names()),
+            tags={FULL_TAG if full else NARROWED_TAG: "true"},
+        )
     failures = result.get_step_failure_events()
     if was_interrupted(failures):
         raise KeyboardInterrupt

@@ -26,6 +26,12 @@ class Ingested:
         own = f"WHERE starts_with(source, {literal(source.folder)})" if source.folder else ""
         held = [table for table in source.tables if stores.of(table).files(table)]
         self.rows = {table: f"(FROM {stores.of(table).relation(table)} {own})" for table in held}
+        self.counts = {
+            table.table: run(f"SELECT count(*) FROM {rows}")[0][0]
+            for table, rows in self.rows.items()
+        }
+        self.content = [self.files, self.counts]
+        """Its hash is the source's data version."""
 
 
 def reject_rate(held: Ingested) -> str | None:

@@ -26,7 +26,13 @@ from forge_assets.pipeline.metadata import (
     preview,
 )
 from forge_assets.pipeline.resources import project_of
-from forge_assets.pipeline.suites import refuse_stray_suites, standing_verdict, validate
+from forge_assets.pipeline.staleness import if_stale, is_full
+from forge_assets.pipeline.suites import (
+    batch_definition,
+    refuse_stray_suites,
+    standing_verdict,
+    validate,
+)
 from forge_assets.queries.stats import graph_stats
 from forge_assets.store.database import parquet, run
 from forge_assets.store.snapshots import CURRENT, Snapshot
@@ -73,14 +79,23 @@ def _tables(
         required_resource_keys={names("project")},
     )
     def build_tables(context: dg.AssetExecutionContext) -> Results:
+        project, checked = project_of(context, names), context.selected_asset_check_keys
+        due = [t for key, t in public.items() if dg.AssetCheckKey(key, _check_name(t)) in checked]
+        if due and not batch_definition.cache_info().currsize:
+            with project.build(shared=True) as build:
+                is_needed = any(build.parts(t) and not standing_verdict(build, t) for t in due)
+                _note_stale(context, (ran for ran in build.ran if ran is not step))
+            if is_needed:
+                batch_definition()  # it takes seconds to load, which is better spent unlocked
         results: list[Materialized | dg.AssetCheckResult] = []
-        with project_of(context, names).build(shared=True) as build:
+        with project.build(shared=True) as build:
             for key, table in tables.items():
                 if key in context.selected_asset_keys:
-                    results.append(_described(key, build, table, step))
-                if dg.AssetCheckKey(key, _check_name(table)) in context.selected_asset_check_keys:
-                    verdict = standing_verdict(build, table) or validate(build, table)
-                    results.append(dg.AssetCheckResult(**_outcome(key, table, verdict)))
+                    results.append(if_stale(context, _described(key, build, table, step)))
+                if table in due:
+                    verdict = None if is_full(context) else standing_verdict(build, table)
+                    outcome = _outcome(key, table, verdict or validate(build, table))
+                    results.append(dg.AssetCheckResult(**outcome))
             _note_stale(context, (ran for ran in build.ran if ran is not step))
         yield from results
 
@@ -160,7 +175,7 @@ def view_asset(names: Names, name: str, doc: str, shape: Table) -> dg.AssetsDefi
             build.save()
             types = " UNION ALL ".join(f"SELECT {kind} FROM {rows}" for rows in files)
             counts = run(f"SELECT *, count(*) FROM ({types}) GROUP BY ALL ORDER BY ALL")
-        return _counted(context.asset_key, counts, files, rows_by_type=dict(counts))
+        return _counted(context, counts, files, rows_by_type=dict(counts))
 
     return counted
 
@@ -183,11 +198,14 @@ def snapshot_asset(names: Names) -> dg.AssetsDefinition:
             CATALOG.after_refresh(CATALOG, service.workspace, context.log.warning)
         counts = [*stats.nodes.items(), *stats.edges.items()]
         path = dg.MetadataValue.path(service.workspace.cache / CURRENT)
-        return _counted(context.asset_key, counts, tables, rejects=stats.rejects, path=path)
+        return _counted(context, counts, tables, rejects=stats.rejects, path=path)
 
     return snapshot
 
 
-def _counted(key: dg.AssetKey, counts: list[Any], files: object, **more: Any) -> Materialized:
+def _counted(
+    context: dg.AssetExecutionContext, counts: list[Any], files: object, **more: Any
+) -> Materialized:
     shown = markdown_table(["type", "count"], counts)
-    return materialized(key, sum(count for _, count in counts), shown, files, **more)
+    result = materialized(context.asset_key, sum(n for _, n in counts), shown, files, **more)
+    return if_stale(context, result)

@@ -16,7 +16,9 @@ from forge_assets.pipeline.digest_asset import POST_TAG
 from forge_assets.pipeline.failures import failure_cause
 from forge_assets.pipeline.finding_assets import RANGE_TAGS
 from forge_assets.pipeline.keys import Names
+from forge_assets.pipeline.rebuild import to_visit
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
+from forge_assets.pipeline.staleness import NARROWED_TAG
 from forge_assets.store.files import digest_of
 
 _UNDER_WAY = [
@@ -66,7 +68,8 @@ def sources_sensor(
         limits, requests = workspace.settings.sensor, []
         if watch.is_due(now, limits) and not _is_rebuilding(context.instance, names, limits):
             watch.request(now)
-            requests.append(dg.RunRequest())
+            keys = to_visit(context.instance, workspace, names)
+            requests.append(dg.RunRequest(asset_selection=keys, tags={NARROWED_TAG: "true"}))
         reason = (
             "Waiting for changes to settle." if watch.waiting_since else "No source has changed."
         )
