@@ -20,8 +20,8 @@ lint: setup ## Check style, types and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: setup ## Measure speed; needs ../shared/samples and npm
-	$(BIN)/python -m benchmarks
+bench: setup ## Measure speed, or only some SECTIONS; needs ../shared/samples and npm
+	$(BIN)/python -m benchmarks $(SECTIONS)
 
 accuracy: setup ## Score on five public repositories, kept in CLONES; needs ../shared/corpora
 	$(BIN)/python -m tools.accuracy $(CLONES)

@@ -1,7 +1,7 @@
 """Prints the figures in docs/performance.md. Times are medians of whole processes.
 
-Each is measured in turn with its yardstick, so that both meet the same load. Name sections on the
-command line to run only those.
+Each is measured in turn with its yardstick, so that both meet the same load. To run only some,
+name their sections, as in `make bench SECTIONS="rebuild query"`.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ import os
 import shutil
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
@@ -74,10 +75,19 @@ def in_process(root, span, target):
     )
 
 
-def year(work):
+@cache
+def a_year(work):
     root = data.years(work / "year", 1)
-    first = versus(cli(root, "graph", "stats"), D, lambda: data.wipe(root), rounds=3)
-    in_process(root, "a year", 20)
+    timed(cli(root, "graph", "stats"))
+    return root
+
+
+def query(work):
+    in_process(a_year(work), "a year", 20)
+
+
+def commands(work):
+    root = a_year(work)
     reads = [("graph", "query", "hot-files"), ("patterns",), ("digest",)]
     for when, target, before, rounds in (
         ("nothing changed", 2, lambda: None, 11),
@@ -93,20 +103,24 @@ def year(work):
         )
     ratio = versus([COMMAND, "--version"], D, rounds=11)[1]
     print(f"| Start-up alone, `--version` | | {ratio:.1f} D | |")
-    rebuild = cli(root, "graph", "rebuild")
-    timed(rebuild)  # the first also creates the Dagster instance
-    for when, before in (
-        ("nothing changed", lambda: None),
-        ("after one new run", lambda: data.add_run(root)),
+
+
+def rebuild(work):
+    root = a_year(work)
+    command = cli(root, "graph", "rebuild")
+    timed(command)  # the first also creates the Dagster instance
+    for when, target, before in (
+        ("nothing changed", 1.5, lambda: None),
+        ("after one new run", 2, lambda: data.add_run(root)),
     ):
-        seconds, ratio, _ = versus(rebuild, IMPORTS, before, rounds=3)
-        measured = f"{ratio:.1f} times ({seconds:.1f} s)"
-        row(f"`graph rebuild` on a year, {when}", "2 times its imports", measured, ratio <= 2)
-    return first[0]
+        seconds, ratio, _ = versus(command, IMPORTS, before, rounds=3)
+        work_done = f"`graph rebuild` on a year, {when}, against importing its libraries"
+        row(work_done, f"{target} times", f"{ratio:.1f} times ({seconds:.1f} s)", ratio <= target)
 
 
 def ten_years(work):
-    one = year(work)
+    year = a_year(work)
+    one = versus(cli(year, "graph", "stats"), D, lambda: data.wipe(year), rounds=3)[0]
     root = data.years(work / "ten", 10)
     seconds, megabytes = timed(cli(root, "graph", "stats"))
     measured = f"{seconds / one:.1f} times ({seconds:.1f} s), {megabytes:,.0f} MB"
@@ -156,28 +170,45 @@ def opt_in(root, folder):
         personal.transcripts = [TranscriptFolder(str(folder), [], True, True, [*NAMES])]
 
 
-def one_turn(name, root, logs, target):
-    """The turn goes to the Claude Code session of middling size."""
-    editing = [log for log in logs.rglob("*.jsonl") if b'"file_path"' in log.read_bytes()]
-    log = sorted(editing, key=lambda path: path.stat().st_size)[len(editing) // 2]
+def against_unchanged(name, root, change, target):
     status = cli(root, "transcripts", "status")
     timed(status)
-    seconds, ratio, megabytes = versus(status, status, lambda: data.add_turn(log), rounds=9)
+    seconds, ratio, megabytes = versus(status, status, change, rounds=9)
     row(
-        f"One appended turn, against nothing changed: {name}",
+        f"{name}, against nothing changed",
         f"{target} times, 600 MB",
         f"{ratio:.1f} times ({seconds:.2f} s), {megabytes:.0f} MB",
         ratio <= target and megabytes < 600,
     )
 
 
-def team(work):
+def one_turn(name, root, logs, target):
+    """The turn goes to the Claude Code session of middling size."""
+    editing = [log for log in logs.rglob("*.jsonl") if b'"file_path"' in log.read_bytes()]
+    log = sorted(editing, key=lambda path: path.stat().st_size)[len(editing) // 2]
+    against_unchanged(f"One appended turn on {name}", root, lambda: data.add_turn(log), target)
+
+
+@cache
+def large_team(work):
     root, logs = data.busy_team(work)
     opt_in(root, logs)
-    one_turn("5,000 sessions, 10,000 commits", root, logs, 4)
+    return root, logs
 
 
-def real_team(work):
+def turn(work):
+    one_turn("5,000 sessions", *large_team(work), 4)
+
+
+def commit(work):
+    root, _ = large_team(work)
+    for kind, path in (("changes", "src/part0/file0.py"), ("adds", None)):
+        name = f"On 10,000 commits, one more that {kind} a file"
+        against_unchanged(name, root, lambda path=path: data.add_commit(root, path), 2)
+
+
+@cache
+def entire_cli(work):
     """`CORPUS` names entireio/cli as `../shared/corpora/corpus.py build` lays it out."""
     if "CORPUS" not in os.environ:
         return print("| entireio/cli is not measured, as CORPUS is not set | | | |")
@@ -188,11 +219,26 @@ def real_team(work):
     Project(copy / "repo").transcripts.add(
         copy / "logs", checkouts=listed["entireio/cli"]["checkout"]
     )
-    against_peers(copy / "repo", copy / "logs", work)
-    archive_size(copy / "repo", copy / "logs")
-    pages(copy / "repo")
-    lines(copy / "repo", "cmd/entire/cli/explain_test.go")
-    return one_turn("entireio/cli", copy / "repo", copy / "logs/projects", 2)
+    return copy / "repo", copy / "logs"
+
+
+def memory(work):
+    for name, found in (("entireio/cli", entire_cli(work)), ("5,000 sessions", large_team(work))):
+        if found:
+            data.wipe(found[0])
+            seconds, megabytes = timed(cli(found[0], "transcripts", "status"))
+            measured = f"{megabytes:.0f} MB ({seconds:.1f} s)"
+            row(f"Peak memory of the first read of {name}", "400 MB", measured, megabytes < 400)
+
+
+def real_team(work):
+    if found := entire_cli(work):
+        root, logs = found
+        against_peers(root, logs, work)
+        archive_size(root, logs)
+        pages(root)
+        lines(root, "cmd/entire/cli/explain_test.go")
+        one_turn("entireio/cli", root, logs / "projects", 1.6)
 
 
 def lines(root, path):
@@ -230,17 +276,20 @@ def knowledge(work):
     row("`knowledge ask` through MCP, 1,000 records, p95", "25 ms", f"{p95:.0f} ms", p95 <= 25)
 
 
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        *(query, commands, rebuild, ten_years, history, corpus),
+        *(memory, real_team, turn, commit, knowledge),
+    )
+}
+
 if __name__ == "__main__":
+    if unknown := [name for name in sys.argv[1:] if name not in SECTIONS]:
+        sys.exit(f"There is no section {unknown[0]}. Choose from: {' '.join(SECTIONS)}")
     compileall.compile_dir("forge_assets", quiet=1)  # as an installer would
     print(f"D is {median(timed(D)[0] for _ in range(7)):.3f} s, on {os.cpu_count()} cores.\n")
     print("| Work | Target | Measured | Met |\n|---|---|---|---|")
     with TemporaryDirectory() as scratch:
-        for name in sys.argv[1:] or (
-            "ten_years",
-            "history",
-            "corpus",
-            "real_team",
-            "team",
-            "knowledge",
-        ):
-            globals()[name](Path(scratch))
+        for name in sys.argv[1:] or SECTIONS:
+            SECTIONS[name](Path(scratch))

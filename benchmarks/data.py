@@ -34,6 +34,11 @@ def add_run(root):
     logs.commit("More work", now(), {"bench.txt": str(now())})
 
 
+def add_commit(root, path=None):
+    """Commit a change to one file, or else a new file."""
+    Logs(root).commit("More work", now(), {path or f"notes/{next(_runs)}.txt": str(now())})
+
+
 def corpus(folder):
     """The Claude Code samples, copied with fresh ids until they make 500 MB."""
     names = ("claude-code-log", "entire-cli", "entire-graph", "git-sync")
@@ -81,6 +86,7 @@ def busy_team(folder, sessions=5000, commits_each=2):
             dates = {"author_date": at, "commit_date": at}
             commits.append({"sha": subject, "subject": subject, "files": paths} | dates)
     samples.rebuild_history(root, commits)
+    Logs(root).git("reset", "--quiet", "--hard")  # or a new commit would delete every file
     return root, logs
 
 
