@@ -1,11 +1,12 @@
 """`briefing`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from forge_assets.cli.knowledge_text import place
-from forge_assets.cli.options import reading
+from forge_assets.cli.options import number_option, reading
 from forge_assets.cli.output import emit, styled
 from forge_assets.cli.parsing import Whole
 from forge_assets.model.results import Briefing, Values
@@ -23,26 +24,13 @@ _HEADINGS = {
 @click.argument("task", default="", help="What is to be done.")
 @click.argument("more_files", nargs=-1, metavar="[PATH]...", help="More files.")
 @click.option("--files", multiple=True, metavar="PATH", help="The files that it will touch.")
-@click.option(
-    "--max-characters",
-    type=Whole(500),
-    default=6000,
-    metavar="N",
-    help="The most to give, measured as JSON.",
-)
+@number_option("--max-characters", Whole(500), 6000, "The most to give, measured as JSON.")
 @reading
 def briefing(
-    task: str,
-    more_files: tuple[str, ...],
-    files: tuple[str, ...],
-    max_characters: int,
-    project: Project,
-    form: str,
-    as_of: str | None,
+    more_files: tuple[str, ...], files: tuple[str, ...], project: Project, form: str, **asked: Any
 ) -> None:
     """List the rules, decisions and known problems for a task."""
-    result = project.briefing(task, [*files, *more_files], max_characters, as_of=as_of)
-    emit(result, form, _briefing_text)
+    emit(project.briefing(files=[*files, *more_files], **asked), form, _briefing_text)
 
 
 def _briefing_text(result: Briefing) -> Iterator[str]:

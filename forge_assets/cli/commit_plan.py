@@ -9,7 +9,7 @@ from typing import Any
 import click
 import msgspec
 
-from forge_assets.cli.options import PATH, flag, reading
+from forge_assets.cli.options import PATH, flag, number_option, reading
 from forge_assets.cli.output import cell, emit, read_input, styled, wrapped
 from forge_assets.cli.parsing import Whole
 from forge_assets.model.errors import UsageError
@@ -25,13 +25,7 @@ from forge_assets.project import Project
     "--files-from", type=PATH, metavar="FILE", help="Plan the files that it lists; - is stdin."
 )
 @flag("--uncommitted", "Plan every change.")
-@click.option(
-    "--min-files",
-    type=Whole(1),
-    default=1,
-    metavar="N",
-    help="The fewest files that make a group.",
-)
+@number_option("--min-files", Whole(1), 1, "The fewest files that make a group.")
 @click.option("--since", metavar="WHEN", help="Ignore edits before: 7d, or a date.")
 @click.option(
     "--include-prompts",

@@ -11,7 +11,7 @@ import click
 from forge_assets.cli.digest import digest_text
 from forge_assets.cli.findings import patterns_text
 from forge_assets.cli.graph import run_rebuild
-from forge_assets.cli.options import PATH, open_project, with_folder
+from forge_assets.cli.options import PATH, number_option, open_project, with_folder
 from forge_assets.cli.output import say, styled
 from forge_assets.cli.parsing import Whole
 from forge_assets.model.progress import working
@@ -30,13 +30,7 @@ _NEXT = (
 @click.argument(
     "target", type=PATH, required=False, metavar="[DIR]", help="Default: ./forge-assets-demo."
 )
-@click.option(
-    "--size",
-    type=Whole(12, 10_000),
-    default=24,
-    metavar="N",
-    help="Plans, from 12; 250 make a year.",
-)
+@number_option("--size", Whole(12, 10_000), 24, "Plans, from 12; 250 make a year.")
 @click.option("--seed", default=1, metavar="N", help="The same seed tells the same story.")
 @with_folder
 def demo(target: Path | None, size: int, seed: int, folder: Path | None, form: str) -> None:
@@ -52,10 +46,8 @@ def demo(target: Path | None, size: int, seed: int, folder: Path | None, form: s
     patterns, digest = opened.patterns(), opened.digest()
     if form == "json":
         parts = {"stats": opened.stats(), "patterns": patterns, "digest": digest}
-        whole = {"project": str(opened.root)} | {
-            name: part.to_dict() for name, part in parts.items()
-        }
-        print(json.dumps(whole, indent=2))
+        values = {name: part.to_dict() for name, part in parts.items()}
+        print(json.dumps({"project": str(opened.root), **values}, indent=2))
         return
     lines = ["", *patterns_text(patterns), "", *digest_text(digest), ""]
     lines += [styled("Try next:", bold=True), f"  cd {shlex.quote(str(root))}"]

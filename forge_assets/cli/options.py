@@ -40,9 +40,12 @@ def since_option(default: str | None = None) -> Decorator:
     return click.option("--since", default=default, metavar="DURATION", help=summary)
 
 
+def number_option(name: str, allowed: Whole, default: int | None, summary: str) -> Decorator:
+    return click.option(name, type=allowed, default=default, metavar="N", help=summary)
+
+
 def limit_option(default: int | None = None) -> Decorator:
-    summary = "The most rows to print."
-    return click.option("--limit", type=Whole(1), default=default, metavar="N", help=summary)
+    return number_option("--limit", Whole(1), default, "The most rows to print.")
 
 
 def with_folder(command: Command, formats: tuple[str, ...] = ()) -> Command:

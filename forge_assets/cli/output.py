@@ -113,13 +113,8 @@ def table(
 
     Rich's tables would add half again to a quick command's time.
     """
-    body = [
-        [
-            one_line(printable(cell(v, c if labelled else "")), 2000)
-            for c, v in zip(columns, row, strict=True)
-        ]
-        for row in rows
-    ]
+    units = columns if labelled else [""] * len(columns)
+    body = [[one_line(printable(text), 2000) for text in map(cell, row, units)] for row in rows]
     head = [_heading(column) if labelled else one_line(printable(column)) for column in columns]
     widths = [max(map(_width, cells)) for cells in zip(head, *body, strict=True)]
     if sys.stdout.isatty():

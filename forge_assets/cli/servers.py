@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from forge_assets.cli.options import Decorator, flag, with_folder
+from forge_assets.cli.options import Decorator, flag, number_option, with_folder
 from forge_assets.cli.output import say
 from forge_assets.cli.parsing import Whole
 from forge_assets.model.errors import ForgeAssetsError
@@ -15,8 +15,7 @@ from forge_assets.store.workspace import Workspace
 
 
 def _port_option(default: int) -> Decorator:
-    ports, summary = Whole(1, 65_535), "The port, on 127.0.0.1."
-    return click.option("--port", type=ports, default=default, metavar="N", help=summary)
+    return number_option("--port", Whole(1, 65_535), default, "The port, on 127.0.0.1.")
 
 
 @click.command()

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from forge_assets.cli.options import Command, flag, with_project
+from forge_assets.cli.options import Command, flag, number_option, with_project
 from forge_assets.cli.output import emit, styled
 from forge_assets.cli.parsing import Group, Whole
 from forge_assets.model.progress import working
@@ -20,7 +20,7 @@ stories = Group("stories", help="Have a model write cited session extracts and a
 def _caps(command: Command) -> Command:
     summary, dollars = "The most to spend in this run.", click.FloatRange(0)
     budget = click.option("--max-budget-usd", type=dollars, metavar="N", help=summary)
-    limit = click.option("--limit", type=Whole(0), metavar="N", help="The most calls in this run.")
+    limit = number_option("--limit", Whole(0), None, "The most calls in this run.")
     return flag("--dry-run", "Only estimate the tokens and cost.")(limit(budget(command)))
 
 

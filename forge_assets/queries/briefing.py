@@ -13,7 +13,6 @@ from forge_assets.detectors import report_patterns
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.engine.service import GraphService
 from forge_assets.knowledge.rules import nearness, no_knowledge
-from forge_assets.knowledge.search import Closeness, against
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import covers
@@ -62,8 +61,7 @@ def brief(
             except UsageError as error:
                 service.warn(f"{error} If the task creates it, that is expected.")
         names = sorted({*paths, *map(key_of, file_ids)})  # a file may have been renamed
-        asked = against(graph, service, task, names) if task else {}
-        rules = _applying_rules(graph, names, asked)
+        rules = _applying_rules(graph, service, task, names)
         bugs = [bug for file_id in file_ids for bug in trouble(graph, Bug, file_id)]
         lists = {
             "constraints": [_rule(rule) for rule in rules if rule["type"] != "Decision"],
@@ -80,7 +78,14 @@ def brief(
         return service.read(lambda graph: answer(graph, found.patterns), as_of)
 
 
-def _applying_rules(graph: Graph, paths: list[str], asked: dict[str, Closeness]) -> list[Values]:
+def _applying_rules(
+    graph: Graph, service: GraphService, task: str, paths: list[str]
+) -> list[Values]:
+    asked = {}
+    if task:  # only this needs the model, which is slow to import
+        from forge_assets.knowledge.search import against
+
+        asked = against(graph, service, task, paths)
     mentions = graph.rows(_MENTIONS, ids=[*map(File.id_of, paths)]) if paths else []
     linked = {row["src"] for row in mentions}
     ranked = []

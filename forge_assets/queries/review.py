@@ -31,8 +31,8 @@ MAX_FILES = 1000
 FEW_LINES, LONG_BEFORE = 10, timedelta(days=2)
 _LANDED = "SELECT landed_by FROM landings WHERE pull_request = $number ORDER BY occurred_at DESC"
 _LINKED = """
-SELECT src, bool_or(dst IN (SELECT unnest($commits))) AS is_inside FROM edges
-WHERE type = 'produced' AND starts_with(src, 'Prompt:') GROUP BY src
+SELECT id, bool_or(commit_id IN (SELECT unnest($commits))) AS is_inside
+FROM (SELECT unnest(prompt_ids) AS id, commit_id FROM commit_links) GROUP BY id
 """
 _CHANGED = """
 SELECT prompt_id, e.file_id[6:] AS path, c.session_id, min(c.occurred_at) AS first,
@@ -62,8 +62,8 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
     written = Counter((call.prompt_id, path) for call, path in filled if call and call.prompt_id)
     links = graph.rows(_LINKED, commits=[commit["id"] for commit in commits])
     # A prompt that made only other commits wrote lines which this work has moved or copied.
-    moved = {link["src"] for link in links if not link["is_inside"]}
-    linked = {link["src"] for link in links}
+    moved = {link["id"] for link in links if not link["is_inside"]}
+    linked = {link["id"] for link in links}
     moved |= _strays(calls, commits) - linked
     ids = (linked | {key for key, _ in written}) - moved
     edits = [row for row in graph.rows_as(Changed, _CHANGED, prompts=[*ids]) if row.path in lines]

@@ -19,7 +19,8 @@ from forge_assets.text.shell import pipelines
 # A command that was refused or blocked did not run. One with no result in the log may have.
 # A run after the commit still covers the work, unless the session has gone to another branch.
 _CALLS = """
-WITH ours AS (SELECT branch FROM responses WHERE prompt_id IN (SELECT unnest($prompts))),
+WITH roots AS (SELECT root_session_id FROM sessions WHERE id IN (SELECT unnest($sessions))),
+ours AS (SELECT branch FROM responses WHERE prompt_id IN (SELECT unnest($prompts))),
 elsewhere AS (
     SELECT prompt_id FROM responses WHERE prompt_id NOT NULL AND branch NOT NULL GROUP BY ALL
     HAVING NOT bool_or(coalesce(branch IN (FROM ours), false))
@@ -30,7 +31,7 @@ SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, s.agent, c.input,
     array(SELECT subject FROM symptoms WHERE call_id = c.id AND symptoms.kind = 'test') AS tests
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands ON call_id = c.id
     ANTI JOIN elsewhere USING (prompt_id)
-WHERE (s.id IN (SELECT unnest($sessions)) OR s.parent_session_id IN (SELECT unnest($sessions)))
+WHERE (s.root_session_id IN (FROM roots) OR s.parent_session_id IN (FROM roots))
     AND s.has_evidence AND c.occurred_at >= $start
 ORDER BY "at", c.id, position
 """

@@ -1,7 +1,6 @@
 """How long the lines that agents committed have lasted."""
 
-from forge_assets.model.results import Values
-from forge_assets.queries.base import Query, Request
+from forge_assets.queries.base import Query
 
 # A line that a commit takes out of one file and puts in another has only moved, and so lives on.
 _SQL = """
@@ -37,13 +36,9 @@ FROM ages GROUP BY GROUPING SETS (model, file) ORDER BY "by" DESC, lines DESC, k
 """
 
 
-def _run(request: Request) -> list[Values]:
-    return request.answer(_SQL, now=request.graph.as_of)
-
-
 QUERY = Query(
     "survival",
     "The share of agents' committed lines that lasted 7 and 30 days, by model and by file",
-    _run,
+    lambda request: request.answer(_SQL, now=request.graph.as_of),
     why_empty="No line on the default branch matches an edit in a transcript",
 )

@@ -8,7 +8,7 @@ import pytest
 
 from forge_assets import UsageError
 from tests.logs import NOW, ago, tuples
-from tests.transcripts import Claude, opted_in
+from tests.transcripts import Claude, Codex, opted_in
 
 OLD = "import collections_of_things\n"
 TOTAL = "def total_price(items):\n    return sum(item.price for item in items)\n"
@@ -242,6 +242,29 @@ def test_a_review_tells_what_the_diff_cannot(logs):
     pasted = logs.cli("review", "main..work", "--format", "markdown")
     assert ("<b>" in pasted.stdout, "holds prompts" in pasted.stderr) == (False, True)
     assert "no commits" in logs.project.review("work..main").note
+
+
+def test_a_required_check_that_was_refused_was_not_run(logs):
+    rules = "- Run `make audit` before you commit.\n- Run `make docs` before you commit.\n"
+    logs.commit("rules", ago(45), {"CLAUDE.md": rules})
+    wrote(logs, "one", 9, TOTAL).refuse("Bash", command="make audit").run("make docs", "done")
+    logs.commit("total", ago(8), {"a.py": OLD + TOTAL})
+    assert [check["subject"] for check in opted_in(logs).review("HEAD").skipped] == ["make audit"]
+
+
+@pytest.mark.parametrize(("output", "unchecked"), [("3 passed in 1s", []), ("", ["b.py"])])
+def test_a_parents_tests_check_what_its_subagent_wrote(logs, output, unchecked):
+    parent = Codex(logs, "parent", ago(9)).prompt("add a total")
+    added = "".join(f"+{line}\n" for line in TOTAL.splitlines())
+    patch = f"*** Begin Patch\n*** Add File: b.py\n{added}*** End Patch"
+    child = Codex(logs, "child", ago(9, hours=-1), parent_thread_id="parent")
+    child.call("apply_patch", "Success. Updated the following files:\nA b.py", patch)
+    parent.at = ago(9, hours=-2)
+    parent.call(
+        "exec_command", f"Process exited with code 0\nOutput:\n{output}", cmd="pytest | tail"
+    )
+    logs.commit("total", ago(8), {"b.py": TOTAL})
+    assert opted_in(logs).review("HEAD").unchecked == unchecked
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,23 @@ def test_every_kind_of_link_on_the_demo_opens_and_uses_peoples_words(demo):
     assert len([kind for kind in seen if kind.startswith("/finding")]) >= 14
 
 
+def test_advice_names_the_dashboards_controls(logs):
+    Claude(logs, start=ago(40)).prompt("long ago").reply(output_tokens=100)
+    assert opted_in(logs).spend(since="1d").note.endswith("Try a longer --since.")
+    with visit(logs.root) as visitor:
+        assert "Try a longer range." in visitor.text(f"/spend?date={ago(5):%F}")
+
+
+def test_a_files_page_credits_the_prompt_that_wrote_its_lines(logs):
+    text = "total_of_all_prices = 1\ntotal_of_all_taxes = 2\n"
+    Claude(logs, start=ago(3)).prompt("add the totals").edit("a.py", text)
+    logs.commit("Totals", ago(2), {"a.py": text})
+    opted_in(logs)
+    with visit(logs.root) as visitor:
+        assert "add the totals wrote 2 lines" in visitor.text("/node?id=File:a.py")
+        assert "“add the totals”" in visitor.text("/code?path=a.py&line=2")
+
+
 def test_a_suppression_expires(logs, monkeypatch):
     for number in range(3):
         Claude(logs, f"s{number}").prompt("go").fail("pnpm test", MISSING)
