@@ -11,6 +11,7 @@ from typing import Any
 from forge_assets.agents import events
 from forge_assets.agents.checkouts import Checkouts
 from forge_assets.agents.commands.effects import added_worktree, split_documents
+from forge_assets.agents.commands.opening import opened_addresses
 from forge_assets.agents.commands.output import excerpt
 from forge_assets.agents.line_hashes import changed_lines
 from forge_assets.agents.records import (
@@ -37,7 +38,6 @@ PROMPT_LIMIT, INPUT_LIMIT, ERROR_LIMIT, COMMIT_LIMIT = 20_000, 400, 500, 4000
 REPLY_LIMIT, PLAN_LIMIT, COMMAND_LIMIT, REFUSAL_LIMIT = 1500, 4000, 2000, 2000
 _COMMITS = re.compile(r"git(?<!\wgit)(?: +-\S+(?: +[^\s-]\S*)?){0,8} +commit\b")
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.*)", re.M)
-_OPENS_PULL_REQUEST = re.compile(r"gh pr create|glab mr create")
 PULL_REQUEST = re.compile(r"https?://[\w.:/-]{1,300}/(?:pull|merge_requests)/\d{1,9}\b")
 _TELLING = re.compile(r"error|fail|fatal|cannot|not found|no such|denied|not permitted|panic")
 _SHOWS_SECRETS = re.compile(r"\b(?:print)?env\b|secret|credential|passw|token|\.(?:npm|net)rc")
@@ -216,8 +216,8 @@ class Transcript:
         if call.commands:
             run = call.commands[printed.position]
             run.output, run.failed = excerpt(run.command, output, self._secrets), printed.failed
-            if _OPENS_PULL_REQUEST.search(run.command):
-                self._note_pull_requests(output)
+            for address in opened_addresses(run.command, output):
+                self._note_pull_requests(address)
 
     def _returned(self, result: events.Returned) -> None:
         call = self._calls[result.call_id]

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from forge_assets.cli.output import cell, closing_lines, styled, table, wrapped
 from forge_assets.model.paths import is_absolute
-from forge_assets.model.results import Rows, Turns, Values
+from forge_assets.model.results import CommandRan, FileChanged, Sessions, Turn, Turns
 from forge_assets.model.text import one_line, plural, usd
 from forge_assets.text.shell import without_cd
 
@@ -16,9 +16,9 @@ _PROMPT_LIMIT, _ASKED_LIMIT, _COMMAND_LIMIT = 600, 200, 76
 _SHORT_WORDS, _MAX_ITEMS = 12, 8
 
 
-def sessions_text(result: Rows) -> Iterator[str]:
+def sessions_text(result: Sessions) -> Iterator[str]:
     short = [
-        row | {"title": one_line(row["title"], 50), "branch": one_line(row["branch"] or "-", 30)}
+        {**row, "title": one_line(row["title"], 50), "branch": one_line(row["branch"] or "-", 30)}
         for row in result.rows
     ]
     if short:
@@ -39,7 +39,7 @@ def turns_text(result: Turns) -> Iterator[str]:
     yield from ["", *closing_lines(result)] if result.note else ()
 
 
-def _turn(turn: Values) -> Iterator[str]:
+def _turn(turn: Turn) -> Iterator[str]:
     did = [plural(turn["calls"], "call")] if turn["calls"] else []
     did += [usd(turn["costUsd"])] if turn["costUsd"] else []
     yield styled(cell(turn["at"]), bold=True) + styled(f"  {', '.join(did)}".rstrip(), dim=True)
@@ -63,7 +63,7 @@ def _turn(turn: Values) -> Iterator[str]:
         yield _item(label, f"{commit['name']} {one_line(commit['title'], _COMMAND_LIMIT)}")
 
 
-def _changes(files: list[Values]) -> Iterator[str]:
+def _changes(files: list[FileChanged]) -> Iterator[str]:
     """The project's files come first. The others are mostly the agent's own notes."""
     shown = [file for file in files if not is_absolute(file["path"])][:_MAX_ITEMS] or files[:1]
     for file in shown:
@@ -73,7 +73,7 @@ def _changes(files: list[Values]) -> Iterator[str]:
         yield _item("", plural(more, "more file"))
 
 
-def _commands(commands: list[Values]) -> Iterator[str]:
+def _commands(commands: list[CommandRan]) -> Iterator[str]:
     """The checks, in order. Other commands are many and mostly look round, so they are counted."""
     checks = [run for run in commands if run["kind"] not in (None, "other")]
     others = [run for run in commands if run["kind"] in (None, "other")]

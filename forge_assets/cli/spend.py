@@ -8,7 +8,7 @@ import click
 from forge_assets.agents.steps.sessions import short_id
 from forge_assets.cli.options import reading, since_option
 from forge_assets.cli.output import emit, styled, table, wrapped
-from forge_assets.model.results import GROUPINGS, Spend, Values
+from forge_assets.model.results import GROUPINGS, Spend, SpendRow, Unpriced, Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural, usd
 from forge_assets.model.times import Window
@@ -44,11 +44,13 @@ def spend_text(result: Spend) -> Iterator[str]:
     if rest := result.rows[len(rows) :]:
         cost = usd(sum(row["costUsd"] or 0 for row in rest))
         yield f"and {len(rest):,} more, {cost} in all; --format json has them"
-    if result.uncounted_sessions:
-        yield from ["", uncounted_note(result.uncounted_sessions)]
+    if uncounted := uncounted_note(result.uncounted_sessions):
+        yield from ["", uncounted]
     if result.unpriced:
         yield ""
-        yield from wrapped(f"Unpriced, and not in the total: {_unpriced(result.unpriced)}.")
+        yield from wrapped(
+            f"Unpriced, and not in the total: {'; '.join(map(_unpriced, result.unpriced))}."
+        )
 
 
 def _headline(result: Spend) -> str:
@@ -61,10 +63,10 @@ def _headline(result: Spend) -> str:
     return f"{line}, {way} {usd(abs(result.change_usd))} from {before}."
 
 
-def _shown(row: Values, by: str) -> Values:
+def _shown(row: SpendRow, by: str) -> Values:
     key, change, previous = row["key"], row["changeUsd"], row["previousUsd"]
     if by == "session":
-        key, previous = short_id(key_of(key)), None
+        key, previous = short_id(key_of(key or "")), None
     return {
         by: key or f"(no {'pull request' if by == 'pr' else by})",
         "costUsd": row["costUsd"],
@@ -77,10 +79,7 @@ def _shown(row: Values, by: str) -> Values:
     }
 
 
-def _unpriced(usage: list[Values]) -> str:
-    units = (("responses", "response"), ("tokens", "token"), ("slices", "slice"))
-    return "; ".join(
-        f"{used['model'] or 'an unknown model'} "
-        f"({', '.join(plural(used[key], noun) for key, noun in units if used[key])})"
-        for used in usage
-    )
+def _unpriced(used: Unpriced) -> str:
+    counts = {"response": used["responses"], "token": used["tokens"], "slice": used["slices"]}
+    amounts = ", ".join(plural(count, noun) for noun, count in counts.items() if count)
+    return f"{used['model'] or 'an unknown model'} ({amounts})"

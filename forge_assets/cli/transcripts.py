@@ -22,7 +22,7 @@ from forge_assets.cli.output import (
 from forge_assets.cli.parsing import Group
 from forge_assets.cli.sessions_text import sessions_text, turns_text
 from forge_assets.model.results import Rows, TranscriptStatus
-from forge_assets.model.text import usd
+from forge_assets.model.text import plural, usd
 from forge_assets.project import Project
 
 transcripts = Group(
@@ -44,12 +44,13 @@ def _status_text(result: TranscriptStatus) -> Iterator[str]:
     kinds = {"input": "in", "output": "out", "cacheWrite": "cache write", "cacheRead": "cache read"}
     tokens = ", ".join(f"{_count(result.tokens[key])} {kind}" for key, kind in kinds.items())
     unpriced = f"; unpriced: {', '.join(result.unpriced_models)}" if result.unpriced_models else ""
+    subagents = f", with {plural(result.subagents, 'subagent')}" if result.subagents else ""
     yield from facts(
         {
             "Folders": ", ".join(result.folders) or "none; run `forge-assets transcripts add`",
-            "Sessions": f"{result.sessions:,}",
+            "Sessions": f"{result.sessions:,}{subagents}",
             "Prompts": f"{result.prompts:,}",
-            "Tool calls": f"{result.tool_calls:,}, of which {_count(result.tool_errors)} failed",
+            "Tool calls": f"{result.tool_calls:,}, of which {_count(result.failed_calls)} failed",
             "File operations": ", ".join(f"{n:,} {op}" for op, n in result.file_ops.items()) or 0,
             "Tokens": tokens,
             "At list prices": usd(result.cost_usd) + unpriced if result.sessions else "-",

@@ -9,19 +9,11 @@ from forge_assets.model.text import plural, usd
 ID, TITLE = "agent-activity", "Agent sessions"
 MAX_FILES = 3
 
-_TOTALS = """
-WITH ours AS (SELECT id FROM sessions WHERE in_project),
-spend AS (FROM responses WHERE occurred_at BETWEEN $start AND $end AND session_id IN (FROM ours))
-SELECT (SELECT round(sum(cost_usd), 4) FROM spend) AS costUsd,
-    (SELECT count(*) FROM spend WHERE cost_usd IS NULL) AS unpricedResponses,
-    (SELECT count(DISTINCT dst) FROM edges WHERE type = 'produced' AND src IN (FROM ours)
-        AND occurred_at BETWEEN $start AND $end) AS commits
-"""
 # Rework is coming back to a file under a new prompt, not the many small edits of one.
 _REWORKED = f"""
 SELECT o.file_id, count(*) AS edits, count(DISTINCT c.prompt_id) AS prompts
 FROM file_ops o JOIN tool_calls c ON c.id = o.call_id
-WHERE o.op <> 'read' AND o.succeeded AND o.occurred_at BETWEEN $start AND $end
+WHERE o.is_change AND o.occurred_at BETWEEN $start AND $end
     AND NOT regexp_matches(o.file_id, '^{OUTSIDE_FILE_ID}')
 GROUP BY ALL HAVING edits > 1 ORDER BY prompts DESC, edits DESC, o.file_id LIMIT 50
 """
@@ -31,21 +23,21 @@ def section(context: Context) -> Section | None:
     graph, window = context.graph, context.window
     if not context.has_sessions:
         return None
-    [totals] = graph.rows(_TOTALS, start=window.start, end=window.end)
-    totals = {"sessions": len(context.sessions), **totals}
-    if not context.has_git:
-        totals["commits"] = None
-    reworked = graph.rows(_REWORKED, start=window.start, end=window.end)
-    spend = usd(totals["costUsd"])
-    if totals["unpricedResponses"] and totals["costUsd"]:
-        spend = f"at least {spend}"
-    summary = f"{plural(totals['sessions'], 'session')}, {spend}"
-    summary += f", {plural(totals['commits'], 'commit')}." if totals["commits"] else "."
+    work, reworked = context.work, graph.rows(_REWORKED, start=window.start, end=window.end)
+    cost, sessions, commits = work.response_usd, len(work.sessions), len(work.commits)
+    spend = f"at least {usd(cost)}" if cost and work.unpriced_responses else usd(cost)
+    summary = f"{plural(sessions, 'session')}, {spend}"
+    summary += f", {plural(commits, 'commit')}." if commits else "."
     return Section(
         id=ID,
         title=TITLE,
-        summary=summary if totals["sessions"] else "None.",
-        totals=totals,
+        summary=summary if sessions else "None.",
+        totals={
+            "sessions": sessions,
+            "costUsd": cost,
+            "unpricedResponses": work.unpriced_responses,
+            "commits": commits if context.has_git else None,
+        },
         items=context.visible([_item(row) for row in reworked])[:MAX_FILES],
     )
 

@@ -7,11 +7,10 @@ from forge_assets.agents.tables import Session
 from forge_assets.code.tables import Landing
 from forge_assets.detectors.base import Found
 from forge_assets.digest.findings import finding_items
-from forge_assets.model.results import Section, Values
+from forge_assets.model.results import Section, SessionRow, Values
 from forge_assets.model.times import Window
-from forge_assets.queries.charges import Charge, charges_in
-from forge_assets.queries.people import People
-from forge_assets.queries.sessions import active_sessions
+from forge_assets.queries.charges import Tally, session_work
+from forge_assets.queries.sessions import session_rows
 from forge_assets.store.reader import Graph
 
 
@@ -54,16 +53,14 @@ class Context:
         return self.graph.has(Session)
 
     @cached_property
-    def sessions(self) -> list[Values]:
-        return active_sessions(self.graph, self.window)
+    def work(self) -> Tally:
+        return session_work(self.graph, self.window).where(lambda charge: charge.in_project)
 
     @cached_property
-    def charges(self) -> list[Charge]:
-        return charges_in(self.graph, self.window)
-
-    @cached_property
-    def people(self) -> People:
-        return People(self.graph)
+    def sessions(self) -> list[SessionRow]:
+        """Costliest first."""
+        rows = session_rows(self.graph, self.work)
+        return sorted(rows, key=lambda row: (-(row["costUsd"] or 0), row["id"]))
 
 
 def no_data(section_id: str, title: str, missing: str) -> Section:

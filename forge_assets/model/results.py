@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import msgspec
 
@@ -65,16 +65,39 @@ class QueryRows(Rows, kw_only=True):
 GROUPINGS = ("day", "week", "model", "agent", "person", "branch", "pr", "session")
 
 
+class SpendRow(TypedDict):
+    key: str | None
+    title: str | None
+    costUsd: float | None
+    previousUsd: float | None
+    changeUsd: float | None
+    sessions: int
+    runs: int
+    commits: int | None
+    unpricedResponses: int
+    unpricedSlices: int
+    uncountedSessions: int
+    usdByAgent: dict[str, float | None]
+
+
+class Unpriced(TypedDict):
+    model: str | None
+    responses: int
+    tokens: int | None
+    slices: int
+
+
 class Spend(Rows, kw_only=True):
     """What a window cost, and the one before it. The totals leave out what is `unpriced`."""
 
+    rows: list[SpendRow]  # type: ignore[assignment]
     by: str
     window_start: datetime
     window_end: datetime
     total_usd: float | None
     previous_usd: float | None
     change_usd: float | None
-    unpriced: list[Values]
+    unpriced: list[Unpriced]
     uncounted_sessions: int = 0
 
 
@@ -234,12 +257,82 @@ class TranscriptStatus(Result):
     folders: list[str]
     note: str | None = None
     shares: list[str] = []
+    subagents: int = 0
+    """Those with logs of their own. `sessions` leaves them out, and the other totals do not."""
+    failed_calls: int | None = None
+    """By their outcome, which also sees failures that `tool_errors`, the log's flag, does not."""
+
+
+class SessionRow(TypedDict):
+    id: str
+    session: str
+    startedAt: datetime
+    endedAt: datetime | None
+    title: str
+    person: str | None
+    agent: str
+    branch: str | None
+    prompts: int
+    costUsd: float | None
+    commits: int
+    pullRequests: list[int]
+    parentSessionId: str | None
+    isUncounted: bool
+    isTitled: bool
+    inProject: bool
+    subagents: list[str]
+
+
+class Sessions(Rows, kw_only=True):
+    """The sessions that were at work in a window, each with what it and its subagents did there."""
+
+    rows: list[SessionRow]  # type: ignore[assignment]
+
+
+class FileChanged(TypedDict):
+    path: str
+    linesAdded: int | None
+    linesRemoved: int | None
+
+
+class CommandRan(TypedDict):
+    callId: str
+    command: str
+    kind: str | None
+    outcome: str
+
+
+class CallRefused(TypedDict):
+    call: str
+    reason: str | None
+
+
+class CommitMade(TypedDict):
+    id: str
+    name: str
+    title: str
+    madeHere: bool
+
+
+class Turn(TypedDict):
+    promptId: str | None
+    at: datetime
+    text: str | None
+    context: str | None
+    plan: str | None
+    calls: int
+    changed: list[FileChanged]
+    commands: list[CommandRan]
+    refusals: list[CallRefused]
+    commits: list[CommitMade]
+    costUsd: float | None
 
 
 class Turns(Rows, kw_only=True):
     """One session, as `transcripts list` gives it, and a row for each of its turns."""
 
-    session: Values
+    rows: list[Turn]  # type: ignore[assignment]
+    session: SessionRow
 
 
 class CommitPlan(Result, rename=None):

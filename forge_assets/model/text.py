@@ -50,6 +50,12 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def topic(line: str) -> str:
+    """A prompt that starts with a pasted plan is about that plan's heading."""
+    heading = re.search(r"(?:^| )# (?:Plan: )?(.+?)(?: ##|$)", line)
+    return heading[1] if heading and heading.start() < 120 else line
+
+
 def plural(count: float, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 

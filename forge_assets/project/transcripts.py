@@ -5,7 +5,14 @@ from pathlib import Path
 
 from forge_assets.model.errors import UsageError
 from forge_assets.model.paths import resolved
-from forge_assets.model.results import Rows, Shared, TranscriptsAdded, TranscriptStatus, Turns
+from forge_assets.model.results import (
+    Rows,
+    Sessions,
+    Shared,
+    TranscriptsAdded,
+    TranscriptStatus,
+    Turns,
+)
 from forge_assets.model.text import printable
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.queries import transcripts
@@ -84,7 +91,9 @@ class Transcripts(Part):
         result.shares = [s.path for s in load_personal(self._workspace).shares if not s.is_stopped]
         return result
 
-    def list(self, *, since: Duration | None = None, limit: int = 1000, as_of: Time = None) -> Rows:
+    def list(
+        self, *, since: Duration | None = None, limit: int = 1000, as_of: Time = None
+    ) -> Sessions:
         """Sessions, newest first, with their person, branch, cost and commits."""
         from forge_assets.queries.sessions import list_sessions
 

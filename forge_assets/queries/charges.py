@@ -1,77 +1,54 @@
-"""Everything that was spent, each cost once: on agents' responses, and on Plan Forge runs."""
+"""The charges that every view counts: what sessions did, and what Plan Forge runs cost.
 
-from datetime import UTC, datetime
+`Tally` is the one definition of the figures that views share.
+"""
 
-import msgspec
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from forge_assets.agents.tables import Session
 from forge_assets.delivery.tables import Run
 from forge_assets.model.text import plural
 from forge_assets.model.times import YEARS, Window
+from forge_assets.queries.pull_requests import with_pull_requests
+from forge_assets.store.database import naive
 from forge_assets.store.reader import Graph
 
-# The project's sessions, each with the one that a person started. A fork has prompts of its own.
-OURS = """(
-    WITH RECURSIVE family AS (
-        SELECT id, id AS root FROM sessions
-        UNION SELECT child.id, root FROM family JOIN sessions child ON parent_session_id = family.id
-        WHERE child.id NOT IN (SELECT session_id FROM prompts)
-    )
-    SELECT s.id, first(root ORDER BY members DESC, root) AS root
-    FROM sessions s JOIN (SELECT *, count(*) OVER (PARTITION BY root) AS members FROM family) f
-        USING (id)
-    WHERE s.in_project GROUP BY ALL
+K = TypeVar("K")
+ALL_TIME = Window(datetime(YEARS.start, 1, 1, tzinfo=UTC), datetime(YEARS.stop, 1, 1, tzinfo=UTC))
+RUN_AGENT = "plan-forge"
+
+_WORK = """(
+    SELECT session_id, occurred_at, prompt_id, model, branch, cost_usd, 1 AS responses,
+        input_tokens IS NULL AS lacks_counts,
+        list_sum([input_tokens, output_tokens, cache_write_tokens, cache_read_tokens]) AS tokens
+    FROM responses
+    UNION ALL BY NAME SELECT session_id, occurred_at, 1 AS prompts FROM prompts
+    UNION ALL BY NAME SELECT session_id, occurred_at FROM tool_calls
+    UNION ALL BY NAME SELECT session_id, occurred_at, model, branch, commit_id, pull_request
+    FROM commit_links
 )"""
-
-# Work whose tokens were not logged. Cursor logs none, and Copilot its input only when it exits.
-UNCOUNTED = """(
-    SELECT session_id, occurred_at, model, branch FROM responses WHERE input_tokens IS NULL
-    UNION ALL SELECT session_id, p.occurred_at, NULL, NULL
-    FROM prompts p JOIN sessions s ON s.id = session_id WHERE agent = 'cursor'
-)"""
-
-# No log ties a worker's transcript to its run. It began while a slice ran, and was told of it.
-_WORKERS = r"""
-SELECT s.id, e.run_id, e.slice_id, e.worker_cost_usd NOT NULL AS is_in_run
-FROM executions e JOIN slices piece ON piece.id = e.slice_id
-JOIN sessions s ON s.occurred_at BETWEEN
-    e.occurred_at - to_milliseconds(coalesce(e.duration_ms, 0) + 5000) AND e.occurred_at
-JOIN (
-    SELECT session_id, lower(arg_min(text, occurred_at)) AS text, count(*) AS n
-    FROM prompts GROUP BY ALL
-) asked ON asked.session_id = s.id
-WHERE regexp_matches(asked.text, '\bslice\W{1,3}' || regexp_escape(lower(piece.number)) || '\b')
-    OR (asked.n = 1 AND s.ended_at <= e.occurred_at
-        AND contains(e.worker, split_part(s.agent, '-', 1)))
-"""
-
-# A commit is a charge of nothing, so that it falls in the same group as the work before it.
-_OF_SESSIONS = f"""
-WITH ours AS (FROM {OURS} WHERE root NOT IN (SELECT id FROM ({_WORKERS}) WHERE is_in_run)),
-entries AS (
-    SELECT session_id, min(occurred_at) AS occurred_at, model, branch, sum(cost_usd) AS cost_usd,
-        count(*) - count(cost_usd) AS unpriced_responses,
-        coalesce(sum(list_sum([input_tokens, output_tokens, cache_write_tokens, cache_read_tokens]))
-            FILTER (cost_usd IS NULL), 0) AS unpriced_tokens,
-        NULL AS commit_id, false AS is_uncounted
-    FROM responses WHERE occurred_at BETWEEN $start AND $end
-    GROUP BY session_id, date_trunc('minute', occurred_at), model, branch
-    UNION ALL
-    SELECT *, NULL, 0, 0, NULL, true FROM {UNCOUNTED} WHERE occurred_at BETWEEN $start AND $end
-    UNION ALL
-    SELECT e.src, e.occurred_at, model, branch, NULL, 0, 0, e.dst, false
-    FROM (
-        FROM edges WHERE type = 'produced' AND rule <> 'open-session'
-            AND occurred_at BETWEEN $start AND $end
-    ) e ASOF LEFT JOIN responses r ON r.session_id = e.src AND r.occurred_at <= e.occurred_at
-)
-SELECT e.occurred_at AS "at", s.id AS spender, s.agent, s.person AS account, model,
-    nullif(e.branch, 'HEAD') AS branch, cost_usd, unpriced_responses, unpriced_tokens, commit_id,
-    is_uncounted
-FROM entries e JOIN ours ON ours.id = e.session_id JOIN sessions s ON s.id = ours.root
+# Work is summed by the quarter of an hour, as a day begins on one in every time zone.
+_OF_SESSIONS = """
+SELECT min(w.occurred_at) AS "at", root.id AS session_id, root.agent, root.person, root.in_project,
+    (SELECT min(run_id) FROM workers WHERE session_id = root.id AND is_in_run) AS run_id,
+    model, nullif(w.branch, 'HEAD') AS branch, pull_request, commit_id, sum(cost_usd) AS cost_usd,
+    count(prompts) AS prompts, count(responses) AS responses,
+    count(responses) - count(cost_usd) AS unpriced_responses,
+    coalesce(sum(tokens) FILTER (cost_usd IS NULL), 0) AS unpriced_tokens,
+    commit_id IS NULL AND bool_or(coalesce(lacks_counts, NOT s.logs_tokens)) AS is_uncounted
+FROM {work} w JOIN sessions s ON s.id = w.session_id
+    JOIN sessions root ON root.id = if(s.id = $only, s.id, s.root_session_id)
+WHERE w.occurred_at BETWEEN $start AND $end AND root.id = coalesce($only, root.id)
+GROUP BY root.id, root.agent, root.person, root.in_project, model, w.branch, pull_request,
+    commit_id, epoch_ms(w.occurred_at) // 900000, [w.occurred_at < cut FOR cut IN $cuts]
 ORDER BY ALL
 """
-
 # A run's total can hold more than its slices show, as when it was pruned.
 _OF_RUNS = f"""
 WITH samples AS (
@@ -81,7 +58,7 @@ WITH samples AS (
 entries AS (
     SELECT run_id, occurred_at, model, cost_usd, NULL AS commit_id,
         (cost_usd IS NULL AND NOT EXISTS (
-            FROM ({_WORKERS}) w WHERE w.run_id = c.run_id AND w.slice_id = c.slice_id
+            FROM workers w WHERE w.run_id = c.run_id AND w.slice_id = c.slice_id
         ))::INT AS unpriced_slices
     FROM samples c
     UNION ALL
@@ -96,68 +73,133 @@ entries AS (
         PARTITION BY dst ORDER BY abs(epoch(c.occurred_at - e.occurred_at)), c.id
     ) = 1
 )
-SELECT e.occurred_at AS "at", run_id AS spender, 'plan-forge' AS agent, operator AS account, model,
-    e.cost_usd, e.unpriced_slices, commit_id
-FROM entries e JOIN runs r ON r.id = run_id WHERE e.occurred_at BETWEEN $start AND $end ORDER BY ALL
+SELECT e.occurred_at AS "at", run_id, '{RUN_AGENT}' AS agent, person, model, e.cost_usd,
+    e.unpriced_slices, commit_id
+FROM entries e JOIN runs r ON r.id = run_id LEFT JOIN accounts ON account = operator
+WHERE e.occurred_at BETWEEN $start AND $end ORDER BY ALL
 """
-ALL_TIME = Window(datetime(YEARS.start, 1, 1, tzinfo=UTC), datetime(YEARS.stop, 1, 1, tzinfo=UTC))
 
 
-class Charge(msgspec.Struct, gc=False):
+class Charge(Struct, gc=False):
+    """Some work. A prompt, a call or a commit is a charge of nothing, so that it is counted too."""
+
     at: datetime
-    spender: str
-    """The id of a session, with its subagents, or of a run."""
     agent: str
-    account: str | None
+    person: str | None
     model: str | None
-    cost_usd: float | None
     commit_id: str | None
+    session_id: str | None = None
+    """The session that a person started, also for what its subagents did."""
+    run_id: str | None = None
+    """The run that logged this cost."""
+    in_project: bool = True
     branch: str | None = None
+    pull_request: int | None = None
+    cost_usd: float | None = None
+    prompts: int = 0
+    responses: int = 0
     unpriced_responses: int = 0
     unpriced_tokens: int = 0
     unpriced_slices: int = 0
     is_uncounted: bool = False
-
-    @property
-    def is_run(self) -> bool:
-        return self.agent == "plan-forge"
+    """Its log lacks token counts."""
 
     @property
     def is_unpriced(self) -> bool:
         return bool(self.unpriced_responses or self.unpriced_slices)
 
 
-def charges_in(graph: Graph, window: Window) -> list[Charge]:
-    span = {"start": window.start, "end": window.end}
-    if graph.is_loaded:  # a server asks for many windows, so it works them all out once
-        ever = graph.rows_of_all_time(_OF_SESSIONS, start=ALL_TIME.start, end=ALL_TIME.end)
-        rows = [row for row in ever if window.start <= row["at"] <= window.end]
-    else:
-        rows = graph.rows(_OF_SESSIONS, **span) if graph.has(Session) else []
-    rows += graph.rows(_OF_RUNS, **span) if graph.has(Run) else []
-    return [Charge(**row) for row in rows]
+class Tally(NamedTuple):
+    charges: list[Charge]
+
+    @property
+    def cost_usd(self) -> float | None:
+        """None if something was used, and none of it has a price."""
+        costs = [charge.cost_usd for charge in self.charges if charge.cost_usd is not None]
+        is_unknown = not costs and any(c.is_unpriced or c.is_uncounted for c in self.charges)
+        # The first rounding keeps the order of the terms from tipping the second.
+        return None if is_unknown else round(round(sum(costs), 9), 6)
+
+    @property
+    def sessions(self) -> set[str]:
+        """Those that were at work. A commit can come long after its session has ended."""
+        return {c.session_id for c in self.charges if c.session_id and not c.commit_id}
+
+    @property
+    def uncounted_sessions(self) -> int:
+        return len({charge.session_id for charge in self.charges if charge.is_uncounted})
+
+    @property
+    def runs(self) -> set[str]:
+        return {charge.run_id for charge in self.charges if charge.run_id}
+
+    @property
+    def commits(self) -> set[str]:
+        return {charge.commit_id for charge in self.charges if charge.commit_id}
+
+    @property
+    def prompts(self) -> int:
+        return sum(charge.prompts for charge in self.charges)
+
+    @property
+    def unpriced_responses(self) -> int:
+        return sum(charge.unpriced_responses for charge in self.charges)
+
+    @property
+    def unpriced_slices(self) -> int:
+        return sum(charge.unpriced_slices for charge in self.charges)
+
+    @property
+    def response_usd(self) -> float | None:
+        """The cost as a list of sessions shows it: None unless some response has a price."""
+        is_priced = any(charge.cost_usd is not None for charge in self.charges)
+        return round(self.cost_usd or 0, 4) if is_priced else None
+
+    def where(self, holds: Callable[[Charge], object]) -> "Tally":
+        return Tally([*filter(holds, self.charges)])
+
+    def within(self, window: Window) -> "Tally":
+        """`window` must be one of those that the charges were asked for."""
+        return self.where(lambda charge: window.start <= charge.at <= window.end)
+
+    def by(self, key: Callable[[Charge], K]) -> dict[K, "Tally"]:
+        groups = defaultdict(list)
+        for charge in self.charges:
+            groups[key(charge)].append(charge)
+        return {name: Tally(group) for name, group in groups.items()}
 
 
-def total_usd(charges: list[Charge]) -> float | None:
-    """None if something was used, and none of it has a price."""
-    costs = [charge.cost_usd for charge in charges if charge.cost_usd is not None]
-    is_unknown = not costs and any(c.is_unpriced or c.is_uncounted for c in charges)
-    return None if is_unknown else round(sum(costs), 6)
+def session_work(
+    graph: Graph, *windows: Window, only: str | None = None, by_pull_request: bool = False
+) -> Tally:
+    """What all sessions did, or `only` one, from the first of the windows to the last."""
+    if not graph.has(Session):
+        return Tally([])
+    sql = _OF_SESSIONS.format(work=with_pull_requests(_WORK) if by_pull_request else _WORK)
+    cuts = [naive(at) for each in windows for at in (each.start, each.end + timedelta.resolution)]
+    return Tally(graph.rows_as(Charge, sql, cuts=cuts, only=only, **_span(windows)))
 
 
-def uncounted_sessions(charges: list[Charge]) -> int:
-    return len({charge.spender for charge in charges if charge.is_uncounted})
+def spending(graph: Graph, *windows: Window, by_pull_request: bool = False) -> Tally:
+    """The project's sessions and runs, with each cost once."""
+    work = session_work(graph, *windows, by_pull_request=by_pull_request)
+    charges = [_in_its_run(c) if c.run_id else c for c in work.charges if c.in_project]
+    of_runs = graph.rows_as(Charge, _OF_RUNS, **_span(windows)) if graph.has(Run) else []
+    return Tally(charges + of_runs)
 
 
-def uncounted_note(sessions: int) -> str:
+def _in_its_run(work: Charge) -> Charge:
+    """A worker still counts as a session, but its run has its cost."""
+    return replace(work, agent=RUN_AGENT, cost_usd=None, unpriced_responses=0, is_uncounted=False)
+
+
+def _span(windows: Iterable[Window]) -> dict[str, datetime]:
+    return {"start": min(w.start for w in windows), "end": max(w.end for w in windows)}
+
+
+def uncounted_note(sessions: int) -> str | None:
     logs = plural(sessions, "session's log lacks", "sessions' logs lack")
-    return f"{logs} token counts, so the true cost is higher."
-
-
-def spenders(graph: Graph) -> dict[str, tuple[str, str]]:
-    """The name and title of each session and run."""
-    sql = "SELECT id, name, title FROM sessions UNION ALL SELECT id, name, title FROM runs"
-    return {row["id"]: (row["name"], row["title"]) for row in graph.rows(sql)}
+    return f"{logs} token counts, so the true cost is higher." if sessions else None
 
 
 def first_charged_at(graph: Graph) -> datetime | None:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
-from forge_assets.queries.charges import OURS
+from forge_assets.queries.session_work import OURS
 
 BASELINE = timedelta(days=30)
 
@@ -30,7 +30,7 @@ SELECT count(*) FILTER (recent) AS sessions,
     round(medianUsd / baselineMedianUsd, 2) AS ratio
 FROM (
     SELECT sum(cost_usd) AS cost_usd, max(occurred_at) >= $start AS recent
-    FROM responses JOIN {OURS} ours ON ours.id = session_id
+    FROM responses JOIN {OURS} USING (session_id)
     GROUP BY root HAVING sum(cost_usd) > 0 AND max(occurred_at) >= $baseline_start
 )
 HAVING sessions > 0

@@ -9,17 +9,21 @@ SELECT count(*) AS n FROM sessions WHERE NOT has_evidence AND id = coalesce($ses
 """
 
 
+def notes(*sentences: str | None) -> str | None:
+    return " ".join(filter(None, sentences)) or None
+
+
 def left_out(graph: Graph) -> str | None:
     """A note about the sessions that are probably the project's, but are not taken as such."""
     strays = graph.rows("SELECT folder, command FROM strays ORDER BY logs DESC, folder")
-    notes = [
+    named = [
         f"The sessions in {stray['folder']} are left out, but look like this project's. To take "
         f"them in, run `{stray['command']}`."
         for stray in strays[:_MAX_STRAYS]
     ]
-    if more := len(strays) - len(notes):
-        notes.append(f"`health` lists {plural(more, 'more such folder')}.")
-    return " ".join(notes) or None
+    if more := len(strays) - len(named):
+        named.append(f"`health` lists {plural(more, 'more such folder')}.")
+    return notes(*named)
 
 
 def lacking_evidence(graph: Graph, session_id: str | None = None) -> str | None:

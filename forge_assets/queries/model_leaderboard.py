@@ -4,8 +4,7 @@ from forge_assets.delivery.trials import TRIALS
 from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import Values
 from forge_assets.queries.base import Query, Request
-from forge_assets.queries.charges import OURS
-from forge_assets.queries.session_work import CHECKS
+from forge_assets.queries.session_work import CHECKS, OURS
 
 _SQL = f"""
 SELECT model, round(avg(1 - failed::INT), 4) AS successRate, count_if(NOT failed) AS passed,
@@ -16,8 +15,7 @@ GROUP BY model ORDER BY successRate DESC, samples DESC, model
 """
 _OF_SESSIONS = f"""
 WITH ours AS (
-    SELECT r.*, root FROM responses r JOIN {OURS} s ON s.id = session_id
-    WHERE model NOT NULL AND occurred_at >= $start
+    FROM responses JOIN {OURS} USING (session_id) WHERE model NOT NULL AND occurred_at >= $start
 ), checked AS (
     SELECT model, round(avg(1 - failed::INT), 4) AS rate, count(*) AS checks
     FROM {CHECKS} c ASOF JOIN ours r

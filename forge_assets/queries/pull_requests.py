@@ -1,44 +1,85 @@
-"""Which pull request a cost was for."""
+"""Which pull request some work was for, and what landed with each."""
 
-from collections import defaultdict
+from datetime import datetime
+from typing import NamedTuple
 
 from forge_assets.code.merges import TRUNKS
-from forge_assets.model.results import Values
-from forge_assets.queries.charges import OURS, Charge
+from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
-_MERGED = """
-SELECT pull_request AS number, title, branch, occurred_at FROM landings
-WHERE commit_id = landed_by AND pull_request NOT NULL ORDER BY occurred_at, number
+_MERGED = "(FROM landings WHERE commit_id = landed_by AND pull_request NOT NULL)"
+# A turn or a branch can lead to several. Its work goes to the next of them, or else to the last.
+# A merge knows its branch, while a session knows only the one that it was on.
+_SPANS = f"""
+WITH opened AS (
+    SELECT number, o.branch, o.occurred_at, root_session_id
+    FROM pull_requests o JOIN sessions s ON s.id = session_id WHERE in_project
+),
+ties AS (
+    SELECT unnest(prompt_ids) AS work, pull_request AS number, occurred_at FROM commit_links
+    UNION SELECT p.id, number, o.occurred_at
+    FROM opened o ASOF JOIN prompts p
+        ON session_id = root_session_id AND p.occurred_at <= o.occurred_at
+    UNION SELECT branch, pull_request, occurred_at FROM {_MERGED}
+    UNION SELECT branch, number, occurred_at FROM opened
+    WHERE number NOT IN (SELECT pull_request FROM {_MERGED} WHERE branch NOT NULL)
+)
+SELECT work, number, number IN (SELECT pull_request FROM {_MERGED}) AS is_merged,
+    coalesce(lag(occurred_at) OVER next, '-infinity') AS since,
+    if(lead(number) OVER next IS NULL, 'infinity', occurred_at) AS until
+FROM ties WHERE number NOT NULL AND work NOT IN {(*TRUNKS, "HEAD")}
+WINDOW next AS (PARTITION BY work ORDER BY occurred_at, number)
 """
-_NAMED = f"""
-SELECT root, number, nullif(branch, 'HEAD') AS branch, occurred_at
-FROM pull_requests JOIN {OURS} ours ON ours.id = session_id ORDER BY occurred_at, number
+# A merge's author only pressed the button, so the people are those of the commits under it.
+_LANDED = """
+SELECT landed_by, l.occurred_at AS "at", l.title, pull_request AS number, l.branch,
+    bool_or(is_merge) AS is_merge, count(*) FILTER (NOT is_merge) AS commits,
+    count(agent) FILTER (NOT is_merge) AS agent_commits,
+    coalesce(list(person ORDER BY person) FILTER (NOT is_merge AND person NOT NULL), []) AS authors
+FROM landings l LEFT JOIN commits c ON c.id = commit_id LEFT JOIN authors USING (author)
+WHERE l.occurred_at BETWEEN $start AND $end GROUP BY 1, 2, 3, 4, 5
+HAVING commits > 0 OR pull_request NOT NULL ORDER BY 2, 1
 """
 
 
-class PullRequests:
-    def __init__(self, graph: Graph) -> None:
-        merged, named = graph.rows(_MERGED), graph.rows(_NAMED)
-        self.titles = {f"#{row['number']}": row["title"] for row in merged}
-        self._of_branch: dict[str, list[Values]] = defaultdict(list)
-        self._of_session: dict[str, list[Values]] = defaultdict(list)
-        # A merge knows its branch. A session knows only the one that it was on.
-        sure = {row["number"] for row in merged if row["branch"]}
-        for row in [*merged, *(row for row in named if row["number"] not in sure)]:
-            if row["branch"] and row["branch"] not in TRUNKS:
-                self._of_branch[row["branch"]].append(row)
-        for row in named:
-            self._of_session[row["root"]].append(row)
+class Landed(NamedTuple):
+    """A pull request, a merge or a direct commit that reached the default branch."""
 
-    def key(self, charge: Charge) -> str | None:
-        """Its branch's next pull request, or last. Work often starts before it has a branch."""
-        of_branch = self._of_branch.get(charge.branch or "", [])
-        candidates = of_branch or [
-            row
-            for row in self._of_session.get(charge.spender, [])
-            if charge.branch in (None, row["branch"], *TRUNKS)
-        ]
-        later = (row for row in candidates if row["occurred_at"] >= charge.at)
-        found = next(later, of_branch[-1] if of_branch else None)
-        return f"#{found['number']}" if found else None
+    landed_by: str
+    at: datetime
+    title: str
+    number: int | None
+    branch: str | None
+    is_merge: bool
+    commits: int
+    agent_commits: int
+    authors: list[str]
+    """The person of each commit."""
+
+    @property
+    def people(self) -> list[str]:
+        return sorted(dict.fromkeys(self.authors), key=self.authors.count, reverse=True)
+
+
+def landed_in(graph: Graph, window: Window) -> list[Landed]:
+    return graph.rows_as(Landed, _LANDED, start=window.start, end=window.end)
+
+
+def pull_request_titles(graph: Graph) -> dict[str, str]:
+    rows = graph.rows(f"SELECT pull_request, title FROM {_MERGED} ORDER BY occurred_at, commit_id")
+    return {f"#{row['pull_request']}": row["title"] for row in rows}
+
+
+def with_pull_requests(work: str) -> str:
+    """SQL for rows of work with their `pull_request`: their turn's, or else their branch's.
+
+    The commits of one that has merged are only those that landed with it.
+    """
+    return f"""(
+        WITH spans AS MATERIALIZED ({_SPANS})
+        SELECT w.* REPLACE (coalesce(pull_request, t.number, b.number) AS pull_request)
+        FROM {work} w
+        LEFT JOIN spans t ON t.work = prompt_id AND occurred_at > t.since AND occurred_at <= t.until
+        LEFT JOIN spans b ON b.work = branch AND occurred_at > b.since AND occurred_at <= b.until
+            AND (commit_id IS NULL OR NOT b.is_merged)
+    )"""

@@ -1,49 +1,47 @@
 """The list of sessions, and one session's turns."""
 
+from collections import Counter
 from datetime import datetime
+from operator import attrgetter
 
 from forge_assets.agents.tables import Session
-from forge_assets.model.results import Rows, Turns, Values
+from forge_assets.model.results import SessionRow, Sessions, Turn, Turns
+from forge_assets.model.text import plural
 from forge_assets.model.times import Window
-from forge_assets.queries.charges import OURS, UNCOUNTED, uncounted_note
-from forge_assets.queries.evidence import lacking_evidence, left_out
-from forge_assets.queries.people import People
+from forge_assets.queries.charges import ALL_TIME, Tally, session_work, uncounted_note
+from forge_assets.queries.evidence import lacking_evidence, left_out, notes
 from forge_assets.store.reader import Graph
 
-# A session's branch is the one that it did the most on.
 _SESSIONS = """
-WITH chosen AS (FROM sessions WHERE {chosen}),
-spent AS (
-    SELECT session_id, sum(cost) AS cost,
-        first(branch ORDER BY n DESC, branch) FILTER (branch NOT NULL) AS busiest
-    FROM (
-        SELECT session_id, branch, count(*) AS n, sum(cost_usd) AS cost FROM responses GROUP BY ALL
-    ) GROUP BY ALL
+WITH families AS (
+    SELECT root_session_id AS id, list(id ORDER BY id) FILTER (id <> root_session_id) AS subagents
+    FROM sessions GROUP BY 1
 ),
-asked AS (SELECT session_id, count(*) AS n FROM prompts GROUP BY ALL),
-made AS (SELECT src AS session_id, count(*) AS n FROM edges WHERE type = 'produced' GROUP BY ALL),
-opened AS (SELECT session_id, list(number ORDER BY number) AS numbers FROM pull_requests GROUP BY 1)
-SELECT s.id, s.name AS session, s.occurred_at AS startedAt, s.ended_at AS endedAt, s.title, person,
-    agent, coalesce(busiest, s.branch) AS branch, coalesce(asked.n, 0) AS prompts,
-    round(cost, 4) AS costUsd, coalesce(made.n, 0) AS commits,
-    coalesce(numbers, []) AS pullRequests, parent_session_id AS parentSessionId,
-    s.id IN (SELECT session_id FROM {uncounted}) AS isUncounted
-FROM chosen s LEFT JOIN spent ON spent.session_id = s.id LEFT JOIN asked ON asked.session_id = s.id
-    LEFT JOIN made ON made.session_id = s.id LEFT JOIN opened ON opened.session_id = s.id
-ORDER BY s.occurred_at DESC, s.id LIMIT $limit
+opened AS (
+    SELECT unnest([s.id, root_session_id]) AS id, number
+    FROM pull_requests JOIN sessions s ON s.id = session_id
+)
+SELECT id, name AS session, occurred_at AS startedAt, ended_at AS endedAt, title, person, agent,
+    branch, 0 AS prompts, NULL AS costUsd, 0 AS commits, coalesce(numbers, []) AS pullRequests,
+    parent_session_id AS parentSessionId, false AS isUncounted, is_titled AS isTitled,
+    in_project AS inProject, coalesce(subagents, []) AS subagents
+FROM sessions LEFT JOIN families USING (id) LEFT JOIN (
+    SELECT id, list(DISTINCT number ORDER BY number) AS numbers FROM opened GROUP BY id
+) USING (id)
+WHERE id IN (SELECT unnest($ids)) ORDER BY occurred_at DESC, id
 """
-# A prompt's work includes that of the subagents that it led to, in whatever session. Work that
-# none of the session's own prompts drove is a turn with no prompt.
+# Work that none of the session's own prompts drove is a turn with no prompt.
 _TURNS = """
 WITH own AS (FROM prompts WHERE session_id = $id),
+family AS (SELECT id AS session_id FROM sessions WHERE $id IN (id, root_session_id)),
 calls AS (
-    SELECT c.*, own.id AS turn FROM tool_calls c LEFT JOIN own ON own.id = c.prompt_id
-    WHERE c.session_id = $id OR own.id NOT NULL
+    SELECT c.*, own.id AS turn
+    FROM tool_calls c JOIN family USING (session_id) LEFT JOIN own ON own.id = c.prompt_id
 ),
 spent AS (
     SELECT own.id AS turn, sum(cost_usd) AS cost, min(r.occurred_at) AS began
-    FROM responses r LEFT JOIN own ON own.id = r.prompt_id
-    WHERE r.session_id = $id OR own.id NOT NULL GROUP BY ALL
+    FROM responses r JOIN family USING (session_id) LEFT JOIN own ON own.id = r.prompt_id
+    GROUP BY ALL
 ),
 called AS (SELECT turn, count(*) AS n, min(occurred_at) AS began FROM calls GROUP BY ALL),
 changed AS (
@@ -54,8 +52,7 @@ changed AS (
             sum(removed)::INT AS removed
         FROM (
             SELECT call_id, file_id, len(added) AS added, len(removed) AS removed FROM edits
-            UNION ALL SELECT call_id, file_id, NULL, NULL FROM file_ops
-            WHERE succeeded AND op <> 'read'
+            UNION ALL SELECT call_id, file_id, NULL, NULL FROM file_ops WHERE is_change
         ) JOIN calls c ON c.id = call_id GROUP BY ALL
     ) GROUP BY ALL
 ),
@@ -71,18 +68,29 @@ refused AS (
     FROM calls c JOIN refusals ON call_id = c.id GROUP BY ALL
 ),
 made AS (
-    SELECT src AS turn, list({
+    SELECT turn, min(linked_at) AS began, list({
         'id': c.id, 'name': c.name, 'title': c.title, 'madeHere': rule <> 'edited-files'
     } ORDER BY c.occurred_at, c.id) AS shas
-    FROM edges JOIN commits c ON c.id = dst WHERE edges.type = 'produced' GROUP BY ALL
+    FROM (
+        SELECT own.id AS turn, commit_id, min(l.occurred_at) AS linked_at,
+            min(coalesce(e.rule, l.rule)) AS rule
+        FROM commit_links l JOIN family USING (session_id)
+            LEFT JOIN own ON list_contains(prompt_ids, own.id)
+            LEFT JOIN edges e ON e.type = 'produced' AND src = own.id AND dst = commit_id
+        GROUP BY ALL
+    ) JOIN commits c ON c.id = commit_id GROUP BY ALL
 ),
 answered AS (
     SELECT prompt_id AS turn, max(text) FILTER (kind = 'reply') AS reply,
         max(text) FILTER (kind = 'plan') AS plan
     FROM prompt_contexts GROUP BY ALL
 ),
-turns AS (SELECT id AS turn FROM own UNION SELECT turn FROM called UNION SELECT turn FROM spent)
-SELECT t.turn AS promptId, coalesce(own.occurred_at, least(called.began, spent.began)) AS "at",
+turns AS (
+    SELECT id AS turn FROM own
+    UNION SELECT turn FROM called UNION SELECT turn FROM spent UNION SELECT turn FROM made
+)
+SELECT t.turn AS promptId,
+    coalesce(own.occurred_at, least(called.began, spent.began), made.began) AS "at",
     own.text, reply AS context, plan, coalesce(called.n, 0) AS calls,
     coalesce(files, []) AS changed, coalesce(runs, []) AS commands,
     coalesce(refused.calls, []) AS refusals, coalesce(shas, []) AS commits,
@@ -93,57 +101,51 @@ FROM turns t LEFT JOIN own ON own.id = t.turn
     for part in ("spent", "called", "changed", "ran", "refused", "made", "answered")
 )
 
-_ACTIVE_SESSIONS = f"""
-SELECT s.id, s.name, s.title, s.person, round(sum(cost_usd), 4) AS cost_usd
-FROM (
-    SELECT session_id, occurred_at, cost_usd FROM responses
-    UNION ALL SELECT session_id, occurred_at, NULL FROM prompts
-    UNION ALL SELECT session_id, occurred_at, NULL FROM tool_calls
-) done JOIN {OURS} ours ON ours.id = session_id JOIN sessions s ON s.id = root
-WHERE done.occurred_at BETWEEN $start AND $end GROUP BY ALL ORDER BY cost_usd DESC, s.id
-"""
+
+def session_rows(graph: Graph, work: Tally, *idle: str) -> list[SessionRow]:
+    """The sessions that did some work, and any `idle` ones, newest first."""
+    by_session = work.by(attrgetter("session_id"))
+    rows = graph.rows_as(SessionRow, _SESSIONS, ids=[*work.sessions, *idle])
+    for row in rows:
+        done, responses = by_session.get(row["id"], Tally([])), Counter[str]()
+        for charge in done.charges:
+            if charge.branch and charge.responses:
+                responses[charge.branch] += charge.responses
+        row["branch"] = max(sorted(responses), key=responses.__getitem__, default=row["branch"])
+        row["prompts"], row["commits"] = done.prompts, len(done.commits)
+        row["costUsd"], row["isUncounted"] = done.response_usd, bool(done.uncounted_sessions)
+    return rows
 
 
-def active_sessions(graph: Graph, window: Window) -> list[Values]:
-    """The project's sessions in a window, each with its subagents' cost, costliest first."""
-    return graph.rows(_ACTIVE_SESSIONS, start=window.start, end=window.end)
-
-
-def list_sessions(graph: Graph, start: datetime, limit: int) -> Rows:
-    """Those that were active since a time, newest first."""
-    query = _SESSIONS.format(uncounted=UNCOUNTED, chosen="coalesce(ended_at >= $start, true)")
-    rows, columns = graph.rows(query, start=start, limit=limit + 1), graph.column_names()
-    rows = _with_git_names(graph, rows)
-    why_empty = "No session was active in that window."
+def list_sessions(graph: Graph, start: datetime, limit: int) -> Sessions:
+    """What each session did since a time, newest first."""
+    rows = session_rows(graph, session_work(graph, Window(start, ALL_TIME.end)))
+    shown, why_empty = rows[:limit], "No session was active in that window."
     if not graph.has(Session):
         why_empty = (
             "No session has been read. Run `forge-assets transcripts add`, and heed its hints."
         )
-    result = Rows.of(columns, rows, limit, why_empty)
-    notes = [result.note or _notes(result.rows, lacking_evidence(graph)), left_out(graph)]
-    result.note = " ".join(filter(None, notes)) or None
-    return result
+    is_cut = any(row["startedAt"] < start for row in shown)
+    note = notes(
+        "The figures leave out what a session did before this window." if is_cut else None,
+        outside_note(sum(not row["inProject"] for row in shown)),
+        uncounted_note(sum(row["isUncounted"] for row in shown)),
+        lacking_evidence(graph) if rows else why_empty,
+        left_out(graph),
+    )
+    columns = [*SessionRow.__annotations__]
+    return Sessions(columns=columns, rows=shown, truncated=len(rows) > limit, note=note)
+
+
+def outside_note(sessions: int) -> str | None:
+    which = plural(sessions, "session")
+    return f"Spend and the digest leave out {which} from outside the project." if sessions else None
 
 
 def session_turns(graph: Graph, session_id: str) -> Turns:
     """Oldest first."""
-    [session] = _with_git_names(
-        graph,
-        graph.rows(
-            _SESSIONS.format(uncounted=UNCOUNTED, chosen="id = $id"), id=session_id, limit=1
-        ),
-    )
-    rows = graph.rows(f'{_TURNS} ORDER BY "at", promptId', id=session_id)
-    columns, note = graph.column_names(), _notes([session], lacking_evidence(graph, session_id))
+    [session] = session_rows(graph, session_work(graph, ALL_TIME, only=session_id), session_id)
+    rows = graph.rows_as(Turn, f'{_TURNS} ORDER BY "at", promptId', id=session_id)
+    note = notes(uncounted_note(session["isUncounted"]), lacking_evidence(graph, session_id))
     note = note if rows else "Nothing was asked or done in this session."
-    return Turns(columns=columns, rows=rows, session=session, note=note)
-
-
-def _with_git_names(graph: Graph, sessions: list[Values]) -> list[Values]:
-    people = People(graph)
-    return [session | {"person": people.name(session["person"])} for session in sessions]
-
-
-def _notes(sessions: list[Values], lacking: str | None) -> str | None:
-    uncounted = sum(session["isUncounted"] for session in sessions)
-    return " ".join(filter(None, [uncounted_note(uncounted) if uncounted else "", lacking])) or None
+    return Turns(columns=[*Turn.__annotations__], rows=rows, session=session, note=note)

@@ -5,26 +5,32 @@ from datetime import datetime
 import duckdb
 
 from forge_assets.agents.steps.prices import surcharge
+from forge_assets.agents.tables import Session
 from forge_assets.code.tables import File
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Rows, TranscriptStatus
 from forge_assets.model.text import one_line
-from forge_assets.queries.charges import UNCOUNTED, uncounted_note
-from forge_assets.queries.evidence import lacking_evidence, left_out
+from forge_assets.model.times import Window
+from forge_assets.queries.charges import ALL_TIME, session_work, uncounted_note
+from forge_assets.queries.evidence import lacking_evidence, left_out, notes
+from forge_assets.queries.sessions import outside_note
 from forge_assets.store.reader import Graph
 
 _TOTALS = """
-SELECT (SELECT count(*) FROM sessions WHERE coalesce(ended_at >= $start, true)) AS sessions,
-    (SELECT count(*) FROM prompts WHERE occurred_at >= $start) AS prompts,
-    (SELECT count(*) FROM tool_calls WHERE occurred_at >= $start) AS calls,
-    (SELECT sum(is_error::INT) FROM tool_calls WHERE occurred_at >= $start) AS errors,
-    sum(input_tokens) AS input, sum(output_tokens) AS output, sum(cache_write_tokens) AS cacheWrite,
-    sum(cache_read_tokens) AS cacheRead, round(sum(cost_usd), 4) AS cost,
-    list(DISTINCT coalesce(model, 'unknown')) FILTER (cost_usd IS NULL) AS unpriced,
-    list(DISTINCT [model, price_tier]) FILTER (price_tier <> 'standard' AND cost_usd > 0) AS tiers
-FROM responses WHERE occurred_at >= $start
+FROM (
+    SELECT count(*) AS calls, sum(is_error::INT) AS errors, count_if(outcome = 'failed') AS failed
+    FROM tool_calls WHERE occurred_at >= $start
+), (
+    SELECT count(*) AS subagents FROM sessions
+    WHERE id <> root_session_id AND coalesce(ended_at >= $start, true)
+), (
+    SELECT sum(input_tokens) AS input, sum(output_tokens) AS output,
+        sum(cache_write_tokens) AS cacheWrite, sum(cache_read_tokens) AS cacheRead,
+        list(DISTINCT [model, price_tier])
+            FILTER (price_tier <> 'standard' AND cost_usd > 0) AS tiers
+    FROM responses WHERE occurred_at >= $start
+)
 """
-_UNCOUNTED = f"SELECT count(DISTINCT session_id) AS n FROM {UNCOUNTED} WHERE occurred_at >= $start"
 _OPERATIONS = "SELECT op, count(*) AS n FROM file_ops WHERE occurred_at >= $start GROUP BY op"
 _SEARCH = """
 SELECT kind, t.occurred_at AS "at", s.name AS session, text, t.id FROM (
@@ -44,7 +50,7 @@ FROM (
     WHERE $path = '' OR list_contains($ids, file_id)
         OR starts_with(file_id, 'File:' || $path || '/')
     UNION ALL
-    SELECT id, 'shell', $path, is_error IS NOT true FROM tool_calls
+    SELECT id, 'shell', $path, outcome <> 'failed' FROM tool_calls
     WHERE $shell AND is_shell AND contains(input, $path)
 ) o
 JOIN tool_calls c ON c.id = o.call_id JOIN sessions s ON s.id = c.session_id
@@ -57,28 +63,35 @@ _SNIPPET = 140
 def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatus:
     [totals] = graph.rows(_TOTALS, start=start)
     operations = graph.rows(f"{_OPERATIONS} ORDER BY op", start=start)
-    notes = [
-        f"The price of {model} at the {tier} tier is not known, so its standard price is used."
-        for model, tier in sorted(totals["tiers"] or [])
-        if surcharge(model, tier) is None
-    ]
-    if not totals["sessions"] and graph.rows("FROM sessions LIMIT 1"):
-        notes.append(f"No session was active since {start:%Y-%m-%d}.")
-    uncounted = graph.rows(_UNCOUNTED, start=start)[0]["n"]
-    notes += filter(None, [uncounted and uncounted_note(uncounted), lacking_evidence(graph)])
-    notes += filter(None, [left_out(graph)])
+    work = session_work(graph, Window(start, ALL_TIME.end))
+    is_idle = not work.sessions and graph.has(Session)
+    note = notes(
+        *(
+            f"The price of {model} at the {tier} tier is not known, so its standard price is used."
+            for model, tier in sorted(totals["tiers"] or [])
+            if surcharge(model, tier) is None
+        ),
+        f"No session was active since {start:%Y-%m-%d}." if is_idle else None,
+        outside_note(len(work.where(lambda charge: not charge.in_project).sessions)),
+        uncounted_note(work.uncounted_sessions),
+        lacking_evidence(graph),
+        left_out(graph),
+    )
     tokens = {key: totals[key] for key in ("input", "output", "cacheWrite", "cacheRead")}
+    errors = totals["errors"] if totals["calls"] else 0
     return TranscriptStatus(
-        sessions=totals["sessions"],
-        prompts=totals["prompts"],
+        sessions=len(work.sessions),
+        subagents=totals["subagents"],
+        prompts=work.prompts,
         tool_calls=totals["calls"],
-        tool_errors=totals["errors"] if totals["calls"] else 0,
+        tool_errors=errors,
+        failed_calls=None if errors is None else totals["failed"] or 0,
         file_ops={row["op"]: row["n"] for row in operations},
-        tokens=tokens if uncounted else {key: count or 0 for key, count in tokens.items()},
-        cost_usd=totals["cost"],
-        unpriced_models=sorted(totals["unpriced"] or []),
+        tokens=tokens if work.uncounted_sessions else {key: n or 0 for key, n in tokens.items()},
+        cost_usd=work.response_usd,
+        unpriced_models=sorted({c.model or "unknown" for c in work.charges if c.is_unpriced}),
         folders=folders,
-        note=" ".join(notes) or None,
+        note=note,
     )
 
 

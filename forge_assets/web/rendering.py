@@ -4,13 +4,12 @@ from datetime import datetime
 
 import jinja2
 
-from forge_assets.digest.people import topic
 from forge_assets.model.bundled import bundled
 from forge_assets.model.edges import RULE_WORDS
 from forge_assets.model.messages import Advice, kind_of, worded
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.results import WHY_PARTS
-from forge_assets.model.text import one_line, plural, printable
+from forge_assets.model.text import one_line, plural, printable, topic
 from forge_assets.model.times import now
 from forge_assets.text.shell import without_cd
 from forge_assets.web import words

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from forge_assets.model.results import Values
-from forge_assets.model.table import type_of
+from forge_assets.model.table import key_of, type_of
 from forge_assets.model.text import one_line, printable
 from forge_assets.web.pages.decisions import standings
 from forge_assets.web.pages.findings import patterns_in
@@ -15,13 +15,15 @@ from forge_assets.web.words import STATUSES, kind, url
 _SHOWN, _SNIPPET, _MAX_WORDS, _BY_MEANING = 5, 220, 12, 20
 _HAS_ALL = "list_bool_and([contains(lower({}), word) FOR word IN $words])"
 _PROMPTS = f"""
-SELECT id, session_id, text, occurred_at FROM prompts WHERE {_HAS_ALL.format("text")}
-ORDER BY occurred_at DESC, id
+SELECT p.id, session_id, text, p.occurred_at, person
+FROM prompts p JOIN sessions s ON s.id = session_id
+WHERE {_HAS_ALL.format("text")} ORDER BY p.occurred_at DESC, p.id
 """
 _FAILURES = f"""
 FROM (
     SELECT call_id AS id, occurred_at, output AS text FROM commands WHERE outcome = 'failed'
-    UNION ALL SELECT id, occurred_at, error FROM tool_calls WHERE is_error AND NOT is_shell
+    UNION ALL SELECT id, occurred_at, error FROM tool_calls
+    WHERE outcome = 'failed' AND NOT is_shell
     UNION SELECT slice_id, occurred_at, error FROM attempts
 ) WHERE {_HAS_ALL.format("text")} ORDER BY occurred_at DESC, id
 """
@@ -48,17 +50,15 @@ def _findings(site: Site, words: list[str]) -> Iterator[Values]:
 
 
 def _prompts(site: Site, words: list[str]) -> Iterator[Values]:
-    sessions = all_sessions(site)
     for row in site.rows(_PROMPTS, words=words):
         href = f"{url('/node', id=row['session_id'])}#{row['id']}"
-        person = sessions.get(row["session_id"], {}).get("person")
-        yield {"href": href, "text": row["text"], "at": row["occurred_at"], "about": person}
+        yield {"href": href, "text": row["text"], "at": row["occurred_at"], "about": row["person"]}
 
 
 def _sessions(site: Site, words: list[str]) -> Iterator[Values]:
-    for row in all_sessions(site).values():
-        if _holds(
-            words, row["title"], row["id"].removeprefix("Session:"), row["person"], row["branch"]
+    for key, row in all_sessions(site).items():
+        if key == row["id"] and _holds(
+            words, row["title"], key_of(key), row["person"], row["branch"]
         ):
             about = ", ".join(filter(None, (row["person"], row["branch"])))
             yield _node(row["id"], row["title"], row["startedAt"], about)

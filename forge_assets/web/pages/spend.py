@@ -1,9 +1,9 @@
 """Where did the money go?"""
 
-from forge_assets.model.results import Spend, Values
+from forge_assets.model.results import Spend, SpendRow, Values
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window, parse_day
-from forge_assets.queries.charges import Charge, charges_in, total_usd
+from forge_assets.queries.charges import Tally, spending
 from forge_assets.queries.spend import PERIODS, grouped, report_spend
 from forge_assets.web.period import Period
 from forge_assets.web.plots import Bar, by_time
@@ -26,13 +26,13 @@ _PLOTTED_ROWS = 10
 
 
 @kept
-def charges_of(site: Site, window: Window) -> list[Charge]:
-    return site.read(lambda graph: charges_in(graph, window))
+def spent_in(site: Site, window: Window, by_pull_request: bool = False) -> Tally:
+    return site.read(lambda g: spending(g, window, by_pull_request=by_pull_request), window.end)
 
 
 def cost_by_day(site: Site, period: Period) -> dict[str, float | None]:
-    days = grouped(charges_of(site, period.window), lambda charge: str(site.day(charge.at)))
-    return {str(day): total_usd(charges) for day, charges in days.items()}
+    days = grouped(spent_in(site, period.window), "day", site.zone)
+    return {str(day): spent.cost_usd for day, spent in days.items()}
 
 
 @kept
@@ -43,7 +43,7 @@ def _report(site: Site, by: str, window: Window) -> Spend:
 def spend(site: Site, query: Query) -> Page:
     period, by = site.period(query, days=30), query.get("by") or "day"
     report = _report(site, by, period.window)
-    rows = [row | _led_to(row, by, period) for row in report.rows]
+    rows = [{**row, **_led_to(row, by, period)} for row in report.rows]
     if by in PERIODS:
         costs = {str(row["first"]): row["costUsd"] for row in rows}
         bars = by_time(period, costs, _sessions_in, days=PERIODS[by].days)
@@ -58,9 +58,9 @@ def _sessions_in(period: Period, **filters: str) -> str:
     return url("/sessions", period.query, filters, sort="-cost")
 
 
-def _led_to(row: Values, by: str, period: Period) -> Values:
+def _led_to(row: SpendRow, by: str, period: Period) -> Values:
     """A row's label, and the address of what it sums."""
-    key = row["key"]
+    key = row["key"] or ""
     if by in PERIODS:
         first = parse_day(key, period.zone)
         last = min(first + PERIODS[by] - PERIODS["day"], period.last)
