@@ -6,7 +6,7 @@ from forge_assets.agents.steps.commit_evidence import commit_evidence
 from forge_assets.agents.steps.commit_lines import commit_lines, first_day, hashed_commits
 from forge_assets.agents.steps.facts import session_facts
 from forge_assets.agents.steps.paths import checkouts, files_used
-from forge_assets.agents.steps.people import people
+from forge_assets.agents.steps.people import people, signatures
 from forge_assets.agents.steps.remarks import strays, unknown_line_types
 from forge_assets.agents.steps.session_commits import (
     contested_commits,
@@ -70,7 +70,7 @@ STEPS = (
     *(git_history, landings, authors, deleted_plans, line_counts, rule_changes),
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
-    *(people, session_facts, sessions, checkouts, files_used, unknown_line_types),
+    *(signatures, people, session_facts, sessions, checkouts, files_used, unknown_line_types),
     *(strays, first_day, hashed_commits, commit_lines),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
     *(commit_links, accounts, workers),

@@ -37,10 +37,11 @@ def with_shell(call: CallRecord) -> CallRecord:
     return replace(call, is_shell=call.tool in _SHELLS) if call.is_shell is None else call
 
 
-def merge_old_rows(archive: TableStore) -> None:
-    responses = run(_OLD_RESPONSES.format(rows=archive.relation(UsageRecord)))
+def merge_old_rows(archive: TableStore, shards: set[str] | None = None) -> None:
+    responses = run(_OLD_RESPONSES.format(rows=archive.relation(UsageRecord, shards)))
     aliases = [
-        PromptAlias(*r) for r in run(_OLD_PROMPTS.format(rows=archive.relation(PromptRecord)))
+        PromptAlias(*r)
+        for r in run(_OLD_PROMPTS.format(rows=archive.relation(PromptRecord, shards)))
     ]
     if responses:
         archive.discard(UsageRecord, _LISTED, [key for (key,) in responses])

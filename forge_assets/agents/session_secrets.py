@@ -23,9 +23,12 @@ SELECT list(DISTINCT session_id) FROM (
 """
 
 
-def spread_secrets(archive: TableStore, read: list[SourceFile], files: list[SourceFile]) -> None:
+def spread_secrets(
+    archive: TableStore, shards: set[str], read: list[SourceFile], files: list[SourceFile]
+) -> None:
+    """`shards` are those that reading has changed. Kindred sessions share one."""
     fresh, listed = {file.name: file for file in read}, {file.name: file for file in files}
-    sessions, prompts = archive.relation(SessionRecord), archive.relation(PromptRecord)
+    sessions, prompts = (archive.relation(table, shards) for table in (SessionRecord, PromptRecord))
     logs = run(f"SELECT session_id, source, has_secrets FROM {sessions}")
     is_due = any(has_secrets for *_, has_secrets in logs)
     kin = run(_KIN.format(sessions=sessions, prompts=prompts)) if is_due else []

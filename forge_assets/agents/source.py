@@ -102,11 +102,11 @@ def _finish(archive: TableStore, read: list[SourceFile], files: list[SourceFile]
 
     has_shares = any(MANIFEST in file.name for file in read)
     before = withdrawal.shared_texts(archive) if has_shares else {}
-    archive.commit()
+    shards = archive.commit()
     if before:
         withdrawal.follow_changes(archive, read[0].workspace, before)
-    spread_secrets(archive, read, files)
-    merge_old_rows(archive)
+    spread_secrets(archive, shards, read, files)
+    merge_old_rows(archive, shards)
 
 
 def _migrate(archive: TableStore) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from forge_assets.engine.ingest import Stores
 from forge_assets.engine.step import Catalog, Input, Retry, Sql, Step, needs_of, parameters
@@ -20,6 +21,7 @@ from forge_assets.model.settings import Settings
 from forge_assets.model.table import Row, Table, columns, merged_by_key
 from forge_assets.model.times import latest
 from forge_assets.store.database import (
+    LINES,
     Scratch,
     decode_rows,
     encode_rows,
@@ -49,8 +51,10 @@ class Output(msgspec.Struct):
     """The hash of its code and inputs. It is empty if the step must run again."""
     code: str
     parts: dict[str, Part]
+    own: str = ""
+    """The same hash, without the inputs that the step's `sees` sums up."""
     seen: str = ""
-    """The same hash, but with what the step `sees` in place of the inputs that this sums up."""
+    """The hash of that summary."""
 
 
 class Build:
@@ -88,22 +92,25 @@ class Build:
         last, basis = last or Output("", "", {}), self._versions(step.needs, shard, step.version)
         if last.basis == basis:
             return last
-        seen = self._seen(step, shard)
-        if seen and seen == last.seen:
-            return Output(basis, last.code, last.parts, seen)
+        own = self._own_versions(step, shard)
+        if own and own == last.own and self._seen(step, shard, last.parts) == last.seen:
+            return replace(last, basis=basis)
         parts = self._run(step, shard, last)
         self.ran.setdefault(step, []).append(shard)
         if step in self.unfinished:
-            basis = seen = ""
-        return Output(basis, step.version, parts, seen)
+            return Output("", step.version, parts)
+        return Output(basis, step.version, parts, own, self._seen(step, shard, parts))
 
-    def _seen(self, step: Step, shard: str) -> str:
+    def _own_versions(self, step: Step, shard: str) -> str:
         if step.sees is None:
             return ""
         summed = [n for n in needs_of(step.sees) if isinstance(n, Input)]
         summed = [need for need in summed if not self.catalog.is_sharded(need.table)]
-        own = [need for need in step.needs if need not in summed]
-        return self._versions(own, shard, step.version, self.call(step.sees, shard))
+        return self._versions([n for n in step.needs if n not in summed], shard, step.version)
+
+    def _seen(self, step: Step, shard: str, parts: dict[str, Part]) -> str:
+        made = {table: parts.get(table.table) for table in step.writes}
+        return digest_of(self._call(step.sees, shard, made)) if step.sees else ""
 
     def parts(self, table: Table, shard: str = "", only: Step | None = None) -> list[Part]:
         """A table's files: all of them, those that a shard sees, or those that one step made."""
@@ -210,28 +217,34 @@ class Build:
 
     def _rows(self, table: Table, paths: list[Path]) -> Iterator[Row]:
         """Each step decodes rows of its own, so none can change another's."""
-        for is_spooled, group in groupby(paths, lambda path: (path,) in self._spools):
+        for is_spooled, group in groupby(
+            paths, lambda p: p.suffix == LINES or (p,) in self._spools
+        ):
             for batch in [(path,) for path in group] if is_spooled else [tuple(group)]:
-                if batch not in self._spools:
+                if not (is_spooled or batch in self._spools):
                     relation = parquet(table, batch, archived=table in self.stores.archived)
                     self._spools[batch] = self.scratch.fetch(relation)
-                yield from decode_rows(table, self._spools[batch])
+                yield from decode_rows(table, self._spools.get(batch, batch[0]))
 
     def _store(self, table: Table, rows: list[Row], last: Part | None) -> Part:
-        lines = encode_rows(rows)
+        """A table that only steps read stays in JSON Lines, which spares two conversions."""
+        lines, is_public = encode_rows(rows), table in self.catalog.tables
         content = digest_of(repr(columns(table)).encode() + lines)
-        path = self._folder / f"{table.table}-{content}.parquet"
-        spool = self._spools[path,] = self.scratch.file(lines)
+        path = self._folder / f"{table.table}-{content}{'.parquet' if is_public else LINES}"
         if last and last.file == path.name:
             return last
+        spool = self.scratch.file(lines)
+        self._folder.mkdir(exist_ok=True)
 
         def write() -> None:
             aside = spool.with_suffix(".parquet")
             run(f"COPY (FROM {json_lines(table, spool)}) TO {literal(aside)} (FORMAT parquet)")
-            self._folder.mkdir(exist_ok=True)
             aside.replace(path)
 
-        self._writes[path] = self.scratch.start(write)
+        if is_public:
+            self._spools[path,], self._writes[path] = spool, self.scratch.start(write)
+        else:
+            spool.replace(path)
         times = [attrgetter(c.name) for c in columns(table) if c.sql_type == "TIMESTAMP"]
         return Part(path.name, len(rows), latest(*(latest(*map(time, rows)) for time in times)))
 

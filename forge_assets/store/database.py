@@ -22,6 +22,7 @@ from forge_assets.store.files import unique_name
 T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
 Files = Mapping[Table, Sequence[Path]]
+LINES = ".jsonl"
 encode_rows = msgspec.json.Encoder().encode_lines
 
 
@@ -107,16 +108,18 @@ def parquet(table: Table, paths: Sequence[Path], *, archived: bool = False) -> s
     empty = f"(SELECT {typed} LIMIT 0)"
     if not paths:
         return empty
+    if paths[0].suffix == LINES:
+        return json_lines(table, *paths)
     names = ", ".join(literal(unglobbed(path)) for path in paths)
     stored = f"read_parquet([{names}], hive_partitioning = false, union_by_name = {archived})"
     return f"({empty} UNION ALL BY NAME FROM {stored})" if archived else stored
 
 
-def json_lines(table: Table, path: Path) -> str:
-    """SQL for a file of encoded rows."""
+def json_lines(table: Table, *paths: Path) -> str:
+    """SQL for files of encoded rows."""
     types = ", ".join(f"{literal(c.name)}: {literal(c.sql_type)}" for c in columns(table))
     options = f"format = 'newline_delimited', columns = {{{types}}}, hive_partitioning = false"
-    return f"read_json({literal(unglobbed(path))}, {options})"
+    return f"read_json([{', '.join(literal(unglobbed(path)) for path in paths)}], {options})"
 
 
 def nodes_query(tables: Iterable[Table]) -> str:

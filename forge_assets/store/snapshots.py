@@ -49,7 +49,7 @@ def put_in_service(cache: Path, snapshot: Snapshot, needed: set[str]) -> None:
         needed = needed | last.files
     else:
         shutil.rmtree(cache / FINDINGS, ignore_errors=True)
-    for path in cache.glob(f"{TABLES}/*.parquet"):
+    for path in cache.glob(f"{TABLES}/*"):
         if path.name not in needed:
             remove(path)
     _remove(cache, ".*.part")  # left by a kill

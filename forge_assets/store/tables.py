@@ -149,8 +149,12 @@ class TableStore:
         if self.files(table):
             self._discards[table].append((condition, parameters))
 
-    def commit(self) -> None:
+    def commit(self) -> set[str]:
+        """Returns the shards that have new files."""
         self._merge()
+        changed = {
+            key.partition(".")[2] for key, _ in self._files.items() - self.manifest.tables.items()
+        }
         if (self._files, self.notes) != (self.manifest.tables, self.manifest.notes):
             self.manifest.version, self.manifest.generation = FORMAT, self.manifest.generation + 1
             self.manifest.tables = dict(sorted(self._files.items()))
@@ -160,6 +164,7 @@ class TableStore:
         for path in [*self.folder.glob("*.parquet"), *self.folder.glob(".*.part")]:
             if path.name not in kept:
                 remove(path)
+        return changed
 
     def _merge(self) -> None:
         added = {table: f"added_{unique_name()}" for table in self._added}

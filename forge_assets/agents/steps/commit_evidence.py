@@ -14,7 +14,7 @@ from typing import TypeVar
 from msgspec.structs import astuple, replace
 
 from forge_assets.agents.records import CallRecord, Checkpoint
-from forge_assets.agents.steps.sessions import SessionFacts
+from forge_assets.agents.steps.sessions import Opening
 from forge_assets.agents.steps.timeline import Authors, Evidence, Timeline
 from forge_assets.agents.steps.tool_calls import Footprint, LinkedCall
 from forge_assets.agents.tables import Edit, Session, ToolCall
@@ -48,12 +48,12 @@ class Claimed(Row):
 
 def _commits_in_reach(
     footprints: list[Footprint],
-    sessions: list[SessionFacts],
+    sessions: list[Opening],
     checkpoints: list[Checkpoint],
     timeline: Timeline,
 ) -> object:
     """All that a shard can learn from git. Any other commit is not weighed against it."""
-    ids = {key_of(session.id) for session in sessions}
+    ids = {key_of(session.session_id) for session in sessions}
     near = [
         c for p in checkpoints if p.session_id in ids for c in timeline.by_checkpoint.get(p.id, ())
     ]
@@ -78,7 +78,7 @@ def _commits_in_reach(
 def commit_evidence(
     calls: Iterable[LinkedCall],
     edits: Iterable[Edit],
-    sessions: list[SessionFacts],
+    sessions: list[Opening],
     checkpoints: list[Checkpoint],
     timeline: Timeline,
 ) -> Rows:
@@ -99,9 +99,9 @@ def commit_evidence(
 
 
 def _by_trailer(
-    checkpoints: list[Checkpoint], sessions: list[SessionFacts], timeline: Timeline
+    checkpoints: list[Checkpoint], sessions: list[Opening], timeline: Timeline
 ) -> Iterator[Evidence]:
-    starts = {session.id: session.occurred_at for session in sessions if session.in_project}
+    starts = {session.session_id: session.at for session in sessions}
     for checkpoint in checkpoints:
         if start := starts.get(session_id := Session.id_of(checkpoint.session_id)):
             for commit in timeline.by_checkpoint.get(checkpoint.id, ()):

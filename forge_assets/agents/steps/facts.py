@@ -1,13 +1,13 @@
 """All that a shard's sessions show by themselves, from one reading of its rows."""
 
-from forge_assets.agents.records import CallRecord, UsageRecord
+from forge_assets.agents.records import UsageRecord
 from forge_assets.agents.steps.drivers import Calls, Turns
 from forge_assets.agents.steps.paths import FirstUse, ProjectPaths
 from forge_assets.agents.steps.people import Renamed
 from forge_assets.agents.steps.prices import RateCard
 from forge_assets.agents.steps.responses import response_rows
-from forge_assets.agents.steps.sessions import Owners, Prompts, SessionFacts, session_rows
-from forge_assets.agents.steps.tool_calls import Footprint, LinkedCall, call_rows
+from forge_assets.agents.steps.sessions import Opening, Owners, Prompts, SessionFacts, session_rows
+from forge_assets.agents.steps.tool_calls import Footprint, LinkedCall, UsedPaths, call_rows
 from forge_assets.agents.tables import (
     Command,
     Edit,
@@ -20,20 +20,14 @@ from forge_assets.agents.tables import (
     Symptom,
     ToolCall,
 )
-from forge_assets.engine.step import Rows, Sql, step
+from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Alias
 from forge_assets.model.edges import Edge
-from forge_assets.store.database import run
-
-_PATHS = """
-SELECT DISTINCT unnest([f.path FOR f IN files] || coalesce([e.path FOR e IN edits], [])) FROM {}
-ORDER BY 1
-"""
 
 
-def _settled_paths(calls: Sql[CallRecord], paths: ProjectPaths) -> list[str]:
+def _settled_paths(used: list[UsedPaths], paths: ProjectPaths) -> list[str]:
     """A file that git gains matters only to the sessions that used its path."""
-    return [paths.settle(path) for (path,) in run(_PATHS.format(calls))]
+    return [paths.settle(path) for row in used for path in row.paths]
 
 
 @step(
@@ -41,7 +35,7 @@ def _settled_paths(calls: Sql[CallRecord], paths: ProjectPaths) -> list[str]:
         *(Prompt, PromptContext, PullRequest, Response),
         *(ToolCall, FileOp, Edit, Command, Refusal, Symptom),
     ),
-    writes=(SessionFacts, LinkedCall, Footprint, FirstUse, RateCard),
+    writes=(SessionFacts, Opening, LinkedCall, Footprint, UsedPaths, FirstUse, RateCard),
     adds=(Edge, Alias),
     per_shard=True,
     sees=_settled_paths,

@@ -5,10 +5,13 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import astuple
+
 from forge_assets.agents.identity import identity_of
 from forge_assets.agents.records import SessionRecord
 from forge_assets.code.authors import persons
-from forge_assets.code.git_log import GitCommit, Repository, address_hash
+from forge_assets.code.git_log import Repository, address_hash
+from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
@@ -24,21 +27,30 @@ class Renamed(Row):
     person: str
 
 
+class Signature(Row):
+    """A git identity that sessions have. Unlike them, it seldom changes."""
+
+    table = "signatures"
+    address_hash: str
+    name: str
+
+
+@step(writes=(Signature,), group="ingest")
+def signatures(sessions: list[SessionRecord]) -> Rows:
+    pairs = {(s.address_hash, s.person or "") for s in sessions if s.address_hash}
+    return [Signature(*pair) for pair in sorted(pairs)]
+
+
 @step(writes=(Renamed,), group="ingest")
-def people(
-    sessions: list[SessionRecord],
-    commits: list[GitCommit],
-    root: Path,
-    _repository: Repository,
-) -> Rows:
+def people(identities: list[Signature], history: History, root: Path, _git: Repository) -> Rows:
     """`.mailmap` decides. Failing that, one name that has the same address does."""
-    identities = sorted({(s.address_hash, s.person or "") for s in sessions if s.address_hash})
+    commits = history.commits
     person_of = persons(commits)
     signed: dict[str | None, set[str]] = defaultdict(set)
     for commit in commits if identities else ():
         signed[commit.address_hash].add(person_of[commit.author])
     mapped = _mailmap_addresses(root) if identities else {}
-    for address, name in identities:
+    for address, name in map(astuple, identities):
         now = identity_of(_canonical(root, name, mapped[address])) if address in mapped else None
         person, others = (now and now.name) or name, signed[(now and now.address_hash) or address]
         if person not in person_of and len(others) == 1:

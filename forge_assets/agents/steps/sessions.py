@@ -23,6 +23,7 @@ from forge_assets.agents.tables import Prompt, PromptContext, PullRequest, Sessi
 from forge_assets.engine.step import Rows
 from forge_assets.model.bookkeeping import Alias
 from forge_assets.model.edges import link
+from forge_assets.model.table import Row
 from forge_assets.model.text import one_line
 
 T = TypeVar("T", bound=TranscriptRow)
@@ -35,6 +36,15 @@ class SessionFacts(Session):
     """A session as its own shard shows it."""
 
     table = "session_facts"
+
+
+class Opening(Row):
+    """The start of one of the project's sessions. Unlike its other facts, this never changes."""
+
+    table = "openings"
+    session_id: str
+    at: datetime
+    person: str | None
 
 
 class Owners:
@@ -147,6 +157,9 @@ def session_rows(
         untitled = "Untitled session"
         if record.parent_id and not asked:
             untitled = f"Subagent of {short_id(record.parent_id)}"
+        person = people.get((record.person, record.address_hash or "")) or person_of(record)
+        if record.checkout is not None:
+            yield Opening(Session.id_of(key), record.started_at, person)
         yield SessionFacts(
             id=Session.id_of(key),
             name=short_id(key),
@@ -160,7 +173,7 @@ def session_rows(
             ended_at=record.ended_at,
             interruptions=record.interruptions,
             compactions=record.compactions,
-            person=people.get((record.person, record.address_hash or "")) or person_of(record),
+            person=person,
             is_account=not record.address_hash and (record.route == "share" or not record.person),
             parent_session_id=parent and Session.id_of(parent),
             has_evidence=bool(record.has_evidence),

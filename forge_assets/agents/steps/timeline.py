@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
 from typing import Literal
 
+from forge_assets.agents.steps.sessions import Opening
 from forge_assets.agents.steps.tool_calls import LinkedCall
-from forge_assets.agents.tables import CommitLines, Session
+from forge_assets.agents.tables import CommitLines
 from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
 from forge_assets.model.table import Row, key_of
@@ -120,15 +120,13 @@ class Timeline:
 class Authors:
     """Tells whether a commit is by a session's person, as far as that is known."""
 
-    def __init__(
-        self, timeline: Timeline, sessions: Iterable[Session], sure: list[Evidence]
-    ) -> None:
+    def __init__(self, timeline: Timeline, sessions: list[Opening], sure: list[Evidence]) -> None:
         self._commits = timeline.history.by_sha
         self._known: dict[str, set[str]] = defaultdict(set)
         for session in sessions:
             if address := timeline.addresses.get(letters(session.person or "")):
-                self._known[session.id].add(address)
-                self._known[session.id].add(letters(session.person or ""))
+                self._known[session.session_id].add(address)
+                self._known[session.session_id].add(letters(session.person or ""))
         for made in sure:
             commit = self._commits[made.sha]
             self._known[made.session_id] |= {commit.address_hash, letters(commit.author)}

@@ -53,6 +53,13 @@ class Footprint(Row):
     """The text of its commit calls. None if some is known only by its hashes."""
 
 
+class UsedPaths(Row):
+    """The paths of a shard's files, as they were logged."""
+
+    table = "used_paths"
+    paths: list[str]
+
+
 def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPaths) -> Rows:
     linked: list[LinkedCall] = []
     edited = set[str]()
@@ -111,7 +118,8 @@ def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPath
             did = (bool(call.is_error), call.input, call.commit_command, call.commits, changed)
             linked.append(LinkedCall(*about, *did, call.subject_hashes))
             edited.update(changed)
-    yield from (*first_uses.values(), *linked)
+    logged = {use.path for call in calls.in_order for use in (*call.files, *(call.edits or ()))}
+    yield from (*first_uses.values(), *linked, UsedPaths(sorted(logged)))
     if linked:
         seen = [commit for call in linked for commit in call.commits]
         texts = [*(call.commit_command or "" for call in linked), *(c.subject for c in seen)]
