@@ -1,5 +1,6 @@
 """Embeds text with all-MiniLM-L6-v2 on onnxruntime, and caches the vectors by text."""
 
+from concurrent.futures import ThreadPoolExecutor
 import io
 import logging
 import os
@@ -34,8 +35,10 @@ class Embedder:
         from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        with ThreadPoolExecutor(1) as aside:  # the model loads without holding up other threads
+            loading = aside.submit(onnxruntime.InferenceSession, model, None, ["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._session = loading.result()
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
 
@@ -95,13 +98,15 @@ def _in_folder(folder: Path, name: str) -> Path:
 
 
 def _fetched(name: str) -> Path:
+    """The hub's library is slow to import, so its usual cache is tried without it."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
+    home = Path(os.environ.get("HF_HOME", caches / "huggingface"))
+    hub = Path(os.environ.get("HF_HUB_CACHE", home / "hub")).expanduser()
+    cached = hub / f"models--{MODEL.replace('/', '--')}" / "snapshots" / REVISION / name
+    if cached.is_file():
+        return cached
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    cached = try_to_load_from_cache(MODEL, name, revision=REVISION)
-    return Path(
-        cached
-        if isinstance(cached, str)
-        else str(hf_hub_download(MODEL, name, revision=REVISION, token=False))
-    )
+    return Path(str(hf_hub_download(MODEL, name, revision=REVISION, token=False)))

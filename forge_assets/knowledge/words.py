@@ -25,11 +25,10 @@ _SAME_MEANING = {
 }
 
 
-def split_words(text: str) -> list[str]:
+def _split(text: str) -> list[str]:
     """`PublicActivity` and `public_activity` give the same two words."""
-    return re.findall(
-        r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{3})|['’]s\b", " ", text).lower()
-    )
+    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{3})|['’]s\b", " ", text)
+    return re.findall(r"[^\W_]+", parted.lower())
 
 
 @lru_cache(maxsize=50_000)
@@ -44,7 +43,12 @@ def _root(word: str) -> str:
 
 
 def stems(text: str) -> list[str]:
-    return [stem(word) for word in split_words(text) if word not in _FILLER and not word.isdigit()]
+    return [root for chunk in text.split() for root in _stems_of(chunk)]
+
+
+@lru_cache(maxsize=50_000)  # most of what stands between spaces has been seen before
+def _stems_of(chunk: str) -> list[str]:
+    return [stem(word) for word in _split(chunk) if word not in _FILLER and not word.isdigit()]
 
 
 _STEM_MEANING = {_root(word): _root(meaning) for word, meaning in _SAME_MEANING.items()}
