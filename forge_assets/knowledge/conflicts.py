@@ -7,34 +7,37 @@ name. Neither rules nor small models judge the rest well enough, so it is left t
 import re
 from functools import lru_cache
 
+from msgspec import Struct
+
 from forge_assets.knowledge.mentioned import Mentioned, mentions_in
 from forge_assets.knowledge.quantities import Quantity, quantities
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.words import stem, stems
 from forge_assets.model.paths import covers
+from forge_assets.text.patterns import lazy
 
 MAX_SENTENCES = 12
 _WORDS_TO_SHARE = (1, 1, 2, 2, 2, 2, 3)
 """How many of a rule's words show that a proposal is about the same thing, by how many it has."""
-_LEAVES = re.compile(
+_LEAVES = lazy(
     r"(?i)(?:\b(?:not|never|no|without|avoid\w*|instead of|rather than|remov\w+|replac\w+|drop\w*"
     r"|uninstall|stop|from|ban|forbid\w*)|n[’']t)\b(?:(?!\b(?:with|and|to|but|by)\b)[^,;]){0,40}$"
 )
-_USES = re.compile(
+_USES = lazy(
     r"(?i)\b(?:us\w+|run|call|import|add|install|adopt|with|via|(?:switch|move|migrate) to)"
     r"(?P<article> the| an?)? $"
 )
-_NO_NOUN = re.compile(
+_NO_NOUN = lazy(
     r"(?i)\s*(?:[^\w\s]|$|v?\d|(?:to|for|in|on|as|and|or|with|from|at|so|when|here|instead|install"
     r"|run|add|ci|test)\b)"
 )
-_A_TOOL = re.compile(r"(?i) (?:library|package|module|crate|gem|cli|command|function)\b")
-_TALKS = re.compile(r"(?i)\b(?:why|whether|about)\b|^\W*(?:document|explain|describe|mention)\b")
-_MENDS = re.compile(r"^\W*(?:split|break|shorten|shrink|reduce|trim|compress|refactor|reject)\b")
-_CHANGES = re.compile(
+_A_TOOL = lazy(r"(?i) (?:library|package|module|crate|gem|cli|command|function)\b")
+_TALKS = lazy(r"(?i)\b(?:why|whether|about)\b|^\W*(?:document|explain|describe|mention)\b")
+_MENDS = lazy(r"^\W*(?:split|break|shorten|shrink|reduce|trim|compress|refactor|reject)\b")
+_CHANGES = lazy(
     r"(?i)\b(?:edit|chang|modif|patch|fix|updat|rewrit|writ|add|delet|remov|tweak|commit|touch)\w*\b"
 )
-_EXCEPTS = re.compile(r"(?i)\b(?:without|unless|except\w*|outside|until|other than|if|when|only)\b")
+_EXCEPTS = lazy(r"(?i)\b(?:without|unless|except\w*|outside|until|other than|if|when|only)\b")
 _MANNER = {
     stem(word)
     for word in "directly manually hand ever anywhere code file operations against inside".split()
@@ -46,19 +49,42 @@ _OF_LIMITS = {
 }
 
 
-def sentences(text: str) -> list[str]:
+class Triggers(Struct):
+    """What a proposal must have to break a statement. It is far quicker to test than `conflict`."""
+
+    names: list[str]
+    has_limit: bool
+
+    def are_in(self, proposal: str) -> bool:
+        has_amount = self.has_limit and any(map(quantities, _sentences(proposal)))
+        return has_amount or any(name in proposal.casefold() for name in self.names)
+
+
+def triggers_of(statement: str) -> Triggers | None:
+    """None if nothing can be shown to break it."""
+    has_limit = any(q.bound != "exactly" for s in _sentences(statement) for q in quantities(s))
+    bans = (ban.subject.casefold().partition(" ")[0] for ban in _bans(statement))
+    names = [max(re.split(r"\W", word), key=len) for word in bans]
+    return Triggers(names, has_limit) if names or has_limit else None
+
+
+def _bans(statement: str) -> list[Mentioned]:
+    return [mention for mention in mentions_in(statement) if mention.stance == "forbids"]
+
+
+def _sentences(text: str) -> list[str]:
     parts = re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n+", text[:4000])
     return [part.strip()[:400] for part in parts if part.strip()][:MAX_SENTENCES]
 
 
 def conflict(statement: str, proposal: str) -> str | None:
     """Why a proposal breaks a statement, if that is plain."""
-    bans = [mention for mention in mentions_in(statement) if mention.stance == "forbids"]
-    for proposed in sentences(proposal):
+    bans = _bans(statement)
+    for proposed in _sentences(proposal):
         done = (b for b in bans if _does(b, proposed) and _is_that_version(b, statement, proposed))
         if ban := next(done, None):
             return f"It forbids {ban.subject}{f' {ban.condition}' if ban.condition else ''}."
-        for stated in sentences(statement):
+        for stated in _sentences(statement):
             if reason := _breaks_limit(stated, proposed):
                 return reason
     return None
@@ -81,11 +107,6 @@ def can_overlap(one: list[str] | None, other: list[str] | None) -> bool:
         return heads[1].startswith(heads[0]) and tails[1].endswith(tails[0])
 
     return not (one and other) or any(meet(a, b) for a in one for b in other)
-
-
-def can_conflict(statement: str) -> bool:
-    has_limit = any(q.bound != "exactly" for s in sentences(statement) for q in quantities(s))
-    return has_limit or any(mention.stance == "forbids" for mention in mentions_in(statement))
 
 
 def _does(ban: Mentioned, proposed: str) -> bool:

@@ -1,11 +1,11 @@
 """Embeds text with all-MiniLM-L6-v2 on onnxruntime, and caches the vectors by text."""
 
-from concurrent.futures import ThreadPoolExecutor
 import io
 import logging
 import os
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -36,7 +36,9 @@ class Embedder:
 
         onnxruntime.disable_telemetry_events()
         with ThreadPoolExecutor(1) as aside:  # the model loads without holding up other threads
-            loading = aside.submit(onnxruntime.InferenceSession, model, None, ["CPUExecutionProvider"])
+            loading = aside.submit(
+                onnxruntime.InferenceSession, model, None, ["CPUExecutionProvider"]
+            )
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._session = loading.result()
         self._tokenizer.no_padding()

@@ -1,8 +1,6 @@
 """A searchable view of the knowledge in one snapshot."""
 
 import math
-import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -10,13 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from forge_assets.knowledge.conflicts import can_conflict, can_overlap, conflict, is_in_scope
+from forge_assets.knowledge.conflicts import can_overlap, conflict, is_in_scope
 from forge_assets.knowledge.embedding import Embedder, Vectors, load_embedder
+from forge_assets.knowledge.keywords import Keywords, keywords_of
 from forge_assets.knowledge.standing import Described, Standings
 from forge_assets.knowledge.tables import IN_FORCE, Knowledge
-from forge_assets.knowledge.words import stems
 from forge_assets.model.text import one_line
 from forge_assets.store.reader import Graph
+from forge_assets.text.patterns import lazy
 
 BINDING = ("Decision", "Constraint", "Requirement", "Assumption")
 WORTH_REVIEW, WORTH_SUSPECTING = 0.1, 0.5
@@ -24,7 +23,7 @@ EXACT_MATCH = 0.4
 _MANY_IN_A_FILE = ("recorded", "instructions")
 # A rule that has left its instruction file is kept for `--as-of`, and only clutters a search.
 _NODES = "FROM knowledge WHERE NOT (origin = 'instructions' AND status = 'ended') ORDER BY id"
-_IDENTIFIER = re.compile(r"[\w./-]*(?:[a-z][A-Z]|\w[_./]\w|[A-Za-z]-?\d)[\w./-]*\w|\b\d{4}\b")
+_IDENTIFIER = lazy(r"[\w./-]*(?:[a-z][A-Z]|\w[_./]\w|[A-Za-z]-?\d)[\w./-]*\w|\b\d{4}\b")
 Verdict = Literal["conflict", "review"]
 
 
@@ -44,6 +43,7 @@ class Judged(Hit):
 class Index:
     def __init__(self, graph: Graph, cache_folder: Path) -> None:
         self.nodes = graph.rows_as(Knowledge, _NODES)
+        self._cache_folder = cache_folder
         self._describe = Standings(graph).describe
         self._texts = [_text(node) for node in self.nodes]
         self._haystacks = [f"{node.id} {_text(node)}".lower() for node in self.nodes]
@@ -66,26 +66,12 @@ class Index:
         return self._vectors @ self._embed(text)
 
     @cached_property
-    def _postings(self) -> dict[str, list[tuple[int, float]]]:
-        counts = [Counter(stems(text)) for text in self._texts]
-        usual = sum(words.total() for words in counts) / max(len(counts), 1) or 1
-        postings = defaultdict(list)
-        for position, words in enumerate(counts):
-            damping = 0.3 + 0.9 * words.total() / usual
-            for word, count in words.items():
-                postings[word].append((position, count / (count + damping)))
-        return postings
+    def _keywords(self) -> Keywords:
+        binding = {p: _said(node) for p, node in enumerate(self.nodes) if _is_binding(node)}
+        return keywords_of(self._texts, binding, self._cache_folder)
 
     def keyword_scores(self, text: str) -> Vectors:
-        """BM25, as a share of the most that the query could score."""
-        scores, most = np.zeros(len(self.nodes), np.float32), 0.0
-        for word in set(stems(text)):
-            found = self._postings.get(word, [])
-            rarity = math.log(1 + (len(self.nodes) + 1) / (max(len(found), 1) + 0.5))
-            most += rarity
-            for position, weight in found:
-                scores[position] += rarity * weight
-        return np.asarray(np.minimum(2 * scores / (most or 1), 1), np.float32)
+        return np.array(self._keywords.scores(text), np.float32)
 
     def relevance(self, text: str) -> Vectors:
         """Closeness, with a bonus for holding an identifier that the text holds."""
@@ -115,9 +101,10 @@ class Index:
     def check(self, text: str, limit: int) -> list[Judged]:
         """The statements in force that are nearest to a proposal, after any that it breaks."""
         scores, rows = self.relevance(text), list[Judged]()
+        at_risk = {p for p, triggers in self._keywords.triggers.items() if triggers.are_in(text)}
         for position in np.argsort(-scores, kind="stable"):
             node, score = self.nodes[position], float(scores[position])
-            reason = conflict(_said(node), text) if position in self._judgeable else None
+            reason = conflict(_said(node), text) if position in at_risk else None
             if reason or (_is_binding(node) and score >= WORTH_REVIEW and len(rows) < limit):
                 reason = reason if reason and is_in_scope(node.scope, text) else None
                 verdict: Verdict = "conflict" if reason else "review"
@@ -125,16 +112,11 @@ class Index:
                 rows.append(Judged(**hit, verdict=verdict, reason=reason, text=body, scope=scope))
         return sorted(rows, key=lambda row: row["verdict"] != "conflict")[:limit]
 
-    @cached_property
-    def _judgeable(self) -> set[int]:
-        binding = ((p, node) for p, node in enumerate(self.nodes) if _is_binding(node))
-        return {position for position, node in binding if can_conflict(_said(node))}
-
     def suspects(self) -> Iterator[tuple[Described, Described, str]]:
         """Pairs in force where one breaks the other, as `check` would say. The newer is second."""
         binding = [p for p, node in enumerate(self.nodes) if _is_binding(node) and not node.part_of]
         seen = set()
-        for position in sorted(self._judgeable.intersection(binding)):
+        for position in sorted(self._keywords.triggers.keys() & binding):
             limiting = self.nodes[position]
             scores = (
                 self._vectors @ self._vectors[position]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from forge_assets.knowledge.tables import Stance, SubjectKind
 from forge_assets.knowledge.technologies import technologies
+from forge_assets.text.patterns import lazy
 from forge_assets.text.shell import without_comment
 
 _RUNNERS = frozenset(
@@ -34,21 +35,21 @@ _EMPTY_WORDS = (
     r"|should|may|must|you|to))*"
 )
 _INSTEAD = r"(?:,? (?:and )?\(?(?:not|never)| instead of| rather than)"
-_OR_ELSE = re.compile(r" instead\b| rather than")
-_SWAP = re.compile(rf"(?i)\buse {_ITEM}[^.;]{{0,40}}?{_INSTEAD} (?P<what>{_LIST})")
+_OR_ELSE = lazy(r" instead\b| rather than")
+_SWAP = lazy(rf"(?i)\buse {_ITEM}[^.;]{{0,40}}?{_INSTEAD} (?P<what>{_LIST})")
 _RETIRED = (
     r"\b(?:deprecated|obsolete|retired|outdated|superseded|abandoned|stopped|no longer|used to"
     r"|(?:old|former|previous|legacy|removed) "
     r"(?:rules?|ways?|conventions?|approach\w*|practices?))\b"
 )
-_ADVERSE = re.compile(
+_ADVERSE = lazy(
     rf"(?i){_NO}|{_RETIRED}|[❌🚫⛔]|(?<!^to )\bavoid\b"
     r"|\b(?:not (?:to|do|allowed|permitted)|no-?nos"
     r"|(?:should|can)(?: ?not|n[’']t)|donts|banned|disallowed|discouraged|rejected|off.limits|bad"
     r"|wrong|incorrect|out of scope|non-goals|anti-?patterns?|mistakes?|pitfalls?|smells)\b"
 )
 _BANS = [
-    re.compile(pattern, re.I)
+    lazy(pattern, re.I)
     for pattern in (
         rf"{_NO}(?:{_EMPTY_WORDS}:(?: \d+\.)?)? {_ACT}:? (?P<what>{_LIST})",
         rf"(?:{_NO}{_EMPTY_WORDS}:?|(?:^|[.;:] )no) "
@@ -59,24 +60,18 @@ _BANS = [
         rf"\bnothing (?:in|under) (?P<what>{_LIST}) (?:may|should) be (?:edited|changed|modified)",
     )
 ]
-_BARE_COMMAND = re.compile(
-    rf"(?i)\b(run|use) ((?:{'|'.join(_RUNNERS)}) [a-z][\w:-]*(?: --?[\w-]+)*)"
-)
+_BARE_COMMAND = lazy(rf"(?i)\b(run|use) ((?:{'|'.join(_RUNNERS)}) [a-z][\w:-]*(?: --?[\w-]+)*)")
 _ENDS_COMMAND = "for in to or and before on when instead not with as".split()
-_ANY_NO = re.compile(rf"{_NO}|\b(?:not|no|avoid|instead of|rather than|without|skip)\b", re.I)
-_RUNS = re.compile(r"(?i)\b(?:run|execute|invoke|call|use|pass)(?: (?:the|both|all|instead))?:? $")
-_ASKS_FIRST = re.compile(r"(?i)\b(?:ask|confirm\w*|approv\w+|permission|authori[sz]\w+)\b")
-_OPTIONAL = re.compile(r"(?i)\b(?:can|may|optional\w*|consider|if needed|e\.g\.|for example)\b")
-_OCCASION = re.compile(
-    r"(?i)\b(?:before|after|when(?:ever)?|if|unless)\b(?:[^,.;:()`]|`[^`]*`){3,80}"
-)
-_REASON = re.compile(
+_ANY_NO = lazy(rf"{_NO}|\b(?:not|no|avoid|instead of|rather than|without|skip)\b", re.I)
+_RUNS = lazy(r"(?i)\b(?:run|execute|invoke|call|use|pass)(?: (?:the|both|all|instead))?:? $")
+_ASKS_FIRST = lazy(r"(?i)\b(?:ask|confirm\w*|approv\w+|permission|authori[sz]\w+)\b")
+_OPTIONAL = lazy(r"(?i)\b(?:can|may|optional\w*|consider|if needed|e\.g\.|for example)\b")
+_OCCASION = lazy(r"(?i)\b(?:before|after|when(?:ever)?|if|unless)\b(?:[^,.;:()`]|`[^`]*`){3,80}")
+_REASON = lazy(
     r"(?i)^,? or (?:any|other) |[;:(—–]|[.!?](?:\s|$)| - |,? (?:because|since|as it|it |they |use )"
 )
-_FILE = re.compile(
-    r"[\w.*-]*\.(?:[a-z]{1,2}|json|ya?ml|toml|lock|tsx|jsx|mdc|txt|env|cfg|ini|html|css)"
-)
-_PATH = re.compile(r"[\w.~@*-]+(?:/[\w.@*\[\]-]*)+")
+_FILE = lazy(r"[\w.*-]*\.(?:[a-z]{1,2}|json|ya?ml|toml|lock|tsx|jsx|mdc|txt|env|cfg|ini|html|css)")
+_PATH = lazy(r"[\w.~@*-]+(?:/[\w.@*\[\]-]*)+")
 
 
 class Mentioned(NamedTuple):

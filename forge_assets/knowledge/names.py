@@ -57,9 +57,8 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
         return _ids(graph, "commits", "starts_with(sha, lower($text))", text=text)
     if node_type in ("Session", "Prompt") and len(text) >= 6:
         table = tables_by_node_type(graph.tables)[node_type].table
-        return _ids(
-            graph, table, "starts_with(lower(id), $start)", start=f"{node_type}:{text}".lower()
-        )
+        start = node_id(node_type, text).lower()
+        return _ids(graph, table, "starts_with(lower(id), $start)", start=start)
     if node_type == "Decision" and (adr := re.fullmatch(r"(?i)(?:adr[-_ #]*)?0*(\d+)", text)):
         query = "SELECT id, name FROM knowledge WHERE type = 'Decision' AND origin = 'adr'"
         return sorted(r["id"] for r in graph.rows(query) if str(record_number(r["name"])) == adr[1])

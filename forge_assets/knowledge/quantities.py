@@ -1,12 +1,11 @@
 """Reads the limits and amounts in a sentence, in comparable units."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from forge_assets.knowledge.words import stem
+from forge_assets.text.patterns import lazy
 
 _DAY = 86_400
 _SIZES: dict[str, dict[str, float]] = {
@@ -46,27 +45,26 @@ _PHRASES = {
     r"\ba single\b": "1",
     r"(?<=for )an? (?=hour|day|week|month|year)": "1 ",
 }
-_AMOUNT = re.compile(
+_AMOUNT = lazy(
     rf"(?<![\w.-])(?P<currency>[$€£])?(?P<number>\d[\d,]{{0,15}}(?:\.\d{{1,6}})?|(?:{'|'.join(_SPELT)})\b)"
     r"[ -]?(?:(?:working|business|calendar) )?(?P<unit>%|[a-z]+)?(?: (?:per|a|an) (?P<per>[a-z]+))?"
 )
-_LABEL = re.compile(r"(?:\b(?:adr|rfc|iso|issue|version|step|phase|section|port|pep)|#) ?$")
-_AT_MOST = re.compile(
+_LABEL = lazy(r"(?:\b(?:adr|rfc|iso|issue|version|step|phase|section|port|pep)|#) ?$")
+_AT_MOST = lazy(
     r"\b(?:at most|up to|or (?:less|fewer)|under|below|within|less than"
     r"|fewer than|shorter than|smaller than|max\w*"
     r"|limit\w*|cap(?:s|ped)?|(?:not?|never)\b.*(?:exceed|more than"
     r"|longer than|larger than|over|above)"
     r"|reject\w*.*(?:over|above))\b"
 )
-_AT_LEAST = re.compile(
+_AT_LEAST = lazy(
     r"\b(?:at least|min(?:imum)?\b"
     r"|(?:not?|never)\b.*(?:less than|fewer than|below|under|shorter than)"
     r"|more than|above|over\b|or (?:more|later|newer|higher))"
 )
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(NamedTuple):
     dimension: str
     value: float
     bound: Literal["at most", "at least", "exactly"]
@@ -82,11 +80,7 @@ class Quantity:
 
 @lru_cache(maxsize=20_000)
 def quantities(sentence: str) -> tuple[Quantity, ...]:
-    return tuple(_quantities(sentence))
-
-
-def _quantities(sentence: str) -> Iterator[Quantity]:
-    text, start = sentence.lower(), 0
+    text, start, amounts = sentence.lower(), 0, []
     for pattern, plain in _PHRASES.items():
         text = re.sub(pattern, plain, text)
     for found in _AMOUNT.finditer(text):
@@ -103,7 +97,9 @@ def _quantities(sentence: str) -> Iterator[Quantity]:
         bound = _bound(text[start : found.start()] + (after[0] if after else ""))
         start = found.end()
         of = measured[1] if (measured := re.match(r" of (\w+)", text[start:])) else ""
-        yield Quantity(found["currency"] or dimension, value * size, bound, found[0].strip(), of)
+        dimension = found["currency"] or dimension
+        amounts.append(Quantity(dimension, value * size, bound, found[0].strip(), of))
+    return tuple(amounts)
 
 
 def _bound(words: str) -> Literal["at most", "at least", "exactly"]:

@@ -1,6 +1,5 @@
 """Questions that follow edges: chains, context, explanations and lessons."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from forge_assets.code.tables import File
@@ -11,7 +10,7 @@ from forge_assets.knowledge.tables import IN_FORCE, PARTIAL
 from forge_assets.model.edges import KNOWLEDGE_EDGES
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Rows, Values
-from forge_assets.model.table import key_of, type_of
+from forge_assets.model.table import grouped, key_of, type_of
 from forge_assets.model.text import printable
 from forge_assets.store.reader import Graph
 
@@ -54,9 +53,7 @@ def chain(graph: Graph, typed: str) -> Rows:
     for member in members:
         touching = [(e.src, e.dst) for e in standings.edges if member in (e.src, e.dst)]
         members += sorted({end for ends in touching for end in ends} - set(members))
-    waiting, replaces = nodes_by_id(graph, members), defaultdict(list)
-    for edge in standings.edges:
-        replaces[edge.src].append(edge)
+    waiting, replaces = nodes_by_id(graph, members), grouped(standings.edges, lambda e: e.src)
     rows: list[Values] = []
     has_cycle = False
     while waiting:

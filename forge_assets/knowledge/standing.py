@@ -1,11 +1,11 @@
 """Says of any node whether it is in force and, if not, what replaced it."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 
 from forge_assets.knowledge.tables import IN_FORCE, PARTIAL, Knowledge
 from forge_assets.model.edges import KNOWLEDGE_TYPES
+from forge_assets.model.table import grouped
 from forge_assets.store.reader import Graph
 
 UNADOPTED = ("proposed", "rejected")
@@ -61,9 +61,7 @@ class Described(TypedDict):
 class Standings:
     def __init__(self, graph: Graph) -> None:
         self.edges = graph.rows_as(Succession, _SUPERSEDES, partial=PARTIAL)
-        self._successors: dict[str | None, list[Succession]] = defaultdict(list)
-        for edge in self.edges:
-            self._successors[edge.dst].append(edge)
+        self._successors = grouped(self.edges, lambda edge: edge.dst)
 
     def describe(self, node: Knowledge | AnyNode) -> Described:
         successors, can_bind = [], node.type in KNOWLEDGE_TYPES and node.type != "Note"
@@ -87,7 +85,7 @@ class Standings:
         ends: list[str | None] = []
         seen, queue = {node_id}, [node_id]
         for at in queue:
-            onwards = self._successors.get(at, [])
+            onwards = self._successors.get(at or "", [])
             # A proposal replaces nothing, unless the old record itself says that it did.
             for edge in [e for e in onwards if e.status not in UNADOPTED] or onwards:
                 if not edge.is_partial and edge.src not in seen:

@@ -43,12 +43,7 @@ def _root(word: str) -> str:
 
 
 def stems(text: str) -> list[str]:
-    return [root for chunk in text.split() for root in _stems_of(chunk)]
-
-
-@lru_cache(maxsize=50_000)  # most of what stands between spaces has been seen before
-def _stems_of(chunk: str) -> list[str]:
-    return [stem(word) for word in _split(chunk) if word not in _FILLER and not word.isdigit()]
+    return [stem(word) for word in _split(text) if word not in _FILLER and not word.isdigit()]
 
 
 _STEM_MEANING = {_root(word): _root(meaning) for word, meaning in _SAME_MEANING.items()}

@@ -1,7 +1,8 @@
 """Declare a table once, as a class. Its SQL, Arrow schema, checks and docs derive from that."""
 
 import typing
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -67,6 +68,8 @@ class Node(Row, kw_only=True):
 
 Table = type[Row]
 R = TypeVar("R", bound=Row)
+T = TypeVar("T")
+K = TypeVar("K")
 
 
 def merged_by_key(table: type[R], rows: Iterable[R]) -> list[R]:
@@ -76,6 +79,14 @@ def merged_by_key(table: type[R], rows: Iterable[R]) -> list[R]:
         if (first := merged.setdefault(key(row), row)) is not row:
             first.absorb(row)
     return list(merged.values())
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
+    """The items with each key, in their order. Any other key has none."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def node_id(node_type: str, key: str) -> str:

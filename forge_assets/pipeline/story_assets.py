@@ -9,8 +9,9 @@ from forge_assets.model.results import StoryRun
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.metadata import ROW_COUNT, Materialized
 from forge_assets.pipeline.table_assets import published
-from forge_assets.stories.layers import run_extract, run_wiki
+from forge_assets.stories.extracts import run_extract
 from forge_assets.stories.model import WHAT_TO_SET, Model
+from forge_assets.stories.wiki import run_wiki
 from forge_assets.stories.writer import Writer
 
 

@@ -266,7 +266,7 @@ class Project(Part):
         max_budget_usd: float | None = None,
     ) -> StoryRun:
         """Have the configured model write an extract of each agent session."""
-        from forge_assets.stories.layers import run_extract
+        from forge_assets.stories.extracts import run_extract
         from forge_assets.stories.writer import Writer
 
         return run_extract(
@@ -283,7 +283,7 @@ class Project(Part):
         max_budget_usd: float | None = None,
     ) -> StoryRun:
         """Write a page for each theme of the sessions: by the model, or of facts alone."""
-        from forge_assets.stories.layers import run_wiki
+        from forge_assets.stories.wiki import run_wiki
         from forge_assets.stories.writer import Writer
 
         if no_ai and not dry_run:

@@ -1,12 +1,13 @@
 """One extract for each agent session, written from its masked rows."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 import yaml
 
+from forge_assets.engine.service import GraphService
+from forge_assets.model.results import StoryRun
 from forge_assets.model.table import key_of
 from forge_assets.model.text import markdown_text, one_line, slug
 from forge_assets.store.files import read_cached, write_atomically
@@ -15,7 +16,8 @@ from forge_assets.store.workspace import Workspace
 from forge_assets.stories.grounding import Evidence, Story, code, story_markdown
 from forge_assets.stories.writer import Writer
 
-HEADINGS = {
+NO_SESSIONS = "The project has no agent sessions. Run `forge-assets transcripts add`."
+_HEADINGS = {
     "goal": "Goal",
     "work": "Work done",
     "struggles": "What struggled",
@@ -57,34 +59,40 @@ def project_sessions(graph: Graph) -> list[SessionFacts]:
     return graph.rows_as(SessionFacts, _SESSIONS)
 
 
-def session_evidence(graph: Graph, session: SessionFacts) -> Evidence:
+def _evidence(graph: Graph, session: SessionFacts) -> Evidence:
     rows = [{"id": session.id, "text": session.title}, *graph.rows(_EVIDENCE, id=session.id)]
     text = "\n".join(f"{row['id']} | {one_line(row['text'], 500)}" for row in rows)
     return Evidence(text, frozenset(row["id"] for row in rows), (session.id,))
 
 
-def extract_path(workspace: Workspace, session_id: str) -> Path:
+def _path(workspace: Workspace, session_id: str) -> Path:
     return workspace.root / ".forge/stories/extracts" / f"{slug(key_of(session_id))}.md"
 
 
 def read_extract(workspace: Workspace, session_id: str) -> Story | None:
-    return read_cached(extract_path(workspace, session_id).with_suffix(".json"), Story)
+    return read_cached(_path(workspace, session_id).with_suffix(".json"), Story)
 
 
-def write_extracts(writer: Writer, sessions: Iterable[tuple[SessionFacts, Evidence]]) -> None:
+def run_extract(service: GraphService, writer: Writer) -> StoryRun:
+    sessions = service.read(lambda g: [(s, _evidence(g, s)) for s in project_sessions(g)])
     for session, evidence in sessions:
-        story = writer.write("extract", evidence, tuple(HEADINGS))
+        story = writer.write("extract", evidence, tuple(_HEADINGS))
         if story is None or writer.run.dry_run:
             continue
         writer.workspace.output_folder("stories")
-        path = extract_path(writer.workspace, session.id)
+        path = _path(writer.workspace, session.id)
         title, tags = markdown_text(session.title), ", ".join(story.tags) or "none"
-        lines = [f"# {title}", "", *story_markdown(story, HEADINGS, writer.model.name)]
+        lines = [f"# {title}", "", *story_markdown(story, _HEADINGS, writer.model.name)]
         lines += ["", f"Session: {code(session.id)}. Tags: {tags}.", ""]
         write_atomically(path, "\n".join(lines).encode())
         write_atomically(path.with_suffix(".json"), msgspec.json.encode(story))
         _write_candidates(path.with_suffix(".yaml"), story)
         writer.run.pages.append(path.relative_to(writer.workspace.root).as_posix())
+    if not sessions:
+        writer.run.note = NO_SESSIONS
+    elif writer.run.dropped_claims and not writer.run.kept_claims:
+        writer.run.note = "No claim cited its evidence, so the pages are empty. Try a larger model."
+    return writer.run
 
 
 def _write_candidates(path: Path, story: Story) -> None:

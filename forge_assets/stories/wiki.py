@@ -3,13 +3,16 @@
 from collections import Counter, defaultdict
 
 from forge_assets.code.tables import File
+from forge_assets.engine.service import GraphService
+from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.paths import is_absolute
+from forge_assets.model.results import StoryRun
 from forge_assets.model.table import key_of
 from forge_assets.model.text import markdown_text, plural, slug
 from forge_assets.store.files import digest_of, write_atomically, write_json
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
-from forge_assets.stories.extracts import SessionFacts
+from forge_assets.stories.extracts import NO_SESSIONS, SessionFacts, project_sessions, read_extract
 from forge_assets.stories.grounding import Evidence, Story, code, story_markdown
 from forge_assets.stories.writer import Writer
 
@@ -30,7 +33,20 @@ GROUP BY title HAVING sessions > 1 ORDER BY sessions DESC, title LIMIT 15
 """
 
 
-def repeated_actions(graph: Graph) -> list[str]:
+def run_wiki(service: GraphService, writer: Writer | None) -> StoryRun:
+    sessions, repeated = service.read(lambda g: (project_sessions(g), _repeated_actions(g)))
+    read = {session.id: read_extract(service.workspace, session.id) for session in sessions}
+    written = {session_id: story for session_id, story in read.items() if story}
+    if writer and sessions and not any(any(s.sections.values()) for s in written.values()):
+        advice = "Run `stories extract` first, or pass --no-ai."
+        raise ForgeAssetsError(f"No extract has a claim. {advice}")
+    run = writer.run if writer else StoryRun(dry_run=False, cost_usd=0)
+    run.pages = _write(service.workspace, sessions, written, repeated, writer)
+    run.note = None if sessions else NO_SESSIONS
+    return run
+
+
+def _repeated_actions(graph: Graph) -> list[str]:
     """A Markdown bullet for each failure or request that several sessions share."""
     return [
         f"- {markdown_text(r['title'])}, in {r['sessions']} sessions ({code(r['id'])})"
@@ -64,7 +80,7 @@ def clusters(
     }
 
 
-def write_wiki(
+def _write(
     workspace: Workspace,
     sessions: list[SessionFacts],
     extracts: dict[str, Story],
@@ -114,9 +130,8 @@ def _notes(members: list[SessionFacts], extracts: dict[str, Story], only: str) -
         if only in ("", name)
     ][:MAX_NOTES]
     text = "\n".join(f"{' '.join(claim.cites)} | {name}: {claim.text}" for name, claim in claims)
-    return Evidence(
-        text, frozenset(cited for _, claim in claims for cited in claim.cites), tuple(stories)
-    )
+    ids = frozenset(cited for _, claim in claims for cited in claim.cites)
+    return Evidence(text, ids, tuple(stories))
 
 
 def _paths(session: SessionFacts) -> list[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from forge_assets.knowledge.conflicts import conflict
+from forge_assets.knowledge.conflicts import conflict, triggers_of
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,7 @@ from forge_assets.knowledge.conflicts import conflict
 )
 def test_a_limit_or_a_ban(rule, breaks, keeps):
     assert (bool(conflict(rule, breaks)), conflict(rule, keeps)) == (True, None)
+    assert triggers_of(rule).are_in(breaks)
 
 
 @pytest.mark.parametrize(

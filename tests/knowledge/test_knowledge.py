@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from forge_assets import UsageError
+from forge_assets import Project, UsageError
 from forge_assets.model.times import now
 from forge_assets.text.markdown import Block
 from tests.logs import NOW, Logs, ago, column, passed, section
@@ -280,3 +280,19 @@ def test_the_rows_of_long_tables_are_not_compared_with_each_other(logs, monkeypa
     logs.write("docs/adr/0002-b.md", f"# B\n\n## Context\n\n{table}\n## Notes\n\n{table}")
     assert statuses(logs) == ["accepted", "accepted"]
     assert len(compared) < 200
+
+
+def test_the_kept_keywords_follow_the_rules_and_survive_damage(logs):
+    def verdicts():
+        rows = Project(logs.root, on_warning=lambda _: None).knowledge.check("Run yarn add").rows
+        return [row["verdict"] for row in rows]
+
+    logs.write("AGENTS.md", "- Never use `npm`.\n")
+    assert "conflict" not in verdicts()
+    logs.write("AGENTS.md", "- Never use `yarn`.\n")
+    assert verdicts() == ["conflict"]
+    kept = logs.root / ".forge/assets/steps/_keywords.json"
+    written = kept.stat().st_ino
+    assert (verdicts(), kept.stat().st_ino) == (["conflict"], written)
+    kept.write_text("{")
+    assert verdicts() == ["conflict"]

@@ -5,12 +5,12 @@ syntax, and are read from the lines.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import msgspec
 
 from forge_assets.delivery.sources.statements import Statement, plan_statements
-from forge_assets.engine.source import Source, SourceFile, files_in
+from forge_assets.engine.source import Finder, Reader, Source, SourceFile, files_in
 from forge_assets.model.paths import plan_name, posix
 from forge_assets.model.table import Row
 from forge_assets.store.workspace import Workspace
@@ -214,9 +214,12 @@ def _read_plan(file: SourceFile) -> Iterator[Row]:
         yield PlanFile(file.name, plan)
 
 
-def _find(workspace: Workspace) -> list[SourceFile]:
-    finders = [files_in(f, {"**/*.md": _read_plan}) for f in workspace.settings.plan_folders]
-    return list({file.name: file for find in finders for file in find(workspace)}.values())
+def in_plan_folders(readers: Mapping[str, Reader | None]) -> Finder:
+    def find(workspace: Workspace) -> Iterable[SourceFile]:
+        finders = [files_in(folder, readers) for folder in workspace.settings.plan_folders]
+        return {file.name: file for finder in finders for file in finder(workspace)}.values()
+
+    return find
 
 
 SOURCE = Source(
@@ -224,6 +227,6 @@ SOURCE = Source(
     doc="Plans and their slices. A deleted plan stays as history.",
     tables=(Plan, PlanFile),
     followed=(PlanFile,),
-    find=_find,
+    find=in_plan_folders({"**/*.md": _read_plan}),
     module=__name__,
 )

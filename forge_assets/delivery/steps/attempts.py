@@ -1,13 +1,15 @@
 """Works out each try of an execution: how many there were, by which model, and why they failed."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from forge_assets.delivery.sources.slice_logs import AttemptRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.steps.run_facts import merged
 from forge_assets.delivery.tables import Attempt, Execution
 from forge_assets.model.paths import slice_key
+from forge_assets.model.table import grouped
 
 _NOT_MODELS = ("unknown", "auto", "human", "dry-run", "default", "null", "none")
 
@@ -18,10 +20,7 @@ def real_model(name: str | None) -> str | None:
 
 class AttemptLogs:
     def __init__(self, records: list[AttemptRecord]) -> None:
-        self._records: dict[tuple[str, str], list[AttemptRecord]] = defaultdict(list)
-        for record in records:
-            record.model = real_model(record.model)
-            self._records[record.run_id, slice_key(record.slice_id)].append(record)
+        self._records = grouped(records, lambda record: (record.run_id, slice_key(record.slice_id)))
 
     def count(self, run_id: str, result: SliceRecord) -> int:
         records = self._records.get((run_id, slice_key(result.slice_id)), [])
@@ -35,12 +34,12 @@ class AttemptLogs:
 
     def attempts(self, run_id: str, result: SliceRecord, execution: Execution) -> Iterable[Attempt]:
         records = self._records.get((run_id, slice_key(result.slice_id)), [])
+        records = [replace(record, model=real_model(record.model)) for record in records]
+        records.sort(key=lambda record: record.origin != "log")
         # A result names the first model only if a retry changed it. A ledger never does.
         unchanged = result.first_model is None and result.origin != "ledger"
         for number in range(1, execution.attempts + 1):
-            known = sorted(
-                (r for r in records if r.number == number), key=lambda r: r.origin != "log"
-            )
+            known = (record for record in records if record.number == number)
             log = merged([*known, AttemptRecord("", "", number, "", "")])
             last = number == execution.attempts
             first_model = real_model(result.first_model) if number == 1 else None

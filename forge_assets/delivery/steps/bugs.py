@@ -1,6 +1,5 @@
 """Bugs: their status over time, their files, and the slice that raised them."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Notice, Reject, StatusChange, statuses
 from forge_assets.model.edges import Edge, link
 from forge_assets.model.paths import slice_key
-from forge_assets.model.table import Node, Row
+from forge_assets.model.table import Node, Row, grouped
 from forge_assets.model.text import one_line
 
 
@@ -36,9 +35,7 @@ def linked_bugs(
     names: FileNames,
 ) -> Rows:
     held = held_marks(files)
-    by_id: dict[str, list[BugVersion]] = defaultdict(list)
-    for version in sorted(records, key=lambda v: (v.updated_at, v.source)):
-        by_id[version.bug_id].append(version)
+    by_id = grouped(sorted(records, key=lambda v: (v.updated_at, v.source)), lambda v: v.bug_id)
     for _, versions in sorted(by_id.items()):
         # Ids are counted per clone, so two bugs can share one. The latest that exists keeps it.
         current, kept = standing(versions, held)[-1], []
@@ -48,9 +45,8 @@ def linked_bugs(
             elif version.mark in held:
                 yield Reject(version.source, None, f"its id collides with {current.source}")
             elif version.fingerprint:
-                yield Notice(
-                    version.source, "An earlier bug had this id. It is kept in the archive."
-                )
+                message = "An earlier bug had this id. It is kept in the archive."
+                yield Notice(version.source, message)
         yield from _bug(current, kept, outline, names)
 
 
@@ -97,9 +93,8 @@ def _origin(node: Bug, bug: BugVersion, outline: Outline) -> Rows:
     if not (bug.plan and bug.slice_id):
         return
     key = slice_key(bug.slice_id.lower().removeprefix("slice").strip(" -#:"))
-    found = [
-        piece for phase in outline.named(bug.plan) if (piece := outline.slices[phase.id].get(key))
-    ]
+    plans = (outline.slices[phase.id] for phase in outline.named(bug.plan))
+    found = [slices[key] for slices in plans if key in slices]
     if len(found) == 1:
         yield link(found[0].id, "found", node.id, node.occurred_at, "slice-ref")
     else:

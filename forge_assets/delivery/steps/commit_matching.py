@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
@@ -29,7 +28,7 @@ _FILLER = frozenset(
 )
 
 
-class Match(Struct):
+class Match(NamedTuple):
     piece: SliceOutline
     commit: GitCommit
     rule: str
@@ -115,19 +114,15 @@ class CommitMatcher:
 
     def _by_name_start(self, name: str) -> list[PhaseOutline]:
         start = f"phase-{name}-".lower()
-        return [
-            phase for plan, phase in self._outline.phases.items() if f"{plan}-".startswith(start)
-        ]
+        return [p for plan, p in self._outline.phases.items() if f"{plan}-".startswith(start)]
 
     def _best(self, commit: GitCommit, claim: Claim) -> SliceOutline | None:
         named = self._named(claim)
         if named == [] and claim.phase and not self._outline.named(claim.phase):
             return None  # its plan is gone, and another plan's slice would be wrong
         candidates = named or self._by_key.get(claim.slice_keys[0], [])
-        scored = sorted(
-            ((self._score(commit, claim, piece), piece.id, piece) for piece in candidates),
-            reverse=True,
-        )
+        scored = [(self._score(commit, claim, piece), piece.id, piece) for piece in candidates]
+        scored.sort(reverse=True)
         scores = [score for score, _, _ in scored] + [0.0, 0.0]
         enough = 0 if named else ENOUGH if claim.is_explicit else 1.5 * ENOUGH
         return scored[0][2] if scores[0] > enough and scores[0] - scores[1] >= MARGIN else None
@@ -149,9 +144,8 @@ class CommitMatcher:
         """How far a time is from the nearest known work on a phase."""
         times = self._activity[phase_id]
         index = bisect_left(times, at)
-        return min(
-            (abs(t - at) for t in times[max(index - 1, 0) : index + 1]), default=timedelta.max
-        )
+        nearest = times[max(index - 1, 0) : index + 1]
+        return min((abs(time - at) for time in nearest), default=timedelta.max)
 
     def _scope_overlap(self, commit: GitCommit, piece: SliceOutline) -> float:
         """The share of the slice's declared scope that the commit changed."""

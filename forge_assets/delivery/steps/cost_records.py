@@ -1,8 +1,8 @@
 """Joins the open format's cost samples to runs. A cost that an event gave is not added again."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
+from operator import attrgetter
 
 from forge_assets.delivery.sources.costs import CostRecord
 from forge_assets.delivery.sources.run_events import RunRecord
@@ -11,6 +11,7 @@ from forge_assets.delivery.sources.versions import last_written
 from forge_assets.delivery.steps.run_facts import RunFacts, merged, unnamed_run
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.paths import slice_key
+from forge_assets.model.table import grouped
 
 NEAR = timedelta(hours=6)
 """How far in time a sample with no run id may be from the run that it is about."""
@@ -26,9 +27,8 @@ def join_cost_records(
         runs = by_plan[plan.lower()]
         run = by_id.get(record.run_id) if record.run_id else _nearest(record, runs)
         if run is None and not plan:
-            yield Notice(
-                record.source, f"The run {record.run_id} resolves to nothing. Give a plan."
-            )
+            message = f"The run {record.run_id} resolves to nothing. Give a plan."
+            yield Notice(record.source, message)
             continue
         if run is None:
             run = unnamed_run(plan, record.at, record.at, record.source, runs, record.run_id)
@@ -42,9 +42,7 @@ def join_cost_records(
 
 def _corrected(records: list[CostRecord]) -> list[CostRecord]:
     """What a file last said about a slice at one time replaces what it said before."""
-    groups: dict[object, list[CostRecord]] = defaultdict(list)
-    for record in records:
-        groups[record.source, record.run_id, record.plan, record.slice_id, record.at].append(record)
+    groups = grouped(records, attrgetter("source", "run_id", "plan", "slice_id", "at"))
     return [record for versions in groups.values() for record in last_written(versions)]
 
 

@@ -33,11 +33,7 @@ def deleted_plans(
         for change in commit.changes
         if change.status == "D" and change.path.startswith(folders) and "\n" not in change.path
     }
-    paths = {
-        f"{sha}^:./{path}": path
-        for path, sha in sorted(deleted.items())
-        if path.lower().endswith(".md")
-    }
+    paths = {f"{sha}^:./{p}": p for p, sha in sorted(deleted.items()) if p.lower().endswith(".md")}
     found = {row.blob: row for row in known}
     lookups, unread = repository.lookups(), [blob for blob in paths if blob not in found]
     for blob, content in lookups.blobs(unread, MAX_PROSE_BYTES).items():

@@ -14,6 +14,7 @@ from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Notice, Reject, StatusChange, statuses
 from forge_assets.model.edges import Edge, link
+from forge_assets.model.table import grouped
 from forge_assets.model.text import one_line
 
 
@@ -29,10 +30,7 @@ def incidents(
     for bug in bugs:
         for file_id in bug.file_ids:
             by_file[file_id].append(bug)
-    by_id: dict[str, list[IncidentVersion]] = defaultdict(list)
-    for version in records:
-        by_id[version.incident_id].append(version)
-    for incident_id, seen in by_id.items():
+    for incident_id, seen in grouped(records, lambda version: version.incident_id).items():
         versions = standing(seen, held)
         at = versions[0].captured_at
         if versions[-1].captured_at != at and versions[-1].mark in held:

@@ -1,7 +1,7 @@
 """Phases and slices: how far each has got, and when."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from datetime import datetime
 
 from forge_assets.delivery.sources.trajectories import Trajectory
@@ -13,6 +13,7 @@ from forge_assets.engine.step import Rows, step
 from forge_assets.model.bookkeeping import Alias, StatusChange, statuses
 from forge_assets.model.edges import Edge, link
 from forge_assets.model.paths import slice_key
+from forge_assets.model.table import grouped
 from forge_assets.model.times import earliest, latest
 from forge_assets.text.patterns import lazy
 
@@ -28,17 +29,13 @@ def progress(
     commits: SliceCommits,
     notes: list[Trajectory],
 ) -> Rows:
-    results: dict[str, Timeline] = defaultdict(list)
-    for execution in executions:
-        results[execution.slice_id].append((execution.occurred_at, execution.status))
+    results = grouped(executions, lambda execution: execution.slice_id)
     by_path = {plan.path: plan for plan in plans}
     note_of = {(note.plan_folder.lower(), slice_key(note.slice_id)): note.note for note in notes}
     uses = Counter(phase.name.lower() for phase in outline.phases.values())
     for draft in outline.phases.values():
         pieces = outline.slices[draft.id]
-        timelines = {
-            key: _timeline(piece, results[piece.id], commits) for key, piece in pieces.items()
-        }
+        timelines = {key: _timeline(p, results[p.id], commits) for key, p in pieces.items()}
         # A slice since cut from the plan is not owed.
         owed = [timelines[key] for key, piece in pieces.items() if piece.planned or not draft.path]
         name = draft.name if uses[draft.name.lower()] == 1 else draft.plan
@@ -67,14 +64,14 @@ def progress(
     for plan in outline.renamed:
         for found in outline.named(plan.old)[:1]:
             yield Alias(Phase.id_of(plan.old), found.id)
-            yield from (
-                Alias(slice_id(plan.old, s.number), s.id) for s in outline.slices[found.id].values()
-            )
+            for piece in outline.slices[found.id].values():
+                yield Alias(slice_id(plan.old, piece.number), piece.id)
 
 
-def _timeline(piece: SliceOutline, results: Timeline, commits: SliceCommits) -> Timeline:
+def _timeline(piece: SliceOutline, runs: list[Execution], commits: SliceCommits) -> Timeline:
     committed_at = earliest(*commits.of(piece.id).values())
     start: Timeline = [(None, "ticked" if piece.planned and piece.planned.ticked else "planned")]
+    results: Timeline = [(execution.occurred_at, execution.status) for execution in runs]
     return start + (results or ([(committed_at, "committed")] if committed_at else []))
 
 
@@ -83,9 +80,7 @@ def _phase(
 ) -> Phase:
     size = max(draft.size, len(timelines))
     started_at = earliest(draft.first_run_at, *(at for line in timelines for at, _ in line))
-    done = [
-        [at for at, status in timeline if status in DONE_SLICE_STATUSES] for timeline in timelines
-    ]
+    done = [[at for at, status in line if status in DONE_SLICE_STATUSES] for line in timelines]
     all_done = sum(map(bool, done)) == size
     shipped_at = latest(*(earliest(*times) for times in done)) if all_done else None
     # Even an aborted run marks a plan complete, so the mark counts only if nothing ever ran.

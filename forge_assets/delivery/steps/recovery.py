@@ -62,15 +62,12 @@ class AllRuns:
         self.remarks += join_cost_records(samples, by_plan)
         runs = [run for runs in by_plan.values() for run in runs]
         for run in runs:
-            real = [
-                result for result in run.results if DRY_RUN not in (result.worker, result.model)
-            ]
+            real = [r for r in run.results if DRY_RUN not in (r.worker, r.model)]
             run.dry |= len(real) < len(run.results) and not any(result.status for result in real)
             run.results = real
             date_results(run)
-        self.runs = sorted(
-            (run for run in runs if not run.dry), key=lambda run: (run.started_at, run.id)
-        )
+        self.runs = [run for run in runs if not run.dry]
+        self.runs.sort(key=lambda run: (run.started_at, run.id))
 
 
 def _run_ending_at(moment: datetime, runs: list[RunFacts]) -> RunFacts | None:
@@ -127,9 +124,8 @@ def _join_performance(entry: PerformanceEntry, runs: list[RunFacts]) -> None:
         # The ledger writes zero for a cost that was never measured.
         cost_usd=entry.cost_usd if entry.cost_usd or entry.model == "human" else None,
     )
-    candidates = sorted(
-        (run for run in runs if _could_hold(run, entry)), key=lambda run: run.started_at
-    )
+    candidates = [run for run in runs if _could_hold(run, entry)]
+    candidates.sort(key=lambda run: run.started_at)
     for run in reversed(candidates):  # runs of one plan can overlap
         for index, known in enumerate(run.results):
             if slice_key(known.slice_id) == slice_key(entry.slice_id) and _same(known, entry):

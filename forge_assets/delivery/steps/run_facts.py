@@ -1,7 +1,6 @@
 """Merges the many records of a run into one account, so that nothing is counted twice."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
@@ -12,7 +11,7 @@ from forge_assets.delivery.sources.run_events import RunRecord
 from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import slice_key
-from forge_assets.model.table import R
+from forge_assets.model.table import R, grouped
 from forge_assets.model.times import earliest, parse_time, run_stamp
 from forge_assets.text.patterns import lazy
 
@@ -41,9 +40,8 @@ def merged(rows: Sequence[R]) -> R:
     """One row with each field's first known value."""
     values = list(astuple(rows[0]))
     for row in rows[1:]:
-        values = [
-            old if old is not None else new for old, new in zip(values, astuple(row), strict=True)
-        ]
+        pairs = zip(values, astuple(row), strict=True)
+        values = [new if old is None else old for old, new in pairs]
     return type(rows[0])(*values)
 
 
@@ -51,12 +49,8 @@ def logged_runs(
     run_records: list[RunRecord], slice_records: list[SliceRecord]
 ) -> list[RunFacts | Reject]:
     """Every run that some record gives an id."""
-    records: dict[str, list[RunRecord]] = defaultdict(list)
-    results: dict[str, list[SliceRecord]] = defaultdict(list)
-    for record in run_records:
-        records[record.run_id].append(record)
-    for result in slice_records:
-        results[result.run_id].append(result)
+    records = grouped(run_records, lambda record: record.run_id)
+    results = grouped(slice_records, lambda result: result.run_id)
     return [_run(i, records[i], results[i]) for i in sorted({*records, *results})]
 
 
@@ -67,9 +61,8 @@ def _run(run_id: str, records: list[RunRecord], results: list[SliceRecord]) -> R
     started_at = record.started_at or _stamp_time(stamp)
     started_at = started_at or earliest(record.ended_at, *(result.at for result in results))
     if started_at is None:
-        return Reject(
-            record.source, None, "the run has no time in its records or its folder's name"
-        )
+        cause = "the run has no time in its records or its folder's name"
+        return Reject(record.source, None, cause)
     return RunFacts(
         run_id,
         plan=record.plan or (stamp[5] if stamp else run_id),
@@ -98,10 +91,7 @@ def unnamed_run(
 
 
 def _executions(records: list[SliceRecord]) -> Iterable[SliceRecord]:
-    by_slice: dict[str, list[SliceRecord]] = defaultdict(list)
-    for record in records:
-        by_slice[slice_key(record.slice_id)].append(record)
-    for versions in by_slice.values():
+    for versions in grouped(records, lambda record: slice_key(record.slice_id)).values():
         versions.sort(key=lambda record: _rank(record.origin, _SLICE_ORIGINS))
         # Events are in time order. A runner other than Plan Forge may repeat a slice in one run.
         ends = [record for record in versions if record.origin == "event"]

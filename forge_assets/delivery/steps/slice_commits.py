@@ -56,9 +56,11 @@ def slice_commits(
         rule, confidence = ("absorbed-commit", 0.7) if named.absorbed else ("auto-commit", 1.0)
         yield from _produced(SliceCommit(named.slice_id, sha, at), rule, confidence)
     unlinked = [commit for commit in history.commits if commit.sha not in linked]
-    for match in CommitMatcher(outline, history, executions, settings).matches(unlinked, claims):
-        made = SliceCommit(match.piece.id, match.commit.sha, match.commit.authored_at)
-        yield from _produced(made, match.rule, match.confidence)
+    matcher = CommitMatcher(outline, history, executions, settings)
+    for piece, commit, rule, confidence in matcher.matches(unlinked, claims):
+        yield from _produced(
+            SliceCommit(piece.id, commit.sha, commit.authored_at), rule, confidence
+        )
 
 
 def _produced(made: SliceCommit, rule: str, confidence: float) -> Rows:

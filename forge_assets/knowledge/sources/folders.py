@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from forge_assets.delivery.sources.plans import in_plan_folders
 from forge_assets.delivery.sources.statements import plan_statements
 from forge_assets.engine.source import BadRecordError, Source, SourceFile, files_in
 from forge_assets.knowledge.sources.documents import document, documents
@@ -90,25 +91,15 @@ def _read_note(file: SourceFile) -> Iterable[Row]:
     return [PlanNote(file.name, plan_statements(sections(file.prose())))]
 
 
-def _find_notes(workspace: Workspace) -> list[SourceFile]:
-    readers = {
-        "examples/**": None,
-        "**/*-retro.md": _read_note,
-        "**/project-principles.md": _read_note,
-    }
-    return [
-        f
-        for folder in workspace.settings.plan_folders
-        for f in files_in(folder, readers)(workspace)
-    ]
-
+_NOTES = {"examples/**": None, "**/*-retro.md": _read_note, "**/project-principles.md": _read_note}
+_RECORDS = dict.fromkeys(("**/*.yaml", "**/*.yml", "**/*.json"), _read_recorded)
 
 ADRS = Source("adrs", "Architecture decision records.", (Adr,), _find_adrs, __name__, mirrored=True)
 PLAN_NOTES = Source(
     "plan_notes",
     "Retrospectives and project principles.",
     (PlanNote,),
-    _find_notes,
+    in_plan_folders(_NOTES),
     __name__,
     mirrored=True,
 )
@@ -116,9 +107,7 @@ RECORDED = Source(
     "recorded_knowledge",
     f"What people and agents recorded under {KNOWLEDGE_FOLDER}/.",
     (KnowledgeFile,),
-    files_in(
-        KNOWLEDGE_FOLDER, dict.fromkeys(("**/*.yaml", "**/*.yml", "**/*.json"), _read_recorded)
-    ),
+    files_in(KNOWLEDGE_FOLDER, _RECORDS),
     __name__,
     mirrored=True,
 )

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 
 from forge_assets.knowledge.mentioned import is_adverse, is_retired, mentions_in, shell_commands
 from forge_assets.knowledge.sources.instruction_files import CONSTITUTION, folder_in
-from forge_assets.knowledge.sources.passages import TEXT_LIMIT, Mention, Passage
+from forge_assets.knowledge.sources.rows import TEXT_LIMIT, Mention, Passage
 from forge_assets.knowledge.sources.wording import (
     instructs,
     is_negative,
@@ -31,6 +31,7 @@ _DEMANDS = re.compile(
     r"|(?:before|after|when) (?:you |every |each |any |a )?"
     r"(?:commit|push|merg|submit|open|finish|chang|edit|modif|mak)\w*)\b"
 )
+_ADVISES = re.compile(r"(?i)\b(should|instead of|, not|prefer)\b")
 _LEADS_ON = re.compile(r"(?i)\W*(?:always|ask|when(?! to)|before|after|if)\b")
 _SAYS_NO = re.compile(r"(?i)\W*(?:do not|don[’']t|never|no|avoid)\b")
 _SETTING = re.compile(r"(?i)[^:`]{2,40}(?:: *(?:max\w*|min\w*|at \w+)? *\d|[≥≤<>]=? *\d)|no \w+")
@@ -191,9 +192,7 @@ def _binds(leads: list[str]) -> bool:
 
 def _is_step(piece: Block) -> bool:
     """In a tour or a how-to, an order is one step of it, unless it is put as a duty."""
-    is_duty = _DEMANDS.search(piece.text) or re.search(
-        r"(?i)\b(should|instead of|, not|prefer)\b", piece.text
-    )
+    is_duty = _DEMANDS.search(piece.text) or _ADVISES.search(piece.text)
     is_caption = piece.text.endswith(":") and len(piece.text.split()) <= 3
     is_tour = section_kind(piece.headings[-1:]) == "descriptive"
     return (is_tour or is_caption or piece.form == "row") and not is_duty
@@ -207,14 +206,10 @@ def _is_plain_rule(piece: Block, kind: str, is_constitution: bool) -> bool:
     if piece.form == "paragraph":
         return is_constitution and len(piece.headings) > 2
     is_entry = re.match(r"`[^`]+`\s*(?:[—–:-]\s|$)", text)
-    is_explained = piece.lead is not None and (
-        piece.lead.form == "bullet" or _is_lead_in(piece.lead)
-    )
-    if (
-        is_entry
-        or kind == "descriptive"
-        or (is_explained and not (kind == "binding" and _SETTING.match(text)))
-    ):
+    lead = piece.lead
+    is_explained = lead is not None and (lead.form == "bullet" or _is_lead_in(lead))
+    is_setting = kind == "binding" and _SETTING.match(text)
+    if is_entry or kind == "descriptive" or (is_explained and not is_setting):
         return False
     is_sentence = text.endswith((".", "。")) and len(text) < 300
     return kind == "binding" or is_sentence or bool(_SETTING.match(text))

@@ -1,15 +1,54 @@
-"""The mirrored rows of decision records, plan notes and recorded knowledge."""
+"""The mirrored rows of documents, decision records, plan notes and recorded knowledge."""
 
+import re
 from datetime import datetime
 
 import msgspec
 from msgspec import field
 
 from forge_assets.delivery.sources.statements import Statement
-from forge_assets.knowledge.tables import IN_FORCE
+from forge_assets.knowledge.tables import IN_FORCE, Origin, Stance, Standing, SubjectKind
+from forge_assets.model.edges import KnowledgeType
 from forge_assets.model.table import Row
+from forge_assets.store.files import digest_of
 
 KNOWLEDGE_FOLDER = "docs/knowledge"
+TEXT_LIMIT = 1200
+
+
+class Mention(msgspec.Struct, gc=False):
+    """A command, path or name in a passage, and what is said of it."""
+
+    stance: Stance
+    kind: SubjectKind
+    subject: str
+    condition: str | None = None
+    line: int = 0
+
+
+class Passage(msgspec.Struct, gc=False):
+    type: KnowledgeType
+    text: str
+    line: int
+    heading: str
+    mentions: list[Mention] = field(default_factory=list)
+    rationale: str | None = None
+
+    @property
+    def key(self) -> str:
+        """The same for the same words, in whichever file and markup."""
+        return digest_of(re.findall(r"\w+|[<>=≤≥]", self.text.lower()))[:10]
+
+
+class Document(Row):
+    table = "documents"
+    key = ("source",)
+    source: str
+    origin: Origin
+    passages: list[Passage]
+    modified_at: datetime
+    scope: list[str]
+    status: Standing = IN_FORCE
 
 
 class AdrLink(msgspec.Struct):

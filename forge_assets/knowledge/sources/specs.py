@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from forge_assets.knowledge.mentioned import is_adverse
-from forge_assets.knowledge.sources.passages import TEXT_LIMIT, Passage
+from forge_assets.knowledge.sources.rows import TEXT_LIMIT, Passage
 from forge_assets.model.edges import KnowledgeType
 from forge_assets.text.markdown import Block, outline
 from forge_assets.text.masking import preview

@@ -104,18 +104,14 @@ def _opens_with_verb(clause: str) -> bool:
 def is_vague(text: str) -> bool:
     """No plan could be shown to break it."""
     is_short = len(text.split()) <= 9 and not re.search(r"[`\d]", text)
-    return bool(_POINTER.match(text) and not _DUTY.search(text)) or bool(
-        is_short and _VAGUE.search(text)
-    )
-
-
-def _bare(label: str) -> str:
-    return re.sub(r"^[\W\d]+", "", _CODE.sub("", label))
+    only_points = _POINTER.match(text) and not _DUTY.search(text)
+    return bool(only_points or (is_short and _VAGUE.search(text)))
 
 
 def is_negative(label: str) -> bool:
     """Whether what is listed under a heading or a lead-in is what not to do."""
-    is_said = _NEGATIVE.search(_bare(label)) or label.startswith(("❌", "🚫"))
+    bare = re.sub(r"^[\W\d]+", "", _CODE.sub("", label))
+    is_said = _NEGATIVE.search(bare) or label.startswith(("❌", "🚫"))
     return bool(is_said) and not _MIXED.search(label)
 
 

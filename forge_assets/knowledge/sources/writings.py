@@ -15,7 +15,7 @@ from forge_assets.knowledge.sources.instruction_files import (
     overridden_by,
     scope_of,
 )
-from forge_assets.knowledge.sources.passages import Document, Passage
+from forge_assets.knowledge.sources.rows import Document, Passage
 from forge_assets.knowledge.tables import Origin
 from forge_assets.model.paths import resolved
 from forge_assets.store.workspace import Workspace

@@ -61,11 +61,8 @@ class Adrs:
         names = [record_name(target).lower()]
         if "://" not in target:
             bare = _NUMBER.fullmatch(record_name(target)) or _NUMBER.fullmatch(text.strip())
-            names += [
-                _plain(text),
-                _plain(record_name(target)),
-                f"#{int(bare[1][:18])}" if bare else "",
-            ]
+            number = f"#{int(bare[1][:18])}" if bare else ""
+            names += [_plain(text), _plain(record_name(target)), number]
         for name in names:
             fitting = [node for node in self._by_name.get(name, []) if node.source != source]
             near = [node for node in fitting if posixpath.dirname(node.source) == folder] or fitting

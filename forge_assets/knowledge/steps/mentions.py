@@ -36,19 +36,15 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
         differs = (first.title, first.body) != (node.title, node.body)
         if differs and node.origin == "recorded" and node.type != "Entity":
             yield Reject(node.source, None, f"a node's id collides with one in {first.source}")
-    declared = sorted(
-        (n.title for n in nodes.values() if n.type == "Entity"), key=len, reverse=True
-    )
+    declared = [node.title for node in nodes.values() if node.type == "Entity"]
+    declared.sort(key=len, reverse=True)
     by_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, declared))})(?!\w)", re.I)
     # What someone has linked or merged stays an entity, however it is spelt.
     cited = {end for file in recorded.files for edge in file.edges for end in (edge.src, edge.dst)}
     cited |= {*recorded.merged, *recorded.merged.values()}
     for node in [node for node in nodes.values() if node.type not in ("Entity", "Note")]:
-        text = (
-            node.body
-            if node.origin == "plan"
-            else f"{node.title}.\n{node.body}\n{node.rationale or ''}"
-        )
+        whole = f"{node.title}.\n{node.body}\n{node.rationale or ''}"
+        text = node.body if node.origin == "plan" else whole
         about = f"{text}\n{node.context or node.heading or ''}"
         node.paths = list(dict.fromkeys(_paths(names, about, may_be_new=node.line is None)))
         yield from _files(node, names)
@@ -76,16 +72,10 @@ def _files(node: Draft, names: FileNames) -> Rows:
     for entry in node.paths:
         is_file = "*" not in entry and not entry.endswith("/")
         files = [entry] if is_file else names.matching(entry)
+        at, confidence = node.occurred_at, 1.0 if is_file else 0.7
         for path in files if len(files) <= MAX_FILES_PER_PATTERN else []:
-            yield FileMention(path, node.occurred_at if is_file else None, node.source)
-            yield stated(
-                node.id,
-                "mentions",
-                File.id_of(path),
-                node.occurred_at,
-                "names-path",
-                1.0 if is_file else 0.7,
-            )
+            yield FileMention(path, at if is_file else None, node.source)
+            yield stated(node.id, "mentions", File.id_of(path), at, "names-path", confidence)
 
 
 def _paths(names: FileNames, text: str, *, may_be_new: bool) -> Iterator[str]:

@@ -69,9 +69,8 @@ def _statement(
 ) -> Rows:
     needs_label = said.flavour and said.flavour != OPEN and not _PROHIBITS.match(said.text)
     text = f"{said.flavour.capitalize()}: {said.text}" if needs_label else said.text
-    node = draft(
-        cast(KnowledgeType, said.type), part_key(owner, said.text), text, at, source, "plan"
-    )
+    kind, key = cast(KnowledgeType, said.type), part_key(owner, said.text)
+    node = draft(kind, key, text, at, source, "plan")
     node.rationale, node.status = said.rationale, "proposed" if said.flavour == OPEN else IN_FORCE
     if phase:
         node.phase_id, node.name = phase.id, part_key(phase.name, said.text)
@@ -80,9 +79,8 @@ def _statement(
             node.ending, node.ended_at = "ended", phase.shipped_at
     yield node
     if said.rejected:
-        loser = draft(
-            "Alternative", part_key(owner, said.rejected), said.rejected, at, source, "plan"
-        )
+        key = part_key(owner, said.rejected)
+        loser = draft("Alternative", key, said.rejected, at, source, "plan")
         loser.status, loser.part_of = "rejected", node.id
         yield from (loser, between(node, "relates_to", loser, "plan"))
 
@@ -109,10 +107,7 @@ def violations(
             # The runner itself commits its logs and the plan's status line.
             allowed = {plan.path, *(piece.planned.scope if piece.planned else [])}
             for sha, at in commits.of(piece.id).items():
-                own = [
-                    p
-                    for p in history.changed.get(sha, {})
-                    if p not in allowed and not p.startswith(".forge/")
-                ]
+                changed = history.changed.get(sha, {}).keys() - allowed
+                own = [path for path in changed if not path.startswith(".forge/")]
                 if any(covers(entry, path) for entry in banned for path in own):
                     yield stated(piece.id, "violates", rule, at, "forbidden-path", 0.9)

@@ -108,10 +108,8 @@ def recorded_edges(
     if not recorded.files:
         return
     renamed = {row.alias: row.node_id for row in aliases}
-    known = bugs.ids | {
-        node.id
-        for node in chain(statements, phases, slices, runs, commits, incidents, sessions, prompts)
-    }
+    nodes = chain(statements, phases, slices, runs, commits, incidents, sessions, prompts)
+    known = bugs.ids | {node.id for node in nodes}
     dismissed_at = {
         frozenset((pair.src, pair.dst)): file.recorded_at
         for file in recorded.files
@@ -122,20 +120,17 @@ def recorded_edges(
         names, at = ChainMap(bugs.by_file[file.source], renamed), file.recorded_at
         for edge in file.edges:
             src, dst = (names.get(end, end) for end in (edge.src, edge.dst))
+            pair = frozenset((src, dst))
             if type_of(dst) == "File" and key_of(dst):
                 known.add(dst)
                 yield FileMention(key_of(dst), at, file.source)
-            is_dismissed = (
-                edge.type == "contradicts" and dismissed_at.get(frozenset((src, dst)), at) > at
-            )
-            if missing := {src, dst} - known:
+            is_dismissed = edge.type == "contradicts" and dismissed_at.get(pair, at) > at
+            if missing := pair - known:
                 yield Notice(file.source, f"{min(missing)} resolves to nothing.")
             elif edge.type == "supersedes" and src != dst:
                 yield Supersession(src, dst, edge.partial, at)
             elif src != dst and not is_dismissed:
                 yield stated(src, cast(EdgeType, edge.type), dst, at, "recorded")
-        pairs = [
-            sorted(names.get(end, end) for end in (pair.src, pair.dst)) for pair in file.dismissals
-        ]
+        pairs = (sorted(names.get(end, end) for end in (p.src, p.dst)) for p in file.dismissals)
         dismissed |= {(first, second) for first, second in pairs if {first, second} <= known}
     yield from (Dismissal(*pair) for pair in sorted(dismissed))

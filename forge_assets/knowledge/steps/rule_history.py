@@ -7,7 +7,7 @@ from forge_assets.code.git_log import FileChange, Repository
 from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.instruction_files import home_of, scope_of
-from forge_assets.knowledge.sources.passages import Document, Passage
+from forge_assets.knowledge.sources.rows import Document, Passage
 from forge_assets.knowledge.sources.writings import MAX_BYTES
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
@@ -59,9 +59,8 @@ def rule_changes(
         if before in texts and after in texts:  # a partial clone may lack them for now
             scope = scope_of(path, decode(texts.get(after, b"")))
             added = [rule for key, rule in new.items() if key not in old]
-            found[sha, path] = RuleChange(
-                sha, path, at, scope, added, sorted(old.keys() - new.keys())
-            )
+            removed = sorted(old.keys() - new.keys())
+            found[sha, path] = RuleChange(sha, path, at, scope, added, removed)
     yield from lookups.notices("The history of some rules could not be read")
     yield from (found[key] for key in changes if key in found)
 

@@ -10,8 +10,7 @@ from forge_assets.code.files import FileNames
 from forge_assets.delivery.steps.plans import CurrentPlan
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING, folder_in, overridden_by
-from forge_assets.knowledge.sources.passages import Document, Passage
-from forge_assets.knowledge.sources.rows import Adr
+from forge_assets.knowledge.sources.rows import Adr, Document, Passage
 from forge_assets.knowledge.steps.drafts import Draft, draft
 from forge_assets.knowledge.steps.rule_history import RuleChange
 from forge_assets.knowledge.tables import Directive, Origin
