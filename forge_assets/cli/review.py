@@ -84,6 +84,8 @@ def _summary(result: Review) -> str:
     if result.prompts:
         cost = f", which cost {usd(result.cost_usd)}" if result.cost_usd is not None else ""
         said += f" It took {plural(len(result.prompts), 'request')}{cost}."
+    if result.pull_request_usd:
+        said += f" All the work on #{result.pull_request} cost {usd(result.pull_request_usd)}."
     return said
 
 

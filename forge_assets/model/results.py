@@ -429,6 +429,10 @@ class Review(Result, kw_only=True):
     rules: list[Values]
     findings: list[entries.MetFinding]
     note: str | None
+    pull_request: int | None = None
+    """The merged pull request that the range is, if it is one."""
+    pull_request_usd: float | None = None
+    """Its cost in `spend`, which also counts the talk that changed nothing."""
 
     def _records(self) -> Records:
         return self.prompts

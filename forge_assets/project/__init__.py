@@ -83,7 +83,7 @@ class Project(Part):
         """Count the nodes and edges of each type."""
         from forge_assets.queries.stats import graph_stats
 
-        return self._service.read(graph_stats, self._past(as_of))
+        return self._read(as_of, graph_stats)
 
     def query(
         self,
@@ -101,30 +101,26 @@ class Project(Part):
         from forge_assets.queries.canned import find_query, run_query
 
         query, arguments = find_query(name, domain=domain, slice=slice, phase=phase, bug=bug)
-        length, limit = None if since is None else parse_duration(since), positive(limit)
-        return self._service.read(
-            lambda graph: run_query(graph, query, length, arguments, limit), self._time(as_of)
-        )
+        length = None if since is None else parse_duration(since)
+        return self._read(self._time(as_of), run_query, query, length, arguments, positive(limit))
 
     def traverse(self, request: str | dict[str, Any], *, as_of: Time = None) -> Rows:
         """Walk a path of edges. The request has `start`, `follow`, `filter`, `return`, `limit`."""
         from forge_assets.queries.traverse import parse_traversal, traverse
 
-        parsed = parse_traversal(request)
-        return self._service.read(lambda graph: traverse(graph, parsed), self._time(as_of))
+        return self._read(self._time(as_of), traverse, parse_traversal(request))
 
     def export(self, path: Path | str, *, to: str, as_of: Time = None) -> Export:
         """Write the graph as a `graphml` or `json` file, or as a folder of `parquet` tables."""
         from forge_assets.queries.export import export_graph
 
-        moment = self._past(as_of)
-        return self._service.read(lambda graph: export_graph(graph, to, Path(path)), moment)
+        return self._read(as_of, export_graph, to, Path(path))
 
     def sql(self, select: str, *, limit: int = 1000) -> Rows:
         """Run one read-only SELECT."""
         from forge_assets.queries.sql import run_sql
 
-        return self._service.read(lambda graph: run_sql(graph, select, positive(limit)))
+        return self._read(None, run_sql, select, positive(limit))
 
     def patterns(
         self, *, since: Duration = "30d", limit: int | None = None, as_of: Time = None
@@ -172,7 +168,7 @@ class Project(Part):
         from forge_assets.queries.spend import report_spend
 
         window = self._window(since, as_of)
-        return self._service.read(lambda graph: report_spend(graph, by, window), window.end)
+        return self._read(window.end, report_spend, by, window)
 
     def post(self, digest: Digest, *, again: bool = False) -> str:
         """Post a digest to the Slack channel that the environment names, and say what happened.
@@ -201,8 +197,7 @@ class Project(Part):
         from forge_assets.queries.why import why
 
         place = project_place(self.root, path, line, end_line)
-        limit = positive(limit)
-        return self._service.read(lambda g: why(g, self.root, place, limit), self._past(as_of))
+        return self._read(as_of, why, self.root, place, positive(limit))
 
     def blame(
         self, path: str, *, line: int | None = None, end_line: int | None = None, as_of: Time = None
@@ -212,16 +207,14 @@ class Project(Part):
         from forge_assets.queries.paths import project_place
 
         place = project_place(self.root, path, line, end_line)
-        return self._service.read(lambda g: report_blame(g, self.root, place), self._past(as_of))
+        return self._read(as_of, report_blame, self.root, place)
 
     def review(self, range: str | None = None, *, as_of: Time = None) -> Review:
         """The requests, cost and checks behind a range: by default, this branch's own commits."""
         from forge_assets.queries.review import review
 
-        if problem := self._workspace.git_problem:
-            raise ForgeAssetsError(f"A review needs git: {problem}.")
         hidden = self._service.hidden(self._time(as_of))
-        return self._service.read(lambda g: review(g, self.root, range, hidden), self._past(as_of))
+        return self._read(as_of, review, self._workspace, range, hidden)
 
     def briefing(
         self,
@@ -254,9 +247,7 @@ class Project(Part):
         else:
             paths = list(dict.fromkeys(project_path(self.root, path) for path in files))
         window = self._window(since, as_of)
-        return self._service.read(
-            lambda g: plan_commits(g, self.root, paths, window.start, min_files), window.end
-        )
+        return self._read(window.end, plan_commits, self.root, paths, window.start, min_files)
 
     def extract_stories(
         self,
@@ -269,10 +260,8 @@ class Project(Part):
         from forge_assets.stories.extracts import run_extract
         from forge_assets.stories.writer import Writer
 
-        return run_extract(
-            self._service,
-            Writer(self._workspace, dry_run=dry_run, limit=limit, budget_usd=max_budget_usd),
-        )
+        writer = Writer(self._workspace, dry_run=dry_run, limit=limit, budget_usd=max_budget_usd)
+        return run_extract(self._service, writer)
 
     def write_wiki(
         self,
@@ -286,14 +275,10 @@ class Project(Part):
         from forge_assets.stories.wiki import run_wiki
         from forge_assets.stories.writer import Writer
 
-        if no_ai and not dry_run:
-            return run_wiki(self._service, None)
         if no_ai:
-            return StoryRun(dry_run=True, cost_usd=0)
-        return run_wiki(
-            self._service,
-            Writer(self._workspace, dry_run=dry_run, limit=limit, budget_usd=max_budget_usd),
-        )
+            return StoryRun(dry_run=True, cost_usd=0) if dry_run else run_wiki(self._service, None)
+        writer = Writer(self._workspace, dry_run=dry_run, limit=limit, budget_usd=max_budget_usd)
+        return run_wiki(self._service, writer)
 
     def forget(self, path_or_session: str) -> Forgotten:
         """Remove a session, a source file or a folder's files from all that is stored.

@@ -1,13 +1,18 @@
 """What the parts of the facade share."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from typing import Concatenate, ParamSpec, TypeVar
 
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import UsageError
 from forge_assets.model.times import MAX_DAYS, Window, parse_as_of, parse_duration, parse_time
+from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Time = datetime | str | None
 Duration = timedelta | str
 
@@ -19,6 +24,15 @@ class Part:
     @property
     def _workspace(self) -> Workspace:
         return self._service.workspace
+
+    def _read(
+        self,
+        as_of: Time,
+        answer: Callable[Concatenate[Graph, P], T],
+        *asked: P.args,
+        **named: P.kwargs,
+    ) -> T:
+        return self._service.read(lambda graph: answer(graph, *asked, **named), self._past(as_of))
 
     def _time(self, value: Time) -> datetime:
         return parse_as_of(value, self._workspace.settings.zone)

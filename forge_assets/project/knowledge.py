@@ -1,7 +1,6 @@
 """The knowledge part of the facade."""
 
-from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec
+from typing import Any
 
 from forge_assets.knowledge import relations, search, tidying
 from forge_assets.knowledge.consolidation import Consolidation, record_batch
@@ -10,9 +9,6 @@ from forge_assets.model.edges import KNOWLEDGE_TYPES
 from forge_assets.model.results import Recorded, Rows
 from forge_assets.project.base import Part, Time, positive
 from forge_assets.queries.health import pending_by_source
-from forge_assets.store.reader import Graph
-
-P = ParamSpec("P")
 
 
 class Knowledge(Part):
@@ -105,12 +101,3 @@ class Knowledge(Part):
     def dedup_entities(self, *, dry_run: bool = False) -> Rows:
         """Merge the aliases of each entity, by recording the merges."""
         return tidying.merge_entities(self._service, dry_run=dry_run)
-
-    def _read(
-        self,
-        as_of: Time,
-        answer: Callable[Concatenate[Graph, P], Rows],
-        *asked: P.args,
-        **named: P.kwargs,
-    ) -> Rows:
-        return self._service.read(lambda graph: answer(graph, *asked, **named), self._past(as_of))

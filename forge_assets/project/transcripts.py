@@ -86,8 +86,7 @@ class Transcripts(Part):
     def status(self, *, since: Duration | None = None, as_of: Time = None) -> TranscriptStatus:
         """Totals of sessions, prompts, calls, tokens and cost."""
         folders = [entry.path for entry in load_personal(self._workspace).transcripts]
-        start, moment = self._window(since, as_of).start, self._past(as_of)
-        result = self._service.read(lambda graph: transcripts.status(graph, folders, start), moment)
+        result = self._read(as_of, transcripts.status, folders, self._window(since, as_of).start)
         result.shares = [s.path for s in load_personal(self._workspace).shares if not s.is_stopped]
         return result
 
@@ -97,18 +96,14 @@ class Transcripts(Part):
         """Sessions, newest first, with their person, branch, cost and commits."""
         from forge_assets.queries.sessions import list_sessions
 
-        start, moment = self._window(since, as_of).start, self._past(as_of)
-        return self._service.read(lambda g: list_sessions(g, start, positive(limit)), moment)
+        return self._read(as_of, list_sessions, self._window(since, as_of).start, positive(limit))
 
     def show(self, session: str, *, as_of: Time = None) -> Turns:
         """A session's turns in order, with what each changed, ran and cost."""
         from forge_assets.knowledge.names import resolve
         from forge_assets.queries.sessions import session_turns
 
-        return self._service.read(
-            lambda graph: session_turns(graph, resolve(graph, session, "Session")),
-            self._past(as_of),
-        )
+        return self._read(as_of, lambda g: session_turns(g, resolve(g, session, "Session")))
 
     def search(
         self,
@@ -120,13 +115,8 @@ class Transcripts(Part):
         as_of: Time = None,
     ) -> Rows:
         """Find text, in any case, in prompts, tool inputs and errors."""
-        window = self._window(since, as_of)
-        return self._service.read(
-            lambda graph: transcripts.search(
-                graph, printable(text), window.start, positive(limit), regex=regex
-            ),
-            window.end,
-        )
+        window, text, limit = self._window(since, as_of), printable(text), positive(limit)
+        return self._read(window.end, transcripts.search, text, window.start, limit, regex=regex)
 
     def scan(
         self,
@@ -139,19 +129,15 @@ class Transcripts(Part):
     ) -> Rows:
         """Every session, call and prompt that touched a file or a folder."""
         window, inner = self._window(since, as_of), project_path(self._workspace.root, path)
-        return self._service.read(
-            lambda graph: transcripts.scan(
-                graph, inner, window.start, positive(limit), include_shell
-            ),
-            window.end,
+        return self._read(
+            window.end, transcripts.scan, inner, window.start, positive(limit), include_shell
         )
 
     def export(self, folder: Path | str, *, as_of: Time = None) -> dict[str, int]:
         """Write pks brain's four firehose files, and return the rows in each."""
         from forge_assets.agents.formats.firehose_export import export_firehose
 
-        workspace, moment = self._workspace, self._past(as_of)
-        return self._service.read(lambda g: export_firehose(g, workspace, resolved(folder)), moment)
+        return self._read(as_of, export_firehose, self._workspace, resolved(folder))
 
 
 def _ref(from_git: bool | str) -> str:

@@ -15,21 +15,27 @@ from forge_assets.code.tables import Commit
 from forge_assets.detectors import report_patterns
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.knowledge.rules import is_read_by, rules_for
-from forge_assets.model.entries import MetFinding, ReviewCommit, ReviewPrompt
-from forge_assets.model.errors import UsageError
+from forge_assets.model.entries import MetFinding, ReviewCommit, ReviewPrompt, ToldPrompt
+from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.paths import composed
 from forge_assets.model.results import Review
 from forge_assets.model.times import Window
 from forge_assets.queries.blame import Call, Traced, line_origins, why_unknown
+from forge_assets.queries.charges import ALL_TIME, spending
 from forge_assets.queries.prompts import told_prompts
 from forge_assets.queries.review_checks import Changed, Checks
 from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
+from forge_assets.store.workspace import Workspace
 from forge_assets.text.masking import mask_name, preview
 
 MAX_FILES = 1000
 FEW_LINES, LONG_BEFORE = 10, timedelta(days=2)
 _LANDED = "SELECT landed_by FROM landings WHERE pull_request = $number ORDER BY occurred_at DESC"
+_LANDED_WITH = """
+SELECT pull_request FROM landings WHERE pull_request NOT NULL AND NOT is_merge
+GROUP BY ALL HAVING list(commit_id ORDER BY commit_id) = $commits
+"""
 _LINKED = """
 SELECT id, bool_or(commit_id IN (SELECT unnest($commits))) AS is_inside
 FROM (SELECT unnest(prompt_ids) AS id, commit_id FROM commit_links) GROUP BY id
@@ -44,8 +50,8 @@ FROM (
 WHERE prompt_id IN (SELECT unnest($prompts)) GROUP BY ALL ORDER BY first, path
 """
 _COSTS = """
-SELECT prompt_id, round(sum(cost_usd), 4) AS cost FROM responses
-WHERE prompt_id IN (SELECT unnest($prompts)) GROUP BY ALL
+SELECT prompt_id, sum(cost_usd) AS cost FROM responses
+WHERE prompt_id IN (SELECT unnest($prompts)) AND cost_usd NOT NULL GROUP BY ALL
 """
 _MET = """
 SELECT id FROM tool_calls WHERE prompt_id IN (SELECT unnest($prompts))
@@ -53,7 +59,12 @@ UNION SELECT id FROM sessions WHERE id IN (SELECT unnest($sessions))
 """
 
 
-def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str]) -> Review:
+def review(
+    graph: Graph, workspace: Workspace, typed: str | None, hidden: Collection[str]
+) -> Review:
+    if workspace.git_problem:
+        raise ForgeAssetsError(f"A review needs git: {workspace.git_problem}.")
+    root = workspace.root
     span = commit_range(root, _landed(graph, typed))
     commits = _commits(root, span)
     lines = _added_lines(graph, root, span)
@@ -67,9 +78,10 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
     moved |= _strays(calls, commits) - linked
     ids = (linked | {key for key, _ in written}) - moved
     edits = [row for row in graph.rows_as(Changed, _CHANGED, prompts=[*ids]) if row.path in lines]
-    prompts = _prompts(graph, ids, edits, written)
+    costs = {row["prompt_id"]: row["cost"] for row in graph.rows(_COSTS, prompts=[*ids])}
+    prompts = _prompts(told_prompts(graph, ids), edits, written, costs)
     by_agents = sum(call.prompt_id not in moved for call in calls)
-    costs = [prompt["costUsd"] for prompt in prompts if prompt["costUsd"] is not None]
+    number = _pull_request(graph, commits)
     checks = Checks(graph, edits, [*ids])
     rules = {rule["id"]: rule for path in lines for rule in rules_for(graph, path)}
     agent = prompts[0]["agent"] if prompts else ""
@@ -77,7 +89,9 @@ def review(graph: Graph, root: Path, typed: str | None, hidden: Collection[str])
         range=f"{span.base[:7]}..{span.tip[:7]}",
         commits=commits,
         prompts=prompts,
-        cost_usd=round(sum(costs), 4) if costs else None,
+        cost_usd=round(sum(costs.values()), 4) if costs else None,
+        pull_request=number,
+        pull_request_usd=number and _spent_on(graph, number),
         agent_lines=by_agents if graph.has(Edit) else None,
         lines_added=len(filled),
         unchecked=checks.unchecked(),
@@ -144,21 +158,35 @@ def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Traced
 
 
 def _prompts(
-    graph: Graph, ids: set[str], edits: list[Changed], written: Counter[tuple[str, str]]
+    told: dict[str, ToldPrompt],
+    edits: list[Changed],
+    written: Counter[tuple[str, str]],
+    costs: dict[str, float],
 ) -> list[ReviewPrompt]:
-    costs = {row["prompt_id"]: row["cost"] for row in graph.rows(_COSTS, prompts=[*ids])}
     files: dict[str, dict[str, int]] = defaultdict(dict)
     for prompt_id, path in [*((edit.prompt_id, edit.path) for edit in edits), *written]:
         files[prompt_id][path] = written[prompt_id, path]
     return [
         {
-            **told,
+            **prompt,
             "files": [*files[key]],
             "lines": sum(files[key].values()),
-            "costUsd": costs.get(key),
+            "costUsd": costs.get(key) and round(costs[key], 4),
         }
-        for key, told in told_prompts(graph, ids).items()
+        for key, prompt in told.items()
     ]
+
+
+def _pull_request(graph: Graph, commits: list[ReviewCommit]) -> int | None:
+    """The one that landed these commits and no others."""
+    found = graph.rows(_LANDED_WITH, commits=sorted(commit["id"] for commit in commits))
+    return int(found[0]["pull_request"]) if found else None
+
+
+def _spent_on(graph: Graph, number: int) -> float | None:
+    spent = spending(graph, Window(ALL_TIME.start, graph.as_of), by_pull_request=True)
+    own = spent.where(lambda charge: charge.pull_request == number)
+    return own.cost_usd if own.charges else None
 
 
 def _findings(

@@ -244,6 +244,27 @@ def test_a_review_tells_what_the_diff_cannot(logs):
     assert "no commits" in logs.project.review("work..main").note
 
 
+def test_a_pull_request_costs_the_same_in_its_review_and_in_spend(logs):
+    def reply(on):
+        message = {"id": f"m{log.lines}", "model": "claude-opus-4-7", "content": []}
+        log.line("assistant", message=message | {"usage": {"output_tokens": 40_000}}, gitBranch=on)
+
+    logs.git("checkout", "-qb", "work")
+    log = wrote(logs, "one", 9, TOTAL)
+    reply("work")
+    log.prompt("what do you make of it?")
+    reply("work")
+    logs.commit("total", ago(8), {"a.py": OLD + TOTAL})
+    logs.commit("by hand", ago(7), {"b.py": TAX})
+    logs.git("checkout", "-q", "main")
+    logs.git("merge", "--no-ff", "--no-commit", "work")
+    logs.commit("Merge pull request #7 from us/work\n\nTotals", ago(6))
+    review, [row] = opted_in(logs).review("#7"), logs.project.spend(by="pr", since="3650d").rows
+    assert (review.cost_usd, review.pull_request_usd) == (1, 2)
+    assert (row["key"], row["costUsd"]) == (f"#{review.pull_request}", review.pull_request_usd)
+    assert logs.project.review("work~1").pull_request is None
+
+
 def test_a_required_check_that_was_refused_was_not_run(logs):
     rules = "- Run `make audit` before you commit.\n- Run `make docs` before you commit.\n"
     logs.commit("rules", ago(45), {"CLAUDE.md": rules})

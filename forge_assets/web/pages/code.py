@@ -11,6 +11,7 @@ from forge_assets.model.results import Values, Why
 from forge_assets.model.times import latest
 from forge_assets.queries.blame import Traced, agent_share, lines_of, why_unknown
 from forge_assets.queries.paths import Place, project_place
+from forge_assets.queries.pull_requests import pull_request_titles
 from forge_assets.queries.why import why as tell_why
 from forge_assets.store.git import GitError, git
 from forge_assets.web.site import Page, Query, Site, kept
@@ -28,7 +29,6 @@ _MERGED = """
 SELECT landed_by[8:] AS sha, pull_request AS number, title, occurred_at AS "at" FROM landings
 WHERE commit_id = landed_by ORDER BY pull_request IS NULL, "at" DESC LIMIT 20
 """
-_LANDING = "SELECT pull_request AS number, title FROM landings WHERE commit_id = $id"
 _MOST_EDITED, _STORY_ROWS = 5, 50
 
 
@@ -124,6 +124,6 @@ def review(site: Site, query: Query) -> Page:
         values["review"] = site.project.review(asked)
     except UsageError as error:
         values["problem"] = str(error) if asked else "There is no branch to review yet."
-    if (found := values["review"]) and found.commits:
-        values["landing"] = next(iter(site.rows(_LANDING, id=found.commits[-1]["id"])), None)
+    if (found := values["review"]) and found.pull_request:
+        values["title"] = site.read(pull_request_titles).get(f"#{found.pull_request}")
     return Page("review", values)
