@@ -1,10 +1,12 @@
 """The statements in force for a file. This needs no model."""
 
 import re
+from typing import cast
 
 from forge_assets.code.tables import File
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.tables import IN_FORCE
+from forge_assets.model.entries import AppliedRule
 from forge_assets.model.paths import covers, is_absolute
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
@@ -40,7 +42,7 @@ def nearness(scope: list[str] | None, path: str) -> int | None:
     )
 
 
-def rules_for(graph: Graph, path: str) -> list[Values]:
+def rules_for(graph: Graph, path: str) -> list[AppliedRule]:
     """The statements that name a file, then the rules that cover it, narrowest scope first."""
     naming, covering = [], []
     for row in graph.rows(_RULES, file=File.id_of(path), in_force=IN_FORCE):
@@ -51,7 +53,8 @@ def rules_for(graph: Graph, path: str) -> list[Values]:
             naming.append(row | {"rule": "names-folder", "confidence": 0.7})
         elif near is not None:
             covering.append((near, row | {"rule": "scope", "confidence": 1.0}))
-    return [*naming, *(row for _, row in sorted(covering, key=lambda pair: -pair[0]))]
+    covering.sort(key=lambda pair: -pair[0])
+    return cast(list[AppliedRule], [*naming, *(row for _, row in covering)])
 
 
 def no_knowledge(graph: Graph) -> str | None:

@@ -22,6 +22,14 @@ class Entry(Cited):
     plan: NotRequired[str | None]
 
 
+class AppliedRule(Entry):
+    """A statement in force for a file."""
+
+    source: str
+    line: int | None
+    body: str
+
+
 class Context(TypedDict):
     """What it takes to understand a prompt. `context` joins the rest, each null if not needed."""
 

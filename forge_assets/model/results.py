@@ -374,7 +374,7 @@ class Why(Result, kw_only=True):
     commits: list[entries.Entry]
     prompts: list[entries.StoryPrompt]
     slices: list[entries.Entry]
-    decisions: list[Values]
+    decisions: list[entries.AppliedRule]
     bugs: list[entries.Entry]
     incidents: list[entries.Entry]
     failed_slices: list[entries.Entry]
@@ -426,7 +426,7 @@ class Review(Result, kw_only=True):
     failing: list[entries.FailingCheck]
     skipped: list[entries.SkippedCheck]
     """The checks that the instructions require, and that were not run."""
-    rules: list[Values]
+    rules: list[entries.AppliedRule]
     findings: list[entries.MetFinding]
     note: str | None
     pull_request: int | None = None
