@@ -1,7 +1,7 @@
 """Every source and every step. The tables of a snapshot, and Dagster's assets, follow from them."""
 
 from forge_assets.agents import source as transcripts
-from forge_assets.agents.steps.accounts import accounts
+from forge_assets.agents.steps.accounts import accounts, committers
 from forge_assets.agents.steps.commit_evidence import commit_evidence
 from forge_assets.agents.steps.commit_lines import commit_lines, first_day, hashed_commits
 from forge_assets.agents.steps.facts import session_facts
@@ -73,7 +73,7 @@ STEPS = (
     *(signatures, people, session_facts, sessions, checkouts, files_used, unknown_line_types),
     *(strays, first_day, hashed_commits, commit_lines),
     *(commit_evidence, contested_commits, session_commits, contested_session_commits),
-    *(commit_links, accounts, workers),
+    *(commit_links, committers, accounts, workers),
     *(instruction_rules, document_statements),
     *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),
     *(standing, dead_references, files, reader_remarks),

@@ -66,8 +66,6 @@ class CommitLink(Row):
     occurred_at: Annotated[datetime, "The commit's date, or the call's if that is later."]
     rule: Annotated[str, "How it is known."]
     prompt_ids: Annotated[list[str], "The prompts that led to it."]
-    model: Annotated[str | None, "That of the session's last response before it."]
-    branch: Annotated[str | None, "The git branch at that response."]
     pull_request: Annotated[Count | None, KnownAt("landed_at"), "The one that it landed with."]
     landed_at: Annotated[datetime | None, KnownAt("landed_at"), "Its time in `landings`."]
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from forge_assets.agents.tables import Session
 from forge_assets.delivery.tables import Run
+from forge_assets.model.money import sum_usd
 from forge_assets.model.text import plural
 from forge_assets.model.times import YEARS, Window
 from forge_assets.queries.pull_requests import with_pull_requests
@@ -30,8 +31,12 @@ _WORK = """(
     FROM responses
     UNION ALL BY NAME SELECT session_id, occurred_at, 1 AS prompts FROM prompts
     UNION ALL BY NAME SELECT session_id, occurred_at FROM tool_calls
-    UNION ALL BY NAME SELECT session_id, occurred_at, model, branch, commit_id, pull_request
-    FROM commit_links
+    UNION ALL BY NAME SELECT * EXCLUDE (rule, prompt_ids, landed_at) FROM {commits}
+)"""
+# A commit falls in the same group as the response before it.
+_PLACED_COMMITS = """(
+    SELECT l.*, model, branch FROM commit_links l ASOF LEFT JOIN responses r
+        ON r.session_id = l.session_id AND r.occurred_at <= l.occurred_at
 )"""
 # Work is summed by the quarter of an hour, as a day begins on one in every time zone.
 _OF_SESSIONS = """
@@ -115,10 +120,9 @@ class Tally(NamedTuple):
     @property
     def cost_usd(self) -> float | None:
         """None if something was used, and none of it has a price."""
-        costs = [charge.cost_usd for charge in self.charges if charge.cost_usd is not None]
-        is_unknown = not costs and any(c.is_unpriced or c.is_uncounted for c in self.charges)
-        # The first rounding keeps the order of the terms from tipping the second.
-        return None if is_unknown else round(round(sum(costs), 9), 6)
+        cost = sum_usd(charge.cost_usd for charge in self.charges)
+        is_unknown = any(charge.is_unpriced or charge.is_uncounted for charge in self.charges)
+        return 0 if cost is None and not is_unknown else cost
 
     @property
     def sessions(self) -> set[str]:
@@ -152,8 +156,8 @@ class Tally(NamedTuple):
     @property
     def response_usd(self) -> float | None:
         """The cost as a list of sessions shows it: None unless some response has a price."""
-        is_priced = any(charge.cost_usd is not None for charge in self.charges)
-        return round(self.cost_usd or 0, 4) if is_priced else None
+        cost = sum_usd(charge.cost_usd for charge in self.charges)
+        return cost and round(cost, 4)
 
     def where(self, holds: Callable[[Charge], object]) -> "Tally":
         return Tally([*filter(holds, self.charges)])
@@ -170,19 +174,23 @@ class Tally(NamedTuple):
 
 
 def session_work(
-    graph: Graph, *windows: Window, only: str | None = None, by_pull_request: bool = False
+    graph: Graph, *windows: Window, only: str | None = None, in_parts: bool = False
 ) -> Tally:
-    """What all sessions did, or `only` one, from the first of the windows to the last."""
+    """What all sessions did, or `only` one, from the first of the windows to the last.
+
+    It takes `in_parts`, which is slower, to group the charges by model, branch or pull request.
+    """
     if not graph.has(Session):
         return Tally([])
-    sql = _OF_SESSIONS.format(work=with_pull_requests(_WORK) if by_pull_request else _WORK)
+    work = _WORK.format(commits=_PLACED_COMMITS if in_parts else "commit_links")
+    sql = _OF_SESSIONS.format(work=with_pull_requests(work) if in_parts else work)
     cuts = [naive(at) for each in windows for at in (each.start, each.end + timedelta.resolution)]
     return Tally(graph.rows_as(Charge, sql, cuts=cuts, only=only, **_span(windows)))
 
 
-def spending(graph: Graph, *windows: Window, by_pull_request: bool = False) -> Tally:
+def spending(graph: Graph, *windows: Window, in_parts: bool = False) -> Tally:
     """The project's sessions and runs, with each cost once."""
-    work = session_work(graph, *windows, by_pull_request=by_pull_request)
+    work = session_work(graph, *windows, in_parts=in_parts)
     charges = [_in_its_run(c) if c.run_id else c for c in work.charges if c.in_project]
     of_runs = graph.rows_as(Charge, _OF_RUNS, **_span(windows)) if graph.has(Run) else []
     return Tally(charges + of_runs)

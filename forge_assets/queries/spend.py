@@ -27,7 +27,7 @@ def report_spend(graph: Graph, by: str, window: Window) -> Spend:
     before = Window.ending(window.start - timedelta.resolution, length)
     # The first day or week is compared with the whole of the one before it.
     lead_in = Window(window.start - 3 * PERIODS.get(by, timedelta()), window.end)
-    everything = spending(graph, window, before, lead_in, by_pull_request=by == "pr")
+    everything = spending(graph, window, before, lead_in, in_parts=by in OF_A_RESPONSE)
     spent, earlier = everything.within(window), everything.within(before)
     groups, has_past = grouped(spent, by, zone), bool(first and first < window.start)
     if by in PERIODS:

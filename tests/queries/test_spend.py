@@ -63,6 +63,7 @@ def test_a_run_whose_worker_left_a_transcript_counts_once(logs, logged, total):
     spend_on(Claude(logs, "person", start=during).prompt("Explain this").prompt("And this"), 2)
     result = opted_in(logs).spend(as_of=NOW)
     assert (result.total_usd, result.unpriced) == (total, [])
+    assert [row["sessions"] for row in result.rows] == [2]
 
 
 def test_a_session_outside_the_project_does_not_count(logs):
@@ -90,3 +91,48 @@ def test_queries_use_sessions_where_there_are_no_runs_or_say_what_they_need(logs
         assert {key: row[key] for key in expected} == expected
     assert "longer --since" in project.query("hot-files", since="1h", as_of=NOW).note
     assert "--since" not in project.query("bug-clusters").note
+
+
+def commit_in(logs, log, subject):
+    sha = logs.commit(subject, log.at + timedelta(seconds=10), {f"{subject}.txt": subject})
+    return log.run(f'git commit -m "{subject}"', f"[topic {sha[:7]}] {subject}")
+
+
+def test_a_turn_is_charged_to_the_pull_requests_that_its_commits_landed_with(logs):
+    logs.commit("Root", ago(10))
+    log = spend_on(Claude(logs).prompt("explain the report"), 1, "main").prompt("do both")
+    for number, usd in ((5, 2), (6, 4)):
+        logs.git("checkout", "-qb", f"work-{number}")
+        commit_in(logs, spend_on(log, usd, "main"), f"Add part {number}")
+        logs.git("checkout", "-q", "main")
+        said = f"Merge pull request #{number} from us/work-{number}"
+        logs.git("merge", "--no-ff", "-m", said, f"work-{number}", at=ago(hours=10 - number))
+    spend_on(log, 8, "main")
+    project = opted_in(logs)
+    rows = project.spend(by="pr", as_of=NOW).rows
+    assert [(r["key"], r["costUsd"], r["commits"]) for r in rows] == [
+        ("#6", 12, 1),
+        ("#5", 2, 1),
+        (None, 1, 0),
+    ]
+    before_any_merge = project.spend(by="pr", as_of=ago(hours=6)).rows
+    assert [(row["key"], row["costUsd"]) for row in before_any_merge] == [(None, 15)]
+
+
+def test_opening_a_pull_request_does_not_claim_earlier_turns_on_main(logs):
+    log = spend_on(Claude(logs).prompt("explain the report"), 1, "main")
+    spend_on(log.prompt("ship the fix"), 2, "main")
+    log.run("gh pr create --fill", "https://git.example/a/b/pull/7")
+    assert costs(opted_in(logs), "pr") == {"#7": 2, None: 1}
+
+
+def test_a_late_commit_counts_but_does_not_bring_its_session_back(logs):
+    logs.commit("Root", ago(30))
+    lines = "".join(f"total_{n} = compute_total(rows, {n})\n" for n in range(9))
+    spend_on(Claude(logs, start=ago(9)).prompt("add totals"), 1).edit("a.py", lines)
+    logs.commit("Add totals", ago(2), {"a.py": lines})
+    project = opted_in(logs)
+    [row] = project.spend(by="agent", since="7d", as_of=NOW).rows
+    assert (row["sessions"], row["commits"]) == (0, 1)
+    assert project.spend(by="session", since="7d", as_of=NOW).rows == []
+    assert project.transcripts.list(since="7d", as_of=NOW).rows == []

@@ -1,6 +1,6 @@
 """One name for each person, whether git, a transcript or a run gives it."""
 
-from typing import NamedTuple
+from collections import Counter, defaultdict
 
 from forge_assets.agents.steps.sessions import SessionFacts
 from forge_assets.agents.tables import Account, CommitLink
@@ -8,50 +8,50 @@ from forge_assets.code.authors import plainness
 from forge_assets.code.tables import Author, Commit
 from forge_assets.delivery.tables import Run
 from forge_assets.engine.step import Rows, Sql, step
+from forge_assets.model.table import Row
 from forge_assets.model.text import letters
 from forge_assets.store.database import select
 
-# A session can amend a teammate's commit, and people can share an account, so it takes two thirds.
-_NAMES = """
-WITH committers AS (
-    SELECT s.person AS account, a.person AS committer
-    FROM {links} l JOIN {facts} s ON s.id = l.session_id JOIN {commits} c ON c.id = l.commit_id
-        JOIN {authors} a USING (author)
-    WHERE rule IN ('commit-output', 'commit-message') AND s.is_account AND NOT a.is_bot
-    GROUP BY 1, 2 QUALIFY 3 * count(*) >= 2 * sum(count(*)) OVER (PARTITION BY s.person)
-)
-SELECT account, committer, bool_or(is_shared) AS is_shared FROM (
-    SELECT person AS account, route <> 'log' AND NOT is_account AS is_shared FROM {facts}
-    UNION ALL SELECT operator, false FROM {runs}
-) LEFT JOIN committers USING (account) WHERE account <> '' GROUP BY ALL ORDER BY account
+_SURE = """
+SELECT session_id, person
+FROM {links} JOIN {commits} ON id = commit_id JOIN {authors} USING (author)
+WHERE rule IN ('commit-output', 'commit-message') AND NOT is_bot ORDER BY ALL
 """
 
 
-class _Name(NamedTuple):
-    account: str
-    committer: str | None
-    """The author of the commits that its sessions surely made."""
-    is_shared: bool
+class Committer(Row):
+    """The author of one commit that a session surely made."""
+
+    table = "committers"
+    session_id: str
+    person: str
+
+
+@step(writes=(Committer,))
+def committers(links: Sql[CommitLink], commits: Sql[Commit], authors: Sql[Author]) -> Rows:
+    """This is a step apart, so that a turn with no commit does not run it."""
+    return select(Committer, _SURE.format(links=links, commits=commits, authors=authors))
 
 
 @step(publishes=(Account,))
 def accounts(
-    facts: Sql[SessionFacts],
-    runs: Sql[Run],
-    links: Sql[CommitLink],
-    commits: Sql[Commit],
-    stored: Sql[Author],
-    authors: list[Author],
+    facts: list[SessionFacts], runs: list[Run], made: list[Committer], authors: list[Author]
 ) -> Rows:
     """Names that are spelt alike are one person's. The best known of them stands for all."""
-    sql = _NAMES.format(facts=facts, runs=runs, links=links, commits=commits, authors=stored)
-    names = select(_Name, sql)
-    public = {row.person for row in authors} | {n.account for n in names if n.is_shared}
     person_of = {letters(row.author): row.person for row in authors}
-    for name in sorted(
-        names, key=lambda n: (not n.committer, not n.is_shared, plainness(n.account))
-    ):
-        person_of.setdefault(letters(name.account), name.committer or name.account)
-    for name in names:
-        person = person_of[letters(name.account)]
-        yield Account(name.account, person, person in public)
+    account_of = {known.id: known.person for known in facts if known.is_account}
+    linked: dict[str, Counter[str]] = defaultdict(Counter)
+    for commit in made:
+        if account := account_of.get(commit.session_id):
+            linked[letters(account)][commit.person] += 1
+    for account, counts in linked.items():
+        # A session can amend a teammate's commit, and people can share an account.
+        [(person, commits)] = counts.most_common(1)
+        if 3 * commits >= 2 * counts.total():
+            person_of.setdefault(account, person)
+    shared = {known.person for known in facts if known.route != "log" and not known.is_account}
+    public = shared | {row.person for row in authors}
+    names = {*filter(None, [*(known.person for known in facts), *(run.operator for run in runs)])}
+    for name in sorted(names, key=lambda name: (name not in shared, plainness(name))):
+        person = person_of.setdefault(letters(name), name)
+        yield Account(name, person, person in public)

@@ -3,8 +3,7 @@
 These steps run again after every new turn, so they leave the large tables in the database.
 """
 
-from datetime import datetime
-from typing import NamedTuple
+from collections import defaultdict
 
 from forge_assets.agents.steps.sessions import SessionFacts
 from forge_assets.agents.tables import Account, CommitLink, Prompt, Response, Session, Worker
@@ -12,33 +11,17 @@ from forge_assets.code.tables import Landing
 from forge_assets.delivery.tables import Execution, Slice
 from forge_assets.engine.step import Rows, Sql, step
 from forge_assets.model.edges import Edge
+from forge_assets.model.money import sum_usd
+from forge_assets.model.times import latest
 from forge_assets.store.database import select
 
-# The order makes the sum the same to its last digit, however the rows are split among threads.
-_SPENT = """
-SELECT root_session_id AS session_id, round(sum(r.cost_usd ORDER BY r.cost_usd), 6) AS cost_usd,
-    max(r.occurred_at) AS charged_at
-FROM {responses} r JOIN {facts} s ON s.id = r.session_id GROUP BY ALL
-"""
+_SPENT = "SELECT session_id, sum(cost_usd) AS cost, max(occurred_at) AS last FROM {} GROUP BY ALL"
 # That a session was only open at the time is too weak to count the commit as its own.
-_LINKS = """
-WITH known AS MATERIALIZED (FROM {edges} WHERE type IN ('produced', 'contains')),
-asked AS (
-    SELECT turn.src AS root_session_id, made.dst, list(made.src ORDER BY made.src) AS prompt_ids
-    FROM known made JOIN known turn ON turn.dst = made.src
-    WHERE made.type = 'produced' AND turn.type = 'contains' GROUP BY ALL
-)
-SELECT s.id AS session_id, e.dst AS commit_id, e.occurred_at, e.rule,
-    coalesce(prompt_ids, []) AS prompt_ids, r.model, r.branch, pull_request,
+_PRODUCED = """
+SELECT src, p.session_id AS asked_in, dst, e.occurred_at, rule, pull_request,
     l.occurred_at AS landed_at
-FROM known e JOIN {facts} s ON s.id = e.src
-    LEFT JOIN asked ON asked.root_session_id = s.root_session_id AND asked.dst = e.dst
-    LEFT JOIN {landings} l ON l.commit_id = e.dst
-    ASOF LEFT JOIN (
-        SELECT session_id, occurred_at, min(model) AS model, min(branch) AS branch
-        FROM {responses} GROUP BY ALL
-    ) r ON r.session_id = s.id AND r.occurred_at <= e.occurred_at
-WHERE e.type = 'produced' AND e.rule <> 'open-session' ORDER BY 1, 2
+FROM {edges} e LEFT JOIN {prompts} p ON p.id = src LEFT JOIN {landings} l ON commit_id = dst
+WHERE type = 'produced' AND rule <> 'open-session' ORDER BY src, dst
 """
 # No log ties a worker's transcript to its run. It began while a slice ran, and was told of it.
 _WORKERS = r"""
@@ -58,36 +41,33 @@ GROUP BY ALL ORDER BY ALL
 """
 
 
-class _Spent(NamedTuple):
-    session_id: str
-    cost_usd: float | None
-    charged_at: datetime
-
-
 @step(publishes=(Session,))
-def sessions(
-    facts: list[SessionFacts],
-    stored: Sql[SessionFacts],
-    responses: Sql[Response],
-    accounts: list[Account],
-) -> Rows:
+def sessions(facts: list[SessionFacts], responses: Sql[Response], accounts: list[Account]) -> Rows:
     person_of = {row.account: row.person for row in accounts}
-    sums = select(_Spent, _SPENT.format(facts=stored, responses=responses)) if facts else []
-    spent = {row.session_id: row for row in sums}
+    root_of, spent = {known.id: known.root_session_id for known in facts}, defaultdict(list)
+    for row in select(dict, _SPENT.format(responses)) if facts else ():
+        spent[root_of.get(row["session_id"])].append(row)
     for known in facts:
         session = Session(**{name: getattr(known, name) for name in Session.__struct_fields__})
         session.person = known.person and person_of[known.person]
-        if known.id in spent:
-            _, session.total_usd, session.charged_at = spent[known.id]
+        session.total_usd = sum_usd(row["cost"] for row in spent[known.id])
+        session.charged_at = latest(*(row["last"] for row in spent[known.id]))
         yield session
 
 
 @step(publishes=(CommitLink,))
 def commit_links(
-    facts: Sql[SessionFacts], edges: Sql[Edge], landings: Sql[Landing], responses: Sql[Response]
+    facts: list[SessionFacts], edges: Sql[Edge], prompts: Sql[Prompt], landings: Sql[Landing]
 ) -> Rows:
-    sql = _LINKS.format(facts=facts, edges=edges, landings=landings, responses=responses)
-    return select(CommitLink, sql)
+    sql = _PRODUCED.format(edges=edges, prompts=prompts, landings=landings)
+    links, asked = select(dict, sql) if facts else [], defaultdict(list)
+    for link in links:
+        asked[link["asked_in"], link["dst"]].append(link["src"])
+    root_of = {known.id: known.root_session_id for known in facts}
+    for link in (link for link in links if link["src"] in root_of):
+        session_id, _, commit_id, at, rule, number, landed_at = link.values()
+        prompt_ids = asked[root_of[session_id], commit_id]
+        yield CommitLink(session_id, commit_id, at, rule, prompt_ids, number, landed_at)
 
 
 @step(publishes=(Worker,))

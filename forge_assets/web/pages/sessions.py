@@ -42,7 +42,8 @@ def sessions(site: Site, query: Query) -> Page:
     period, sort = site.period(query, days=None), query.get("sort") or "-date"
     if sort.removeprefix("-") not in _SORTS:
         raise UsageError(f"Sessions can be sorted by {', '.join(_SORTS)}.")
-    spent = spent_in(site, period.window, bool(query.get("pr")))
+    in_parts = any(map(query.get, OF_A_RESPONSE))
+    spent = spent_in(site, period.window, in_parts)
     choices = {
         by: sorted(filter(None, grouped(spent, by, site.zone)), key=str.casefold)
         for by in ("person", "agent", "branch")
@@ -53,7 +54,7 @@ def sessions(site: Site, query: Query) -> Page:
         )
     chosen, parts = spent.sessions, spent.by(lambda charge: charge.session_id)
     rows: list[Values] = [{**row} for row in _active(site, period.window) if row["id"] in chosen]
-    if any(map(query.get, OF_A_RESPONSE)):
+    if in_parts:
         rows = [row | {"costUsd": parts[row["id"]].response_usd} for row in rows]
     least, column = _least_cost(query), _SORTS[sort.removeprefix("-")]
     rows = [row for row in rows if (row["costUsd"] or 0) >= least]

@@ -26,8 +26,8 @@ _PLOTTED_ROWS = 10
 
 
 @kept
-def spent_in(site: Site, window: Window, by_pull_request: bool = False) -> Tally:
-    return site.read(lambda g: spending(g, window, by_pull_request=by_pull_request), window.end)
+def spent_in(site: Site, window: Window, in_parts: bool = False) -> Tally:
+    return site.read(lambda g: spending(g, window, in_parts=in_parts), window.end)
 
 
 def cost_by_day(site: Site, period: Period) -> dict[str, float | None]:
