@@ -216,4 +216,7 @@ def test_a_review_prices_a_pull_request_as_spend_does(made):
     rows = made.project.spend(by="pr", since="3650d").rows
     row = made.chance.choice([row for row in rows if row["key"]])
     review = made.project.review(row["key"])
-    assert (cents(review.cost_usd), len(review.commits)) == (cents(row["costUsd"]), row["commits"])
+    assert (cents(review.pull_request_usd), len(review.commits)) == (
+        cents(row["costUsd"]),
+        row["commits"],
+    )

@@ -50,8 +50,9 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
-def topic(line: str) -> str:
+def topic(prompt: str) -> str:
     """A prompt that starts with a pasted plan is about that plan's heading."""
+    line = one_line(prompt[:1000], 300)
     heading = re.search(r"(?:^| )# (?:Plan: )?(.+?)(?: ##|$)", line)
     return heading[1] if heading and heading.start() < 120 else line
 

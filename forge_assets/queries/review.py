@@ -184,7 +184,7 @@ def _pull_request(graph: Graph, commits: list[ReviewCommit]) -> int | None:
 
 
 def _spent_on(graph: Graph, number: int) -> float | None:
-    spent = spending(graph, Window(ALL_TIME.start, graph.as_of), by_pull_request=True)
+    spent = spending(graph, Window(ALL_TIME.start, graph.as_of), in_parts=True)
     own = spent.where(lambda charge: charge.pull_request == number)
     return own.cost_usd if own.charges else None
 

@@ -24,12 +24,11 @@ from forge_assets.engine.step import Rows
 from forge_assets.model.bookkeeping import Alias
 from forge_assets.model.edges import link
 from forge_assets.model.table import Row
-from forge_assets.model.text import one_line
+from forge_assets.model.text import one_line, topic
 
 T = TypeVar("T", bound=TranscriptRow)
 HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
 MAX_DEPTH = 20
-_HEADING = re.compile(r"(?:^| )# (?:Plan: )?(.+?)(?: ##|$)")
 
 
 class SessionFacts(Session):
@@ -163,7 +162,7 @@ def session_rows(
         yield SessionFacts(
             id=Session.id_of(key),
             name=short_id(key),
-            title=_topic(record.title or opening or untitled),
+            title=one_line(topic(record.title or opening or untitled), 120),
             occurred_at=record.started_at,
             source=record.source,
             agent=record.agent,
@@ -193,13 +192,6 @@ def session_rows(
     for old, new in sorted(prompts.renamed.items()):
         if old not in prompts.ids and new in prompts.ids:
             yield Alias(Prompt.id_of(old), Prompt.id_of(new))
-
-
-def _topic(opening: str) -> str:
-    """A session that starts with a pasted plan is about that plan's heading."""
-    line = one_line(opening[:1000], 300)
-    heading = _HEADING.search(line, 0, 300)
-    return one_line(heading[1] if heading and heading.start() < 120 else line, 120)
 
 
 def _prompt_rows(prompt: PromptRecord) -> Rows:

@@ -4,6 +4,7 @@ These steps run again after every new turn, so they leave the large tables in th
 """
 
 from collections import defaultdict
+from typing import Any
 
 from forge_assets.agents.steps.sessions import SessionFacts
 from forge_assets.agents.tables import Account, CommitLink, Prompt, Response, Session, Worker
@@ -18,8 +19,8 @@ from forge_assets.store.database import select
 _SPENT = "SELECT session_id, sum(cost_usd) AS cost, max(occurred_at) AS last FROM {} GROUP BY ALL"
 # That a session was only open at the time is too weak to count the commit as its own.
 _PRODUCED = """
-SELECT src, p.session_id AS asked_in, dst, e.occurred_at, rule, pull_request,
-    l.occurred_at AS landed_at
+SELECT src, dst AS commit_id, e.occurred_at, rule, pull_request,
+    l.occurred_at AS landed_at, p.session_id AS asked_in
 FROM {edges} e LEFT JOIN {prompts} p ON p.id = src LEFT JOIN {landings} l ON commit_id = dst
 WHERE type = 'produced' AND rule <> 'open-session' ORDER BY src, dst
 """
@@ -45,7 +46,7 @@ GROUP BY ALL ORDER BY ALL
 def sessions(facts: list[SessionFacts], responses: Sql[Response], accounts: list[Account]) -> Rows:
     person_of = {row.account: row.person for row in accounts}
     root_of, spent = {known.id: known.root_session_id for known in facts}, defaultdict(list)
-    for row in select(dict, _SPENT.format(responses)) if facts else ():
+    for row in select(dict[str, Any], _SPENT.format(responses)):
         spent[root_of.get(row["session_id"])].append(row)
     for known in facts:
         session = Session(**{name: getattr(known, name) for name in Session.__struct_fields__})
@@ -60,14 +61,13 @@ def commit_links(
     facts: list[SessionFacts], edges: Sql[Edge], prompts: Sql[Prompt], landings: Sql[Landing]
 ) -> Rows:
     sql = _PRODUCED.format(edges=edges, prompts=prompts, landings=landings)
-    links, asked = select(dict, sql) if facts else [], defaultdict(list)
-    for link in links:
-        asked[link["asked_in"], link["dst"]].append(link["src"])
+    links, asked = select(dict[str, Any], sql) if facts else [], defaultdict(list)
+    for link in links:  # only a prompt's has `asked_in`
+        asked[link.pop("asked_in"), link["commit_id"]].append(link["src"])
     root_of = {known.id: known.root_session_id for known in facts}
-    for link in (link for link in links if link["src"] in root_of):
-        session_id, _, commit_id, at, rule, number, landed_at = link.values()
-        prompt_ids = asked[root_of[session_id], commit_id]
-        yield CommitLink(session_id, commit_id, at, rule, prompt_ids, number, landed_at)
+    for link in links:
+        if root := root_of.get(source := link.pop("src")):
+            yield CommitLink(source, prompt_ids=asked[root, link["commit_id"]], **link)
 
 
 @step(publishes=(Worker,))
