@@ -7,7 +7,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -34,6 +34,9 @@ _HIDDEN = lazy(
 )
 _TAG_LINE = lazy(r"^ {0,3}<(/?)([\w-]+)(?: [^<>\n]*)?>[ \t]*$", re.M)
 _MARKUP = lazy(r"(`+).*?\1|(?P<stars>\*\*|(?<!\w)__|__(?!\w))|!?\[(?P<link>[^][]*)\]\([^()]*\)")
+_FENCE_OR_HEADING = lazy(r"^(```+|~~~+)[\s\S]*?(?:^\1|\Z)|(?<=\n)(?=#{1,6} )", re.M)
+Part = tuple[int, list["Token"]]
+"""How many lines come before a part of a text, and its tokens."""
 Form = Literal["heading", "paragraph", "bullet", "header", "row", "fence", "html"]
 
 
@@ -73,43 +76,45 @@ class Block(Struct, eq=False):
         return not self.is_heading and any(re.match(pattern, start, re.I) for start in starts)
 
 
-def _walk(tokens: list["Token"], read: Callable[["Token"], Words]) -> list[Block]:
+def _walk(parts: Iterable[Part], read: Callable[["Token"], Words]) -> list[Block]:
     blocks, headings = list[Block](), dict[int, str]()
     leads: list[Block | None] = [None]  # the last paragraph at the top, then in each open item
 
-    def add(form: Form, token: "Token", words: Words, lead: Block | None) -> Block:
-        start, end = token.map or (0, 0)
+    def add(form: Form, words: Words, lead: Block | None) -> Block:
         above, depth = tuple(headings.values()), len(leads) - 1
         blocks.append(Block(form, words.text, words.links, start + 1, end, above, depth, lead))
         if lead:
             lead.followers.append(blocks[-1])
         return blocks[-1]
 
-    for token, after in pairwise([*tokens, *tokens[-1:]]):
+    steps = ((at, *pair) for at, tokens in parts for pair in pairwise([*tokens, *tokens[-1:]]))
+    for offset, token, after in steps:
+        start, end = token.map or (0, 0)
+        start, end = start + offset, end + offset
         match token.type:
             case "list_item_open":
                 leads.append(None)
             case "list_item_close":
                 leads.pop()
             case "fence":
-                add("fence", token, Words(token.content), leads[-1]).language = token.info.strip()
+                add("fence", Words(token.content), leads[-1]).language = token.info.strip()
             case "html_block":
-                add("html", token, Words(""), None)
+                add("html", Words(""), None)
             case "tr_open" if after.type == "th_open":
-                add("header", token, Words(""), None)
+                add("header", Words(""), None)
             case "tr_open":
-                add("row", token, Words(""), leads[-1])
+                add("row", Words(""), leads[-1])
             case "th_open" | "td_open":
                 blocks[-1].cells.append(read(after))
             case "heading_open":
                 level, words = int(token.tag[1]), read(after)
                 headings = {outer: name for outer, name in headings.items() if outer < level}
                 headings[level], leads = words.text.strip(), [None] * len(leads)
-                add("heading", token, words, None).level = level
+                add("heading", words, None).level = level
             case "paragraph_open" if len(leads) > 1 and leads[-1] is None:
-                leads[-1] = add("bullet", token, read(after), leads[-2])
+                leads[-1] = add("bullet", read(after), leads[-2])
             case "paragraph_open":
-                leads[-1] = add("paragraph", token, read(after), None)
+                leads[-1] = add("paragraph", read(after), None)
     return blocks
 
 
@@ -144,7 +149,7 @@ def outline(text: str, is_label: Callable[[str], bool]) -> list[Block]:
     A tag such as `<forbidden>` is a heading to the lines that it wraps, if its name `is_label`.
     """
     text = _visible(text)
-    blocks = _walk(_parser("outline").parse(_TAG_LINE.sub("", text)), _typed)
+    blocks = _walk(_parts(_TAG_LINE.sub("", text)), _typed)
     labels, header = dict(_labelled_lines(text, is_label)), list[Words]()
     for block in blocks:
         if block.form == "header":
@@ -157,6 +162,23 @@ def outline(text: str, is_label: Callable[[str], bool]) -> list[Block]:
         if block.line in labels and not block.is_heading:
             block.headings += (labels[block.line],)
     return [block for block in blocks if (block.text or not block.cells) and not _is_struck(block)]
+
+
+def _parts(text: str) -> Iterator[Part]:
+    """Parse from heading to heading, as each version of a file repeats most of the last."""
+    start = offset = 0
+    for end in (found.start() for found in _FENCE_OR_HEADING.finditer(text) if not found[0]):
+        tokens = _tokens(f"{text[start:end]}# Next")
+        if tokens[-1].type != "heading_close":  # it was in a fence after all
+            break
+        yield offset, tokens[:-3]
+        start, offset = end, offset + text.count("\n", start, end)
+    yield offset, _tokens(text[start:])
+
+
+@lru_cache(maxsize=256)
+def _tokens(text: str) -> list["Token"]:
+    return _parser("outline").parse(text)
 
 
 def _visible(text: str) -> str:
@@ -200,7 +222,7 @@ def rendered(text: str, is_field: Callable[[str], object]) -> list[Block]:
     Where several of a table's headers name fields, its first row gives a block for each field.
     """
     blocks, fields = list[Block](), list[Words]()
-    for block in _walk(_parser("rendered").parse(_cut(text)), _shown):
+    for block in _walk([(0, _parser("rendered").parse(_cut(text)))], _shown):
         if block.form == "header" and sum(bool(is_field(cell.text)) for cell in block.cells) > 1:
             fields = block.cells
         elif block.form == "row" and fields:
@@ -253,7 +275,7 @@ def sections(text: str) -> list[Section]:
     # the fence there. So the parser sees no lists and no indents.
     flat = "".join(f"{line.lstrip()}\n" for line in source)
     tokens = _parser("sections").parse(flat, {"last_close": flat.rfind("-->")})
-    for block in _walk(tokens, lambda inline: Words(inline.content)):
+    for block in _walk([(0, tokens)], lambda inline: Words(inline.content)):
         is_code = prose[block.line - 1].startswith("    ")
         if block.form in ("fence", "html") or (block.is_heading and block.text and not is_code):
             code = source[block.line : block.line + block.text.count("\n")]

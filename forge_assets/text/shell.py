@@ -107,8 +107,8 @@ def spelled_pipelines(
 
 
 def without_comment(line: str) -> str:
-    comments = (token for token in re.finditer(_TOKEN, line) if token[0].startswith("#"))
-    return next((line[: comment.start()].rstrip() for comment in comments), line)
+    tokens = re.finditer(_TOKEN, line) if "#" in line else ()
+    return next((line[: token.start()].rstrip() for token in tokens if token[0][0] == "#"), line)
 
 
 def without_cd(command: str) -> str:

@@ -52,3 +52,13 @@ def test_a_plans_fence_holds_code_that_is_not_indented():
     found = sections("## Slice 1\n1. Run:\n   ```\n# build\nmake\n   ```\n## Slice 2\n")
     assert [section.heading for section in found] == ["", "Slice 1", "Slice 2"]
     assert found[1].lines == ["1. Run:", "\t# build", "\tmake"]
+
+
+def test_a_heading_in_an_indented_fence_stays_code():
+    blocks = outline("# A\n## B\n ```\n## code\n ```\n## C\ntext", "".__eq__)
+    assert [(b.form, b.line) for b in blocks[2:]] == [
+        ("fence", 3),
+        ("heading", 6),
+        ("paragraph", 7),
+    ]
+    assert blocks[-1].headings == ("A", "C")

@@ -43,7 +43,8 @@ class Claims:
     """The claims of each commit that makes any."""
 
     def __init__(self, history: History) -> None:
-        self.by_sha = {c.sha: found for c in history.commits if (found := list(_claims(c)))}
+        likely = (c for c in history.commits if _MAY_NAME_SLICES.search(f"{c.subject} {c.body}"))
+        self.by_sha = {c.sha: found for c in likely if (found := list(_claims(c)))}
 
 
 def _claims(commit: GitCommit) -> Iterator[Claim]:
@@ -63,7 +64,7 @@ def _claims(commit: GitCommit) -> Iterator[Claim]:
 
 
 def _claim(line: str, context: str, *, is_squashed: bool = False) -> Claim | None:
-    mention = _MAY_NAME_SLICES.search(line) and _SLICES.search(line)
+    mention = _SLICES.search(line)
     if mention is None:
         return None
     prefix = _CONVENTIONAL.match(line)

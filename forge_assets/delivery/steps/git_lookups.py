@@ -27,13 +27,15 @@ def deleted_plans(
     history: History, known: list[DeletedPlan], settings: Settings, repository: Repository
 ) -> Rows:
     folders = tuple(f"{folder}/" for folder in settings.plan_folders)
-    deleted = {
-        change.path: commit.sha
-        for commit in sorted(history.commits, key=lambda commit: commit.committed_at)
+    deletions = [
+        (commit, change.path)
+        for commit in history.commits
         for change in commit.changes
         if change.status == "D" and change.path.startswith(folders) and "\n" not in change.path
-    }
-    paths = {f"{sha}^:./{p}": p for p, sha in sorted(deleted.items()) if p.lower().endswith(".md")}
+    ]
+    deletions.sort(key=lambda pair: pair[0].committed_at)
+    last = {path: commit.sha for commit, path in deletions if path.lower().endswith(".md")}
+    paths = {f"{sha}^:./{path}": path for path, sha in sorted(last.items())}
     found = {row.blob: row for row in known}
     lookups, unread = repository.lookups(), [blob for blob in paths if blob not in found]
     for blob, content in lookups.blobs(unread, MAX_PROSE_BYTES).items():

@@ -108,6 +108,7 @@ def is_vague(text: str) -> bool:
     return bool(only_points or (is_short and _VAGUE.search(text)))
 
 
+@lru_cache(maxsize=2048)
 def is_negative(label: str) -> bool:
     """Whether what is listed under a heading or a lead-in is what not to do."""
     bare = re.sub(r"^[\W\d]+", "", _CODE.sub("", label))

@@ -1,6 +1,7 @@
 """When each rule came and went, from the versions of the instruction files in git."""
 
 from datetime import datetime
+from functools import cache
 from itertools import takewhile
 
 from forge_assets.code.git_log import FileChange, Repository
@@ -32,6 +33,7 @@ def rule_changes(
 ) -> Rows:
     current = {document.source for document in documents if document.origin == "instructions"}
 
+    @cache
     def holds_rules(path: str) -> bool:
         return (path in current or home_of(path) is not None) and "\n" not in path
 
