@@ -43,6 +43,9 @@ from forge_assets.delivery.steps.runs import runs
 from forge_assets.delivery.steps.signals import drift_reports, meta_bugs, model_probes
 from forge_assets.delivery.steps.slice_commits import changes, slice_commits
 from forge_assets.delivery.tables import Bug
+from forge_assets.detectors.inputs import binding_rules
+from forge_assets.detectors.steps import record_occurrences, session_occurrences
+from forge_assets.detectors.tables import Chance, Occurrence
 from forge_assets.engine.remarks import reader_remarks
 from forge_assets.engine.step import Catalog
 from forge_assets.knowledge.sources import writings
@@ -77,8 +80,9 @@ STEPS = (
     *(instruction_rules, document_statements),
     *(adr_statements, plan_statements, violations, recorded_statements, mentions, recorded_edges),
     *(standing, dead_references, files, reader_remarks),
+    *(binding_rules, session_occurrences, record_occurrences),
 )
-SHARED = (Commit, Bug, Edge, StatusChange, Alias, Reject, Notice)
+SHARED = (Commit, Bug, Edge, StatusChange, Alias, Reject, Notice, Occurrence, Chance)
 CATALOG = Catalog(
     SOURCES,
     STEPS,

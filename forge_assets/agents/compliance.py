@@ -3,20 +3,20 @@
 import re
 from functools import lru_cache
 
-from forge_assets.model.results import Values
 from forge_assets.text.shell import pipelines
 
 
 def runs(command: str, named: str) -> bool:
     """It may have more arguments. The task `test:ci` counts as `test`, but not the reverse."""
-    return any(_fits(own, wanted) for wanted in _words(named)[-1:] for own in _words(command))
+    wanted = [words for words in _words(named)[-1:] if words[0] in command]  # spares most parsing
+    return any(_fits(own, words) for words in wanted for own in _words(command))
 
 
-def does_check(check: Values, command: str | None, call_input: str) -> bool:
+def does_check(kind: str, named: str, command: str | None, call_input: str) -> bool:
     """A required check is a command that ran, or else a name, such as a subagent's, in a call."""
-    if check["kind"] == "command":
-        return runs(command, check["subject"]) if command else False
-    return check["subject"].lstrip("/") in call_input
+    if kind == "command":
+        return runs(command, named) if command else False
+    return named.lstrip("/") in call_input
 
 
 @lru_cache(maxsize=16384)

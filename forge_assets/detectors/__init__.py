@@ -1,6 +1,7 @@
-"""Detectors: each reads a graph and yields findings for a window. Internal."""
+"""Detectors: each stores occurrences in a step, and sums them up for a window. Internal."""
 
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from forge_assets.detectors import (
     broken_instruction,
@@ -18,6 +19,9 @@ from forge_assets.detectors import (
     stale_instruction,
     stale_knowledge,
 )
+from forge_assets.detectors.base import Detector
+from forge_assets.detectors.course import aged
+from forge_assets.detectors.survey import Survey
 from forge_assets.model.messages import Message
 from forge_assets.model.results import Finding, Patterns
 from forge_assets.model.times import Window
@@ -42,8 +46,14 @@ DETECTORS = (
 )
 
 
-def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    """The most harmful first, and those that have stopped last."""
+def findings_in(
+    graph: Graph, window: Window, detectors: Iterable[Detector] = DETECTORS, *, whole: bool = False
+) -> list[Finding]:
+    """The most harmful first, and those that have stopped last. `whole` lifts each `most`."""
+    survey, findings = Survey(graph, window), list[Finding]()
+    for each in detectors:
+        most = each.most(survey.limits) if each.most and not whole else None
+        findings += (aged(survey, finding) for finding in islice(each.report(survey), most))
     grades = ("high", "medium", "low")
     return sorted(
         findings, key=lambda f: (f.state == "stopped", grades.index(f.severity), -f.harm, f.id)
@@ -53,7 +63,7 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 def report_patterns(
     graph: Graph, window: Window, hidden: Collection[str], limit: int | None = None
 ) -> Patterns:
-    found = in_order(finding for each in DETECTORS for finding in each.detect(graph, window))
+    found = findings_in(graph, window)
     shown = [finding for finding in found if finding.id not in hidden]
     note = None if found else _why_none(graph, window)
     return Patterns(

@@ -1,23 +1,21 @@
 """A rule that agents break: they commit without its check, or run what it forbids."""
 
 from collections.abc import Iterator
-from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 from forge_assets.agents.compliance import does_check, runs
-from forge_assets.agents.tables import Command, FileOp, ToolCall
-from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.course import Clues, Hit, Reach
+from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import subject
+from forge_assets.detectors.inputs import BindingRule, Call, Work
+from forge_assets.detectors.survey import Reach, Survey
+from forge_assets.detectors.tables import Chance, first_and_last, occurrence
+from forge_assets.engine.step import Rows
 from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
-from forge_assets.knowledge.tables import Directive
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Finding, Values
+from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 
 NAME = "broken-instruction"
 _HOOKS = r"^\.(?:husky|githooks|pre-commit|claude/(?:settings|hooks))|lefthook"
@@ -26,117 +24,112 @@ SELECT k.id, k.source, d.line, k.body, k.occurred_at AS since, d.subject
 FROM directives d JOIN knowledge k ON k.id = node_id
 WHERE k.status = 'accepted' AND stance = 'forbids' AND d.kind = 'command' AND condition IS NULL
     AND list_contains(scope, '**')
-ORDER BY since, k.source, d.line
-"""
-_WORK = """
-SELECT c.session_id, s.agent, c.occurred_at AS "at", c.id, coalesce(m.command, c.input) AS text,
-    o.file_id[6:] AS path,
-    m.has_run AS ran,
-    list_contains(programs, 'git commit') AND c.is_error IS NOT true AS commits
-FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands m ON m.call_id = c.id
-    LEFT JOIN file_ops o ON o.call_id = c.id
-WHERE s.in_project AND s.has_evidence
-    AND (o.op IS NULL OR (o.op <> 'read' AND o.succeeded))
-ORDER BY c.session_id, c.occurred_at, c.id
+QUALIFY row_number() OVER (PARTITION BY subject ORDER BY since, k.source, d.line) = 1
 """
 
 
 class _Commit(NamedTuple):
     """A call that committed, with what its session did from its first edit since the last one."""
 
-    hit: Hit
+    call: Call
     paths: set[str]
-    calls: list[Values]
+    calls: list[Call]
 
 
-@detector(NAME, Directive, Command, ToolCall, FileOp, *course.READS)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    if not (graph.has(Directive) and graph.has(Command)):
+def find(work: Work) -> Rows:
+    rules = [rule for rule in work.rules if is_read_by(rule.source, work.session.agent)]
+    if not (rules and work.session.has_evidence):
         return
-    checks, bans = required_checks(graph), graph.rows(_BANS)
-    work = [
-        call
-        for call in (graph.rows_of_all_time(_WORK) if checks or bans else ())
-        if call["at"] <= window.end
-    ]
-    commits, reported = sorted(_commits(work), key=lambda commit: commit.hit.at), set[str]()
-    skipped = [pair for check in checks if (pair := _skipped(graph, window, check, commits))]
-    # Commits that lack one check often lack them all. That is one habit, so one finding.
-    for finding, calls in sorted(skipped, key=lambda pair: -len(pair[1])):
-        if 2 * len(calls & reported) <= len(calls):
-            reported |= calls
-            yield finding
-    for ban in {ban["subject"]: ban for ban in reversed(bans)}.values():
-        yield from _ran(graph, window, ban, work)
+    commits = list(_commits(work.calls))
+    for rule in rules:
+        name = _name(rule.id, rule.subject, is_ban=rule.is_ban)
+        judged = [*(_bans(rule, work.calls) if rule.is_ban else _checks(rule, commits))]
+        chances = [Chance(name, *call.event) for call, _ in judged]
+        yield from first_and_last(chances) if rule.is_ban else chances  # each commit is counted
+        for call in (call for call, is_broken in judged if is_broken):
+            yield occurrence(f"{NAME}:{subject(rule.subject)}", name, call.event, work=[name])
 
 
-def _commits(work: list[Values]) -> Iterator[_Commit]:
-    for session_id, calls in groupby(work, itemgetter("session_id")):
-        paths, since_edit = set[str](), list[Values]()
-        for call in calls:
-            if call["path"] and is_code(call["path"]):
-                paths.add(call["path"])
-            elif paths:
-                since_edit.append(call)
-            if call["commits"] and paths:
-                yield _Commit(Hit(session_id, call["at"], call["id"]), paths, since_edit)
-                paths, since_edit = set(), []
+def _name(rule_id: str, named: str, *, is_ban: bool) -> str:
+    return f"{'ban' if is_ban else 'check'}:{rule_id}:{named}"
 
 
-def _skipped(
-    graph: Graph, window: Window, check: Values, commits: list[_Commit]
-) -> tuple[Finding, set[str]] | None:
-    def is_done(call: Values) -> bool:
-        return does_check(check, call["text"] if call["ran"] else None, call["text"])
-
-    bound = [
-        commit
-        for commit in commits
-        if commit.hit.at >= (check["since"] or commit.hit.at)
-        and is_read_by(check["source"], commit.calls[-1]["agent"])
-        and any(covers(entry, path) for entry in check["scope"] for path in commit.paths)
-    ]
-    reach = Reach(graph, window, [c.hit for c in bound if not any(map(is_done, c.calls))])
-    total, limits = sum(c.hit.at >= window.start for c in bound), graph.settings.detectors
-    rate = len(reach.hits) / max(total, 1)
-    if len(reach.session_ids) < limits.broken_min_sessions or rate < limits.broken_min_rate:
-        return None
-    title = (
-        f"Agents made {len(reach.hits)} of {plural(total, 'commit')} ({rate:.0%}) "
-        f'without "{check["subject"]}", which {_place(check)} requires'
-    )
-    action = (
-        f'Run "{check["subject"]}" from a pre-commit hook or the agent\'s own hooks, since the '
-        "rule alone does not work. If it is too slow for each commit, change the rule."
-    )
-    finding = _finding(reach, check, title, action, rate)
-    chances = [commit.hit for commit in bound]
-    done = reach.completed(finding, chances, Clues([check["subject"]], _HOOKS), cost_usd=0)
-    return done, {hit.call_id for hit in reach.hits}
+def _binds(rule: BindingRule, call: Call) -> bool:
+    at = call.event[2]
+    return (rule.since or at) <= at <= (rule.until or at)
 
 
-def _ran(graph: Graph, window: Window, ban: Values, work: list[Values]) -> Iterator[Finding]:
-    program = ban["subject"].split()[0]
-    later = [call for call in work if call["ran"] and call["at"] >= (ban["since"] or call["at"])]
-    later = [call for call in later if is_read_by(ban["source"], call["agent"])]
-    later.sort(key=itemgetter("at"))
-    chances = [Hit(call["session_id"], call["at"], call["id"]) for call in later]
-    hits = [
-        hit
-        for hit, call in zip(chances, later, strict=True)
-        if program in call["text"] and runs(call["text"], ban["subject"])
-    ]
-    reach = Reach(graph, window, hits)
-    if len(reach.session_ids) >= graph.settings.detectors.broken_min_sessions:
-        total = len({hit.session_id for hit in chances if hit.at >= window.start})
-        rate = len(reach.session_ids) / total
+def _bans(rule: BindingRule, calls: list[Call]) -> Iterator[tuple[Call, bool]]:
+    """Each call that ran a command, and whether it was the forbidden one."""
+    for call in calls:
+        ran = [command.command for command in call.commands if command.has_run]
+        if ran and _binds(rule, call):
+            yield call, any(runs(command, rule.subject) for command in ran)
+
+
+def _checks(rule: BindingRule, commits: list[_Commit]) -> Iterator[tuple[Call, bool]]:
+    """Each commit that the rule covers, and whether it lacked the check."""
+    for call, paths, since_edit in commits:
+        if _binds(rule, call) and any(covers(e, path) for e in rule.scope for path in paths):
+            yield call, not any(_is_check(rule, earlier) for earlier in reversed(since_edit))
+
+
+def _is_check(rule: BindingRule, call: Call) -> bool:
+    texts = [(c.command if c.has_run else None, c.command) for c in call.commands]
+    return any(does_check(rule.kind, rule.subject, *t) for t in texts or [(None, call.row.input)])
+
+
+def _commits(calls: list[Call]) -> Iterator[_Commit]:
+    paths, since_edit = set[str](), list[Call]()
+    for call in calls:
+        paths |= {key_of(o.file_id) for o in call.ops if o.is_change and is_code(key_of(o.file_id))}
+        if paths and (call.commands or not call.ops):
+            since_edit.append(call)
+        if (
+            paths
+            and not call.row.is_error
+            and any("git commit" in c.programs for c in call.commands)
+        ):
+            yield _Commit(call, paths, since_edit)
+            paths, since_edit = set(), []
+
+
+@detector(NAME, in_session=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    graph, least, reported = survey.graph, survey.limits.broken_min_sessions, set[str]()
+    broken = {reach.cause: reach for reach in survey.reaches(NAME) if len(reach.node_ids) >= least}
+
+    def among(rules: list[Values], *, is_ban: bool) -> list[tuple[Reach, Values]]:
+        named = {_name(rule["id"], rule["subject"], is_ban=is_ban): rule for rule in rules}
+        return [(broken[name], rule) for name, rule in named.items() if name in broken]
+
+    # Only a rule that is in force counts, and of several that say the same, only one.
+    skipped = among(required_checks(graph), is_ban=False) if broken else []
+    for reach, rule in sorted(skipped, key=lambda pair: -len(pair[0].hits)):
+        total = len(survey.tried([reach.cause]))
+        rate = len(reach.hits) / total
+        # Commits that lack one check often lack them all. That is one habit, so one finding.
+        is_new = 2 * len(reach.events & reported) <= len(reach.hits)
+        if is_new and rate >= survey.limits.broken_min_rate:
+            reported |= reach.events
+            title = (
+                f"Agents made {len(reach.hits)} of {plural(total, 'commit')} ({rate:.0%}) "
+                f'without "{rule["subject"]}", which {_place(rule)} requires'
+            )
+            action = (
+                f'Run "{rule["subject"]}" from a pre-commit hook or the agent\'s own hooks, since '
+                "the rule alone does not work. If it is too slow for each commit, change the rule."
+            )
+            yield _finding(reach, rule, title, action, rate)
+    for reach, rule in among(graph.rows(_BANS), is_ban=True) if broken else ():
+        total = len({*survey.tried([reach.cause]), *reach.node_ids})
+        rate = len(reach.node_ids) / total
         title = (
-            f'Agents ran "{ban["subject"]}" in {len(reach.session_ids)} of '
-            f"{plural(total, 'session')} ({rate:.0%}), which {_place(ban)} forbids"
+            f'Agents ran "{rule["subject"]}" in {len(reach.node_ids)} of '
+            f"{plural(total, 'session')} ({rate:.0%}), which {_place(rule)} forbids"
         )
         action = "Deny it in the agent's permission settings, since the rule alone does not work."
-        finding = _finding(reach, ban, title, action, rate)
-        yield reach.completed(finding, chances, Clues([ban["subject"]], _HOOKS), cost_usd=0)
+        yield _finding(reach, rule, title, action, rate)
 
 
 def _place(rule: Values) -> str:
@@ -146,11 +139,9 @@ def _place(rule: Values) -> str:
 def _finding(reach: Reach, rule: Values, title: str, action: str, rate: float) -> Finding:
     words = one_line(rule["body"], 160)
     since = f" since {rule['since']:%Y-%m-%d}" if rule["since"] else ""
-    return reach.finding(
-        NAME,
-        subject(rule["subject"]),
+    finding = reach.finding(
         title,
-        title,
+        public_title=title,
         detail=f'{reach.in_sessions.capitalize()}. It has said{since}: "{words}"',
         evidence={
             "file": rule["source"],
@@ -162,3 +153,4 @@ def _finding(reach: Reach, rule: Values, title: str, action: str, rate: float) -
         suggested_action=action,
         nodes=[rule["id"]],
     )
+    return followed(reach, weighed(reach, finding, retried=False), Clues([rule["subject"]], _HOOKS))

@@ -6,24 +6,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from forge_assets.agents.tables import SymptomKind
-from forge_assets.detectors import causes
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.causes import Cause
-from forge_assets.detectors.course import Clues
+from forge_assets.detectors.causes import COMMAND_FAILURE, FAULTS, Cause, Said, faults
+from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import listed, public_name, subject
-from forge_assets.model.results import Finding, Values
+from forge_assets.detectors.inputs import Work
+from forge_assets.detectors.survey import Survey
+from forge_assets.detectors.tables import Chance, first_and_last, occurrence
+from forge_assets.engine.step import Rows
+from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 from forge_assets.text.shell import without_cd
 
-NAME = "command-failure-recurrence"
-_CALLS = """
-SELECT input, is_shell, coalesce(output, error, '') AS output FROM tool_calls LEFT JOIN commands
-    ON call_id = id
-WHERE id IN (SELECT unnest($ids)) ORDER BY tool_calls.occurred_at, id
-"""
-_FILLER = re.compile(r"(?i)exit code|hint|usage|caused by|[^a-z]*$|.*does not exist")
+_FILLER = r"(?i)exit code|hint|usage|caused by|[^a-z]*$|.*does not exist"
 _MANIFESTS = (
     r"(?:package\.json|\.toml|requirements[\w-]*\.txt|Gemfile|go\.mod|Dockerfile|Makefile)$"
 )
@@ -88,31 +83,43 @@ _ADVICE: dict[SymptomKind, _Advice] = {
 }
 
 
-@detector(NAME, *causes.READS)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    least = graph.settings.detectors.command_min_sessions
-    for cause, instruction in causes.faults(graph, window, least):
+def find(work: Work) -> Rows:
+    yield from first_and_last(
+        Chance(name, *call.event)
+        for call in work.calls
+        for name in (call.row.tool, *(name for run in call.commands for name in run.programs))
+    )
+    for call in work.calls:
+        for seen in (symptom for symptom in call.symptoms if symptom.kind in FAULTS):
+            command = one_line(without_cd(call.row.input), 100)
+            lines = call.output.splitlines() if seen.kind in ("error", "path", "missing") else []
+            others = [line for line in dict.fromkeys(lines) if not re.match(_FILLER, line)]
+            said = Said(seen.kind, seen.line, command, call.row.is_shell, others)
+            key = f"{COMMAND_FAILURE}:{subject(seen.subject, seen.kind)}"
+            yield occurrence(key, seen.subject, call.event, said, work=seen.programs)
+
+
+@detector(COMMAND_FAILURE, in_session=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    for cause, instruction in faults(survey, survey.limits.command_min_sessions):
         if instruction is None:  # otherwise it is a stale instruction
-            yield _finding(graph, cause)
+            yield _finding(cause)
 
 
-def _finding(graph: Graph, cause: Cause) -> Finding:
+def _finding(cause: Cause) -> Finding:
     advice, reach, program = _ADVICE[cause.kind], cause.reach, cause.program
-    calls = graph.rows_of_all_time(_CALLS, ids=sorted(cause.calls))
     words = {"subject": cause.subject, "program": program or "the command"}
-    command, also = one_line(without_cd(calls[-1]["input"]), 100), _also_said(cause, calls)
+    command, also = cause.said[-1].command, _also_said(cause)
     public = public_name(program)
-    is_tool = cause.kind == "blocked" and not calls[-1]["is_shell"]
+    is_tool = cause.kind == "blocked" and not cause.said[-1].is_shell
     finding = reach.finding(
-        NAME,
-        subject(cause.subject, cause.kind),
         f"{_headline(cause)} {reach.in_sessions}",
-        f"{advice.public} {reach.in_sessions}{f', using {public}' if public else ''}",
+        public_title=f"{advice.public} {reach.in_sessions}{f', using {public}' if public else ''}",
         detail=_detail(cause, command, also),
         evidence={
             "command": command,
             "commonError": cause.quote,
-            "failures": len(cause.calls),
+            "failures": len(cause.said),
             "kind": cause.kind,
         },
         suggested_action=advice.action.format(**words),
@@ -125,21 +132,16 @@ def _finding(graph: Graph, cause: Cause) -> Finding:
     causing = named if cause.kind in ("error", "warning") else []
     files = "|".join(filter(None, [advice.fixed_in, *(f"{re.escape(word)}$" for word in causing)]))
     is_warning = cause.kind == "warning"
-    return reach.completed(
-        finding,
-        cause.chances(graph),
-        Clues(named, files),
-        weight=0.4 if is_warning else 1,
-        cost_usd=0 if is_warning else None,
-    )
+    weighed(reach, finding, 0.4 if is_warning else 1, retried=not is_warning)
+    return followed(reach, finding, Clues(named, files), cause.programs)
 
 
 def _detail(cause: Cause, command: str, also: str | None) -> str:
-    calls = plural(len(cause.calls), "call")
+    calls = plural(len(cause.said), "call")
     calls += f" of {listed(cause.programs)}" if cause.programs and not cause.program else ""
     sentences = [f'{calls}, last "{command}".' if command else f"{calls}."]
     if cause.kind in ("missing", "path") and _says_little(cause):
-        sentences.append(f'It said "{one_line(cause.rows[-1]["line"], 160)}".')
+        sentences.append(f'It said "{one_line(cause.said[-1].line, 160)}".')
     if also:
         sentences.append(f'It also says "{one_line(also, 160)}".')
     return " ".join(sentences)
@@ -163,15 +165,8 @@ def _headline(cause: Cause) -> str:
     return f"{cause.program} said {said}" if cause.program else f"Agents met {said}"
 
 
-def _also_said(cause: Cause, calls: list[Values]) -> str | None:
+def _also_said(cause: Cause) -> str | None:
     """Another line that most of its calls printed. It often names what the first is about."""
-    lines = Counter(line for call in calls for line in dict.fromkeys(call["output"].splitlines()))
-    own = {row["line"] for row in cause.rows}
-    telling = (
-        line
-        for line, count in lines.most_common()
-        if 2 * count > len(calls)
-        and not any(mine in line for mine in own)
-        and not _FILLER.match(line)
-    )
-    return next(telling, None) if cause.kind in ("error", "path", "missing") else None
+    lines = Counter(line for said in cause.said for line in said.others)
+    common = (line for line, count in lines.most_common() if 2 * count > len(cause.said))
+    return next((line for line in common if all(s.line not in line for s in cause.said)), None)

@@ -2,83 +2,79 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
+from itertools import pairwise
 
-from forge_assets.agents.tables import Response
-from forge_assets.detectors import course
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.course import Clues, Hit, Reach
+from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import listed
-from forge_assets.model.results import Finding, Values
+from forge_assets.detectors.inputs import Work
+from forge_assets.detectors.survey import Reach, Survey
+from forge_assets.detectors.tables import Chance, first_and_last, occurrence
+from forge_assets.engine.step import Rows
+from forge_assets.model.results import Finding
 from forge_assets.model.text import plural, usd
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 
 NAME = "context-spend"
-_PRICED = """
-WITH priced AS (
-    SELECT session_id, s.name, r.occurred_at AS "at", cost_usd,
-        input_tokens + cache_read_tokens + cache_write_tokens > $tokens AS is_long,
-        cache_write_tokens > greatest(50000, cache_read_tokens)
-            AND r.occurred_at - INTERVAL 5 MINUTE
-            > lag(r.occurred_at) OVER (PARTITION BY session_id ORDER BY r.occurred_at) AS is_cold
-    FROM responses r JOIN sessions s ON s.id = session_id
-    WHERE s.in_project AND cost_usd > 0 AND NOT is_sum AND r.occurred_at <= $end
-)
-SELECT session_id, name, is_long, coalesce(is_cold, false) AS is_cold, max("at") AS "at",
-    count(*) AS requests,
-    sum(cost_usd) AS cost
-FROM priced GROUP BY session_id, name, is_long, is_cold, "at" >= $start ORDER BY "at", session_id
+_LONG, _COLD, _REQUESTS = "long-context", "cold-cache", "requests:"
+_CACHE_LASTS, _LARGE_CACHE = timedelta(minutes=5), 50_000
+_TOTAL = """
+SELECT sum(r.cost_usd) AS usd FROM responses r JOIN sessions s ON s.id = r.session_id
+WHERE s.in_project AND NOT is_sum AND r.occurred_at BETWEEN $start AND $end
 """
 
 
-@detector(NAME, *course.READS)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    limits, tokens = graph.settings.detectors, graph.settings.detectors.long_context_tokens
-    if not graph.has(Response):
-        return
-    rows = graph.rows(_PRICED, tokens=tokens, start=window.start, end=window.end)
-    total = sum(row["cost"] for row in rows if row["at"] >= window.start)
+def find(work: Work) -> Rows:
+    priced = [response for response in work.responses if response.cost_usd and not response.is_sum]
+    yield from first_and_last(Chance(_REQUESTS, r.session_id, r.id, r.occurred_at) for r in priced)
+    for earlier, r in pairwise([*priced[:1], *priced]):
+        written, read = r.cache_write_tokens or 0, r.cache_read_tokens or 0
+        is_long = (r.input_tokens or 0) + read + written > work.limits.long_context_tokens
+        is_late = r.occurred_at - earlier.occurred_at > _CACHE_LASTS
+        is_cold = is_late and written > max(_LARGE_CACHE, read)
+        for kind in [_LONG] * is_long + [_COLD] * is_cold:
+            event = r.session_id, r.id, r.occurred_at
+            yield occurrence(f"{NAME}:{kind}", kind, event, work=[_REQUESTS], cost_usd=r.cost_usd)
+
+
+@detector(NAME, in_session=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    limits, window, reaches = survey.limits, survey.window, survey.reaches(NAME)
     kinds = {
-        "long": (
+        _LONG: (
             limits.long_context_share,
-            f"Requests of over {tokens:,} tokens",
+            f"Requests of over {limits.long_context_tokens:,} tokens",
             "Start a fresh session, or compact, when the task changes: each request pays for the "
             "whole context again.",
         ),
-        "cold": (
+        _COLD: (
             limits.cold_cache_share,
             "Caches that were written again after a pause",
             "After a break, start a fresh session from a summary, or compact before you leave: a "
             "cache lasts only minutes.",
         ),
     }
-    for kind, (share, what, action) in kinds.items():
-        met = [row for row in rows if row[f"is_{kind}"]]
-        recent = [row for row in met if row["at"] >= window.start]
-        cost = sum(row["cost"] for row in recent)
-        if recent and cost >= max(share * total, limits.context_min_usd):
-            reach = Reach(graph, window, [*map(_hit, met)])
+    total = (
+        survey.graph.rows(_TOTAL, start=window.start, end=window.end)[0]["usd"] if reaches else 0
+    )
+    for reach in reaches:
+        share, what, action = kinds[reach.cause]
+        cost = sum(hit.cost_usd or 0 for hit in reach.hits)
+        if cost >= max(share * total, limits.context_min_usd):
             title = f"{what} cost {usd(cost)}, {cost / total:.0%} of agent spend"
             finding = reach.finding(
-                NAME,
-                "long-context" if kind == "long" else "cold-cache",
                 title,
-                title,
-                detail=_dearest(recent, reach),
+                public_title=title,
+                detail=_dearest(reach),
                 evidence={"share": round(cost / total, 2), "totalUsd": round(total, 2)},
                 suggested_action=action,
             )
-            yield reach.completed(finding, map(_hit, rows), Clues(), weight=0.5, cost_usd=cost)
+            yield followed(reach, weighed(reach, finding, 0.5, retried=False), Clues())
 
 
-def _hit(row: Values) -> Hit:
-    return Hit(row["session_id"], row["at"])
-
-
-def _dearest(rows: list[Values], reach: Reach) -> str:
+def _dearest(reach: Reach) -> str:
     costs: dict[str, float] = defaultdict(float)
-    for row in rows:
-        costs[row["name"]] += row["cost"]
+    for hit in reach.hits:
+        costs[reach.survey.sessions[hit.node_id].name] += hit.cost_usd or 0
     names = [f"{name} ({usd(costs[name])})" for name in sorted(costs, key=lambda n: -costs[n])]
-    requests = plural(sum(row["requests"] for row in rows), "request")
-    return f"{requests} {reach.in_sessions}: {listed(names)}."
+    return f"{plural(len(reach.hits), 'request')} {reach.in_sessions}: {listed(names)}."

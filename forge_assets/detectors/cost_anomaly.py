@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from statistics import median
+from typing import NamedTuple
 
-from forge_assets.delivery.tables import Execution, Phase, Run
 from forge_assets.detectors.base import detector
+from forge_assets.detectors.evidence import median
+from forge_assets.detectors.inputs import Records
+from forge_assets.detectors.survey import Survey
+from forge_assets.detectors.tables import occurrence
+from forge_assets.engine.step import Rows
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import usd
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 
 NAME = "cost-anomaly"
 NOTABLE_RISE = 1.5
@@ -24,48 +26,58 @@ SELECT r.id, p.name AS phase, r.ended_at, r.worker, r.slices_run, r.cost_usd,
     avg(e.premium_requests) AS requests, arg_max(e.model, (e.cost_usd, e.id)) AS model,
     arg_max(e.slice_id, (e.cost_usd, e.id)) AS dearest_slice
 FROM runs r JOIN phases p ON p.id = r.phase_id LEFT JOIN executions e ON e.run_id = r.id
-WHERE r.cost_usd > 0 AND r.slices_run > 0 AND r.unpriced_slices = 0
-    AND r.ended_at BETWEEN $start AND $end
+WHERE r.cost_usd > 0 AND r.slices_run > 0 AND r.unpriced_slices = 0 AND r.ended_at NOT NULL
 GROUP BY r.id, p.name, r.ended_at, r.worker, r.slices_run, r.cost_usd ORDER BY r.ended_at, r.id
 """
 
 
-@detector(NAME, Run, Phase, Execution)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    limits = graph.settings.detectors
-    span = timedelta(days=limits.cost_baseline_days)
-    runs = graph.rows(_RUNS, start=window.start - span, end=window.end)
+class _Outlier(NamedTuple):
+    phase: str
+    dearest_slice: str | None
+    per_slice: float
+    baseline: float
+    baseline_runs: int
+    suspect: str
+    detail: str
+    advice: str
+
+
+def find(records: Records) -> Rows:
+    limits, runs = records.limits, records.rows(_RUNS)
     for index, run in enumerate(runs):
-        if run["ended_at"] < window.start:
-            continue
-        since = run["ended_at"] - span
+        since = run["ended_at"] - timedelta(days=limits.cost_baseline_days)
         usual = [r for r in runs[:index] if r["ended_at"] >= since and _billed_alike(r, run)]
         if len(usual) < limits.cost_min_runs:
             continue
         baseline = median(earlier["per_slice"] for earlier in usual)
-        ratio = round(run["per_slice"] / baseline, 6)
-        if ratio < limits.cost_ratio:
-            continue
-        suspect, detail, advice = _suspect(run, usual, baseline)
-        yield Finding(
-            id=f"{NAME}:{key_of(run['id'])}",
-            detector=NAME,
-            severity="high" if ratio >= 2 * limits.cost_ratio else "medium",
-            title=f"{run['phase']} cost {usd(run['per_slice'])} a slice, {ratio:.1f} times the "
-            f"usual {usd(baseline)}",
-            detail=f"{detail}.",
+        if round(run["per_slice"] / baseline, 6) >= limits.cost_ratio:
+            figures = run["per_slice"], baseline, len(usual), *_suspect(run, usual, baseline)
+            outlier = _Outlier(run["phase"], run["dearest_slice"], *figures)
+            key, event = key_of(run["id"]), (run["id"], run["id"], run["ended_at"])
+            yield occurrence(f"{NAME}:{key}", key, event, outlier, cost_usd=run["cost_usd"])
+
+
+@detector(NAME, in_records=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    for reach in survey.reaches(NAME):
+        [run], [run_id] = reach.details(_Outlier), reach.node_ids
+        ratio = round(run.per_slice / run.baseline, 6)
+        yield reach.finding(
+            f"{run.phase} cost {usd(run.per_slice)} a slice, {ratio:.1f} times the usual "
+            f"{usd(run.baseline)}",
+            severity="high" if ratio >= 2 * survey.limits.cost_ratio else "medium",
+            detail=f"{run.detail}.",
             evidence={
-                "phase": run["phase"],
-                "run": run["id"],
-                "observedUsd": round(run["per_slice"], 4),
-                "medianUsd": round(baseline, 4),
+                "phase": run.phase,
+                "run": run_id,
+                "observedUsd": round(run.per_slice, 4),
+                "medianUsd": round(run.baseline, 4),
                 "ratio": round(ratio, 2),
-                "baselineRuns": len(usual),
-                "primarySuspect": suspect,
+                "baselineRuns": run.baseline_runs,
+                "primarySuspect": run.suspect,
             },
-            suggested_action=advice,
-            nodes=[node for node in (run["id"], run["dearest_slice"]) if node],
-            last_seen=run["ended_at"],
+            suggested_action=run.advice,
+            nodes=[node for node in (run_id, run.dearest_slice) if node],
         )
 
 
@@ -78,7 +90,7 @@ def _suspect(run: Values, usual: list[Values], baseline: float) -> tuple[str, st
     """The likeliest cause, what shows it, and what to do."""
 
     def typical(measure: str) -> float:
-        return float(median([r[measure] for r in usual if r[measure] is not None] or [0]))
+        return median([r[measure] for r in usual if r[measure] is not None] or [0])
 
     def rise(measure: str) -> float:
         return (run[measure] or 0) / typical(measure) if typical(measure) else 0

@@ -1,97 +1,90 @@
 """An agent that edits one file again and again, and gets the same failure each time."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from typing import NamedTuple
 
-from forge_assets.agents.tables import Command, FileOp, Session, ToolCall
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.evidence import common_error, error_shape, subject
-from forge_assets.model.results import Finding, Values
+from forge_assets.detectors.evidence import common_error, subject
+from forge_assets.detectors.inputs import Call, Work
+from forge_assets.detectors.survey import Reach, Survey
+from forge_assets.detectors.tables import occurrence
+from forge_assets.engine.step import Rows
+from forge_assets.model.results import Finding
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
+from forge_assets.text.templates import template_of
 
 NAME = "edit-fail-loop"
 
-# Edits, and the commands that failed often enough in their session to be part of a loop.
-_STEPS = """
-WITH shell AS (
-    SELECT c.id, c.session_id, c.occurred_at, c.input, coalesce(output, error) AS error,
-        c.outcome = 'failed' AS is_error
-    FROM tool_calls c LEFT JOIN commands ON call_id = c.id AND position = 0
-    WHERE is_shell AND c.occurred_at BETWEEN $start AND $end AND c.outcome <> 'unknown'
-),
-troubled AS (
-    SELECT session_id, input FROM shell WHERE is_error GROUP BY ALL HAVING count(*) >= $rounds
-)
-SELECT steps.*, s.name AS session FROM (
-    SELECT *, NULL AS file_id FROM shell SEMI JOIN troubled USING (session_id, input)
-    UNION ALL SELECT call_id, session_id, occurred_at, NULL, NULL, false, file_id FROM file_ops
-    WHERE op <> 'read' AND succeeded AND occurred_at BETWEEN $start AND $end
-        AND session_id IN (SELECT session_id FROM troubled)
-) steps JOIN sessions s ON s.id = session_id
-WHERE s.in_project ORDER BY session_id, steps.occurred_at, steps.id, file_id
-"""
+
+class _Round(NamedTuple):
+    file_id: str
+    command: str
+    output: str
 
 
-@detector(NAME, ToolCall, Command, Session, FileOp)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    if not graph.has(Session):
-        return
-    rounds = graph.settings.detectors.loop_min_rounds
-    steps = graph.rows(_STEPS, start=window.start, end=window.end, rounds=rounds)
-    for session_id, in_session in groupby(steps, key=lambda step: step["session_id"]):
-        reported: set[str] = set()
-        for file_id, failures in sorted(_streaks(in_session), key=lambda streak: -len(streak[1])):
-            if len(failures) >= rounds and not {file_id, failures[-1]["id"]} & reported:
-                reported |= {file_id, failures[-1]["id"]}
-                yield _finding(session_id, file_id, failures, rounds)
+def find(work: Work) -> Rows:
+    for file_id, failures in _streaks(work):
+        if len(failures) >= work.limits.loop_min_rounds:
+            key = f"{NAME}:{key_of(work.session.id)}:{subject(key_of(file_id))}"
+            for call in failures:
+                said = _Round(file_id, one_line(call.row.input, 80), call.output)
+                yield occurrence(key, failures[0].row.id, call.event, said)
 
 
-def _streaks(steps: Iterator[Values]) -> Iterator[tuple[str, list[Values]]]:
+def _streaks(work: Work) -> Iterator[tuple[str, list[Call]]]:
     """Each run of like failures with an edit to one file before each.
 
     Test-first work has one failure and then a pass, or a new error each time, so it has none.
     """
-    streaks: dict[tuple[str, str, str], list[Values]] = defaultdict(list)
-    edited_since: dict[str, set[str]] = defaultdict(set)
-    edited: set[str] = set()
-    for step in steps:
-        command = step["input"]
-        if step["file_id"]:
-            for files in (edited, *edited_since.values()):
-                files.add(step["file_id"])
+    failed = Counter(
+        c.row.input for c in work.calls if c.row.is_shell and c.row.outcome == "failed"
+    )
+    edited_since = {
+        command: set[str]() for command, n in failed.items() if n >= work.limits.loop_min_rounds
+    }
+    streaks: dict[tuple[str, str, str], list[Call]] = defaultdict(list)
+    for call in work.calls if edited_since else ():
+        for files in edited_since.values():
+            files.update(op.file_id for op in call.ops if op.is_change)
+        command, outcome = call.row.input, call.row.outcome
+        if not call.row.is_shell or command not in edited_since or outcome == "unknown":
             continue
         # The whole output must repeat: in work that gets somewhere, fewer things fail each time.
-        shape = error_shape(step["error"] or "") if step["is_error"] else None
-        for key in [key for key in streaks if key[0] == command and key[2] != shape]:
+        shape = "\n".join(map(template_of, call.output.splitlines()))
+        for key in [
+            k for k in streaks if k[0] == command and (k[2] != shape or outcome == "passed")
+        ]:
             yield key[1], streaks.pop(key)
-        for path in sorted(edited_since.get(command, edited)) if shape is not None else ():
-            streaks[command, path, shape or ""].append(step)
+        for file_id in sorted(edited_since[command]) if outcome == "failed" else ():
+            streaks[command, file_id, shape].append(call)
         edited_since[command] = set()
-    yield from ((path, failures) for (_, path, _), failures in streaks.items())
+    yield from ((file_id, failures) for (_, file_id, _), failures in streaks.items())
 
 
-def _finding(session_id: str, file_id: str, failures: list[Values], rounds: int) -> Finding:
-    path, last, count = key_of(file_id), failures[-1], len(failures)
-    error = common_error((failure["id"], failure["error"]) for failure in failures)
-    what = f'"{one_line(last["input"], 80)}"'
-    return Finding(
-        id=f"{NAME}:{key_of(session_id)}:{subject(path)}",
-        detector=NAME,
-        severity="medium" if count >= 2 * rounds else "low",
-        title=f"An agent edited {path} {count} times into the same failure",
+@detector(NAME, in_session=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    reported: set[str] = set()
+    for reach in sorted(survey.reaches(NAME), key=lambda reach: -len(reach.hits)):
+        last = reach.hits[-1]
+        is_new = not {last.finding, last.event_id} & reported
+        if is_new and len(reach.hits) >= survey.limits.loop_min_rounds:
+            reported |= {last.finding, last.event_id}
+            yield _finding(survey, reach)
+
+
+def _finding(survey: Survey, reach: Reach) -> Finding:
+    rounds, count, [session_id] = reach.details(_Round), len(reach.hits), reach.node_ids
+    path, session = key_of(rounds[-1].file_id), survey.sessions[session_id].name
+    error = common_error((str(n), each.output) for n, each in enumerate(rounds))
+    failing = f'"{rounds[-1].command}" kept failing: {one_line(error or "", 160)}'
+    return reach.finding(
+        f"An agent edited {path} {count} times into the same failure",
         public_title=f"An agent edited one file {count} times into the same failure",
-        detail=f"In session {last['session']}, {what} kept failing: {one_line(error or '', 160)}",
-        evidence={
-            "file": path,
-            "sessions": [last["session"]],
-            "rounds": count,
-            "commonError": error,
-        },
+        severity="medium" if count >= 2 * survey.limits.loop_min_rounds else "low",
+        detail=f"In session {session}, {failing}",
+        evidence={"file": path, "sessions": [session], "rounds": count, "commonError": error},
         suggested_action=f"Review {path}, and write down what the agent was missing.",
-        nodes=[file_id, session_id, *(failure["id"] for failure in failures[-100:])],
-        last_seen=last["occurred_at"],
+        nodes=[rounds[-1].file_id, session_id, *(hit.event_id for hit in reach.hits[-100:])],
     )

@@ -5,98 +5,100 @@ sides have enough samples and the failure rate rises steeply across it. The best
 pass a one-sided Fisher exact test, corrected for the number of lines tried.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 from math import comb
+from typing import NamedTuple
 
-from forge_assets.delivery.tables import Attempt, Execution
 from forge_assets.delivery.trials import TRIALS
 from forge_assets.detectors.base import detector
-from forge_assets.model.results import Finding, Values
+from forge_assets.detectors.inputs import Records
+from forge_assets.detectors.survey import LONG_AGO, Survey
+from forge_assets.detectors.tables import occurrence
+from forge_assets.engine.step import Rows
+from forge_assets.model.results import Finding
 from forge_assets.model.settings import DetectorSettings
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 
 NAME = "model-failure-rate-by-complexity"
 MIN_FAILING_SLICES = 3
 """One slice that fails run after run is one hard slice, not a trend."""
 
-_LEVELS = f"""
-SELECT model, complexity, count(*) AS total, count_if(failed) AS failed,
-    list(DISTINCT slice_id ORDER BY slice_id) FILTER (failed) AS failing,
-    min(occurred_at) FILTER (failed) AS first_failure,
-    max(occurred_at) FILTER (failed) AS last_failure
-FROM {TRIALS} WHERE complexity IS NOT NULL AND occurred_at <= $end
-GROUP BY ALL ORDER BY model, complexity
-"""
+_TRIALS = f"FROM {TRIALS} WHERE complexity NOT NULL ORDER BY execution_id, model"
 
 
-@dataclass(frozen=True)
-class Tally:
+class _Trial(NamedTuple):
+    complexity: int
+    failed: bool
+
+
+class Tally(NamedTuple):
     failed: int
     total: int
 
     @classmethod
-    def of(cls, levels: list[Values], low: int = 0, high: int = 10) -> "Tally":
-        inside = [level for level in levels if low <= level["complexity"] <= high]
-        return cls(
-            sum(level["failed"] for level in inside), sum(level["total"] for level in inside)
-        )
+    def of(cls, trials: list[_Trial], low: int = 0, high: int = 10) -> "Tally":
+        inside = [trial.failed for trial in trials if low <= trial.complexity <= high]
+        return cls(sum(inside), len(inside))
 
     @property
     def rate(self) -> float:
         return self.failed / self.total
 
 
-@detector(NAME, Execution, Attempt)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    limits = graph.settings.detectors
+def find(records: Records) -> Rows:
+    # The test needs the trials that passed too.
+    for row in records.rows(_TRIALS, start=LONG_AGO):
+        event = row["slice_id"], row["execution_id"], row["occurred_at"]
+        trial = _Trial(row["complexity"], row["failed"])
+        yield occurrence(f"{NAME}:{row['model']}", row["model"], event, trial)
+
+
+@detector(NAME, in_records=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    limits, window = survey.limits, survey.window
     start = min(window.start, window.end - timedelta(days=limits.model_lookback_days))
-    by_model: dict[str, list[Values]] = defaultdict(list)
-    for level in graph.rows(_LEVELS, start=start, end=window.end):
-        by_model[level["model"]].append(level)
-    for model, levels in by_model.items():
-        steepest = _steepest_rise(levels, limits)
+    samples = survey.reaches(NAME, start)
+    by_model = {each.cause: each.details(_Trial) for each in samples}
+    for each, (model, trials) in zip(samples, by_model.items(), strict=True):
+        levels = {n: Tally.of(trials, n, n) for n in sorted({t.complexity for t in trials})}
+        steepest = _steepest_rise(trials, list(levels), limits)
         if steepest is None:
             continue
         p_value, line = steepest
-        simple, hard = Tally.of(levels, high=line - 1), Tally.of(levels, low=line)
-        failing = [level for level in levels if level["complexity"] >= line and level["failed"]]
-        slice_ids = sorted({slice_id for level in failing for slice_id in level["failing"]})
-        if len(slice_ids) < MIN_FAILING_SLICES:
+        simple, hard = Tally.of(trials, high=line - 1), Tally.of(trials, low=line)
+        pairs = zip(each.hits, trials, strict=True)
+        reach = survey.reach_of(hit for hit, t in pairs if t.failed and t.complexity >= line)
+        if len(reach.node_ids) < MIN_FAILING_SLICES:
             continue
         better, advice = _better_model(by_model, line, hard, limits)
-        yield Finding(
-            id=f"{NAME}:{model}",
-            detector=NAME,
+        yield reach.finding(
+            f"{model} fails {hard.failed} of {hard.total} slices of complexity {line} or more, "
+            f"but {simple.failed} of {simple.total} below that",
             severity="high" if hard.rate >= 0.75 else "medium",
-            title=f"{model} fails {hard.failed} of {hard.total} slices of complexity {line} or "
-            f"more, but {simple.failed} of {simple.total} below that",
             detail="Failures by complexity: "
-            + ", ".join("{failed}/{total} at {complexity}".format(**level) for level in levels)
+            + ", ".join(f"{t.failed}/{t.total} at {n}" for n, t in levels.items())
             + ".",
             evidence={
                 "model": model,
-                "ratesByComplexity": [_rate(level) for level in levels],
+                "ratesByComplexity": [
+                    {"complexity": n, **t._asdict(), "rate": round(t.rate, 3)}
+                    for n, t in levels.items()
+                ],
                 "threshold": line,
                 "pValue": float(f"{p_value:.2g}"),
                 "betterModel": better,
             },
             suggested_action=advice,
-            nodes=slice_ids,
-            first_seen=min(level["first_failure"] for level in failing),
-            last_seen=max(level["last_failure"] for level in failing),
+            nodes=sorted(reach.node_ids),
+            first_seen=reach.hits[0].at,
         )
 
 
-def _steepest_rise(levels: list[Values], limits: DetectorSettings) -> tuple[float, int] | None:
+def _steepest_rise(
+    trials: list[_Trial], lines: list[int], limits: DetectorSettings
+) -> tuple[float, int] | None:
     """The corrected p-value and the line, if some line shows a significant rise."""
-    splits = [
-        (line, Tally.of(levels, high=line - 1), Tally.of(levels, low=line))
-        for line in (level["complexity"] for level in levels)
-    ]
+    splits = [(line, Tally.of(trials, high=line - 1), Tally.of(trials, low=line)) for line in lines]
     tried = [s for s in splits if min(s[1].total, s[2].total) >= limits.model_min_samples]
     tests = [
         (fisher_exact(simple, hard) * len(tried), line)
@@ -117,9 +119,9 @@ def fisher_exact(simple: Tally, hard: Tally) -> float:
 
 
 def _better_model(
-    by_model: dict[str, list[Values]], line: int, hard: Tally, limits: DetectorSettings
+    by_model: dict[str, list[_Trial]], line: int, hard: Tally, limits: DetectorSettings
 ) -> tuple[str | None, str]:
-    tallies = {model: Tally.of(levels, low=line) for model, levels in by_model.items()}
+    tallies = {model: Tally.of(trials, low=line) for model, trials in by_model.items()}
     rivals = [
         (tally.rate, -tally.total, model)
         for model, tally in tallies.items()
@@ -130,8 +132,3 @@ def _better_model(
     best = min(rivals)[2]
     record = f"{tallies[best].failed} of {tallies[best].total}"
     return best, f"Route slices of complexity {line} or more to {best}, which fails {record}."
-
-
-def _rate(level: Values) -> Values:
-    counts = {key: level[key] for key in ("complexity", "failed", "total")}
-    return counts | {"rate": round(level["failed"] / level["total"], 3)}

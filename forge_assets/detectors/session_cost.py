@@ -1,83 +1,93 @@
 """An agent session that cost far more than is usual for its amount of work."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
-from datetime import timedelta
-from statistics import median
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import NamedTuple
 
-from forge_assets.agents.tables import Prompt, Response, Session, ToolCall
 from forge_assets.detectors.base import detector
+from forge_assets.detectors.evidence import median
+from forge_assets.detectors.inputs import Work
+from forge_assets.detectors.survey import Survey
+from forge_assets.detectors.tables import occurrence
+from forge_assets.engine.step import Rows
 from forge_assets.model.results import Finding
 from forge_assets.model.table import key_of
 from forge_assets.model.text import plural, usd
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 
 NAME = "session-cost-anomaly"
 
-# A step is a tool call or a prompt, so a session that only talks still has an amount of work.
-_SESSIONS = """
-SELECT s.id, s.name, s.agent, r.last_at, r.cost, r.context, steps, r.cost / steps AS per_step
-FROM sessions s
-JOIN (
-    SELECT session_id, sum(cost_usd) AS cost, max(occurred_at) AS last_at,
-        sum(input_tokens + cache_read_tokens + cache_write_tokens)
-            / greatest(count(*) FILTER (NOT is_sum), 1) AS context
-    FROM responses WHERE occurred_at <= $end GROUP BY ALL
-    HAVING cost > 0 AND last_at >= $start AND count(input_tokens) = count(*)
-) r ON r.session_id = s.id
-JOIN (
-    SELECT session_id, count(*) AS steps FROM (
-        SELECT session_id, occurred_at FROM tool_calls
-        UNION ALL SELECT session_id, occurred_at FROM prompts
-    ) WHERE occurred_at <= $end GROUP BY ALL
-) w ON w.session_id = s.id
-WHERE s.in_project ORDER BY r.last_at, s.id
-"""
+
+class _Total(NamedTuple):
+    """A session so far. A step is a tool call or a prompt, so one that only talks has some."""
+
+    agent: str
+    cost: float
+    steps: int
+    context: float
+
+    @property
+    def per_step(self) -> float:
+        return self.cost / self.steps
 
 
-@detector(NAME, Session, Response, ToolCall, Prompt)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    if not graph.has(Session):
-        return
-    limits = graph.settings.detectors
+def find(work: Work) -> Rows:
+    # A sample for each hour lets a view of the past judge a session that was still going.
+    session, cost, tokens, requests = work.session, 0.0, 0, 0
+    steps = [*work.prompts, *(call.row for call in work.calls)]
+    hours = sorted(_hour(step.occurred_at) for step in steps if step.occurred_at)
+    for hour, responses in groupby(work.responses, lambda response: _hour(response.occurred_at)):
+        for r in responses:
+            if r.input_tokens is None:
+                return
+            cost, requests = cost + (r.cost_usd or 0), requests + (not r.is_sum)
+            tokens += r.input_tokens + (r.cache_read_tokens or 0) + (r.cache_write_tokens or 0)
+        total = _Total(session.agent, cost, bisect_right(hours, hour), tokens / max(requests, 1))
+        if total.cost and total.steps:
+            key, event = key_of(session.id), (session.id, r.id, r.occurred_at)
+            yield occurrence(f"{NAME}:{key}", key, event, total, cost_usd=cost)
+
+
+def _hour(moment: datetime) -> float:
+    return moment.timestamp() // 3600
+
+
+@detector(NAME, in_session=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    limits, start = survey.limits, survey.window.start
     span = timedelta(days=limits.cost_baseline_days)
-    sessions = graph.rows(_SESSIONS, start=window.start - span, end=window.end)
-    total = sum(session["cost"] for session in sessions if session["last_at"] >= window.start)
-    least = max(limits.session_min_usd, limits.session_min_share * total)
-    for index, session in enumerate(sessions):
-        if session["last_at"] < window.start or session["cost"] < least:
+    latest = [reach.hits[-1] for reach in survey.reaches(NAME, start - span)]
+    totals = [(hit, hit.read(_Total)) for hit in sorted(latest, key=lambda h: (h.at, h.node_id))]
+    spent = sum(total.cost for hit, total in totals if hit.at >= start)
+    least = max(limits.session_min_usd, limits.session_min_share * spent)
+    for index, (hit, own) in enumerate(totals):
+        if hit.at < start or own.cost < least:
             continue
-        since = session["last_at"] - span
-        usual = [
-            s for s in sessions[:index] if s["agent"] == session["agent"] and s["last_at"] >= since
-        ]
+        usual = [t for h, t in totals[:index] if t.agent == own.agent and h.at >= hit.at - span]
         if len(usual) < limits.cost_min_runs:
             continue
-        baseline = median(other["per_step"] for other in usual)
-        ratio = session["per_step"] / baseline
+        baseline = median(other.per_step for other in usual)
+        ratio = own.per_step / baseline
         if ratio < limits.session_cost_ratio:
             continue
-        context = median(other["context"] for other in usual)
-        long_context = session["context"] >= 1.5 * context
-        yield Finding(
-            id=f"{NAME}:{key_of(session['id'])}",
-            detector=NAME,
+        name, context = survey.sessions[hit.node_id].name, median(other.context for other in usual)
+        yield survey.reach_of([hit]).finding(
+            f"Session {name} cost {usd(own.cost)} for {plural(own.steps, 'step')}, "
+            f"{ratio:.1f} times the usual",
             severity="medium" if ratio >= 2 * limits.session_cost_ratio else "low",
-            title=f"Session {session['name']} cost {usd(session['cost'])} for "
-            f"{plural(session['steps'], 'step')}, {ratio:.1f} times the usual",
-            detail=f"Each request carried {session['context']:,.0f} tokens, against a usual "
+            detail=f"Each request carried {own.context:,.0f} tokens, against a usual "
             f"{context:,.0f}.",
             evidence={
-                "sessions": [session["name"]],
-                "costUsd": round(session["cost"], 2),
-                "steps": session["steps"],
-                "observedUsd": round(session["per_step"], 4),
+                "sessions": [name],
+                "costUsd": round(own.cost, 2),
+                "steps": own.steps,
+                "observedUsd": round(own.per_step, 4),
                 "medianUsd": round(baseline, 4),
                 "ratio": round(ratio, 2),
             },
             suggested_action="Start a fresh session, or compact, when the task changes."
-            if long_context
+            if own.context >= 1.5 * context
             else "Check its model and subagents, and whether long pauses let the cache expire.",
-            nodes=[session["id"]],
-            last_seen=session["last_at"],
+            nodes=[hit.node_id],
         )

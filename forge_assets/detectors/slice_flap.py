@@ -1,66 +1,77 @@
 """A slice that passes, fails, then passes again."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from forge_assets.delivery.tables import Attempt, Execution, Slice
 from forge_assets.detectors.base import detector
+from forge_assets.detectors.inputs import Records
+from forge_assets.detectors.survey import Survey
+from forge_assets.detectors.tables import occurrence
+from forge_assets.engine.step import Rows
 from forge_assets.model.results import Finding
+from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 
 NAME = "slice-flap-pattern"
-
 _TIMELINES = """
-SELECT e.slice_id, s.name, e.run_id, e.status, e.occurred_at, a.failed_command
-FROM executions e
-JOIN slices s ON s.id = e.slice_id
+SELECT e.id, e.slice_id, s.name, e.run_id, e.status, e.occurred_at AS "at", a.failed_command
+FROM executions e JOIN slices s ON s.id = e.slice_id
 JOIN attempts a ON a.execution_id = e.id AND a.number = e.attempts
-WHERE e.occurred_at <= $end AND e.slice_id IN (
-    SELECT slice_id FROM executions GROUP BY ALL
-    HAVING count(*) >= 3 AND max(occurred_at) >= $start
-)
 ORDER BY e.slice_id, e.occurred_at, e.id
 """
 
 
-@detector(NAME, Execution, Slice, Attempt)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    rows = graph.rows(_TIMELINES, start=window.start, end=window.end)
-    for slice_id, group in groupby(rows, key=lambda row: row["slice_id"]):
-        timeline = list(group)
-        turns = [next(streak) for _, streak in groupby(timeline, key=lambda row: row["status"])]
+class _Result(NamedTuple):
+    id: str
+    slice_id: str
+    name: str
+    run_id: str
+    status: str
+    at: datetime
+    failed_command: str | None
+
+
+class _Flap(NamedTuple):
+    failure: _Result
+    timeline: list[_Result]
+
+
+def find(records: Records) -> Rows:
+    for slice_id, group in groupby(records.rows_as(_Result, _TIMELINES), lambda r: r.slice_id):
+        timeline, key = list(group), key_of(slice_id)
         # Turns alternate, so a pass from the third turn on follows a pass and then a failure.
-        flaps = [
-            (failure, back)
-            for failure, back in pairwise(turns[1:])
-            if back["status"] == "passed" and back["occurred_at"] >= window.start
-        ]
-        if not flaps:
-            continue
-        name, (failure, back) = timeline[0]["name"], flaps[-1]
-        command = failure["failed_command"]
+        for failure, back in pairwise(_turns(timeline)[1:]):
+            if back.status == "passed":
+                event = slice_id, back.id, back.at
+                yield occurrence(f"{NAME}:{key}", key, event, _Flap(failure, timeline))
+
+
+def _turns(timeline: list[_Result]) -> list[_Result]:
+    return [next(streak) for _, streak in groupby(timeline, lambda result: result.status)]
+
+
+@detector(NAME, in_records=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    for reach in survey.reaches(NAME):
+        failure, whole = reach.hits[-1].read(_Flap)
+        timeline = [result for result in whole if result.at <= survey.window.end]
+        turns, name, command = _turns(timeline), failure.name, failure.failed_command
         check = f'"{one_line(command, 80)}"' if command else f"the gate of {name}"
-        zone = graph.settings.zone
-        dated = [f"{t['status']} on {t['occurred_at'].astimezone(zone).date()}" for t in turns[-7:]]
-        yield Finding(
-            id=f"{NAME}:{slice_id.removeprefix('Slice:')}",
-            detector=NAME,
-            severity="high" if len(flaps) > 1 else "medium",
-            title=f"{name} passed, failed, then passed again",
+        zone = survey.graph.settings.zone
+        dated = [f"{turn.status} on {turn.at.astimezone(zone).date()}" for turn in turns[-7:]]
+        yield reach.finding(
+            f"{name} passed, failed, then passed again",
+            severity="high" if len(reach.hits) > 1 else "medium",
             detail=f"It {', '.join(dated)}.",
             evidence={
                 "slices": [name],
-                "timeline": [
-                    {"at": step["occurred_at"], "status": step["status"], "run": step["run_id"]}
-                    for step in timeline
-                ],
+                "timeline": [{"at": r.at, "status": r.status, "run": r.run_id} for r in timeline],
                 "failedCommand": command,
             },
             suggested_action=f"Run {check} several times on one commit. If the result varies, "
             "remove its reliance on time, order or the network.",
-            nodes=[slice_id, failure["run_id"]],
-            first_seen=turns[turns[0]["status"] == "passed"]["occurred_at"],
-            last_seen=back["occurred_at"],
+            nodes=[failure.slice_id, failure.run_id],
+            first_seen=turns[turns[0].status == "passed"].at,
         )

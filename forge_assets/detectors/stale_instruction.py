@@ -2,86 +2,99 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
-from operator import itemgetter
+from datetime import datetime
+from typing import NamedTuple
 
-from forge_assets.detectors import causes
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.causes import Cause
-from forge_assets.detectors.course import Clues
+from forge_assets.detectors.causes import Cause, Instruction, faults
+from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import listed, subject
-from forge_assets.knowledge.tables import DeadReference
-from forge_assets.model.results import Finding, Values
+from forge_assets.detectors.inputs import Records
+from forge_assets.detectors.survey import LONG_AGO, Reach, Survey
+from forge_assets.detectors.tables import occurrence
+from forge_assets.engine.step import Rows
+from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
-from forge_assets.model.times import Window
-from forge_assets.store.reader import Graph
 
 NAME = "stale-instruction"
-_FOLDERS = re.compile(r"(?<!\S)/\S*(?=(?:/[^\s/]+){3})")
+_FOLDERS = r"(?<!\S)/\S*(?=(?:/[^\s/]+){3})"
 """The start of a long path, which is one machine's."""
 _DEAD = """
-SELECT k.id, k.source, d.line, d.subject, moved_to, commit_id, r.occurred_at
+SELECT k.id, k.source, d.line, d.subject, moved_to, commit_id, r.occurred_at AS "at",
+    k.occurred_at AS since
 FROM dead_references r JOIN directives d USING (node_id, position) JOIN knowledge k
     ON k.id = node_id
-WHERE r.occurred_at <= $end ORDER BY k.source, d.line, d.subject
+QUALIFY row_number() OVER (PARTITION BY k.source, d.subject ORDER BY d.line DESC, k.id) = 1
+ORDER BY k.source, d.line, d.subject
 """
 
 
-@detector(NAME, DeadReference, *causes.READS)
-def detect(graph: Graph, window: Window) -> Iterator[Finding]:
-    reported = set()
-    for cause, line in causes.faults(graph, window, graph.settings.detectors.stale_min_sessions):
-        if line and line["subject"] not in reported:
-            reported.add(line["subject"])
-            yield _failing(graph, cause, line)
-    dead = graph.rows(_DEAD, end=window.end) if graph.has(DeadReference) else []
-    unmet = (row for row in dead if row["subject"] not in reported)
-    for source, rows in groupby(unmet, itemgetter("source")):
-        yield _gone(source, [*{row["subject"]: row for row in rows}.values()])
+class _Dead(NamedTuple):
+    id: str
+    source: str
+    line: int
+    subject: str
+    moved_to: str | None
+    commit_id: str
+    at: datetime
+    since: datetime | None
 
 
-def _failing(graph: Graph, cause: Cause, line: Values) -> Finding:
-    place, reach = f"{line['source']}:{line['line']}", cause.reach
-    title = f"{place} names {line['subject']}, which failed for agents {reach.in_sessions}"
+def find(records: Records) -> Rows:
+    for path in records.rows_as(_Dead, _DEAD):
+        key = f"{NAME}:{subject(path.source)}"
+        yield occurrence(key, path.source, (path.id, path.subject, path.at), path)
+
+
+@detector(NAME, in_records=find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    reported, end = set(), survey.window.end
+    for cause, line in faults(survey, survey.limits.stale_min_sessions):
+        if line and line.subject not in reported:
+            reported.add(line.subject)
+            yield _failing(cause, line)
+    for reach in survey.reaches(NAME, LONG_AGO):
+        written = [hit for hit in reach.hits if (hit.read(_Dead).since or end) <= end]
+        if unmet := [hit for hit in written if hit.event_id not in reported]:
+            yield _gone(survey.reach_of(unmet))
+
+
+def _failing(cause: Cause, line: Instruction) -> Finding:
+    place, reach = f"{line.source}:{line.line}", cause.reach
+    title = f"{place} names {line.subject}, which failed for agents {reach.in_sessions}"
     finding = reach.finding(
-        NAME,
-        subject(line["subject"], line["source"]),
         title,
-        title,
-        detail=f'The last got "{one_line(_FOLDERS.sub("…", cause.rows[-1]["line"]), 200)}".',
-        evidence={"file": line["source"], "line": line["line"], "subject": line["subject"]},
+        id=f"{NAME}:{subject(line.subject, line.source)}",
+        public_title=title,
+        detail=f'The last got "{one_line(re.sub(_FOLDERS, "…", cause.said[-1].line), 200)}".',
+        evidence={"file": line.source, "line": line.line, "subject": line.subject},
         suggested_action=f"Correct {place}, or remove it.",
-        nodes=[line["id"]],
+        nodes=[line.id],
     )
     # A path that is still named, and still not there, will mislead the next agent too.
-    chances = [] if line["kind"] == "path" else cause.chances(graph)
-    return reach.completed(finding, chances, Clues([line["subject"]]))
+    work = [] if line.kind == "path" else cause.programs
+    return followed(reach, weighed(reach, finding), Clues([line.subject]), work)
 
 
-def _gone(source: str, rows: list[Values]) -> Finding:
-    first = rows[0]
-    title = f"{source}:{first['line']} names {first['subject']}, which no longer exists"
+def _gone(reach: Reach) -> Finding:
+    paths = sorted(reach.details(_Dead), key=lambda path: (path.line, path.subject))
+    first, source = paths[0], reach.cause
+    more = f", and {plural(len(paths) - 1, 'more such path')}" if paths[1:] else ""
     fates = [
-        f"line {r['line']}: {r['subject']} "
-        + (f"is now {r['moved_to']}" if r["moved_to"] else "is gone")
-        for r in rows
+        f"line {p.line}: {p.subject} " + (f"is now {p.moved_to}" if p.moved_to else "is gone")
+        for p in paths
     ]
-    return Finding(
-        id=f"{NAME}:{subject(source)}",
-        detector=NAME,
-        severity="medium" if len(rows) > 2 else "low",
-        title=title + (f", and {plural(len(rows) - 1, 'more such path')}" if rows[1:] else ""),
+    return reach.finding(
+        f"{source}:{first.line} names {first.subject}, which no longer exists{more}",
+        severity="medium" if len(paths) > 2 else "low",
         detail=f"At {listed(fates, 5)}.",
         evidence={
             "file": source,
-            "line": first["line"],
-            "subject": first["subject"],
-            "paths": [
-                {"line": r["line"], "path": r["subject"], "movedTo": r["moved_to"]} for r in rows
-            ],
+            "line": first.line,
+            "subject": first.subject,
+            "paths": [{"line": p.line, "path": p.subject, "movedTo": p.moved_to} for p in paths],
         },
         suggested_action=f"Bring {source} up to date, before an agent goes looking.",
-        nodes=list(dict.fromkeys(r[key] for key in ("id", "commit_id") for r in rows)),
-        first_seen=min(row["occurred_at"] for row in rows),
-        last_seen=max(row["occurred_at"] for row in rows),
+        nodes=list(dict.fromkeys([*(p.id for p in paths), *(p.commit_id for p in paths)])),
+        first_seen=reach.hits[0].at,
     )

@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from forge_assets.detectors import DETECTORS
-from forge_assets.detectors.base import Found
 from forge_assets.digest import (
     agent_activity,
     aging_bugs,
@@ -42,17 +40,9 @@ _OPENING = (shipped.ID, plans_shipped.ID, people.ID, spend.ID, agent_activity.ID
 _URGENCY_ORDER = ("alert", "warn", "info")
 
 
-def build_digest(
-    graph: Graph,
-    window: Window,
-    project: str,
-    hidden: Collection[str],
-    found: list[Found] | None = None,
-) -> Digest:
+def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[str]) -> Digest:
     """`graph` must be as of the window's end. `hidden` holds the ids of suppressed items."""
-    context = Context(
-        graph, window, hidden, found or [each.find(graph, window) for each in DETECTORS]
-    )
+    context = Context(graph, window, hidden)
     built = {build: section for build in SECTIONS if (section := build(context))}
     of_plan_forge = [built[build] for build in PLAN_FORGE_SECTIONS]
     others_have_data = any(built[build].has_data for build in OTHER_SECTIONS if build in built)

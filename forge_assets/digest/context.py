@@ -5,7 +5,6 @@ from functools import cached_property
 
 from forge_assets.agents.tables import Session
 from forge_assets.code.tables import Landing
-from forge_assets.detectors.base import Found
 from forge_assets.digest.findings import finding_items
 from forge_assets.model.results import Section, SessionRow, Values
 from forge_assets.model.times import Window
@@ -15,10 +14,7 @@ from forge_assets.store.reader import Graph
 
 
 class Context:
-    def __init__(
-        self, graph: Graph, window: Window, hidden: Collection[str], found: list[Found]
-    ) -> None:
-        self._found = found
+    def __init__(self, graph: Graph, window: Window, hidden: Collection[str]) -> None:
         self.graph = graph
         self.window = window
         self.limits = graph.settings.digest
@@ -42,7 +38,7 @@ class Context:
     @cached_property
     def findings(self) -> list[Values]:
         """The findings of the last 30 days as items, those that changed in the window first."""
-        return self.visible(finding_items(self._found))
+        return self.visible(finding_items(self.graph, self.window))
 
     @cached_property
     def has_git(self) -> bool:

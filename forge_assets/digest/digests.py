@@ -2,8 +2,6 @@
 
 from datetime import date, datetime, timedelta
 
-from forge_assets.detectors import DETECTORS
-from forge_assets.detectors.base import Found
 from forge_assets.digest import build_digest
 from forge_assets.digest.saved import digest_path, is_saved, is_theirs, save_digest
 from forge_assets.engine.service import GraphService
@@ -61,10 +59,7 @@ def day_digest(service: GraphService, day: date, now: datetime) -> Digest:
     window = days_window(service, day, day, now)
 
     def build_and_save(graph: Graph) -> Digest:
-        cache, name = service.workspace.cache, day.isoformat()
-        digest = _build(
-            service, graph, window, [d.store(graph, window, cache, name) for d in DETECTORS]
-        )
+        digest = _build(service, graph, window)
         if is_theirs(service.workspace, day):
             path = digest_path(service.workspace, day)
             service.warn(f"The digest was not saved: {path} is not ours. Delete it to get ours.")
@@ -90,12 +85,8 @@ def save_yesterday(service: GraphService, now: datetime, *, force: bool) -> None
             service.warn(f"Yesterday's digest was not saved. {error}")
 
 
-def _build(
-    service: GraphService, graph: Graph, window: Window, found: list[Found] | None = None
-) -> Digest:
-    return build_digest(
-        graph, window, service.workspace.root.name, service.hidden(window.end), found
-    )
+def _build(service: GraphService, graph: Graph, window: Window) -> Digest:
+    return build_digest(graph, window, service.workspace.root.name, service.hidden(window.end))
 
 
 def _basis(service: GraphService, graph: Graph, window: Window) -> str:

@@ -1,25 +1,42 @@
 """Findings as digest items, and how urgent they make a section."""
 
-from forge_assets.detectors import in_order
-from forge_assets.detectors.base import Found
+from datetime import timedelta
+
+from forge_assets.detectors import findings_in
+from forge_assets.detectors.base import FINDINGS_SPAN
+from forge_assets.detectors.course import USUAL_HARM
 from forge_assets.model.results import Finding, Urgency, Values
 from forge_assets.model.text import one_line
+from forge_assets.model.times import Window
+from forge_assets.store.reader import Graph
 
 CHANGES = ("new", "worse", "stopped", None)
 BAD_NEWS = ("new", "worse")
+_WORSE = 1.5
 
 
-def finding_items(found: list[Found]) -> list[Values]:
-    """Those that changed in the window come first, and those that stopped long ago last."""
-    changes = {
-        finding_id: change
-        for each in found
-        for change, ids in (("worse", each.worse), ("new", each.new), ("stopped", each.stopped))
-        for finding_id in ids
-    }
-    findings = in_order(finding for each in found for finding in each.findings)
-    items = [_item(finding, changes.get(finding.id)) for finding in findings]
+def finding_items(graph: Graph, window: Window) -> list[Values]:
+    """Those of the 30 days up to the window's end. Those that changed in the window come first."""
+    span = max(FINDINGS_SPAN, window.end - window.start)
+    findings = findings_in(graph, Window.ending(window.end, span))
+    # One that has only climbed past another, into those that are listed, is not new.
+    before = Window.ending(window.start - timedelta.resolution, span)
+    earlier = {finding.id: finding for finding in findings_in(graph, before, whole=True)}
+    items = [_item(f, _change(f, earlier.get(f.id), window)) for f in findings]
     return sorted(items, key=lambda i: (CHANGES.index(i["change"]), i["state"] == "stopped"))
+
+
+def _change(now: Finding, before: Finding | None, window: Window) -> str | None:
+    """Worse is back after it had stopped, or more severe than before and half as harmful again."""
+    if before and now.state == "stopped" != before.state:
+        return "stopped"
+    if now.last_seen < window.start:
+        return None
+    if before is None:
+        return "new"
+    is_back = before.state == "stopped" != now.state
+    is_graver = USUAL_HARM[now.severity] > USUAL_HARM[before.severity]
+    return "worse" if is_back or (is_graver and now.harm >= _WORSE * before.harm) else None
 
 
 def _item(finding: Finding, change: str | None) -> Values:

@@ -148,8 +148,10 @@ class Finding(Result, kw_only=True):
     """The commit that likely fixed it: its `id`, `name`, `title` and `at`."""
     harm: float = 0
     """What findings are ranked by: how widely it hit, what it cost, and how lately."""
+    occurrences: int = 1
+    """How often it showed: the calls, requests, attempts or links that it is made of."""
     times_by_day: list[Values] = []
-    """For one that recurs, each `day` of the window on which it was met, and how many `times`."""
+    """Those occurrences by `day`, as so many `times`."""
 
 
 class Patterns(Result):

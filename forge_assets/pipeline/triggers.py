@@ -14,13 +14,13 @@ from forge_assets.model.times import now as current_time
 from forge_assets.notify.blocks import alert_message
 from forge_assets.pipeline.digest_asset import POST_TAG
 from forge_assets.pipeline.failures import failure_cause
-from forge_assets.pipeline.finding_assets import RANGE_TAGS
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.rebuild import to_visit
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.pipeline.staleness import NARROWED_TAG
 from forge_assets.store.files import digest_of
 
+RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 _UNDER_WAY = [
     dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")
 ]

@@ -125,7 +125,7 @@ class Project(Part):
     def patterns(
         self, *, since: Duration = "30d", limit: int | None = None, as_of: Time = None
     ) -> Patterns:
-        """Run the detectors over a window."""
+        """The findings of a window, the most harmful first."""
         from forge_assets.detectors import report_patterns
 
         window = Window.ending(self._time(as_of), parse_duration(since))

@@ -80,7 +80,10 @@ class Checks:
         return [
             msgspec.convert(check, SkippedCheck)
             for check in reversed(due.values())
-            if not any(does_check(check, c["ran"], c["input"]) for c in self._calls)
+            if not any(
+                does_check(check["kind"], check["subject"], c["ran"], c["input"])
+                for c in self._calls
+            )
         ]
 
     def _is_due(self, check: Values) -> bool:

@@ -57,7 +57,6 @@ class OpenSnapshot:
         self._creating = threading.Lock()
         self.slot: Callable[[Hashable], tuple[threading.Lock, list[object]]]
         self.slot = lru_cache(KEPT_ANSWERS)(lambda _: (threading.Lock(), []))
-        self.kept: dict[str, list[Values]] = {}
         paths = [path for paths in self._files.values() for path in paths]
         sizes = (path.stat().st_size for path in paths if path.exists())
         self.is_loaded = in_memory and sum(sizes) < MAX_LOADED_BYTES
@@ -113,7 +112,6 @@ class Graph:
         self.is_past = bool(as_of and newest and as_of < newest)
         self._prepared: set[Table] = set()
         self._opened = opened
-        self._kept: dict[str, list[Values]] = {}
 
     def rows(self, sql: str, **parameters: object) -> list[Values]:
         """Run SQL with bound `$name` parameters."""
@@ -125,25 +123,15 @@ class Graph:
         return [kind(**row) for row in self.rows(sql, **parameters)]
 
     def keep(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """An answer is made once for each snapshot and time. The caller must not change it."""
+        """An answer is made once for each snapshot and time, and who asks meanwhile waits for it.
+
+        The caller must not change it.
+        """
         lock, answers = self._opened.slot((key, self.is_past and self.as_of))
         with lock:
             if not answers:
                 answers.append(compute())
         return cast(T, answers[0])
-
-    def kept_rows(self, sql: str, **parameters: object) -> list[Values]:
-        """For a query that one answer asks many times. The caller must not change the rows."""
-        if (key := repr([sql, parameters])) not in self._kept:
-            self._kept[key] = self.rows(sql, **parameters)
-        return self._kept[key]
-
-    def rows_of_all_time(self, sql: str, **parameters: object) -> list[Values]:
-        """Like `kept_rows`, but it ignores `as_of`, so views of every time share one answer."""
-        if (key := repr([sql, parameters])) not in self._opened.kept:
-            with self._opened.view(self.settings, None) as whole:
-                self._opened.kept[key] = whole.rows(sql, **parameters)
-        return self._opened.kept[key]
 
     def arrow(self, sql: str) -> Any:
         self.prepare(sql)
@@ -179,7 +167,5 @@ class Graph:
         return column_names(self.cursor)
 
     def has(self, table: Table) -> bool:
-        return bool(
-            self.snapshot.tables[table.table]
-            and self.kept_rows(f"SELECT 1 FROM {table.table} LIMIT 1")
-        )
+        sql = f"SELECT 1 FROM {table.table} LIMIT 1"
+        return bool(self.snapshot.tables[table.table] and self.keep(sql, lambda: self.rows(sql)))

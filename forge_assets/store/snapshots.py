@@ -9,8 +9,8 @@ import msgspec
 from forge_assets.store.files import FileName, read_cached, remove, write_json
 
 CURRENT = "CURRENT"
-TABLES, STEPS, FINDINGS = "tables", "steps", "findings"
-"""The folders of the cache that hold what steps and detectors made."""
+TABLES, STEPS = "tables", "steps"
+"""The folders of the cache that hold what steps made."""
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -47,8 +47,6 @@ def put_in_service(cache: Path, snapshot: Snapshot, needed: set[str]) -> None:
     new = snapshot.origin
     if last and (last.origin.code, last.origin.settings) == (new.code, new.settings):
         needed = needed | last.files
-    else:
-        shutil.rmtree(cache / FINDINGS, ignore_errors=True)
     for path in cache.glob(f"{TABLES}/*"):
         if path.name not in needed:
             remove(path)
@@ -56,8 +54,8 @@ def put_in_service(cache: Path, snapshot: Snapshot, needed: set[str]) -> None:
 
 
 def discard_builds(cache: Path) -> None:
-    """Delete all that steps and detectors made. The next refresh runs every step."""
-    _remove(cache, CURRENT, STEPS, TABLES, FINDINGS)
+    """Delete all that steps made. The next refresh runs every step."""
+    _remove(cache, CURRENT, STEPS, TABLES)
 
 
 def _remove(cache: Path, *patterns: str) -> None:

@@ -1,15 +1,13 @@
 """What every page is given: the project, and the answers that several pages share."""
 
-import threading
 from collections.abc import Callable, Hashable
 from datetime import date, datetime, tzinfo
-from functools import lru_cache, wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from functools import wraps
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from forge_assets.live import LiveProject
 from forge_assets.model.results import Values
 from forge_assets.model.times import now
-from forge_assets.store.reader import Graph
 from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.web.period import Period
 
@@ -17,7 +15,6 @@ T = TypeVar("T")
 P = ParamSpec("P")
 Query = dict[str, str]
 PAGE_ROWS = 50
-_KEPT_ANSWERS = 128
 _DAYS_WITH_DATA = """
 SELECT min(occurred_at) AS first, max(occurred_at) AS last FROM (
     SELECT occurred_at FROM tool_calls JOIN (SELECT id AS session_id FROM sessions WHERE in_project)
@@ -51,8 +48,6 @@ class Site:
         self.project, self.service, self.root = project, project.service, project.root
         self.service.in_memory = True
         self.read = self.service.read
-        self._basis: Hashable = None
-        self._slot = lru_cache(_KEPT_ANSWERS)(_empty_slot)
 
     @property
     def zone(self) -> tzinfo:
@@ -69,15 +64,7 @@ class Site:
         return suppressions_in_force(self.service.workspace, now(), self.service.warn)
 
     def keep(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """An answer is made once for each snapshot. Who asks meanwhile waits for it."""
-        if (basis := self.read(_basis)) != self._basis:
-            self._basis = basis
-            self._slot.cache_clear()
-        lock, answers = self._slot((basis, key))
-        with lock:
-            if not answers:
-                answers.append(compute())
-        return cast(T, answers[0])
+        return self.read(lambda graph: graph.keep((key, repr(graph.settings)), compute))
 
     def whole_period(self) -> Period:
         """From the first day that has data to the latest, or else today."""
@@ -88,14 +75,6 @@ class Site:
         """By default so many days up to the latest that has data, or with None all of them."""
         whole = self.whole_period()
         return Period.asked(query, whole.ending(days) if days else whole)
-
-
-def _empty_slot(_key: Hashable) -> tuple["threading.Lock", list[object]]:
-    return threading.Lock(), []
-
-
-def _basis(graph: Graph) -> Hashable:
-    return graph.snapshot.origin, repr(graph.settings)
 
 
 def kept(compute: Callable[Concatenate[Site, P], T]) -> Callable[Concatenate[Site, P], T]:

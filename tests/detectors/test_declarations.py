@@ -1,21 +1,38 @@
-import re
+"""What holds for every detector."""
 
 import pytest
 
 from forge_assets import Project
-from forge_assets.catalog import TABLES
-from forge_assets.detectors import DETECTORS
+from forge_assets.detectors import DETECTORS, findings_in
 from forge_assets.model.times import Window, now
 from forge_assets.store.reader import Graph
 from tests.logs import ago
 
+STORED = "SELECT finding, event_id, detector FROM occurrences"
+
 
 @pytest.mark.parametrize("detector", DETECTORS, ids=lambda detector: detector.name)
-def test_a_detector_declares_the_tables_that_it_reads(demo, detector, monkeypatch):
-    queries, prepare = [], Graph.prepare
-    monkeypatch.setattr(Graph, "prepare", lambda g, sql: queries.append(sql) or prepare(g, sql))
-    window = Window(ago(365), now())
-    found = Project(demo)._service.read(lambda graph: list(detector.detect(graph, window)))
-    named = set(re.findall(r"(?:FROM|JOIN) (\w+)", " ".join(queries)))
-    assert set() < {table for table in TABLES if table.table in named} <= set(detector.reads)
-    assert {finding.detector for finding in found} <= {detector.name}
+def test_a_finding_is_made_of_stored_occurrences(demo, detector):
+    project, window = Project(demo), Window(ago(365), now())
+    stored = project.sql(STORED, limit=100_000).rows
+    for finding in project._service.read(lambda graph: findings_in(graph, window, [detector])):
+        assert finding.detector == detector.name
+        assert finding.occurrences == sum(day["times"] for day in finding.times_by_day) > 0
+        calls = {node for node in finding.nodes if node.startswith("ToolCall:")}
+        own = [row for row in stored if row["finding"] == finding.id or row["event_id"] in calls]
+        assert len(own) >= finding.occurrences
+        assert calls <= {row["event_id"] for row in own}
+        for key in {"failures", "times", "refusals", "rounds"} & finding.evidence.keys():
+            assert finding.evidence[key] == finding.occurrences
+
+
+def test_more_findings_and_windows_read_no_call_and_no_occurrence_again(demo, monkeypatch):
+    project, queries, rows = Project(demo), [], Graph.rows
+    project.stats()
+    monkeypatch.setattr(Graph, "rows", lambda g, sql, **k: queries.append(sql) or rows(g, sql, **k))
+    assert project.patterns().total > 10
+    assert len(queries) <= 12
+    assert not [sql for sql in queries if "tool_calls" in sql or "commands" in sql]
+    queries.clear()
+    project.patterns(since="90d")
+    assert not [sql for sql in queries if "occurrences" in sql]

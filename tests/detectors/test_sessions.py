@@ -239,3 +239,49 @@ def test_stopped_findings_come_last_and_give_no_rule_or_briefing(logs):
     assert markdown.splitlines() == [f"- {ongoing.suggested_rule} <!-- {ongoing.title} -->"]
     told = logs.project.briefing(as_of=NOW).recurring_failures
     assert [item["id"] for item in told] == [ongoing.id]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "counts"),
+    [
+        ("python sync.py | tail", "warning: a conflict of versions was ignored\n{}", True),
+        ("git merge side; python sync.py", "CONFLICT (content): Merge conflict in a.py\n{}", True),
+        ("pytest -q && python sync.py | tail", GREEN + "\n{}", True),
+        ("pytest -q && python sync.py | tail", "{}\n" + GREEN, False),
+    ],
+    ids=["a word of routine", "beside a conflict", "after the tests", "from the tests"],
+)
+def test_an_error_counts_whatever_else_its_call_printed(logs, command, output, counts):
+    error = "ModuleNotFoundError: No module named 'yaml'"
+    *plain, last = sessions(logs, 4)
+    for log in plain:
+        log.fail("python sync.py", error)
+    last.run(command, output.format(error))
+    assert [f.occurrences for f in found(logs, "command-failure-recurrence")] == [3 + counts]
+
+
+def test_what_a_conflict_prints_is_no_finding(logs):
+    for log in sessions(logs, 3):
+        log.fail("git rebase main", "CONFLICT (content): in a.py\nerror: could not apply 1234567")
+    assert titles(logs, "command-failure-recurrence") == []
+
+
+def test_each_long_request_is_one_occurrence(logs):
+    for log in sessions(logs, 2):
+        for _ in range(4):
+            log.reply(input_tokens=300_000)
+    [finding] = found(logs, "context-spend")
+    assert (finding.occurrences, [day["times"] for day in finding.times_by_day]) == (8, [4, 4])
+    assert finding.detail.startswith("8 requests in 2 sessions")
+
+
+def test_a_rule_that_has_gone_still_binds_in_a_view_of_its_time(logs):
+    logs.commit("rule", ago(40), {"CLAUDE.md": "- Never run `git stash`.\n"})
+    for log in sessions(logs, 2):
+        log.run("git stash", "ok")
+    logs.commit("relent", ago(10), {"CLAUDE.md": "- Keep functions short.\n"})
+    Claude(logs, "later", start=ago(5)).prompt("go").run("git stash", "ok")
+    assert found(logs, "broken-instruction") == []
+    assert [f.occurrences for f in logs.project.patterns(as_of=ago(11)).patterns] == [2]
+    stored = "SELECT count(*) AS n FROM occurrences WHERE detector = 'broken-instruction'"
+    assert logs.project.sql(stored).rows == [{"n": 2}]

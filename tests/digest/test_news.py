@@ -1,10 +1,10 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from forge_assets import Finding
 from forge_assets.cli.digest import digest_text
-from forge_assets.detectors.base import Found
 from forge_assets.digest import build_digest, without_transcript_text
 from forge_assets.digest.render import digest_markdown
 from forge_assets.model.times import Window
@@ -67,8 +67,8 @@ def test_the_usual_spend_leaves_out_days_off(logs):
     assert spend.summary == "$6.00, 3.0 times the usual $2.00."
 
 
-def finding(name):
-    return Finding(
+def finding(name, **changed):
+    made_up = Finding(
         id=f"made-up:{name}",
         detector="made-up",
         severity="medium",
@@ -82,6 +82,7 @@ def finding(name):
         last_seen=NOW,
         stopped_by={"id": "Commit:abc", "name": "abc", "title": "Mend it", "at": NOW},
     )
+    return replace(made_up, **changed)
 
 
 @pytest.mark.parametrize(
@@ -93,11 +94,16 @@ def finding(name):
         ("stopped", "info", "Stopped: Public c, likely fixed by abc (Mend it)"),
     ],
 )
-def test_only_a_new_or_worse_finding_warns(logs, change, severity, words):
+def test_only_a_new_or_worse_finding_warns(logs, monkeypatch, change, severity, words):
     window = Window(ago(1), NOW)
-    changed = [["made-up:c"] * (change == kind) for kind in ("new", "worse", "stopped")]
-    found = [Found([*map(finding, "abc")], *changed, window, "")]
-    digest = logs.project._service.read(lambda g: build_digest(g, window, "app", (), found))
+    same = [finding("a"), finding("b")]
+    earlier = {"new": [], "worse": [finding("c", state="stopped")]}.get(change, [finding("c")])
+    later = [finding("c", state="stopped" if change == "stopped" else "ongoing")]
+    monkeypatch.setattr(
+        "forge_assets.digest.findings.findings_in",
+        lambda _, asked, **__: same + (later if asked.end == NOW else earlier),
+    )
+    digest = logs.project._service.read(lambda graph: build_digest(graph, window, "app", ()))
     text, slack = faces(digest)
     assert section(digest, "patterns").severity == severity
     assert (words in slack, "PRIVATE" in slack) == (True, False)

@@ -1,6 +1,5 @@
 """The assets say what they hold and where it comes from."""
 
-import json
 import re
 import sys
 
@@ -10,7 +9,6 @@ import pytest
 from forge_assets import Project
 from forge_assets.catalog import SOURCES, TABLES
 from forge_assets.detectors import DETECTORS
-from forge_assets.detectors.base import Detector
 from forge_assets.engine.runner import Build
 from forge_assets.model.times import now
 from forge_assets.pipeline.instance import dagster_home
@@ -127,19 +125,13 @@ def test_each_day_of_a_backfill_shows_its_own_digest(project):
 
 
 @pytest.mark.slow
-def test_the_digest_reads_the_findings_that_the_detectors_stored(built, monkeypatch):
-    callers, find = [], Detector.find
-    monkeypatch.setattr(Detector, "find", lambda *given: callers.append(given[2]) or find(*given))
-    assert run_job(built, "standup", partition_key="2026-09-29").success
-    assert len(callers) == 2 * len(DETECTORS)  # the last 24 hours, and that day
-    stored = built.root / ".forge/assets/findings/2026-09-29/cost-anomaly.json"
-    planted = {"id": "x:1", "detector": "x", "severity": "low", "title": "PLANTED", "detail": ""}
-    planted |= {"evidence": {}, "suggestedAction": "", "nodes": [], "lastSeen": NOW.isoformat()}
-    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"findings": [planted]}))
-    assert (
-        "PLANTED"
-        in shown(run_job(built, "digests", partition_key="2026-09-29"))["2026-09-29"]["preview"]
-    )
+def test_the_digest_reads_the_occurrences_that_the_detectors_stored(logs, monkeypatch):
+    for plan, number in ("A1", "A2", "B1"):
+        logs.run(plan, ago(2), failed(number))
+    assert run_job(logs).success
+    monkeypatch.setattr(Build, "_run", None)  # so no step can run again
+    days = shown(run_job(logs, "digests", partition_key="2026-09-29"))
+    assert "failed in 3 slices of 2 plans" in days["2026-09-29"]["preview"]
 
 
 @pytest.mark.slow

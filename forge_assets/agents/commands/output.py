@@ -14,6 +14,7 @@ from forge_assets.text.shell import (
     line_count,
     pipelines,
 )
+from forge_assets.text.templates import template_of
 
 LIMIT, LINE_LIMIT, LAST_LINES = 2000, 300, 5
 # Ends an excerpt when the log lacks the end of a check's output, or no line could be kept.
@@ -43,7 +44,6 @@ _COMPLAINT = (
     r"|invalid|illegal|unknown|unrecognized|unmatched|unterminated|unexpected|bad |read-only"
 )
 _SENTENCE = r"(?:\w+: )?[A-Z][a-z]+ [\w .,'-]{20,200}:$"
-_VARYING = r"""[/\\]\S*|\d+|`[^`]*`|'[^']*'|"[^"]*\""""
 # When lines compete for room, a sign waits until this many lines of each plainer sign are in.
 _WAITS: dict[Sign | None, int] = {"fault": 1, "error": 1, "warning": 2, "mention": 6}
 
@@ -167,7 +167,7 @@ def _within_limit(lines: list[str], last: int) -> list[str]:
     turns: Counter[Sign | None] = Counter()
     ranks = {}
     for position, line in enumerate(lines[: len(lines) - last]):
-        sign, wording = sign_of(line[:LINE_LIMIT]), compiled(_VARYING).sub("", line[:LINE_LIMIT])
+        sign, wording = sign_of(line[:LINE_LIMIT]), template_of(line[:LINE_LIMIT], with_names=False)
         repeats = wordings[wording]
         ranks[position] = (repeats, turns[sign] + _WAITS.get(sign, 0), "failed" not in (sign or ""))
         wordings[wording] += 1

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from forge_assets.agents.commands.checks import kind_of
 from forge_assets.agents.commands.signs import compiled, sign_of
 from forge_assets.agents.records import PROJECT
 from forge_assets.agents.tables import Kind, Outcome, SymptomKind
 from forge_assets.text.shell import is_builtin, is_viewer, operands, pipelines
+from forge_assets.text.templates import template_of
 
 _NAME = r"""['"`‘]?(?P<key>[^\s'"`’:,;]+(?::\w+)*)"""
 # Faults of the set-up, which no edit of the code explains. The first that fits decides.
@@ -69,11 +71,8 @@ _IS_ROUTINE = (
     r"|aborted by"
     r"|nothing to commit|rejected by user"
 )
+_NEVER_ROUTINE = ("missing", "flag", "denial", "path")
 _MATTERS = r"(?i)fail|cannot|could not|\.\w+:\d+|deprecat(?!.*dependenc)"
-_VARYING = (
-    r"\[outside]/\w+|(?<![\w.])(?:\[project]|[\w.~@-]*)(?:/[\w.@*-]+)*/"
-    r"|\b[0-9a-f]{7,40}\b|(?<!HTTP )\b\d+"
-)
 # A warning that has said what is wrong before it names a path is the same for any path.
 _FROM_PATH = r"^((?:[^\s/]+\s+){4,})\S*/.*"
 _ONLY_ASKS = ("ls", "test", "stat", "which", "[", "find", "tree")
@@ -108,24 +107,47 @@ def command_symptoms(command: str, output: str, kind: Kind, outcome: Outcome) ->
     if kind == "test" and outcome == "failed":
         for found in filter(None, map(compiled(_FAILED_TEST).match, lines)):
             yield Sighting("test", found[found.lastindex or 0], found.string)
-    if compiled(_IS_ROUTINE).search(output):
-        return
+    end = _end_of_checks(command, lines) if kind != "other" and outcome != "failed" else len(lines)
+    has_failed = output.startswith("Exit code") or "error" in map(sign_of, lines[end:])
     programs = programs_of(command)
+    seen = [
+        *_faults(programs, lines[:end], kind, outcome),
+        *_faults(programs, lines[end:], "other", "failed" if has_failed else "passed"),
+    ]
+    # What a conflict or a cancelled call prints is no fault, but a missing tool beside it is one.
+    routine = filter(compiled(_IS_ROUTINE).search, lines if seen else ())
+    is_routine = any(sign_of(line) != "warning" for line in routine)
+    yield from (each for each in seen if not is_routine or each.kind in _NEVER_ROUTINE)
+
+
+def _end_of_checks(command: str, lines: list[str]) -> int:
+    """What follows the checks' last verdict is from the program after them, if there is one."""
+    programs = [part.program for part in pipelines(command)]
+    last = [program for program in programs if not (is_builtin(program) or is_viewer(program))][-1:]
+    if len(programs) < 2 or [*map(kind_of, last)] != ["other"]:
+        return len(lines)
+    passes = [n for n, line in enumerate(lines, 1) if "passed" in (sign_of(line) or "")]
+    return max(passes, default=len(lines))
+
+
+def _faults(
+    programs: list[str], lines: list[str], kind: Kind, outcome: Outcome
+) -> Iterator[Sighting]:
     for line in lines:
         sign = sign_of(line)
         if sign is None and outcome != "failed":
             continue
-        if compiled(_SAYS_NOTHING).search(line):
+        if compiled(_SAYS_NOTHING).search(line) or compiled(_IS_ROUTINE).search(line):
             continue
         if sign == "warning":
             if compiled(_MATTERS).search(line) and not _rule_in(line):
-                yield Sighting("warning", shape_of(compiled(_FROM_PATH).sub(r"\1", line)), line)
+                yield Sighting("warning", template_of(compiled(_FROM_PATH).sub(r"\1", line)), line)
         elif cause := _cause(line, programs):
             is_trouble = outcome == "failed" or (kind != "test" and sign == "error")
             if _is_blocked(cause) or (is_trouble and not _is_expected(cause[0], kind)):
                 yield from cause
         elif outcome == "failed" and kind in ("other", "build") and _complains(line, sign, lines):
-            yield Sighting("error", shape_of(line), line)
+            yield Sighting("error", template_of(line), line)
 
 
 def tool_symptoms(tool: str, error: str, path: str | None, *, is_edit: bool) -> Iterator[Sighting]:
@@ -141,18 +163,13 @@ def tool_symptoms(tool: str, error: str, path: str | None, *, is_edit: bool) -> 
     elif cause and (not is_edit or _is_blocked(cause)):
         yield from cause
     elif not path:
-        yield Sighting("error", shape_of(line), line)
-
-
-def shape_of(line: str) -> str:
-    """A line without its folders, numbers and hashes."""
-    return re.sub(_VARYING, "", line)[:200].strip()
+        yield Sighting("error", template_of(line), line)
 
 
 def _cause(line: str, programs: list[str]) -> list[Sighting] | None:
     for kind, pattern in _CAUSES:
         if found := compiled(f"(?i){pattern}").search(line):
-            key = found.groupdict().get("key") or shape_of(line)
+            key = found.groupdict().get("key") or template_of(line)
             if kind == "blocked":  # it seldom says why, so what it blocks is the cause
                 return [Sighting(kind, program, line) for program in programs] or None
             key = _tail(key) if kind == "path" else key.partition("=")[0].rstrip(".")

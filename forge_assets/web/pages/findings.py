@@ -1,11 +1,16 @@
 """What keeps going wrong, and what is the evidence?"""
 
-from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import timedelta
 from math import ceil
 
-from forge_assets.detectors import DETECTORS, report_patterns
+from forge_assets.detectors import (
+    DETECTORS,
+    cost_anomaly,
+    findings_in,
+    report_patterns,
+    session_cost,
+)
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Finding, Patterns, Values
 from forge_assets.model.table import type_of
@@ -84,9 +89,9 @@ def _titles(site: Site, findings: list[Finding], ids: Iterable[str]) -> dict[str
 
 @kept
 def _detected(site: Site, finding_id: str, window: Window) -> Finding | None:
-    """An id starts with its detector's name, so only that one runs."""
+    """An id starts with its detector's name, so only that one is asked."""
     detectors = [each for each in DETECTORS if each.name == type_of(finding_id)]
-    found = site.read(lambda g: [f for d in detectors for f in d.detect_all(g, window)], window.end)
+    found = site.read(lambda g: findings_in(g, window, detectors, whole=True), window.end)
     return next((finding for finding in found if finding.id == finding_id), None)
 
 
@@ -106,7 +111,6 @@ def finding(site: Site, query: Query) -> Page:
     others = [n for n in found.nodes if type_of(n) not in ("ToolCall", "Session", "Slice")]
     statements = standings(site)
     met = [sessions[key] for key in nodes.get("Session", ()) if key in sessions]
-    failures = [*calls, *(attempt for attempt in attempts if not attempt["passed"])]
     return Page(
         "finding",
         {
@@ -115,7 +119,7 @@ def finding(site: Site, query: Query) -> Page:
             "is_elsewhere": period != asked,
             "scope": {"date": asked.last, "since": f"{asked.days}d"},
             "until": site.hidden().get(found.id),
-            "plot": _plot(site, found, period, [failure["at"] for failure in failures]),
+            "plot": _plot(site, found, period),
             "calls": [call | {"session": sessions.get(call["session_id"])} for call in calls],
             "attempts": attempts,
             "sessions": sorted(met, key=lambda session: -(session["costUsd"] or 0)),
@@ -135,10 +139,10 @@ def _attempts(site: Site, finding: Finding, slices: list[str], window: Window) -
     return [a for a in attempts if not model or (a["model"] == model and not a["passed"])]
 
 
-def _plot(site: Site, finding: Finding, period: Period, times: list[datetime]) -> Values:
+def _plot(site: Site, finding: Finding, period: Period) -> Values:
     """One costly run or session stands beside the others. Anything else is counted by day."""
     subject, window = next(iter(finding.nodes), ""), period.window
-    if type_of(subject) == "Run":
+    if finding.detector == cost_anomaly.NAME:
         bars = [
             Bar(
                 short_day(site.day(run["occurred_at"])),
@@ -149,7 +153,7 @@ def _plot(site: Site, finding: Finding, period: Period, times: list[datetime]) -
             for run in site.rows(_RUN_COSTS, start=window.start, end=window.end)[-MAX_BARS:]
         ]
         return {"title": "Cost of a slice, in each run", "bars": bars, "unit": "usd"}
-    if type_of(subject) == "Session" and not (finding.times_by_day or times):
+    if finding.detector == session_cost.NAME:
         turns = site.rows(_COST_BY_TURN, id=subject)
         href = url("/node", id=subject)
         bars = [
@@ -157,11 +161,9 @@ def _plot(site: Site, finding: Finding, period: Period, times: list[datetime]) -
             for n, t in enumerate(turns, 1)
         ]
         return {"title": "Cost of each prompt", "bars": bars, "unit": "usd"}
-    counts = {row["day"]: row["times"] for row in finding.times_by_day} or Counter(
-        str(site.day(at)) for at in times or [finding.last_seen]
-    )
+    counts = {row["day"]: row["times"] for row in finding.times_by_day}
     plotted = Period(min(period.first, parse_day(min(counts), site.zone)), period.last, site.zone)
-    title = "How often it happened" if finding.times_by_day or times else "When it began"
+    title = "How often it happened" if finding.occurrences > 1 else "When it began"
     return {
         "title": title,
         "bars": by_time(plotted, counts, lambda span: url("/", span.query)),

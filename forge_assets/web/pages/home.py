@@ -1,16 +1,11 @@
 """What happened on a day, in a week, or in any range?"""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from typing import get_args
 
-from forge_assets.detectors import DETECTORS
-from forge_assets.detectors.base import FINDINGS_SPAN, Detector, Found
+from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.digest import build_digest
 from forge_assets.digest.render import busy_sections, quiet_note
 from forge_assets.model.results import Digest, Severity, Values
-from forge_assets.model.times import Window
 from forge_assets.web.pages.spend import cost_by_day
 from forge_assets.web.period import Period
 from forge_assets.web.plots import by_time
@@ -29,21 +24,9 @@ _LISTS = {
 
 
 @kept
-def _found(site: Site, window: Window) -> list[Found]:
-    """Half of a detector's time is DuckDB's, so two threads take turns with Python."""
-
-    def find(detectors: Sequence[Detector]) -> list[Found]:
-        return site.read(lambda graph: [each.find(graph, window) for each in detectors], window.end)
-
-    with ThreadPoolExecutor(2) as pool:
-        return [*chain(*pool.map(find, (DETECTORS[::2], DETECTORS[1::2])))]
-
-
-@kept
 def digest_of(site: Site, period: Period, hidden: frozenset[str]) -> Digest:
     window = period.window
-    found = _found(site, window)
-    return site.read(lambda g: build_digest(g, window, site.root.name, hidden, found), window.end)
+    return site.read(lambda g: build_digest(g, window, site.root.name, hidden), window.end)
 
 
 def home(site: Site, query: Query) -> Page:
