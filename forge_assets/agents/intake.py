@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from forge_assets.agents.bookmarks import Bookmark
 from forge_assets.agents.checkouts import Checkouts, Known
+from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.formats.lines import raw_lines
 from forge_assets.agents.identity import own_identity
 from forge_assets.agents.records import SHARDED, KnownCheckout, SessionRecord, Tenure
@@ -86,7 +87,8 @@ def _moved(
 def _last_part(name: str) -> str:
     """Some agents give every log one name, in a folder that is named after the session."""
     *folders, last = name.removesuffix(".zst").split("/")
-    return f"{folders[-1]}/{last}" if last == "events.jsonl" and folders else last
+    is_shared = any(last == form.log_name for form in FORMATS)
+    return f"{folders[-1]}/{last}" if is_shared and folders else last
 
 
 def _has_session(log: Path, session: str) -> bool:

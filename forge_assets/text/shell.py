@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 
@@ -23,6 +24,7 @@ _SUBSTITUTION = r"\$\((?:[^()]+|\([^()]*\))*\)?"
 _WORD = rf"""(?:[^\s'"\\$&|;()]+|{_QUOTED}|{_SUBSTITUTION}|\\.|\$|(?<=>)&|&(?=>))+"""
 _TOKEN = rf"(?s)#[^\n]*|{_WORD}|&&|\|[|&]?|[;&\n)]"
 _PIECE = r"""(?s)'([^']*)'?|"((?:[^"\\]+|\\.)*)"?|\\([^n])|([^'"\\]+|.)"""
+_OPENER = r"""(?<!<)<<-?[ \t]*["'\\]?([A-Za-z_][\w-]{0,99})"""
 _MAX_NESTING = 4
 _JOINS = {"&&": "&&", "||": "||", "&": "&", ";": ";", "\n": ";"}
 
@@ -106,6 +108,14 @@ def spelled_pipelines(
     yield " ".join(words), spelled
 
 
+def with_documents(command: str) -> Iterator[tuple[str, str | None]]:
+    """Each line of a command, with the text of the here-document that it opens, if any."""
+    lines = iter(command.split("\n"))
+    for line in lines:
+        opener = re.search(_OPENER, line)
+        yield line, "\n".join(_until(opener[1], lines)) if opener else None
+
+
 def without_comment(line: str) -> str:
     tokens = re.finditer(_TOKEN, line) if "#" in line else ()
     return next((line[: token.start()].rstrip() for token in tokens if token[0][0] == "#"), line)
@@ -150,6 +160,10 @@ def is_viewer(program: Program) -> bool:
 def is_builtin(program: Program) -> bool:
     """Whether it only sets the scene or prints what it is given, as `cd` and `echo` do."""
     return program.name in _BUILTINS
+
+
+def _until(marker: str, lines: Iterator[str]) -> Iterator[str]:
+    return takewhile(lambda line: line.strip() != marker, lines)
 
 
 def _unquoted(word: str, positions: Sequence[int]) -> tuple[str, list[int]]:

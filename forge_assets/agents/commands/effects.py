@@ -1,19 +1,11 @@
 """What a command line does to files, as far as its text shows."""
 
 import re
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from forge_assets.model.paths import joined
-
-_WORD = r"""("[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s;&|<>()]{1,500})"""
-_OPENER = re.compile(r"""(?<!<)<<-?[ \t]*["'\\]?([A-Za-z_][\w-]{0,99})""")
-_COPIER = re.compile(r"(?:^|[\s(])(?:cat|tee)\s")
-_TARGET = re.compile(rf"(?:(?<![\d&>])(>>?)|\btee\s+(-a\s|--append\s)?)\s*{_WORD}")
-_CD = re.compile(rf"(?:^|&&|;|\()\s*cd\s+{_WORD}\s*(?=&&|;|$)", re.M)
-_WORKTREE = re.compile(rf"\bgit worktree add(?: +(?:-[bB] +\S+|-\S+)){{0,8}} +{_WORD}")
-_MAX_BEFORE = 4000
+from forge_assets.text.shell import Pipeline, Program, operands, pipelines, with_documents
 
 
 class Document(NamedTuple):
@@ -29,40 +21,55 @@ def split_documents(command: str) -> tuple[str, list[Document]]:
     """The command without the bodies of its here-documents, and the files that they fill."""
     if "<<" not in command:
         return command, []
-    kept, documents, folder, lines = [], [], "", iter(command.split("\n"))
-    for line in lines:
+    kept, documents, folder = [], [], ""
+    for line, body in with_documents(command):
         kept.append(line)
-        opener = _OPENER.search(line)
-        folder = folder_after(line[: opener.start()] if opener else line, folder)
-        if opener:
-            body = "\n".join(_until(opener[1], lines))
-            own = re.split("&&|;", line[: opener.start()])[-1] + " "
-            own += re.split("&&|;", line[opener.end() :])[0]
-            target = _TARGET.search(own) if _COPIER.search(own) else None
-            if target and _is_literal(folder + (path := target[3].strip("\"'"))):
-                appends = target[1] == ">>" or bool(target[2])
-                documents.append(Document(folder, path, body, appends))
+        for pipeline in pipelines(line) if body is not None or "cd " in line else ():
+            folder = _folder([pipeline], folder)
+            programs = (pipeline.program, *pipeline.filters)
+            if body is not None and any("<<" in arg for arg in pipeline.program.args):
+                copies = [copy for program in programs if (copy := _copied_to(program))]
+                for path, appends in copies[:1]:
+                    if _is_literal(folder + path):
+                        documents.append(Document(folder, path, body, appends))
     return "\n".join(kept), documents
 
 
-def _until(marker: str, lines: Iterator[str]) -> Iterator[str]:
-    return takewhile(lambda line: line.strip() != marker, lines)
-
-
-def folder_after(command: str, folder: str = "") -> str:
+def folder_after(command: str) -> str:
     """Where the `cd`s of a command lead, from the folder that it starts in."""
-    for step in _CD.findall(command[:_MAX_BEFORE]) if "cd " in command else ():
-        folder = joined(folder, step.strip("\"'"))
-    return folder
+    return _folder(pipelines(command), "") if "cd " in command else ""
 
 
 def added_worktree(command: str) -> tuple[str, str] | None:
     """The folder in which a command runs `git worktree add`, and the new worktree's path."""
-    found = _WORKTREE.search(command) if "worktree add" in command else None
-    if found is None:
-        return None
-    folder, path = folder_after(command[: found.start()]), found[1].strip("\"'")
-    return (folder, path) if _is_literal(folder + path) else None
+    steps = pipelines(command) if "worktree add" in command else ()
+    for step in steps:
+        name, args = step.program
+        if name == "git" and args[:2] == ("worktree", "add"):
+            branches = [args[at + 1] for at, arg in enumerate(args[:-1]) if arg in ("-b", "-B")]
+            paths = operands(step.program)[2:]
+            for branch in set(branches).intersection(paths):
+                paths.remove(branch)
+            folder = _folder(steps[: steps.index(step)], "")
+            return (folder, paths[0]) if paths and _is_literal(folder + paths[0]) else None
+    return None
+
+
+def _folder(steps: Iterable[Pipeline], folder: str) -> str:
+    for step in steps:
+        if step.program.name == "cd" and step.program.args:
+            folder = joined(folder, step.program.args[0])
+    return folder
+
+
+def _copied_to(program: Program) -> tuple[str, bool] | None:
+    """The file that `cat` or `tee` fills, and whether it appends."""
+    if program.name == "tee":
+        files = [file for file in operands(program) if not file.startswith("<")]
+        appends = not {"-a", "--append"}.isdisjoint(program.args)
+        return (files[0], appends) if files else None
+    redirect = re.search(r"""(?<![\d&>])(>>?)\0?["']?([^\0<>&"']+)""", "\0".join(program.args))
+    return (redirect[2], redirect[1] == ">>") if redirect and program.name == "cat" else None
 
 
 def _is_literal(path: str) -> bool:

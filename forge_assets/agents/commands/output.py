@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from forge_assets.agents.commands.checks import kind_of
 from forge_assets.agents.commands.signs import Sign, compiled, is_small_talk, sign_of
+from forge_assets.agents.formats import FORMATS
 from forge_assets.model.text import printable
 from forge_assets.text.masking import MASK, mask, preview
 from forge_assets.text.shell import (
@@ -23,7 +24,8 @@ CUT = "…"
 _LONG_OUTPUT, _LINES_A_WORD = 400_000, 500
 _TRIMMED_LINES = 3  # logs drop blank lines at both ends
 _EXIT_CODE = r"Exit code -?\d{1,10}"
-_AGENT_NOTICE = r"\(Bash completed with no|Shell cwd was reset|\[(?:rerun|result-id): \w+\]$"
+_AGENT_NOTICE = "|".join(form.output_notices for form in FORMATS if form.output_notices)
+_PREVIEW_MARKS = tuple(form.preview_mark for form in FORMATS if form.preview_mark)
 _CODE_FRAME = r"(?:> *+)?\d*+ *+[|│]|\d++ ++[-+~](?: |$)|[\^~_|\s-]++$|\.\.\.$|> {3}|\d++\t"
 _UNDERLINED_CODE = r"(?<=\n).*+\n *+[~^]++\n"
 _ENCODED = r"[A-Za-z0-9+/]{60,}+={0,2}$"
@@ -156,7 +158,7 @@ def _lacks_end(workers: list[Pipeline], output: str) -> bool:
             matters = kind == "test" or (kind != "other" and part is workers[-1])
             if matters and output.count("\n") + 1 + _TRIMMED_LINES >= line_count(head):
                 return bool(_lines(output))
-    return output.lstrip().startswith("<persisted-output>")
+    return output.lstrip().startswith(_PREVIEW_MARKS)
 
 
 def _within_limit(lines: list[str], last: int) -> list[str]:

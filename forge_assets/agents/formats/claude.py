@@ -195,6 +195,7 @@ FORMAT = Format(
     _folders,
     homes=lambda: homes("CLAUDE_CONFIG_DIR", "~/.claude", "~/.config/claude"),
     subfolders=("projects",),
+    preview_mark="<persisted-output>",
     output_notices=r"\(Bash completed with no|Shell cwd was reset|\[(?:rerun|result-id): \w+\]$",
     not_logs=("journal.jsonl", "history.jsonl"),
     own_files=("/{}.jsonl", "/{}/subagents/"),

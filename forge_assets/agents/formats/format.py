@@ -78,6 +78,8 @@ class Format:
     """A pattern for the whole of its ids. The first group is enough to tell them apart."""
     output_notices: str = ""
     """A pattern for the start of each line that the agent adds to a command's output."""
+    preview_mark: str = ""
+    """What an output begins with when the agent logged only its start."""
     asking_tools: tuple[str, ...] = ()
     """The tools that put a question to the person."""
     spawning_tools: tuple[str, ...] = ()

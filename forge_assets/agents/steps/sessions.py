@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from forge_assets.agents.formats import FORMAT_OF
+from forge_assets.agents.formats import FORMAT_OF, FORMATS
 from forge_assets.agents.records import (
     NOT_SHARED,
     CallRecord,
@@ -29,6 +29,7 @@ from forge_assets.model.text import one_line, topic
 T = TypeVar("T", bound=TranscriptRow)
 HOME = re.compile(r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:users|home)/([^/]+)")
 MAX_DEPTH = 20
+_SHORT_IDS = [form.short_ids for form in FORMATS if form.short_ids]
 
 
 class SessionFacts(Session):
@@ -220,9 +221,10 @@ def person_of(session: SessionRecord) -> str | None:
 
 
 def short_id(key: str) -> str:
-    """The start of an id. One that begins with the time, as Codex's do, needs more of it."""
-    if re.fullmatch(r"(ses|msg)_[0-9a-f]{12}\w{14}", key):  # OpenCode's time and counter
-        return key[:16]
+    """The start of an id. A UUID that begins with the time needs more of it."""
+    for pattern in _SHORT_IDS:
+        if found := re.fullmatch(pattern, key):
+            return found[1]
     uuid, colon, rest = key.partition(":")
     is_uuid = len(uuid) == 36 and uuid.count("-") == 4
     return (uuid[: 13 if uuid[14] == "7" else 8] if is_uuid else uuid) + colon + rest
