@@ -17,9 +17,9 @@ from tests.logs import Logs, ago, column, failed, passed, tuples, whole_graph
 from tools.generate import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
-# `KILLS=1000` runs the long form. They come in batches of ten: eight in work, two in a migration.
+# `KILLS=1000` runs the long form. A batch has ten: eight in work, one in each migration.
 BATCHES = range(int(os.environ.get("KILLS", "10")) // 10)
-IN_WORK, IN_MIGRATION = 8, 2
+IN_WORK = 8
 REFRESH = """
 import sys, forge_assets
 project = forge_assets.Project(sys.argv[1])
@@ -60,11 +60,11 @@ def test_a_kill_at_any_moment_loses_nothing(logs, seed):
     assert logs.warnings == []
 
 
-def migrating(root):
-    """A refresh of a store in format 1, and the folder of its archive."""
+def migrating(fixture, root):
+    """A refresh of an earlier release's store, and the folder of its archive."""
     archive = root / ".forge/assets-data/archive"
-    shutil.copytree(ROOT / "tests/fixtures/store-1/data", archive.parent)
-    shutil.copytree(ROOT / "tests/fixtures/store-1/knowledge", root / "docs/knowledge")
+    shutil.copytree(fixture / "data", archive.parent)
+    shutil.copytree(fixture / "knowledge", root / "docs/knowledge")
     process = subprocess.Popen([sys.executable, "-c", REFRESH, root], stdout=subprocess.PIPE)
     assert process.stdout.readline() == b"ready\n"
     return process, archive
@@ -72,20 +72,20 @@ def migrating(root):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", BATCHES)
-def test_a_kill_during_the_migration_from_format_1_loses_nothing(tmp_path, seed):
-    rng = Random(seed)
-    expected = json.loads((ROOT / "tests/fixtures/store-1/expected.json").read_text())
-    before = len([*(ROOT / "tests/fixtures/store-1/data/archive").iterdir()])
-    for number in range(IN_MIGRATION):
-        process, archive = migrating(tmp_path / str(number))
-        with process:
-            while len([*archive.iterdir()]) == before and process.poll() is None:
-                time.sleep(0.001)  # until it starts to write
-            time.sleep(rng.uniform(0, 0.03))
-            process.kill()
-        assert process.returncode == -9
-        project = Project(tmp_path / str(number))
-        assert {sql: [*map(list, tuples(project, sql))] for sql in expected} == expected
+@pytest.mark.parametrize("name", ["store-1", "store-2"])
+def test_a_kill_during_a_migration_loses_nothing(tmp_path, name, seed):
+    rng, fixture = Random(seed), ROOT / "tests/fixtures" / name
+    expected = json.loads((fixture / "expected.json").read_text())
+    before = len([*(fixture / "data/archive").iterdir()])
+    process, archive = migrating(fixture, tmp_path)
+    with process:
+        while len([*archive.iterdir()]) == before and process.poll() is None:
+            time.sleep(0.001)  # until it starts to write
+        time.sleep(rng.uniform(0, 0.03))
+        process.kill()
+    assert process.returncode == -9
+    project = Project(tmp_path)
+    assert {sql: [*map(list, tuples(project, sql))] for sql in expected} == expected
 
 
 @pytest.mark.slow
