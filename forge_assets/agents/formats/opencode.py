@@ -169,7 +169,7 @@ class _Reader:
         )
         yield self._moment(_command_start(part, asked, start) if call.command else start)
         called = call.called()
-        if agent := call.text("subagent_type"):
+        if (agent := call.text("subagent_type")) and not (call.path or call.command):
             called.subject += f" ({agent})"
         yield from (called, *call.actions(), *call.edits(diff_sides(text_of(metadata.get("diff")))))
         if state.status in ("completed", "error"):
