@@ -89,7 +89,7 @@ def remove(source: Path | None, from_git: str | None, project: Project, form: st
     project.transcripts.remove(source, from_git=from_git or False)
     name = str(source or f"{GIT}{from_git}")
     kept = f"What was read from it stays archived, until `forget {name}`."
-    emit_values({"removed": name}, form, f"{name} is no longer read. {kept}")
+    emit_values({"removed": name}, form, f"Removed {name}. {kept}")
 
 
 @click.command()

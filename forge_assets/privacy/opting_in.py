@@ -84,13 +84,21 @@ def opt_in(
     return added
 
 
-def opt_out(workspace: Workspace, path: str) -> None:
+def opt_out(service: GraphService, path: str) -> None:
     path = path if path.startswith(GIT) else str(resolved(path))
-    with changing_personal(workspace) as personal:
+    with changing_personal(service.workspace) as personal:
         added = [entry.path for entry in personal.transcripts]
         if path not in added:
             raise UsageError(f"{path} was never added. Added: {', '.join(added) or 'none'}.")
-        del personal.transcripts[added.index(path)]
+        removed = personal.transcripts.pop(added.index(path))
+        holders = personal.holders_of(removed)
+        if holders and not removed.evidence and all(other.evidence for other in holders):
+            raise UsageError(
+                f"{holders[0].path} would go on reading {path}, but without --minimal. Remove "
+                f"that folder first, or allow it with `{add_command(path)}`."
+            )
+    if holders:
+        service.warn(f"{path} is still read as part of {holders[0].path}. `forget` keeps it out.")
 
 
 def _note_what_was_found(service: GraphService, added: TranscriptsAdded) -> list[str]:

@@ -54,7 +54,7 @@ class Transcripts(Part):
 
         if bool(folder) == bool(from_git):
             raise UsageError("Give either a folder that was added, or --from-git.")
-        opt_out(self._workspace, GIT + _ref(from_git) if from_git else str(folder))
+        opt_out(self._service, GIT + _ref(from_git) if from_git else str(folder))
 
     def share(
         self,

@@ -153,6 +153,18 @@ def test_where_folders_overlap_the_stricter_choice_wins(logs, minimal_first, min
     assert held(logs) == [*WORDS]
 
 
+def test_removing_an_inner_folder_never_keeps_more_of_it_unasked(logs):
+    outer, transcripts = eventful(logs).folder, logs.project.transcripts
+    transcripts.add(outer / "projects", minimal=True)
+    transcripts.add(outer)
+    with pytest.raises(UsageError, match="without --minimal"):
+        transcripts.remove(outer / "projects")
+    assert (transcripts.status().prompts, held(logs)) == (2, [])
+    transcripts.add(outer / "projects")
+    transcripts.remove(outer / "projects")
+    assert f"still read as part of {outer}." in logs.warnings[-1]
+
+
 def test_all_does_not_hold_where_another_folder_was_added_without_it(logs):
     log = Claude(logs, "hobby", cwd="/home/ann/hobby").prompt("HOBBY")
     logs.project.transcripts.add(log.folder / "projects")
