@@ -11,16 +11,16 @@ from forge_assets.detectors.inputs import BindingRule, Call, Work
 from forge_assets.detectors.survey import Reach, Survey
 from forge_assets.detectors.tables import Chance, first_and_last, occurrence
 from forge_assets.engine.step import Rows
-from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
+from forge_assets.knowledge.rules import RuledSubject, is_code, is_read_by, required_checks
 from forge_assets.model.paths import covers
-from forge_assets.model.results import Finding, Values
+from forge_assets.model.results import Finding
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
 
 NAME = "broken-instruction"
 _HOOKS = r"^\.(?:husky|githooks|pre-commit|claude/(?:settings|hooks))|lefthook"
 _BANS = """
-SELECT k.id, k.source, d.line, k.body, k.occurred_at AS since, d.subject
+SELECT k.id, k.source, d.line, k.body, k.scope, k.occurred_at AS since, d.kind, d.subject
 FROM directives d JOIN knowledge k ON k.id = node_id
 WHERE k.status = 'accepted' AND stance = 'forbids' AND d.kind = 'command' AND condition IS NULL
     AND list_contains(scope, '**')
@@ -99,7 +99,7 @@ def detect(survey: Survey) -> Iterator[Finding]:
     graph, least, reported = survey.graph, survey.limits.broken_min_sessions, set[str]()
     broken = {reach.cause: reach for reach in survey.reaches(NAME) if len(reach.node_ids) >= least}
 
-    def among(rules: list[Values], *, is_ban: bool) -> list[tuple[Reach, Values]]:
+    def among(rules: list[RuledSubject], *, is_ban: bool) -> list[tuple[Reach, RuledSubject]]:
         named = {_name(rule["id"], rule["subject"], is_ban=is_ban): rule for rule in rules}
         return [(broken[name], rule) for name, rule in named.items() if name in broken]
 
@@ -121,7 +121,7 @@ def detect(survey: Survey) -> Iterator[Finding]:
                 "the rule alone does not work. If it is too slow for each commit, change the rule."
             )
             yield _finding(reach, rule, title, action, rate)
-    for reach, rule in among(graph.rows(_BANS), is_ban=True) if broken else ():
+    for reach, rule in among(graph.rows_as(RuledSubject, _BANS), is_ban=True) if broken else ():
         total = len({*survey.tried([reach.cause]), *reach.node_ids})
         rate = len(reach.node_ids) / total
         title = (
@@ -132,11 +132,11 @@ def detect(survey: Survey) -> Iterator[Finding]:
         yield _finding(reach, rule, title, action, rate)
 
 
-def _place(rule: Values) -> str:
+def _place(rule: RuledSubject) -> str:
     return f"{rule['source']}:{rule['line']}"
 
 
-def _finding(reach: Reach, rule: Values, title: str, action: str, rate: float) -> Finding:
+def _finding(reach: Reach, rule: RuledSubject, title: str, action: str, rate: float) -> Finding:
     words = one_line(rule["body"], 160)
     since = f" since {rule['since']:%Y-%m-%d}" if rule["since"] else ""
     finding = reach.finding(

@@ -1,14 +1,14 @@
 """The statements in force for a file. This needs no model."""
 
 import re
-from typing import cast
+from datetime import datetime
+from typing import TypedDict, cast
 
 from forge_assets.code.tables import File
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
-from forge_assets.knowledge.tables import IN_FORCE
+from forge_assets.knowledge.tables import IN_FORCE, SubjectKind
 from forge_assets.model.entries import AppliedRule
 from forge_assets.model.paths import covers, is_absolute
-from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
 _RULES = """
@@ -32,6 +32,19 @@ _ONE_AGENTS_FILE = re.compile(
     r"(?:^|/)(?:\.(github|cursor|gemini|windsurf|cline|kiro)(?:rules)?(?:/|$)|(gemini)\.md$)"
 )
 _PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
+
+
+class RuledSubject(TypedDict):
+    """A command or a name that a rule in force requires or forbids, and where it says so."""
+
+    id: str
+    source: str
+    line: int
+    body: str
+    scope: list[str]
+    since: datetime | None
+    kind: SubjectKind
+    subject: str
 
 
 def nearness(scope: list[str] | None, path: str) -> int | None:
@@ -68,9 +81,9 @@ def no_knowledge(graph: Graph) -> str | None:
     )
 
 
-def required_checks(graph: Graph) -> list[Values]:
+def required_checks(graph: Graph) -> list[RuledSubject]:
     """What the rules say to run before a commit. A repeat is cited nearest the root."""
-    return graph.rows(_CHECKS)
+    return graph.rows_as(RuledSubject, _CHECKS)
 
 
 def is_read_by(source: str, agent: str) -> bool:

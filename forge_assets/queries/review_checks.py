@@ -9,7 +9,7 @@ import msgspec
 
 from forge_assets.agents.commands.checks import kind_of
 from forge_assets.agents.compliance import does_check
-from forge_assets.knowledge.rules import is_code, is_read_by, required_checks
+from forge_assets.knowledge.rules import RuledSubject, is_code, is_read_by, required_checks
 from forge_assets.model.entries import FailingCheck, SkippedCheck
 from forge_assets.model.paths import covers
 from forge_assets.model.results import Values
@@ -86,7 +86,7 @@ class Checks:
             )
         ]
 
-    def _is_due(self, check: Values) -> bool:
+    def _is_due(self, check: RuledSubject) -> bool:
         return any(
             edit.last >= (check["since"] or edit.last)
             and any(covers(entry, edit.path) for entry in check["scope"])
