@@ -12,7 +12,7 @@ from forge_assets.code.diffs import range_diffs
 from forge_assets.code.git_log import git_time
 from forge_assets.code.ranges import Range, commit_range
 from forge_assets.code.tables import Commit
-from forge_assets.detectors import report_patterns
+from forge_assets.detectors import findings_in
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.knowledge.rules import is_read_by, rules_for
 from forge_assets.model.entries import MetFinding, ReviewCommit, ReviewPrompt, ToldPrompt
@@ -53,9 +53,11 @@ _COSTS = """
 SELECT prompt_id, sum(cost_usd) AS cost FROM responses
 WHERE prompt_id IN (SELECT unnest($prompts)) AND cost_usd NOT NULL GROUP BY ALL
 """
+# A session may have met a problem in other work, so only calls count, unless it is that session's.
 _MET = """
-SELECT id FROM tool_calls WHERE prompt_id IN (SELECT unnest($prompts))
-UNION SELECT id FROM sessions WHERE id IN (SELECT unnest($sessions))
+SELECT finding FROM occurrences GROUP BY finding
+HAVING bool_or(event_id IN (SELECT id FROM tool_calls WHERE prompt_id IN (SELECT unnest($prompts))))
+    OR (count(DISTINCT node_id) = 1 AND min(node_id) IN (SELECT unnest($sessions)))
 """
 
 
@@ -193,13 +195,12 @@ def _findings(
     graph: Graph, prompts: list[ReviewPrompt], edits: list[Changed], hidden: Collection[str]
 ) -> list[MetFinding]:
     """Those that had not stopped when the work ended, and that its sessions met."""
-    if not edits:
+    sessions = [prompt["sessionId"] for prompt in prompts]
+    found = graph.rows(_MET, prompts=[prompt["id"] for prompt in prompts], sessions=sessions)
+    if not (edits and (met := {row["finding"] for row in found}.difference(hidden))):
         return []
     end = min(max(edit.last for edit in edits) + timedelta(days=1), graph.as_of)
     window = Window(min(edits[0].first, end - FINDINGS_SPAN), end)
-    sessions = [prompt["sessionId"] for prompt in prompts]
-    met = graph.rows(_MET, prompts=[prompt["id"] for prompt in prompts], sessions=sessions)
-    ours = {row["id"] for row in met}
     day = str(end.astimezone(graph.settings.zone).date())
     return [
         MetFinding(
@@ -209,16 +210,9 @@ def _findings(
             suggestedAction=f.suggested_action,
             date=day,
         )
-        for f in report_patterns(graph, window, hidden).patterns
-        if f.state != "stopped" and ours.intersection(_witnesses(f.nodes))
+        for f in findings_in(graph, window)
+        if f.id in met and f.state != "stopped"
     ]
-
-
-def _witnesses(nodes: list[str]) -> list[str]:
-    """A session may have met it in other work, so only calls count, unless it is that session's."""
-    sessions = [node for node in nodes if node.startswith("Session:")]
-    calls = [node for node in nodes if node.startswith("ToolCall:")]
-    return calls + sessions if len(sessions) == 1 else calls
 
 
 def _note(graph: Graph, commits: list[ReviewCommit], prompts: list[ReviewPrompt]) -> str | None:

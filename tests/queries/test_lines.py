@@ -265,6 +265,18 @@ def test_a_pull_request_costs_the_same_in_its_review_and_in_spend(logs):
     assert logs.project.review("work~1").pull_request is None
 
 
+@pytest.mark.parametrize("is_in_this_work", [True, False])
+def test_a_review_names_the_findings_that_its_own_prompts_met(logs, is_in_this_work):
+    missing = ("pnpm test", "sh: 1: pnpm: not found")
+    for day in (12, 11, 10):
+        Claude(logs, f"s{day}", start=ago(day)).prompt("run the tests").fail(*missing)
+    log = wrote(logs, "one", 9, TOTAL)
+    (log if is_in_this_work else log.prompt("now for other work")).fail(*missing)
+    logs.commit("total", ago(8), {"a.py": OLD + TOTAL})
+    met = [finding["title"] for finding in opted_in(logs).review("HEAD").findings]
+    assert ["pnpm" in title for title in met] == [True] * is_in_this_work
+
+
 def test_a_required_check_that_was_refused_was_not_run(logs):
     rules = "- Run `make audit` before you commit.\n- Run `make docs` before you commit.\n"
     logs.commit("rules", ago(45), {"CLAUDE.md": rules})
