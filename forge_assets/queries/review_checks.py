@@ -27,7 +27,7 @@ elsewhere AS (
 )
 SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, s.agent, c.input,
     command, kind, commands.outcome, programs, is_check,
-    if(has_run OR output IS NULL, command, NULL) AS ran,
+    if(has_run OR c.is_error IS NULL, command, NULL) AS ran,
     array(SELECT subject FROM symptoms WHERE call_id = c.id AND symptoms.kind = 'test') AS tests
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands ON call_id = c.id
     ANTI JOIN elsewhere USING (prompt_id)
