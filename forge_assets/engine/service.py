@@ -24,6 +24,8 @@ from forge_assets.store.suppressions import suppressions_in_force
 from forge_assets.store.workspace import PATIENT_SECONDS, Workspace
 
 T = TypeVar("T")
+MANY_READS = 10
+"""A snapshot that is read this often is worth loading into memory."""
 BRIEF_SECONDS = 3.0
 """How long a reader waits for the lock when it has an older snapshot to answer from."""
 
@@ -46,6 +48,7 @@ class GraphService:
         self.warn = warn
         self.build_if_missing = self.in_memory = False
         self._open: OpenSnapshot | None = None
+        self._reads = 0
         self._announced: Snapshot | None = None
         self._switching = threading.Lock()
         self._pin = _Pin()
@@ -164,8 +167,11 @@ class GraphService:
 
     def _opened(self, snapshot: Snapshot) -> OpenSnapshot:
         with self._switching:
-            if self._open is None or self._open.snapshot != snapshot:
-                self._open = OpenSnapshot(
-                    self.workspace.cache, snapshot, self.catalog.tables, in_memory=self.in_memory
-                )
+            is_new = self._open is None or self._open.snapshot != snapshot
+            self._reads = 1 if is_new else self._reads + 1
+            is_busy = self._reads == MANY_READS and not self.in_memory
+            if self._open is None or is_new or is_busy:
+                cache, tables = self.workspace.cache, self.catalog.tables
+                in_memory = self.in_memory or is_busy
+                self._open = OpenSnapshot(cache, snapshot, tables, in_memory=in_memory)
             return self._open

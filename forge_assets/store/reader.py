@@ -102,11 +102,7 @@ class Graph:
         settings: Settings,
         as_of: datetime | None,
     ) -> None:
-        self.snapshot, self.tables, self.is_loaded = (
-            opened.snapshot,
-            opened.tables,
-            opened.is_loaded,
-        )
+        self.snapshot, self.tables = opened.snapshot, opened.tables
         self.cursor, self.settings, self.as_of = cursor, settings, as_of or now()
         newest = self.snapshot.newest_event
         self.is_past = bool(as_of and newest and as_of < newest)

@@ -68,7 +68,7 @@ def test_the_job_checks_every_table_and_builds_what_a_refresh_would(built, first
 @pytest.mark.parametrize(
     ("key", "sources"),
     [
-        ("table/sessions", {"transcripts", "git"}),
+        ("table/commit_links", {"transcripts", "git"}),
         ("table/drift_reports", {"drift"}),
         (
             "table/runs",

@@ -4,7 +4,7 @@ Most commits have evidence in one shard, and are settled there. Only the rest ne
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from msgspec.structs import astuple, replace
@@ -14,7 +14,7 @@ from forge_assets.agents.steps.timeline import Evidence, Rule
 from forge_assets.code.tables import Commit
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, link
-from forge_assets.model.table import Row
+from forge_assets.model.table import Row, merged_by_key
 
 _CONFIDENCE: dict[Rule, float] = {
     "checkpoint": 1.0,
@@ -45,26 +45,43 @@ class ContestedEvidence(Evidence):
     table = "contested_evidence"
 
 
+class Produced(Edge):
+    """A link to a commit that one shard settled. `commit_links` reads these, not every edge."""
+
+    table = "settled_links"
+
+
+class ContestedProduced(Edge):
+    """A link to a contested commit."""
+
+    table = "contested_links"
+
+
 @step(writes=(Contested,))
 def contested_commits(claims: list[Claimed]) -> Rows:
     counts = Counter(claim.sha for claim in claims)
     return [Contested(sha) for sha in sorted(counts) if counts[sha] > 1]
 
 
-@step(writes=(ContestedEvidence,), adds=(Edge,), per_shard=True)
+@step(writes=(ContestedEvidence, Produced), adds=(Edge,), per_shard=True)
 def session_commits(evidence: list[Evidence], contested: list[Contested]) -> Rows:
     shas = {commit.sha for commit in contested}
-    yield from _links([reason for reason in evidence if reason.sha not in shas])
+    yield from _also_as(Produced, _links(each for each in evidence if each.sha not in shas))
     yield from (ContestedEvidence(*astuple(reason)) for reason in evidence if reason.sha in shas)
 
 
-@step(adds=(Edge,))
+@step(writes=(ContestedProduced,), adds=(Edge,))
 def contested_session_commits(evidence: list[ContestedEvidence]) -> Rows:
     """The session and the prompts that produced each contested commit."""
-    return _links(evidence)
+    return _also_as(ContestedProduced, _links(evidence))
 
 
-def _links(evidence: Iterable[Evidence]) -> Rows:
+def _also_as(table: type[Edge], links: Iterable[Edge]) -> Rows:
+    merged = merged_by_key(Edge, [*links])
+    return [*merged, *(table(*astuple(edge)) for edge in merged)]
+
+
+def _links(evidence: Iterable[Evidence]) -> Iterator[Edge]:
     by_commit: dict[str, dict[Rule, list[Evidence]]] = defaultdict(lambda: defaultdict(list))
     for reason in sorted(evidence, key=attrgetter("sha", "at", "call_id")):
         by_commit[reason.sha][reason.rule].append(reason)

@@ -6,12 +6,12 @@ These steps run again after every new turn, so they leave the large tables in th
 from collections import defaultdict
 from typing import Any
 
+from forge_assets.agents.steps.session_commits import ContestedProduced, Produced
 from forge_assets.agents.steps.sessions import SessionFacts
 from forge_assets.agents.tables import Account, CommitLink, Prompt, Response, Session, Worker
 from forge_assets.code.tables import Landing
 from forge_assets.delivery.tables import Execution, Slice
 from forge_assets.engine.step import Rows, Sql, step
-from forge_assets.model.edges import Edge
 from forge_assets.model.money import sum_usd
 from forge_assets.model.times import latest
 from forge_assets.store.database import select
@@ -22,7 +22,7 @@ _PRODUCED = """
 SELECT src, dst AS commit_id, e.occurred_at, rule, pull_request,
     l.occurred_at AS landed_at, p.session_id AS asked_in
 FROM {edges} e LEFT JOIN {prompts} p ON p.id = src LEFT JOIN {landings} l ON commit_id = dst
-WHERE type = 'produced' AND rule <> 'open-session' ORDER BY src, dst
+WHERE rule <> 'open-session' ORDER BY src, dst
 """
 # No log ties a worker's transcript to its run. It began while a slice ran, and was told of it.
 _WORKERS = r"""
@@ -58,8 +58,13 @@ def sessions(facts: list[SessionFacts], responses: Sql[Response], accounts: list
 
 @step(publishes=(CommitLink,))
 def commit_links(
-    facts: list[SessionFacts], edges: Sql[Edge], prompts: Sql[Prompt], landings: Sql[Landing]
+    facts: list[SessionFacts],
+    settled: Sql[Produced],
+    contested: Sql[ContestedProduced],
+    prompts: Sql[Prompt],
+    landings: Sql[Landing],
 ) -> Rows:
+    edges = f"(FROM {settled} UNION ALL FROM {contested})"
     sql = _PRODUCED.format(edges=edges, prompts=prompts, landings=landings)
     links, asked = select(dict[str, Any], sql) if facts else [], defaultdict(list)
     for link in links:  # only a prompt's has `asked_in`
