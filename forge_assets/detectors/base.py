@@ -1,4 +1,4 @@
-"""How a detector is declared: a step's half that stores occurrences, and a view's half."""
+"""How a detector is declared: one half stores occurrences in a step, and one words them."""
 
 import sys
 from collections.abc import Callable, Iterable

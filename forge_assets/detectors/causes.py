@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import msgspec
@@ -104,18 +104,17 @@ def causes(survey: Survey, detector: str, least: int) -> list[Cause]:
 
 def faults(survey: Survey, least: int) -> Iterator[tuple[Cause, Instruction | None]]:
     """Each cause once, with the line of the instructions that names what fails, if one does."""
-    graph, explained = survey.graph, set[str]()
+    explained: set[str] = set()
     for cause in causes(survey, COMMAND_FAILURE, least):
         calls = cause.reach.events
         if 2 * len(calls & explained) <= len(calls):  # otherwise it is a symptom of an earlier one
             explained |= calls if cause.kind != "warning" else set()
-            may_be_named = cause.kind in ("path", "missing", "flag")
-            named = (
-                graph.keep(_NAMED, partial(graph.rows_as, Instruction, _NAMED))
-                if may_be_named
-                else []
-            )
+            named = _instructions(survey.graph) if cause.kind in ("path", "missing", "flag") else []
             yield cause, next((line for line in named if _misleads(survey, line, cause)), None)
+
+
+def _instructions(graph: Graph) -> list[Instruction]:
+    return graph.keep(_NAMED, lambda: graph.rows_as(Instruction, _NAMED))
 
 
 def _misleads(survey: Survey, line: Instruction, cause: Cause) -> bool:

@@ -38,12 +38,9 @@ def _streaks(work: Work) -> Iterator[tuple[str, list[Call]]]:
 
     Test-first work has one failure and then a pass, or a new error each time, so it has none.
     """
-    failed = Counter(
-        c.row.input for c in work.calls if c.row.is_shell and c.row.outcome == "failed"
-    )
-    edited_since = {
-        command: set[str]() for command, n in failed.items() if n >= work.limits.loop_min_rounds
-    }
+    calls, least = [call.row for call in work.calls], work.limits.loop_min_rounds
+    failed = Counter(call.input for call in calls if call.is_shell and call.outcome == "failed")
+    edited_since = {command: set[str]() for command, times in failed.items() if times >= least}
     streaks: dict[tuple[str, str, str], list[Call]] = defaultdict(list)
     for call in work.calls if edited_since else ():
         for files in edited_since.values():
@@ -53,10 +50,8 @@ def _streaks(work: Work) -> Iterator[tuple[str, list[Call]]]:
             continue
         # The whole output must repeat: in work that gets somewhere, fewer things fail each time.
         shape = "\n".join(map(template_of, call.output.splitlines()))
-        for key in [
-            k for k in streaks if k[0] == command and (k[2] != shape or outcome == "passed")
-        ]:
-            yield key[1], streaks.pop(key)
+        ended = [key for key in streaks if key[2] != shape or outcome == "passed"]
+        yield from ((key[1], streaks.pop(key)) for key in ended if key[0] == command)
         for file_id in sorted(edited_since[command]) if outcome == "failed" else ():
             streaks[command, file_id, shape].append(call)
         edited_since[command] = set()

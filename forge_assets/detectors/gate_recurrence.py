@@ -42,10 +42,8 @@ def find(records: Records) -> Rows:
     whole = {command[:_POSTMORTEM_CUT].rstrip(): command for command in sorted(commands)}
     for row, logged in zip(failures, commands, strict=True):
         command, event = whole.get(logged, logged), (row["slice_id"], row["id"], row["occurred_at"])
-        said = _Failure(row["slice"], row["phase"], row["error"])
-        yield occurrence(
-            f"{NAME}:{subject(command)}", command, event, said, work=[f"gate:{command}"]
-        )
+        key, said = f"{NAME}:{subject(command)}", _Failure(row["slice"], row["phase"], row["error"])
+        yield occurrence(key, command, event, said, work=[f"gate:{command}"])
     failed = {f"gate:{command}" for command in commands}
     yield from (chance for chance in records.rows_as(Chance, _PASSES) if chance.work in failed)
 

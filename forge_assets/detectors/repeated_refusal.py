@@ -30,10 +30,9 @@ def find(work: Work) -> Rows:
     for what, call in calls:
         for refusal in call.refusals:
             reason = refusal.reason or typed.get(refusal.next_prompt_id or "", "")
+            key = f"{NAME}:{subject(what)}"
             said = _Refused(call.row.is_shell, one_line(reason, 300))
-            yield occurrence(
-                f"{NAME}:{subject(what)}", what, call.event, said, work=[f"call:{what}"]
-            )
+            yield occurrence(key, what, call.event, said, work=[f"call:{what}"])
 
 
 def _kind_of(call: Call) -> str | None:

@@ -33,16 +33,16 @@ class _Total(NamedTuple):
 
 
 def find(work: Work) -> Rows:
+    if any(response.input_tokens is None for response in work.responses):
+        return
     # A sample for each hour lets a view of the past judge a session that was still going.
     session, cost, tokens, requests = work.session, 0.0, 0, 0
     steps = [*work.prompts, *(call.row for call in work.calls)]
     hours = sorted(_hour(step.occurred_at) for step in steps if step.occurred_at)
     for hour, responses in groupby(work.responses, lambda response: _hour(response.occurred_at)):
         for r in responses:
-            if r.input_tokens is None:
-                return
             cost, requests = cost + (r.cost_usd or 0), requests + (not r.is_sum)
-            tokens += r.input_tokens + (r.cache_read_tokens or 0) + (r.cache_write_tokens or 0)
+            tokens += sum(filter(None, (r.input_tokens, r.cache_read_tokens, r.cache_write_tokens)))
         total = _Total(session.agent, cost, bisect_right(hours, hour), tokens / max(requests, 1))
         if total.cost and total.steps:
             key, event = key_of(session.id), (session.id, r.id, r.occurred_at)

@@ -126,8 +126,8 @@ def test_each_day_of_a_backfill_shows_its_own_digest(project):
 
 @pytest.mark.slow
 def test_the_digest_reads_the_occurrences_that_the_detectors_stored(logs, monkeypatch):
-    for plan, number in ("A1", "A2", "B1"):
-        logs.run(plan, ago(2), failed(number))
+    logs.run("A", ago(3), failed("1"), failed("2"))
+    logs.run("B", ago(2), failed("1"))
     assert run_job(logs).success
     monkeypatch.setattr(Build, "_run", None)  # so no step can run again
     days = shown(run_job(logs, "digests", partition_key="2026-09-29"))
