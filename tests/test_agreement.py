@@ -14,6 +14,7 @@ from datetime import timedelta
 import pytest
 from mcp import Client
 
+from forge_assets.detectors import session_cost
 from forge_assets.live import LiveProject
 from forge_assets.mcp import build_server
 from forge_assets.model.results import GROUPINGS
@@ -27,8 +28,16 @@ from tests.web.serving import Visitor
 @pytest.fixture(scope="module", params=range(int(os.environ.get("AGREEMENT_SEEDS", 2))))
 def made(request, tmp_path_factory):
     made = RandomProject(Logs(tmp_path_factory.mktemp("agreement") / "project"), request.param)
-    with closing(LiveProject(made.logs.root)) as made.live:
+    with closing(LiveProject(made.logs.root)) as live:
+        made.server = build_server(live)
+        made.visitor = Visitor(Dashboard(live).app(), base_url="http://localhost")
         yield made
+
+
+@pytest.fixture(autouse=True)
+def own_chance(made, request):
+    """A test asks the same questions whether it runs alone or after the others."""
+    made.chance.seed(request.node.name)
 
 
 def truth(ledger, window):
@@ -112,7 +121,7 @@ def of_digest(answer):
 
 def from_the_api(made, hours, end):
     project, asked = made.project, {"since": f"{hours}h", "as_of": end}
-    for by in GROUPINGS:
+    for by in ("pr", "session", *made.chance.sample(GROUPINGS, 2)):
         yield from of_spend(project.spend(by=by, **asked).to_dict())
     yield from of_list(project.transcripts.list(**asked).to_dict())
     yield from of_status(project.transcripts.status(**asked).to_dict())
@@ -127,22 +136,25 @@ def from_the_cli(made, hours, end):
     yield from of_digest(made.logs.json("digest", *asked))
 
 
-def from_mcp(made, hours, end):
-    async def call(tool, **more):
-        async with Client(build_server(made.live)) as client:
-            asked = {"windowDays": hours / 24, "asOf": end.isoformat(), **more}
+def call_tool(made, tool, days, end, **more):
+    async def call():
+        async with Client(made.server) as client:
+            asked = {"windowDays": days, "asOf": end.isoformat(), **more}
             return json.loads((await client.call_tool(tool, asked)).content[0].text)
 
-    yield from of_spend(asyncio.run(call("forge_spend", by=made.chance.choice(GROUPINGS))))
-    yield from of_list(asyncio.run(call("forge_sessions", limit=100)))
-    yield from of_digest(asyncio.run(call("forge_digest")))
+    return asyncio.run(call())
+
+
+def from_mcp(made, hours, end):
+    by = made.chance.choice(GROUPINGS)
+    yield from of_spend(call_tool(made, "forge_spend", hours / 24, end, by=by))
+    yield from of_list(call_tool(made, "forge_sessions", hours / 24, end, limit=100))
+    yield from of_digest(call_tool(made, "forge_digest", hours / 24, end))
 
 
 def from_the_dashboard(made, first, last, expected):
-    visitor = Visitor(Dashboard(made.live).app(), base_url="http://localhost")
-
     def figure(address, pattern):
-        found = re.search(pattern, visitor.text(f"{address}&from={first}&to={last}"))
+        found = re.search(pattern, made.visitor.text(f"{address}&from={first}&to={last}"))
         return float(found[1].replace(",", "")) if found else 0
 
     listed, priced = r"(\d+) sessions?\b", r"which cost \$([\d,.]+)"
@@ -198,6 +210,27 @@ def test_over_hours_that_end_in_the_middle_of_a_turn(made):
     assert_all_are(
         expected, api=from_the_api(*asked), cli=from_the_cli(*asked), mcp=from_mcp(*asked)
     )
+
+
+def test_each_finding_has_one_number_of_occurrences(made):
+    failures = [entry.at for entry in made.ledger if entry.kind == "failure"]
+    day = (failures[-1] + timedelta(days=made.chance.randint(0, 3))).astimezone(made.zone).date()
+    end = Window.of_days(day, day, made.zone).end
+    findings = made.project.patterns(as_of=end).patterns
+    expected = {finding.id: finding.occurrences for finding in findings}
+    assert [f.occurrences for f in findings if "left-pad" in f.title] == [len(failures)]
+    sections = {s.id: s.items for s in made.project.digest(as_of=end, save=False).sections}
+    for listed in (
+        made.logs.json("patterns", "--as-of", end.isoformat())["patterns"],
+        call_tool(made, "forge_patterns_list", 30, end)["patterns"],
+        sections["patterns"],
+    ):
+        assert {finding["id"]: finding["occurrences"] for finding in listed} == expected
+    for finding in (f for f in findings if f.detector != session_cost.NAME):  # it charts dollars
+        asked = {"id": finding.id, "date": day, "since": "30d"}
+        page = made.visitor.get("/finding", params=asked).text
+        bars = re.findall(r'aria-label="[^"]*: (\d+) times?"', page)
+        assert sum(map(int, bars)) == finding.occurrences
 
 
 def test_a_session_is_the_sum_of_its_turns_and_what_its_row_stores(made):

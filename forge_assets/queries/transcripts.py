@@ -46,16 +46,16 @@ SELECT c.occurred_at AS "at", s.name AS session, op, file, succeeded, p.title AS
     c.session_id AS sessionId, c.id AS toolCallId, c.prompt_id AS promptId,
     e.rule, e.confidence
 FROM (
-    SELECT call_id, op, substr(file_id, 6) AS file, succeeded FROM file_ops
+    SELECT call_id, op, substr(file_id, 6) AS file, succeeded, position FROM file_ops
     WHERE $path = '' OR list_contains($ids, file_id)
         OR starts_with(file_id, 'File:' || $path || '/')
     UNION ALL
-    SELECT id, 'shell', $path, outcome <> 'failed' FROM tool_calls
+    SELECT id, 'shell', $path, outcome <> 'failed', NULL FROM tool_calls
     WHERE $shell AND is_shell AND contains(input, $path)
 ) o
 JOIN tool_calls c ON c.id = o.call_id JOIN sessions s ON s.id = c.session_id
 LEFT JOIN prompts p ON p.id = c.prompt_id LEFT JOIN edges e ON e.dst = c.id AND e.type = 'drove'
-WHERE c.occurred_at >= $start ORDER BY c.occurred_at, c.id, file LIMIT $limit
+WHERE c.occurred_at >= $start ORDER BY c.occurred_at, c.id, file, position LIMIT $limit
 """
 _SNIPPET = 140
 
