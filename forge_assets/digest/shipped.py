@@ -6,7 +6,7 @@ from forge_assets.digest.context import Context, no_data
 from forge_assets.model.results import Section, Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
-from forge_assets.queries.pull_requests import Landed, landed_in
+from forge_assets.queries.commits import Landed, landed_in
 
 ID, TITLE = "shipped", "Shipped"
 

@@ -1,10 +1,6 @@
-"""Which pull request some work was for, and what landed with each."""
-
-from datetime import datetime
-from typing import NamedTuple
+"""Which pull request some work was for."""
 
 from forge_assets.code.merges import TRUNKS
-from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
 
 _MERGED = "(FROM landings WHERE commit_id = landed_by AND pull_request NOT NULL)"
@@ -30,39 +26,6 @@ SELECT work, number, number IN (SELECT pull_request FROM {_MERGED}) AS is_merged
 FROM ties WHERE number NOT NULL AND work NOT IN {(*TRUNKS, "HEAD")}
 WINDOW next AS (PARTITION BY work ORDER BY occurred_at, number)
 """
-# A merge's author only pressed the button, so the people are those of the commits under it.
-_LANDED = """
-SELECT landed_by, l.occurred_at AS "at", l.title, pull_request AS number, l.branch,
-    bool_or(is_merge) AS is_merge, count(*) FILTER (NOT is_merge) AS commits,
-    count(agent) FILTER (NOT is_merge) AS agent_commits,
-    coalesce(list(person ORDER BY person) FILTER (NOT is_merge AND person NOT NULL), []) AS authors
-FROM landings l LEFT JOIN commits c ON c.id = commit_id LEFT JOIN authors USING (author)
-WHERE l.occurred_at BETWEEN $start AND $end GROUP BY 1, 2, 3, 4, 5
-HAVING commits > 0 OR pull_request NOT NULL ORDER BY 2, 1
-"""
-
-
-class Landed(NamedTuple):
-    """A pull request, a merge or a direct commit that reached the default branch."""
-
-    landed_by: str
-    at: datetime
-    title: str
-    number: int | None
-    branch: str | None
-    is_merge: bool
-    commits: int
-    agent_commits: int
-    authors: list[str]
-    """The person of each commit."""
-
-    @property
-    def people(self) -> list[str]:
-        return sorted(dict.fromkeys(self.authors), key=self.authors.count, reverse=True)
-
-
-def landed_in(graph: Graph, window: Window) -> list[Landed]:
-    return graph.rows_as(Landed, _LANDED, start=window.start, end=window.end)
 
 
 def pull_request_titles(graph: Graph) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """What shipped, and who committed what?"""
 
-from forge_assets.queries.commits import written_in
-from forge_assets.queries.pull_requests import landed_in
+from forge_assets.queries.commits import landed_in, written_in
 from forge_assets.web.site import Page, Paged, Query, Site
 
 
