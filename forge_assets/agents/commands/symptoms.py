@@ -23,8 +23,11 @@ _CAUSES: tuple[tuple[SymptomKind, str], ...] = (
     ("too-large", r"exceeds maximum allowed|file (?:is )?too large"),
     ("missing", rf"(?:command not found|no module named|cannot find (?:module|package)):? {_NAME}"),
     ("missing", rf"(?:missing script|no rule to make target|no task|failed to spawn):? {_NAME}"),
-    ("missing", r"(?P<key>[\w.+-]+)'?(?:: (?:command )?not found$| is not recognized as)"),
-    ("missing", r"(?P<key>[\w+-]+)\W+is it installed"),
+    (
+        "missing",
+        r"(?<![\w.+-])(?P<key>[\w.+-]++)'?(?:: (?:command )?not found$| is not recognized as)",
+    ),
+    ("missing", r"(?<![\w+-])(?P<key>[\w+-]++)\W+is it installed"),
     (
         "flag",
         r"(?:unknown|unrecognized|unexpected|invalid|no such) (?:\w+ )?(?:flag|option|argument"
@@ -35,7 +38,11 @@ _CAUSES: tuple[tuple[SymptomKind, str], ...] = (
         r"(?:pathspec|ambiguous argument|(?:path|directory) (?:does not exist|not found):"
         rf"|no such file or directory(?::|, \w+)|can't open file|could not open directory) {_NAME}",
     ),
-    ("path", r"(?P<key>[^\s:'\"]+)['\"]?: (?:no such file or directory|directory not found)"),
+    (
+        "path",
+        r"(?<![^\s:'\"])(?P<key>[^\s:'\"]++)['\"]?: "
+        r"(?:no such file or directory|directory not found)",
+    ),
     (
         "error",
         r"\b(?:x509|certificate|could not resolve host|connection refused|cannot connect"
