@@ -82,10 +82,12 @@ def _summary(result: Review) -> str:
         share = result.agent_lines / result.lines_added
         said += f" Agents wrote at least {result.agent_lines:,} ({share:.0%})."
     if result.prompts:
-        cost = f", which cost {usd(result.cost_usd)}" if result.cost_usd is not None else ""
+        # A request may have led to several pull requests, so their sum is not one's cost.
+        is_summed = result.cost_usd is not None and not result.pull_request_usd
+        cost = f", which cost {usd(result.cost_usd)}" if is_summed else ""
         said += f" It took {plural(len(result.prompts), 'request')}{cost}."
     if result.pull_request_usd:
-        said += f" All the work on #{result.pull_request} cost {usd(result.pull_request_usd)}."
+        said += f" The work on #{result.pull_request} cost {usd(result.pull_request_usd)}."
     return said
 
 

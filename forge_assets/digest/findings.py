@@ -15,9 +15,13 @@ BAD_NEWS = ("new", "worse")
 _WORSE = 1.5
 
 
+def span_of(window: Window) -> timedelta:
+    return max(FINDINGS_SPAN, window.end - window.start)
+
+
 def finding_items(graph: Graph, window: Window) -> list[Values]:
     """Those of the 30 days up to the window's end. Those that changed in the window come first."""
-    span = max(FINDINGS_SPAN, window.end - window.start)
+    span = span_of(window)
     findings = findings_in(graph, Window.ending(window.end, span))
     # One that has only climbed past another, into those that are listed, is not new.
     before = Window.ending(window.start - timedelta.resolution, span)

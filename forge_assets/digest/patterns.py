@@ -1,11 +1,12 @@
 """The findings that no other section shows, those that changed first."""
 
 from collections import Counter
+from datetime import timedelta
 
 from forge_assets.delivery.tables import Execution
 from forge_assets.digest.context import Context, no_data
 from forge_assets.digest.cost_anomaly import top_finding
-from forge_assets.digest.findings import urgency
+from forge_assets.digest.findings import span_of, urgency
 from forge_assets.model.results import Section
 
 ID, TITLE = "patterns", "Recurring patterns"
@@ -18,10 +19,11 @@ def section(context: Context) -> Section:
         return no_data(ID, TITLE, "no runs or sessions")
     counts = Counter(item["change"] or "unchanged" for item in items)
     summary = ", ".join(f"{count} {change}" for change, count in counts.items())
+    days = round(span_of(context.window) / timedelta(days=1))
     return Section(
         id=ID,
         title=TITLE,
         severity=urgency(items),
-        summary=f"{summary}." if items else "None to show.",
+        summary=f"{summary}, counted over {days} days." if items else "None to show.",
         items=items,
     )

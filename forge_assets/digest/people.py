@@ -37,7 +37,9 @@ def section(context: Context) -> Section:
             for name in sorted(names, key=lambda n: (-len(subjects[n] + sessions[n]), n or ""))
         ]
     )
-    summary = f"{plural(len(items), 'person', 'people')}."
+    named = sum(item["person"] is not None for item in items)
+    rest = ", and work whose person is unknown" if named < len(items) else ""
+    summary = f"{plural(named, 'person', 'people')}{rest}." if named else "No one is named."
     summary = summary if items else context.quiet(ID, "Nobody.")
     if context.graph.rows(_UNREAD_SHARES, manifest=MANIFEST):
         summary += " A share could not be read whole, so some work may be missing."
