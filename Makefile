@@ -23,7 +23,7 @@ lint: setup ## Check style, types and the import rules
 bench: setup ## Measure speed, or only some SECTIONS; needs ../shared/samples and npm
 	$(BIN)/python -m benchmarks $(SECTIONS)
 
-accuracy: setup ## Score on five public repositories, kept in CLONES; needs ../shared/corpora
+accuracy: setup ## Score on seven public repositories, kept in CLONES; needs ../shared/corpora
 	$(BIN)/python -m tools.accuracy $(CLONES)
 
 try-install: $(UV) ## Run the demo from a wheel and a git URL, in clean environments

@@ -1,4 +1,4 @@
-"""Prints the accuracy figures in the docs, from five public repositories.
+"""Prints the accuracy figures in the docs, from public repositories.
 
     python -m tools.accuracy [CLONES]
 
@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 CORPORA = Path(__file__).parents[2] / "shared/corpora"
 FIGURES = {
-    "Known problems among the top 15 findings": ("problemsFound", "problems"),
+    "Known problems among the top 20 findings": ("problemsFound", "problems"),
     "Findings that name a known problem": ("findingsListed", "findings"),
     "Commits linked to a right session": ("commitsRight", "commits"),
     "Links that are right": ("linksRight", "links"),

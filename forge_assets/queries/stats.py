@@ -16,7 +16,7 @@ def graph_stats(graph: Graph) -> Stats:
 
 
 def list_rejects(graph: Graph) -> Rows:
-    rows = graph.rows("FROM rejects ORDER BY file, line, cause")
+    rows = graph.rows("SELECT * EXCLUDE (is_about_a_field) FROM rejects ORDER BY file, line, cause")
     return Rows(columns=graph.column_names(), rows=rows, note=None if rows else "No rejects.")
 
 
