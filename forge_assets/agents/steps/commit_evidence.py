@@ -57,20 +57,21 @@ def _commits_in_reach(
     near = [
         c for p in checkpoints if p.session_id in ids for c in timeline.by_checkpoint.get(p.id, ())
     ]
+    meanwhile = []
     for start, end, paths, shas, messages in map(astuple, footprints):
+        first, last = start - SLACK, end + LONGEST_CALL
+        meanwhile += _between(timeline.commits, first, last, _authored)
         near += filter(None, map(timeline.history.find_commit, shas))
-        near += _between(timeline.commits, start - SLACK, end + LONGEST_CALL, _authored)
         said = messages and messages.replace("\\", "") + messages
-        named = _between(timeline.commits, start - REWRITE, end + REWRITE, _authored)
+        named = _between(timeline.commits, start - REWRITE, first, _authored)
+        named += _between(timeline.commits, last, end + REWRITE, _authored)
         near += (commit for commit in named if said is None or commit.subject in said)
         for commit, _ in (pair for path in paths for pair in timeline.by_path.get(path, ())):
-            times = (commit.authored_at, commit.committed_at)
-            if max(times) >= start - SLACK and min(times) <= end + UNMERGED:
-                near.append(commit)
-    known = {
-        c.sha: (c.author, timeline.history.changed[c.sha], timeline.line_counts[c.sha])
-        for c in near
-    }
+            if not first <= commit.authored_at <= last:
+                times = (commit.authored_at, commit.committed_at)
+                if max(times) >= first and min(times) <= end + UNMERGED:
+                    near.append(commit)
+    known = "".join([timeline.digests[commit.sha] for commit in (*meanwhile, *near)])
     return known, [timeline.addresses.get(letters(s.person or "")) for s in sessions]
 
 

@@ -87,6 +87,14 @@ class Timeline:
         return found
 
     @cached_property
+    def digests(self) -> dict[str, str]:
+        """For each commit, a hash of what can change about it, as its files' names can."""
+        return {
+            sha: digest_of([sha, commit.author, self.history.changed[sha], self.line_counts[sha]])
+            for sha, commit in self.history.by_sha.items()
+        }
+
+    @cached_property
     def subjects_by_hash(self) -> dict[str, str]:
         return {digest_of(commit.subject): commit.subject for commit in self.commits}
 
