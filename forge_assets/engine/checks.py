@@ -93,10 +93,14 @@ def verify(files: Files, checked: set[str], scratch: Scratch) -> None:
     running = [scratch.start(run, query) for query in queries]
     found = [row for check in running for row in check.result()]
     if problems := [f"{count:,} of the rows in {problem}" for problem, count in found if count]:
-        raise CheckError(
-            f"The new graph failed its checks: {'; '.join(problems)}. The last good snapshot stays "
-            "in service. Run `forge-assets graph rebuild --full`, and report a bug if it recurs."
-        )
+        raise failed_checks("; ".join(problems))
+
+
+def failed_checks(problems: str) -> CheckError:
+    return CheckError(
+        f"The new graph failed its checks: {problems}. The last good snapshot stays in service. "
+        "Run `forge-assets graph rebuild --full`, and report a bug if it recurs."
+    )
 
 
 def _dangling(new: dict[Table, str], files: Files) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from forge_assets.engine.checks import failed_checks
 from forge_assets.engine.ingest import Stores
 from forge_assets.engine.step import Catalog, Input, Retry, Sql, Step, needs_of, parameters
 from forge_assets.model.bookkeeping import Notice
@@ -224,7 +225,12 @@ class Build:
                 if not (is_spooled or batch in self._spools):
                     relation = parquet(table, batch, archived=table in self.stores.archived)
                     self._spools[batch] = self.scratch.fetch(relation)
-                yield from decode_rows(table, self._spools.get(batch, batch[0]))
+                try:
+                    yield from decode_rows(table, self._spools.get(batch, batch[0]))
+                except msgspec.ValidationError:  # its message may quote the row
+                    raise failed_checks(
+                        f"the table {table.table} has a row that is not valid"
+                    ) from None
 
     def _store(self, table: Table, rows: list[Row], last: Part | None) -> Part:
         """A table that only steps read stays in JSON Lines, which spares two conversions."""

@@ -53,7 +53,8 @@ def changed(**fields):
         ("runs", lambda rows: rows * 2, "be_unique", "repeat a key"),
         ("attempts", lambda rows: rows * 2, "be_unique", "repeat a key"),
         ("cost_samples", changed(cost_usd=-1), "be_between", "out of range"),
-        ("runs", changed(status="liked"), r"in_set\(status\)", "unknown status"),
+        ("edges", changed(type="liked"), r"in_set\(type\)", "unknown type"),
+        ("runs", changed(status="liked"), r"in_set\(status\)", "table runs has a row"),
         ("attempts", changed(slice_id="Slice:gone"), "slice_id_resolves", "slice_id_resolves"),
     ],
 )

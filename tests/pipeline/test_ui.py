@@ -105,9 +105,12 @@ def backfill(url, first, last):
         page.goto(f"{url}/asset-groups")
         for group in ("ingest", "delivery", "agents", "graph", "detectors", "reports"):
             page.get_by_text(group, exact=True).first.wait_for()
-        page.goto(f"{url}/assets/finding/cost_anomaly?view=lineage&lineageScope=upstream")
-        for upstream in ("table/runs", "table/executions", "table/phases"):
-            page.locator(f'a[href^="/assets/{upstream}"]').first.wait_for()
+        # The page draws only what is in view, so this looks at a small part of the graph.
+        page.goto(
+            f"{url}/assets/table/occurrences?view=lineage&lineageScope=upstream&lineageDepth=1"
+        )
+        for upstream in ("record_occurrences", "session_occurrences"):
+            page.get_by_text(upstream, exact=True).first.wait_for()
         page.goto(f"{url}/assets/digest")
         page.get_by_role("button", name="Materialize").first.click()
         days = page.get_by_role("dialog").get_by_role("textbox").first
