@@ -53,6 +53,7 @@ from forge_assets.knowledge.sources.folders import ADRS, PLAN_NOTES, RECORDED
 from forge_assets.knowledge.steps.adrs import adr_statements
 from forge_assets.knowledge.steps.mentions import mentions
 from forge_assets.knowledge.steps.plans import plan_statements, violations
+from forge_assets.knowledge.steps.prescriptions import guide_changes, prescriptions
 from forge_assets.knowledge.steps.recorded import recorded_edges, recorded_statements
 from forge_assets.knowledge.steps.references import dead_references
 from forge_assets.knowledge.steps.rule_history import rule_changes
@@ -71,6 +72,7 @@ SOURCES = (
 # The runner finds their order. This one decides only whose rows come first in a shared table.
 STEPS = (
     *(git_history, landings, authors, deleted_plans, line_counts, rule_changes),
+    *(guide_changes, prescriptions),
     *(current_plans, runs, slice_commits, changes, progress, linked_bugs, bug_fixes, incidents),
     *(drift_reports, model_probes, meta_bugs),
     *(signatures, people, session_facts, sessions, checkouts, files_used, unknown_line_types),

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import msgspec
 
-from forge_assets.agents.tables import Operation, PromptKind
+from forge_assets.agents.tables import Operation, PromptKind, Unrun
 
 
 class Event(msgspec.Struct, gc=False):
@@ -76,6 +76,7 @@ class Called(Event):
     """The subagent that it started, in a format with no results to say so."""
     searched: str = ""
     """The folder or file that a search was given."""
+    is_unsandboxed: bool = False
 
 
 class Touched(Event):
@@ -131,6 +132,8 @@ class Returned(Event):
     spawned_agent_id: str | None = None
     commit: str | None = None
     """A hash that the agent itself noted."""
+    unrun: Unrun | None = None
+    """Why it never ran, if the log says that other than in the error's words."""
 
 
 class Used(Event):

@@ -17,6 +17,7 @@ from forge_assets.agents.tables import (
     PromptKind,
     Route,
     SymptomKind,
+    Unrun,
 )
 from forge_assets.model.table import Row
 from forge_assets.store.personal import GIT
@@ -132,6 +133,7 @@ class RunFacts(msgspec.Struct, gc=False):
     outcome: Outcome
     programs: list[str]
     has_run: bool
+    shapes: list[int] | None = None
 
 
 class SymptomSeen(msgspec.Struct, gc=False):
@@ -139,6 +141,7 @@ class SymptomSeen(msgspec.Struct, gc=False):
     subject: str
     line: str
     programs: list[str]
+    wording: str | None = None
 
 
 class CallFacts(msgspec.Struct, gc=False):
@@ -176,6 +179,8 @@ class CallRecord(TranscriptRow):
     cwd: str | None = None
     searched: str | None = None
     facts: CallFacts | None = None
+    unrun: Unrun | None = None
+    is_unsandboxed: bool | None = None
 
 
 class UsageRecord(TranscriptRow):

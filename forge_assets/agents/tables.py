@@ -11,6 +11,7 @@ PromptKind = Literal["typed", "queued", "slash"]
 Operation = Literal["read", "write", "edit", "multi-edit", "notebook-edit", "delete"]
 Kind = Literal["test", "lint", "build", "other"]
 Outcome = Literal["passed", "failed", "unknown"]
+Unrun = Literal["cancelled", "blocked"]
 SymptomKind = Literal[
     "missing", "flag", "path", "denial", "blocked", "too-large", "error", "warning", "lint", "test"
 ]
@@ -104,8 +105,11 @@ class ToolCall(Node):
     duration_ms: Annotated[Count | None, "Waiting for permission included. Null with no result."]
     result_size: Annotated[Count | None, "The size of its result, which is not stored."]
     is_shell: Annotated[bool, "It gave the shell a command."]
-    outcome: Annotated[Outcome, "From what its commands printed, or else from its error flag."]
+    outcome: Annotated[
+        Outcome, "From its output, or else its error flag. `unknown` if it never ran."
+    ]
     is_question: Annotated[bool, "It asks the person something, so that a refusal is an answer."]
+    is_unsandboxed: Annotated[bool, "It asked to run outside the agent's sandbox."]
 
 
 class FileOp(Row):
@@ -181,16 +185,17 @@ class Command(Row):
     session_id: Annotated[NodeId, "The call's session."]
     occurred_at: Annotated[datetime, "When the call was made."]
     command: Annotated[str, "Masked, without here-documents, and cut at 2,000 characters."]
-    output: Annotated[str | None, "Its diagnostics and last lines, masked. Null with no result."]
+    output: Annotated[str | None, "Its two ends and diagnostics, masked. Null with no result."]
     kind: Annotated[Kind, "Type and format checks are `lint`."]
     outcome: Annotated[Outcome, "From what it printed, as a pipe can hide its exit code."]
     programs: Annotated[list[str], "What it runs, each with its subcommand, as in `git commit`."]
     has_run: Annotated[bool, "False if it was refused or blocked, or the log has no result."]
     is_check: Annotated[bool, "It is a test, lint or build that is known to have passed or failed."]
+    shapes: Annotated[list[int], "For each line of `output`, the CRC-32 of its first plain words."]
 
 
 class Symptom(Row):
-    """A line of a call's output that shows something wrong. Findings group these."""
+    """A line that may say why a call went wrong. Findings are made of those that recur."""
 
     table = "symptoms"
     key = ("call_id", "kind", "subject")
@@ -203,6 +208,7 @@ class Symptom(Row):
     occurred_at: Annotated[datetime, "When the call was made."]
     line: Annotated[str, "The line, masked."]
     programs: Annotated[list[str], "What the call ran, or else its tool."]
+    wording: Annotated[str | None, "The known wording that it has, if any."]
 
 
 class PromptContext(Row):

@@ -171,6 +171,7 @@ class Transcript:
             is_shell=False,
             cwd=self._cwd or None,
             searched=_path(self._cwd, call.searched) if call.searched else None,
+            is_unsandboxed=call.is_unsandboxed or None,
         )
 
     def _touched(self, use: events.Touched) -> None:
@@ -221,7 +222,7 @@ class Transcript:
 
     def _returned(self, result: events.Returned) -> None:
         call = self._calls[result.call_id]
-        call.ended_at, call.result_size = self._at, result.size
+        call.ended_at, call.result_size, call.unrun = self._at, result.size, result.unrun
         call.spawned_agent_id = result.spawned_agent_id or call.spawned_agent_id
         if result.commit:
             call.commits.append(CommitSeen(result.commit, ""))
@@ -289,9 +290,9 @@ def _ending(text: str, limit: int, secrets: set[str]) -> str:
 
 
 def _telling(output: str, secrets: set[str]) -> str:
-    """The first line of an error, and the lines that say what went wrong."""
+    """The first lines of an error, and the lines that say what went wrong."""
     lines = [line[:1000] for line in output[:20_000].splitlines() if line.strip()]
     telling = [line for line in lines[1:] if _TELLING.search(line.lower())]
     has_key = "PRIVATE KEY" in output[:20_000]  # masking must see such a block whole
-    kept = lines if has_key or not telling else lines[:1] + telling
+    kept = lines if has_key or not telling else [*dict.fromkeys(lines[:2] + telling)]
     return preview("\n".join(kept), ERROR_LIMIT, secrets)

@@ -1,7 +1,6 @@
 """Detectors: each stores occurrences in a step, and sums them up for a window. Internal."""
 
 from collections.abc import Collection, Iterable
-from itertools import islice
 
 from forge_assets.detectors import (
     broken_instruction,
@@ -15,6 +14,7 @@ from forge_assets.detectors import (
     model_complexity,
     repeated_refusal,
     session_cost,
+    skipped_check,
     slice_flap,
     stale_instruction,
     stale_knowledge,
@@ -36,6 +36,7 @@ DETECTORS = (
     lint_recurrence.detect,
     stale_instruction.detect,
     broken_instruction.detect,
+    skipped_check.detect,
     flaky_test.detect,
     repeated_refusal.detect,
     context_spend.detect,
@@ -47,13 +48,12 @@ DETECTORS = (
 
 
 def findings_in(
-    graph: Graph, window: Window, detectors: Iterable[Detector] = DETECTORS, *, whole: bool = False
+    graph: Graph, window: Window, detectors: Iterable[Detector] = DETECTORS
 ) -> list[Finding]:
-    """The most harmful first, and those that have stopped last. `whole` lifts each `most`."""
+    """The most harmful first, and those that have stopped last."""
     survey, findings = Survey(graph, window), list[Finding]()
     for each in detectors:
-        most = each.most(survey.limits) if each.most and not whole else None
-        findings += (aged(survey, finding) for finding in islice(each.report(survey), most))
+        findings += (aged(survey, finding) for finding in each.report(survey))
     grades = ("high", "medium", "low")
     return sorted(
         findings, key=lambda f: (f.state == "stopped", grades.index(f.severity), -f.harm, f.id)
@@ -64,7 +64,7 @@ def report_patterns(
     graph: Graph, window: Window, hidden: Collection[str], limit: int | None = None
 ) -> Patterns:
     found = findings_in(graph, window)
-    shown = [finding for finding in found if finding.id not in hidden]
+    shown = [finding for finding in found if not finding.is_among(hidden)]
     note = None if found else _why_none(graph, window)
     return Patterns(
         window.end, window.days, len(shown), shown[:limit], len(found) - len(shown), note

@@ -11,7 +11,6 @@ from forge_assets.detectors.survey import Survey
 from forge_assets.engine.step import Rows
 from forge_assets.engine.versions import code_version
 from forge_assets.model.results import Finding
-from forge_assets.model.settings import DetectorSettings
 
 FINDINGS_SPAN = timedelta(days=30)
 Report = Callable[[Survey], Iterable[Finding]]
@@ -26,8 +25,6 @@ class Detector:
     """Yields the occurrences and chances of one session. It knows no window."""
     in_records: Callable[[Records], Rows] | None = None
     """The same, for plans, runs and knowledge."""
-    most: Callable[[DetectorSettings], int] | None = None
-    """How many of its findings are worth listing."""
 
     @property
     def doc(self) -> str:

@@ -18,7 +18,6 @@ from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
 
 NAME = "broken-instruction"
-_HOOKS = r"^\.(?:husky|githooks|pre-commit|claude/(?:settings|hooks))|lefthook"
 _BANS = """
 SELECT k.id, k.source, d.line, k.body, k.scope, k.occurred_at AS since, d.kind, d.subject
 FROM directives d JOIN knowledge k ON k.id = node_id
@@ -153,4 +152,4 @@ def _finding(reach: Reach, rule: RuledSubject, title: str, action: str, rate: fl
         suggested_action=action,
         nodes=[rule["id"]],
     )
-    return followed(reach, weighed(reach, finding, retried=False), Clues([rule["subject"]], _HOOKS))
+    return followed(reach, weighed(reach, finding, retried=False), Clues([rule["subject"]]))

@@ -1,91 +1,122 @@
-"""Groups the symptoms in agents' calls by their cause, for the detectors that report causes."""
+"""Finds the causes among the stored lines: those that go with failure, and not with success."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, reduce
+from operator import attrgetter
 from typing import NamedTuple
 
-import msgspec
+from forge_assets.agents.commands import wordings
+from forge_assets.agents.commands.wordings import Wording
+from forge_assets.detectors.changes import Change
+from forge_assets.detectors.remedies import Remedy, agreed_remedy
+from forge_assets.detectors.survey import Hit, Reach, Survey
+from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT, Said
 
-from forge_assets.agents.tables import SymptomKind
-from forge_assets.detectors.survey import Reach, Survey
-from forge_assets.store.reader import Graph
-
-COMMAND_FAILURE = "command-failure-recurrence"
-FAULTS = ("blocked", "missing", "flag", "denial", "too-large", "path", "error", "warning")
+_KINDS = ("blocked", "missing", "flag", "denial", "too-large", "path", "lint", "error", "warning")
 """The kinds that say more about their cause come first."""
-_NAMED = """
-SELECT k.id, k.source, k.occurred_at AS since, d.line, d.kind, d.subject,
-    (node_id, position) IN (SELECT (node_id, position) FROM dead_references) AS is_gone
-FROM directives d JOIN knowledge k ON k.id = node_id
-WHERE k.status = 'accepted' AND d.kind <> 'name' AND d.stance <> 'forbids'
-    AND (d.kind = 'path' OR list_contains(k.scope, '**'))
-ORDER BY contains(k.source, '/'), k.source, d.line
-"""
-_EVER_THERE = """
-SELECT string_agg('/' || id[6:] || '/', chr(10)) AS paths FROM (
-    SELECT dst AS id FROM edges WHERE type = 'touched'
-    UNION SELECT file_id FROM file_ops WHERE succeeded
+_IN_SUCCESSES = """
+SELECT list(shape) AS shapes, list(calls) AS calls FROM (
+    SELECT shape, count(*) AS calls
+    FROM (SELECT unnest(shapes) AS shape FROM commands WHERE outcome = 'passed')
+    GROUP BY shape HAVING calls > 1
 )
 """
-_PLACE = r"^\S*/\S*:\d+: +"
+_PLACE = r"^\S*[/.]\S*[:(]\d+[,:\d)]* +(?:- )?"
+WRONG_FOLDER = "wrong-folder"
+_USUAL_MISSES = 0.2
+"""Edits miss now and then in any project. It is a problem in over this share of sessions."""
+_GATES = ("git commit", "git push")
 
 
-class Said(msgspec.Struct, omit_defaults=True):
-    """The details of a symptom's occurrence."""
+class Line(NamedTuple):
+    hit: Hit
+    said: Said
 
-    kind: SymptomKind
-    line: str
-    command: str = ""
-    is_shell: bool = True
-    others: list[str] = []
-    """What else the call printed."""
-
-
-class Instruction(NamedTuple):
-    """A line of the instructions that names a command or a path."""
-
-    id: str
-    source: str
-    since: datetime | None
-    line: int
-    kind: str
-    subject: str
-    is_gone: bool
+    @property
+    def episode(self) -> str:
+        """Failures that one success ended belong together."""
+        return self.said.recovery.call_id if self.said.recovery else self.hit.event_id
 
 
 class Cause:
-    def __init__(self, reach: Reach) -> None:
-        self.reach, self.subject, self.said = reach, reach.cause, reach.details(Said)
-        self.kind = self.said[0].kind
+    """`lines` are those of the window that name it. `echoes` only came with it, and count too."""
+
+    def __init__(self, survey: Survey, ever: list[Line], pool: str = "") -> None:
+        """A `pool` is named after what its lines share, which is only their remedy."""
+        self.survey, self.ever, self.pool = survey, ever, pool
+        self.lines = [line for line in ever if line.hit.at >= survey.window.start]
+        self.sessions = {line.hit.node_id for line in self.lines}
+        self.said, self.echoes = [line.said for line in self.lines], list[Cause]()
+        self.subject, self.kind = ever[0].hit.cause, ever[0].said.kind
+
+    @cached_property
+    def wording(self) -> Wording | None:
+        return next((row for row in wordings.WORDINGS if row.id == self.said[-1].wording), None)
+
+    @cached_property
+    def members(self) -> list[Line]:
+        """One for each call, oldest first."""
+        every = [*(line for echo in self.echoes for line in echo.ever), *self.ever]
+        return sorted({line.hit.event_id: line for line in every}.values(), key=lambda x: x.hit.at)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(self.survey, [line.hit for line in self.members], self.survey.window.start)
+
+    @cached_property
+    def failures(self) -> list[Line]:
+        return [line for line in self.members if line.hit.at >= self.survey.window.start]
+
+    @property
+    def ids(self) -> list[str]:
+        """Its own comes first."""
+        every = (line for cause in (self, *self.echoes) for line in cause.ever)
+        own = [f"{COMMAND_FAILURE}:{self.pool}"] if self.pool else []
+        return list(dict.fromkeys([*own, *(line.hit.finding for line in every)]))
+
+    def remedy_of(self, lines: list[Line]) -> Remedy | None:
+        end = self.survey.window.end
+        known = (x for x in lines if x.said.recovery and x.said.recovery.at <= end)
+        sessions = len({line.hit.node_id for line in lines})
+        return agreed_remedy(((line.hit.node_id, line.said) for line in known), sessions)
+
+    @cached_property
+    def own_remedy(self) -> Remedy | None:
+        return self.remedy_of(self.lines)
+
+    @cached_property
+    def remedy(self) -> Remedy | None:
+        return (self.echoes and self.remedy_of(self.failures)) or self.own_remedy
 
     @cached_property
     def quote(self) -> str:
-        """The words that all its lines share, with `…` where they differ."""
-        lines = dict.fromkeys(re.sub(_PLACE, "", said.line) for said in self.said)
-        shared = "".join(reduce(_common, (re.split(r"(\s+|[/=])", line) for line in lines)))
-        # Folders before a path's varying part are one machine's, and say nothing.
-        shared = re.sub(r"(?<!\S)['\"]?/[^\s…]*…|…(?:[\s/:]*…)*", "…", shared).strip("…/:= ")
-        is_lost = self.kind in ("denial", "missing", "flag") and self.subject not in shared.lower()
-        return self.subject if is_lost and self.subject not in shared else shared
+        """Its commonest wording, with `…` where the lines differ."""
+        shape = Counter(said.shape for said in self.said).most_common(1)[0][0]
+        lines = Counter(re.sub(_PLACE, "", s.line) for s in self.said if s.shape == shape)
+        [(line, count)] = lines.most_common(1)
+        if 2 * count <= lines.total():
+            alike = [text for text in lines if text[:4] == line[:4]][:20]
+            line = "".join(reduce(_common, (re.split(r"(\s+|[/=])", text) for text in alike)))
+        # The folders before a path's varying part may be one machine's, and say nothing.
+        line = re.sub(r"(?<![^\s'\"])/[^\s…]*…|…(?:[\s/:]*…)*", "…", line)
+        return re.sub(r"(?<![^\s'\"])/\S*(?=(?:/[^\s/]+){3})", "…", line).strip("…/:= ×✖✗")
 
     @cached_property
-    def program(self) -> str | None:
-        """The one program that it came from in every session, if there is such."""
-        by_session: dict[str, set[str]] = {}
-        for hit in self.reach.hits:
-            by_session.setdefault(hit.node_id, set()).update(hit.work)
-        shared = [p for p in self.reach.hits[-1].work if all(p in s for s in by_session.values())]
-        quoted = [p for p in shared if p.split()[0] in self.quote] if shared[1:] else []
-        return next(iter(quoted or shared), None)
+    def programs(self) -> list[str]:
+        """The commonest first."""
+        met = {(line.hit.node_id, line.said.program): None for line in self.lines}
+        return [name for name, _ in Counter(program for _, program in met).most_common()]
 
     @property
-    def programs(self) -> list[str]:
-        """That one program, or else what its commands begin with, the commonest first."""
-        counts = Counter(hit.work[0] for hit in self.reach.hits if hit.work)
-        return [self.program] if self.program else [name for name, _ in counts.most_common()]
+    def program(self) -> str | None:
+        """The one program that met it in most sessions, if there is such."""
+        met = {line.hit.node_id for line in self.lines if line.said.program == self.programs[0]}
+        return self.programs[0] if 2 * len(met) > len(self.sessions) else None
+
+    def mostly(self, holds: Callable[[Said], object]) -> bool:
+        return 2 * sum(1 for said in self.said if holds(said)) > len(self.said)
 
 
 def _common(ours: list[str], theirs: list[str]) -> list[str]:
@@ -95,44 +126,136 @@ def _common(ours: list[str], theirs: list[str]) -> list[str]:
     return [word for tag, a, b, _, _ in steps for word in (ours[a:b] if tag == "equal" else ["…"])]
 
 
-def causes(survey: Survey, detector: str, least: int) -> list[Cause]:
-    """Those that at least so many sessions met, the most widespread first."""
-    found = [Cause(reach) for reach in survey.reaches(detector) if len(reach.node_ids) >= least]
-    kinds = (*FAULTS, "lint")
-    return sorted(found, key=lambda c: (-len(c.reach.node_ids), kinds.index(c.kind), c.subject))
+def stored_lines(survey: Survey, detector: str) -> list[Line]:
+    def read() -> list[Line]:
+        return [Line(hit, hit.read(Said)) for hit in survey.hits(detector)]
+
+    lines = survey.graph.keep((Line, detector), read)
+    return [line for line in lines if line.hit.at <= survey.window.end]
 
 
-def faults(survey: Survey, least: int) -> Iterator[tuple[Cause, Instruction | None]]:
-    """Each cause once, with the line of the instructions that names what fails, if one does."""
-    explained: set[str] = set()
-    for cause in causes(survey, COMMAND_FAILURE, least):
-        calls = cause.reach.events
-        if 2 * len(calls & explained) <= len(calls):  # otherwise it is a symptom of an earlier one
-            explained |= calls if cause.kind != "warning" else set()
-            named = _instructions(survey.graph) if cause.kind in ("path", "missing", "flag") else []
-            yield cause, next((line for line in named if _misleads(survey, line, cause)), None)
+def grouped(lines: Iterable[Line], key: Callable[[Line], object]) -> list[list[Line]]:
+    groups = defaultdict[object, list[Line]](list)
+    for line in lines:
+        groups[key(line)].append(line)
+    return list(groups.values())
 
 
-def _instructions(graph: Graph) -> list[Instruction]:
-    return graph.keep(_NAMED, lambda: graph.rows_as(Instruction, _NAMED))
+def faults(survey: Survey) -> list[Cause]:
+    """Each cause once, if enough sessions met it for some detector to report it."""
+    return survey.once(faults, lambda: [*_merged(_candidates(survey))])
 
 
-def _misleads(survey: Survey, line: Instruction, cause: Cause) -> bool:
-    """Whether a line of the instructions told agents to use what then failed."""
-    words = line.subject.rstrip("/").split()
-    ours, theirs = f"/{words[0].removeprefix('./')}", f"/{cause.subject}"
-    if line.kind == "path":
-        is_it = cause.kind == "path" and (ours.endswith(theirs) or theirs.endswith(ours))
-    else:
-        is_it = cause.kind != "path" and cause.subject in [w.partition("=")[0] for w in words]
-    hits = [hit for hit in cause.reach.hits if hit.at >= (line.since or hit.at)] if is_it else []
-    if len({hit.node_id for hit in hits}) < survey.limits.stale_min_sessions:
+def _candidates(survey: Survey) -> list[Cause]:
+    limits, lines = survey.limits, _unusual(survey, stored_lines(survey, COMMAND_FAILURE))
+    least = min(limits.command_min_sessions, limits.stale_min_sessions)
+    first = {line.hit.event_id: line for line in sorted(lines, key=lambda x: -x.said.rank)}
+    found, rare = [], list[Line]()
+    for group in grouped(lines, _likeness):
+        cause = Cause(survey, group)
+        rare += group if len(cause.sessions) < limits.command_min_sessions else []
+        # A line that often follows some other error is a trailer, even where it stands alone.
+        leads = sum(first[line.hit.event_id] is line for line in cause.lines)
+        is_trailer = _is_unnamed(group[0].said) and 3 * leads < 2 * len(cause.lines)
+        if len(cause.sessions) >= least and not is_trailer and not _is_ordinary(cause):
+            found.append(cause)
+    for group in grouped(sorted(filter(_pool_of, rare), key=attrgetter("hit.at")), _pool_of):
+        pool = Cause(survey, group, _pool_of(group[0]))
+        if (remedy := pool.own_remedy) and len(remedy.voters) >= limits.command_min_sessions:
+            found.append(pool)
+
+    def rank(cause: Cause) -> tuple[object, ...]:
+        kind = _KINDS.index(cause.kind)
+        return (
+            cause.kind == "warning",
+            -len(cause.sessions),
+            kind,
+            cause.said[0].rank,
+            cause.subject,
+        )
+
+    return sorted(found, key=rank)
+
+
+def _is_unnamed(said: Said) -> bool:
+    return said.kind == "error" and said.wording is None
+
+
+def _likeness(line: Line) -> tuple[object, ...]:
+    return line.said.kind, line.hit.cause, _is_unnamed(line.said) and line.said.is_shell
+
+
+def _pool_of(line: Line) -> str:
+    """Failures that are each too rare to report still have one cause if one remedy mends them."""
+    said, recovery = line.said, line.said.recovery
+    if recovery and Change("folder") in recovery.changes and not recovery.edited_code:
+        is_direct = said.kind == "path" or (recovery.calls == 1 and not said.has_passed)
+        return WRONG_FOLDER if is_direct and said.kind != "lint" else ""
+    return (said.wording or "") if said.kind == "missing" else ""
+
+
+def _unusual(survey: Survey, lines: list[Line]) -> list[Line]:
+    """Drops what calls that go well print too: notices, and what passing tests log."""
+    graph = survey.graph
+    [row] = graph.keep(_IN_SUCCESSES, lambda: graph.rows(_IN_SUCCESSES)) if lines else [{}]
+    printed = dict(zip(row.get("shapes") or (), row.get("calls") or (), strict=True))
+    wrong = Counter(line.said.shape for line in lines)
+    hidden = Counter(line.said.shape for line in lines if line.said.has_passed)
+    usual = {s for s, count in wrong.items() if 2 * (printed.get(s, 0) - hidden[s]) > count}
+    # A linter's message may be seen without the line that names its rule.
+    linted = {line.said.shape for line in stored_lines(survey, LINT)}
+
+    def is_noise(said: Said) -> bool:
+        may_be_test_talk = said.kind != "warning" and (
+            said.check == "test" or said.program in _GATES
+        )
+        if _is_unnamed(said):
+            return said.shape in usual or said.shape in linted
+        return may_be_test_talk and said.kind != "blocked" and said.shape in usual
+
+    return [line for line in lines if not is_noise(line.said)]
+
+
+def _is_ordinary(cause: Cause) -> bool:
+    """Whether it is a part of any work, which no team could prevent."""
+    if cause.kind == "error" and cause.mostly(lambda said: said.file):
+        return len(cause.sessions) < _USUAL_MISSES * len({*cause.survey.tried(cause.programs)})
+    if not _is_unnamed(cause.said[0]) or (cause.own_remedy and not cause.own_remedy.is_unsafe):
         return False
-    if line.kind == "path":
-        return line.is_gone or not _was_there(survey.graph, ours)
-    return any(program.split()[0] in words for hit in hits for program in hit.work)
+    # Only a remedy could show that these are failures of their own, or that anyone minded them.
+    if cause.mostly(
+        lambda s: s.has_passed or s.check == "test" or not (s.is_flagged or s.recovery)
+    ):
+        return True
+    # New code fails on the way to passing, and is mended by another edit each time.
+    is_gate = cause.mostly(lambda said: said.check == "lint" or said.program in _GATES)
+    mended = [said.recovery.edited_code for said in cause.said if said.is_shell and said.recovery]
+    return not is_gate and 2 * sum(mended) > max(len(mended), len(cause.said) / 2)
 
 
-def _was_there(graph: Graph, path: str) -> bool:
-    [row] = graph.keep(_EVER_THERE, lambda: graph.rows(_EVER_THERE))
-    return f"{path}/" in (row["paths"] or "")
+def _merged(causes: list[Cause]) -> Iterator[Cause]:
+    """Lines from the same failures, or that one change to one program mends, are one cause."""
+    kept: list[Cause] = []
+    owners: dict[str, Cause] = {}
+    for cause in causes:
+        met = (
+            owners.get(line.hit.event_id) or owners.get(f"to {line.episode}")
+            for line in cause.lines
+        )
+        shared = Counter(filter(None, met))
+        same = next((other for other in kept if _mended_alike(cause, other)), None)
+        if 2 * shared.total() > len(cause.lines):
+            same = shared.most_common(1)[0][0]
+        (same.echoes if same else kept).append(cause)
+        # Two warnings in the same runs are still two things to mend.
+        for line in cause.lines if cause.kind != "warning" else ():
+            owners.setdefault(line.hit.event_id, same or cause)
+            owners.setdefault(f"to {line.episode}", same or cause)
+    yield from kept
+
+
+def _mended_alike(cause: Cause, other: Cause) -> bool:
+    ours, theirs = cause.own_remedy, other.own_remedy
+    if not (ours and theirs and ours.change.what):
+        return False
+    return (ours.program, ours.change.what) == (theirs.program, theirs.change.what)

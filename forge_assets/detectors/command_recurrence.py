@@ -3,170 +3,111 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from forge_assets.agents.tables import SymptomKind
+from forge_assets.detectors import troubles
+from forge_assets.detectors.advice import reported
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.causes import COMMAND_FAILURE, FAULTS, Cause, Said, faults
-from forge_assets.detectors.course import Clues, followed, weighed
-from forge_assets.detectors.evidence import listed, public_name, subject
-from forge_assets.detectors.inputs import Work
+from forge_assets.detectors.causes import WRONG_FOLDER, Cause, faults
+from forge_assets.detectors.evidence import listed, public_name
+from forge_assets.detectors.origins import Origin, origins
+from forge_assets.detectors.remedies import is_wrapper
 from forge_assets.detectors.survey import Survey
-from forge_assets.detectors.tables import Chance, first_and_last, occurrence
-from forge_assets.engine.step import Rows
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
-from forge_assets.text.shell import without_cd
 
-_FILLER = r"(?i)exit code|hint|usage|caused by|[^a-z]*$|.*does not exist"
-_MANIFESTS = (
-    r"(?:package\.json|\.toml|requirements[\w-]*\.txt|Gemfile|go\.mod|Dockerfile|Makefile)$"
-)
-_PERMISSIONS = r"^\.(?:claude|codex)/.*(?:settings|hook|config)"
-
-
-class _Advice(NamedTuple):
-    """`{subject}` is what is at fault, and `{program}` what met it."""
-
-    public: str
-    action: str
-    rule: str | None
-    fixed_in: str = ""
-
-
-_ADVICE: dict[SymptomKind, _Advice] = {
-    "missing": _Advice(
-        "A tool or module was missing",
-        "Install {subject} where agents work, or tell them how this project runs it.",
-        "`{subject}` is not installed globally. Run it through the project's own environment.",
-        _MANIFESTS,
-    ),
-    "flag": _Advice(
-        "Agents passed a flag that does not exist",
-        "Tell agents that {program} has no {subject} here, or install what provides it.",
-        "Do not pass `{subject}` to `{program}`: it has no such option here.",
-    ),
-    "path": _Advice(
-        "Agents used a path that was not there",
-        "Find what sends agents to {subject}. If it exists, their shell is in another folder.",
-        "Check the working folder before using `{subject}`, and give paths from the repository "
-        "root.",
-    ),
-    "denial": _Advice(
-        "The sandbox or the system denied agents access",
-        "Allow this in the agent's sandbox settings, or tell agents to ask for access first.",
-        'On "{subject}", do not retry: ask to run the command outside the sandbox.',
-        _PERMISSIONS,
-    ),
-    "blocked": _Advice(
-        "A hook or a permission rule blocked one kind of call",
-        "If that is meant, say so in the instructions and make the denial give its reason. "
-        "If not, narrow the rule.",
-        "Do not run `{subject}`: it is blocked here. Ask a person instead.",
-        _PERMISSIONS,
-    ),
-    "too-large": _Advice(
-        "A file was too large for agents to read",
-        "Split {subject}, or tell agents to search it and read it in parts.",
-        "`{subject}` is too large to read whole. Search it, and read it by ranges.",
-    ),
-    "error": _Advice(
-        "One error kept stopping agents",
-        "Fix what makes {program} say this, or tell agents what to do instead.",
-        None,
-    ),
-    "warning": _Advice(
-        "One warning kept filling agents' output",
-        "Fix it or silence it once, so that agents stop reading it on each run of {program}.",
-        None,
-    ),
+_PUBLIC: dict[SymptomKind, str] = {
+    "missing": "A tool or module was missing",
+    "flag": "Agents passed a flag that does not exist",
+    "path": "Agents used a path that was not there",
+    "denial": "The sandbox or the system denied agents access",
+    "blocked": "A hook or a permission rule blocked one kind of call",
+    "too-large": "A file was too large for agents to read",
+    "error": "One error kept stopping agents",
+    "warning": "One warning kept filling agents' output",
 }
+_IF_BLOCKED = (
+    "If the block is meant, say so in the instructions, and have it give its reason. If not, "
+    "narrow the rule."
+)
 
 
-def find(work: Work) -> Rows:
-    yield from first_and_last(
-        Chance(name, *call.event)
-        for call in work.calls
-        for name in (call.row.tool, *(name for run in call.commands for name in run.programs))
-    )
-    for call in work.calls:
-        for seen in (symptom for symptom in call.symptoms if symptom.kind in FAULTS):
-            command = one_line(without_cd(call.row.input), 100)
-            lines = call.output.splitlines() if seen.kind in ("error", "path", "missing") else []
-            others = [line for line in dict.fromkeys(lines) if not re.match(_FILLER, line)]
-            said = Said(seen.kind, seen.line, command, call.row.is_shell, others)
-            key = f"{COMMAND_FAILURE}:{subject(seen.subject, seen.kind)}"
-            yield occurrence(key, seen.subject, call.event, said, work=seen.programs)
+def traced(survey: Survey) -> list[tuple[Cause, Origin | None]]:
+    found = survey.once(traced, lambda: origins(survey, faults(survey)))
+    return [(cause, found.get(cause)) for cause in faults(survey)]
 
 
-@detector(COMMAND_FAILURE, in_session=find)
+def is_stale_instruction(cause: Cause, origin: Origin) -> bool:
+    """An instruction in force names the very thing that is not there."""
+    return bool(origin.given.node_id) and origin.culprit == cause.subject
+
+
+@detector(troubles.COMMAND_FAILURE, in_session=troubles.find)
 def detect(survey: Survey) -> Iterator[Finding]:
-    for cause, instruction in faults(survey, survey.limits.command_min_sessions):
-        if instruction is None:  # otherwise it is a stale instruction
-            yield _finding(cause)
+    for cause, origin in traced(survey):
+        is_enough = len(cause.reach.node_ids) >= survey.limits.command_min_sessions
+        if is_enough and not (origin and is_stale_instruction(cause, origin)):
+            yield _finding(cause, origin)
 
 
-def _finding(cause: Cause) -> Finding:
-    advice, reach, program = _ADVICE[cause.kind], cause.reach, cause.program
-    words = {"subject": cause.subject, "program": program or "the command"}
-    command, also = cause.said[-1].command, _also_said(cause)
-    public = public_name(program)
-    is_tool = cause.kind == "blocked" and not cause.said[-1].is_shell
-    finding = reach.finding(
-        f"{_headline(cause)} {reach.in_sessions}",
-        public_title=f"{advice.public} {reach.in_sessions}{f', using {public}' if public else ''}",
-        detail=_detail(cause, command, also),
-        evidence={
-            "command": command,
-            "commonError": cause.quote,
-            "failures": len(cause.said),
-            "kind": cause.kind,
-        },
-        suggested_action=advice.action.format(**words),
-        suggested_rule=advice.rule.format(**words) if advice.rule and not is_tool else None,
+def _finding(cause: Cause, origin: Origin | None) -> Finding:
+    reach, last = cause.reach, cause.said[-1]
+    wording = None if cause.pool else cause.wording
+    advice, rule = (wording.advice, wording.rule) if wording else ("", "")
+    if cause.kind == "blocked":
+        advice, rule = _IF_BLOCKED, "Do not run `{subject}`: it is blocked here." * last.is_shell
+    if cause.kind == "flag" and not re.search(rf"{re.escape(cause.subject)}\b", last.input):
+        advice = rule = ""  # the program misread the command, or its flag is in a script
+    words = {"subject": cause.subject, "program": cause.programs[0]}
+    public = (
+        "Commands ran from the wrong folder" if cause.pool == WRONG_FOLDER else _PUBLIC[cause.kind]
     )
-    named = re.findall(r"[\w.-]*\w[./][\w./-]*\w|\.\w{4,}", f"{cause.quote} {also}")
-    # A tool's own name, such as `Write`, is too common a word to tell a fix by.
-    named += [] if is_tool or cause.kind in ("error", "warning") else [cause.subject]
-    # A change to a path that agents could not find, or to a long file, is everyday work.
-    causing = named if cause.kind in ("error", "warning") else []
-    files = "|".join(filter(None, [advice.fixed_in, *(f"{re.escape(word)}$" for word in causing)]))
-    is_warning = cause.kind == "warning"
-    weighed(reach, finding, 0.4 if is_warning else 1, retried=not is_warning)
-    return followed(reach, finding, Clues(named, files), cause.programs)
-
-
-def _detail(cause: Cause, command: str, also: str | None) -> str:
-    calls = plural(len(cause.said), "call")
-    calls += f" of {listed(cause.programs)}" if cause.programs and not cause.program else ""
-    sentences = [f'{calls}, last "{command}".' if command else f"{calls}."]
-    if cause.kind in ("missing", "path") and _says_little(cause):
-        sentences.append(f'It said "{one_line(cause.said[-1].line, 160)}".')
-    if also:
-        sentences.append(f'It also says "{one_line(also, 160)}".')
-    return " ".join(sentences)
-
-
-def _says_little(cause: Cause) -> bool:
-    """Its lines are worded so differently that what they share is no sentence."""
-    return cause.subject not in cause.quote or not re.search(r"\w \w", cause.quote)
+    using = f", using {name}" if (name := public_name(cause.program)) else ""
+    return reported(
+        cause,
+        f"{public if cause.pool else _headline(cause)} {reach.in_sessions}",
+        origin,
+        weight=wording.weight if wording else 1,
+        public_title=f"{public} {reach.in_sessions}{using}",
+        detail=_detail(cause),
+        evidence={"command": last.input, "commonError": cause.quote, "kind": cause.kind},
+        suggested_action=advice.format(**words),
+        suggested_rule=rule.format(**words) or None,
+    )
 
 
 def _headline(cause: Cause) -> str:
     if cause.kind == "blocked":
-        return f'"{cause.subject}" was blocked ("{one_line(cause.quote, 60)}")'
-    if cause.kind == "too-large":
-        return f"{cause.subject} was too large to read"
-    if cause.kind == "path" and _says_little(cause):
-        return f"Agents could not find {cause.subject}"
-    if cause.kind == "missing" and _says_little(cause):
-        return f"{cause.subject} was not found"
-    said = f'"{one_line(cause.quote or cause.subject, 140)}"'
-    return f"{cause.program} said {said}" if cause.program else f"Agents met {said}"
+        what = f'"{cause.subject}"' if cause.said[-1].is_shell else f"the {cause.subject} tool"
+        return f"A hook, a rule or a sandbox blocked {what}"
+    if cause.wording and cause.wording.title:
+        return cause.wording.title.format(subject=cause.subject)
+    if _omits_subject(cause):
+        found = f"Agents could not find {cause.subject}"
+        return found if cause.kind in ("path", "missing") else f'Agents met "{cause.subject}"'
+    said, dropped = f'"{one_line(cause.quote, 140)}"', cause.remedy and cause.remedy.dropped
+    wrapper = f"{dropped.what} " if dropped and is_wrapper(dropped) else ""
+    return f"{wrapper}{cause.program} said {said}" if cause.program else f"Agents met {said}"
 
 
-def _also_said(cause: Cause) -> str | None:
-    """Another line that most of its calls printed. It often names what the first is about."""
-    lines = Counter(line for said in cause.said for line in said.others)
-    common = (line for line, count in lines.most_common() if 2 * count > len(cause.said))
-    return next((line for line in common if all(s.line not in line for s in cause.said)), None)
+def _omits_subject(cause: Cause) -> bool:
+    """Its lines are worded so differently that no one of them can stand for it."""
+    if cause.kind in ("error", "warning"):
+        return False
+    shapes = Counter(said.shape for said in cause.said)
+    is_named = cause.subject.lower().lstrip("-") in cause.quote.lower().replace("\\", "/")
+    return not is_named or (2 * max(shapes.values()) <= shapes.total() and cause.kind != "flag")
+
+
+def _detail(cause: Cause) -> str:
+    last, files = cause.said[-1], Counter(said.file for said in cause.said if said.file)
+    calls = plural(len(cause.failures), "call")
+    calls += f" of {listed(cause.programs)}" if cause.programs[1:] else ""
+    if files and files.most_common(1)[0][1] > 2 and cause.kind == "error":
+        calls += f", most often on {listed([name for name, _ in files.most_common(2)])}"
+    sentences = [f'{calls}, last "{last.input}".' if last.input and not last.file else f"{calls}."]
+    if last.line and (cause.kind == "blocked" or cause.pool or _omits_subject(cause)):
+        sentences.append(f'It said "{one_line(last.line, 160)}".')
+    others = (echo.quote for echo in cause.echoes if echo.kind != "blocked")
+    sentences += [f'It also showed as "{one_line(quote, 160)}".' for quote in others][:2]
+    return " ".join(sentences)

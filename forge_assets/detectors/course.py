@@ -16,6 +16,7 @@ from forge_assets.store.reader import Graph
 USUAL_HARM: dict[Severity, int] = {"high": 10, "medium": 4, "low": 1}
 BY_CHANCE = 0.05
 """A problem has stopped when so many clean sessions in a row would be less likely than this."""
+_BY_CHANCE_IF_NAMED = 0.25
 _LEAST_QUIET = timedelta(days=3)
 _FIX_BEFORE, _FIX_WITHIN = timedelta(hours=1), 12
 """A fix lies between a little before the last hit and so many clean sessions after it."""
@@ -30,10 +31,14 @@ GROUP BY c.id, c.name, c.title, c.occurred_at ORDER BY "at", c.id
 
 
 class Clues(NamedTuple):
-    """What a fix would say, and a pattern for the files that it would change."""
+    """What ties a commit to a cause."""
 
     words: Sequence[str] = ()
-    files: str = ""
+    """Its subject, or a rule that it adds, has one of these."""
+    files: Sequence[str] = ()
+    """It is small, and changes one of these, which the error names or the remedy edits."""
+    commit_id: str | None = None
+    """It took out the line that gave the failing command."""
 
 
 class _Commit(NamedTuple):
@@ -83,7 +88,7 @@ def followed(
     # Sessions come in bursts of like work, so the quiet must also be long for this problem.
     longest = max((later.at - hit.at for hit, later in pairwise(reach.ever)), default=timedelta())
     is_lasting = (1 - rate) ** len(clean) < BY_CHANCE and times[-1] - last.at > longest
-    if is_named or is_lasting:
+    if is_lasting or (is_named and (1 - rate) ** len(clean) < _BY_CHANCE_IF_NAMED):
         finding.state = "stopped"
         finding.stopped_by = fix and {k: getattr(fix, k) for k in ("id", "name", "title", "at")}
         finding.evidence["cleanSince"] = len(clean)
@@ -97,10 +102,14 @@ def _likely_fix(
     words = [re.escape(word) for word in clues.words if len(word) > 2]
     named = re.compile(rf"(?<![\w-])(?:{'|'.join(words)})(?![\w-])" if words else "$^", re.I)
 
+    ends = tuple(f"/{name}" for name in clues.files)
+
     def fit(commit: _Commit) -> tuple[bool, bool]:
-        is_named = bool(named.search(f"{commit.title} {commit.rules or ''}"))
-        may_be_fix = bool(clues.files) and (is_named or len(commit.files) <= 10)
-        return is_named, may_be_fix and any(re.search(clues.files, path) for path in commit.files)
+        is_named = commit.id == clues.commit_id or named.search(
+            f"{commit.title} {commit.rules or ''}"
+        )
+        paths = commit.files if is_named or len(commit.files) <= 10 else []
+        return bool(is_named), any(f"/{path}".endswith(ends) for path in paths)
 
     commits = graph.keep(_COMMITS, lambda: graph.rows_as(_Commit, _COMMITS, before=_FIX_BEFORE))
     best = max((commit for commit in commits if start <= commit.at <= end), key=fit, default=None)

@@ -87,4 +87,4 @@ def _finding(test: str, reach: Reach) -> Finding:
         "on time, order or shared state.",
         suggested_rule=f"`{name}` is flaky. If it fails, run it alone once before changing code.",
     )
-    return followed(reach, weighed(reach, finding, 1.5), Clues([name, "flaky", "flake"]))
+    return followed(reach, weighed(reach, finding, 1.5), Clues([name]))

@@ -97,6 +97,12 @@ class Call(NamedTuple):
         return self.row.session_id, self.row.id, self.row.occurred_at
 
     @property
+    def has_run(self) -> bool:
+        if self.commands:
+            return any(run.has_run for run in self.commands)
+        return self.row.outcome != "unknown"
+
+    @property
     def output(self) -> str:
         return "\n".join(run.output or "" for run in self.commands) or self.row.error or ""
 

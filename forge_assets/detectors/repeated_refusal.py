@@ -1,11 +1,12 @@
 """One kind of call that people keep refusing."""
 
 from collections.abc import Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, followed, weighed
-from forge_assets.detectors.evidence import public_name, subject
+from forge_assets.detectors.evidence import listed, public_name, subject
 from forge_assets.detectors.inputs import Call, Work
 from forge_assets.detectors.survey import Reach, Survey
 from forge_assets.detectors.tables import Chance, first_and_last, occurrence
@@ -16,6 +17,8 @@ from forge_assets.text.shell import Program, is_viewer
 
 NAME = "repeated-refusal"
 EDITS = "edits"
+_STANDS_OUT = 1 / 3
+_ACTION = "Put any preference that recurs in their reasons in the instructions."
 
 
 class _Refused(NamedTuple):
@@ -47,12 +50,37 @@ def _kind_of(call: Call) -> str | None:
 
 @detector(NAME, in_session=find)
 def detect(survey: Survey) -> Iterator[Finding]:
-    limits = survey.limits
+    limits, occasional = survey.limits, list[tuple[Reach, int]]()
     for reach in survey.reaches(NAME):
         if len(reach.node_ids) >= limits.refusal_min_sessions:
             tried = len({*survey.tried(reach.hits[-1].work), *reach.node_ids})
-            if len(reach.node_ids) >= limits.refusal_min_rate * tried:
+            if len(reach.node_ids) >= max(limits.refusal_min_rate, _STANDS_OUT) * tried:
                 yield _finding(reach, tried)
+            elif len(reach.node_ids) >= limits.refusal_min_rate * tried:
+                occasional.append((reach, tried))
+    yield from [_together(survey, occasional)] if occasional[1:] else starmap(_finding, occasional)
+
+
+def _together(survey: Survey, kinds: list[tuple[Reach, int]]) -> Finding:
+    """People may refuse a call only to say something, so what they mostly allow needs no rule."""
+    kinds = sorted(kinds, key=lambda kind: (-len(kind[0].node_ids), kind[0].cause))
+    reach = survey.reach_of(hit for each, _ in kinds for hit in each.hits)
+    times = plural(len(reach.hits), "time")
+    title = f"People refused {len(kinds)} kinds of call {times}, {reach.in_sessions}"
+    told = [f"{each.cause} in {len(each.node_ids)} of {tried}" for each, tried in kinds]
+    finding = reach.finding(
+        title,
+        id=f"{NAME}:several",
+        public_title=title,
+        detail=f"By sessions: {listed(told, 8)}.",
+        evidence={
+            "refusals": len(reach.hits),
+            "partIds": [each.hits[0].finding for each, _ in kinds],
+        },
+        suggested_action=_ACTION,
+    )
+    work = [name for each, _ in kinds for name in each.hits[0].work]
+    return followed(reach, weighed(reach, finding, 0.3), Clues(), work)
 
 
 def _finding(reach: Reach, tried: int) -> Finding:
@@ -75,7 +103,7 @@ def _finding(reach: Reach, tried: int) -> Finding:
         if quoted
         else "They gave no reason.",
         evidence={"call": what, "refusals": len(refused), "reasons": reasons[:20]},
-        suggested_action="Put any preference that recurs in these reasons in the instructions.",
+        suggested_action=_ACTION,
         suggested_rule=f"Do not run `{what}` unless you are asked to." if has_rule else None,
     )
     return followed(reach, weighed(reach, finding, 0.6), Clues([what] * is_shell))

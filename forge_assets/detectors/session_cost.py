@@ -7,9 +7,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.evidence import median
+from forge_assets.detectors.evidence import listed, median
 from forge_assets.detectors.inputs import Work
-from forge_assets.detectors.survey import Survey
+from forge_assets.detectors.survey import Hit, Survey
 from forge_assets.detectors.tables import occurrence
 from forge_assets.engine.step import Rows
 from forge_assets.model.results import Finding
@@ -55,6 +55,33 @@ def _hour(moment: datetime) -> float:
 
 @detector(NAME, in_session=find)
 def detect(survey: Survey) -> Iterator[Finding]:
+    costly = sorted(_costly(survey), key=lambda pair: -pair[1].evidence["costUsd"])
+    if len(costly) < 2:
+        yield from (finding for _, finding in costly)
+        return
+    each = [finding.evidence for _, finding in costly]
+    cost, dearest = sum(one["costUsd"] for one in each), costly[0][1]
+    told = [
+        f"{one['sessions'][0]} ({usd(one['costUsd'])}, {one['ratio']:.1f} times)" for one in each
+    ]
+    yield survey.reach_of(hit for hit, _ in costly).finding(
+        f"{len(each)} sessions cost {usd(cost)}, each at least "
+        f"{min(one['ratio'] for one in each):.1f} times the usual for its steps",
+        id=f"{NAME}:several",
+        severity="medium",
+        detail=f"They are {listed(told, 5)}. In the dearest: {dearest.detail}",
+        evidence={
+            "sessions": [one["sessions"][0] for one in each],
+            "costUsd": round(cost, 2),
+            "partIds": [finding.id for _, finding in costly],
+        },
+        suggested_action=dearest.suggested_action,
+        nodes=[hit.node_id for hit, _ in costly],
+        first_seen=min(hit.at for hit, _ in costly),
+    )
+
+
+def _costly(survey: Survey) -> Iterator[tuple[Hit, Finding]]:
     limits, start = survey.limits, survey.window.start
     span = timedelta(days=limits.cost_baseline_days)
     latest = [reach.hits[-1] for reach in survey.reaches(NAME, start - span)]
@@ -72,7 +99,7 @@ def detect(survey: Survey) -> Iterator[Finding]:
         if ratio < limits.session_cost_ratio:
             continue
         name, context = survey.sessions[hit.node_id].name, median(other.context for other in usual)
-        yield survey.reach_of([hit]).finding(
+        finding = survey.reach_of([hit]).finding(
             f"Session {name} cost {usd(own.cost)} for {plural(own.steps, 'step')}, "
             f"{ratio:.1f} times the usual",
             severity="medium" if ratio >= 2 * limits.session_cost_ratio else "low",
@@ -91,3 +118,4 @@ def detect(survey: Survey) -> Iterator[Finding]:
             else "Check its model and subagents, and whether long pauses let the cache expire.",
             nodes=[hit.node_id],
         )
+        yield hit, finding

@@ -1,15 +1,16 @@
 """An instruction file that names a command or a path which fails, or which no longer exists."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from forge_assets.detectors.advice import reported
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.causes import Cause, Instruction, faults
-from forge_assets.detectors.course import Clues, followed, weighed
+from forge_assets.detectors.causes import Cause
+from forge_assets.detectors.command_recurrence import is_stale_instruction, traced
 from forge_assets.detectors.evidence import listed, subject
 from forge_assets.detectors.inputs import Records
+from forge_assets.detectors.origins import Origin
 from forge_assets.detectors.survey import LONG_AGO, Reach, Survey
 from forge_assets.detectors.tables import occurrence
 from forge_assets.engine.step import Rows
@@ -17,8 +18,6 @@ from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
 
 NAME = "stale-instruction"
-_FOLDERS = r"(?<!\S)/\S*(?=(?:/[^\s/]+){3})"
-"""The start of a long path, which is one machine's."""
 _DEAD = """
 SELECT k.id, k.source, d.line, d.subject, moved_to, commit_id, r.occurred_at AS "at",
     k.occurred_at AS since
@@ -48,32 +47,32 @@ def find(records: Records) -> Rows:
 
 @detector(NAME, in_records=find)
 def detect(survey: Survey) -> Iterator[Finding]:
-    reported, end = set(), survey.window.end
-    for cause, line in faults(survey, survey.limits.stale_min_sessions):
-        if line and line.subject not in reported:
-            reported.add(line.subject)
-            yield _failing(cause, line)
+    failing, end = set(), survey.window.end
+    for cause, origin in traced(survey):
+        if origin and is_stale_instruction(cause, origin) and origin.given.subject not in failing:
+            failing.add(origin.given.subject)
+            yield _failing(cause, origin)
     for reach in survey.reaches(NAME, LONG_AGO):
         written = [hit for hit in reach.hits if (hit.read(_Dead).since or end) <= end]
-        if unmet := [hit for hit in written if hit.event_id not in reported]:
+        if unmet := [hit for hit in written if hit.event_id not in failing]:
             yield _gone(survey.reach_of(unmet))
 
 
-def _failing(cause: Cause, line: Instruction) -> Finding:
-    place, reach = f"{line.source}:{line.line}", cause.reach
-    title = f"{place} names {line.subject}, which failed for agents {reach.in_sessions}"
-    finding = reach.finding(
-        title,
-        id=f"{NAME}:{subject(line.subject, line.source)}",
-        public_title=title,
-        detail=f'The last got "{one_line(re.sub(_FOLDERS, "…", cause.said[-1].line), 200)}".',
-        evidence={"file": line.source, "line": line.line, "subject": line.subject},
-        suggested_action=f"Correct {place}, or remove it.",
-        nodes=[line.id],
+def _failing(cause: Cause, origin: Origin) -> Finding:
+    line = origin.given
+    title = (
+        f"{origin.place} names {line.subject}, which failed for agents {cause.reach.in_sessions}"
     )
-    # A path that is still named, and still not there, will mislead the next agent too.
-    work = [] if line.kind == "path" else cause.programs
-    return followed(reach, weighed(reach, finding), Clues([line.subject]), work)
+    return reported(
+        cause,
+        title,
+        origin,
+        id=f"{NAME}:{subject(line.subject or '', line.path)}",
+        public_title=title,
+        detail=f'They got "{one_line(cause.quote, 200)}".',
+        evidence={"file": line.path, "line": line.line, "subject": line.subject},
+        nodes=[line.node_id],
+    )
 
 
 def _gone(reach: Reach) -> Finding:

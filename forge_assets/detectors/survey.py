@@ -1,11 +1,11 @@
 """The stored occurrences as one window sees them, grouped into what may become findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import msgspec
 
@@ -61,11 +61,22 @@ class Survey:
 
     def __init__(self, graph: Graph, window: Window) -> None:
         self.graph, self.window, self.limits = graph, window, graph.settings.detectors
+        self._made: dict[object, Any] = {}
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """What several detectors need of this window."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(T, self._made[key])
+
+    def hits(self, detector: str) -> list[Hit]:
+        """Of all time, oldest first."""
+        return self.graph.keep(_HITS, self._hits).get(detector, [])
 
     def reaches(self, detector: str, start: datetime | None = None) -> list["Reach"]:
         """One for each cause that showed in the window, or else from `start` to its end."""
         end, groups = self.window.end, defaultdict[tuple[str, str], list[Hit]](list)
-        for hit in self.graph.keep(_HITS, self._hits).get(detector, ()):
+        for hit in self.hits(detector):
             if hit.at == LONG_AGO:  # what has no date is so now, whenever that is
                 groups[hit.finding, hit.cause].append(msgspec.structs.replace(hit, at=end))
             elif hit.at <= end:

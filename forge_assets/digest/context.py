@@ -22,8 +22,10 @@ class Context:
         self.hidden = hidden
 
     def visible(self, items: list[Values]) -> list[Values]:
-        self.suppressed |= {item["id"] for item in items if item["id"] in self.hidden}
-        return [item for item in items if item["id"] not in self.hidden]
+        ids = {item["id"]: (item["id"], *item.get("memberIds", ())) for item in items}
+        hidden = {key for key, every in ids.items() if any(each in self.hidden for each in every)}
+        self.suppressed |= hidden
+        return [item for item in items if item["id"] not in hidden]
 
     def quiet(self, section_id: str, summary: str) -> str:
         """The summary of an empty section, which must not deny what was only suppressed."""

@@ -23,10 +23,14 @@ def finding_items(graph: Graph, window: Window) -> list[Values]:
     """Those of the 30 days up to the window's end. Those that changed in the window come first."""
     span = span_of(window)
     findings = findings_in(graph, Window.ending(window.end, span))
-    # One that has only climbed past another, into those that are listed, is not new.
     before = Window.ending(window.start - timedelta.resolution, span)
-    earlier = {finding.id: finding for finding in findings_in(graph, before, whole=True)}
-    items = [_item(f, _change(f, earlier.get(f.id), window)) for f in findings]
+    earlier = findings_in(graph, before)
+    was = {key: finding for finding in earlier for key in (*finding.member_ids, finding.id)}
+    known = ([was[key] for key in (f.id, *f.member_ids) if key in was] for f in findings)
+    items = [
+        _item(f, _change(f, next(iter(k), None), window))
+        for f, k in zip(findings, known, strict=True)
+    ]
     return sorted(items, key=lambda i: (CHANGES.index(i["change"]), i["state"] == "stopped"))
 
 
@@ -45,11 +49,14 @@ def _change(now: Finding, before: Finding | None, window: Window) -> str | None:
 
 def _item(finding: Finding, change: str | None) -> Values:
     rule = finding.suggested_rule and f"Add to the instructions: {finding.suggested_rule}"
+    advice = (
+        f"{finding.suggested_action} {rule}" if finding.remedy else rule or finding.suggested_action
+    )
     item = finding.to_dict() | {
         "change": change,
         "isNew": change == "new",
         "isUnchanged": change is None,
-        "advice": (rule or finding.suggested_action) if change in BAD_NEWS else None,
+        "advice": advice if change in BAD_NEWS else None,
     }
     return item | {"text": item_text(finding.title, item)}
 

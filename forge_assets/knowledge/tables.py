@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from forge_assets.model.edges import KnowledgeType
-from forge_assets.model.table import DATED_STATUS, Count, Node, NodeId, Row, node_id
+from forge_assets.model.table import DATED_STATUS, Count, KnownAt, Node, NodeId, Row, node_id
 
 Standing = Literal["accepted", "proposed", "superseded", "rejected", "deprecated", "ended"]
 Origin = Literal["adr", "plan", "recorded", "mention", "instructions", "spec", "doc"]
@@ -56,6 +56,20 @@ class Directive(Row):
     kind: Annotated[SubjectKind, "A `name` is a package, a tool or a piece of code."]
     subject: Annotated[str, "As it is written."]
     condition: Annotated[str | None, "The words that limit it, such as `before committing`."]
+
+
+class Prescription(Row):
+    """A line with a command or a path, in the instructions, a skill, a command file or a hook."""
+
+    table = "prescriptions"
+    key = ("path", "text")
+    path: Annotated[str, "The file."]
+    text: Annotated[str, "The line, masked, and cut at 300 characters."]
+    line: Annotated[Count, "Its number in the last commit that had it."]
+    commit_id: Annotated[NodeId, "The commit that added it."]
+    occurred_at: Annotated[datetime, "That commit's date."]
+    removed_at: Annotated[datetime | None, KnownAt("removed_at"), "When it went."] = None
+    removed_by: Annotated[str | None, KnownAt("removed_at"), "The commit that took it out."] = None
 
 
 class DeadReference(Row):

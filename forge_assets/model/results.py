@@ -1,6 +1,6 @@
 """What the facade returns. As JSON, field names become camelCase."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -144,14 +144,24 @@ class Finding(Result, kw_only=True):
     first_seen: datetime | None = None
     suggested_rule: str | None = None
     """A line for the instructions that would prevent it."""
+    remedy: str | None = None
+    """What got agents past it, and in how many sessions."""
+    caused_by: Values | None = None
+    """The line that gives the failing command: its `path`, `line`, `text` and `commit`, and the
+    `sessions` that did this work and those `hit`, `before` and `after` that commit."""
     stopped_by: Values | None = None
     """The commit that likely fixed it: its `id`, `name`, `title` and `at`."""
+    member_ids: list[str] = []
+    """The ids that its occurrences are stored under, where it joins several lines."""
     harm: float = 0
     """What findings are ranked by: how widely it hit, what it cost, and how lately."""
     occurrences: int = 1
     """How often it showed: the calls, requests, attempts or links that it is made of."""
     times_by_day: list[Values] = []
     """Those occurrences by `day`, as so many `times`."""
+
+    def is_among(self, ids: Collection[str]) -> bool:
+        return any(each in ids for each in (self.id, *self.member_ids))
 
 
 class Patterns(Result):

@@ -60,7 +60,7 @@ def _listed(
     with published(context, names) as service:
         found = service.read(lambda graph: findings_in(graph, window, detectors), window.end)
         hidden = service.hidden(window.end)
-    shown = [finding for finding in found if finding.id not in hidden]
+    shown = [finding for finding in found if not finding.is_among(hidden)]
     lines = [f"- **{f.severity}**: {markdown_text(_public_text(f))}" for f in shown]
     preview = "\n".join(lines) or "No findings."
     return if_stale(context, materialized(context.asset_key, len(shown), preview, shown))

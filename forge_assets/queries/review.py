@@ -197,7 +197,7 @@ def _findings(
     """Those that had not stopped when the work ended, and that its sessions met."""
     sessions = [prompt["sessionId"] for prompt in prompts]
     found = graph.rows(_MET, prompts=[prompt["id"] for prompt in prompts], sessions=sessions)
-    if not (edits and (met := {row["finding"] for row in found}.difference(hidden))):
+    if not (edits and (met := {row["finding"] for row in found})):
         return []
     end = min(max(edit.last for edit in edits) + timedelta(days=1), graph.as_of)
     window = Window(min(edits[0].first, end - FINDINGS_SPAN), end)
@@ -211,7 +211,9 @@ def _findings(
             date=day,
         )
         for f in findings_in(graph, window)
-        if f.id in met and f.state != "stopped"
+        if f.state != "stopped"
+        and not f.is_among(hidden)
+        and (f.is_among(met) or not met.isdisjoint(f.evidence.get("partIds", ())))
     ]
 
 

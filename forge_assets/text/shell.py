@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 
 class Program(NamedTuple):
     name: str
     args: tuple[str, ...]
+
+
+class Stage(NamedTuple):
+    program: Program
+    words: tuple[str, ...]
+    """As they were typed, with wrappers and variables, but with no redirection."""
 
 
 class Pipeline(NamedTuple):
@@ -79,6 +85,18 @@ def pipelines(command: str) -> tuple[Pipeline, ...]:
                 found += _opened(Pipeline(stages[0], filters, _JOINS[token]))
                 stages = []
             ends_group = ends_group and bool(stages)
+    return tuple(found)
+
+
+@lru_cache(maxsize=8192)
+def stages(command: str) -> tuple[Stage, ...]:
+    """Each program of a command line, filters too."""
+    tokens = re.findall(_TOKEN, command.replace("\\\n", " "))
+    found = []
+    for is_join, group in groupby(tokens, lambda token: token in _JOINS or token[0] in "|)#"):
+        words = (*takewhile(lambda word: not re.match(r"[\d&]?[<>]", word), group),)
+        if not is_join and (program := _unwrapped([word.strip("'\"") for word in words])):
+            found.append(Stage(program, words))
     return tuple(found)
 
 

@@ -2,9 +2,10 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 
 from forge_assets.agents.tables import Kind
-from forge_assets.text.shell import Program, is_builtin, is_viewer, operands
+from forge_assets.text.shell import Program, is_builtin, is_viewer, operands, pipelines
 
 
 def _each(names: str, kind: Kind) -> dict[str, Kind]:
@@ -41,6 +42,7 @@ _NOT_TASKS = frozenset(
     "install i add remove uninstall update view info ls list why help version linters cache config "
     "tasks rule pip init use".split()
 )
+_SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
 
 
 @lru_cache(maxsize=4096)
@@ -87,3 +89,18 @@ def _kind_of_task(task: str) -> Kind:
     words = re.findall(r"[A-Za-z][a-z\d]*", task)
     kinds = (_TASKS.get(word.lower()) or _TOOLS.get(word) for word in words)
     return "lint" if task.endswith("lint") else next(filter(None, kinds), "other")
+
+
+@lru_cache(maxsize=4096)
+def label_of(program: Program) -> str:
+    """A program with its subcommand, as in `npm run build`."""
+    has_verbs = program.name in ("git", "gh") or not is_viewer(program)
+    words = operands(program) if has_verbs and program.name not in ("rm", "mv", "cp") else []
+    count = 2 if program.name == "gh" or words[:1] == ["run"] else 1
+    return " ".join([program.name, *takewhile(_SUBCOMMAND.fullmatch, words[:count])])
+
+
+def programs_of(command: str) -> list[str]:
+    """`cd app && CI=1 npm run build -s | tail` runs `npm run build`."""
+    programs = (part.program for part in pipelines(command))
+    return list(dict.fromkeys(label_of(program) for program in programs if not is_builtin(program)))

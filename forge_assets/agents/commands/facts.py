@@ -1,9 +1,17 @@
 """What a call did and how it went. Readers derive this, and steps do for rows that lack it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from forge_assets.agents.commands.symptoms import command_symptoms, programs_of, tool_symptoms
+from forge_assets.agents.commands.checks import programs_of
+from forge_assets.agents.commands.signs import compiled
+from forge_assets.agents.commands.symptoms import (
+    Sighting,
+    command_symptoms,
+    lines_of,
+    tool_symptoms,
+)
 from forge_assets.agents.commands.verdicts import judge
+from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.records import (
     OUTSIDE,
     CallFacts,
@@ -15,9 +23,13 @@ from forge_assets.agents.records import (
 )
 from forge_assets.agents.tables import Outcome
 from forge_assets.engine.versions import code_version
+from forge_assets.model.paths import is_absolute
 from forge_assets.model.table import Row
+from forge_assets.text.templates import shape_number
 
 VERSION = code_version(__name__)
+_CANCELLED = "|".join(form.cancelled for form in FORMATS if form.cancelled)
+_BLOCKED = "|".join(form.blocked for form in FORMATS if form.blocked)
 
 
 def with_facts(rows: Iterable[Row]) -> list[Row]:
@@ -32,40 +44,61 @@ def with_facts(rows: Iterable[Row]) -> list[Row]:
 def derive(call: CallRecord, checkout: str | None) -> CallFacts:
     """For a call that ran a command or failed. Where no output was kept, the error stands in."""
     stand_in = [CommandRun(call.input, call.error, True)] if call.is_shell else []
-    runs = [(run, _judged(run, call)) for run in call.commands or stand_in]
-    outcomes = {facts.outcome for _, facts in runs} if call.commands else {"failed"}
+    runs, error = call.commands or stand_in, call.error or ""
+    blocked = compiled(_BLOCKED).match(error)
+    if call.refusal is not None or call.unrun or blocked or compiled(_CANCELLED).match(error):
+        is_blocked = call.refusal is None and (blocked or call.unrun == "blocked")
+        return _never_ran(
+            call, runs, error[blocked.end() if blocked else 0 :] if is_blocked else None
+        )
+    judged, seen = [], list[tuple[Sighting, list[str]]]()
+    for run in runs:
+        lines = lines_of(run.output or "")
+        judged.append(facts := _judged(run, call, lines))
+        sightings = command_symptoms(run.command, lines, facts.kind, facts.outcome)
+        seen += [(sighting, facts.programs) for sighting in sightings]
+    if not runs:
+        sightings = tool_symptoms(error, _file_of(call, checkout))
+        seen = [
+            (s, [call.tool]) for s in sightings if s.kind != "too-large" or _is_ours(call, checkout)
+        ]
+    outcomes = {facts.outcome for facts in judged} if call.commands else {"failed"}
     outcome: Outcome = "unknown" if "unknown" in outcomes else "passed"
+    first: dict[tuple[str, str], SymptomSeen] = {}
+    for sighting, programs in seen:
+        # The excerpt keeps a repeated message where it last stood, by its rule's last line.
+        if sighting[:2] not in first or (sighting.kind == "lint" and sighting.line[0] not in "*="):
+            first[sighting[:2]] = SymptomSeen(*sighting[:3], programs, sighting.wording)
     return CallFacts(
-        version=VERSION,
-        outcome="failed" if "failed" in outcomes else outcome,
-        runs=[facts for _, facts in runs],
-        symptoms=[*_symptoms(call, runs, checkout)] if call.refusal is None else [],
+        VERSION, "failed" if "failed" in outcomes else outcome, judged, [*first.values()]
     )
 
 
-def _judged(run: CommandRun, call: CallRecord) -> RunFacts:
+def _never_ran(call: CallRecord, runs: list[CommandRun], why_blocked: str | None) -> CallFacts:
+    """It has not failed. A block seldom says why, so what it blocks is the cause."""
+    judged = [
+        RunFacts(judge(run.command, "", False)[0], "unknown", programs_of(run.command), False)
+        for run in runs
+    ]
+    programs = list(dict.fromkeys(name for run in judged for name in run.programs)) or [call.tool]
+    reason = (why_blocked or "").strip().partition("\n")[0][:300]
+    blocks = [SymptomSeen("blocked", name, reason, programs) for name in programs]
+    return CallFacts(VERSION, "unknown", judged, [] if why_blocked is None else blocks)
+
+
+def _judged(run: CommandRun, call: CallRecord, lines: list[str]) -> RunFacts:
     kind, outcome = judge(run.command, run.output or "", bool(run.failed))
     # Without an exit code, it may not have ended, or never have run.
     if run.failed is None and (outcome == "passed" or call.is_error):
         outcome = "unknown"
     has_run = run.output is not None and not (call.is_error and outcome == "unknown")
-    return RunFacts(kind, outcome, programs_of(run.command), has_run)
+    shapes = [*dict.fromkeys(filter(None, map(shape_number, lines)))]
+    return RunFacts(kind, outcome, programs_of(run.command), has_run, shapes)
 
 
-def _symptoms(
-    call: CallRecord, runs: list[tuple[CommandRun, RunFacts]], checkout: str | None
-) -> Iterator[SymptomSeen]:
-    seen = [
-        (sighting, facts.programs)
-        for run, facts in runs
-        for sighting in command_symptoms(run.command, run.output or "", facts.kind, facts.outcome)
-    ]
-    if call.error and not runs:
-        path, is_edit = _file_of(call, checkout), any(use.op != "read" for use in call.files)
-        sightings = tool_symptoms(call.tool, call.error, path, is_edit=is_edit)
-        seen = [(sighting, [call.tool]) for sighting in sightings]
-    first = {sighting[:2]: (sighting.line, programs) for sighting, programs in reversed(seen)}
-    return (SymptomSeen(*cause, *said) for cause, said in sorted(first.items()))
+def _is_ours(call: CallRecord, checkout: str | None) -> bool:
+    """A file of the project's, and not a log or a result that the agent saved elsewhere."""
+    return any(not is_absolute(use.path.removeprefix(f"{checkout}/")) for use in call.files)
 
 
 def _file_of(call: CallRecord, checkout: str | None) -> str | None:

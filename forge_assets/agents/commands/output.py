@@ -17,10 +17,11 @@ from forge_assets.text.shell import (
 )
 from forge_assets.text.templates import template_of
 
-LIMIT, LINE_LIMIT, LAST_LINES = 2000, 300, 5
+LIMIT, LINE_LIMIT, FIRST_LINES, LAST_LINES = 2000, 300, 3, 5
 # Ends an excerpt when the log lacks the end of a check's output, or no line could be kept.
 CUT = "…"
 
+_FIRST_IF_FAILED = 10
 _LONG_OUTPUT, _LINES_A_WORD = 400_000, 500
 _TRIMMED_LINES = 3  # logs drop blank lines at both ends
 _EXIT_CODE = r"Exit code -?\d{1,10}"
@@ -45,13 +46,14 @@ _COMPLAINT = (
     r"(?i)no such|no matches|not (?:found|permitted|a )|is a directory|denied|error|cannot|can't"
     r"|invalid|illegal|unknown|unrecognized|unmatched|unterminated|unexpected|bad |read-only"
 )
+_A_FLAG = r"""(?:argument|option|flag) ['"`]-"""
 _SENTENCE = r"(?:\w+: )?[A-Z][a-z]+ [\w .,'-]{20,200}:$"
 # When lines compete for room, a sign waits until this many lines of each plainer sign are in.
 _WAITS: dict[Sign | None, int] = {"fault": 1, "error": 1, "warning": 2, "mention": 6}
 
 
 def excerpt(command: str, output: str, secrets: set[str] | None = None) -> str:
-    """The diagnostic lines and the last few lines of an output: in order, masked and bounded."""
+    """An output's first and last lines, and its diagnostics: in order, masked and bounded."""
     kept = []
     if exit_code := compiled(_EXIT_CODE).match(output):
         kept, output = [exit_code[0]], output[exit_code.end() :]
@@ -73,7 +75,10 @@ def excerpt(command: str, output: str, secrets: set[str] | None = None) -> str:
     else:
         lines = _lines(output)
         last = lines[-LAST_LINES:]
-        wanted = _announced(lines) if exit_code else set()
+        # A tool that is not known may say what is wrong in any words, and most often says it first.
+        wanted = (
+            {*lines[:_FIRST_IF_FAILED], *_announced(lines)} if exit_code else {*lines[:FIRST_LINES]}
+        )
         said = [
             line for line in lines[:-LAST_LINES] if sign_of(line[:LINE_LIMIT]) or line in wanted
         ]
@@ -142,6 +147,8 @@ def _own_errors(parts: tuple[Pipeline, ...], output: str) -> list[str]:
             is_own = bool(compiled(_COMPLAINT).search(line))
         elif speaker in ("fatal", "error"):
             is_own = "git" in names and (speaker == "fatal" or is_short)
+            # A stand-in for a viewer may not give its name, but it quotes the flag that it refuses.
+            is_own |= is_short and output.startswith(line) and bool(compiled(_A_FLAG).search(line))
         else:
             is_own = "gh" in names and bool(compiled(_BAD_USE).match(line))
         if is_own:
@@ -171,7 +178,8 @@ def _within_limit(lines: list[str], last: int) -> list[str]:
     for position, line in enumerate(lines[: len(lines) - last]):
         sign, wording = sign_of(line[:LINE_LIMIT]), template_of(line[:LINE_LIMIT], with_names=False)
         repeats = wordings[wording]
-        ranks[position] = (repeats, turns[sign] + _WAITS.get(sign, 0), "failed" not in (sign or ""))
+        turn = turns[sign] + _WAITS.get(sign, 0) if position >= FIRST_LINES else 0
+        ranks[position] = (repeats, turn, "failed" not in (sign or ""))
         wordings[wording] += 1
         turns[sign] += not repeats
     # With no last lines to keep, the final summary still ends the excerpt.

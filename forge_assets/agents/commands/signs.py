@@ -89,14 +89,14 @@ _SHAPES: dict[Sign, tuple[str, ...]] = {
 _CANNOT_RUN = (
     r"command not found|: not found$|no such (?:file|command|option)|no module named|no rule to"
     r"|permission denied|operation not permitted|not recognized as|missing script|failed to spawn"
-    r"|(?:unknown|unrecognized|unexpected|invalid) (?:flag|option|argument|command)"
+    r"|(?:unknown|unrecognized|unexpected|invalid|illegal) (?:flag|option|argument|command)"
     r"|but not defined|cycle not allowed|cannot find (?:main )?module"
 )
 _WORRYING = (
     r"error|fail|warn|fatal|panic|exception|deprecat|denied|refused|rejected|conflict|timed out"
     r"|can(?:not|'t)|could not|no(?: such| module| rule)"
     r"|not (?:found|permitted|recognized|defined|allowed)"
-    r"|un(?:able to|known|recognized|expected)|invalid|missing|ignored by"
+    r"|un(?:able to|known|recognized|expected)|invalid|illegal|missing|ignored"
 )
 # A passing test's name may hold any word.
 _PASSING_TEST = (

@@ -1,130 +1,116 @@
-"""What the lines of an output are symptoms of. Lines with one cause get one key."""
+"""Which lines of a call that went wrong may say why. Detectors find those that recur."""
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from functools import lru_cache
 from typing import NamedTuple
 
+from forge_assets.agents.commands import wordings
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.agents.commands.signs import compiled, sign_of
+from forge_assets.agents.commands.signs import compiled, is_small_talk, sign_of
+from forge_assets.agents.commands.wordings import Wording
 from forge_assets.agents.records import PROJECT
 from forge_assets.agents.tables import Kind, Outcome, SymptomKind
-from forge_assets.text.shell import is_builtin, is_viewer, operands, pipelines
-from forge_assets.text.templates import template_of
+from forge_assets.text.shell import is_builtin, is_viewer, pipelines
+from forge_assets.text.templates import shape_of, template_of
 
-_NAME = r"""['"`‘]?(?P<key>[^\s'"`’:,;]+(?::\w+)*)"""
-# Faults of the set-up, which no edit of the code explains. The first that fits decides.
-_CAUSES: tuple[tuple[SymptomKind, str], ...] = (
-    (
-        "blocked",
-        r"hook\b.{0,40}\b(?:denied|blocked|error)|^permission (?:to use|for this) .*denied",
-    ),
-    ("denial", r"(?P<key>operation not permitted|read-only file system|permission denied)"),
-    ("too-large", r"exceeds maximum allowed|file (?:is )?too large"),
-    ("missing", rf"(?:command not found|no module named|cannot find (?:module|package)):? {_NAME}"),
-    ("missing", rf"(?:missing script|no rule to make target|no task|failed to spawn):? {_NAME}"),
-    (
-        "missing",
-        r"(?<![\w.+-])(?P<key>[\w.+-]++)'?(?:: (?:command )?not found$| is not recognized as)",
-    ),
-    ("missing", r"(?<![\w+-])(?P<key>[\w+-]++)\W+is it installed"),
-    (
-        "flag",
-        r"(?:unknown|unrecognized|unexpected|invalid|no such) (?:\w+ )?(?:flag|option|argument"
-        rf"|command)s?:? (?!for |to |in ){_NAME}",
-    ),
-    (
-        "path",
-        r"(?:pathspec|ambiguous argument|(?:path|directory) (?:does not exist|not found):"
-        rf"|no such file or directory(?::|, \w+)|can't open file|could not open directory) {_NAME}",
-    ),
-    (
-        "path",
-        r"(?<![^\s:'\"])(?P<key>[^\s:'\"]++)['\"]?: "
-        r"(?:no such file or directory|directory not found)",
-    ),
-    (
-        "error",
-        r"\b(?:x509|certificate|could not resolve host|connection refused|cannot connect"
-        r"|HTTP [45]\d\d)\b",
-    ),
-)
-_RULES = (
-    # golangci-lint, whose `typecheck` is no rule but code that does not compile.
-    r":\d+(?::\d+)?: .* \((?!typecheck)(?P<rule>[a-z]\w+)\)$",
-    r"^\* (?!typecheck)(?P<rule>[a-z]\w+): \d+$",
-    r"\berror (?P<rule>TS\d+):|\b(?:error|warning) (?P<other>[A-Z]{2,4}\d{3,4}):",
-    r"(?:^|:\d+:\d+: )(?P<rule>[A-Z]{1,4}\d{3,4}) \S",  # ruff, flake8
-    r": (?:error|warning): .*\s\[(?P<rule>[\w=-]+)\]$|\((?P<other>report[A-Z]\w+)\)$",
-    r"^\d+:\d+ +(?:error|warning) .*  (?P<rule>[@\w/-]+)$",  # ESLint
-    r"(?:clippy::|index\.html#|#\[(?:warn|deny)\()(?P<rule>(?!clippy)[\w-]+)",
-    r": [CWEF]: (?:\[\w+\] )?(?P<rule>[A-Z]\w+/\w+):|\b(?P<other>lint/\w+/\w+)",
-)
-_UNFORMATTED = r"[Ww]ould (?:be )?reformat|^Diff in \S|Code style issues found"
 _FAILED_TEST = (
     r"^(?:--- FAIL: (\S+)|FAILED (\S+::\S+)|(?:test )?(\S+) (?:\.\.\. )?FAILED\b|---- (\S+) stdout"
     r"|thread '(\S+::\S+)'|(\w+(?:::\w+)+)$|FAIL +\S+ > (.+)|● (.+ › .+)|not ok \d+ -? ?(.+)"
     r"|rspec \S+ # (.+)|(?:FAIL|ERROR): (\w+) \(|[✕×] (.+?)(?: \(?\d+ ?ms\)?)?$)"
 )
-# These end an output whatever went wrong, or are a routine part of an agent's work.
-_SAYS_NOTHING = (
-    r"(?i)^(?:exit (?:code|status)|traceback|hint:|note:|usage|caused by|error: usage)"
-    r"|too many errors"
-    r"|command failed|task failed|build failed, waiting|no matches found|is a directory|EISDIR"
-    r"|could not read from remote|failed to push some refs|^no such file or directory"
-)
-_IS_ROUTINE = (
-    r"(?i)\bconflicts?\b|sibling tool call|cancelled: parallel|interrupted|doesn't want to"
-    r"|aborted by"
-    r"|nothing to commit|rejected by user"
-)
-_NEVER_ROUTINE = ("missing", "flag", "denial", "path")
-_MATTERS = r"(?i)fail|cannot|could not|\.\w+:\d+|deprecat(?!.*dependenc)"
+_JSON_MESSAGE = r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.){8,})(?:"|$)'
+_TAGS = r"</?\w*error>"
 # A warning that has said what is wrong before it names a path is the same for any path.
 _FROM_PATH = r"^((?:[^\s/]+\s+){4,})\S*/.*"
-_ONLY_ASKS = ("ls", "test", "stat", "which", "[", "find", "tree")
-_SUBCOMMAND = r"[a-z][a-z:-]*"
+_OF_THE_SET_UP = ("missing", "flag", "denial", "path")
+_MOST_LINES, _SHORT_OUTPUT = 4, 8
+_TERSE = 4
+"""An error's words in fewer lines than this are no mere mention, whatever the exit code."""
 
 
 class Sighting(NamedTuple):
     kind: SymptomKind
-    key: str
+    subject: str
     line: str
+    wording: str | None = None
 
 
-def programs_of(command: str) -> list[str]:
-    """`cd app && CI=1 npm run build -s | tail` runs `npm run build`."""
-    labels = []
-    for program in (part.program for part in pipelines(command) if not is_builtin(part.program)):
-        words = (
-            [] if is_viewer(program) and program.name not in ("git", "gh") else operands(program)
-        )
-        count = 2 if program.name == "gh" or words[:1] == ["run"] else 1
-        named = takewhile(compiled(_SUBCOMMAND).fullmatch, words[:count])
-        labels.append(
-            " ".join([program.name, *(named if program.name not in ("rm", "mv", "cp") else ())])
-        )
-    return list(dict.fromkeys(labels))
-
-
-def command_symptoms(command: str, output: str, kind: Kind, outcome: Outcome) -> Iterator[Sighting]:
+def lines_of(output: str) -> list[str]:
+    """Of an error that is JSON, only its message is a line that people can read."""
     lines = [line[:300] for line in output.splitlines()]
-    if kind != "other":
-        yield from _broken_rules(lines, kind)
-    if kind == "test" and outcome == "failed":
-        for found in filter(None, map(compiled(_FAILED_TEST).match, lines)):
-            yield Sighting("test", found[found.lastindex or 0], found.string)
+    if '"' in output:
+        said = map(compiled(_JSON_MESSAGE).search, lines)
+        lines = [found[1] if found else line for line, found in zip(lines, said, strict=True)]
+    return lines
+
+
+def command_symptoms(
+    command: str, lines: list[str], kind: Kind, outcome: Outcome
+) -> list[Sighting]:
+    has_exit_code = any(line.startswith("Exit code") for line in lines[:1])
     end = _end_of_checks(command, lines) if kind != "other" and outcome != "failed" else len(lines)
-    has_failed = output.startswith("Exit code") or "error" in map(sign_of, lines[end:])
-    programs = programs_of(command)
+    failed_after = has_exit_code or "error" in map(sign_of, lines[end:])
     seen = [
-        *_faults(programs, lines[:end], kind, outcome),
-        *_faults(programs, lines[end:], "other", "failed" if has_failed else "passed"),
+        *_named(lines[:end], kind, outcome == "failed"),
+        *_named(lines[end:], "other", failed_after),
     ]
-    # What a conflict or a cancelled call prints is no fault, but a missing tool beside it is one.
-    routine = filter(compiled(_IS_ROUTINE).search, lines if seen else ())
-    is_routine = any(sign_of(line) != "warning" for line in routine)
-    yield from (each for each in seen if not is_routine or each.kind in _NEVER_ROUTINE)
+    if kind == "test" and outcome == "failed":
+        tests = filter(None, map(compiled(_FAILED_TEST).match, lines))
+        seen += [Sighting("test", found[found.lastindex or 0], found.string) for found in tests]
+    suspects = lines if outcome == "failed" else lines[end:] if failed_after else []
+    if not suspects and kind == "other" and len(lines) < _TERSE and not _only_looks(command):
+        seen, suspects = [*_named(lines, kind, has_failed=True)], lines
+    if any(map(_is_routine, suspects)):  # but a missing tool beside a conflict is still missing
+        return [each for each in seen if each.kind in _OF_THE_SET_UP]
+    if all(each.kind in ("warning", "test") for each in seen):
+        seen += unnamed(suspects, is_sure=has_exit_code)
+    return seen
+
+
+def tool_symptoms(error: str, path: str | None) -> list[Sighting]:
+    """A tool other than the shell. What follows the start of its error is often a file's text."""
+    lines = [line for line in lines_of(re.sub(_TAGS, "", error)) if _is_sentence(line)][:1]
+    if not (known := _wording_of(lines[0]) if lines else None):
+        return [Sighting("error", template_of(line), line) for line in lines]
+    (wording, subject), line = known, lines[0]
+    if wording.kind == "too-large" or wording.kind == "path":
+        subject = _tail(subject or path or "")
+        return [Sighting(wording.kind, subject, line, wording.id)] if subject else []
+    return [*_named(lines, "other", has_failed=True)]
+
+
+def unnamed(lines: list[str], *, is_sure: bool) -> list[Sighting]:
+    """The likeliest of the lines that no wording names: first those with an error's words.
+
+    Any line may be the error, in any language, if the output is short and `is_sure` to hold one.
+    """
+    ranks = {"error": 0, "fault": 0, "mention": 1}
+    found = []
+    for position, line in enumerate(lines):
+        rank = ranks.get(sign) if (sign := sign_of(line)) else 2
+        is_plain = rank == 2 and not (is_sure and (len(lines) <= _SHORT_OUTPUT or position < 3))
+        if rank is None or is_plain or not _is_sentence(line) or _wording_of(line):
+            continue
+        # A sentence that ends in a colon is about the next line.
+        whole = " ".join(lines[position : position + 1 + line.endswith(":")])
+        found.append((rank, position, Sighting("error", template_of(line), whole[:300])))
+    return [seen for _, _, seen in sorted(found)[:_MOST_LINES]]
+
+
+def _is_sentence(line: str) -> bool:
+    """Whether it could mean something as a title. `Script failed` and a piece of JSON cannot."""
+    is_data = line.startswith(("{", "[{", '"', "<")) or line.endswith(("{", ",", "(", ";"))
+    return bool(shape_of(line)) and not is_data and not is_small_talk(line)
+
+
+def _only_looks(command: str) -> bool:
+    return all(is_builtin(part.program) or is_viewer(part.program) for part in pipelines(command))
+
+
+def _is_routine(line: str) -> bool:
+    known = _wording_of(line)
+    return known is not None and known[0].kind == "routine" and sign_of(line) != "warning"
 
 
 def _end_of_checks(command: str, lines: list[str]) -> int:
@@ -137,94 +123,63 @@ def _end_of_checks(command: str, lines: list[str]) -> int:
     return max(passes, default=len(lines))
 
 
-def _faults(
-    programs: list[str], lines: list[str], kind: Kind, outcome: Outcome
-) -> Iterator[Sighting]:
-    for line in lines:
-        sign = sign_of(line)
-        if sign is None and outcome != "failed":
-            continue
-        if compiled(_SAYS_NOTHING).search(line) or compiled(_IS_ROUTINE).search(line):
-            continue
-        if sign == "warning":
-            if compiled(_MATTERS).search(line) and not _rule_in(line):
-                yield Sighting("warning", template_of(compiled(_FROM_PATH).sub(r"\1", line)), line)
-        elif cause := _cause(line, programs):
-            is_trouble = outcome == "failed" or (kind != "test" and sign == "error")
-            if _is_blocked(cause) or (is_trouble and not _is_expected(cause[0], kind)):
-                yield from cause
-        elif outcome == "failed" and kind in ("other", "build") and _complains(line, sign, lines):
-            yield Sighting("error", template_of(line), line)
-
-
-def tool_symptoms(tool: str, error: str, path: str | None, *, is_edit: bool) -> Iterator[Sighting]:
-    """An edit that misses its place is the agent's slip, so only a blocked edit counts."""
-    line = re.sub(r"</?tool_use_error>", "", error.partition("\n")[0])[:300]
-    if compiled(_IS_ROUTINE).search(line) or compiled(_SAYS_NOTHING).search(line):
-        return
-    cause = _cause(line, [tool])
-    if path and not is_edit and re.search(r"(?i)not exist|no such file|not found", line):
-        yield Sighting("path", _tail(path), f"{_tail(path)}: {line.partition('.')[0]}")
-    elif cause and cause[0].kind == "too-large":
-        yield Sighting("too-large", _tail(path or tool), line)
-    elif cause and (not is_edit or _is_blocked(cause)):
-        yield from cause
-    elif not path:
-        yield Sighting("error", template_of(line), line)
-
-
-def _cause(line: str, programs: list[str]) -> list[Sighting] | None:
-    for kind, pattern in _CAUSES:
-        if found := compiled(f"(?i){pattern}").search(line):
-            key = found.groupdict().get("key") or template_of(line)
-            if kind == "blocked":  # it seldom says why, so what it blocks is the cause
-                return [Sighting(kind, program, line) for program in programs] or None
-            key = _tail(key) if kind == "path" else key.partition("=")[0].rstrip(".")
-            return [Sighting(kind, key.lower() if kind == "denial" else key, line)]
+@lru_cache(maxsize=16384)  # runs repeat most of their lines
+def _wording_of(line: str) -> tuple[Wording, str] | None:
+    """The row that fits a line, and the subject that it names."""
+    is_warning = sign_of(line) == "warning"
+    for wording in wordings.WORDINGS:
+        may_fit = wording.kind == "lint" or is_warning == (wording.kind == "warning")
+        if may_fit and (found := compiled(wording.pattern).search(line)):
+            return wording, found[found.lastindex] if found.lastindex else ""
     return None
 
 
-def _is_blocked(cause: list[Sighting] | None) -> bool:
-    return cause is not None and cause[0].kind == "blocked"
+def _named(lines: list[str], kind: Kind, has_failed: bool) -> Iterator[Sighting]:
+    message = ""
+    for line in lines:
+        sign = sign_of(line)
+        known = _wording_of(line) if (sign or has_failed) and "passed" not in (sign or "") else None
+        if line.startswith(("error", "warning")):
+            message = line
+        if known is None or known[0].kind in ("noise", "routine"):
+            continue
+        wording, subject = known
+        if wording.kind == "lint":
+            is_below = line.startswith("= ")  # the rule is named under what is wrong
+            is_linted = sign == "fault" if kind == "test" else has_failed or kind != "other"
+            if is_below or is_linted:
+                rule = subject.replace("-", "_") if is_below else subject or "formatting"
+                yield Sighting("lint", rule, message or line if is_below else line, wording.id)
+        elif wording.kind == "warning":
+            if kind != "test" or compiled(r"\.\w+:\d").search(line):  # the rest is what tests log
+                subject = template_of(compiled(_FROM_PATH).sub(r"\1", line))
+                yield Sighting("warning", subject, line, wording.id)
+        elif has_failed or (kind != "test" and sign == "error"):
+            # Tests provoke errors, and open files that are not there.
+            is_provoked = kind == "test" and wording.kind in ("error", "path")
+            is_number = subject.isdigit()  # the line was cut before its subject
+            if (
+                not (is_provoked or is_number)
+                and wording.kind != "noise"
+                and wording.kind != "routine"
+            ):
+                yield Sighting(wording.kind, _subject(wording, subject, line), line, wording.id)
 
 
-def _is_expected(seen: Sighting, kind: Kind) -> bool:
-    """`ls x` asks whether x is there, and tests provoke errors and open files that are not."""
-    if kind == "test" and seen.kind in ("error", "path"):
-        return seen.kind == "error" or "not found" not in seen.line
-    return seen.kind == "path" and seen.line.partition(":")[0] in _ONLY_ASKS
-
-
-def _complains(line: str, sign: str | None, lines: list[str]) -> bool:
-    """A line with no known shape counts only as the first thing that a failed command said."""
-    is_first = lines[0].startswith("Exit code") and lines[1:2] == [line]
-    return sign == "error" or (sign == "mention" and is_first)
+def _subject(wording: Wording, named: str, line: str) -> str:
+    if not named:
+        return wording.id if wording.title and wording.kind == "error" else template_of(line)
+    if wording.kind == "path" or "\\" in named:
+        return _tail(named)
+    named = named.partition("=")[0].rstrip(".")
+    if wording.kind == "flag" and len(named) == 1:
+        return f"-{named}"
+    return named.lower() if wording.kind == "denial" else named
 
 
 def _tail(path: str) -> str:
     """The same file has the same end in every checkout."""
-    parts = path.rstrip("/.").split("/")
+    parts = path.replace("\\", "/").rstrip("/.").split("/")
     return "/".join(
         parts[-2:] if path.startswith(("/", "..", PROJECT)) or ":" in parts[0] else parts
     )
-
-
-def _rule_in(line: str) -> str | None:
-    found = next(filter(None, (compiled(pattern).search(line) for pattern in _RULES)), None)
-    return found[found.lastindex or 0] if found else None
-
-
-def _broken_rules(lines: list[str], kind: Kind) -> Iterator[Sighting]:
-    """Some tools name a rule on a later line than the one that says what is wrong."""
-    message = ""
-    for line in lines:
-        sign = sign_of(line)
-        if sign and "passed" not in sign and (rule := _rule_in(line)):
-            is_below = line.startswith("= ")
-            if kind != "test" or is_below or sign == "fault":
-                rule = rule.replace("-", "_") if is_below else rule
-                yield Sighting("lint", rule, message or line if is_below else line)
-        elif sign == "lint failed" and compiled(_UNFORMATTED).search(line):
-            yield Sighting("lint", "formatting", line)
-        elif line.startswith(("error", "warning")):
-            message = line

@@ -4,7 +4,7 @@ from math import inf
 from typing import NamedTuple
 
 from forge_assets.agents.commands.checks import kind_of, strongest
-from forge_assets.agents.commands.output import CUT, LINE_LIMIT
+from forge_assets.agents.commands.output import CUT, LAST_LINES, LINE_LIMIT
 from forge_assets.agents.commands.signs import (
     Sign,
     compiled,
@@ -92,7 +92,8 @@ def _outcome_of_other(run: _Run) -> Outcome:
     if run.is_error:
         is_no = run.lines == ["Exit code 1"] and any(p.name in _QUESTIONS for p in programs)
         return "passed" if is_no else "failed"
-    has_error = "error" in run.signs or "run failed" in run.signs
+    # An error far from both ends was only shown, or was got over.
+    has_error = not {"error", "run failed"}.isdisjoint(run.signs[:2] + run.signs[-LAST_LINES:])
     return "failed" if has_error and len(programs) > 1 else "passed"
 
 

@@ -197,6 +197,11 @@ FORMAT = Format(
     subfolders=("projects",),
     preview_mark="<persisted-output>",
     output_notices=r"\(Bash completed with no|Shell cwd was reset|\[(?:rerun|result-id): \w+\]$",
+    cancelled=r"<tool_use_error>(?:Sibling tool call|Cancelled)|\[(?:Request interr|Tool call skip)"
+    r"|The user doesn't want to|Permission for this tool use was denied\. The tool use was rej",
+    blocked=r"Hook \S+ denied this tool|PreToolUse:\S+ hook (?:blocking )?error:(?: \[.*?\]:)?"
+    r"|Permission to use (?s:.*)|Permission for this [\w ]+\.(?: Reason:)?"
+    r"|<tool_use_error>Blocked:",
     not_logs=("journal.jsonl", "history.jsonl"),
     own_files=("/{}.jsonl", "/{}/subagents/"),
     asking_tools=("ExitPlanMode", "AskUserQuestion"),

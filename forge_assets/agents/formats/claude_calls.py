@@ -39,7 +39,11 @@ OPERATIONS: dict[str, Operation] = {
     "NotebookEdit": "notebook-edit",
 }
 _SHELLS = ("Bash", "PowerShell")
-_REFUSED = "The user doesn't want to"
+_REFUSED = (
+    "The user doesn't want to",
+    "Permission for this tool use was denied. The tool use was rejected",  # said to a subagent
+)
+_CALLED_OFF = ("interrupted", "cancelled", "user-rejected", "automode-unavailable")
 _NO_OUTCOME = ToolOutcome()
 
 
@@ -73,7 +77,7 @@ class Calls:
             yield Touched(key, OPERATIONS[call.tool], path)
         elif call.tool in _SHELLS and (command := text_of(given.command)):
             call.command = command
-            yield Called(key, call.tool, "", driver)
+            yield Called(key, call.tool, "", driver, is_unsandboxed=given.unsandboxed is True)
             yield Started(key, command)
         else:
             yield Called(key, call.tool, _subject(given), driver, searched=text_of(given.path))
@@ -94,11 +98,11 @@ class Calls:
         text = raw_text(block.content) if block.is_error or call.command else ""
         result = Returned(key, len(block.content), text if block.is_error else None)
         if block.is_error and text.startswith(_REFUSED):
-            reason = (
-                text.partition("the user said:")[2].partition("\n\nNote: The user's")[0].strip()
-            )
+            reason = text.partition("he user said:")[2].partition("\n\nNote: The user's")[0].strip()
             # A plan that is refused without a word is often taken up in a new session.
             result.refusal = reason if reason or call.tool != "ExitPlanMode" else None
+        elif block.is_error and (denial := line.tool_denial_kind):
+            result.unrun = "cancelled" if denial in _CALLED_OFF else "blocked"
         elif call.command:
             yield _printed(key, text, bool(block.is_error), outcome)
         elif not block.is_error and call.path:

@@ -32,6 +32,7 @@ class Input(_Part):
     plan: Any = None
     subagent_type: Any = None
     skill: Any = None
+    unsandboxed: Any = msgspec.field(default=None, name="dangerouslyDisableSandbox")
 
 
 class Block(_Part):
@@ -129,6 +130,7 @@ class Line(_Part, rename="camel"):
     custom_title: str | None = None
     request_id: Id | None = None
     parent_tool_use_id: Id | None = msgspec.field(default=None, name="parentToolUseID")
+    tool_denial_kind: str | None = None
     pr_url: str | None = None
     worktree_session: Worktree | None = None
 

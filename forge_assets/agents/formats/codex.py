@@ -167,6 +167,8 @@ FORMAT = Format(
     "codex",
     _read,
     _recognises,
+    cancelled="aborted by user",
+    blocked=r"patch rejected: (?=.*approval settings)",
     homes=lambda: homes("CODEX_HOME", "~/.codex"),
     subfolders=("sessions", "archived_sessions"),
     not_logs=("history.jsonl", "session_index.jsonl"),

@@ -33,12 +33,13 @@ _FAILED = (
     "write_stdin failed",
     "failed to parse function arguments",
     "collab spawn failed",
+    "patch rejected",
     "Script failed",
     "aborted by user",
 )
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,12})", re.M)
 _RUNNING = re.compile(r"^(?:Process|Script) running with (session|cell) ID (\w+)", re.M)
-_REFUSED = re.compile(r"[^\n]{0,200}rejected by user")
+_REFUSED = re.compile(r"[^\n]{0,200}rejected by user(?! approval settings)")
 _SHELL_PATCH = re.compile(r"(?:^|&&|;)\s*apply_?patch\b", re.M)
 _SCRIPTED = re.compile(
     r"""\bcmd["']?\s*:\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|`[^`]*`)|\bsession_id["']?\s*:\s*(\d+)"""
@@ -100,7 +101,9 @@ class Calls:
             yield Called(key, tool, "", driver)
             yield from patch_events(key, text, joined(folder, folder_after(before)))
         else:
-            yield Called(key, tool, before, driver)
+            is_escalated = given.get("sandbox_permissions") == "require_escalated"
+            is_escalated |= given.get("with_escalated_permissions") is True
+            yield Called(key, tool, before, driver, is_unsandboxed=is_escalated)
             if tool in _SHELLS and text:
                 yield call.start(text, folder)
             for kind in ("session", "cell"):

@@ -242,6 +242,7 @@ FORMAT = Format(
     _read,
     _recognises,
     _folders,
+    blocked=r"Permission (?:to run this tool was )?denied (?:and could not|due to).*",
     homes=lambda: homes("COPILOT_HOME", "~/.copilot"),
     subfolders=("session-state/*/events.jsonl", "session-state/*.jsonl"),
     own_files=("/{}/events.jsonl", "/{}.jsonl"),

@@ -78,6 +78,10 @@ class Format:
     """A pattern for the whole of its ids. The first group is enough to tell them apart."""
     output_notices: str = ""
     """A pattern for the start of each line that the agent adds to a command's output."""
+    cancelled: str = ""
+    """A pattern for the start of the error of a call that was called off or interrupted."""
+    blocked: str = ""
+    """The same, for one that a hook, a rule or a sandbox stopped. Any reason follows it."""
     preview_mark: str = ""
     """What an output begins with when the agent logged only its start."""
     asking_tools: tuple[str, ...] = ()

@@ -332,6 +332,8 @@ FORMAT = Format(
     _recognises,
     _folders,
     _names_folder,
+    cancelled=r"\[Operation Cancelled\]",
+    blocked=r"Tool execution (?:for \S+ )?denied by policy\.?",
     homes=lambda: homes("GEMINI_CLI_HOME", "~", inner=".gemini"),
     root=".gemini",
     subfolders=("tmp/*/chats",),

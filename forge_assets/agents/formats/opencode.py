@@ -40,7 +40,8 @@ _TOOLS = Tools(
 )
 _SPAWNERS = ("task", "subagent")
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-")
-_REFUSED = re.compile(r"(?:Error: )?The user rejected permission")
+_REFUSED = re.compile(r"(?:Error: )?The user (?:rejected permission|declined this tool call)")
+_BY_RULE = r"Permission denied: \w+$|(?:Error: )?The user has specified a rule"
 _OWN_COMMAND = "The following tool was executed by the user"
 _VERSION = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
 _PART_ID = re.compile(r"prt_([0-9a-f]{9})")
@@ -186,6 +187,9 @@ class _Reader:
             result.error = error or output
         if _REFUSED.match(error):
             result.refusal = error.partition("feedback:")[2].strip()
+        elif json_object(state.error).get("type") == "permission.rejected":
+            # A person's reason is the whole message.
+            result.refusal = None if re.match(_BY_RULE, error) else error
         elif call.command:
             code = metadata.get("exit")  # null if it timed out or was stopped
             output = output or text_of(metadata.get("output")) or error
@@ -245,6 +249,8 @@ FORMAT = Format(
     _read,
     _recognises,
     stores.folders,
+    cancelled="Tool execution (?:was )?(?:interrupted|aborted)",
+    blocked=r"Permission denied: \w+$|(?:Error: )?The user has specified a rule.*",
     homes=_homes,
     root="opencode",
     subfolders=(stores.DATABASES, "storage/session"),

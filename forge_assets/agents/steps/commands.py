@@ -23,10 +23,20 @@ def command_rows(call: CallRecord, facts: CallFacts, prompts: Prompts) -> Rows:
     for position, (run, judged) in enumerate(zip(call.commands or (), facts.runs, strict=False)):
         is_check = judged.kind != "other" and judged.outcome != "unknown"
         how = (judged.kind, judged.outcome, judged.programs, judged.has_run, is_check)
-        yield Command(call_id, position, session_id, call.at, run.command, run.output, *how)
+        printed = judged.shapes or []
+        yield Command(
+            call_id, position, session_id, call.at, run.command, run.output, *how, printed
+        )
     for seen in facts.symptoms:
         yield Symptom(
-            call_id, seen.kind, seen.subject, session_id, call.at, seen.line, seen.programs
+            call_id,
+            seen.kind,
+            seen.subject,
+            session_id,
+            call.at,
+            seen.line,
+            seen.programs,
+            seen.wording,
         )
     if call.refusal is not None:
         at = call.ended_at or call.at

@@ -118,7 +118,7 @@ def _spelt_out(call: LinkedCall, timeline: Timeline) -> LinkedCall:
 
 def runs_commit(call: LinkedCall | CallRecord) -> bool:
     """Whether it runs `git commit`, and does not just quote it. A cut command is taken to."""
-    from forge_assets.agents.commands.symptoms import programs_of
+    from forge_assets.agents.commands.checks import programs_of
 
     is_cut = call.input.endswith("…")
     return bool(call.commit_command) and (is_cut or "git commit" in programs_of(call.input))

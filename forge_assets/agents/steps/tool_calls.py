@@ -111,6 +111,7 @@ def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPath
             is_shell=bool(call.is_shell),
             outcome=facts.outcome if facts else "unknown" if call.is_error is None else "passed",
             is_question=call.tool in _ASKING,
+            is_unsandboxed=bool(call.is_unsandboxed),
         )
         if checkout is not None:
             changed = [path for path, use in uses if use.succeeded and use.op != "read"]

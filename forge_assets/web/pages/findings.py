@@ -68,7 +68,7 @@ def patterns(site: Site, query: Query) -> Page:
         {
             "period": period,
             "scope": {"date": period.last, "since": f"{period.days}d"},
-            "findings": [finding for finding in found.patterns if finding.id not in hidden],
+            "findings": [finding for finding in found.patterns if not finding.is_among(hidden)],
             "note": found.note,
             "suppressed": [(key, titles[key], until) for key, until in hidden.items()],
         },
@@ -77,7 +77,7 @@ def patterns(site: Site, query: Query) -> Page:
 
 def _titles(site: Site, findings: list[Finding], ids: Iterable[str]) -> dict[str, str]:
     """What is suppressed may be another window's finding, or an item of a digest."""
-    titles = {finding.id: finding.title for finding in findings}
+    titles = {key: f.title for f in findings for key in (*f.member_ids, f.id)}
     if any(key not in titles for key in ids):
         whole = site.whole_period()
         digest = digest_of(site, Period(whole.first, site.day(now()), site.zone), frozenset())
@@ -91,8 +91,8 @@ def _titles(site: Site, findings: list[Finding], ids: Iterable[str]) -> dict[str
 def _detected(site: Site, finding_id: str, window: Window) -> Finding | None:
     """An id starts with its detector's name, so only that one is asked."""
     detectors = [each for each in DETECTORS if each.name == type_of(finding_id)]
-    found = site.read(lambda g: findings_in(g, window, detectors, whole=True), window.end)
-    return next((finding for finding in found if finding.id == finding_id), None)
+    found = site.read(lambda g: findings_in(g, window, detectors), window.end)
+    return next((finding for finding in found if finding.is_among([finding_id])), None)
 
 
 def finding(site: Site, query: Query) -> Page:
@@ -118,7 +118,7 @@ def finding(site: Site, query: Query) -> Page:
             "period": period,
             "is_elsewhere": period != asked,
             "scope": {"date": asked.last, "since": f"{asked.days}d"},
-            "until": site.hidden().get(found.id),
+            "until": next((at for key, at in site.hidden().items() if found.is_among([key])), None),
             "plot": _plot(site, found, period),
             "calls": [call | {"session": sessions.get(call["session_id"])} for call in calls],
             "attempts": attempts,

@@ -45,7 +45,9 @@ def _findings(site: Site, words: list[str]) -> Iterator[Values]:
     for found in patterns_in(site, period.window).patterns:
         if _holds(words, found.title, found.detail, found.suggested_action):
             href = url("/finding", id=found.id, date=period.last, since=f"{period.days}d")
-            about = f"{'suppressed' if found.id in hidden else found.state}, counted over all time"
+            about = (
+                f"{'suppressed' if found.is_among(hidden) else found.state}, counted over all time"
+            )
             yield {"href": href, "text": found.title, "at": found.last_seen, "about": about}
 
 

@@ -1,0 +1,79 @@
+"""How a command that worked differs from one that failed."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Literal
+
+import msgspec
+
+from forge_assets.agents.records import PROJECT
+from forge_assets.text.shell import Stage
+
+ROOT = "."
+_LONGEST_WORD = 80
+ChangeKind = Literal[
+    "with", "without", "folder", "unsandboxed", "after", "instead", "edited", "deleted", "again"
+]
+
+
+class Change(msgspec.Struct, array_like=True, frozen=True):
+    kind: ChangeKind
+    what: str = ""
+    """As it is compared between sessions: a flag, a wrapper, a program, a folder or a file."""
+    shown: str = ""
+    """With its value or its arguments."""
+
+
+def respelt(failed: Stage, worked: Stage) -> Iterator[Change]:
+    before, after = _parts(failed, worked), _parts(worked, failed)
+    yield from (Change("without", what, before[what]) for what in before if what not in after)
+    yield from (Change("with", what, after[what]) for what in after if what not in before)
+
+
+def moved(failed: list[Stage], worked: list[Stage], root: str | None) -> Iterator[Change]:
+    """Sessions may agree that the folder was wrong, and not on which is right."""
+    before, after = (
+        next((s.program.args[0] for s in ran if s.program.name == "cd" and s.program.args), None)
+        for ran in (failed, worked)
+    )
+    if after and after != before:
+        yield from (Change("folder", inside(after, root).rstrip("/") or ROOT), Change("folder"))
+
+
+def inside(text: str, root: str | None) -> str:
+    """With the project's paths as they are in every checkout."""
+    for folder in (PROJECT, root) if root and root.count("/") > 1 else (PROJECT,):
+        if folder in text:
+            text = re.sub(
+                rf"{re.escape(folder)}(/|(?![\w.-]))", lambda end: ROOT * (not end[1]), text
+            )
+    return text
+
+
+def plainly(stage: Stage, root: str | None) -> str:
+    """A command up to its first long text, such as a message, and without that text's flag."""
+    words = [*takewhile(lambda word: not re.search(r"\s", word), stage.words)]
+    is_cut = len(words) < len(stage.words) and words[-1:] and words[-1].startswith("-")
+    return inside(" ".join(words[:-1] if is_cut else words), root)[: 2 * _LONGEST_WORD]
+
+
+def _parts(stage: Stage, other: Stage) -> dict[str, str]:
+    """What a command is made of: variables, a wrapper, flags and operands, each as it is shown."""
+    names = [word.strip("'\"").rpartition("/")[2] for word in stage.words]
+    own = len(stage.words) - len(stage.program.args) - 1
+    # If it names the other's program further on, all before that is a wrapper.
+    start = names.index(other.program.name, own) if other.program.name in names[own:] else own
+    before, name, after = stage.words[:start], stage.words[start], stage.words[start + 1 :]
+    parts = {word.partition("=")[0] + "=": word for word in before if "=" in word}
+    wrapping = [
+        word for word in before if "=" not in word and word != "env" and not word[0].isdigit()
+    ]
+    parts |= {" ".join(wrapping): f"{' '.join(wrapping)} {name}"} if wrapping else {}
+    parts |= {name: ""} if "/" in name else {}
+    for word, following in zip(after, [*after[1:], ""], strict=False):
+        if len(word) <= _LONGEST_WORD and " " not in word:
+            has_value = word.startswith("-") and "=" not in word and following[:1] not in "-"
+            shown = f"{word} {following}" if has_value else word
+            parts[word.partition("=")[0] if word.startswith("-") else word] = shown[:_LONGEST_WORD]
+    return parts

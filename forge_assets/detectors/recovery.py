@@ -1,0 +1,198 @@
+"""What an agent did between a call that went wrong and the first success after it."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from posixpath import dirname
+
+import msgspec
+
+from forge_assets.agents.commands.checks import kind_of, label_of
+from forge_assets.detectors.changes import Change, inside, moved, plainly, respelt
+from forge_assets.detectors.inputs import Call, Work
+from forge_assets.model.table import key_of
+from forge_assets.text.shell import Stage, is_builtin, is_viewer, stages, without_cd
+from forge_assets.text.templates import shape_number
+
+HORIZON, SOON = 20, 5
+"""A success counts if it comes within so many calls, and another way if it comes `SOON`."""
+_MENDS = r"fix|write|fmt|format|generate"
+_ONLY_LOOKS = ("which", "type", "command", "pwd", "ls", "head", "tail", "wc", "grep", "tee")
+_FOLLOWS_ANY_EDIT = ("git add", "git commit")
+
+
+class Recovery(msgspec.Struct, omit_defaults=True):
+    call_id: str
+    at: datetime
+    input: str
+    calls: int
+    """How many calls it took, the success included."""
+    changes: list[Change] = []
+    edited_code: bool = False
+    needed_person: bool = False
+
+
+class Trail:
+    """A session's calls, for following what came after any of them."""
+
+    def __init__(self, work: Work) -> None:
+        self.calls, self.root = work.calls, work.session.cwd
+
+    @cached_property
+    def first_edits(self) -> dict[str, int]:
+        """The position of the first call that changed each file, or tried to."""
+        backwards = reversed([*enumerate(self.calls)])
+        return {op.file_id: at for at, call in backwards for op in call.ops if op.op != "read"}
+
+
+class Failure:
+    """A call that went wrong, with the part of it that is at fault."""
+
+    def __init__(self, trail: Trail, position: int, subject: str, line: str) -> None:
+        self.call, self.root = trail.calls[position], trail.root
+        self._trail, self._position, self._subject, self._line = trail, position, subject, line
+        self._later = trail.calls[position + 1 : position + 1 + HORIZON]
+        self._stages = _stages_of(self.call)
+        self._labels = {label_of(stage.program) for stage in self._stages}
+        self.stage = max(reversed(self._stages), key=self._blame, default=None)
+        self.program = label_of(self.stage.program) if self.stage else self.call.row.tool
+
+    def _blame(self, stage: Stage) -> tuple[bool, ...]:
+        """Of several parts, it is the one that the error names, or else a check, or the last."""
+        program, words = stage.program, [word for word in stage.words if " " not in word]
+        named = [self._subject.rpartition("/")[2], *re.findall(r"[\w.-]+/[\w.-]+", self._line)]
+        is_worker = not (is_builtin(program) or is_viewer(program))
+        return (
+            not is_builtin(program) and any(name and name in w for name in named for w in words),
+            self._line.startswith(f"{program.name}:"),
+            kind_of(program) != "other",
+            is_worker,
+            program.name not in _ONLY_LOOKS and not is_builtin(program),
+            stage is self._stages[0] and not is_worker,
+        )
+
+    def recovery(self) -> Recovery | None:
+        retries = [(at, call) for at, call in enumerate(self._later) if self._is_retry(call)]
+        for number, (at, call) in enumerate(retries):
+            changes = self._differences(call)
+            # A changed command that fails in another way has got past this cause.
+            rest = retries[number:] if changes else [(at, call)]
+            if not self._shows_in(call) and any(c.row.outcome != "failed" for _, c in rest):
+                changes += [*self._between(at), *self._other_ways(at + 1)]
+                is_same = call.row.is_shell and call.row.input == self.call.row.input
+                is_rerun = is_same and at < SOON and not (changes or self._edited(at))
+                return self._recovered(at, [Change("again")] if is_rerun else changes)
+        ways = ((at, [*self._other_ways(at + 1)]) for at in range(min(SOON, len(self._later))))
+        return next((self._recovered(at, changes) for at, changes in ways if changes), None)
+
+    def _recovered(self, at: int, changes: list[Change]) -> Recovery:
+        call, asked = self._later[at], self.call.row.prompt_id
+        shown = without_cd(call.row.input) if call.row.is_shell else call.row.title
+        # The agent ended its turn over it, and went on when a person had answered.
+        in_turn = sum(later.row.prompt_id == asked for later in self._later[:at])
+        return Recovery(
+            *call.event[1:],
+            input=inside(shown, self.root)[:100],
+            calls=at + 1,
+            changes=[*dict.fromkeys(changes)],
+            edited_code=self._edited(at),
+            needed_person=call.row.prompt_id != asked and in_turn < 2 and at - in_turn < SOON,
+        )
+
+    def _edited(self, at: int) -> bool:
+        return any(op.is_change for call in self._later[:at] for op in call.ops)
+
+    def _shows_in(self, call: Call) -> bool:
+        shape = shape_number(self._line)
+        is_named = any(seen.subject == self._subject for seen in call.symptoms)
+        return is_named or any(shape in run.shapes for run in call.commands)
+
+    def _is_retry(self, call: Call) -> bool:
+        if not call.has_run or self.stage:
+            return call.has_run and self._same_work(call) is not None
+        ours, theirs = ({op.file_id for op in c.ops if op.op != "read"} for c in (self.call, call))
+        return ours <= theirs if ours else call.row.tool == self.call.row.tool
+
+    def _same_work(self, call: Call) -> Stage | None:
+        """The same program, even if one of the two runs it through a wrapper that is not known."""
+        ours = f" {' '.join(self.stage.words)} " if self.stage else None
+        for stage in _stages_of(call) if ours else ():
+            label, theirs = label_of(stage.program), f" {' '.join(stage.words)} "
+            is_unwrapped = (" " in label and f" {label} " in f"{ours}") or f"{ours}".endswith(
+                theirs
+            )
+            if label == self.program or is_unwrapped or f"{ours}" in theirs:
+                return stage
+        return None
+
+    def _differences(self, call: Call) -> list[Change]:
+        if not (self.stage and (retry := self._same_work(call))):
+            return []
+        is_freed = call.row.is_unsandboxed and not self.call.row.is_unsandboxed
+        changes = [*respelt(self.stage, retry), *moved(self._stages, _stages_of(call), self.root)]
+        return changes + [Change("unsandboxed")] * is_freed
+
+    def _between(self, at: int) -> Iterator[Change]:
+        """What was run or edited first. Edits to the session's own work are only that work."""
+        last = _stages_of(self._later[at])
+        ran = last[: last.index(retry)] if (retry := self._same_work(self._later[at])) else []
+        for call in self._later[:at]:
+            ran += _stages_of(call) if call.has_run else []
+            for op in call.ops:
+                if op.is_change and self._trail.first_edits[op.file_id] > self._position:
+                    yield Change("deleted" if op.op == "delete" else "edited", key_of(op.file_id))
+            if _are_siblings(call.row.tool, self.call.row.tool):
+                yield Change("after", call.row.tool)
+        for stage in filter(_may_mend, ran if self.stage else ()):
+            if (label := label_of(stage.program)) not in (*self._labels, *_FOLLOWS_ANY_EDIT):
+                yield Change("after", label, plainly(stage, self.root))
+
+    def _other_ways(self, count: int) -> Iterator[Change]:
+        """What else soon did the job: another file, another program or another tool."""
+        looked = self.stage is not None and is_viewer(self.stage.program)
+        for call in (c for c in self._later[: min(count, SOON)] if c.row.outcome == "passed"):
+            if self.call.ops:
+                ours = self.call.ops[0]
+                read = (op.file_id for op in call.ops if op.op == ours.op == "read")
+                beside = (
+                    f for f in read if f != ours.file_id and dirname(f) == dirname(ours.file_id)
+                )
+                yield from (Change("instead", key_of(file_id)) for file_id in beside)
+            elif looked and not (call.row.is_shell or call.ops) and call.row.input:
+                yield Change("instead", f"the {call.row.tool} tool")
+            else:
+                for stage in filter(self._takes_over, _stages_of(call)):
+                    if _may_mend(stage) or (looked and is_viewer(stage.program)):
+                        yield Change("instead", label_of(stage.program), plainly(stage, self.root))
+
+    def _takes_over(self, stage: Stage) -> bool:
+        """It is another program, and about the same file, task or name."""
+        label, program = label_of(stage.program), self.program.split()
+        named = self.stage.program.args if self.stage else [self.call.row.input]
+        topics = {word.rpartition("/")[2] for word in named if not self.stage or "." in word[1:]}
+        is_other_task = self._subject in program[1:] and label.split()[:-1] == program[:-1]
+        return label not in (*self._labels, *_ONLY_LOOKS) and (
+            is_other_task
+            or label.startswith(f"{self.program}:")
+            or any(word.rpartition("/")[2] in topics for word in stage.words)
+        )
+
+
+def _stages_of(call: Call) -> list[Stage]:
+    commands = [run.command for run in call.commands] or [call.row.input] * call.row.is_shell
+    return [stage for command in commands for stage in stages(command)]
+
+
+def _may_mend(stage: Stage) -> bool:
+    """Looking, and running a check, change nothing."""
+    program = stage.program
+    if is_builtin(program) or is_viewer(program) or program.name in _ONLY_LOOKS:
+        return False
+    return kind_of(program) in ("other", "build") or bool(re.search(_MENDS, " ".join(stage.words)))
+
+
+def _are_siblings(tool: str, other: str) -> bool:
+    """Two tools of one server have names that start alike."""
+    server = re.match(r".{3,}(?:__|[./])", other)
+    return server is not None and tool != other and tool.startswith(server[0])

@@ -1,0 +1,156 @@
+"""The remedy that worked: what the sessions that got past a cause agree on, and its wording."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from forge_assets.detectors.changes import ROOT, Change, ChangeKind
+from forge_assets.detectors.troubles import Said
+from forge_assets.detectors.ways_round import is_unsafe
+from forge_assets.model.text import one_line, plural
+
+
+class _Kind(NamedTuple):
+    share: float
+    """So many of the sessions that got past a cause must agree."""
+    told: str
+    rule: str
+
+
+# The more direct kinds come first, and win a near tie.
+_KINDS: dict[ChangeKind, _Kind] = {
+    "with": _Kind(0.4, "`{program}` with {what} then passed", "Run {programs} with {what}."),
+    "without": _Kind(
+        0.4, "`{program}` without {what} then passed", "Run {programs} without {what}."
+    ),
+    "folder": _Kind(0.4, "`{program}` then passed from {what}", "Run {programs} from {what}."),
+    "unsandboxed": _Kind(
+        0.4,
+        "`{program}` then passed outside the sandbox",
+        'On "{quote}", the sandbox is the cause. Ask to run the command outside it.',
+    ),
+    "after": _Kind(0.5, "`{program}` passed after {what}", "Run {what} before {programs}."),
+    "instead": _Kind(0.5, "{what} then worked instead", "Use {what}, not {failed}."),
+    "edited": _Kind(
+        0.6, "`{program}` passed after an edit to {what}", 'On "{quote}", edit {what}.'
+    ),
+    "deleted": _Kind(0.6, "`{program}` passed after {what} was deleted", ""),
+    "again": _Kind(
+        0.6,
+        "`{program}` passed when it was simply run again",
+        'When {programs} says "{quote}", run it once more before you change anything.',
+    ),
+}
+_ANY_FOLDER = "Check the working folder before you give a path: the shell stays where `cd` left it."
+_OF_ALL_SESSIONS = 1 / 3
+_Votes = dict[str, tuple[Change, Said]]
+
+
+class Remedy(NamedTuple):
+    change: Change
+    """Its `shown` is as much as most sessions typed alike."""
+    replaced: Change | None
+    """What the same sessions took out of the command, where they put something in."""
+    voters: list[Said]
+    """One failure from each session where it worked."""
+
+    @property
+    def program(self) -> str:
+        return Counter(said.program for said in self.voters).most_common(1)[0][0]
+
+    @property
+    def is_unsafe(self) -> bool:
+        return is_unsafe(self.program, self.change)
+
+    @property
+    def dropped(self) -> Change | None:
+        return self.change if self.change.kind == "without" else self.replaced
+
+    def told(self, sessions: int) -> str:
+        said = _KINDS[self.change.kind].told.format(program=self.program, what=self._what)
+        return f"In {len(self.voters)} of {plural(sessions, 'session')}, {said}."
+
+    def rule(self, quote: str) -> str:
+        kind, last = self.change.kind, self.voters[-1]
+        shared = _shared([said.program for said in self.voters], share=1)
+        failed = f"`{last.file}`" if last.file else f'{last.program} for "{last.input}"'
+        rule = _ANY_FOLDER if kind == "folder" and not self.change.what else _KINDS[kind].rule
+        return rule.format(
+            what=self._what,
+            programs=f"`{shared}`" if shared else f"commands such as `{self.program}`",
+            quote=one_line(quote, 80),
+            failed=f"`{self.program}`" if last.is_shell else failed,
+        )
+
+    @property
+    def _what(self) -> str:
+        kind, what, shown = self.change.kind, self.change.what, self.change.shown
+        if kind == "folder" and what in ("", ROOT):
+            return "the repository root" if what else "another folder"
+        if kind == "instead" and what.startswith("the "):
+            return what
+        named = f"`{what if is_wrapper(self.change) or kind == 'without' else shown}`"
+        return f"{named} in place of `{self.replaced.what}`" if self.replaced else named
+
+
+def is_wrapper(change: Change) -> bool:
+    is_word = change.kind in ("with", "without") and not change.what.startswith("-")
+    return is_word and change.shown.startswith(f"{change.what} ")
+
+
+def agreed_remedy(failures: Iterable[tuple[str, Said]], sessions: int) -> Remedy | None:
+    """`failures` are those that were got past, each with its session, out of so many `sessions`."""
+    votes, recovered = defaultdict[tuple[str, str], _Votes](dict), set[str]()
+    for session, said in failures:
+        recovered.add(session)
+        for change in _credited(said):
+            # A program that mends may or may not be followed by another run of what failed.
+            kind = "after" if change.kind == "instead" else change.kind
+            votes[kind, change.what].setdefault(session, (change, said))
+    least = max(2, _OF_ALL_SESSIONS * sessions)
+    found = [_remedy(cast, votes) for cast in votes.values() if len(cast) >= least]
+    found = [r for r in found if len(r.voters) >= _KINDS[r.change.kind].share * len(recovered)]
+    most, order = max((len(remedy.voters) for remedy in found), default=0), [*_KINDS]
+
+    def rank(remedy: Remedy) -> tuple[object, ...]:
+        change, count = remedy.change, len(remedy.voters)
+        is_minor = 4 * count < 3 * most
+        return remedy.is_unsafe, is_minor, order.index(change.kind), not change.what, -count
+
+    return min(found, key=rank, default=None)
+
+
+def _credited(said: Said) -> list[Change]:
+    """Where a check was skipped, or the code was put right, nothing else can claim the success."""
+    assert said.recovery
+    changes = said.recovery.changes
+    if said.kind == "lint" and said.recovery.edited_code:
+        return []
+    return [c for c in changes if c.kind == "with" and is_unsafe(said.program, c)] or changes
+
+
+def _remedy(cast: _Votes, votes: dict[tuple[str, str], _Votes]) -> Remedy:
+    changes = [change for change, _ in cast.values()]
+    [(kind, _)] = Counter(change.kind for change in changes).most_common(1)
+    what, shown = changes[0].what, _shared([change.shown for change in changes])
+    replaced = (
+        next(iter(others.values()))[0]
+        for (its_kind, _), others in votes.items()
+        if (kind, its_kind) == ("with", "without")
+        and 4 * len(others.keys() & cast) >= 3 * len(cast)
+    )
+    change = Change(kind, what, max(what, shown, key=len))
+    return Remedy(change, next(replaced, None), [said for _, said in cast.values()])
+
+
+def _shared(texts: list[str], share: float = 0.51) -> str:
+    """The longest start, in whole words and folders, that so many of them have."""
+    starts = Counter(
+        text[:end]
+        for text in texts
+        for end in range(1, min(len(text), 80) + 1)
+        if text[end : end + 1] in ("", " ", "/")
+    )
+    return max(
+        (start for start, n in starts.items() if n >= share * len(texts)), key=len, default=""
+    )

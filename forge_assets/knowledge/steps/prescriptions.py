@@ -1,0 +1,88 @@
+"""The commands and paths that instructions, skills, command files and hooks have ever given."""
+
+import re
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from forge_assets.code.history import History
+from forge_assets.code.lookups import Lookups
+from forge_assets.code.tables import Commit
+from forge_assets.engine.step import Rows, step
+from forge_assets.knowledge.sources.instruction_files import home_of
+from forge_assets.knowledge.sources.writings import MAX_BYTES
+from forge_assets.knowledge.tables import Prescription
+from forge_assets.model.bookkeeping import Notice
+from forge_assets.model.table import Row
+from forge_assets.model.text import decode
+from forge_assets.text.masking import preview
+
+_SKILL_OR_HOOK = (
+    r"(?:^|/)(?:\.\w+/(?:skills|commands?|prompts|agents?|hooks|workflows(?=/.*md$))/.*\.(?:md|toml|json|sh)"
+    r"|\.\w+/(?:settings|hooks)\.json|\.(?:husky|githooks)/[\w-]+|\.?lefthook\.ya?ml"
+    r"|\.pre-commit-config\.ya?ml)$"
+)
+_HAS_COMMAND = r"""`[^`]|\w/\w|^(?:\$ )?[a-z./][\w./-]* +\S|"command":|\b(?:run|entry):"""
+
+
+class GuideChange(Row):
+    """A commit that changed a file which tells agents what to run."""
+
+    table = "guide_changes"
+    sha: str
+    path: str
+    old_path: str | None
+    at: datetime
+    is_deleted: bool
+
+
+@step(writes=(GuideChange,), group="ingest")
+def guide_changes(history: History) -> Rows:
+    """Kept apart, so that the files are read again only when one of them changes."""
+
+    @cache
+    def is_guide(path: str) -> bool:
+        return "\n" not in path and bool(
+            home_of(path) is not None or re.search(_SKILL_OR_HOOK, path)
+        )
+
+    for commit in history.commits:
+        for change in (change for change in commit.changes if is_guide(change.path)):
+            old = change.old_path if change.status == "R" else None
+            yield GuideChange(
+                commit.sha, change.path, old, commit.authored_at, change.status == "D"
+            )
+
+
+@step(publishes=(Prescription,), adds=(Notice,), group="ingest")
+def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
+    lookups, shown = Lookups(root), cache(_shown)
+    texts = lookups.blobs([f"{c.sha}:./{c.path}" for c in changes if not c.is_deleted], MAX_BYTES)
+    files: dict[str, dict[str, Prescription]] = {}
+    for change in changes:
+        content = b"" if change.is_deleted else texts.get(f"{change.sha}:./{change.path}")
+        if content is None:  # a partial clone may lack it
+            continue
+        rows = files[change.path] = files.pop(change.old_path or change.path, {}) | files.get(
+            change.path, {}
+        )
+        lines = reversed([*enumerate(decode(content).split("\n"), 1)])
+        numbers = {text: number for number, line in lines if (text := shown(line))}
+        commit_id = Commit.id_of(change.sha)
+        for text, row in rows.items():
+            if text not in numbers and not row.removed_by:
+                row.removed_at, row.removed_by = change.at, commit_id
+        # A line that seems to go and come back was only missing from another branch.
+        for text, number in numbers.items():
+            row = rows.setdefault(
+                text, Prescription(change.path, text, number, commit_id, change.at)
+            )
+            row.path, row.line, row.removed_at, row.removed_by = change.path, number, None, None
+    yield from lookups.notices("The history of some instructions could not be read")
+    yield from {
+        (row.path, row.text): row for rows in files.values() for row in rows.values()
+    }.values()
+
+
+def _shown(line: str) -> str:
+    return preview(line.strip(), 300) if re.search(_HAS_COMMAND, line.strip()) else ""
