@@ -7,6 +7,7 @@ from GitHub. The known answers and the scorer are in `../shared/corpora`.
 """
 
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -14,8 +15,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CORPORA = Path(__file__).parents[2] / "shared/corpora"
+NO_WORDINGS = "from forge_assets.agents.commands import wordings; wordings.WORDINGS = ()"
+"""Python runs this at the start of each process that has its folder on the path."""
 FIGURES = {
     "Known problems among the top 20 findings": ("problemsFound", "problems"),
+    "Those that show in a tool's output": ("toolFound", "tool"),
+    "The same, with no table of wordings": ("foundUnaided", "tool"),
+    "Found problems with the right advice": ("adviceRight", "advice"),
     "Findings that name a known problem": ("findingsListed", "findings"),
     "Commits linked to a right session": ("commitsRight", "commits"),
     "Links that are right": ("linksRight", "links"),
@@ -35,9 +41,14 @@ def clone(name: str, clones: Path) -> Path:
 def score(name: str, source: Path) -> Counter[str]:
     scorer = [sys.executable, str(CORPORA / "corpus.py")]
     with TemporaryDirectory() as scratch:
-        out = Path(scratch, "corpus")
-        subprocess.run([*scorer, "build", name, source, out], check=True)
-        return Counter(json.loads(subprocess.check_output([*scorer, "score", name, out])))
+        Path(scratch, "sitecustomize.py").write_text(NO_WORDINGS)
+        scores = []
+        for parts, variables in ([], {}), (["findings"], {"PYTHONPATH": scratch}):
+            out = Path(scratch, f"corpus-{len(scores)}")
+            subprocess.run([*scorer, "build", name, source, out], check=True)
+            command = [*scorer, "score", name, out, *parts]
+            scores.append(json.loads(subprocess.check_output(command, env=os.environ | variables)))
+        return Counter(scores[0] | {"foundUnaided": scores[1]["toolFound"]})
 
 
 def main() -> None:

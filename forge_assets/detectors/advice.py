@@ -8,8 +8,10 @@ from forge_assets.detectors.causes import Cause, grouped
 from forge_assets.detectors.course import Clues, followed
 from forge_assets.detectors.evidence import listed, median
 from forge_assets.detectors.origins import Origin
+from forge_assets.detectors.ways_round import is_unsafe
+from forge_assets.knowledge.rules import is_code
 from forge_assets.model.results import Finding
-from forge_assets.model.text import one_line, plural, usd
+from forge_assets.model.text import plural, usd
 
 _MOST_CALLS, _MOST_MINUTES = 20, 10
 """A session counts for no more than these, as agents also do other work before they try again."""
@@ -34,9 +36,7 @@ def reported(
     elif origin and not origin.given.removed_at:
         action = ""
     else:
-        action = (
-            f"{advice} No remedy is known, as the sessions agree on none. {_example(cause)}".strip()
-        )
+        action = f"{advice} No remedy is known from the sessions. {_example(cause)}".strip()
     if origin and not origin.given.removed_at:
         action = f"{action} Correct {origin.place}, which gives `{origin.culprit}`.".strip()
     finding = reach.finding(
@@ -89,23 +89,25 @@ def _add_cost(cause: Cause, finding: Finding, weight: float) -> None:
 
 
 def _example(cause: Cause) -> str:
-    """The latest of the failures that were got past soonest."""
+    """The latest of the failures that were got past soonest, and safely."""
     end, sessions = cause.survey.window.end, cause.survey.sessions
     passed = [
-        (x.hit, way) for x in reversed(cause.lines) if (way := x.said.recovery) and way.at <= end
+        (line, way)
+        for line in reversed(cause.lines)
+        if (way := line.said.recovery) and way.at <= end and way.is_same_job
+        if way.edited_code or any(change.kind != "instead" for change in way.changes)
+        if not any(is_unsafe(line.said.program, change) for change in way.changes)
     ]
     if not passed:
-        last = cause.lines[-1].hit
-        return f"None tried again with success; the latest is {sessions[last.node_id].name}."
-    hit, way = min(
-        passed, key=lambda pair: (not (pair[1].changes or pair[1].edited_code), pair[1].calls)
-    )
+        last = cause.lines[-1]
+        what = f", at `{last.said.input}`" if last.said.input else ""
+        return f"The latest example is in session {sessions[last.hit.node_id].name}{what}."
+    line, way = min(passed, key=lambda pair: pair[1].calls)
     steps = [f"`{change.shown or change.what}`" for change in way.changes if change.kind == "after"]
     first = ["an edit"] * way.edited_code + steps
     after = f" after {listed(first, 2)}" if first else ""
-    return (
-        f"For example, in {sessions[hit.node_id].name}, `{one_line(way.input, 80)}` worked{after}."
-    )
+    name = sessions[line.hit.node_id].name
+    return f"The best example is session {name}, where `{way.input}` then worked{after}."
 
 
 def _since(origin: Origin) -> str:
@@ -133,6 +135,6 @@ def _clues(cause: Cause, origin: Origin | None) -> Clues:
     ]
     change = cause.remedy and cause.remedy.change
     edited = [change.what] if change and change.kind == "edited" else []
-    # A change to a path that agents could not find, or to a long file, is everyday work.
-    files = [*edited, *(files if cause.kind in ("error", "warning") else ())]
-    return Clues(words, files, origin and origin.given.removed_by)
+    # A change to code, to a path that agents could not find or to a long file is everyday work.
+    files = [name for name in files if cause.kind in ("error", "warning") and not is_code(name)]
+    return Clues(words, [*edited, *files], origin and origin.given.removed_by)

@@ -23,11 +23,11 @@ SELECT list(shape) AS shapes, list(calls) AS calls FROM (
     GROUP BY shape HAVING calls > 1
 )
 """
-_PLACE = r"^\S*[/.]\S*[:(]\d+[,:\d)]* +(?:- )?"
+_PLACE = r"^(?:\[\S+\] +)?\S*[/.]\S*[:(]\d+[,:\d)]* +(?:- )?"
 WRONG_FOLDER = "wrong-folder"
 _USUAL_MISSES = 0.2
 """Edits miss now and then in any project. It is a problem in over this share of sessions."""
-_GATES = ("git commit", "git push")
+GATES = ("git commit", "git push")
 
 
 class Line(NamedTuple):
@@ -203,11 +203,11 @@ def _unusual(survey: Survey, lines: list[Line]) -> list[Line]:
     hidden = Counter(line.said.shape for line in lines if line.said.has_passed)
     usual = {s for s, count in wrong.items() if 2 * (printed.get(s, 0) - hidden[s]) > count}
     # A linter's message may be seen without the line that names its rule.
-    linted = {line.said.shape for line in stored_lines(survey, LINT)}
+    linted = {line.said.shape for line in stored_lines(survey, LINT) if line.said.wording}
 
     def is_noise(said: Said) -> bool:
         may_be_test_talk = said.kind != "warning" and (
-            said.check == "test" or said.program in _GATES
+            said.check == "test" or said.program in GATES
         )
         if _is_unnamed(said):
             return said.shape in usual or said.shape in linted
@@ -220,17 +220,27 @@ def _is_ordinary(cause: Cause) -> bool:
     """Whether it is a part of any work, which no team could prevent."""
     if cause.kind == "error" and cause.mostly(lambda said: said.file):
         return len(cause.sessions) < _USUAL_MISSES * len({*cause.survey.tried(cause.programs)})
-    if not _is_unnamed(cause.said[0]) or (cause.own_remedy and not cause.own_remedy.is_unsafe):
+    remedy = cause.own_remedy
+    if remedy and _is_unnamed(cause.said[0]) and cause.mostly(lambda said: said.has_passed):
+        # Nothing but the remedy shows a failure, so it must be beyond doubt.
+        is_operand = remedy.change.kind == "with" and remedy.change.what == remedy.change.shown
+        is_operand &= not remedy.change.what.startswith("-")
+        return is_operand or len(remedy.voters) < max(3, 0.6 * len(cause.sessions))
+    if cause.kind != "error" or (remedy and not remedy.is_unsafe):
         return False
+    if cause.wording:
+        return not cause.mostly(_was_minded)
     # Only a remedy could show that these are failures of their own, or that anyone minded them.
-    if cause.mostly(
-        lambda s: s.has_passed or s.check == "test" or not (s.is_flagged or s.recovery)
-    ):
+    if cause.mostly(lambda s: s.has_passed or s.check == "test" or not _was_minded(s)):
         return True
     # New code fails on the way to passing, and is mended by another edit each time.
-    is_gate = cause.mostly(lambda said: said.check == "lint" or said.program in _GATES)
+    is_gate = cause.mostly(lambda said: said.check == "lint" or said.program in GATES)
     mended = [said.recovery.edited_code for said in cause.said if said.is_shell and said.recovery]
     return not is_gate and 2 * sum(mended) > max(len(mended), len(cause.said) / 2)
+
+
+def _was_minded(said: Said) -> bool:
+    return said.is_flagged or bool(said.recovery and said.recovery.is_same_job)
 
 
 def _merged(causes: list[Cause]) -> Iterator[Cause]:
@@ -243,7 +253,7 @@ def _merged(causes: list[Cause]) -> Iterator[Cause]:
             for line in cause.lines
         )
         shared = Counter(filter(None, met))
-        same = next((other for other in kept if _mended_alike(cause, other)), None)
+        same = next((other for other in kept if _are_alike(cause, other)), None)
         if 2 * shared.total() > len(cause.lines):
             same = shared.most_common(1)[0][0]
         (same.echoes if same else kept).append(cause)
@@ -254,8 +264,15 @@ def _merged(causes: list[Cause]) -> Iterator[Cause]:
     yield from kept
 
 
-def _mended_alike(cause: Cause, other: Cause) -> bool:
+def _are_alike(cause: Cause, other: Cause) -> bool:
     ours, theirs = cause.own_remedy, other.own_remedy
-    if not (ours and theirs and ours.change.what):
+    if cause.kind == other.kind == "path" and not (cause.pool or other.pool):
+        short, long = sorted((f"/{cause.subject}", f"/{other.subject}"), key=len)
+        if long.endswith(short):
+            return True
+    if not (ours and theirs):
         return False
-    return (ours.program, ours.change.what) == (theirs.program, theirs.change.what)
+    if ours.change.kind == theirs.change.kind == "folder":
+        return bool(cause.pool or other.pool) or ours.change.what == theirs.change.what
+    is_same = (ours.program, ours.change.what) == (theirs.program, theirs.change.what)
+    return is_same and bool(ours.change.what)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal
 
 import msgspec
@@ -25,10 +25,32 @@ class Change(msgspec.Struct, array_like=True, frozen=True):
     """With its value or its arguments."""
 
 
-def respelt(failed: Stage, worked: Stage) -> Iterator[Change]:
+def respelt(failed: Stage, worked: Stage, error: str) -> list[Change]:
+    """A command that is about something else differs in many ways. Of those, only a wrapper, or
+    what the error names, can be the remedy."""
     before, after = _parts(failed, worked), _parts(worked, failed)
-    yield from (Change("without", what, before[what]) for what in before if what not in after)
-    yield from (Change("with", what, after[what]) for what in after if what not in before)
+    changes = [Change("without", what, before[what]) for what in before if what not in after]
+    changes += [Change("with", what, after[what]) for what in after if what not in before]
+    if is_same_job(failed, worked):
+        return changes
+    named = re.split(r"""[\s'"`=]+""", error)
+    return [c for c in changes if is_wrapper(c) or c.what.endswith("=") or c.what in named]
+
+
+def is_same_job(failed: Stage, worked: Stage) -> bool:
+    """The second has all the operands of the first. What follows a flag may be only its value."""
+    pairs = pairwise(("", *failed.program.args))
+    given = {word.rpartition("/")[2].strip("'\"") for word in worked.words}
+    return all(
+        word.rpartition("/")[2] in given
+        for previous, word in pairs
+        if not word.startswith("-") and (not previous.startswith("--") or "=" in previous)
+    )
+
+
+def is_wrapper(change: Change) -> bool:
+    is_word = change.kind in ("with", "without") and not change.what.startswith("-")
+    return is_word and change.shown.startswith(f"{change.what} ")
 
 
 def moved(failed: list[Stage], worked: list[Stage], root: str | None) -> Iterator[Change]:
@@ -63,7 +85,8 @@ def _parts(stage: Stage, other: Stage) -> dict[str, str]:
     names = [word.strip("'\"").rpartition("/")[2] for word in stage.words]
     own = len(stage.words) - len(stage.program.args) - 1
     # If it names the other's program further on, all before that is a wrapper.
-    start = names.index(other.program.name, own) if other.program.name in names[own:] else own
+    is_wrapped = other.program.name in names[own:] and len(stage.words) > len(other.words)
+    start = names.index(other.program.name, own) if is_wrapped else own
     before, name, after = stage.words[:start], stage.words[start], stage.words[start + 1 :]
     parts = {word.partition("=")[0] + "=": word for word in before if "=" in word}
     wrapping = [

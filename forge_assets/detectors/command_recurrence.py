@@ -9,9 +9,9 @@ from forge_assets.detectors import troubles
 from forge_assets.detectors.advice import reported
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.causes import WRONG_FOLDER, Cause, faults
+from forge_assets.detectors.changes import is_wrapper
 from forge_assets.detectors.evidence import listed, public_name
 from forge_assets.detectors.origins import Origin, origins
-from forge_assets.detectors.remedies import is_wrapper
 from forge_assets.detectors.survey import Survey
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
@@ -81,13 +81,14 @@ def _headline(cause: Cause) -> str:
         what = f'"{cause.subject}"' if cause.said[-1].is_shell else f"the {cause.subject} tool"
         return f"A hook, a rule or a sandbox blocked {what}"
     if cause.wording and cause.wording.title:
-        return cause.wording.title.format(subject=cause.subject)
+        return cause.wording.title.format(subject=cause.subject, quote=one_line(cause.quote, 80))
     if _omits_subject(cause):
         found = f"Agents could not find {cause.subject}"
         return found if cause.kind in ("path", "missing") else f'Agents met "{cause.subject}"'
-    said, dropped = f'"{one_line(cause.quote, 140)}"', cause.remedy and cause.remedy.dropped
-    wrapper = f"{dropped.what} " if dropped and is_wrapper(dropped) else ""
-    return f"{wrapper}{cause.program} said {said}" if cause.program else f"Agents met {said}"
+    said, program, remedy = f'"{one_line(cause.quote, 140)}"', cause.program, cause.remedy
+    if program and remedy and remedy.dropped and is_wrapper(remedy.dropped):
+        program = f"{remedy.dropped.what} {remedy.program}"
+    return f"{program} said {said}" if program else f"Agents met {said}"
 
 
 def _omits_subject(cause: Cause) -> bool:

@@ -7,17 +7,15 @@ from operator import attrgetter
 
 from forge_assets.detectors.advice import reported
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.causes import Cause, grouped, stored_lines
-from forge_assets.detectors.evidence import listed
+from forge_assets.detectors.causes import GATES, Cause, grouped, stored_lines
+from forge_assets.detectors.evidence import listed, subject
 from forge_assets.detectors.survey import Survey
-from forge_assets.detectors.troubles import LINT
+from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
 from forge_assets.text.templates import shape_of
 
-_FRAME = (
-    r"^\S+[:(]\d+\S* +(?:- )?|^\d+:\d+ +\w+ +|\b(?:error|warning)(?: \w+)?:? +|\s+\(\w+\)$| \[.*\]$"
-)
+_FRAME = r"^(?:\[\S+\] )?\S+[:(]\d+\S* +(?:- )?|^\d+:\d+ +\w+ +|\b(?:error|warning)(?: \w+)?:? +|\s+\(\w+\)$| \[.*\]$"
 _PARTICULARS = r"^((?:\S+ ){4,}?\S+): .*"
 _WEIGHT = 0.3
 """Most of the calls after a lint run are the work itself, and would be made anyway."""
@@ -26,7 +24,11 @@ _WEIGHT = 0.3
 @detector(LINT)
 def detect(survey: Survey) -> Iterator[Finding]:
     limits = survey.limits
-    for lines in grouped(stored_lines(survey, LINT), attrgetter("said.wording")):
+    # What a linter that is not known shares with the compiler is code that does not build yet.
+    failures = (line.said for line in stored_lines(survey, COMMAND_FAILURE))
+    built = {said.shape for said in failures if said.check in ("build", "test")}
+    every = [x for x in stored_lines(survey, LINT) if x.said.wording or x.said.shape not in built]
+    for lines in grouped(every, lambda line: line.said.wording or line.said.program):
         rules = [Cause(survey, group) for group in grouped(lines, attrgetter("hit.cause"))]
         rules = [rule for rule in rules if len(rule.sessions) >= min(2, limits.lint_min_sessions)]
         rules.sort(key=lambda rule: (-len(rule.sessions), rule.subject))
@@ -34,53 +36,62 @@ def detect(survey: Survey) -> Iterator[Finding]:
         if counts[0] >= max(limits.lint_min_sessions, 2 * counts[1]):
             yield _one_rule(rules.pop(0))
         met = set[str]().union(*(rule.sessions for rule in rules))
-        is_habit = any(len(rule.sessions) >= limits.command_min_sessions for rule in rules)
+        # Many rules that each catch a few sessions are ordinary work, unless they stop commits.
+        is_habit = any(
+            len(rule.sessions) >= limits.lint_min_sessions
+            or rule.mostly(lambda s: s.program in GATES)
+            for rule in rules
+        )
         if is_habit and len(met) >= limits.lint_min_sessions:
             yield _linter(survey, rules) if rules[1:] else _one_rule(rules[0])
 
 
 def _one_rule(cause: Cause) -> Finding:
-    rule, message = cause.subject, _message(cause)
-    title = f"The {rule} rule caught agents {cause.reach.in_sessions}"
+    rule, message, where = cause.subject, _message(cause), cause.reach.in_sessions
+    # A rule's name is the linter's word, but its message may quote the team's code.
+    public = f"{f'The {rule}' if cause.wording else 'One lint'} rule caught agents {where}"
     return reported(
         cause,
-        title,
+        public if cause.wording else f'{cause.programs[0]} said "{message}" {where}',
         weight=_WEIGHT,
-        public_title=title,  # a rule's name is the linter's word, not the team's
-        detail=_runs(cause) + (f' Most often: "{message}".' if message else ""),
+        public_title=public,
+        detail=_runs(cause) + (f' Most often: "{message}".' if message and cause.wording else ""),
         evidence={"rule": rule, "commonError": message},
-        suggested_action=f"State the {rule} rule in the instructions, or turn it off.",
-        suggested_rule=f"Write code that passes the `{rule}` rule the first time."
-        + (f' It reports: "{message}".' if message else ""),
+        suggested_action="State the rule in the instructions, or turn it off.",
+        suggested_rule=f"Write code that passes this lint rule the first time: {_told(cause)}.",
     )
 
 
 def _linter(survey: Survey, rules: list[Cause]) -> Finding:
     lines = sorted((line for rule in rules for line in rule.ever), key=attrgetter("hit.at"))
-    cause, names = Cause(survey, lines), [rule.subject for rule in rules]
-    assert cause.wording
-    title = f"{cause.wording.title} caught agents {cause.reach.in_sessions}, with {listed(names)}"
-    shown = [(rule, _message(rule)) for rule in rules[: survey.limits.lint_max_rules]]
-    told = [f"{rule.subject} in {len(rule.sessions)}{_aside(said)}" for rule, said in shown]
-    asked = [f"`{rule.subject}`{_aside(said)}" for rule, said in shown[:3]]
+    cause = Cause(survey, lines)
+    wording, program, where = cause.wording, cause.programs[0], cause.reach.in_sessions
+    names = listed([rule.subject for rule in rules]) if wording else plural(len(rules), "rule")
+    caught = f"caught agents {where}, with {names}"
+    shown = rules[: survey.limits.lint_max_rules]
+    told = "; ".join(f"{_told(rule)} in {len(rule.sessions)}" for rule in shown)
+    asked = "; ".join(map(_told, shown[:3]))
     finding = reported(
         cause,
-        title,
-        id=f"{LINT}:{cause.wording.id}",
+        f"{wording.title if wording else program} {caught}",
+        id=f"{LINT}:{wording.id if wording else subject(program)}",
         weight=_WEIGHT,
-        public_title=title,
-        detail=f"{_runs(cause)} By sessions: {'; '.join(told)}.",
+        public_title=f"{wording.title if wording else 'One linter'} {caught}",
+        detail=f"{_runs(cause)} By sessions: {told}.",
         evidence={"rules": [{"rule": r.subject, "sessions": len(r.sessions)} for r in rules]},
         suggested_action="State the commonest rules in the instructions, or turn them off.",
-        suggested_rule=f"Write code that passes these rules the first time: {'; '.join(asked)}.",
+        suggested_rule=f"Write code that passes these lint rules the first time: {asked}.",
     )
     # Hiding one rule must not hide the others.
     finding.member_ids, finding.evidence["partIds"] = [], finding.member_ids
     return finding
 
 
-def _aside(message: str) -> str:
-    return f' ("{one_line(message, 70)}")' if message else ""
+def _told(rule: Cause) -> str:
+    message = one_line(_message(rule), 80)
+    if not rule.wording:
+        return f'"{message}"'
+    return f'`{rule.subject}` ("{message}")' if message else f"`{rule.subject}`"
 
 
 def _runs(cause: Cause) -> str:
@@ -91,6 +102,8 @@ def _runs(cause: Cause) -> str:
 
 def _message(cause: Cause) -> str:
     lines = (said.line for said in cause.said if said.line[0] not in "*=")
+    if not cause.wording:
+        return one_line(cause.quote, 140)
     messages = Counter(re.sub(_PARTICULARS, r"\1", re.sub(_FRAME, "", line)) for line in lines)
     message = max(messages, key=messages.__getitem__, default="")
     # Some linters put only the rule and the place on that line.

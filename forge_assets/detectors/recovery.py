@@ -9,9 +9,10 @@ from posixpath import dirname
 import msgspec
 
 from forge_assets.agents.commands.checks import kind_of, label_of
-from forge_assets.detectors.changes import Change, inside, moved, plainly, respelt
+from forge_assets.detectors.changes import Change, inside, is_same_job, moved, plainly, respelt
 from forge_assets.detectors.inputs import Call, Work
 from forge_assets.model.table import key_of
+from forge_assets.model.text import one_line
 from forge_assets.text.shell import Stage, is_builtin, is_viewer, stages, without_cd
 from forge_assets.text.templates import shape_number
 
@@ -31,6 +32,10 @@ class Recovery(msgspec.Struct, omit_defaults=True):
     changes: list[Change] = []
     edited_code: bool = False
     needed_person: bool = False
+    program: str = ""
+    """As it was run this time, which may be without a wrapper that hid its name."""
+    is_same_job: bool = True
+    """Otherwise the same program only went on to something else."""
 
 
 class Trail:
@@ -93,12 +98,19 @@ class Failure:
         in_turn = sum(later.row.prompt_id == asked for later in self._later[:at])
         return Recovery(
             *call.event[1:],
-            input=inside(shown, self.root)[:100],
+            input=one_line(inside(shown, self.root), 100),
             calls=at + 1,
             changes=[*dict.fromkeys(changes)],
             edited_code=self._edited(at),
             needed_person=call.row.prompt_id != asked and in_turn < 2 and at - in_turn < SOON,
+            is_same_job=self._is_same_job(call),
+            program=label_of(retry.program) if (retry := self._same_work(call)) else self.program,
         )
+
+    def _is_same_job(self, call: Call) -> bool:
+        if self.stage and (retry := self._same_work(call)):
+            return is_same_job(self.stage, retry)
+        return bool(call.row.input) and call.row.input == self.call.row.input
 
     def _edited(self, at: int) -> bool:
         return any(op.is_change for call in self._later[:at] for op in call.ops)
@@ -130,7 +142,8 @@ class Failure:
         if not (self.stage and (retry := self._same_work(call))):
             return []
         is_freed = call.row.is_unsandboxed and not self.call.row.is_unsandboxed
-        changes = [*respelt(self.stage, retry), *moved(self._stages, _stages_of(call), self.root)]
+        changes = respelt(self.stage, retry, self._line)
+        changes += moved(self._stages, _stages_of(call), self.root)
         return changes + [Change("unsandboxed")] * is_freed
 
     def _between(self, at: int) -> Iterator[Change]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from forge_assets.detectors.changes import ROOT, Change, ChangeKind
+from forge_assets.detectors.changes import ROOT, Change, ChangeKind, is_wrapper
 from forge_assets.detectors.troubles import Said
 from forge_assets.detectors.ways_round import is_unsafe
 from forge_assets.model.text import one_line, plural
@@ -19,25 +19,23 @@ class _Kind(NamedTuple):
 
 # The more direct kinds come first, and win a near tie.
 _KINDS: dict[ChangeKind, _Kind] = {
-    "with": _Kind(0.4, "`{program}` with {what} then passed", "Run {programs} with {what}."),
-    "without": _Kind(
-        0.4, "`{program}` without {what} then passed", "Run {programs} without {what}."
-    ),
-    "folder": _Kind(0.4, "`{program}` then passed from {what}", "Run {programs} from {what}."),
+    "with": _Kind(0.4, "{program} with {what} then passed", "Run {programs} with {what}."),
+    "without": _Kind(0.4, "{program} without {what} then passed", "Run {programs} without {what}."),
+    "folder": _Kind(0.4, "{program} then passed from {what}", "Run {programs} from {what}."),
     "unsandboxed": _Kind(
         0.4,
-        "`{program}` then passed outside the sandbox",
+        "{program} then passed outside the sandbox",
         'On "{quote}", the sandbox is the cause. Ask to run the command outside it.',
     ),
-    "after": _Kind(0.5, "`{program}` passed after {what}", "Run {what} before {programs}."),
-    "instead": _Kind(0.5, "{what} then worked instead", "Use {what}, not {failed}."),
-    "edited": _Kind(
-        0.6, "`{program}` passed after an edit to {what}", 'On "{quote}", edit {what}.'
+    "after": _Kind(
+        0.5, "{program} passed after {what}", 'Run {what} before {programs}, to avoid "{quote}".'
     ),
-    "deleted": _Kind(0.6, "`{program}` passed after {what} was deleted", ""),
+    "instead": _Kind(0.5, "{what} then worked instead", "Use {what}, not {failed}."),
+    "edited": _Kind(0.6, "{program} passed after an edit to {what}", 'On "{quote}", edit {what}.'),
+    "deleted": _Kind(0.6, "{program} passed after {what} was deleted", ""),
     "again": _Kind(
         0.6,
-        "`{program}` passed when it was simply run again",
+        "{program} passed when it was simply run again",
         'When {programs} says "{quote}", run it once more before you change anything.',
     ),
 }
@@ -56,7 +54,7 @@ class Remedy(NamedTuple):
 
     @property
     def program(self) -> str:
-        return Counter(said.program for said in self.voters).most_common(1)[0][0]
+        return Counter(said.work for said in self.voters).most_common(1)[0][0]
 
     @property
     def is_unsafe(self) -> bool:
@@ -67,20 +65,27 @@ class Remedy(NamedTuple):
         return self.change if self.change.kind == "without" else self.replaced
 
     def told(self, sessions: int) -> str:
-        said = _KINDS[self.change.kind].told.format(program=self.program, what=self._what)
+        is_one = 2 * sum(said.work == self.program for said in self.voters) > len(self.voters)
+        program = f"`{self.program}`" if is_one else "the command"
+        said = _KINDS[self.change.kind].told.format(program=program, what=self._what)
         return f"In {len(self.voters)} of {plural(sessions, 'session')}, {said}."
 
     def rule(self, quote: str) -> str:
         kind, last = self.change.kind, self.voters[-1]
-        shared = _shared([said.program for said in self.voters], share=1)
+        shared = _shared([said.work for said in self.voters], share=1)
         failed = f"`{last.file}`" if last.file else f'{last.program} for "{last.input}"'
         rule = _ANY_FOLDER if kind == "folder" and not self.change.what else _KINDS[kind].rule
         return rule.format(
             what=self._what,
-            programs=f"`{shared}`" if shared else f"commands such as `{self.program}`",
-            quote=one_line(quote, 80),
+            programs=f"`{shared}`" if shared else self._most_programs,
+            quote=one_line(quote.removeprefix("error: "), 80),
             failed=f"`{self.program}`" if last.is_shell else failed,
         )
+
+    @property
+    def _most_programs(self) -> str:
+        shared = _shared([said.work for said in self.voters])
+        return f"`{shared}`" if shared else "commands"
 
     @property
     def _what(self) -> str:
@@ -91,11 +96,6 @@ class Remedy(NamedTuple):
             return what
         named = f"`{what if is_wrapper(self.change) or kind == 'without' else shown}`"
         return f"{named} in place of `{self.replaced.what}`" if self.replaced else named
-
-
-def is_wrapper(change: Change) -> bool:
-    is_word = change.kind in ("with", "without") and not change.what.startswith("-")
-    return is_word and change.shown.startswith(f"{change.what} ")
 
 
 def agreed_remedy(failures: Iterable[tuple[str, Said]], sessions: int) -> Remedy | None:

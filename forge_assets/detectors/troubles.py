@@ -44,6 +44,11 @@ class Said(msgspec.Struct, omit_defaults=True, gc=False):
     file: str = ""
     recovery: Recovery | None = None
 
+    @property
+    def work(self) -> str:
+        """The program, by the name that it had when it worked."""
+        return self.recovery.program if self.recovery else self.program
+
 
 def find(work: Work) -> Rows:
     yield from first_and_last(
@@ -105,17 +110,11 @@ def _of_retried(trail: Trail, position: int) -> Iterator[Occurrence]:
     for rank, seen in enumerate(unnamed(lines, is_sure=True)[:2]):
         failure = Failure(trail, position, "", seen.line)
         recovery = failure.recovery()
-        if recovery and recovery.calls <= SOON and _is_same_job(recovery):
+        is_mended = recovery and any(c.kind not in ("again", "instead") for c in recovery.changes)
+        if recovery and is_mended and recovery.is_same_job and recovery.calls <= SOON:
             said = _said(failure, "error", seen.line, rank)
             said.recovery, key = recovery, f"{COMMAND_FAILURE}:{subject(seen.subject, 'error')}"
             yield occurrence(key, shape_of(seen.line), call.event, said, work=run.programs)
-
-
-def _is_same_job(recovery: Recovery) -> bool:
-    """Something was changed, but the command lost none of its operands."""
-    kinds = {change.kind for change in recovery.changes}
-    dropped = (c for c in recovery.changes if c.kind == "without" and c.what == c.shown)
-    return bool(kinds - {"again", "instead"}) and all(c.what.startswith("-") for c in dropped)
 
 
 def _said(failure: Failure, kind: SymptomKind, line: str, rank: int = 0) -> Said:

@@ -10,7 +10,7 @@ _VARYING = (
 )
 _QUOTED = r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’]*+’)"""
 _WORD = r"(?<![\w/\\.@$=-])-{0,2}[^\W\d_]++(?:[-'][^\W\d_]++)*+(?![\w/\\@=]|\.\w)"
-_SPEAKERS = r"(?:\S++(?<=:) ++)*+"
+_SPEAKERS = r"(?:\S++(?<=[:\]]) ++)*+"
 _FEWEST_WORDS, _MOST_WORDS, _UNSPACED = 3, 7, "\u2e80"
 _NAMES = r"""[/\\]\S*|`[^`]*`|'[^']*'|"[^"]*\""""
 
@@ -37,7 +37,11 @@ def shape_of(line: str) -> str:
     """
     line = re.sub(_QUOTED, "", line).lower()
     words = re.findall(_WORD, line)
-    said = re.findall(_WORD, re.sub(_SPEAKERS, "", line, count=1)) if ": " in line else words
+    said = (
+        re.findall(_WORD, re.sub(_SPEAKERS, "", line, count=1))
+        if ": " in line or "] " in line
+        else words
+    )
     shape = " ".join((said if len(said) >= _FEWEST_WORDS else words)[:_MOST_WORDS])
     # Chinese and Japanese put no spaces between words.
     is_enough = len(words) >= _FEWEST_WORDS or (len(shape) > 5 and max(shape) > _UNSPACED)

@@ -20,10 +20,10 @@ _FAILED_TEST = (
     r"|rspec \S+ # (.+)|(?:FAIL|ERROR): (\w+) \(|[✕×] (.+?)(?: \(?\d+ ?ms\)?)?$)"
 )
 _JSON_MESSAGE = r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.){8,})(?:"|$)'
+_PLACED = r"(?:\S+ +)?\S+\.\w+(?::\d+|\(\d+)\S* +\S"
 _TAGS = r"</?\w*error>"
 # A warning that has said what is wrong before it names a path is the same for any path.
 _FROM_PATH = r"^((?:[^\s/]+\s+){4,})\S*/.*"
-_OF_THE_SET_UP = ("missing", "flag", "denial", "path")
 _MOST_LINES, _SHORT_OUTPUT = 4, 8
 _TERSE = 4
 """An error's words in fewer lines than this are no mere mention, whatever the exit code."""
@@ -62,7 +62,11 @@ def command_symptoms(
     if not suspects and kind == "other" and len(lines) < _TERSE and not _only_looks(command):
         seen, suspects = [*_named(lines, kind, has_failed=True)], lines
     if any(map(_is_routine, suspects)):  # but a missing tool beside a conflict is still missing
-        return [each for each in seen if each.kind in _OF_THE_SET_UP]
+        return [each for each in seen if each.kind != "error"]
+    if kind == "lint" and all(each.kind != "lint" for each in seen):
+        # A linter that is not known has no names for its rules, so each message is one.
+        placed = (line for line in suspects if compiled(_PLACED).match(line) and shape_of(line))
+        seen += [Sighting("lint", shape_of(line), line) for line in placed if not _wording_of(line)]
     if all(each.kind in ("warning", "test") for each in seen):
         seen += unnamed(suspects, is_sure=has_exit_code)
     return seen

@@ -13,7 +13,7 @@ _PLACE = r":\d+(?::\d+)?:?"
 
 
 class Wording(NamedTuple):
-    """In its sentences, `{subject}` is what is at fault, and `{program}` is what met it."""
+    """In its sentences, `{subject}` is at fault, `{program}` met it, and `{quote}` is the line."""
 
     id: str
     kind: SymptomKind | Literal["noise", "routine"]
@@ -129,7 +129,7 @@ WORDINGS: tuple[Wording, ...] = (
     ),
     Wording(
         "compile-error",
-        "noise",
+        "routine",
         r"\(typecheck\)$|^error\[E\d+\]|: could not import ",
         ("a.go:1:1: undefined: x (typecheck)", "error[E0425]: cannot find value"),
         ("a.go:1:1: unused (unparam)",),
@@ -220,6 +220,7 @@ WORDINGS: tuple[Wording, ...] = (
         r"(?:the |expected )*(?:exact text|lines|old_?string|string to replace)",
         ("String to replace not found in file.", "Failed to find expected lines in a.go:"),
         ("could not find the lint tool",),
+        title='Edits did not match their file ("{quote}")',
         advice="An edit must repeat the file's lines exactly, with their tabs or other "
         "indentation. Split or flatten the files that it misses most.",
         weight=0.3,
