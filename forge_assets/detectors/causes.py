@@ -10,11 +10,23 @@ from typing import NamedTuple
 from forge_assets.agents.commands import wordings
 from forge_assets.agents.commands.wordings import Wording
 from forge_assets.detectors.changes import Change
+from forge_assets.detectors.flaky_test import NAME as FLAKY
 from forge_assets.detectors.remedies import Remedy, agreed_remedy
 from forge_assets.detectors.survey import Hit, Reach, Survey
 from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT, Said
 
-_KINDS = ("blocked", "missing", "flag", "denial", "too-large", "path", "lint", "error", "warning")
+_KINDS = (
+    "blocked",
+    "missing",
+    "flag",
+    "denial",
+    "too-large",
+    "path",
+    "lint",
+    "error",
+    "test",
+    "warning",
+)
 """The kinds that say more about their cause come first."""
 _IN_SUCCESSES = """
 SELECT list(shape) AS shapes, list(calls) AS calls FROM (
@@ -149,13 +161,14 @@ def faults(survey: Survey) -> list[Cause]:
 def _candidates(survey: Survey) -> list[Cause]:
     limits, lines = survey.limits, _unusual(survey, stored_lines(survey, COMMAND_FAILURE))
     least = min(limits.command_min_sessions, limits.stale_min_sessions)
-    first = {line.hit.event_id: line for line in sorted(lines, key=lambda x: -x.said.rank)}
+    ranked = sorted(lines, key=lambda line: -line.said.rank)
+    first = {line.hit.event_id: line for line in ranked if line.said.kind != "test"}
     found, rare = [], list[Line]()
     for group in grouped(lines, _likeness):
         cause = Cause(survey, group)
         rare += group if len(cause.sessions) < limits.command_min_sessions else []
         # A line that often follows some other error is a trailer, even where it stands alone.
-        leads = sum(first[line.hit.event_id] is line for line in cause.lines)
+        leads = sum(first.get(line.hit.event_id) is line for line in cause.lines)
         is_trailer = _is_unnamed(group[0].said) and 3 * leads < 2 * len(cause.lines)
         if len(cause.sessions) >= least and not is_trailer and not _is_ordinary(cause):
             found.append(cause)
@@ -220,6 +233,8 @@ def _is_ordinary(cause: Cause) -> bool:
     """Whether it is a part of any work, which no team could prevent."""
     if cause.kind == "error" and cause.mostly(lambda said: said.file):
         return len(cause.sessions) < _USUAL_MISSES * len({*cause.survey.tried(cause.programs)})
+    if cause.kind == "test":
+        return not _stays_red(cause)
     remedy = cause.own_remedy
     if remedy and _is_unnamed(cause.said[0]) and cause.mostly(lambda said: said.has_passed):
         # Nothing but the remedy shows a failure, so it must be beyond doubt.
@@ -229,7 +244,9 @@ def _is_ordinary(cause: Cause) -> bool:
     if cause.kind != "error" or (remedy and not remedy.is_unsafe):
         return False
     if cause.wording:
-        return not cause.mostly(_was_minded)
+        return not cause.mostly(
+            lambda said: said.is_flagged or said.has_passed or _is_retried(said)
+        )
     # Only a remedy could show that these are failures of their own, or that anyone minded them.
     if cause.mostly(lambda s: s.has_passed or s.check == "test" or not _was_minded(s)):
         return True
@@ -240,7 +257,19 @@ def _is_ordinary(cause: Cause) -> bool:
 
 
 def _was_minded(said: Said) -> bool:
-    return said.is_flagged or bool(said.recovery and said.recovery.is_same_job)
+    changes = said.recovery.changes if said.recovery else []
+    return said.is_flagged or _is_retried(said) or any(c.kind == "instead" for c in changes)
+
+
+def _is_retried(said: Said) -> bool:
+    return said.recovery is not None and said.recovery.is_same_job
+
+
+def _stays_red(cause: Cause) -> bool:
+    """Session after session meets the test failing, and leaves it so."""
+    flaky = {hit.cause for hit in cause.survey.hits(FLAKY)}
+    mended = {x.hit.node_id for x in cause.lines if (way := x.said.recovery) and way.edited_code}
+    return cause.subject not in flaky and 3 * len(mended) <= len(cause.sessions)
 
 
 def _merged(causes: list[Cause]) -> Iterator[Cause]:

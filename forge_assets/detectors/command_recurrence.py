@@ -24,6 +24,7 @@ _PUBLIC: dict[SymptomKind, str] = {
     "blocked": "A hook or a permission rule blocked one kind of call",
     "too-large": "A file was too large for agents to read",
     "error": "One error kept stopping agents",
+    "test": "One test kept failing",
     "warning": "One warning kept filling agents' output",
 }
 _IF_BLOCKED = (
@@ -56,6 +57,8 @@ def _finding(cause: Cause, origin: Origin | None) -> Finding:
     advice, rule = (wording.advice, wording.rule) if wording else ("", "")
     if cause.kind == "blocked":
         advice, rule = _IF_BLOCKED, "Do not run `{subject}`: it is blocked here." * last.is_shell
+    if cause.kind == "test":
+        advice = "Mend it, or say in the instructions what it needs: each session stops to look."
     if cause.kind == "flag" and not re.search(rf"{re.escape(cause.subject)}\b", last.input):
         advice = rule = ""  # the program misread the command, or its flag is in a script
     words = {"subject": cause.subject, "program": cause.programs[0]}
@@ -80,6 +83,8 @@ def _headline(cause: Cause) -> str:
     if cause.kind == "blocked":
         what = f'"{cause.subject}"' if cause.said[-1].is_shell else f"the {cause.subject} tool"
         return f"A hook, a rule or a sandbox blocked {what}"
+    if cause.kind == "test":
+        return f'The test "{one_line(cause.subject, 120)}" was failing'
     if cause.wording and cause.wording.title:
         return cause.wording.title.format(subject=cause.subject, quote=one_line(cause.quote, 80))
     if _omits_subject(cause):
@@ -93,7 +98,7 @@ def _headline(cause: Cause) -> str:
 
 def _omits_subject(cause: Cause) -> bool:
     """Its lines are worded so differently that no one of them can stand for it."""
-    if cause.kind in ("error", "warning"):
+    if cause.kind in ("error", "test", "warning"):
         return False
     shapes = Counter(said.shape for said in cause.said)
     is_named = cause.subject.lower().lstrip("-") in cause.quote.lower().replace("\\", "/")

@@ -15,7 +15,10 @@ from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
 from forge_assets.text.templates import shape_of
 
-_FRAME = r"^(?:\[\S+\] )?\S+[:(]\d+\S* +(?:- )?|^\d+:\d+ +\w+ +|\b(?:error|warning)(?: \w+)?:? +|\s+\(\w+\)$| \[.*\]$"
+_FRAME = (
+    r"^(?:\[\S+\] )?\S+[:(]\d+\S* +(?:- )?|^\d+:\d+ +\w+ +"
+    r"|\b(?:error|warning)(?: \w+)?:? +|\s+\(\w+\)$| \[.*\]$"
+)
 _PARTICULARS = r"^((?:\S+ ){4,}?\S+): .*"
 _WEIGHT = 0.3
 """Most of the calls after a lint run are the work itself, and would be made anyway."""

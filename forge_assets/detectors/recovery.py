@@ -63,6 +63,13 @@ class Failure:
         self.stage = max(reversed(self._stages), key=self._blame, default=None)
         self.program = label_of(self.stage.program) if self.stage else self.call.row.tool
 
+    @property
+    def is_flagged(self) -> bool:
+        """To look and find nothing is an answer, unless it cancels the calls beside it."""
+        is_look = self.stage is not None and is_viewer(self.stage.program)
+        cancels = any(call.row.is_error and not call.has_run for call in self._later[:1])
+        return bool(self.call.row.is_error) and (cancels or not is_look)
+
     def _blame(self, stage: Stage) -> tuple[bool, ...]:
         """Of several parts, it is the one that the error names, or else a check, or the last."""
         program, words = stage.program, [word for word in stage.words if " " not in word]
@@ -118,7 +125,8 @@ class Failure:
     def _shows_in(self, call: Call) -> bool:
         shape = shape_number(self._line)
         is_named = any(seen.subject == self._subject for seen in call.symptoms)
-        return is_named or any(shape in run.shapes for run in call.commands)
+        has_turned = (self.call.row.outcome, call.row.outcome) == ("failed", "passed")
+        return is_named or (not has_turned and any(shape in run.shapes for run in call.commands))
 
     def _is_retry(self, call: Call) -> bool:
         if not call.has_run or self.stage:

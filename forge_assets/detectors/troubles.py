@@ -21,7 +21,7 @@ from forge_assets.text.templates import shape_number, shape_of
 COMMAND_FAILURE = "command-failure-recurrence"
 LINT, SKIPPED = "lint-rule-recurrence", "skipped-check"
 _ONLY_ASKS = r"(?<!\S)(?:--dry-run|--help|-h|--version)\b"
-_SHORT_OUTPUT = 6
+_SHORT_OUTPUT, _FEW_TESTS = 6, 5
 
 
 class Said(msgspec.Struct, omit_defaults=True, gc=False):
@@ -67,11 +67,14 @@ def find(work: Work) -> Rows:
 def _of_failure(trail: Trail, position: int) -> Iterator[Occurrence]:
     call = trail.calls[position]
     faults = [seen for seen in call.symptoms if seen.kind != "warning"]
+    faults.sort(key=lambda seen: seen.wording is None)
     named, line = (faults[0].subject, faults[0].line) if faults else ("", "")
     failure = Failure(trail, position, named, line)
     has_failed = call.has_run and bool(faults or call.row.outcome == "failed")
     recovery = failure.recovery() if has_failed else None
-    for rank, seen in enumerate(seen for seen in call.symptoms if seen.kind != "test"):
+    # Where many tests fail at once, no one of them is the cause.
+    is_mass = sum(seen.kind == "test" for seen in call.symptoms) > _FEW_TESTS
+    for rank, seen in enumerate(s for s in call.symptoms if s.kind != "test" or not is_mass):
         said = _said(failure, seen.kind, seen.line, rank)
         said.wording, said.recovery = seen.wording, None if seen.kind == "warning" else recovery
         key = subject(seen.subject) if seen.kind == "lint" else subject(seen.subject, seen.kind)
@@ -128,7 +131,7 @@ def _said(failure: Failure, kind: SymptomKind, line: str, rank: int = 0) -> Said
         shape=shape_number(line),
         rank=rank,
         check=next((run.kind for run in call.commands if run.kind != "other"), "other"),
-        is_flagged=bool(call.row.is_error),
+        is_flagged=failure.is_flagged,
         has_passed=call.row.outcome == "passed",
         file=key_of(call.ops[0].file_id) if call.ops else "",
     )

@@ -57,7 +57,8 @@ _VIEWERS = frozenset(
     "find fd jq yq diff comm xxd od hexdump strings base64 zcat env printenv read".split()
 )
 _GIT_VIEWS = frozenset(
-    "diff show log blame grep status reflog shortlog cat-file ls-files ls-tree config".split()
+    "diff show log blame grep status reflog shortlog cat-file ls-files ls-tree config "
+    "rev-parse".split()
 )
 _BUILTINS = frozenset("cd pushd popd echo printf export set unset sleep true : for [ [[".split())
 

@@ -229,7 +229,7 @@ def test_a_gate_stops_failing_when_later_slices_pass_it(logs):
 
 def test_stopped_findings_come_last_and_give_no_rule_or_briefing(logs):
     for n, log in enumerate(sessions(logs, 12)):
-        log.run("golangci-lint run | tail", UNCHECKED if n < 6 else "0 issues.")
+        log.run("make seed | tail", "make: psql: command not found" if n < 6 else "Seeded.")
         if n > 8:
             log.fail("gh pr diff 1 --stat", FLAG)
     ongoing, stopped = opted_in(logs).patterns(as_of=NOW).patterns

@@ -135,6 +135,10 @@ def sign_of(line: str) -> Sign | None:
     return "error" if says_cannot_run(line) else "mention"
 
 
+def names_passing_test(line: str) -> bool:
+    return bool(compiled(_PASSING_TEST).match(line))
+
+
 def says_cannot_run(line: str) -> bool:
     return bool(compiled(_CANNOT_RUN).search(line.lower()))
 

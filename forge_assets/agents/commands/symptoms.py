@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from forge_assets.agents.commands import wordings
 from forge_assets.agents.commands.checks import kind_of
-from forge_assets.agents.commands.signs import compiled, is_small_talk, sign_of
+from forge_assets.agents.commands.signs import compiled, is_small_talk, names_passing_test, sign_of
 from forge_assets.agents.commands.wordings import Wording
 from forge_assets.agents.records import PROJECT
 from forge_assets.agents.tables import Kind, Outcome, SymptomKind
@@ -24,7 +24,7 @@ _PLACED = r"(?:\S+ +)?\S+\.\w+(?::\d+|\(\d+)\S* +\S"
 _TAGS = r"</?\w*error>"
 # A warning that has said what is wrong before it names a path is the same for any path.
 _FROM_PATH = r"^((?:[^\s/]+\s+){4,})\S*/.*"
-_MOST_LINES, _SHORT_OUTPUT = 4, 8
+_MOST_LINES, _LAST_LINES, _SHORT_OUTPUT = 4, 4, 8
 _TERSE = 4
 """An error's words in fewer lines than this are no mere mention, whatever the exit code."""
 
@@ -38,7 +38,7 @@ class Sighting(NamedTuple):
 
 def lines_of(output: str) -> list[str]:
     """Of an error that is JSON, only its message is a line that people can read."""
-    lines = [line[:300] for line in output.splitlines()]
+    lines = [line[:300] for line in output.splitlines() if not names_passing_test(line)]
     if '"' in output:
         said = map(compiled(_JSON_MESSAGE).search, lines)
         lines = [found[1] if found else line for line, found in zip(lines, said, strict=True)]
@@ -51,12 +51,14 @@ def command_symptoms(
     has_exit_code = any(line.startswith("Exit code") for line in lines[:1])
     end = _end_of_checks(command, lines) if kind != "other" and outcome != "failed" else len(lines)
     failed_after = has_exit_code or "error" in map(sign_of, lines[end:])
+    # A test's name may hold any word.
+    tests = [*filter(None, map(compiled(_FAILED_TEST).match, lines))] if kind == "test" else []
+    names = {found.string for found in tests if not found.string.startswith("thread ")}
     seen = [
-        *_named(lines[:end], kind, outcome == "failed"),
+        *_named([line for line in lines[:end] if line not in names], kind, outcome == "failed"),
         *_named(lines[end:], "other", failed_after),
     ]
     if kind == "test" and outcome == "failed":
-        tests = filter(None, map(compiled(_FAILED_TEST).match, lines))
         seen += [Sighting("test", found[found.lastindex or 0], found.string) for found in tests]
     suspects = lines if outcome == "failed" else lines[end:] if failed_after else []
     if not suspects and kind == "other" and len(lines) < _TERSE and not _only_looks(command):
@@ -68,7 +70,7 @@ def command_symptoms(
         placed = (line for line in suspects if compiled(_PLACED).match(line) and shape_of(line))
         seen += [Sighting("lint", shape_of(line), line) for line in placed if not _wording_of(line)]
     if all(each.kind in ("warning", "test") for each in seen):
-        seen += unnamed(suspects, is_sure=has_exit_code)
+        seen += unnamed([line for line in suspects if line not in names], is_sure=has_exit_code)
     return seen
 
 
@@ -99,7 +101,9 @@ def unnamed(lines: list[str], *, is_sure: bool) -> list[Sighting]:
         # A sentence that ends in a colon is about the next line.
         whole = " ".join(lines[position : position + 1 + line.endswith(":")])
         found.append((rank, position, Sighting("error", template_of(line), whole[:300])))
-    return [seen for _, _, seen in sorted(found)[:_MOST_LINES]]
+    # Tests log errors on purpose, and the one that matters may come after many of those.
+    last = [each for each in found[-_LAST_LINES:] if each[0] == 0]
+    return [seen for _, _, seen in sorted({*sorted(found)[:_MOST_LINES], *last})]
 
 
 def _is_sentence(line: str) -> bool:

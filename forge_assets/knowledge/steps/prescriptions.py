@@ -4,10 +4,13 @@ import re
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Annotated
 
+from forge_assets.code.git_log import SOURCE
 from forge_assets.code.history import History
 from forge_assets.code.lookups import Lookups
 from forge_assets.code.tables import Commit
+from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.instruction_files import home_of
 from forge_assets.knowledge.sources.writings import MAX_BYTES
@@ -54,7 +57,25 @@ def guide_changes(history: History) -> Rows:
             )
 
 
-@step(publishes=(Prescription,), adds=(Notice,), group="ingest")
+class GuideGap(Row):
+    """There is one while git lacks some version of those files."""
+
+    table = "guide_gaps"
+    reason: str
+
+
+def _git_while_lacking(gaps: list[GuideGap], git: Annotated[list[ReadFile], SOURCE]) -> object:
+    """A fetch may fill a gap. With none, nothing else that happens in git matters."""
+    return repr(git) if gaps else None
+
+
+@step(
+    publishes=(Prescription,),
+    writes=(GuideGap,),
+    adds=(Notice,),
+    sees=_git_while_lacking,
+    group="ingest",
+)
 def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
     lookups, shown = Lookups(root), cache(_shown)
     texts = lookups.blobs([f"{c.sha}:./{c.path}" for c in changes if not c.is_deleted], MAX_BYTES)
@@ -79,6 +100,7 @@ def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
             )
             row.path, row.line, row.removed_at, row.removed_by = change.path, number, None, None
     yield from lookups.notices("The history of some instructions could not be read")
+    yield from (GuideGap(error.explained) for error in lookups.errors[:1])
     yield from {
         (row.path, row.text): row for rows in files.values() for row in rows.values()
     }.values()

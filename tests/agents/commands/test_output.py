@@ -51,10 +51,10 @@ def test_a_filter_does_not_make_a_viewer():
     assert excerpt("pytest | grep slow", "slow one") == "slow one"
 
 
-def test_diagnostics_and_last_lines_stay_in_order_without_repeats_or_colour():
+def test_both_ends_and_diagnostics_stay_in_order_without_repeats_or_colour():
     steps = [f"step {number}" for number in range(20)]
     output = "\n".join(["\x1b[33mwarning: old\x1b[0m", "warning: old", "3 | let error;", *steps])
-    assert excerpt("make", output).splitlines() == ["warning: old", *steps[-5:]]
+    assert excerpt("make", output).splitlines() == ["warning: old", *steps[:2], *steps[-5:]]
 
 
 def test_the_subject_of_a_complaint_is_kept():
