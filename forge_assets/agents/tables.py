@@ -109,6 +109,7 @@ class ToolCall(Node):
         Outcome, "From its output, or else its error flag. `unknown` if it never ran."
     ]
     is_question: Annotated[bool, "It asks the person something, so that a refusal is an answer."]
+    folder: Annotated[str | None, "Where in the project it started: `.` at the root. Else null."]
     is_unsandboxed: Annotated[bool, "It asked to run outside the agent's sandbox."]
 
 

@@ -47,7 +47,8 @@ def _briefing_text(result: Briefing) -> Iterator[str]:
 def _item(item: Values) -> str:
     said = f"CONFLICT: {item['title']} {item['reason']}" if "reason" in item else item["title"]
     more = item.get("suggestedRule") or item.get("suggestedAction") or item.get("body")
-    about = [place(item) if "source" in item else item.get("status")]
+    about = [place(item) if "source" in item else item.get("status") or item.get("origin")]
+    about += [item["remedy"]] if "remedy" in item and "suggestedRule" in item else []
     about += [f"for {', '.join(item['scope'])}"] if "scope" in item else []
     where = f" ({', '.join(filter(None, about))})" if any(about) else ""
     advice = f" → {more}" if more and more != item["title"] else ""

@@ -37,6 +37,8 @@ _NO_SEED = "Exit code 127\nbash: scripts/seed.sh: No such file or directory"
 # Each command, with the chats that run it.
 _COMMANDS = (
     (Command("docker compose up -d db", _NO_DOCKER, failed=True), (5, 8, 12)),
+    (Command("colima start", "Started."), (5, 8, 12)),
+    (Command("docker compose up -d db", "Container db  Running"), (5, 8, 12)),
     (Command("scripts/seed.sh", _NO_SEED, failed=True), (7, 11, 13)),
     (Command(_LINT, f"{_PROMISE}\n✖ 1 problem (1 error, 0 warnings)"), range(5)),
     (Command(_LINT, ""), range(len(CHATS))),

@@ -6,9 +6,9 @@ from typing import Any
 
 from forge_assets.detectors.causes import Cause, grouped
 from forge_assets.detectors.course import Clues, followed
-from forge_assets.detectors.evidence import listed, median
+from forge_assets.detectors.evidence import median
+from forge_assets.detectors.examples import best_example
 from forge_assets.detectors.origins import Origin
-from forge_assets.detectors.ways_round import is_unsafe
 from forge_assets.knowledge.rules import is_code
 from forge_assets.model.results import Finding
 from forge_assets.model.text import plural, usd
@@ -36,7 +36,7 @@ def reported(
     elif origin and not origin.given.removed_at:
         action = ""
     else:
-        action = f"{advice} No remedy is known from the sessions. {_example(cause)}".strip()
+        action = f"{advice} No remedy is known from the sessions. {best_example(cause)}".strip()
     if origin and not origin.given.removed_at:
         action = f"{action} Correct {origin.place}, which gives `{origin.culprit}`.".strip()
     finding = reach.finding(
@@ -52,7 +52,7 @@ def reported(
         finding.detail += _since(origin)
     # A path that is still named, and still not there, will mislead the next agent too.
     is_latent = origin and cause.kind == "path" and not origin.given.removed_at
-    return followed(reach, finding, _clues(cause, origin), [] if is_latent else cause.programs)
+    return followed(reach, finding, _clues(cause, origin), [] if is_latent else cause.work)
 
 
 def _add_cost(cause: Cause, finding: Finding, weight: float) -> None:
@@ -86,28 +86,6 @@ def _add_cost(cause: Cause, finding: Finding, weight: float) -> None:
         finding.detail += f", about {usd(cost)} in all." if cost >= 0.5 else "."
     if stepped_in:
         finding.detail += f" A person had to step in, in {plural(len(stepped_in), 'session')}."
-
-
-def _example(cause: Cause) -> str:
-    """The latest of the failures that were got past soonest, and safely."""
-    end, sessions = cause.survey.window.end, cause.survey.sessions
-    passed = [
-        (line, way)
-        for line in reversed(cause.lines)
-        if (way := line.said.recovery) and way.at <= end and way.is_same_job
-        if way.edited_code or any(change.kind != "instead" for change in way.changes)
-        if not any(is_unsafe(line.said.program, change) for change in way.changes)
-    ]
-    if not passed:
-        last = cause.lines[-1]
-        what = f", at `{last.said.input}`" if last.said.input else ""
-        return f"The latest example is in session {sessions[last.hit.node_id].name}{what}."
-    line, way = min(passed, key=lambda pair: pair[1].calls)
-    steps = [f"`{change.shown or change.what}`" for change in way.changes if change.kind == "after"]
-    first = ["an edit"] * way.edited_code + steps
-    after = f" after {listed(first, 2)}" if first else ""
-    name = sessions[line.hit.node_id].name
-    return f"The best example is session {name}, where `{way.input}` then worked{after}."
 
 
 def _since(origin: Origin) -> str:

@@ -122,6 +122,11 @@ class Cause:
         return [name for name, _ in Counter(program for _, program in met).most_common()]
 
     @property
+    def work(self) -> list[str]:
+        """What a session runs when it has a chance to meet it."""
+        return list(dict.fromkeys([*self.programs, *(said.work for said in self.said)]))
+
+    @property
     def program(self) -> str | None:
         """The one program that met it in most sessions, if there is such."""
         met = {line.hit.node_id for line in self.lines if line.said.program == self.programs[0]}

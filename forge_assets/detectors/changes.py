@@ -1,16 +1,16 @@
 """How a command that worked differs from one that failed."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise, takewhile
+from posixpath import join, normpath
 from typing import Literal
 
 import msgspec
 
-from forge_assets.agents.records import PROJECT
+from forge_assets.agents.records import PROJECT, ROOT
+from forge_assets.model.paths import posix
 from forge_assets.text.shell import Stage
 
-ROOT = "."
 _LONGEST_WORD = 80
 ChangeKind = Literal[
     "with", "without", "folder", "unsandboxed", "after", "instead", "edited", "deleted", "again"
@@ -53,14 +53,13 @@ def is_wrapper(change: Change) -> bool:
     return is_word and change.shown.startswith(f"{change.what} ")
 
 
-def moved(failed: list[Stage], worked: list[Stage], root: str | None) -> Iterator[Change]:
-    """Sessions may agree that the folder was wrong, and not on which is right."""
-    before, after = (
-        next((s.program.args[0] for s in ran if s.program.name == "cd" and s.program.args), None)
-        for ran in (failed, worked)
-    )
-    if after and after != before:
-        yield from (Change("folder", inside(after, root).rstrip("/") or ROOT), Change("folder"))
+def folder_of(start: str | None, ran: list[Stage], root: str | None) -> str | None:
+    """Where the last of some programs ran, if they started in a known folder or went to one."""
+    for target in (s.program.args[0] for s in ran if s.program.name == "cd" and s.program.args):
+        target = posix(target)
+        known = inside(target, root)
+        start = normpath(known if known != target else join(start or ROOT, target))
+    return start
 
 
 def inside(text: str, root: str | None) -> str:

@@ -138,7 +138,7 @@ def _measured(cause: Cause, line: Prescribed, word: str) -> Origin | None:
         line.removed_at or survey.window.end,
         [(h.at, h.node_id) for h in cause.reach.ever],
     )
-    work = [*hits, *survey.chances(cause.programs)]
+    work = [*hits, *survey.chances(cause.work)]
 
     def rate(start: datetime, end: datetime) -> Values:
         met, tried = ({node for at, node in each if start <= at <= end} for each in (hits, work))

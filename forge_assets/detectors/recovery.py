@@ -9,7 +9,7 @@ from posixpath import dirname
 import msgspec
 
 from forge_assets.agents.commands.checks import kind_of, label_of
-from forge_assets.detectors.changes import Change, inside, is_same_job, moved, plainly, respelt
+from forge_assets.detectors.changes import Change, folder_of, inside, is_same_job, plainly, respelt
 from forge_assets.detectors.inputs import Call, Work
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
@@ -42,7 +42,8 @@ class Trail:
     """A session's calls, for following what came after any of them."""
 
     def __init__(self, work: Work) -> None:
-        self.calls, self.root = work.calls, work.session.cwd
+        self.calls, start = work.calls, next((call.row.folder for call in work.calls), None)
+        self.root = work.session.cwd and work.session.cwd.removesuffix(f"/{start}")
 
     @cached_property
     def first_edits(self) -> dict[str, int]:
@@ -100,7 +101,9 @@ class Failure:
 
     def _recovered(self, at: int, changes: list[Change]) -> Recovery:
         call, asked = self._later[at], self.call.row.prompt_id
-        shown = without_cd(call.row.input) if call.row.is_shell else call.row.title
+        retry = self._same_work(call)
+        shown = " ".join(retry.words).partition("\n")[0] if retry else without_cd(call.row.input)
+        shown = shown if call.row.is_shell else call.row.title
         # The agent ended its turn over it, and went on when a person had answered.
         in_turn = sum(later.row.prompt_id == asked for later in self._later[:at])
         return Recovery(
@@ -108,10 +111,10 @@ class Failure:
             input=one_line(inside(shown, self.root), 100),
             calls=at + 1,
             changes=[*dict.fromkeys(changes)],
-            edited_code=self._edited(at),
+            edited_code=self.stage is not None and self._edited(at),
             needed_person=call.row.prompt_id != asked and in_turn < 2 and at - in_turn < SOON,
             is_same_job=self._is_same_job(call),
-            program=label_of(retry.program) if (retry := self._same_work(call)) else self.program,
+            program=label_of(retry.program) if retry else self.program,
         )
 
     def _is_same_job(self, call: Call) -> bool:
@@ -151,8 +154,14 @@ class Failure:
             return []
         is_freed = call.row.is_unsandboxed and not self.call.row.is_unsandboxed
         changes = respelt(self.stage, retry, self._line)
-        changes += moved(self._stages, _stages_of(call), self.root)
+        before, after = self._folder(self.call, self.stage), self._folder(call, retry)
+        # Sessions may agree that the folder was wrong, and not on which is right.
+        changes += [Change("folder", after), Change("folder")] if after and after != before else []
         return changes + [Change("unsandboxed")] * is_freed
+
+    def _folder(self, call: Call, stage: Stage) -> str | None:
+        ran = _stages_of(call)
+        return folder_of(call.row.folder, ran[: ran.index(stage)], self.root)
 
     def _between(self, at: int) -> Iterator[Change]:
         """What was run or edited first. Edits to the session's own work are only that work."""

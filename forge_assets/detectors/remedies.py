@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from forge_assets.detectors.changes import ROOT, Change, ChangeKind, is_wrapper
+from forge_assets.agents.records import ROOT
+from forge_assets.detectors.changes import Change, ChangeKind, is_wrapper
 from forge_assets.detectors.troubles import Said
 from forge_assets.detectors.ways_round import is_unsafe
 from forge_assets.model.text import one_line, plural

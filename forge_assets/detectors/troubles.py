@@ -21,6 +21,7 @@ from forge_assets.text.templates import shape_number, shape_of
 COMMAND_FAILURE = "command-failure-recurrence"
 LINT, SKIPPED = "lint-rule-recurrence", "skipped-check"
 _ONLY_ASKS = r"(?<!\S)(?:--dry-run|--help|-h|--version)\b"
+_HINT = r"(?im)^(?:\w+: )?(?:please |you (?:can|may|must) )?(?:did you mean|try|use|run) .*"
 _SHORT_OUTPUT, _FEW_TESTS = 6, 5
 
 
@@ -42,6 +43,8 @@ class Said(msgspec.Struct, omit_defaults=True, gc=False):
     has_passed: bool = False
     """Neither that nor its verdict shows that the call went wrong."""
     file: str = ""
+    hint: str = ""
+    """What the tool itself said to do."""
     recovery: Recovery | None = None
 
     @property
@@ -82,7 +85,7 @@ def _of_failure(trail: Trail, position: int) -> Iterator[Occurrence]:
         is_line = seen.kind == "error" and seen.subject != seen.wording
         cause = (is_line and shape_of(seen.line)) or seen.subject
         finding = f"{LINT if seen.kind == 'lint' else COMMAND_FAILURE}:{key}"
-        yield occurrence(finding, cause, call.event, said, work=seen.programs)
+        yield occurrence(finding, cause, call.event, said, work=_work(said))
     if recovery and (way := skipped_check(failure.program, call.output, recovery.changes)):
         event = call.row.session_id, recovery.call_id, recovery.at
         said = _said(failure, "error", line)
@@ -96,7 +99,7 @@ def _is_soon_run_again(call: Call, soon: list[Call]) -> bool:
     run = call.commands[-1]
     words = {program.rpartition(" ")[2] for program in run.programs}
     return any(
-        run.shapes[0] not in again.shapes and any(word in again.command for word in words)
+        not {*run.shapes} <= {*again.shapes} and any(word in again.command for word in words)
         for later in soon
         for again in later.commands
     )
@@ -110,18 +113,23 @@ def _of_retried(trail: Trail, position: int) -> Iterator[Occurrence]:
     call = trail.calls[position]
     run = call.commands[-1]
     lines = [] if re.search(_ONLY_ASKS, run.command) else lines_of(run.output or "")
-    for rank, seen in enumerate(unnamed(lines, is_sure=True)[:2]):
+    for rank, seen in enumerate(unnamed(lines, is_sure=True)):
         failure = Failure(trail, position, "", seen.line)
         recovery = failure.recovery()
         is_mended = recovery and any(c.kind not in ("again", "instead") for c in recovery.changes)
         if recovery and is_mended and recovery.is_same_job and recovery.calls <= SOON:
             said = _said(failure, "error", seen.line, rank)
             said.recovery, key = recovery, f"{COMMAND_FAILURE}:{subject(seen.subject, 'error')}"
-            yield occurrence(key, shape_of(seen.line), call.event, said, work=run.programs)
+            yield occurrence(key, shape_of(seen.line), call.event, said, work=_work(said))
+
+
+def _work(said: Said) -> list[str]:
+    return sorted({said.program, said.work})
 
 
 def _said(failure: Failure, kind: SymptomKind, line: str, rank: int = 0) -> Said:
     call, root = failure.call, failure.root
+    hints = [] if rank else [text for text in re.findall(_HINT, call.output) if text not in line]
     return Said(
         kind,
         inside(line, root),
@@ -134,4 +142,5 @@ def _said(failure: Failure, kind: SymptomKind, line: str, rank: int = 0) -> Said
         is_flagged=failure.is_flagged,
         has_passed=call.row.outcome == "passed",
         file=key_of(call.ops[0].file_id) if call.ops else "",
+        hint=inside(hints[0], root)[:200] if hints and kind != "lint" else "",
     )

@@ -32,7 +32,8 @@ _LINT_RULES = (
     Wording(
         "golangci-lint",
         "lint",
-        rf"{_PLACE} .* \((?!typecheck)(?P<subject>[a-z]\w+)\)$|^\* (?!typecheck)([a-z]\w+): \d+$",
+        rf"\.go{_PLACE} .* \((?!typecheck)(?P<subject>[a-z]\w+)\)$"
+        r"|^\* (?!typecheck)([a-z]\w+): \d+$",
         ("a.go:3:9: Error return value is not checked (errcheck)", "* gosec: 2"),
         ("a.go:1:1: undefined: x (typecheck)",),  # no rule, but code that does not compile
         title="golangci-lint",

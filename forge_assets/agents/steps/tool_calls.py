@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from forge_assets.agents.formats import FORMATS
-from forge_assets.agents.records import CallRecord, CommitSeen, LinesChanged
+from forge_assets.agents.records import ROOT, CallRecord, CommitSeen, LinesChanged
 from forge_assets.agents.steps.commands import command_rows, facts_of
 from forge_assets.agents.steps.drivers import Calls, driver
 from forge_assets.agents.steps.paths import FirstUse, ProjectPaths
@@ -111,6 +111,7 @@ def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPath
             is_shell=bool(call.is_shell),
             outcome=facts.outcome if facts else "unknown" if call.is_error is None else "passed",
             is_question=call.tool in _ASKING,
+            folder=_folder(call.cwd, checkout),
             is_unsandboxed=bool(call.is_unsandboxed),
         )
         if checkout is not None:
@@ -129,6 +130,12 @@ def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPath
         )
         shas = sorted({commit.sha for commit in seen})
         yield Footprint(linked[0].at, linked[-1].at, sorted(edited), shas, messages)
+
+
+def _folder(cwd: str | None, checkout: str | None) -> str | None:
+    if cwd and checkout and f"{cwd}/".startswith(f"{checkout}/"):
+        return cwd[len(checkout) + 1 :] or ROOT
+    return None
 
 
 def _edits(call: CallRecord, settle: Callable[[str], str]) -> Iterator[tuple[str, LinesChanged]]:
