@@ -48,10 +48,14 @@ DETECTORS = (
 
 
 def findings_in(
-    graph: Graph, window: Window, detectors: Iterable[Detector] = DETECTORS
+    graph: Graph,
+    window: Window,
+    hidden: Collection[str] = (),
+    detectors: Iterable[Detector] = DETECTORS,
 ) -> list[Finding]:
-    """The most harmful first, and those that have stopped last."""
-    survey, findings = Survey(graph, window), list[Finding]()
+    """The most harmful first, and those that have stopped last. Those that are `hidden` are
+    among them, but are no part of any other."""
+    survey, findings = Survey(graph, window, hidden), list[Finding]()
     for each in detectors:
         findings += (aged(survey, finding) for finding in each.report(survey))
     grades = ("high", "medium", "low")
@@ -61,10 +65,15 @@ def findings_in(
 
 
 def report_patterns(
-    graph: Graph, window: Window, hidden: Collection[str], limit: int | None = None
+    graph: Graph,
+    window: Window,
+    hidden: Collection[str],
+    limit: int | None = None,
+    *,
+    lists_hidden: bool = False,
 ) -> Patterns:
-    found = findings_in(graph, window)
-    shown = [finding for finding in found if not finding.is_among(hidden)]
+    found = findings_in(graph, window, hidden)
+    shown = [finding for finding in found if lists_hidden or not finding.is_among(hidden)]
     note = None if found else _why_none(graph, window)
     return Patterns(
         window.end, window.days, len(shown), shown[:limit], len(found) - len(shown), note

@@ -147,7 +147,8 @@ def stored_lines(survey: Survey, detector: str) -> list[Line]:
     def read() -> list[Line]:
         return [Line(hit, hit.read(Said)) for hit in survey.hits(detector)]
 
-    lines = survey.graph.keep((Line, detector), read)
+    is_quiet = all(hit.at < survey.window.start for hit in survey.hits(detector)[-1:])
+    lines = [] if is_quiet else survey.graph.keep((Line, detector), read)
     return [line for line in lines if line.hit.at <= survey.window.end]
 
 

@@ -35,6 +35,8 @@ def detect(survey: Survey) -> Iterator[Finding]:
         rules = [Cause(survey, group) for group in grouped(lines, attrgetter("hit.cause"))]
         rules = [rule for rule in rules if len(rule.sessions) >= min(2, limits.lint_min_sessions)]
         rules.sort(key=lambda rule: (-len(rule.sessions), rule.subject))
+        yield from (_one_rule(rule) for rule in rules if rule.ids[0] in survey.hidden)
+        rules = [rule for rule in rules if rule.ids[0] not in survey.hidden]
         counts = [*(len(rule.sessions) for rule in rules), 0, 0]
         if counts[0] >= max(limits.lint_min_sessions, 2 * counts[1]):
             yield _one_rule(rules.pop(0))

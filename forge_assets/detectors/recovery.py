@@ -86,12 +86,12 @@ class Failure:
         )
 
     def recovery(self) -> Recovery | None:
-        retries = [(at, call) for at, call in enumerate(self._later) if self._is_retry(call)]
-        for number, (at, call) in enumerate(retries):
-            changes = self._differences(call)
+        retries = ((at, call) for at, call in enumerate(self._later) if self._is_retry(call))
+        for at, call in retries:
+            changes = [] if self._shows_in(call) else self._differences(call)
             # A changed command that fails in another way has got past this cause.
-            rest = retries[number:] if changes else [(at, call)]
-            if not self._shows_in(call) and any(c.row.outcome != "failed" for _, c in rest):
+            rest = filter(self._is_retry, self._later[at:]) if changes else [call]
+            if not self._shows_in(call) and any(later.row.outcome != "failed" for later in rest):
                 changes += [*self._between(at), *self._other_ways(at + 1)]
                 is_same = call.row.is_shell and call.row.input == self.call.row.input
                 is_rerun = is_same and at < SOON and not (changes or self._edited(at))
@@ -139,13 +139,15 @@ class Failure:
 
     def _same_work(self, call: Call) -> Stage | None:
         """The same program, even if one of the two runs it through a wrapper that is not known."""
-        ours = f" {' '.join(self.stage.words)} " if self.stage else None
-        for stage in _stages_of(call) if ours else ():
+        if self.stage is None:
+            return None
+        ours = f" {' '.join(self.stage.words)} "
+        names = (name.partition(" ")[0] for run in call.commands for name in run.programs)
+        is_near = self.stage.program.name in call.row.input or any(name in ours for name in names)
+        for stage in _stages_of(call) if is_near else ():
             label, theirs = label_of(stage.program), f" {' '.join(stage.words)} "
-            is_unwrapped = (" " in label and f" {label} " in f"{ours}") or f"{ours}".endswith(
-                theirs
-            )
-            if label == self.program or is_unwrapped or f"{ours}" in theirs:
+            is_unwrapped = (" " in label and f" {label} " in ours) or ours.endswith(theirs)
+            if label == self.program or is_unwrapped or ours in theirs:
                 return stage
         return None
 

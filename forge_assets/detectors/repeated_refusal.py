@@ -54,9 +54,11 @@ def detect(survey: Survey) -> Iterator[Finding]:
     for reach in survey.reaches(NAME):
         if len(reach.node_ids) >= limits.refusal_min_sessions:
             tried = len({*survey.tried(reach.hits[-1].work), *reach.node_ids})
-            if len(reach.node_ids) >= max(limits.refusal_min_rate, _STANDS_OUT) * tried:
+            if len(reach.node_ids) < limits.refusal_min_rate * tried:
+                continue
+            if len(reach.node_ids) >= _STANDS_OUT * tried or reach.hits[0].finding in survey.hidden:
                 yield _finding(reach, tried)
-            elif len(reach.node_ids) >= limits.refusal_min_rate * tried:
+            else:
                 occasional.append((reach, tried))
     yield from [_together(survey, occasional)] if occasional[1:] else starmap(_finding, occasional)
 

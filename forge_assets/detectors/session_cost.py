@@ -56,6 +56,8 @@ def _hour(moment: datetime) -> float:
 @detector(NAME, in_session=find)
 def detect(survey: Survey) -> Iterator[Finding]:
     costly = sorted(_costly(survey), key=lambda pair: -pair[1].evidence["costUsd"])
+    yield from (finding for _, finding in costly if finding.id in survey.hidden)
+    costly = [pair for pair in costly if pair[1].id not in survey.hidden]
     if len(costly) < 2:
         yield from (finding for _, finding in costly)
         return

@@ -1,7 +1,7 @@
 """The stored occurrences as one window sees them, grouped into what may become findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from operator import attrgetter
@@ -59,7 +59,9 @@ class SessionPrice(NamedTuple):
 class Survey:
     """Each table is read once for a snapshot, however many windows and detectors ask."""
 
-    def __init__(self, graph: Graph, window: Window) -> None:
+    def __init__(self, graph: Graph, window: Window, hidden: Collection[str] = ()) -> None:
+        self.hidden = hidden
+        """A finding with one of these ids is kept apart, where it would be joined with others."""
         self.graph, self.window, self.limits = graph, window, graph.settings.detectors
         self._made: dict[object, Any] = {}
 

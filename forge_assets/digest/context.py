@@ -40,7 +40,7 @@ class Context:
     @cached_property
     def findings(self) -> list[Values]:
         """The findings of the last 30 days as items, those that changed in the window first."""
-        return self.visible(finding_items(self.graph, self.window))
+        return self.visible(finding_items(self.graph, self.window, self.hidden))
 
     @cached_property
     def has_git(self) -> bool:

@@ -1,5 +1,6 @@
 """Findings as digest items, and how urgent they make a section."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from forge_assets.detectors import findings_in
@@ -19,12 +20,12 @@ def span_of(window: Window) -> timedelta:
     return max(FINDINGS_SPAN, window.end - window.start)
 
 
-def finding_items(graph: Graph, window: Window) -> list[Values]:
+def finding_items(graph: Graph, window: Window, hidden: Collection[str]) -> list[Values]:
     """Those of the 30 days up to the window's end. Those that changed in the window come first."""
     span = span_of(window)
-    findings = findings_in(graph, Window.ending(window.end, span))
+    findings = findings_in(graph, Window.ending(window.end, span), hidden)
     before = Window.ending(window.start - timedelta.resolution, span)
-    earlier = findings_in(graph, before)
+    earlier = findings_in(graph, before, hidden)
     was = {key: finding for finding in earlier for key in (*finding.member_ids, finding.id)}
     known = ([was[key] for key in (f.id, *f.member_ids) if key in was] for f in findings)
     items = [

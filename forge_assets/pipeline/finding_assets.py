@@ -58,8 +58,8 @@ def _listed(
 ) -> Materialized:
     window = Window.ending(now(), FINDINGS_SPAN)
     with published(context, names) as service:
-        found = service.read(lambda graph: findings_in(graph, window, detectors), window.end)
         hidden = service.hidden(window.end)
+        found = service.read(lambda g: findings_in(g, window, hidden, detectors), window.end)
     shown = [finding for finding in found if not finding.is_among(hidden)]
     lines = [f"- **{f.severity}**: {markdown_text(_public_text(f))}" for f in shown]
     preview = "\n".join(lines) or "No findings."

@@ -210,7 +210,7 @@ def _findings(
             suggestedAction=f.suggested_action,
             date=day,
         )
-        for f in findings_in(graph, window)
+        for f in findings_in(graph, window, hidden)
         if f.state != "stopped"
         and not f.is_among(hidden)
         and (f.is_among(met) or not met.isdisjoint(f.evidence.get("partIds", ())))

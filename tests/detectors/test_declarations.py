@@ -15,7 +15,7 @@ STORED = "SELECT finding, event_id, detector FROM occurrences"
 def test_a_finding_is_made_of_stored_occurrences(demo, detector):
     project, window = Project(demo), Window(ago(365), now())
     stored = project.sql(STORED, limit=100_000).rows
-    for finding in project._service.read(lambda graph: findings_in(graph, window, [detector])):
+    for finding in project._service.read(lambda graph: findings_in(graph, window, (), [detector])):
         assert finding.detector == detector.name
         assert finding.occurrences == sum(day["times"] for day in finding.times_by_day) > 0
         calls = {node for node in finding.nodes if node.startswith("ToolCall:")}

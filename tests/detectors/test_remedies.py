@@ -194,6 +194,19 @@ def test_a_linters_rules_are_one_finding_unless_one_stands_out(logs, rules, line
     assert len(finding.evidence.get("rules", "1")) == len({*rules})
 
 
+def test_a_suppressed_rule_is_left_out_of_its_linters_finding(logs):
+    for log in sessions(logs, 5):
+        log.fail(
+            "golangci-lint run",
+            "\n".join(f"a.go:1:2: It is bad ({rule})" for rule in "xa xb xc".split()),
+        )
+    [whole] = findings(logs)
+    logs.project.suppress(whole.evidence["partIds"][0])
+    shown = logs.project.patterns(as_of=NOW)
+    assert [f.title for f in shown.patterns] == [whole.title.replace("xa, ", "")]
+    assert shown.suppressed == 1
+
+
 @pytest.mark.parametrize(
     ("step", "way"),
     [

@@ -172,9 +172,16 @@ WORDINGS: tuple[Wording, ...] = (
         "missing-command",
         "missing",
         rf"(?i)command not found:? {_NAME}"
-        r"|(?<![\w.+-])([\w.+-]++)'?(?:: (?:command )?not found$| is not recognized as)",
-        ("zsh: command not found: rg", "sh: 1: rg: not found", "'rg' is not recognized as a name"),
-        ("page not found",),
+        r"|(?<![\w.+-])([\w.+-]++)'?(?:: (?:command )?not found$| is not recognized as)"
+        r"|(?<![\w+-])([\w+-]++)\W+is it installed"
+        r"|(?:sure|ensure) (?:that )?\W?([\w+-]+)\W? is installed",
+        (
+            "zsh: command not found: rg",
+            "sh: 1: rg: not found",
+            "Make sure that `rg` is installed",
+            "'rg' is not recognized as a name",
+        ),
+        ("page not found", "the hook is installed"),
         advice="Install {subject} where agents work, or tell them that it is not there.",
     ),
     Wording(

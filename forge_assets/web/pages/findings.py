@@ -48,10 +48,14 @@ WHERE session_id = $id GROUP BY ALL ORDER BY began
 """
 
 
-@kept
 def patterns_in(site: Site, window: Window) -> Patterns:
     """Suppressed ones too."""
-    return site.read(lambda graph: report_patterns(graph, window, ()), window.end)
+    return _patterns(site, window, frozenset(site.hidden()))
+
+
+@kept
+def _patterns(site: Site, window: Window, hidden: frozenset[str]) -> Patterns:
+    return site.read(lambda g: report_patterns(g, window, hidden, lists_hidden=True), window.end)
 
 
 def _period(site: Site, query: Query) -> Period:
@@ -88,17 +92,19 @@ def _titles(site: Site, findings: list[Finding], ids: Iterable[str]) -> dict[str
 
 
 @kept
-def _detected(site: Site, finding_id: str, window: Window) -> Finding | None:
+def _detected(
+    site: Site, finding_id: str, window: Window, hidden: frozenset[str]
+) -> Finding | None:
     """An id starts with its detector's name, so only that one is asked."""
     detectors = [each for each in DETECTORS if each.name == type_of(finding_id)]
-    found = site.read(lambda g: findings_in(g, window, detectors), window.end)
+    found = site.read(lambda g: findings_in(g, window, hidden, detectors), window.end)
     return next((finding for finding in found if finding.is_among([finding_id])), None)
 
 
 def finding(site: Site, query: Query) -> Page:
     asked, key = _period(site, query), query.get("id", "")
     for period in (asked, site.whole_period()):
-        if found := _detected(site, key, period.window):
+        if found := _detected(site, key, period.window, frozenset(site.hidden())):
             break
     else:
         raise UsageError("That finding is not in the records. See the Findings page.")
