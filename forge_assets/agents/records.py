@@ -134,6 +134,7 @@ class RunFacts(msgspec.Struct, gc=False):
     programs: list[str]
     has_run: bool
     shapes: list[int] | None = None
+    is_piped: bool | None = None
 
 
 class SymptomSeen(msgspec.Struct, gc=False):

@@ -193,6 +193,7 @@ class Command(Row):
     has_run: Annotated[bool, "False if it was refused or blocked, or the log has no result."]
     is_check: Annotated[bool, "It is a test, lint or build that is known to have passed or failed."]
     shapes: Annotated[list[int], "For each line of `output`, the CRC-32 of its first plain words."]
+    is_piped: Annotated[bool, "A pipe, such as `| tail`, hides the exit code of some part."]
 
 
 class Symptom(Row):

@@ -36,7 +36,8 @@ def reported(
     elif origin and not origin.given.removed_at:
         action = ""
     else:
-        action = f"{advice} No remedy is known from the sessions. {best_example(cause)}".strip()
+        action = f"{advice} The sessions agree on no remedy." if advice else "No remedy is known."
+        action += f" {best_example(cause)}"
     if origin and not origin.given.removed_at:
         action = f"{action} Correct {origin.place}, which gives `{origin.culprit}`.".strip()
     finding = reach.finding(

@@ -31,11 +31,15 @@ _KINDS = (
 _IN_SUCCESSES = """
 SELECT list(shape) AS shapes, list(calls) AS calls FROM (
     SELECT shape, count(*) AS calls
-    FROM (SELECT unnest(shapes) AS shape FROM commands WHERE outcome = 'passed')
+    FROM (
+        SELECT unnest(shapes) AS shape FROM commands
+        WHERE outcome = 'passed' AND (is_check OR NOT is_piped)
+    )
     GROUP BY shape HAVING calls > 1
 )
 """
-_PLACE = r"^(?:\[\S+\] +)?\S*[/.]\S*[:(]\d+[,:\d)]* +(?:- )?"
+_PLACE = r"^(?:\[\S+\] +)?\S*[/.]\S*[:(]\d+[,:\d)]* +(?:- )?|^[A-Z]:\\.*?\(\d+,\d+\): "
+_SHELL = r"^\S*sh(?:\.exe)?:(?: line)? ?\d+: |^\(eval\):\d+: "
 WRONG_FOLDER = "wrong-folder"
 _USUAL_MISSES = 0.2
 """Edits miss now and then in any project. It is a problem in over this share of sessions."""
@@ -100,13 +104,18 @@ class Cause:
 
     @cached_property
     def remedy(self) -> Remedy | None:
-        return (self.echoes and self.remedy_of(self.failures)) or self.own_remedy
+        found = (self.echoes and self.remedy_of(self.failures)) or self.own_remedy
+        # That some other folder worked says less than a wording's own rule.
+        is_vague = found and found.change == Change("folder") and self.wording and self.wording.rule
+        return None if is_vague else found
 
     @cached_property
     def quote(self) -> str:
         """Its commonest wording, with `…` where the lines differ."""
         shape = Counter(said.shape for said in self.said).most_common(1)[0][0]
-        lines = Counter(re.sub(_PLACE, "", s.line) for s in self.said if s.shape == shape)
+        lines = Counter(
+            re.sub(f"{_SHELL}|{_PLACE}", "", s.line) for s in self.said if s.shape == shape
+        )
         [(line, count)] = lines.most_common(1)
         if 2 * count <= lines.total():
             alike = [text for text in lines if text[:4] == line[:4]][:20]
@@ -246,6 +255,7 @@ def _is_ordinary(cause: Cause) -> bool:
         # Nothing but the remedy shows a failure, so it must be beyond doubt.
         is_operand = remedy.change.kind == "with" and remedy.change.what == remedy.change.shown
         is_operand &= not remedy.change.what.startswith("-")
+        is_operand &= not (remedy.replaced and remedy.replaced.what in cause.quote)
         return is_operand or len(remedy.voters) < max(3, 0.6 * len(cause.sessions))
     if cause.kind != "error" or (remedy and not remedy.is_unsafe):
         return False

@@ -1,6 +1,7 @@
 """How a command that worked differs from one that failed."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise, takewhile
 from posixpath import join, normpath
 from typing import Literal
@@ -31,6 +32,12 @@ def respelt(failed: Stage, worked: Stage, error: str) -> list[Change]:
     before, after = _parts(failed, worked), _parts(worked, failed)
     changes = [Change("without", what, before[what]) for what in before if what not in after]
     changes += [Change("with", what, after[what]) for what in after if what not in before]
+    if len(wrappers := [change for change in changes if is_wrapper(change)]) == 2:
+        old, new = (change.what.split() for change in wrappers)
+        if all(word.startswith("-") for word in {*old} ^ {*new}):  # it is one wrapper
+            changes = [change for change in changes if change not in wrappers]
+            changes += [Change("without", flag, flag) for flag in old if flag not in new]
+            changes += [Change("with", flag, flag) for flag in new if flag not in old]
     if is_same_job(failed, worked):
         return changes
     named = re.split(r"""[\s'"`=]+""", error)
@@ -46,6 +53,10 @@ def is_same_job(failed: Stage, worked: Stage) -> bool:
         for previous, word in pairs
         if not word.startswith("-") and (not previous.startswith("--") or "=" in previous)
     )
+
+
+def variables(kind: ChangeKind, words: Iterable[str]) -> list[Change]:
+    return [Change(kind, word.partition("=")[0] + "=", word) for word in words if "=" in word]
 
 
 def is_wrapper(change: Change) -> bool:
@@ -87,7 +98,7 @@ def _parts(stage: Stage, other: Stage) -> dict[str, str]:
     is_wrapped = other.program.name in names[own:] and len(stage.words) > len(other.words)
     start = names.index(other.program.name, own) if is_wrapped else own
     before, name, after = stage.words[:start], stage.words[start], stage.words[start + 1 :]
-    parts = {word.partition("=")[0] + "=": word for word in before if "=" in word}
+    parts = {change.what: change.shown for change in variables("with", before)}
     wrapping = [
         word for word in before if "=" not in word and word != "env" and not word[0].isdigit()
     ]

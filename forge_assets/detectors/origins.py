@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from forge_assets.detectors.causes import Cause
+from forge_assets.detectors.changes import is_wrapper
 from forge_assets.detectors.survey import LONG_AGO, Survey
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
@@ -103,9 +104,10 @@ def _culprit(cause: Cause) -> tuple[str, str] | None:
     if cause.kind == "path" and named:
         return named, rf"(?<![\w.-]){re.escape(named)}(?![\w-]|\.\w)"
     if word := dropped or named:
-        is_argument = word.startswith("-") or (not dropped and cause.kind == "flag")
+        is_start = remedy and remedy.dropped and (is_wrapper(remedy.dropped) or word.endswith("="))
+        is_argument = not is_start if dropped else cause.kind == "flag"
         start = (
-            rf"\b{re.escape(cause.programs[0].split()[0])}\b[^`]* "
+            rf"^(?=.*\b{re.escape(cause.programs[0].split()[0])}\b).*? "
             if is_argument
             else _STARTS_COMMAND
         )
@@ -114,7 +116,7 @@ def _culprit(cause: Cause) -> tuple[str, str] | None:
         end = rf" {program}" if change and change.kind == "with" and not is_argument else ""
         return word, rf"{start}{re.escape(word)}{end}(?![\w:./-])"
     if change and change.kind in ("with", "instead"):  # the line lacks what would make it work
-        lacks = rf"(?!.*{re.escape(change.what)})"
+        lacks = rf"(?!.*{re.escape(change.what)}(?![\w:-]))"
         return cause.programs[0], rf"^{lacks}.*?{_STARTS_COMMAND}{program}(?![\w:./-])"
     return None
 

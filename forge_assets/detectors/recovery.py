@@ -9,7 +9,15 @@ from posixpath import dirname
 import msgspec
 
 from forge_assets.agents.commands.checks import kind_of, label_of
-from forge_assets.detectors.changes import Change, folder_of, inside, is_same_job, plainly, respelt
+from forge_assets.detectors.changes import (
+    Change,
+    folder_of,
+    inside,
+    is_same_job,
+    plainly,
+    respelt,
+    variables,
+)
 from forge_assets.detectors.inputs import Call, Work
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
@@ -86,18 +94,26 @@ class Failure:
         )
 
     def recovery(self) -> Recovery | None:
-        retries = ((at, call) for at, call in enumerate(self._later) if self._is_retry(call))
-        for at, call in retries:
+        retries = [(at, call) for at, call in enumerate(self._later) if self._is_retry(call)]
+        # Before the same job is done again, the same program may do another to mend it.
+        if any(self._is_same_job(call) for _, call in retries[:SOON]):
+            retries = [(at, call) for at, call in retries if self._is_same_job(call)]
+        for number, (at, call) in enumerate(retries):
             changes = [] if self._shows_in(call) else self._differences(call)
             # A changed command that fails in another way has got past this cause.
-            rest = filter(self._is_retry, self._later[at:]) if changes else [call]
-            if not self._shows_in(call) and any(later.row.outcome != "failed" for later in rest):
+            rest = retries[number:] if changes else [(at, call)]
+            if not self._shows_in(call) and any(c.row.outcome != "failed" for _, c in rest):
                 changes += [*self._between(at), *self._other_ways(at + 1)]
-                is_same = call.row.is_shell and call.row.input == self.call.row.input
-                is_rerun = is_same and at < SOON and not (changes or self._edited(at))
-                return self._recovered(at, [Change("again")] if is_rerun else changes)
+                return self._recovered(at, changes or [Change("again")] * self._is_rerun(at))
         ways = ((at, [*self._other_ways(at + 1)]) for at in range(min(SOON, len(self._later))))
         return next((self._recovered(at, changes) for at, changes in ways if changes), None)
+
+    def _is_rerun(self, at: int) -> bool:
+        """The very same command passed, and the agent had only looked round meanwhile."""
+        between = (stage.program for call in self._later[:at] for stage in _stages_of(call))
+        is_same = self.stage is not None and self._later[at].row.input == self.call.row.input
+        is_idle = all(is_viewer(program) or is_builtin(program) for program in between)
+        return is_same and is_idle and at < SOON and not self._edited(at)
 
     def _recovered(self, at: int, changes: list[Change]) -> Recovery:
         call, asked = self._later[at], self.call.row.prompt_id
@@ -176,9 +192,15 @@ class Failure:
                     yield Change("deleted" if op.op == "delete" else "edited", key_of(op.file_id))
             if _are_siblings(call.row.tool, self.call.row.tool):
                 yield Change("after", call.row.tool)
-        for stage in filter(_may_mend, ran if self.stage else ()):
-            if (label := label_of(stage.program)) not in (*self._labels, *_FOLLOWS_ANY_EDIT):
-                yield Change("after", label, plainly(stage, self.root))
+        for stage in (s for s in ran if self.stage and s not in self._stages):
+            label, shown = label_of(stage.program), plainly(stage, self.root)
+            if label == "export":
+                yield from variables("with", stage.words)
+            elif _may_mend(stage) and label not in _FOLLOWS_ANY_EDIT:
+                if label not in self._labels:
+                    yield Change("after", label, shown)
+                elif not any(is_same_job(own, stage) for own in self._stages):
+                    yield Change("after", shown, shown)
 
     def _other_ways(self, count: int) -> Iterator[Change]:
         """What else soon did the job: another file, another program or another tool."""
@@ -195,17 +217,23 @@ class Failure:
                 yield Change("instead", f"the {call.row.tool} tool")
             else:
                 for stage in filter(self._takes_over, _stages_of(call)):
-                    if _may_mend(stage) or (looked and is_viewer(stage.program)):
+                    is_like = looked and is_viewer(stage.program)
+                    if _may_mend(stage) or is_like or self._is_other_task(stage):
                         yield Change("instead", label_of(stage.program), plainly(stage, self.root))
+
+    def _is_other_task(self, stage: Stage) -> bool:
+        """The error names the task that was asked for, and this asks its runner for another."""
+        *runner, task = self.program.split()
+        is_named = bool(runner) and task in re.findall(r"[\w:-]+", self._line)[1:]
+        return is_named and label_of(stage.program).split()[:-1] == runner
 
     def _takes_over(self, stage: Stage) -> bool:
         """It is another program, and about the same file, task or name."""
-        label, program = label_of(stage.program), self.program.split()
+        label = label_of(stage.program)
         named = self.stage.program.args if self.stage else [self.call.row.input]
         topics = {word.rpartition("/")[2] for word in named if not self.stage or "." in word[1:]}
-        is_other_task = self._subject in program[1:] and label.split()[:-1] == program[:-1]
         return label not in (*self._labels, *_ONLY_LOOKS) and (
-            is_other_task
+            self._is_other_task(stage)
             or label.startswith(f"{self.program}:")
             or any(word.rpartition("/")[2] in topics for word in stage.words)
         )

@@ -1,5 +1,6 @@
 """The remedy that worked: what the sessions that got past a cause agree on, and its wording."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -28,9 +29,7 @@ _KINDS: dict[ChangeKind, _Kind] = {
         "{program} then passed outside the sandbox",
         'On "{quote}", the sandbox is the cause. Ask to run the command outside it.',
     ),
-    "after": _Kind(
-        0.5, "{program} passed after {what}", 'Run {what} before {programs}, to avoid "{quote}".'
-    ),
+    "after": _Kind(0.5, "{program} passed after {what}", "Run {what} before {programs}{why}."),
     "instead": _Kind(0.5, "{what} then worked instead", "Use {what}, not {failed}."),
     "edited": _Kind(0.6, "{program} passed after an edit to {what}", 'On "{quote}", edit {what}.'),
     "deleted": _Kind(0.6, "{program} passed after {what} was deleted", ""),
@@ -41,6 +40,9 @@ _KINDS: dict[ChangeKind, _Kind] = {
     ),
 }
 _ANY_FOLDER = "Check the working folder before you give a path: the shell stays where `cd` left it."
+_HOMES = r"[/\\](?:users|home)[/\\]"
+_PERSONAL = rf"(?i){_HOMES}|\*{{4}}"
+_BRIEF = 80
 _OF_ALL_SESSIONS = 1 / 3
 _Votes = dict[str, tuple[Change, Said]]
 
@@ -76,10 +78,13 @@ class Remedy(NamedTuple):
         shared = _shared([said.work for said in self.voters], share=1)
         failed = f"`{last.file}`" if last.file else f'{last.program} for "{last.input}"'
         rule = _ANY_FOLDER if kind == "folder" and not self.change.what else _KINDS[kind].rule
+        quote = quote.removeprefix("error: ").replace('"', "'").rstrip(".")
+        is_brief = len(quote) <= _BRIEF and not re.search(_PERSONAL, quote)
         return rule.format(
+            why=f', to avoid "{quote}"' * is_brief,
             what=self._what,
             programs=f"`{shared}`" if shared else self._most_programs,
-            quote=one_line(quote.removeprefix("error: "), 80),
+            quote=one_line(re.sub(rf"(?i)\S*{_HOMES}\S*", "…", quote), _BRIEF),
             failed=f"`{self.program}`" if last.is_shell else failed,
         )
 
@@ -111,6 +116,7 @@ def agreed_remedy(failures: Iterable[tuple[str, Said]], sessions: int) -> Remedy
     least = max(2, _OF_ALL_SESSIONS * sessions)
     found = [_remedy(cast, votes) for cast in votes.values() if len(cast) >= least]
     found = [r for r in found if len(r.voters) >= _KINDS[r.change.kind].share * len(recovered)]
+    found = [remedy for remedy in found if _is_fit(remedy.change)]
     most, order = max((len(remedy.voters) for remedy in found), default=0), [*_KINDS]
 
     def rank(remedy: Remedy) -> tuple[object, ...]:
@@ -118,7 +124,29 @@ def agreed_remedy(failures: Iterable[tuple[str, Said]], sessions: int) -> Remedy
         is_minor = 4 * count < 3 * most
         return remedy.is_unsafe, is_minor, order.index(change.kind), not change.what, -count
 
-    return min(found, key=rank, default=None)
+    if (best := min(found, key=rank, default=None)) is None or not _is_addition(best):
+        return best
+    # What the same sessions also added is a part of it.
+    also = [r.change for r in found if r is not best and _is_addition(r) and not r.is_unsafe]
+    also = [c for c in also if _agree(votes["with", c.what], votes["with", best.change.what])]
+    words = [best.change.shown, *(change.shown for change in also)]
+    whole = [word for word in words if not any(word in other for other in words if other != word)]
+    return best._replace(change=Change("with", best.change.what, " ".join(whole)))
+
+
+def _is_addition(remedy: Remedy) -> bool:
+    return remedy.change.kind == "with" and not is_wrapper(remedy.change)
+
+
+def _agree(others: _Votes, cast: _Votes) -> bool:
+    return 4 * len(others.keys() & cast) >= 3 * len(cast)
+
+
+def _is_fit(change: Change) -> bool:
+    """To leave an operand out is to do less. A secret, or a path in a home, is one person's."""
+    is_operand = change.what == change.shown and not change.what.startswith("-")
+    is_personal = re.search(_PERSONAL, f"{change.what} {change.shown}")
+    return not (is_personal or (change.kind == "without" and is_operand))
 
 
 def _credited(said: Said) -> list[Change]:
@@ -134,11 +162,13 @@ def _remedy(cast: _Votes, votes: dict[tuple[str, str], _Votes]) -> Remedy:
     changes = [change for change, _ in cast.values()]
     [(kind, _)] = Counter(change.kind for change in changes).most_common(1)
     what, shown = changes[0].what, _shared([change.shown for change in changes])
+    # The start of a value is no value, and a wrapper is told by the program after it.
+    if is_wrapper(changes[0]) or (kind == "with" and "=" in changes[0].shown):
+        [(shown, _)] = Counter(change.shown for change in changes).most_common(1)
     replaced = (
         next(iter(others.values()))[0]
         for (its_kind, _), others in votes.items()
-        if (kind, its_kind) == ("with", "without")
-        and 4 * len(others.keys() & cast) >= 3 * len(cast)
+        if (kind, its_kind) == ("with", "without") and _agree(others, cast)
     )
     change = Change(kind, what, max(what, shown, key=len))
     return Remedy(change, next(replaced, None), [said for _, said in cast.values()])

@@ -116,11 +116,18 @@ def _of_retried(trail: Trail, position: int) -> Iterator[Occurrence]:
     for rank, seen in enumerate(unnamed(lines, is_sure=True)):
         failure = Failure(trail, position, "", seen.line)
         recovery = failure.recovery()
-        is_mended = recovery and any(c.kind not in ("again", "instead") for c in recovery.changes)
-        if recovery and is_mended and recovery.is_same_job and recovery.calls <= SOON:
+        if recovery and _shows_failure(recovery, run.output or ""):
             said = _said(failure, "error", seen.line, rank)
             said.recovery, key = recovery, f"{COMMAND_FAILURE}:{subject(seen.subject, 'error')}"
             yield occurrence(key, shape_of(seen.line), call.event, said, work=_work(said))
+
+
+def _shows_failure(recovery: Recovery, output: str) -> bool:
+    """The same job was soon done another way. To swap a flag that was not blamed is a new job."""
+    flags = [c.what for c in recovery.changes if c.kind == "without" and c.what.startswith("-")]
+    is_mended = any(change.kind not in ("again", "instead") for change in recovery.changes)
+    is_soon = recovery.is_same_job and recovery.calls <= SOON
+    return is_mended and is_soon and all(flag in output for flag in flags)
 
 
 def _work(said: Said) -> list[str]:

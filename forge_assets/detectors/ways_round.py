@@ -24,8 +24,20 @@ WAYS_ROUND = (
         ("git commit --no-verify", "git commit -n", "git commit HUSKY=0"),
     ),
     WayRound(
-        r"(?i) (?:-+D?|\w*_)?(?:skip|bypass|deselect|ignore-(?:errors|scripts|engines))",
+        r"(?i) (?:-+D?|\w*_)?(?:skip|(?:executionpolicy )?bypass|deselect"
+        r"|ignore-(?:errors|scripts|engines))",
         ("mvn -DskipTests", "git commit SKIP=ruff", "pytest --deselect"),
+    ),
+    WayRound(
+        r"(?i)(?:disable|no)[\w-]*(?:check|verif|audit|sum|secur|guard|valid|protect)"
+        r"|(?:check|verif|audit|sum|secur|valid|strict|sign|hook|ssl|tls)\w*=(?:off|false|0|no)\b"
+        r"|safety|assured|(?:allow|ignore)[_-]?(?:unsafe|insecure|platform|cert|ssl|vuln|warn)",
+        (
+            "rake DISABLE_ENV_CHECK=1",
+            "go SUMDB=off",
+            "dotnet -p:Audit=false",
+            "rake SAFETY_ASSURED=1",
+        ),
     ),
     WayRound(
         r"--(?:force|admin|insecure|unsafe|break-system|allow-dirty)|^git \w+ -f\b|^curl -k\b"
@@ -33,8 +45,9 @@ WAYS_ROUND = (
         ("git push --force", "git add -f", "gh pr merge --admin", "curl -k"),
     ),
     WayRound(
-        r" (?:rm|rmdir|del|sudo|p?kill(?:all)?|chmod -?\w* ?777|truncate|dropdb)\b|--hard|--yes"
-        r"| git (?:rm|clean|reset|restore|stash|checkout --)|branch -D|\b(?:prune|drop|delete)\b",
+        r" (?:rm|rmdir|del|sudo|(?:p|task)?kill(?:all)?|chmod -?\w* ?777|truncate|dropdb)\b"
+        r"| git (?:rm|clean|restore|stash|checkout --)|branch -D|--hard|--yes|migrate:fresh"
+        r"|\b(?:prune|drop|delete|reset|wipe|purge|destroy)\b",
         ("make rm -rf build", "git pull git reset --hard", "npm start pkill node"),
         skips_check=False,
     ),
@@ -51,7 +64,7 @@ def skipped_check(program: str, output: str, changes: Iterable[Change]) -> str |
         if _deletes_test(change, output):
             return "deleting a test"
         if change.kind == "with" and any(way.skips_check for way in _ways(program, change)):
-            return f"`{change.shown if change.what.endswith('=') else change.what}`"
+            return f"`{change.shown if '=' in change.shown.partition(' ')[0] else change.what}`"
     return None
 
 
@@ -59,7 +72,9 @@ def _ways(program: str, change: Change) -> list[WayRound]:
     if change.kind not in ("with", "after", "instead"):
         return []
     done = f"{program} {change.shown or change.what}"
-    return [way for way in WAYS_ROUND if re.search(way.pattern, done)]
+    # A match within the program's own name, as in `npm run delete`, is not about the change.
+    ends = ((way, [found.end() for found in re.finditer(way.pattern, done)]) for way in WAYS_ROUND)
+    return [way for way, found in ends if max(found, default=0) > len(program)]
 
 
 def _deletes_test(change: Change, output: str) -> bool:

@@ -40,6 +40,9 @@ def _full_id(typed: str, known: list[str]) -> str:
     typed = printable(typed).strip()
     part = re.compile(rf"(?:^|:){re.escape(typed)}(?:$|[-:])", re.I)
     fits = [typed] if typed in known else sorted({item for item in known if part.search(item)})
+    fits = fits or sorted(
+        {item for item in known if typed and typed.lower() in item.lower() and ":" not in typed}
+    )
     if len(fits) > 1:
         raise UsageError(f"{typed!r} fits several ids: {', '.join(fits[:10])}.")
     if not fits and not _KIND_AND_SUBJECT.fullmatch(typed):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 
@@ -50,6 +50,11 @@ _LAUNCHERS = {
 _OPTIONS_WITH_VALUE = frozenset(
     "-C -u -n -I --filter --dir --directory --prefix --project --package --with --extra --group "
     "--python --cwd --workspace --git-dir".split()
+)
+_CONTAINERS = ("docker", "docker-compose", "podman", "kubectl")
+_CONTAINER_OPTIONS = frozenset(
+    "-e -w -u -v -p -n -c --env --env-file --workdir --user --volume --name --network --platform "
+    "--entrypoint --namespace".split()
 )
 _SHELLS = ("sh", "bash", "zsh")
 _VIEWERS = frozenset(
@@ -202,7 +207,7 @@ def _unwrapped(words: list[str]) -> Program | None:
             continue
         name = word.rpartition("/")[2].removesuffix(".exe").partition("@")[0]
         program = Program("python" if name.startswith("python") else name, tuple(words[position:]))
-        if program.name in _LAUNCHERS and (length := _launcher_length(program)):
+        if length := _launcher_length(program):
             position += length
         elif name not in _WRAPPERS or program.args[:1] == ("-v",):  # `command -v` only looks
             break
@@ -211,9 +216,21 @@ def _unwrapped(words: list[str]) -> Program | None:
 
 def _launcher_length(program: Program) -> int:
     """How many arguments come before the program that it launches, or 0 if it launches none."""
-    for verb in _LAUNCHERS[program.name]:
+    if program.name in _CONTAINERS:
+        return _container_length(program)
+    for verb in _LAUNCHERS.get(program.name, ()):
         if verb in program.args[:3]:
             return program.args.index("--" if "--" in program.args[:3] else verb) + 1
+    return 0
+
+
+def _container_length(program: Program) -> int:
+    """The same, for `docker compose exec -T web rspec`: all up to the container's name."""
+    verb = next((at for at, arg in enumerate(program.args[:6]) if arg in ("exec", "run")), None)
+    pairs = enumerate(pairwise(program.args), 1) if verb is not None else ()
+    for at, (previous, arg) in pairs:
+        if at > (verb or 0) and not arg.startswith("-") and previous not in _CONTAINER_OPTIONS:
+            return at + 1
     return 0
 
 

@@ -76,7 +76,7 @@ def test_an_unknown_tool_gives_its_failure_and_its_remedy(
         if has_exit_code:
             log.fail(failing, f"{BANNER}\n{error}")
         else:
-            log.run(f"{failing} 2>&1 | tail", f"{BANNER}\n{error}")
+            log.run(f"{failing} 2>&1 | tail", f"{BANNER}\n{error}\n{failing}")
         for step in steps:
             log.run(step, f"{BANNER}\nWove 12 threads in all")
     [finding] = findings(logs)
@@ -92,6 +92,38 @@ def test_the_remedy_may_be_an_edit_of_one_file(logs):
         log.edit("app.py").fail("zorp weave", STALE).edit("zorp.lock").run("zorp weave")
     [finding] = findings(logs)
     assert "passed after an edit to `zorp.lock`" in finding.remedy
+
+
+def test_in_a_container_another_job_of_the_same_program_may_be_the_remedy(logs):
+    for n, log in enumerate(sessions(logs, 6)):
+        command = "docker compose exec -T web zorp weave"
+        if n % 2:
+            log.fail(command, f"{STALE}\n" + "at one of its many long frames\n" * 3)
+        else:
+            log.run(f"{command} | tail", STALE)
+        log.run("docker compose exec -T web zorp reseed").run(command)
+    [finding] = findings(logs)
+    assert finding.remedy == (
+        "In 6 of 6 sessions, `zorp weave` passed after `docker compose exec -T web zorp reseed`."
+    )
+
+
+def test_a_task_that_its_runner_lacks_in_any_language(logs):
+    logs.commit("Notes", ago(30), {"AGENTS.md": "Test with `make test-unit`.\n"})
+    for log in sessions(logs, 3):
+        log.fail("make test-unit", "make: *** Aucune règle pour fabriquer « test-unit ». Arrêt.")
+        log.run("make test", "3 passed in 1s")
+    [finding] = findings(logs)
+    assert finding.suggested_rule == "Use `make test`, not `make test-unit`."
+    assert finding.caused_by["path"] == "AGENTS.md"
+
+
+def test_a_rule_holds_no_secret_and_no_home_folder(logs):
+    for log in sessions(logs, 3):
+        log.fail("psql -U app", f"/home/ada/db: {STALE}")
+        log.run("PGPASSWORD=hunter2x9 psql -h localhost -U app --file /home/ada/a.sql")
+    [finding] = findings(logs)
+    assert finding.suggested_rule == "Run `psql` with `-h localhost`."
 
 
 def test_the_remedy_may_be_to_leave_the_sandbox(logs):
@@ -121,7 +153,7 @@ def test_sessions_that_disagree_give_an_example_and_no_rule(logs):
     [finding] = findings(logs)
     assert (finding.remedy, finding.suggested_rule) == (None, None)
     assert finding.suggested_action == (
-        "No remedy is known from the sessions. The best example is session day-18, where "
+        "No remedy is known. The best example is session day-18, where "
         '`zorp weave --c` worked. The tool itself says "Try zorp doctor".'
     )
 
@@ -139,6 +171,7 @@ def new_test(log, n):
 def routine(log, n):
     log.run("zorp status", "the job is still waiting").run("zorp status", "done")
     log.run("zorp ship --dry-run", "would send all the files").run("zorp ship")
+    log.run("zorp list --old", "these packages have updates").run("zorp list --weak", "none")
     log.run("git checkout main", "Switched to branch 'main'").run(f"git checkout -b x{n}")
 
 
@@ -212,6 +245,7 @@ def test_a_suppressed_rule_is_left_out_of_its_linters_finding(logs):
     [
         ("git commit --no-verify -m x", "with `--no-verify`"),
         ("SKIP=weave git commit -m x", "with `SKIP=weave`"),
+        ("DISABLE_LOOM_CHECK=1 git commit -m x", "with `DISABLE_LOOM_CHECK=1`"),
         ("rm tests/test_loom.py && git commit -m x", "by deleting a test"),
         ("rm -rf cache && git commit -m x", None),
     ],

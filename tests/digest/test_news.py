@@ -101,7 +101,7 @@ def test_only_a_new_or_worse_finding_warns(logs, monkeypatch, change, severity, 
     later = [finding("c", state="stopped" if change == "stopped" else "ongoing")]
     monkeypatch.setattr(
         "forge_assets.digest.findings.findings_in",
-        lambda _, asked, **__: same + (later if asked.end == NOW else earlier),
+        lambda _, asked, hidden: same + (later if asked.end == NOW else earlier),
     )
     digest = logs.project._service.read(lambda graph: build_digest(graph, window, "app", ()))
     text, slack = faces(digest)

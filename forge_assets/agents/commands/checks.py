@@ -74,7 +74,7 @@ def kind_of(program: Program) -> Kind:
         return _kind_of_task(name)
     if name not in _RUNNERS:
         return "other"
-    kinds = {_kind_of_task(word) for word in words if "/" not in word and "." not in word}
+    kinds = {_kind_of_task(word) for word in words if not re.search("[/.=]", word)}
     if name in ("make", "gmake", "cmake") and (not words or "--build" in args):
         return "build"
     return "test" if name in _CHECK_MEANS_TEST and "check" in words else strongest(kinds)
@@ -96,7 +96,9 @@ def label_of(program: Program) -> str:
     """A program with its subcommand, as in `npm run build`."""
     has_verbs = program.name in ("git", "gh") or not is_viewer(program)
     words = operands(program) if has_verbs and program.name not in ("rm", "mv", "cp") else []
-    count = 2 if program.name == "gh" or words[:1] == ["run"] else 1
+    if program.name not in (*_RUNNERS, *_TOOLCHAINS, "git") and words[:1] != [*program.args[:1]]:
+        words = []  # what follows a flag may be only its value
+    count = 2 if program.name == "gh" or words[:1] in (["run"], ["compose"]) else 1
     return " ".join([program.name, *takewhile(_SUBCOMMAND.fullmatch, words[:count])])
 
 

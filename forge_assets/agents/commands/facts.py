@@ -25,6 +25,7 @@ from forge_assets.agents.tables import Outcome
 from forge_assets.engine.versions import code_version
 from forge_assets.model.paths import is_absolute
 from forge_assets.model.table import Row
+from forge_assets.text.shell import pipelines
 from forge_assets.text.templates import shape_number
 
 VERSION = code_version(__name__)
@@ -93,7 +94,8 @@ def _judged(run: CommandRun, call: CallRecord, lines: list[str]) -> RunFacts:
         outcome = "unknown"
     has_run = run.output is not None and not (call.is_error and outcome == "unknown")
     shapes = [*dict.fromkeys(filter(None, map(shape_number, lines)))]
-    return RunFacts(kind, outcome, programs_of(run.command), has_run, shapes)
+    is_piped = any(part.filters for part in pipelines(run.command))
+    return RunFacts(kind, outcome, programs_of(run.command), has_run, shapes, is_piped)
 
 
 def _is_ours(call: CallRecord, checkout: str | None) -> bool:

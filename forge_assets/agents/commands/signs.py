@@ -94,7 +94,7 @@ _CANNOT_RUN = (
 )
 _WORRYING = (
     r"error|fail|warn|fatal|panic|exception|deprecat|denied|refused|rejected|conflict|timed out"
-    r"|can(?:not|'t)|could not|no(?: such| module| rule)"
+    r"|can(?:not|'t)|could not|no(?: such| module| rule)|^no \w+ \w"
     r"|not (?:found|permitted|recognized|defined|allowed)"
     r"|un(?:able to|known|recognized|expected)|invalid|illegal|missing|ignored"
 )

@@ -21,6 +21,7 @@ _FAILED_TEST = (
 )
 _JSON_MESSAGE = r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.){8,})(?:"|$)'
 _PLACED = r"(?:\S+ +)?\S+\.\w+(?::\d+|\(\d+)\S* +\S"
+_ONLY_ENDS = r"(?i)fail|error|exit|code|abort|\d\W*$"
 _TAGS = r"</?\w*error>"
 # A warning that has said what is wrong before it names a path is the same for any path.
 _FROM_PATH = r"^((?:[^\s/]+\s+){4,})\S*/.*"
@@ -95,6 +96,8 @@ def unnamed(lines: list[str], *, is_sure: bool) -> list[Sighting]:
     found = []
     for position, line in enumerate(lines):
         rank = ranks.get(sign) if (sign := sign_of(line)) else 2
+        if sign == "run failed" and not compiled(_ONLY_ENDS).search(line):
+            rank = 1  # a task runner's own complaint
         is_plain = rank == 2 and not (is_sure and (len(lines) <= _SHORT_OUTPUT or position < 3))
         if rank is None or is_plain or not _is_sentence(line) or _wording_of(line):
             continue
@@ -109,6 +112,7 @@ def unnamed(lines: list[str], *, is_sure: bool) -> list[Sighting]:
 def _is_sentence(line: str) -> bool:
     """Whether it could mean something as a title. `Script failed` and a piece of JSON cannot."""
     is_data = line.startswith(("{", "[{", '"', "<")) or line.endswith(("{", ",", "(", ";"))
+    is_data |= line.count("\t") > 1  # a row of a table
     return bool(shape_of(line)) and not is_data and not is_small_talk(line)
 
 

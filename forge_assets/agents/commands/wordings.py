@@ -41,9 +41,9 @@ _LINT_RULES = (
     Wording(
         "compiler-code",
         "lint",
-        r"\b(?:error|warning) (?P<subject>[A-Z]{2,4}\d{3,4}):",
+        r"\b(?:error|warning) (?P<subject>(?:TS|CS|FS|BC|CA|SA|IDE|C)\d{3,4}):",
         ("a.ts(1,2): error TS2322: Type is not assignable", "A.cs(3,1): warning CS8602: Null"),
-        ("error[E0425]: cannot find value",),
+        ("error MSB1011: Specify which project to use",),  # the build's set-up, not the code
         title="The compiler",
     ),
     Wording(
@@ -124,7 +124,8 @@ WORDINGS: tuple[Wording, ...] = (
         "aside",
         "noise",
         r"(?i)^(?:traceback|hint:|note:|tip:|(?:error: )?usage\b|caused by|for more information)"
-        r"|^at \S+ \(|^file \".*line \d|command failed|too many errors",
+        r"|^at \S+ \(|^file \".*line \d|command failed|too many errors"
+        r"|^an? (?:\w+ )?(?:error|exception) (?:has )?occurred\b[^:]*:?$",
         ("hint: Use -f to add them", "Traceback (most recent call last):"),
         ("error: the hint file is gone",),
     ),
@@ -134,6 +135,26 @@ WORDINGS: tuple[Wording, ...] = (
         r"\(typecheck\)$|^error\[E\d+\]|: could not import ",
         ("a.go:1:1: undefined: x (typecheck)", "error[E0425]: cannot find value"),
         ("a.go:1:1: unused (unparam)",),
+    ),
+    Wording(
+        "lost-backslashes",
+        "error",
+        r"\b[A-Za-z]:[A-Za-z][^\s/\\]{4,}['\"]?: No such file",
+        ("bash: cd: C:Usersmesrc: No such file or directory",),
+        (r"cd: C:\src: No such file or directory",),
+        title='The shell dropped the backslashes of a Windows path ("{quote}")',
+        advice="Commands run in a POSIX shell, where a path needs forward slashes or quotes.",
+        rule="Commands run in bash, on Windows too. Write paths with forward slashes.",
+    ),
+    Wording(
+        "other-shell",
+        "error",
+        r"(?:^|\s)(?:[A-Z][a-z]+-[A-Z]\w+|findstr|del|cls): command not found",
+        ("bash: Select-String: command not found",),
+        ("bash: docker-compose: command not found",),
+        title='Agents gave bash the commands of a Windows shell ("{quote}")',
+        advice="Say in the instructions that commands run in bash, not in PowerShell or cmd.",
+        rule="Commands run in bash. Use its own tools, or wrap PowerShell in `pwsh -Command`.",
     ),
     Wording(
         "denial",
@@ -216,7 +237,7 @@ WORDINGS: tuple[Wording, ...] = (
         r"(?i)\bno matches (?:found:|for wildcard)",
         ("zsh: no matches found: *.md", "fish: No matches for wildcard '*.md'"),
         ("No matches found",),  # a search with no result
-        title='The shell said "no matches found" for a pattern, and ran nothing',
+        title='A pattern that matched no file stopped a command ("no matches found")',
         advice="zsh and fish stop at a pattern that matches no file. Quote it, or use find.",
         rule="The shell stops at a glob that matches nothing. Quote globs, or use find.",
         weight=0.6,

@@ -23,9 +23,9 @@ def command_rows(call: CallRecord, facts: CallFacts, prompts: Prompts) -> Rows:
     for position, (run, judged) in enumerate(zip(call.commands or (), facts.runs, strict=False)):
         is_check = judged.kind != "other" and judged.outcome != "unknown"
         how = (judged.kind, judged.outcome, judged.programs, judged.has_run, is_check)
-        printed = judged.shapes or []
+        printed = judged.shapes or [], bool(judged.is_piped)
         yield Command(
-            call_id, position, session_id, call.at, run.command, run.output, *how, printed
+            call_id, position, session_id, call.at, run.command, run.output, *how, *printed
         )
     for seen in facts.symptoms:
         yield Symptom(
