@@ -57,6 +57,12 @@ class Prompted(Event):
     """Its id in archive format 1, if that was another."""
 
 
+class Replied(Event):
+    """The agent itself, not a subagent, wrote to the person."""
+
+    text: str
+
+
 class Planned(Event):
     """A person agreed to a plan, in a prompt or while the agent worked on it."""
 

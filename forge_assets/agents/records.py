@@ -94,6 +94,9 @@ class PromptRecord(TranscriptRow):
     reply: str | None = None
     agreed_plan: str | None = None
     cwd: str | None = None
+    closing: str | None = None
+    """In a log's last prompt, the agent's last message. An earlier one is the next's `reply`."""
+    follows_interruption: bool | None = None
 
 
 class PromptAlias(TranscriptRow):

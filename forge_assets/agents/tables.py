@@ -90,6 +90,7 @@ class Prompt(Node):
     session_id: Annotated[NodeId, "Its session."]
     kind: Annotated[PromptKind, "`queued` was typed while the agent was busy."]
     text: Annotated[str, "Masked, and cut at 20,000 characters."]
+    follows_interruption: Annotated[bool, "The person had just stopped the agent."]
 
 
 class ToolCall(Node):
@@ -214,12 +215,15 @@ class Symptom(Row):
 
 
 class PromptContext(Row):
-    """What a prompt answered."""
+    """What a prompt answered, and what the last one of a session was answered with."""
 
     table = "prompt_contexts"
     key = ("prompt_id", "kind")
     prompt_id: Annotated[NodeId, "The prompt."]
-    kind: Annotated[Literal["reply", "plan"], "The agent's last message, or the plan agreed on."]
+    kind: Annotated[
+        Literal["reply", "plan", "closing"],
+        "The agent's message before it, the plan agreed on, or a session's last message.",
+    ]
     occurred_at: Annotated[datetime, "The prompt's time."]
     text: Annotated[str, "The end of the reply, or the start of the plan, masked."]
 

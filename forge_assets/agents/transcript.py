@@ -62,6 +62,8 @@ class Transcript:
         self._usage: dict[str, UsageRecord] = {}
         self._unknown = Counter[str]()
         self._cwd = ""
+        self._turn: PromptRecord | None = None
+        self._last_reply, self._was_interrupted = "", False
         self._found: dict[str, set[str]] = defaultdict(set)
         """The secrets that were masked in each session."""
 
@@ -81,6 +83,9 @@ class Transcript:
 
     def secrets(self) -> dict[str, set[str]]:
         """For each session that has any, the values to mask wherever it shows them."""
+        if self._turn and self._last_reply:  # masking it may find one more
+            secrets = self._found[self._turn.session_id]
+            self._turn.closing = _ending(self._last_reply, REPLY_LIMIT, secrets)
         found = {key: values for key, values in self._found.items() if values}
         paths = {use.path for call in self._calls.values() for use in call.files} if found else ()
         names = "\n".join([*paths, self._cwd])
@@ -130,6 +135,7 @@ class Transcript:
         session.title = self._kept(facts.title, 200) if facts.title else session.title
         session.parent_id = facts.parent_id or session.parent_id
         session.interruptions += facts.interruptions
+        self._was_interrupted |= facts.interruptions > 0
         session.compactions += facts.compactions
         session.is_undated = facts.is_undated or session.is_undated
         if facts.worktree:
@@ -147,9 +153,15 @@ class Transcript:
         text, session_id = self._kept(prompt.text, PROMPT_LIMIT), self._session.session_id
         record = PromptRecord(prompt.id, session_id, self._source, self._at, prompt.kind, text)
         record.former_id, record.cwd = prompt.former_id, self._cwd or None
-        self._prompts[prompt.id] = record
+        record.follows_interruption = self._was_interrupted or None
+        self._turn = self._prompts[prompt.id] = record
+        self._last_reply, self._was_interrupted = "", False
         if prompt.reply and self._keeps_evidence:
             record.reply = _ending(prompt.reply, REPLY_LIMIT, self._secrets)
+
+    def _replied(self, reply: events.Replied) -> None:
+        if self._keeps_evidence and reply.text.strip():
+            self._last_reply = reply.text
 
     def _planned(self, agreed: events.Planned) -> None:
         if self._keeps_evidence and agreed.prompt_id in self._prompts:
@@ -257,6 +269,7 @@ _TAKERS: dict[type[events.Event], Callable[[Transcript, Any], None]] = {
     events.Moment: Transcript._moment,
     events.Described: Transcript._described,
     events.Prompted: Transcript._prompted,
+    events.Replied: Transcript._replied,
     events.Planned: Transcript._planned,
     events.Called: Transcript._called,
     events.Touched: Transcript._touched,

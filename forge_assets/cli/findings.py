@@ -92,6 +92,10 @@ def _finding_text(finding: Finding) -> Iterator[str]:
         yield from (
             wrapped(f"Rule: {finding.suggested_rule}", indent) if finding.suggested_rule else ()
         )
+    if (file := finding.suggested_file) and not is_stopped:
+        lines = file["text"].splitlines()
+        yield from (styled(f"{indent}│ {one_line(line, 88)}") for line in lines[:10])
+        yield from [f"{indent}│ … `--format json` has all of it."] if lines[10:] else ()
     yield styled(indent + finding.id, dim=True)
 
 

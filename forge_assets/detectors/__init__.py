@@ -4,15 +4,19 @@ from collections.abc import Collection, Iterable
 
 from forge_assets.detectors import (
     broken_instruction,
+    ci_failure,
     command_recurrence,
     context_spend,
     cost_anomaly,
     edit_loop,
+    false_done,
     flaky_test,
     gate_recurrence,
     lint_recurrence,
     model_complexity,
+    repeated_correction,
     repeated_refusal,
+    repeated_request,
     session_cost,
     skipped_check,
     slice_flap,
@@ -39,6 +43,10 @@ DETECTORS = (
     skipped_check.detect,
     flaky_test.detect,
     repeated_refusal.detect,
+    repeated_correction.detect,
+    repeated_request.detect,
+    false_done.detect,
+    ci_failure.detect,
     context_spend.detect,
     edit_loop.detect,
     session_cost.detect,
@@ -55,9 +63,11 @@ def findings_in(
 ) -> list[Finding]:
     """The most harmful first, and those that have stopped last. Those that are `hidden` are
     among them, but are no part of any other."""
-    survey, findings = Survey(graph, window, hidden), list[Finding]()
-    for each in detectors:
-        findings += (aged(survey, finding) for finding in each.report(survey))
+    return _ranked(Survey(graph, window, hidden), detectors)
+
+
+def _ranked(survey: Survey, detectors: Iterable[Detector]) -> list[Finding]:
+    findings = [aged(survey, finding) for each in detectors for finding in each.report(survey)]
     grades = ("high", "medium", "low")
     return sorted(
         findings, key=lambda f: (f.state == "stopped", grades.index(f.severity), -f.harm, f.id)
@@ -72,9 +82,9 @@ def report_patterns(
     *,
     lists_hidden: bool = False,
 ) -> Patterns:
-    found = findings_in(graph, window, hidden)
+    found = _ranked(survey := Survey(graph, window, hidden), DETECTORS)
     shown = [finding for finding in found if lists_hidden or not finding.is_among(hidden)]
-    note = None if found else _why_none(graph, window)
+    note = (None if found else _why_none(graph, window)) or " ".join(survey.notes) or None
     return Patterns(
         window.end, window.days, len(shown), shown[:limit], len(found) - len(shown), note
     )

@@ -285,7 +285,8 @@ def _stays_red(cause: Cause) -> bool:
     """Session after session meets the test failing, and leaves it so."""
     flaky = {hit.cause for hit in cause.survey.hits(FLAKY)}
     mended = {x.hit.node_id for x in cause.lines if (way := x.said.recovery) and way.edited_code}
-    return cause.subject not in flaky and 3 * len(mended) <= len(cause.sessions)
+    is_lasting = len({line.hit.at.date() for line in cause.lines}) > 2
+    return is_lasting and cause.subject not in flaky and 3 * len(mended) <= len(cause.sessions)
 
 
 def _merged(causes: list[Cause]) -> Iterator[Cause]:

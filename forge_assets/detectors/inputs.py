@@ -8,7 +8,16 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from forge_assets.agents.steps.sessions import SessionFacts
-from forge_assets.agents.tables import Command, FileOp, Prompt, Refusal, Response, Symptom, ToolCall
+from forge_assets.agents.tables import (
+    Command,
+    FileOp,
+    Prompt,
+    PromptContext,
+    Refusal,
+    Response,
+    Symptom,
+    ToolCall,
+)
 from forge_assets.delivery.tables import Attempt, Execution, Phase, Run, Slice
 from forge_assets.engine.step import Rows, Sql, step
 from forge_assets.knowledge.steps.drafts import StatedEdge
@@ -113,6 +122,7 @@ class Work(NamedTuple):
     session: SessionFacts
     calls: list[Call]
     prompts: list[Prompt]
+    contexts: list[PromptContext]
     responses: list[Response]
     rules: list[BindingRule]
     limits: DetectorSettings
@@ -130,6 +140,7 @@ class Shard:
         symptoms: list[Symptom],
         refusals: list[Refusal],
         prompts: list[Prompt],
+        contexts: list[PromptContext],
         responses: list[Response],
         rules: list[BindingRule],
         settings: Settings,
@@ -137,11 +148,13 @@ class Shard:
         ran, used = _by("call_id", commands), _by("call_id", ops)
         showed, refused = _by("call_id", symptoms), _by("call_id", refusals)
         made, asked, paid = _by_session(calls), _by_session(prompts), _by_session(responses)
+        around = _by("prompt_id", contexts)
         self.work = [
             Work(
                 session,
                 [Call(c, ran[c.id], used[c.id], showed[c.id], refused[c.id]) for c in made[key]],
                 asked[key],
+                [context for prompt in asked[key] for context in around[prompt.id]],
                 paid[key],
                 rules,
                 settings.detectors,

@@ -2,11 +2,11 @@
 
 from forge_assets.detectors import DETECTORS
 from forge_assets.detectors.inputs import Records, Shard
-from forge_assets.detectors.tables import Chance, Occurrence
+from forge_assets.detectors.tables import Chance, Occurrence, Turn
 from forge_assets.engine.step import Rows, step
 
 
-@step(adds=(Occurrence, Chance), per_shard=True, group="graph")
+@step(publishes=(Turn,), adds=(Occurrence, Chance), per_shard=True, group="graph")
 def session_occurrences(shard: Shard) -> Rows:
     """What the detectors saw in each session."""
     finders = [each.in_session for each in DETECTORS if each.in_session]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import msgspec
 
+from forge_assets.agents.tables import Agent
 from forge_assets.model.results import Finding
 from forge_assets.model.table import type_of
 from forge_assets.model.text import plural
@@ -28,7 +29,7 @@ SELECT work, to_json(list([strftime(occurred_at, '%Y-%m-%dT%H:%M:%S.%fZ'), node_
 FROM chances WHERE work IN (SELECT unnest(work) FROM occurrences) GROUP BY work
 """
 _SESSIONS = """
-SELECT s.id, s.name, coalesce(avg(r.cost_usd), 0) AS request_usd
+SELECT s.id, s.name, s.agent, coalesce(avg(r.cost_usd), 0) AS request_usd
 FROM sessions s LEFT JOIN responses r ON r.session_id = s.id GROUP BY ALL
 """
 
@@ -52,6 +53,7 @@ class Hit(msgspec.Struct, gc=False):
 class SessionPrice(NamedTuple):
     id: str
     name: str
+    agent: Agent
     request_usd: float
     """What one of its requests cost, on average."""
 
@@ -63,6 +65,8 @@ class Survey:
         self.hidden = hidden
         """A finding with one of these ids is kept apart, where it would be joined with others."""
         self.graph, self.window, self.limits = graph, window, graph.settings.detectors
+        self.notes: list[str] = []
+        """Why the findings may be fewer than they could be."""
         self._made: dict[object, Any] = {}
 
     def once(self, key: object, make: Callable[[], T]) -> T:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
-from forge_assets.model.table import NodeId, Row, Usd, type_of
+from forge_assets.model.table import KnownAt, NodeId, Row, Usd, type_of
 
 
 class Occurrence(Row):
@@ -40,6 +40,29 @@ class Chance(Row):
     node_id: Annotated[NodeId, "The session or slice that did it."]
     event_id: Annotated[str, "The call, response or execution."]
     occurred_at: Annotated[datetime, "When."]
+
+
+FalseDone = Literal["failed-check", "unchecked", "still-broken"]
+
+
+class Turn(Row):
+    """How the agent's work on one prompt ended. A prompt that it did nothing for has no row."""
+
+    table = "turns"
+    key = ("prompt_id",)
+    prompt_id: Annotated[NodeId, "The prompt."]
+    session_id: Annotated[NodeId, "Its session."]
+    occurred_at: Annotated[datetime, "Its last call, or else the prompt."]
+    reply: Annotated[str | None, "The end of the agent's last message, masked."]
+    area: Annotated[str | None, "The folder, two deep, in which the session last edited most code."]
+    passed_checks: Annotated[list[str], "Those that passed after its last edit of code."]
+    failed_check: Annotated[str | None, "The last check after that edit, if it failed."]
+    claims_done: Annotated[bool, "The reply says that the work is done, or that checks pass."]
+    false_done: Annotated[FalseDone | None, KnownAt("shown_at"), "What speaks against that claim."]
+    shown_at: Annotated[
+        datetime | None, KnownAt("shown_at"), "When a person said that it was still broken."
+    ]
+    asks: Annotated[bool, "The reply ends in a question that is no mere offer."]
 
 
 def occurrence(

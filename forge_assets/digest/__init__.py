@@ -9,6 +9,7 @@ from forge_assets.digest import (
     cost_anomaly,
     decisions,
     drift_trend,
+    open_work,
     patterns,
     people,
     plans_shipped,
@@ -33,7 +34,7 @@ PLAN_FORGE_SECTIONS = (
     drift_trend.section,
     cost_anomaly.section,
 )
-OTHER_SECTIONS = (patterns.section, agent_activity.section, decisions.section)
+OTHER_SECTIONS = (patterns.section, agent_activity.section, open_work.section, decisions.section)
 SECTIONS = (shipped.section, people.section, spend.section, *PLAN_FORGE_SECTIONS, *OTHER_SECTIONS)
 _OPENING = (shipped.ID, plans_shipped.ID, people.ID, spend.ID, agent_activity.ID)
 """What happened. The rest follow, most urgent first."""

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import threading
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -23,6 +24,7 @@ REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 FOLDER_VARIABLE = "FORGE_ASSETS_MODEL_DIR"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _DIMENSIONS, _MAX_TOKENS, _MANY = 384, 256, 200
+_PATIENCE_SECONDS, _RETRY_AFTER_SECONDS = 4, 6 * 3600
 Vectors = NDArray[np.float32]
 _saving = threading.Lock()
 
@@ -51,8 +53,7 @@ class Embedder:
         mean: Vectors = self._session.run(None, inputs)[0][0].mean(axis=0)
         return (mean / np.linalg.norm(mean)).astype(np.float32)
 
-    def embed_cached(self, texts: list[str], cache_folder: Path) -> Vectors:
-        path = cache_folder / "embeddings.npz"
+    def embed_cached(self, texts: list[str], path: Path) -> Vectors:
         keys = [digest_of([self._revision, text]) for text in texts]
         with _saving:
             known: dict[str, Vectors] = {}
@@ -71,6 +72,12 @@ class Embedder:
                 with suppress(StoreError):  # a read-only project can still be searched
                     write_atomically(path, buffer.getvalue())
         return vectors
+
+
+def embedded(texts: list[str], path: Path) -> Vectors | str:
+    """Their vectors, or why there is no model to make them."""
+    model = load_embedder()
+    return model if isinstance(model, str) else model.embed_cached(texts, path)
 
 
 def load_embedder() -> Embedder | str:
@@ -107,8 +114,33 @@ def _fetched(name: str) -> Path:
     cached = hub / f"models--{MODEL.replace('/', '--')}" / "snapshots" / REVISION / name
     if cached.is_file():
         return cached
+    return _downloaded(name, (caches / "forge-assets" / "hub-failed").expanduser())
+
+
+def _downloaded(name: str, failure: Path) -> Path:
+    """`failure` is a file that dates the last try that failed."""
+    if failure.exists() and time.time() - failure.stat().st_mtime < _RETRY_AFTER_SECONDS:
+        raise TimeoutError
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    return Path(str(hf_hub_download(MODEL, name, revision=REVISION, token=False)))
+    answered = threading.Event()
+
+    def ask() -> None:
+        with suppress(Exception):
+            get_hf_file_metadata(hf_hub_url(MODEL, name, revision=REVISION), token=False)
+            answered.set()
+
+    # The library retries for minutes, and a name lookup has no time limit at all.
+    (asking := threading.Thread(target=ask, daemon=True)).start()
+    asking.join(_PATIENCE_SECONDS)
+    try:
+        if not answered.is_set():
+            raise TimeoutError
+        return Path(str(hf_hub_download(MODEL, name, revision=REVISION, token=False)))
+    except Exception:
+        with suppress(OSError):
+            failure.parent.mkdir(parents=True, exist_ok=True)
+            failure.touch()
+        raise

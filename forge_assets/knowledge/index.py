@@ -57,7 +57,9 @@ class Index:
         self._embed: Callable[[str], Vectors] | None = None
         if isinstance(model, Embedder):
             self._embed = lru_cache(4096)(model.embed)
-            self._vectors: Vectors = model.embed_cached(self._texts, cache_folder)
+            self._vectors: Vectors = model.embed_cached(
+                self._texts, cache_folder / "embeddings.npz"
+            )
 
     def scores(self, text: str) -> Vectors:
         """How close each node is to a text: a cosine, or a keyword score on a like scale."""

@@ -58,6 +58,15 @@ class Directive(Row):
     condition: Annotated[str | None, "The words that limit it, such as `before committing`."]
 
 
+class Guide(Row):
+    """An instruction file, skill, command file or hook that git has today."""
+
+    table = "guides"
+    key = ("path",)
+    path: Annotated[str, "The file."]
+    occurred_at: Annotated[datetime, "When it was first committed."]
+
+
 class Prescription(Row):
     """A line with a command or a path, in the instructions, a skill, a command file or a hook."""
 

@@ -38,12 +38,15 @@ def stem(word: str) -> str:
     return _STEM_MEANING.get(root, root)
 
 
+@lru_cache(maxsize=50_000)
 def _root(word: str) -> str:
     return str(Stemmer("english", 0).stemWord(word))  # threads must not share a stemmer
 
 
-def stems(text: str) -> list[str]:
-    return [stem(word) for word in _split(text) if word not in _FILLER and not word.isdigit()]
+def stems(text: str, *, exact: bool = False) -> list[str]:
+    """With `exact`, verbs that mean the same stay apart."""
+    words = (word for word in _split(text) if word not in _FILLER and not word.isdigit())
+    return [*map(_root if exact else stem, words)]
 
 
 _STEM_MEANING = {_root(word): _root(meaning) for word, meaning in _SAME_MEANING.items()}

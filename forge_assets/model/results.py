@@ -144,6 +144,8 @@ class Finding(Result, kw_only=True):
     first_seen: datetime | None = None
     suggested_rule: str | None = None
     """A line for the instructions that would prevent it."""
+    suggested_file: Values | None = None
+    """A command or a skill that would hold a routine: its `path`, `name` and `text`."""
     remedy: str | None = None
     """What got agents past it, and in how many sessions."""
     caused_by: Values | None = None

@@ -50,6 +50,12 @@ class DetectorSettings(_Section, frozen=True):
     flaky_min_sessions: Positive = 2
     refusal_min_sessions: Positive = 3
     refusal_min_rate: Share = 0.1
+    correction_min_sessions: Positive = 3
+    request_min_sessions: Positive = 3
+    request_min_share: Share = 0.04
+    request_max_findings: Positive = 6
+    false_done_min_sessions: Positive = 3
+    ci_min_sessions: Positive = 3
     long_context_tokens: Annotated[int, Meta(ge=1)] = 200_000
     long_context_share: Share = 0.25
     cold_cache_share: Share = 0.1

@@ -188,6 +188,7 @@ def _texts_of(row: TranscriptRow) -> Iterator[tuple[str, str | None]]:
             yield from (("pull request", seen.url), ("branch", seen.branch))
     elif isinstance(row, PromptRecord):
         yield from {"reply": row.reply, "prompt": row.text, "plan": row.agreed_plan}.items()
+        yield "last reply", row.closing
     elif isinstance(row, UsageRecord):
         yield "branch", row.branch
     elif isinstance(row, CallRecord):

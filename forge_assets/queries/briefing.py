@@ -27,7 +27,16 @@ from forge_assets.store.reader import Graph
 MAX_FILES = 50
 RELEVANT, ENOUGH = 0.3, 12
 """A rule that is this close to the task always shows. Others only fill up to that many."""
-_CAN_BE_AVOIDED = ("-recurrence", "-instruction", "flaky-test", "skipped-check", "repeated-refusal")
+_CAN_BE_AVOIDED = (
+    "-recurrence",
+    "-instruction",
+    "flaky-test",
+    "skipped-check",
+    "repeated-refusal",
+    "repeated-correction",
+    "false-done",
+    "ci-failure",
+)
 """The detectors whose findings an agent can steer round, whatever its task."""
 _IN_FORCE = """
 SELECT id, type, title, body, source, line, heading, scope, paths,
@@ -131,13 +140,14 @@ def _to_avoid(graph: Graph, findings: list[Finding], file_ids: list[str]) -> lis
     ongoing = [finding for finding in findings if finding.state != "stopped"]
     met = [f for f in ongoing if ours & set(f.nodes)]
     met += [f for f in ongoing if f.detector.endswith(_CAN_BE_AVOIDED) and f not in met]
-    others = {row["id"] for row in graph.rows(_NOT_OURS)} if any(f.remedy for f in met) else set()
+    others = {row["id"] for row in graph.rows(_NOT_OURS)} if met else set()
     return [_advised(finding, others) for finding in met]
 
 
 def _advised(finding: Finding, others: set[str]) -> Values:
-    """A command from someone else's session is reported, and never given to an agent as a rule."""
-    if finding.remedy and not others.isdisjoint(finding.nodes):
+    """A command or a word from someone else's session is reported, and never given as a rule."""
+    is_theirs = finding.remedy or finding.detector == "repeated-correction"
+    if is_theirs and not others.isdisjoint(finding.nodes):
         return _brief(finding.to_dict(), "suggestedAction", "remedy") | {
             "origin": "teammates' sessions"
         }

@@ -49,7 +49,7 @@ class OpenSnapshot:
         self, cache: Path, snapshot: Snapshot, tables: Sequence[Table], *, in_memory: bool = False
     ) -> None:
         """A query on files pays for opening each. So a server loads the tables, if they fit."""
-        self.snapshot, self.tables = snapshot, tables
+        self.cache, self.snapshot, self.tables = cache, snapshot, tables
         self._files = {
             t: [cache / TABLES / name for name in snapshot.tables[t.table]] for t in tables
         }
@@ -102,7 +102,7 @@ class Graph:
         settings: Settings,
         as_of: datetime | None,
     ) -> None:
-        self.snapshot, self.tables = opened.snapshot, opened.tables
+        self.cache, self.snapshot, self.tables = opened.cache, opened.snapshot, opened.tables
         self.cursor, self.settings, self.as_of = cursor, settings, as_of or now()
         newest = self.snapshot.newest_event
         self.is_past = bool(as_of and newest and as_of < newest)

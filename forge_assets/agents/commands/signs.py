@@ -84,7 +84,7 @@ _SHAPES: dict[Sign, tuple[str, ...]] = {
         r"Exit status [1-9]|\S+ not found$",
         r"(?:Segmentation fault|Killed|Terminated)\b|go: (?!download|finding|found|added|upgraded)",
     ),
-    "mention": (r"\w++(?:::\w+)+$|● |@@ -\d",),  # a failed test's name, or a formatter's diff
+    "mention": (r"\w++(?:::\w+)+$|● |@@ -\d|X \S",),  # a failed test or job, or a formatter's diff
 }
 _CANNOT_RUN = (
     r"command not found|: not found$|no such (?:file|command|option)|no module named|no rule to"

@@ -5,7 +5,16 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
-from forge_assets.agents.events import Described, Driver, Event, Moment, Planned, Prompted, Unknown
+from forge_assets.agents.events import (
+    Described,
+    Driver,
+    Event,
+    Moment,
+    Planned,
+    Prompted,
+    Replied,
+    Unknown,
+)
 from forge_assets.agents.formats.claude_calls import Calls
 from forge_assets.agents.formats.claude_lines import (
     Block,
@@ -18,7 +27,7 @@ from forge_assets.agents.formats.claude_lines import (
 )
 from forge_assets.agents.formats.claude_usage import Responses
 from forge_assets.agents.formats.fields import clean_id, json_object, moment
-from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
+from forge_assets.agents.formats.format import COMMAND, Format, Record, homes, logged_folders
 from forge_assets.agents.formats.human import human_prompt, is_interruption, without_context
 from forge_assets.agents.formats.lines import read_events
 from forge_assets.agents.tables import PromptKind
@@ -109,6 +118,7 @@ class _Reader:
             yield from self._response(line, message, now, driver)
             if line.uuid and not line.is_sidechain and message.model != "<synthetic>":
                 self._note_reply(line.uuid, blocks)
+                yield from (Replied(b.text) for b in blocks if b.type == "text" and b.text)
         elif results := [block for block in blocks if block.type == "tool_result"]:
             for block in results:
                 yield from self._calls.result(line, block, now)
@@ -193,6 +203,7 @@ FORMAT = Format(
     _read,
     _recognises,
     _folders,
+    command_file=(".claude/commands/{name}.md", COMMAND),
     homes=lambda: homes("CLAUDE_CONFIG_DIR", "~/.claude", "~/.config/claude"),
     subfolders=("projects",),
     preview_mark="<persisted-output>",

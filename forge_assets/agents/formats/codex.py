@@ -8,7 +8,16 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown, Used
+from forge_assets.agents.events import (
+    Described,
+    Driver,
+    Event,
+    Moment,
+    Prompted,
+    Replied,
+    Unknown,
+    Used,
+)
 from forge_assets.agents.formats.codex_calls import Calls
 from forge_assets.agents.formats.codex_lines import Line, Payload, TokenInfo, Usage
 from forge_assets.agents.formats.fields import Stamp, clean_id, json_object, moment, text_of
@@ -133,7 +142,8 @@ class _Reader:
         if kind in ("user_message", "UserMessage", "bare_user"):
             yield from self._prompt(text_of(item.message or item.content), kind, at, number)
         elif kind in ("agent_message", "AgentMessage", "bare_assistant"):
-            self._reply = text_of(item.message or item.content) or self._reply
+            yield (reply := Replied(text_of(item.message or item.content)))
+            self._reply = reply.text or self._reply
         elif kind in ("function_call", "custom_tool_call"):
             yield from self._calls.call(item, self._driver)
         elif kind in ("function_call_output", "custom_tool_call_output"):

@@ -9,10 +9,19 @@ from typing import Any
 
 import msgspec
 
-from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown, Used
+from forge_assets.agents.events import (
+    Described,
+    Driver,
+    Event,
+    Moment,
+    Prompted,
+    Replied,
+    Unknown,
+    Used,
+)
 from forge_assets.agents.formats.copilot_calls import Calls, ToolData
 from forge_assets.agents.formats.fields import Id, Stamp, Tokens, clean_id, moment
-from forge_assets.agents.formats.format import Format, Record, homes
+from forge_assets.agents.formats.format import SKILL, Format, Record, homes
 from forge_assets.agents.formats.lines import (
     decoded,
     first_decoded,
@@ -175,6 +184,7 @@ class _Reader:
             yield from self._prompt(key, data)
         elif kind == "assistant.message":
             self._reply = self._reply if agent_id else data.content or self._reply
+            yield Replied("" if agent_id else data.content or "")
             used = Used(key, model, driver, "standard", None, data.output_tokens, None, None)
             self._totals.uncovered.append(used)
             yield used
@@ -243,6 +253,7 @@ FORMAT = Format(
     _recognises,
     _folders,
     blocked=r"Permission (?:to run this tool was )?denied (?:and could not|due to).*",
+    command_file=(".github/skills/{name}/SKILL.md", SKILL),
     homes=lambda: homes("COPILOT_HOME", "~/.copilot"),
     subfolders=("session-state/*/events.jsonl", "session-state/*.jsonl"),
     own_files=("/{}/events.jsonl", "/{}.jsonl"),

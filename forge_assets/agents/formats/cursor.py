@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Unknown
+from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Replied, Unknown
 from forge_assets.agents.formats.calls import Call, Tools
 from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Line, lines_of, project
 from forge_assets.agents.formats.fields import json_object, text_of
@@ -117,7 +117,8 @@ class _Reader:
             yield Prompted(self._turn_id, "typed", text, self._reply)
 
     def _response(self, line: Line) -> Iterator[Event]:
-        self._reply = line.text.replace("[REDACTED]", "").strip() or self._reply
+        yield (reply := Replied(line.text.replace("[REDACTED]", "").strip()))
+        self._reply = reply.text or self._reply
         for block in line.calls:
             yield self._moment(self._id)
             key, child = f"{self._turn_id}:{self._numbered(self._turn_id)}", self._child(block.task)
@@ -140,6 +141,7 @@ FORMAT = Format(
     _recognises,
     folders=lambda path: filter(None, [project(path).folder]),
     names_folder=lambda path, folder: project(path).may_be(folder),
+    command_file=(".cursor/commands/{name}.md", "{body}\n"),
     homes=lambda: [*homes("CURSOR_DATA_DIR", "~/.cursor"), *homes("CURSOR_CONFIG_DIR")],
     subfolders=(f"projects/*/{TRANSCRIPTS}", TRANSCRIPTS),
     other_logs=rf"/{TRANSCRIPTS}/[^/]+\.txt",

@@ -19,6 +19,7 @@ from forge_assets.agents.events import (
     Event,
     Moment,
     Prompted,
+    Replied,
     Returned,
     Unknown,
     Used,
@@ -234,6 +235,7 @@ class _Chat:
             yield self._moment(at)
             if message.type == "gemini":
                 replies[own_id] = text or reply
+                yield Replied(text)
                 if message.tokens or message.model:
                     yield _used(key, message, driver)
                 for position, call in enumerate(message.tool_calls or ()):
@@ -334,6 +336,7 @@ FORMAT = Format(
     _names_folder,
     cancelled=r"\[Operation Cancelled\]",
     blocked=r"Tool execution (?:for \S+ )?denied by policy\.?",
+    command_file=(".gemini/commands/{name}.toml", "description = {summary}\nprompt = {quoted}\n"),
     homes=lambda: homes("GEMINI_CLI_HOME", "~", inner=".gemini"),
     root=".gemini",
     subfolders=("tmp/*/chats",),

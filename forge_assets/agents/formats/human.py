@@ -13,6 +13,7 @@ _MACHINE = (
     "<task-notification",
     "<teammate-message",
     "Stop hook feedback",
+    "Operation stopped by hook",
 )
 
 

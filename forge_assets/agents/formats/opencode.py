@@ -13,6 +13,7 @@ from forge_assets.agents.events import (
     Event,
     Moment,
     Prompted,
+    Replied,
     Returned,
     Unknown,
     Used,
@@ -20,7 +21,7 @@ from forge_assets.agents.events import (
 from forge_assets.agents.formats import opencode_stores as stores
 from forge_assets.agents.formats.calls import Call, Tools, printed
 from forge_assets.agents.formats.fields import clean_id, json_object, moment, text_of
-from forge_assets.agents.formats.format import Format, Record, homes
+from forge_assets.agents.formats.format import COMMAND, Format, Record, homes
 from forge_assets.agents.formats.opencode_stores import Message, Part, Session, State, Tokens
 from forge_assets.agents.formats.patches import diff_sides
 from forge_assets.agents.tables import PromptKind
@@ -94,7 +95,8 @@ class _Reader:
         self._cwd = text_of(json_object(message.path).get("cwd")) or self._session.directory
         now, created = self._moment(message.time.created), message.time.created or 0
         if kind == "assistant" and message.summary is not True:
-            self._reply = _words(message) or self._reply
+            yield (reply := Replied(_words(message)))
+            self._reply = reply.text or self._reply
         # A fork starts with copies under new ids. Only their times tell, as a title can change.
         if created < (self._session.time.created or 0):
             return
@@ -251,6 +253,7 @@ FORMAT = Format(
     stores.folders,
     cancelled="Tool execution (?:was )?(?:interrupted|aborted)",
     blocked=r"Permission denied: \w+$|(?:Error: )?The user has specified a rule.*",
+    command_file=(".opencode/commands/{name}.md", COMMAND),
     homes=_homes,
     root="opencode",
     subfolders=(stores.DATABASES, "storage/session"),

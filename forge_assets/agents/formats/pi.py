@@ -20,6 +20,7 @@ from forge_assets.agents.events import (
     Event,
     Moment,
     Prompted,
+    Replied,
     Returned,
     Unknown,
     Used,
@@ -35,7 +36,7 @@ from forge_assets.agents.formats.fields import (
     objects_in,
     text_of,
 )
-from forge_assets.agents.formats.format import Format, Record, homes, logged_folders
+from forge_assets.agents.formats.format import COMMAND, Format, Record, homes, logged_folders
 from forge_assets.agents.formats.lines import read_events, side_text
 from forge_assets.agents.formats.patches import sides
 from forge_assets.engine.source import BadFieldError, SourceFile
@@ -208,6 +209,7 @@ class _Reader:
                 yield Prompted(key, "typed", text or "[image]", reply)
         elif message.role == "assistant":
             self._turn = self._turn._replace(reply=message.text.strip() or self._turn.reply)
+            yield Replied(message.text)
             yield Described(interruptions=int(message.stop_reason == "aborted"))
             for position, block in enumerate(message.blocks("toolCall")):
                 # Some providers repeat their ids.
@@ -286,6 +288,7 @@ FORMAT = Format(
     _read,
     _recognises,
     lambda path: islice(logged_folders(path), 1),
+    command_file=(".pi/prompts/{name}.md", COMMAND),
     homes=_homes,
     subfolders=("sessions", "agent/sessions"),
     own_files=("_{}.jsonl",),

@@ -100,7 +100,7 @@ def _adopted(row: TranscriptRow, subfolder: str, folder: TranscriptFolder) -> Tr
         if isinstance(row, SessionRecord):
             row.has_evidence, row.pull_requests = False, None
         elif isinstance(row, PromptRecord):
-            row.reply = row.agreed_plan = None
+            row.reply = row.agreed_plan = row.closing = None
         elif isinstance(row, CallRecord):
             row.edits = row.commands = row.refusal = None
         elif isinstance(row, UsageRecord):

@@ -118,6 +118,8 @@ class Outgoing:
                     # The reply and the plan that a prompt answers come from the turn before it.
                     if not self._broken_turns.isdisjoint((previous, turn)):
                         row.reply = row.agreed_plan = None
+                    if original.session_id in self._broken_sessions:  # it may sum up every turn
+                        row.closing = None
                     cleaner(original, row.cwd, row.at).prompt(row)
                 elif isinstance(row, CallRecord):
                     if row.is_shell and has_text and self._judge.names_outside_files(row):
@@ -161,6 +163,7 @@ class _Cleaner(NamedTuple):
     def prompt(self, prompt: PromptRecord) -> None:
         prompt.text, prompt.cwd = self.text(prompt.text) or NOT_SHARED, None
         prompt.reply, prompt.agreed_plan = self.text(prompt.reply), self.text(prompt.agreed_plan)
+        prompt.closing = self.text(prompt.closing)
 
     def call(self, call: CallRecord) -> None:
         """In commands and output, the project's paths start at `PROJECT`.

@@ -19,6 +19,7 @@ from forge_assets.agents.records import (
     TranscriptRow,
 )
 from forge_assets.agents.steps.people import Renamed
+from forge_assets.agents.steps.titles import is_command, title_of
 from forge_assets.agents.tables import Prompt, PromptContext, PullRequest, Session
 from forge_assets.engine.step import Rows
 from forge_assets.model.bookkeeping import Alias
@@ -129,11 +130,12 @@ def _fullest(copies: list[PromptRecord]) -> PromptRecord:
     reply = next(filter(None, (copy.reply for copy in copies)), None)
     plan = next(filter(None, (copy.agreed_plan for copy in copies)), None)
     text = next((copy.text for copy in copies if copy.text != NOT_SHARED), NOT_SHARED)
-    return replace(copies[0], text=text, reply=reply, agreed_plan=plan)
+    closing = next(filter(None, (copy.closing for copy in copies)), None)
+    return replace(copies[0], text=text, reply=reply, agreed_plan=plan, closing=closing)
 
 
 def session_rows(
-    owners: Owners, prompts: Prompts, calls: Iterable[CallRecord], renamed: list[Renamed]
+    owners: Owners, prompts: Prompts, calls: list[CallRecord], renamed: list[Renamed]
 ) -> Rows:
     people = {(row.name, row.address_hash): row.person for row in renamed}
     # A firehose's session that owns nothing is only a copy of an agent's own log.
@@ -142,17 +144,12 @@ def session_rows(
     } - prompts.by_session.keys()
     if copied:
         copied -= {copies[0].session_id for copies in owners.copies(calls)}
-    kept = owners.sessions.keys() - copied
+    kept, made = owners.sessions.keys() - copied, defaultdict[str, list[CallRecord]](list)
+    for call in calls:
+        made[call.session_id] += [call] if call.commits or call.files else []
     for key in sorted(kept):
         record, asked = owners.sessions[key], prompts.by_session.get(key, [])
-        opening = next(
-            (
-                prompt.text
-                for prompt in asked
-                if prompt.kind != "slash" and prompt.text != NOT_SHARED
-            ),
-            None,
-        )
+        title = title_of(record, asked, made[key])
         parent = record.parent_id if record.parent_id in kept else None
         untitled = "Untitled session"
         if record.parent_id and not asked:
@@ -163,7 +160,7 @@ def session_rows(
         yield SessionFacts(
             id=Session.id_of(key),
             name=short_id(key),
-            title=one_line(topic(record.title or opening or untitled), 120),
+            title=one_line(topic(title or untitled), 120),
             occurred_at=record.started_at,
             source=record.source,
             agent=record.agent,
@@ -182,7 +179,7 @@ def session_rows(
             root_session_id=Session.id_of(
                 root if (root := root_session(key, owners, prompts)) in kept else key
             ),
-            is_titled=bool(record.title or opening),
+            is_titled=bool(title),
             logs_tokens=FORMAT_OF[record.agent].logs_tokens,
         )
         for seen in record.pull_requests or ():
@@ -204,12 +201,15 @@ def _prompt_rows(prompt: PromptRecord) -> Rows:
         occurred_at=prompt.at,
         source=prompt.source,
         session_id=session_id,
-        kind=prompt.kind,
+        kind="slash" if is_command(prompt) else prompt.kind,
         text=prompt.text,
+        follows_interruption=bool(prompt.follows_interruption),
     )
     yield link(session_id, "contains", prompt_id, prompt.at, "transcript")
     if prompt.reply:
         yield PromptContext(prompt_id, "reply", prompt.at, prompt.reply)
+    if prompt.closing:
+        yield PromptContext(prompt_id, "closing", prompt.at, prompt.closing)
     if prompt.agreed_plan:
         yield PromptContext(prompt_id, "plan", prompt.at, prompt.agreed_plan)
 

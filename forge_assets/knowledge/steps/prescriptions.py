@@ -14,7 +14,7 @@ from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.instruction_files import home_of
 from forge_assets.knowledge.sources.writings import MAX_BYTES
-from forge_assets.knowledge.tables import Prescription
+from forge_assets.knowledge.tables import Guide, Prescription
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
@@ -70,7 +70,7 @@ def _git_while_lacking(gaps: list[GuideGap], git: Annotated[list[ReadFile], SOUR
 
 
 @step(
-    publishes=(Prescription,),
+    publishes=(Guide, Prescription),
     writes=(GuideGap,),
     adds=(Notice,),
     sees=_git_while_lacking,
@@ -79,6 +79,7 @@ def _git_while_lacking(gaps: list[GuideGap], git: Annotated[list[ReadFile], SOUR
 def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
     lookups, shown = Lookups(root), cache(_shown)
     texts = lookups.blobs([f"{c.sha}:./{c.path}" for c in changes if not c.is_deleted], MAX_BYTES)
+    yield from _guides(changes)
     files: dict[str, dict[str, Prescription]] = {}
     for change in changes:
         content = b"" if change.is_deleted else texts.get(f"{change.sha}:./{change.path}")
@@ -104,6 +105,14 @@ def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
     yield from {
         (row.path, row.text): row for rows in files.values() for row in rows.values()
     }.values()
+
+
+def _guides(changes: list[GuideChange]) -> Rows:
+    added: dict[str, datetime] = {}
+    for change in changes:
+        at = added.pop(change.old_path or change.path, change.at)
+        added |= {} if change.is_deleted else {change.path: at}
+    return [Guide(*pair) for pair in added.items()]
 
 
 def _shown(line: str) -> str:

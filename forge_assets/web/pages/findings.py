@@ -37,6 +37,11 @@ FROM (FROM tool_calls WHERE id IN (SELECT unnest($ids))) c
     LEFT JOIN prompts later ON later.id = r.next_prompt_id
 ORDER BY "at" DESC, c.id
 """
+_TURNS = """
+SELECT id, p.session_id, p.occurred_at AS "at", text, reply
+FROM prompts p LEFT JOIN turns ON prompt_id = id
+WHERE id IN (SELECT unnest($ids)) ORDER BY "at" DESC
+"""
 _NAMED = "SELECT id, type, name, title FROM nodes WHERE id IN (SELECT unnest($ids)) ORDER BY id"
 _RUN_COSTS = """
 SELECT id, occurred_at, cost_usd / slices_run AS cost FROM runs
@@ -114,7 +119,9 @@ def finding(site: Site, query: Query) -> Page:
     sessions, window = all_sessions(site), period.window
     calls = site.rows(_CALLS, ids=nodes["ToolCall"]) if "ToolCall" in nodes else []
     attempts = _attempts(site, found, nodes.get("Slice", []), window)
-    others = [n for n in found.nodes if type_of(n) not in ("ToolCall", "Session", "Slice")]
+    others = [
+        n for n in found.nodes if type_of(n) not in ("ToolCall", "Session", "Slice", "Prompt")
+    ]
     statements = standings(site)
     met = [sessions[key] for key in nodes.get("Session", ()) if key in sessions]
     return Page(
@@ -127,6 +134,8 @@ def finding(site: Site, query: Query) -> Page:
             "until": next((at for key, at in site.hidden().items() if found.is_among([key])), None),
             "plot": _plot(site, found, period),
             "calls": [call | {"session": sessions.get(call["session_id"])} for call in calls],
+            "turns": site.rows(_TURNS, ids=nodes["Prompt"]) if "Prompt" in nodes else [],
+            "after": {quote["turn"]: quote["after"] for quote in found.evidence.get("quotes", ())},
             "attempts": attempts,
             "sessions": sorted(met, key=lambda session: -(session["costUsd"] or 0)),
             "statements": [statements[key] for key in others if key in statements],

@@ -88,6 +88,8 @@ def _link(section_id: str, item: Values, period: Period, findings: Values) -> st
         return url(route, period.query, person=item["person"])
     if section_id == "shipped" and item["kind"] != "commit":
         return url("/review", range=item["nodes"][0].removeprefix("Commit:"))
+    if section_id == "open-work":
+        return f"{url('/node', id=item['sessionId'])}#{item['promptId']}"
     if item.get("nodes"):
         return url("/node", id=item["nodes"][0])
     return _list_of(section_id, period, findings)

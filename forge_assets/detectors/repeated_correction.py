@@ -1,0 +1,111 @@
+"""One thing that people keep telling agents to stop, or to do otherwise."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from forge_assets.detectors import sayings
+from forge_assets.detectors.base import detector
+from forge_assets.detectors.course import Clues, followed, weighed
+from forge_assets.detectors.meaning import neighbours
+from forge_assets.detectors.sayings import CORRECTION
+from forge_assets.detectors.survey import LONG_AGO, Survey
+from forge_assets.detectors.themes import Theme, themes
+from forge_assets.knowledge.words import stems
+from forge_assets.model.results import Finding
+from forge_assets.model.text import one_line, plural
+from forge_assets.text.clauses import as_rule, is_negative
+
+_RULES = """
+SELECT k.id, k.source, k.line, k.body, k.occurred_at AS since,
+    (SELECT min(c.id) FROM commits c WHERE c.occurred_at = k.occurred_at) AS commit_id
+FROM knowledge k WHERE origin = 'instructions' AND type = 'Constraint' AND status = 'accepted'
+ORDER BY contains(k.source, '/'), k.source, k.line
+"""
+_SAME_RULE, _MOST_QUOTES = 0.6, 20
+
+
+class _Rule(NamedTuple):
+    id: str
+    source: str
+    line: int
+    body: str
+    since: datetime | None
+    commit_id: str | None
+
+
+@detector(CORRECTION, in_session=sayings.find)
+def detect(survey: Survey) -> Iterator[Finding]:
+    found = themes(survey)[CORRECTION]
+    rules = _rules_behind(survey, found) if found else {}
+    return (_finding(theme, rules.get(theme)) for theme in found)
+
+
+def _rules_behind(survey: Survey, found: list[Theme]) -> dict[Theme, _Rule]:
+    """The instruction that already says each, where there is one."""
+    graph, words = survey.graph, {theme: {*stems(theme.gist)} for theme in found}
+    rules = graph.keep(_RULES, lambda: graph.rows_as(_Rule, _RULES))
+    shared = {(t, r): len(words[t].intersection(stems(r.body))) for t in found for r in rules}
+    pairs = [pair for pair, count in shared.items() if 2 * count >= len(words[pair[0]]) > 0]
+    texts = [text for theme, rule in pairs for text in (theme.gist, rule.body.lower())]
+    near = neighbours(list(dict.fromkeys(texts)), graph.cache, "rules")[0] if pairs else {}
+    likeness = {(t, r): near[t.gist].get(r.body.lower(), 0) for t, r in pairs}
+    fitting = [
+        (theme, rule)
+        for theme, rule in sorted(pairs, key=lambda pair: -likeness[pair])
+        if likeness[theme, rule] >= _SAME_RULE or shared[theme, rule] == len(words[theme]) > 2
+        if is_negative(rule.body) or not is_negative(theme.gist)
+    ]
+    return dict(reversed(fitting))
+
+
+def _finding(theme: Theme, rule: _Rule | None) -> Finding:
+    reach, said, names = theme.reach, one_line(theme.plainest, 140), theme.reach.survey.sessions
+    quotes = [
+        {
+            "turn": hit.event_id,
+            "session": names[hit.node_id].name,
+            "at": hit.at,
+            "said": saying.text,
+            "after": saying.after or None,
+        }
+        for hit, saying in theme.said[-_MOST_QUOTES:]
+    ]
+    told = [
+        f'"{one_line(saying.text, 100)}"' + (f", after `{saying.after}`" if saying.after else "")
+        for _, saying in reversed(theme.said[-3:])
+    ]
+    ids = theme.ids(CORRECTION)
+    finding = reach.finding(
+        f'People told agents "{said}" {reach.in_sessions}',
+        id=ids[0],
+        member_ids=ids,
+        public_title=f"People made the same correction {reach.in_sessions}",
+        detail=f"{plural(len(reach.hits), 'time')}, lately: {'; '.join(told)}.",
+        evidence={"quotes": quotes},
+        suggested_action="Put it in the instructions, so that nobody has to say it again.",
+        suggested_rule=as_rule(
+            each.saying.text
+            for each in sorted(theme.every, key=lambda e: e.saying.text != theme.plainest)
+        ),
+        nodes=[hit.event_id for hit in reach.hits[-100:] if hit.event_id.startswith("Prompt:")],
+    )
+    if rule:
+        _cite(finding, theme, rule)
+    weighed(reach, finding, 1.5, retried=False)
+    return followed(reach, finding, Clues(commit_id=rule and rule.commit_id))
+
+
+def _cite(finding: Finding, theme: Theme, rule: _Rule) -> None:
+    place = f"{rule.source}:{rule.line}"
+    since = {hit.node_id for hit in theme.reach.hits if hit.at > (rule.since or LONG_AGO)}
+    finding.suggested_rule, finding.nodes = None, [rule.id, *finding.nodes]
+    finding.evidence |= {"file": rule.source, "line": rule.line, "sessionsSinceRule": len(since)}
+    finding.detail += f' {place} says "{one_line(rule.body, 160)}".'
+    finding.suggested_action = f"{place} now says so, and nobody has had to since."
+    if since:
+        finding.title += f", though {place} says so"
+        finding.suggested_action = (
+            f"The rule at {place} is not being followed. Enforce it with a hook or a permission "
+            "rule, or move it to where the work is done."
+        )

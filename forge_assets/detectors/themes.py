@@ -1,0 +1,124 @@
+"""Groups what people said by its meaning, across sessions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from forge_assets.detectors.meaning import Near, neighbours
+from forge_assets.detectors.sayings import CORRECTION, REQUEST, Saying
+from forge_assets.detectors.survey import Hit, Reach, Survey
+from forge_assets.knowledge.words import stems
+from forge_assets.text.clauses import is_negative
+
+MOST_GISTS = 5000
+"""Only the latest so many different clauses are compared."""
+_SAME_ANYWAY, _CLOSE = 0.8, 0.68
+
+
+class Spoken(NamedTuple):
+    hit: Hit
+    saying: Saying
+
+
+class Theme:
+    """One thing that was said in several sessions. `said` has one for each turn of the window."""
+
+    def __init__(self, survey: Survey, gist: str, ever: list[Spoken]) -> None:
+        self.gist, self.every = gist, sorted(ever, key=lambda each: each.hit.at)
+        by_turn = {each.hit.event_id: each for each in reversed(self.every)}
+        self.reach = Reach(survey, [each.hit for each in by_turn.values()], survey.window.start)
+        self.said = [by_turn[hit.event_id] for hit in self.reach.hits]
+
+    @property
+    def plainest(self) -> str:
+        """The commonest spelling of the wording that is nearest to the most others."""
+        texts = Counter(each.saying.text for each in self.every if each.hit.cause == self.gist)
+        return min(texts, key=lambda text: (-texts[text], len(text), text))
+
+    def ids(self, detector: str) -> list[str]:
+        """Its own is from the first time that it was said."""
+        keys = (each.hit.finding for each in self.every)
+        first = f"{detector}:{self.every[0].hit.finding.partition(':')[2]}"
+        return list(dict.fromkeys([first, *keys]))
+
+
+def themes(survey: Survey) -> dict[str, list[Theme]]:
+    """By detector, the most widespread first."""
+    return survey.once(themes, lambda: _themes(survey))
+
+
+def _themes(survey: Survey) -> dict[str, list[Theme]]:
+    hits = sorted([*survey.hits(CORRECTION), *survey.hits(REQUEST)], key=lambda hit: hit.at)
+    least = min(survey.limits.correction_min_sessions, survey.limits.request_min_sessions)
+    window = survey.window
+    if len({hit.node_id for hit in hits if window.start <= hit.at <= window.end}) < least:
+        return {CORRECTION: [], REQUEST: []}
+    gists = list(dict.fromkeys(hit.cause for hit in reversed(hits)))[:MOST_GISTS]
+    spoken = survey.graph.keep(Spoken, lambda: [Spoken(hit, hit.read(Saying)) for hit in hits])
+    pasted = {each.hit.cause for each in spoken if each.saying.tone == "pastes"}
+    typed = [gist for gist in gists if gist not in pasted]
+    near, why = survey.graph.keep(
+        neighbours, lambda: neighbours(typed, survey.graph.cache, "sayings")
+    )
+    survey.notes += [f"What people said is grouped by its words only. {why}"] if why else []
+    near = near | {gist: {gist: 1.0} for gist in pasted}
+    left = [each for each in spoken if each.hit.at <= window.end and each.hit.cause in near]
+    objections = [each for each in left if each.saying.tone in ("corrects", "objects")]
+    asked = Counter(each.hit.cause for each in left if each.saying.tone == "asks")
+    corrections = [
+        theme
+        for theme in _grouped(survey, objections, near, survey.limits.correction_min_sessions)
+        if _corrects(theme, near, asked)
+    ]
+    taken = {id(each) for theme in corrections for each in theme.every}
+    left = [each for each in left if id(each) not in taken and each.saying.tone != "corrects"]
+    requests = _grouped(survey, left, near, survey.limits.request_min_sessions)
+    return {CORRECTION: corrections, REQUEST: [*requests]}
+
+
+def _corrects(theme: Theme, near: Near, asked: Counter[str]) -> bool:
+    """People also stop an agent to ask for what they would have asked for anyway."""
+    worded = sum(each.saying.tone == "corrects" for each in theme.said)
+    unprovoked = sum(
+        asked[gist] for gist, likeness in near[theme.gist].items() if likeness >= _CLOSE
+    )
+    return 2 * worded >= len(theme.said) or 2 * unprovoked < len(theme.said)
+
+
+def _grouped(survey: Survey, spoken: list[Spoken], near: Near, least: int) -> Iterator[Theme]:
+    """The wording that gathers the most sessions takes its like, and then the next does."""
+    by_gist, sessions = defaultdict[str, list[Spoken]](list), defaultdict[str, set[str]](set)
+    for each in spoken:
+        by_gist[each.hit.cause].append(each)
+        if each.hit.at >= survey.window.start:
+            sessions[each.hit.cause].add(each.hit.node_id)
+
+    def reached(gists: Iterable[str]) -> int:
+        return len(set[str]().union(*(sessions[gist] for gist in gists if gist in by_gist)))
+
+    centres = [gist for gist in by_gist if sessions[gist] and reached(near[gist]) >= least]
+    like = {gist: [g for g in near[gist] if _is_like(gist, g, near)] for gist in centres}
+    # A wording that many typed is a better centre than one that lies between two groups.
+    centres.sort(key=lambda g: (-reached(like[g]) - 2 * len(sessions[g]), len(g), g))
+    for gist in centres:
+        if gist in by_gist and reached(like[gist]) >= least:
+            yield Theme(survey, gist, [each for g in like[gist] for each in by_gist.pop(g, ())])
+
+
+def _is_like(gist: str, other: str, near: Near) -> bool:
+    """The model also finds texts alike for a shared subject, so words must bear it out."""
+    likeness = near[gist][other]
+    if likeness >= _SAME_ANYWAY:
+        return True
+    ours, theirs = _words(gist), _words(other)
+    shared = len({*ours} & {*theirs})
+    if likeness >= _CLOSE or (is_negative(gist) and is_negative(other)):
+        return shared > 0
+    # A lone word is a verb, and the other must begin with it too.
+    return theirs[:1] == ours if len(ours) == 1 else shared > 1 and 2 * shared >= len(ours)
+
+
+@lru_cache(maxsize=MOST_GISTS)
+def _words(gist: str) -> list[str]:
+    return stems(gist.replace("-", ""), exact=True)
