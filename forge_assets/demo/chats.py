@@ -33,6 +33,7 @@ _REFUSED = (
 _PROMISE = "  14:3  error  Promises must be awaited  @typescript-eslint/no-floating-promises"
 _TIMEOUT = "FAIL  src/trip/journal.test.ts > closes a trip at midnight\n  Tests  1 failed (212)"
 _NO_DOCKER = "Exit code 1\nCannot connect to the Docker daemon. Is the docker daemon running?"
+_HOOK_FAILED = "husky - pre-push script failed (code 1)"
 _NO_SEED = "Exit code 127\nbash: scripts/seed.sh: No such file or directory"
 # Each command, with the chats that run it.
 _COMMANDS = (
@@ -46,7 +47,23 @@ _COMMANDS = (
     (Command(_SUITE, "Test Files  31 passed (31)\n     Tests  212 passed (212)"), (2, 8, 13)),
     (Command(product.TYPECHECK, ""), range(0, len(CHATS), 2)),
     (Command("git push", _REFUSED, failed=True), (3, 9, 12)),
+    (Command("git push", _HOOK_FAILED, failed=True), (5, 10)),
+    (Command("git push --no-verify", ""), (5, 10)),
+    (Command("git push", ""), (7,)),
+    (Command("gh pr checks", "e2e\tfail\t3m2s\nunit\tpass\t41s", failed=True), (5, 7, 10)),
+    (Command("npm run test:e2e", "12 passed (48s)"), (5, 7, 10)),
 )
+_FOLLOW_UPS = {
+    0: ("Don't add comments that repeat the code.", "I have noted that."),
+    1: ("Please don't add comments that just repeat the code", "I have noted that."),
+    2: ("No, stop adding comments that repeat the code.", "I have noted that."),
+    4: ("It still shows the dock as taken.", "Let me look at the cache."),
+    6: ("Update the changelog", "I will add an entry."),
+    8: ("ok, can you update the changelog too?", "I will add an entry."),
+    9: ("The hold is still not released on staging.", "Let me look at the cache."),
+    11: ("Please update the changelog.", "I will add an entry."),
+    13: ("Riders are still getting sent there.", "Which station did they start from?"),
+}
 
 
 def plant(team: Team, now: datetime) -> None:
@@ -58,6 +75,7 @@ def plant(team: Team, now: datetime) -> None:
         tests = [path.replace(".ts", ".test.ts")] if "Test first" in prompt else []
         commit = team.commit(at, subject, path, *tests)
         session = Session(prompt, commit, tuple(ran for ran, chats in _COMMANDS if index in chats))
+        session = replace(session, follow_up=_FOLLOW_UPS.get(index))
         if tests:
             session = replace(session, error="AssertionError: expected 100 to be 0")
         elif "is red" in prompt:
@@ -68,6 +86,9 @@ def plant(team: Team, now: datetime) -> None:
             reads = sorted(p for p in older if p.startswith("src/"))[:36]
             session = replace(session, also_reads=tuple(reads), context_tokens=820_000)
         team.story.sessions.append(session)
+    team.commit(
+        now - (CHATS[2][0] - 10) * HOUR, "docs: add a rule for agents", product.COMMENT_RULE
+    )
     # The lint error recurs in the first five chats, and this commit ends it.
     fix = "chore: fix @typescript-eslint/no-floating-promises on save"
     team.commit(now - (CHATS[4][0] - 20) * HOUR, fix, "eslint.config.ts")

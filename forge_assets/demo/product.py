@@ -53,6 +53,8 @@ UNTYPED_FILES = {
         f"export const column{n} = (row: any) => row[{n}];\n" for n in range(16)
     ),
 }
+COMMENT_RULE = ".claude/rules/comments.md"
+LATER_FILES = {COMMENT_RULE: "- Do not add comments that repeat the code.\n"}
 STARTER_FILES = {
     ".gitignore": ".forge/\n.forge.json\nnode_modules/\n",
     "CLAUDE.md": "# Spokes\n\n- Before you commit, run `npm run typecheck`.\n"

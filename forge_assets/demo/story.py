@@ -152,6 +152,8 @@ class Session:
     error: str = ""
     also_reads: tuple[str, ...] = ()
     context_tokens: int = 24_000
+    follow_up: tuple[str, str] | None = None
+    """What the person said to the agent's report, and its answer."""
 
 
 @dataclass

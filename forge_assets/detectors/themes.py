@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from forge_assets.detectors.meaning import Near, neighbours
 from forge_assets.detectors.sayings import CORRECTION, REQUEST, Saying
 from forge_assets.detectors.survey import Hit, Reach, Survey
 from forge_assets.knowledge.words import stems
 from forge_assets.text.clauses import is_negative
+from forge_assets.text.spelling import respelt
 
 MOST_GISTS = 5000
 """Only the latest so many different clauses are compared."""
@@ -54,16 +57,9 @@ def _themes(survey: Survey) -> dict[str, list[Theme]]:
     window = survey.window
     if len({hit.node_id for hit in hits if window.start <= hit.at <= window.end}) < least:
         return {CORRECTION: [], REQUEST: []}
-    gists = list(dict.fromkeys(hit.cause for hit in reversed(hits)))[:MOST_GISTS]
-    spoken = survey.graph.keep(Spoken, lambda: [Spoken(hit, hit.read(Saying)) for hit in hits])
-    pasted = {each.hit.cause for each in spoken if each.saying.tone == "pastes"}
-    typed = [gist for gist in gists if gist not in pasted]
-    near, why = survey.graph.keep(
-        neighbours, lambda: neighbours(typed, survey.graph.cache, "sayings")
-    )
+    spoken, near, why = survey.graph.keep(Spoken, lambda: _heard(survey, hits))
     survey.notes += [f"What people said is grouped by its words only. {why}"] if why else []
-    near = near | {gist: {gist: 1.0} for gist in pasted}
-    left = [each for each in spoken if each.hit.at <= window.end and each.hit.cause in near]
+    left = [each for each in spoken if each.hit.at <= window.end]
     objections = [each for each in left if each.saying.tone in ("corrects", "objects")]
     asked = Counter(each.hit.cause for each in left if each.saying.tone == "asks")
     corrections = [
@@ -75,6 +71,18 @@ def _themes(survey: Survey) -> dict[str, list[Theme]]:
     left = [each for each in left if id(each) not in taken and each.saying.tone != "corrects"]
     requests = _grouped(survey, left, near, survey.limits.request_min_sessions)
     return {CORRECTION: corrections, REQUEST: [*requests]}
+
+
+def _heard(survey: Survey, hits: list[Hit]) -> tuple[list[Spoken], Near, str | None]:
+    """Each hit's cause becomes its gist as most people spell it."""
+    gists = list(dict.fromkeys(hit.cause for hit in reversed(hits)))[:MOST_GISTS]
+    spelt = dict(zip(gists, respelt(gists), strict=True))
+    known = (hit for hit in hits if hit.cause in spelt)
+    spoken = [Spoken(replace(hit, cause=spelt[hit.cause]), hit.read(Saying)) for hit in known]
+    pasted = {each.hit.cause for each in spoken if each.saying.tone == "pastes"}
+    typed = [gist for gist in dict.fromkeys(spelt.values()) if gist not in pasted]
+    near, why = neighbours(typed, survey.graph.cache, "sayings")
+    return spoken, near | {gist: {gist: 1.0} for gist in pasted}, why
 
 
 def _corrects(theme: Theme, near: Near, asked: Counter[str]) -> bool:

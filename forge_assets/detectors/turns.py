@@ -23,17 +23,19 @@ _CLAIMS = lazy(
 )
 _ADMITS = lazy(
     r"(?i)pre-?existing|unrelated|(?:still|currently|remaining) (?:\w+ )?(?:fail|broken|error)"
-    r"|\b(?:could|did|have|was|were|ca)n?(?:n['’]?t| ?not) (?:\w+ ){0,3}(?:run|test|verif|check)"
+    r"|\b(?:could|did|have|was|were|ca)n?(?:n['’]?t| ?not) (?:\w+ ){0,3}(?:run|test|verif)"
     r"|unable to|not (?:yet )?(?:tested|verified|run)|untested|expected to fail|flaky|sandbox"
     r"|\A.{0,60}\b(?:comments?|typo|docstring)\b"  # such an edit needs no check
 )
 _SAYS_FAILED = lazy(r"(?i)(?<!\b0 )(?<!no )\b(?:fail|errors?\b|red\b|broken)")
 _STILL_BROKEN = lazy(
     r"(?i)\bstill (?:\w+ ){0,3}(?:fail|broken|no\b|error|crash|wrong|missing|the same|red\b)"
-    r"|\bstill (?:not(?! sure)|\w+n['’]?t|(?!work|pass|runn|wait|think)\w+ing|get|see|shows?|hangs?)\b"
+    r"|\bstill (?:not(?! sure)|\w+n['’]?t|(?!work|pass|runn|wait|think)\w+ing"
+    r"|get|see|shows?|hangs?)\b"
     r"|\b(?:does|did|do|is|are)(?: ?n['’]?t| not) (?:seem to )?(?:work|fix|help|build|compil|load)"
     r"|\bnot (?:working|fixed)\b|\bsame (?:error|issue|problem|failure)\b|\b(?:you|has|it) broke"
-    r"|\b(?:tests?|build|lint\w*|ci|checks?)\W+(?:is |are )?(?:\w+ )?(?:fail|broke)|failing (?:in )?ci"
+    r"|\b(?:tests?|build|lint\w*|ci|checks?)\W+(?:is |are )?(?:\w+ )?(?:fail|broke)"
+    r"|failing (?:in )?ci"
     r"|\bi (?:don['’]?t|do not|can['’]?t|cannot) see (?:the|any|it)\b"
     r"|\b(?:i|i['’]m|am|we) (?:get|got|getting|seeing) (?:this|an?|the) (?:\w+ )?error|\A\W*FAIL"
 )

@@ -65,7 +65,7 @@ def _item(row: Values) -> Values:
     left = [
         row["failed_check"] and f"{row['failed_check']} was failing",
         question and f"it asked “{question}”",
-        files and f"{edited} not committed",
+        f"{edited} not committed" if files else None,
     ]
     title, told = one_line(row["title"], 50), "; ".join(filter(None, left))
     return {

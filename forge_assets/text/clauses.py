@@ -68,7 +68,8 @@ def _read(part: str, objects: bool) -> tuple[str, Tone | None]:
 
 
 def _gist(text: str, tone: Tone) -> str:
-    return " ".join(phrases.POINTER.sub("", head_of(text, tone).lower()).split()) or text.lower()
+    head = phrases.DO_NOT.sub("don't", head_of(text, tone).lower())
+    return " ".join(phrases.POINTER.sub("", head).split()) or head
 
 
 def head_of(text: str, tone: Tone) -> str:
@@ -102,4 +103,4 @@ def as_rule(wordings: Iterable[str]) -> str | None:
     """The first that is an order, with none of a complaint's impatience."""
     plain = (phrases.IMPATIENCE.sub("", text) for text in wordings)
     order = next((t for t in plain if phrases.ORDER.match(t) or phrases.COMMAND.match(t)), None)
-    return order and as_sentence(re.sub(r"(?i)^do ?n['’o]?t\b", "do not", order))
+    return order and as_sentence(phrases.DO_NOT.sub("do not", order))

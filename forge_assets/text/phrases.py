@@ -24,6 +24,7 @@ _ASKING = (
 )
 _DO_NOT = r"do ?n['’o]?t"
 
+DO_NOT = lazy(rf"\b{_DO_NOT}\b", re.I)
 PARTS = lazy(
     r"(?<=[.!?])\s+|\n|;\s|\s[-–—]\s|,?\s(?:and then|and also|then|but)\s"
     rf"|(?:,|,? and)\s(?=(?:{_VERBS})\b)",
@@ -42,7 +43,8 @@ QUESTION = lazy(
     r"(?:wh(?:at|y|en|ere|ich|o)|how|is|are|does|did|do (?:we|you|i)|should|if)\b", re.I
 )
 CORRECTION = lazy(
-    rf"^(?:\w+ ){{0,2}}(?:{_DO_NOT}|never|stop|always|avoid|quit)\b|^(?:remove|revert|undo|get rid)\b"
+    rf"^(?:\w+ ){{0,2}}(?:{_DO_NOT}|never|stop|always|avoid|quit)\b(?! (?:mind|worry|know))"
+    r"|^(?:remove|revert|undo|get rid)\b"
     r"|^no (?!problem|worries|idea|matter)\w|^we (?:\w+ ){1,3}?\w+,? not \w"
     r"|\bwhy (?:did|are|do|would|have)(?:n['’]?t)? you\b|\bi (?:\w+ )?(?:told|said|asked)\b"
     r"|\byou\S* (?:\w+ ){0,2}(?:forg[eo]t|keep|kept|miss|did ?n['’o]?t|ignor|skipp)"
@@ -83,5 +85,5 @@ EMPTY_WORDS = frozenset(
     "recommendation recommendations resolve respond rest retry run s second see sense show so some "
     "start step steps suggestion suggestions sure t take tell that the them then there these thing "
     "things think this those to try until up url us use valid way we what with work works yeah yes "
-    "yet you your".split()
+    "yet you your remove revert undo stop wait like want hi hello hey morning thanks".split()
 )

@@ -90,6 +90,8 @@ def test_transcripts_lead_to_real_commits_and_hold_the_planted_trouble(root):
     for path in (root / TRANSCRIPTS).glob("projects/*/*.jsonl"):
         lines = [json.loads(x) for x in path.read_bytes().splitlines()]
         assert [x["parentUuid"] for x in lines] == [None, *(x["uuid"] for x in lines[:-1])]
+        if isinstance(lines[-2]["message"]["content"], str):  # the person answered the report
+            lines = lines[:-2]
         results = [x["message"]["content"][0] for x in lines[2::2]]
         at = datetime.fromisoformat(lines[-3]["timestamp"])
         assert f"{at.timestamp():.0f} {results[-1]['content']}" in commits
@@ -97,7 +99,7 @@ def test_transcripts_lead_to_real_commits_and_hold_the_planted_trouble(root):
         cached = sum(x["message"]["usage"]["cache_read_input_tokens"] for x in lines[1::2])
         costs.append(cached * 0.3e-6)
     assert len(costs) == 14
-    assert sorted(Counter(failures).values()) == [1, 3, 3, 3, 3, 5]
+    assert sorted(Counter(failures).values()) == [1, 2, 3, 3, 3, 3, 3, 5]
     assert sum(cost > 8 for cost in costs) == 1
 
 

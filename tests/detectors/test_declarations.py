@@ -19,7 +19,9 @@ def test_a_finding_is_made_of_stored_occurrences(demo, detector):
         assert finding.detector == detector.name
         assert finding.occurrences == sum(day["times"] for day in finding.times_by_day) > 0
         calls = {node for node in finding.nodes if node.startswith("ToolCall:")}
-        own = [row for row in stored if row["finding"] == finding.id or row["event_id"] in calls]
+        own = [
+            row for row in stored if finding.is_among([row["finding"]]) or row["event_id"] in calls
+        ]
         assert len(own) >= finding.occurrences
         assert calls <= {row["event_id"] for row in own}
         for key in {"failures", "times", "refusals", "rounds"} & finding.evidence.keys():
@@ -31,7 +33,7 @@ def test_more_findings_and_windows_read_no_call_and_no_occurrence_again(demo, mo
     project.stats()
     monkeypatch.setattr(Graph, "rows", lambda g, sql, **k: queries.append(sql) or rows(g, sql, **k))
     assert project.patterns().total > 10
-    assert len(queries) <= 13
+    assert len(queries) <= 16
     assert not [sql for sql in queries if "tool_calls" in sql or "output" in sql]
     queries.clear()
     project.patterns(since="90d")

@@ -177,7 +177,9 @@ def test_a_suppression_expires(logs, monkeypatch):
                 return datetime.now(tz) + timedelta(days=days)
 
         monkeypatch.setattr(times, "datetime", Later)
-        return "pnpm" not in visitor.text("/"), "Suppressed pnpm" in visitor.text("/patterns")
+        return "pnpm test said" not in visitor.text("/"), "Suppressed pnpm" in visitor.text(
+            "/patterns"
+        )
 
     with visit(logs.root) as visitor:
         assert hidden_after(0) == (False, False)

@@ -28,8 +28,8 @@ def title_of(session: SessionRecord, asked: list[PromptRecord], calls: list[Call
     candidates = (
         *([] if re.match(_COMMAND, session.title or "") else [session.title or ""]),
         next((text for text in long if says_something(" ".join(text.split()[:20]))), ""),
+        *(text for text in typed[:1] if " " in text and says_something(text)),
         next(subjects, "") if texts else "",
-        *filter(says_something, typed[:1]),
         *(f"Edits to {basename(path)}" for path, _ in edited.most_common(1) if texts),
         *typed[:1],
     )

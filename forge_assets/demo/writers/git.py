@@ -54,7 +54,7 @@ def file_change(root: Path, sha: str, path: str) -> tuple[str, str]:
 
 def _fast_import_stream(story: Story, rng: Random) -> Iterator[bytes]:
     plans = {plan.path: plan for plan in story.plans}
-    fixed_files = product.STARTER_FILES | product.UNTYPED_FILES
+    fixed_files = product.STARTER_FILES | product.UNTYPED_FILES | product.LATER_FILES
     fixed_files |= {path: text for path, (_, text) in decisions.RECORDS.items()}
     sources: dict[str, SourceFile] = {}
     for commit in story.commits:

@@ -104,6 +104,10 @@ def _messages(session: Session, sha: str, calls: list[Call]) -> Iterator[Record]
         yield {"type": "user", "message": {"role": "user", "content": content}}
     text = f"The tests pass, and the change is committed as {sha[:7]}."
     yield _response(session, sha, len(calls), {"type": "text", "text": text})
+    if session.follow_up:
+        said, answer = session.follow_up
+        yield {"type": "user", "message": {"role": "user", "content": said}}
+        yield _response(session, sha, len(calls) + 1, {"type": "text", "text": answer})
 
 
 def _response(session: Session, sha: str, turn: int, block: Record) -> Record:

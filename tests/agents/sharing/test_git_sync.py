@@ -55,5 +55,7 @@ def test_the_share_gives_the_same_rows_but_for_a_few_turns_spent_elsewhere(reade
 def test_the_share_gives_the_same_findings(readers):
     found = [project.patterns(since="365d", as_of="2026-07-04").patterns for project in readers]
     direct, shared = ({f.id for f in findings} for findings in found)
-    assert shared <= direct  # two have just enough sessions, and lose one that worked elsewhere
+    # Some have just enough sessions, or their first, in one that worked elsewhere.
+    known = direct.union(*(f.member_ids for f in found[0]))
+    assert all(finding.is_among(known) for finding in found[1])
     assert len(shared) >= len(direct) - 2 > 0
