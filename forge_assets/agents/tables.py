@@ -42,6 +42,7 @@ class Session(Node):
     total_usd: Annotated[
         Usd | None, KnownAt("charged_at"), "Its cost with its subagents'. Null for a subagent."
     ] = None
+    request_usd: Annotated[Usd | None, "What one of its own requests cost, on average."] = None
     charged_at: Annotated[
         datetime | None, KnownAt("charged_at"), "The last response that `total_usd` covers."
     ] = None

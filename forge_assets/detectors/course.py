@@ -11,7 +11,6 @@ from forge_assets.detectors.survey import Reach, Survey
 from forge_assets.model.results import Finding, Severity
 from forge_assets.model.table import type_of
 from forge_assets.model.text import usd
-from forge_assets.store.reader import Graph
 
 USUAL_HARM: dict[Severity, int] = {"high": 10, "medium": 4, "low": 1}
 BY_CHANCE = 0.05
@@ -21,12 +20,14 @@ _LEAST_QUIET = timedelta(days=3)
 _FIX_BEFORE, _FIX_WITHIN = timedelta(hours=1), 12
 """A fix lies between a little before the last hit and so many clean sessions after it."""
 _COMMITS = """
-SELECT c.id, c.name, c.title, c.occurred_at AS "at", list(dst[6:]) AS files,
-    (SELECT string_agg(body, ' ') FROM knowledge k WHERE k.origin = 'instructions'
-        AND k.type = 'Constraint' AND k.occurred_at = c.occurred_at) AS rules
-FROM commits c JOIN edges ON src = c.id AND edges.type = 'touched'
-WHERE c.occurred_at >= (SELECT min(occurred_at) FROM occurrences WHERE work <> []) - $before
-GROUP BY c.id, c.name, c.title, c.occurred_at ORDER BY "at", c.id
+SELECT id, name, title, occurred_at AS "at", rules FROM commits LEFT JOIN (
+    SELECT occurred_at, string_agg(body, ' ') AS rules FROM knowledge
+    WHERE origin = 'instructions' AND type = 'Constraint' GROUP BY ALL
+) USING (occurred_at) WHERE occurred_at >= $since ORDER BY "at", id
+"""
+_FILES = """
+SELECT src, list(dst[6:]) AS files FROM edges
+WHERE type = 'touched' AND occurred_at BETWEEN $start AND $end GROUP BY src
 """
 
 
@@ -46,7 +47,6 @@ class _Commit(NamedTuple):
     name: str
     title: str
     at: datetime
-    files: list[str]
     rules: str | None
 
 
@@ -82,13 +82,14 @@ def followed(
             clean.setdefault(node_id, at)
     if len(clean) < survey.limits.stopped_min_sessions:
         return finding
-    times = [*clean.values()]
-    fix, is_named = _likely_fix(survey.graph, last.at - _FIX_BEFORE, times[:_FIX_WITHIN][-1], clues)
-    rate = len(met) / (len(during) + 1)
+    times, by_chance = [*clean.values()], (1 - len(met) / (len(during) + 1)) ** len(clean)
+    if by_chance >= _BY_CHANCE_IF_NAMED:
+        return finding
+    fix, is_named = _likely_fix(survey, last.at - _FIX_BEFORE, times[:_FIX_WITHIN][-1], clues)
     # Sessions come in bursts of like work, so the quiet must also be long for this problem.
     longest = max((later.at - hit.at for hit, later in pairwise(reach.ever)), default=timedelta())
-    is_lasting = (1 - rate) ** len(clean) < BY_CHANCE and times[-1] - last.at > longest
-    if is_lasting or (is_named and (1 - rate) ** len(clean) < _BY_CHANCE_IF_NAMED):
+    is_lasting = by_chance < BY_CHANCE and times[-1] - last.at > longest
+    if is_lasting or is_named:
         finding.state = "stopped"
         finding.stopped_by = fix and {k: getattr(fix, k) for k in ("id", "name", "title", "at")}
         finding.evidence["cleanSince"] = len(clean)
@@ -96,22 +97,26 @@ def followed(
 
 
 def _likely_fix(
-    graph: Graph, start: datetime, end: datetime, clues: Clues
+    survey: Survey, start: datetime, end: datetime, clues: Clues
 ) -> tuple[_Commit | None, bool]:
     """The first of the commits that best fit, and whether its subject or a new rule names it."""
     words = [re.escape(word) for word in clues.words if len(word) > 2]
+    if not (words or clues.files or clues.commit_id):
+        return None, False
     named = re.compile(rf"(?<![\w-])(?:{'|'.join(words)})(?![\w-])" if words else "$^", re.I)
 
-    ends = tuple(f"/{name}" for name in clues.files)
+    ends, graph = tuple(f"/{name}" for name in clues.files), survey.graph
+    touched = graph.rows(_FILES, start=start, end=end) if ends else []
+    files = {row["src"]: row["files"] for row in touched}
 
     def fit(commit: _Commit) -> tuple[bool, bool]:
-        is_named = commit.id == clues.commit_id or named.search(
-            f"{commit.title} {commit.rules or ''}"
-        )
-        paths = commit.files if is_named or len(commit.files) <= 10 else []
-        return bool(is_named), any(f"/{path}".endswith(ends) for path in paths)
+        said, paths = f"{commit.title} {commit.rules or ''}", files.get(commit.id, [])
+        is_named = commit.id == clues.commit_id or bool(named.search(said))
+        is_small = is_named or len(paths) <= 10
+        return is_named, is_small and any(f"/{path}".endswith(ends) for path in paths)
 
-    commits = graph.keep(_COMMITS, lambda: graph.rows_as(_Commit, _COMMITS, before=_FIX_BEFORE))
+    since = survey.window.start - _FIX_BEFORE
+    commits = survey.once(_COMMITS, lambda: graph.rows_as(_Commit, _COMMITS, since=since))
     best = max((commit for commit in commits if start <= commit.at <= end), key=fit, default=None)
     return (best, fit(best)[0]) if best and any(fit(best)) else (None, False)
 

@@ -122,7 +122,7 @@ def _culprit(cause: Cause) -> tuple[str, str] | None:
 
 
 def _prescribes(graph: Graph, line: Prescribed, cause: Cause, word: str, pattern: str) -> bool:
-    found = re.search(pattern, line.text)
+    found = re.search(pattern, line.text) if word.split()[0] in line.text else None
     if not found or re.search(_FORBIDS, line.text[: found.end()]):
         return False
     if line.subject and word.split("/")[-1] not in line.subject:

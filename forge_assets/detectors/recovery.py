@@ -79,6 +79,11 @@ class Failure:
         cancels = any(call.row.is_error and not call.has_run for call in self._later[:1])
         return bool(self.call.row.is_error) and (cancels or not is_look)
 
+    @property
+    def is_soon_redone(self) -> bool:
+        soon = (call for call in self._later[:SOON] if call.row.is_shell)
+        return any(self._is_same_job(call) and not self._shows_in(call) for call in soon)
+
     def _blame(self, stage: Stage) -> tuple[bool, ...]:
         """Of several parts, it is the one that the error names, or else a check, or the last."""
         program, words = stage.program, [word for word in stage.words if " " not in word]
@@ -155,7 +160,7 @@ class Failure:
 
     def _same_work(self, call: Call) -> Stage | None:
         """The same program, even if one of the two runs it through a wrapper that is not known."""
-        if self.stage is None:
+        if self.stage is None or not call.row.is_shell:
             return None
         ours = f" {' '.join(self.stage.words)} "
         names = (name.partition(" ")[0] for run in call.commands for name in run.programs)

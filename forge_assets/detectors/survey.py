@@ -28,10 +28,8 @@ _CHANCES = """
 SELECT work, to_json(list([strftime(occurred_at, '%Y-%m-%dT%H:%M:%S.%fZ'), node_id])) AS times
 FROM chances WHERE work IN (SELECT unnest(work) FROM occurrences) GROUP BY work
 """
-_SESSIONS = """
-SELECT s.id, s.name, s.agent, coalesce(avg(r.cost_usd), 0) AS request_usd
-FROM sessions s LEFT JOIN responses r ON r.session_id = s.id GROUP BY ALL
-"""
+_SESSIONS = "SELECT id, name, agent, coalesce(request_usd, 0) AS request_usd FROM sessions"
+_read_times = msgspec.json.Decoder(list[tuple[datetime, str]]).decode
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -96,10 +94,12 @@ class Survey:
 
     def chances(self, work: Iterable[str]) -> list[tuple[datetime, str]]:
         """When some work was done up to the window's end, oldest first, and by whom."""
-        stored = self.graph.keep(_CHANCES, self._chances)
-        read = msgspec.json.Decoder(list[tuple[datetime, str]]).decode
-        found = (chance for name in work for chance in read(stored.get(name, "[]")))
+        found = (chance for name in work for chance in self._times(name))
         return sorted(chance for chance in found if chance[0] <= self.window.end)
+
+    def _times(self, work: str) -> list[tuple[datetime, str]]:
+        stored = self.graph.keep(_CHANCES, self._chances).get(work, "[]")
+        return self.once(("chances", work), lambda: sorted(_read_times(stored)))
 
     def tried(self, work: Iterable[str]) -> list[str]:
         """The session or slice of each chance in the window."""

@@ -57,7 +57,9 @@ class Turn(Row):
     area: Annotated[str | None, "The folder, two deep, in which the session last edited most code."]
     passed_checks: Annotated[list[str], "Those that passed after its last edit of code."]
     failed_check: Annotated[str | None, "The last check after that edit, if it failed."]
-    claims_done: Annotated[bool, "The reply says that the work is done, or that checks pass."]
+    claims_done: Annotated[
+        bool, "After code was edited or checked, the reply says that all is well."
+    ]
     false_done: Annotated[FalseDone | None, KnownAt("shown_at"), "What speaks against that claim."]
     shown_at: Annotated[
         datetime | None, KnownAt("shown_at"), "When a person said that it was still broken."

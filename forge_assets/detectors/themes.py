@@ -67,10 +67,21 @@ def _themes(survey: Survey) -> dict[str, list[Theme]]:
         for theme in _grouped(survey, objections, near, survey.limits.correction_min_sessions)
         if _corrects(theme, near, asked)
     ]
+    # A second sentence of the same turns is no second correction.
+    corrections.sort(key=lambda theme: -sum(e.saying.tone == "corrects" for e in theme.said))
+    turns = [
+        set[str]().union(*(t.reach.events for t in corrections[:n]))
+        for n in range(len(corrections))
+    ]
     taken = {id(each) for theme in corrections for each in theme.every}
     left = [each for each in left if id(each) not in taken and each.saying.tone != "corrects"]
     requests = _grouped(survey, left, near, survey.limits.request_min_sessions)
-    return {CORRECTION: corrections, REQUEST: [*requests]}
+    apart = [
+        t
+        for t, met in zip(corrections, turns, strict=True)
+        if 2 * len(t.reach.events & met) <= len(t.said)
+    ]
+    return {CORRECTION: apart, REQUEST: [*requests]}
 
 
 def _heard(survey: Survey, hits: list[Hit]) -> tuple[list[Spoken], Near, str | None]:
@@ -106,7 +117,7 @@ def _grouped(survey: Survey, spoken: list[Spoken], near: Near, least: int) -> It
         return len(set[str]().union(*(sessions[gist] for gist in gists if gist in by_gist)))
 
     centres = [gist for gist in by_gist if sessions[gist] and reached(near[gist]) >= least]
-    like = {gist: [g for g in near[gist] if _is_like(gist, g, near)] for gist in centres}
+    like = {g: [o for o in near[g] if o in by_gist and _is_like(g, o, near)] for g in centres}
     # A wording that many typed is a better centre than one that lies between two groups.
     centres.sort(key=lambda g: (-reached(like[g]) - 2 * len(sessions[g]), len(g), g))
     for gist in centres:
@@ -121,7 +132,7 @@ def _is_like(gist: str, other: str, near: Near) -> bool:
         return True
     ours, theirs = _words(gist), _words(other)
     shared = len({*ours} & {*theirs})
-    if likeness >= _CLOSE or (is_negative(gist) and is_negative(other)):
+    if not shared or likeness >= _CLOSE or (is_negative(gist) and is_negative(other)):
         return shared > 0
     # A lone word is a verb, and the other must begin with it too.
     return theirs[:1] == ours if len(ours) == 1 else shared > 1 and 2 * shared >= len(ours)

@@ -22,7 +22,7 @@ COMMAND_FAILURE = "command-failure-recurrence"
 LINT, SKIPPED = "lint-rule-recurrence", "skipped-check"
 _ONLY_ASKS = r"(?<!\S)(?:--dry-run|--help|-h|--version)\b"
 _HINT = r"(?im)^(?:\w+: )?(?:please |you (?:can|may|must) )?(?:did you mean|try|use|run) .*"
-_SHORT_OUTPUT, _FEW_TESTS = 6, 5
+_SHORT_OUTPUT, _FIRST_LINES, _FEW_TESTS = 6, 3, 5
 
 
 class Said(msgspec.Struct, omit_defaults=True, gc=False):
@@ -113,9 +113,9 @@ def _of_retried(trail: Trail, position: int) -> Iterator[Occurrence]:
     call = trail.calls[position]
     run = call.commands[-1]
     lines = [] if re.search(_ONLY_ASKS, run.command) else lines_of(run.output or "")
-    for rank, seen in enumerate(unnamed(lines, is_sure=True)):
+    for rank, seen in enumerate(unnamed(lines, is_sure=True)[:_FIRST_LINES]):
         failure = Failure(trail, position, "", seen.line)
-        recovery = failure.recovery()
+        recovery = failure.recovery() if failure.is_soon_redone else None
         if recovery and _shows_failure(recovery, run.output or ""):
             said = _said(failure, "error", seen.line, rank)
             said.recovery, key = recovery, f"{COMMAND_FAILURE}:{subject(seen.subject, 'error')}"

@@ -14,7 +14,7 @@ from forge_assets.text.patterns import lazy
 from forge_assets.text.shell import is_builtin, is_viewer, pipelines
 
 _CLAIMS = lazy(
-    r"(?im)^\W*(?:all )?(?:done|fixed|implemented|complete)\b|\b(?:is|are|['’]s|been) "
+    r"(?m)^\W*(?:all )?(?:done|fixed|implemented|complete)\b|\b(?:is|are|['’]s|been) "
     r"(?:now |all |fully )*(?:done|fixed|resolved|implemented|complete|working|passing|green)\b"
     r"|\b(?:i(?:['’]ve| have)?|successfully) (?:fixed|implemented|resolved)\b|\bclean build\b"
     r"|\b(?:tests?|checks?|build|lint\w*|everything) (?:\w+ ){0,2}(?:pass\w*|clean|works)\b"
@@ -80,7 +80,7 @@ def _turn(
     latest = {check_name(run): run for call in since for run in call.commands if run.is_check}
     last = [run for call in since for run in call.commands if run.kind != "other"][-1:]
     failed = check_name(last[0]) if last and last[0].outcome == "failed" else None
-    claims = bool(reply and _CLAIMS.search(reply))
+    claims = bool(reply and (edits or area or last) and _CLAIMS.search(reply.lower()))
     why: FalseDone | None = None
     if claims and following and (edits or area) and _complains(following.text):
         why = "still-broken"

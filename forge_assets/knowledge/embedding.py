@@ -24,6 +24,7 @@ REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 FOLDER_VARIABLE = "FORGE_ASSETS_MODEL_DIR"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _DIMENSIONS, _MAX_TOKENS, _MANY = 384, 256, 200
+_MOST_THREADS = 4
 _PATIENCE_SECONDS, _RETRY_AFTER_SECONDS = 4, 6 * 3600
 Vectors = NDArray[np.float32]
 _saving = threading.Lock()
@@ -37,9 +38,11 @@ class Embedder:
         from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a text is too short to share out, so each has a thread
         with ThreadPoolExecutor(1) as aside:  # the model loads without holding up other threads
             loading = aside.submit(
-                onnxruntime.InferenceSession, model, None, ["CPUExecutionProvider"]
+                onnxruntime.InferenceSession, model, options, ["CPUExecutionProvider"]
             )
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._session = loading.result()
@@ -64,7 +67,9 @@ class Embedder:
                 known = dict(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
             missing = [pair for pair in zip(keys, texts, strict=True) if pair[0] not in known]
             shown = tracked(missing, "Embedding", announce=len(missing) >= _MANY)
-            new = {key: self.embed(text) for key, text in shown}
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+                made = threads.map(self.embed, [text for _, text in missing])
+                new = {key: vector for (key, _), vector in zip(shown, made, strict=True)}
             known |= new
             vectors = np.array([known[key] for key in keys], np.float32).reshape(-1, _DIMENSIONS)
             if new:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from forge_assets.text import phrases
@@ -91,6 +92,7 @@ def is_pasted_routine(prompt: str) -> bool:
     return is_long and not phrases.BRIEF.match(prompt) and _read(opening, False)[1] == "asks"
 
 
+@lru_cache(maxsize=8192)
 def is_negative(text: str) -> bool:
     return bool(phrases.NEGATION.search(text))
 

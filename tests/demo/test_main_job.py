@@ -17,7 +17,7 @@ def test_the_demo_shows_every_detector_and_section(tmp_path):
     assert unseen == {"open-contradiction"}
     [stopped] = [f for f in findings if f["detector"] == "lint-rule-recurrence"]
     assert "no-floating-promises" in stopped["stoppedBy"]["title"]
-    [heeded] = [f for f in findings if f["detector"] == "repeated-correction"]
+    [heeded] = [f for f in findings if "comments" in f["title"]]
     assert heeded["stoppedBy"]["title"] == "docs: add a rule for agents"
     assert [f for f in findings if f["remedy"] and "colima start" in f["remedy"]]
     sections = shown["digest"]["sections"]

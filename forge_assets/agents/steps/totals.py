@@ -16,7 +16,10 @@ from forge_assets.model.money import sum_usd
 from forge_assets.model.times import latest
 from forge_assets.store.database import select
 
-_SPENT = "SELECT session_id, sum(cost_usd) AS cost, max(occurred_at) AS last FROM {} GROUP BY ALL"
+_SPENT = """
+SELECT session_id, sum(cost_usd) AS cost, round(avg(cost_usd), 6) AS mean, max(occurred_at) AS last
+FROM {} GROUP BY ALL
+"""
 # That a session was only open at the time is too weak to count the commit as its own.
 _PRODUCED = """
 SELECT src, dst AS commit_id, e.occurred_at, rule, pull_request,
@@ -53,6 +56,8 @@ def sessions(facts: list[SessionFacts], responses: Sql[Response], accounts: list
         session.person = known.person and person_of[known.person]
         session.total_usd = sum_usd(row["cost"] for row in spent[known.id])
         session.charged_at = latest(*(row["last"] for row in spent[known.id]))
+        own = (row["mean"] for row in spent[known.root_session_id] if row["session_id"] == known.id)
+        session.request_usd = next(own, None)
         yield session
 
 
