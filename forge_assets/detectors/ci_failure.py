@@ -29,7 +29,7 @@ _JOBS = {
 }
 _FAILED_LOG = r"(?m)^([^\t\n]+)\t[^\t\n]+\t(?:\S+Z )?(.*)"
 _COLOURS = r"\^\[\[[\d;]*m"  # gh spells out the escapes
-_SAYS_WHY = r"^\W*(?:\w*(?i:error)\b|FAIL)|^\S+:\d+:\d+: "
+_SAYS_WHY = r"^\W*(?:\w*(?i:error)\b|FAIL)|^\S+:\d+(?::\d+)?: "
 _ONLY_ENDS = r"(?i)exit code|exited|completed with|task failed"
 _KINDS = {
     "lint": r"(?i)lint|format|fmt|style|type|vet|clippy",
@@ -117,7 +117,7 @@ def _finding(reach: Reach) -> Finding:
         evidence={"job": job, "commonError": line or None, "check": check},
         suggested_action=action,
         suggested_rule=check
-        and f'Run `{check}` before you push: CI\'s "{job}" job fails without it.',
+        and f'Run `{check}` before you push, to catch what fails CI\'s "{job}" job.',
     )
     return followed(reach, weighed(reach, finding, 1.5, retried=False), Clues())
 

@@ -1,5 +1,6 @@
 """Work that agents called done, though a check had failed, none had run, or it was still broken."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,6 +23,7 @@ FROM (SELECT area, session_id, unnest(passed_checks) AS name FROM turns WHERE ar
 GROUP BY ALL ORDER BY sessions DESC, name, area
 """
 _SCREENS = (".tsx", ".jsx", ".vue", ".svelte", ".css", ".scss", ".html", ".erb", ".razor")
+_LINT = r"lint|fmt|format|ruff|clippy|vet"
 _UNCHECKED_SHARE = 1 / 3
 """A small edit may need no check. It is a habit from this share of the sessions in an area."""
 
@@ -111,6 +113,8 @@ def _missed_check(reach: Reach, claims: list[_Claim]) -> str | None:
     # People often name the check that fails.
     said = " ".join(claim.complaint for claim in claims).lower()
     rows = sorted(rows, key=lambda row: -said.count(row["name"].split()[-1]))
+    if all(claim.why == "still-broken" for claim in claims):  # lint seldom shows what people saw
+        rows = [r for r in rows if not re.search(_LINT, r["name"]) or re.search(_LINT, said)]
     return next((row["name"] for row in rows if 3 * ran[row["name"]] < len(claims)), None)
 
 

@@ -12,8 +12,6 @@ from forge_assets.model.errors import StoreError
 from forge_assets.store.files import digest_of, read_cached, write_atomically
 from forge_assets.store.snapshots import STEPS
 
-LEAST = 0.55
-"""Texts that are less alike than this are not noted."""
 _ROWS_AT_ONCE = 1000
 Near = dict[str, dict[str, float]]
 
@@ -25,14 +23,16 @@ class _Kept(msgspec.Struct):
     pairs: list[tuple[int, int, float]]
 
 
-def neighbours(texts: list[str], cache: Path, name: str) -> tuple[Near, str | None]:
-    """For each text, how alike it and its nearest are. If that is only by words, also why."""
+def neighbours(
+    texts: list[str], cache: Path, name: str, least: float = 0.55
+) -> tuple[Near, str | None]:
+    """For each text, those that are at `least` so alike. If that is only by words, also why."""
     folder, keys = cache / STEPS, {digest_of(text): text for text in texts}  # `forget` empties it
     kept, why = read_cached(folder / f"_{name}.json", _Kept), None
     if not kept or kept.code != code_version(__name__) or not keys.keys() <= {*kept.keys}:
-        pairs = _by_model([*keys.values()], folder / f"_{name}.npz")
+        pairs = _by_model([*keys.values()], folder / f"_{name}.npz", least)
         if isinstance(pairs, str):
-            why, pairs = pairs, _by_words([*keys.values()])
+            why, pairs = pairs, _by_words([*keys.values()], least)
         kept = _Kept(code_version(__name__), [*keys], pairs)
         with suppress(StoreError):  # a read-only project still gets its findings
             if why is None:
@@ -45,7 +45,7 @@ def neighbours(texts: list[str], cache: Path, name: str) -> tuple[Near, str | No
     return near, why
 
 
-def _by_model(texts: list[str], path: Path) -> list[tuple[int, int, float]] | str:
+def _by_model(texts: list[str], path: Path, least: float) -> list[tuple[int, int, float]] | str:
     from forge_assets.knowledge.embedding import embedded
 
     if isinstance(vectors := embedded(texts, path), str):
@@ -53,19 +53,19 @@ def _by_model(texts: list[str], path: Path) -> list[tuple[int, int, float]] | st
     pairs = []
     for start in range(0, len(texts), _ROWS_AT_ONCE):
         cosines = (vectors[start : start + _ROWS_AT_ONCE] @ vectors.T).astype(float).round(2)
-        for a, b in zip(*(cosines >= LEAST).nonzero(), strict=True):
+        for a, b in zip(*(cosines >= least).nonzero(), strict=True):
             pairs += [(int(a) + start, int(b), float(cosines[a, b]))] if a + start < b else []
     return pairs
 
 
-def _by_words(texts: list[str]) -> list[tuple[int, int, float]]:
+def _by_words(texts: list[str], least: float) -> list[tuple[int, int, float]]:
     """The cosine of their sets of stems, which runs on a like scale."""
     words, holders = [{*stems(text)} for text in texts], defaultdict[str, list[int]](list)
     pairs = []
     for b, own in enumerate(words):
         for a in sorted({a for word in own for a in holders[word]}):
             likeness = round(len(own & words[a]) / (len(own) * len(words[a])) ** 0.5, 2)
-            pairs += [(a, b, likeness)] if likeness >= LEAST else []
+            pairs += [(a, b, likeness)] if likeness >= least else []
         for word in own:
             holders[word].append(b)
     return pairs

@@ -22,7 +22,7 @@ SELECT k.id, k.source, k.line, k.body, k.occurred_at AS since,
 FROM knowledge k WHERE origin = 'instructions' AND type = 'Constraint' AND status = 'accepted'
 ORDER BY contains(k.source, '/'), k.source, k.line
 """
-_SAME_RULE, _MOST_QUOTES = 0.6, 20
+_SAME_RULE, _MOST_QUOTES, _WORDINGS_COMPARED = 0.6, 20, 6
 
 
 class _Rule(NamedTuple):
@@ -43,20 +43,28 @@ def detect(survey: Survey) -> Iterator[Finding]:
 
 def _rules_behind(survey: Survey, found: list[Theme]) -> dict[Theme, _Rule]:
     """The instruction that already says each, where there is one."""
-    graph, words = survey.graph, {theme: {*stems(theme.gist)} for theme in found}
+    graph = survey.graph
     rules = graph.keep(_RULES, lambda: graph.rows_as(_Rule, _RULES))
-    shared = {(t, r): len(words[t].intersection(stems(r.body))) for t in found for r in rules}
-    pairs = [pair for pair, count in shared.items() if 2 * count >= len(words[pair[0]]) > 0]
-    texts = [text for theme, rule in pairs for text in (theme.gist, rule.body.lower())]
+    ruled = {rule: {*stems(rule.body)} for rule in rules}
+    pairs = []
+    for theme in found:
+        others = (each.saying.text.lower() for each in theme.every if each.saying.after)
+        for said in [*dict.fromkeys([theme.gist, *others])][:_WORDINGS_COMPARED]:
+            words = {*stems(said)}
+            pairs += [
+                (theme, said, rule, words <= ruled[rule] and len(words) > 2)
+                for rule in rules
+                if 2 * len(words & ruled[rule]) >= len(words) > 0
+                if is_negative(rule.body) or not is_negative(said)
+            ]
+    texts = [text for _, said, rule, _ in pairs for text in (said, rule.body.lower())]
     near = neighbours(list(dict.fromkeys(texts)), graph.cache, "rules")[0] if pairs else {}
-    likeness = {(t, r): near[t.gist].get(r.body.lower(), 0) for t, r in pairs}
-    fitting = [
-        (theme, rule)
-        for theme, rule in sorted(pairs, key=lambda pair: -likeness[pair])
-        if likeness[theme, rule] >= _SAME_RULE or shared[theme, rule] == len(words[theme]) > 2
-        if is_negative(rule.body) or not is_negative(theme.gist)
+    fits = [
+        (max(near[said].get(rule.body.lower(), 0), _SAME_RULE * is_quoted), theme, rule)
+        for theme, said, rule, is_quoted in reversed(pairs)
     ]
-    return dict(reversed(fitting))
+    fits.sort(key=lambda fit: fit[0])
+    return {theme: rule for likeness, theme, rule in fits if likeness >= _SAME_RULE}
 
 
 def _finding(theme: Theme, rule: _Rule | None) -> Finding:

@@ -2,32 +2,33 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from forge_assets.agents.formats import FORMAT_OF
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import median
-from forge_assets.detectors.sayings import REQUEST, TALK
+from forge_assets.detectors.sayings import REQUEST, TALK, VARYING
 from forge_assets.detectors.survey import Survey
 from forge_assets.detectors.themes import Theme, themes
 from forge_assets.knowledge.words import stems
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural, slug
-from forge_assets.text.clauses import Tone, as_sentence, head_of
+from forge_assets.text.clauses import Tone, as_sentence, head_of, without_lead
 
 _COMMANDS = r"""
-SELECT regexp_extract(path, '([^/.]+)(/SKILL|\.prompt)?\.\w+$', 1) AS name, path FROM guides
+SELECT regexp_extract(path, '([^/.]+)(/SKILL|\.prompt)?\.\w+$', 1) AS name, path, description
+FROM guides
 WHERE regexp_matches(path, '/(commands?|prompts)/|/SKILL\.md$')
 UNION ALL
-SELECT regexp_extract(text, '^/(\S+)', 1), NULL FROM prompts WHERE kind = 'slash'
+SELECT regexp_extract(text, '^/(\S+)', 1), NULL, NULL FROM prompts WHERE kind = 'slash'
 GROUP BY ALL HAVING count(DISTINCT session_id) > 1
 ORDER BY path NULLS LAST, name
 """
-_PASTED = "SELECT text FROM prompts WHERE id = $id"
+_TEXTS = "SELECT id, text FROM prompts WHERE id IN (SELECT unnest(string_split($ids, ' ')))"
 _VERBS: dict[Tone, str] = {"pastes": "pasted", "tells": "said"}
-_WEIGHT = 0.4
+_WEIGHT, _LATEST = 0.4, 20
 
 
 @detector(REQUEST)
@@ -43,7 +44,9 @@ def detect(survey: Survey) -> Iterator[Finding]:
             steps.append(theme)
         elif len(theme.reach.node_ids) >= least:
             routines.append([theme])
-    findings = [_finding(survey, steps) for steps in routines]
+    ids = " ".join(each.hit.event_id for theme in found for each in theme.said[-_LATEST:])
+    typed = {r["id"]: r["text"].strip() for r in survey.graph.rows(_TEXTS, ids=ids)} if ids else {}
+    findings = [_finding(survey, steps, typed) for steps in routines]
     shown = [finding for finding in findings if not finding.is_among(survey.hidden)]
     return (f for f in findings if f not in shown[survey.limits.request_max_findings :])
 
@@ -61,15 +64,17 @@ def _is_routine(theme: Theme) -> bool:
     return len(days) > 1 or verbatim > 0.5
 
 
-def _finding(survey: Survey, steps: list[Theme]) -> Finding:
+def _finding(survey: Survey, steps: list[Theme], typed: dict[str, str]) -> Finding:
     steps = sorted(steps, key=lambda step: median(each.saying.place for each in step.said))
     whole = Theme(survey, steps[0].gist, [each for step in steps for each in step.every])
     reach, ids, asked = whole.reach, whole.ids(REQUEST), [_wording(step) for step in steps]
     verb = _VERBS.get(_tone(whole), "asked for")
     others = Counter(one_line(each.saying.text, 80).lower() for each in whole.every)
     also = [f'"{text}"' for text, _ in others.most_common(5) if text not in map(str.lower, asked)]
-    command = _existing(survey, asked)
-    file = None if command else _command_file(survey, whole, asked)
+    command = _existing(survey, whole, asked)
+    latest = [each.hit.event_id for each in reversed(whole.said[-_LATEST:])]
+    texts = _wordings(whole, asked, [typed[key] for key in latest if key in typed])
+    file = None if command else _command_file(survey, whole, asked, texts)
     finding = reach.finding(
         f'People {verb} "{one_line(", then ".join(asked), 140)}" {reach.in_sessions}',
         id=ids[0],
@@ -82,7 +87,10 @@ def _finding(survey: Survey, steps: list[Theme]) -> Finding:
         suggested_file=file,
         nodes=[hit.event_id for hit in reach.hits[-100:] if hit.event_id.startswith("Prompt:")],
     )
-    return followed(reach, weighed(reach, finding, _WEIGHT, retried=False), Clues())
+    finding.first_seen = reach.ever[0].at
+    weighed(reach, finding, _WEIGHT, retried=False)
+    # A routine comes when the work calls for it, so a lull only counts once there is a command.
+    return followed(reach, finding, Clues()) if command else finding
 
 
 def _tone(theme: Theme) -> Tone:
@@ -92,37 +100,55 @@ def _tone(theme: Theme) -> Tone:
 def _wording(step: Theme) -> str:
     """What most of them share: a whole clause if it repeats, or else its start."""
     is_whole = sum(each.saying.text == step.plainest for each in step.every) > 1
-    return step.plainest if is_whole else head_of(step.plainest, _tone(step))
+    return (
+        step.plainest
+        if is_whole or _tone(step) == "pastes"
+        else head_of(step.plainest, _tone(step))
+    )
 
 
-def _existing(survey: Survey, asked: list[str]) -> Values | None:
-    """A command whose name says no more than the routine, and most of it."""
+def _existing(survey: Survey, theme: Theme, asked: list[str]) -> Values | None:
+    """A command whose name most of the turns say, or whose description says the routine."""
     wanted = {word for text in asked for word in stems(text, exact=True)}
+    turns = defaultdict[str, set[str]](set)
+    for hit, saying in theme.every:
+        turns[hit.event_id].update(stems(saying.text, exact=True))
     for row in survey.graph.keep(_COMMANDS, lambda: survey.graph.rows(_COMMANDS)):
         named = {*stems(row["name"].rpartition(":")[2], exact=True)}
-        is_same = named <= wanted and {*row["name"].lower().split("-")} & {
-            *" ".join(asked).lower().split()
-        }
-        if is_same and 2 * len(named) >= len(wanted):
+        about = named.union(stems(row["description"] or "", exact=True))
+        is_named = named and 2 * sum(named <= words for words in turns.values()) > len(turns)
+        shared = len(about & wanted)
+        if (is_named and 3 * shared >= len(wanted)) or 3 * shared >= 2 * len(about | wanted):
             return row
     return None
 
 
-def _command_file(survey: Survey, theme: Theme, asked: list[str]) -> Values:
+def _command_file(survey: Survey, theme: Theme, asked: list[str], texts: list[str]) -> Values:
     agents = Counter(survey.sessions[key].agent for key in theme.reach.node_ids)
-    path, layout = FORMAT_OF[agents.most_common(1)[0][0]].command_file
-    words = [word for word in slug(" ".join(asked)).split("-") if stems(word)]
-    name, steps = "-".join(list(dict.fromkeys(words))[:3]) or "routine", [*map(as_sentence, asked)]
-    body = "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)) if steps[1:] else steps[0]
-    if _tone(theme) == "pastes":
-        [row] = survey.graph.rows(_PASTED, id=theme.said[-1].hit.event_id) or [{"text": body}]
-        body = row["text"]
-    elif _tone(theme) == "tells":
-        body = f"{body} Look into it, and deal with it."
-    summary = json.dumps(one_line(" ".join(steps), 120), ensure_ascii=False)
+    path, layout, argument = FORMAT_OF[agents.most_common(1)[0][0]].command_file
+    words = slug(re.sub(VARYING, "", " ".join(asked))).split("-")
+    name = "-".join([*dict.fromkeys(filter(stems, words))][:3]) or "routine"
+    body, *others = texts
+    # What differs from one use to the next is the command's argument.
+    body = re.sub(VARYING, lambda v: v[0] if all(v[0] in o for o in others) else argument, body)
+    summary = json.dumps(one_line(re.split(r"(?<=\.)\s|\n", body)[0], 120), ensure_ascii=False)
     quoted = json.dumps(body, ensure_ascii=False)
-    text = layout.format(name=name, summary=summary, body=re.sub(r"\s+$", "", body), quoted=quoted)
+    text = layout.format(name=name, summary=summary, body=body, quoted=quoted)
     return {"path": path.format(name=name), "name": name, "text": text}
+
+
+def _wordings(theme: Theme, asked: list[str], texts: list[str]) -> list[str]:
+    """Its latest prompts, after the one that says it best. Only people's own words are used."""
+    if _tone(theme) == "pastes":
+        return texts
+    said = Counter(word for text in texts for word in {*stems(text)})
+    usual = {word for word, count in said.items() if 3 * count >= len(texts) and count > 1}
+    steps = as_sentence(", then ".join(asked))
+    best = max(
+        [steps, *(as_sentence(without_lead(text)) for text in texts if "\n" not in text)],
+        key=lambda text: len(usual.intersection(stems(text))) - len({*stems(text)} - usual) / 2,
+    )
+    return [best, *texts]
 
 
 def _action(command: Values | None, file: Values | None) -> str:

@@ -1,8 +1,11 @@
 """Stores each thing that people asked for or corrected, in their own words."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
 
@@ -10,16 +13,20 @@ from forge_assets.agents.tables import Prompt
 from forge_assets.detectors.changes import inside
 from forge_assets.detectors.evidence import subject
 from forge_assets.detectors.inputs import Call, Work
+from forge_assets.detectors.survey import Hit
 from forge_assets.detectors.tables import Chance, Occurrence, first_and_last, occurrence
 from forge_assets.engine.step import Rows
+from forge_assets.knowledge.words import stems
 from forge_assets.model.text import one_line
 from forge_assets.store.files import digest_of
-from forge_assets.text.clauses import Tone, clauses, is_pasted_routine
+from forge_assets.text.clauses import Tone, clauses, may_be_routine
 from forge_assets.text.shell import without_cd
-from forge_assets.text.templates import template_of
 
 CORRECTION, REQUEST = "repeated-correction", "repeated-request"
 TALK = "prompts:"
+PUSHBACK: tuple[Tone, ...] = ("corrects", "objects", "complains")
+VARYING = r"https?://\S+|(?<![\w#-])[\w#-]*\d(?:[\w-]|\.\d)*"
+"""What may differ from one use of a routine to the next: a ticket, a version, an address."""
 
 
 class Saying(msgspec.Struct, omit_defaults=True, gc=False):
@@ -31,6 +38,20 @@ class Saying(msgspec.Struct, omit_defaults=True, gc=False):
     """Among the clauses of its prompt."""
     after: str = ""
     """What the agent had just done."""
+
+
+class Spoken(NamedTuple):
+    hit: Hit
+    saying: Saying
+
+
+def with_tone(spoken: list[Spoken], *tones: Tone) -> list[Spoken]:
+    return [each for each in spoken if each.saying.tone in tones]
+
+
+@lru_cache(maxsize=10_000)
+def words_of(text: str) -> list[str]:
+    return stems(text.replace("-", ""), exact=True)
 
 
 def find(work: Work) -> Rows:
@@ -45,6 +66,10 @@ def find(work: Work) -> Rows:
         last = refused.get(prompt.id) or just_done.get(prompt.id)
         objects = prompt.follows_interruption or prompt.id in refused
         yield from _sayings(work, prompt.text, _event(prompt), last, objects=objects)
+        if may_be_routine(prompt.text, is_first=prompt is work.prompts[0]):
+            gist = f"pasted {digest_of(re.sub(VARYING, '', prompt.text).split())}"
+            said = Saying("pastes", one_line(prompt.text, 100))
+            yield occurrence(f"{REQUEST}:{subject(gist)}", gist, _event(prompt), said, work=[TALK])
     for call in work.calls:
         for refusal in call.refusals:
             objects = not call.row.is_question
@@ -54,12 +79,10 @@ def find(work: Work) -> Rows:
 def _sayings(
     work: Work, text: str, event: tuple[str, str, datetime], last: Call | None, *, objects: bool
 ) -> Iterator[Occurrence]:
-    if is_pasted_routine(text):
-        gist = f"pasted {digest_of([template_of(line) for line in text.splitlines()])}"
-        said = Saying("pastes", one_line(text, 100))
-        yield occurrence(f"{REQUEST}:{subject(gist)}", gist, event, said, work=[TALK])
     for place, clause in enumerate(clauses(text, objects=objects)):
-        is_correction = clause.tone in ("corrects", "objects")
+        is_correction = clause.tone in PUSHBACK
+        if clause.tone == "complains" and not last:  # there is nothing yet to complain of
+            continue
         after = _shown(last, work.session.cwd) if last and is_correction else ""
         key = f"{CORRECTION if is_correction else REQUEST}:{subject(clause.gist)}"
         said = Saying(clause.tone, clause.text, place, after)

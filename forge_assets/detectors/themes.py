@@ -2,26 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from forge_assets.detectors.meaning import Near, neighbours
-from forge_assets.detectors.sayings import CORRECTION, REQUEST, Saying
+from forge_assets.detectors.sayings import CORRECTION, REQUEST, Saying, Spoken, with_tone, words_of
+from forge_assets.detectors.subjects import by_subject, likest_rule
 from forge_assets.detectors.survey import Hit, Reach, Survey
-from forge_assets.knowledge.words import stems
 from forge_assets.text.clauses import is_negative
 from forge_assets.text.spelling import respelt
 
 MOST_GISTS = 5000
 """Only the latest so many different clauses are compared."""
 _SAME_ANYWAY, _CLOSE = 0.8, 0.68
-
-
-class Spoken(NamedTuple):
-    hit: Hit
-    saying: Saying
 
 
 class Theme:
@@ -58,30 +51,44 @@ def _themes(survey: Survey) -> dict[str, list[Theme]]:
     if len({hit.node_id for hit in hits if window.start <= hit.at <= window.end}) < least:
         return {CORRECTION: [], REQUEST: []}
     spoken, near, why = survey.graph.keep(Spoken, lambda: _heard(survey, hits))
-    survey.notes += [f"What people said is grouped by its words only. {why}"] if why else []
+    survey.notes += [f"What people said is not grouped by meaning. {why}"] if why else []
     left = [each for each in spoken if each.hit.at <= window.end]
-    objections = [each for each in left if each.saying.tone in ("corrects", "objects")]
-    asked = Counter(each.hit.cause for each in left if each.saying.tone == "asks")
-    corrections = [
-        theme
-        for theme in _grouped(survey, objections, near, survey.limits.correction_min_sessions)
-        if _corrects(theme, near, asked)
-    ]
-    # A second sentence of the same turns is no second correction.
-    corrections.sort(key=lambda theme: -sum(e.saying.tone == "corrects" for e in theme.said))
-    turns = [
-        set[str]().union(*(t.reach.events for t in corrections[:n]))
-        for n in range(len(corrections))
-    ]
+    pastes = with_tone(left, "pastes")
+    pasted = [*_grouped(survey, pastes, near, survey.limits.request_min_sessions)]
+    # The sentences of a pasted text are its steps, whatever they say.
+    whole = {each.hit.event_id for theme in pasted for each in theme.every}
+    left = [each for each in left if each.hit.event_id not in whole]
+    corrections = _corrections(survey, left, near)
     taken = {id(each) for theme in corrections for each in theme.every}
-    left = [each for each in left if id(each) not in taken and each.saying.tone != "corrects"]
+    left = [each for each in with_tone(left, "asks", "tells", "objects") if id(each) not in taken]
     requests = _grouped(survey, left, near, survey.limits.request_min_sessions)
-    apart = [
-        t
-        for t, met in zip(corrections, turns, strict=True)
-        if 2 * len(t.reach.events & met) <= len(t.said)
-    ]
-    return {CORRECTION: apart, REQUEST: [*requests]}
+    return {CORRECTION: _apart(corrections), REQUEST: [*pasted, *requests]}
+
+
+def _corrections(survey: Survey, spoken: list[Spoken], near: Near) -> list[Theme]:
+    least = survey.limits.correction_min_sessions
+    asked = Counter(each.hit.cause for each in with_tone(spoken, "asks"))
+    alike = _grouped(survey, with_tone(spoken, "corrects", "objects"), near, least)
+    found = [theme for theme in alike if _corrects(theme, near, asked)]
+    for said in by_subject(spoken, least, survey.graph.cache):
+        turns = {each.hit.event_id for each in said}
+        same = next((t for t in found if 3 * len(t.reach.events & turns) >= len(t.said)), None)
+        if same:
+            found[found.index(same)] = Theme(
+                survey, same.gist, [*same.every, *(each for each in said if each not in same.every)]
+            )
+        elif len((theme := Theme(survey, likest_rule(said), said)).reach.node_ids) >= least:
+            found.append(theme)
+    return found
+
+
+def _apart(corrections: list[Theme]) -> list[Theme]:
+    """A second sentence of the same turns is no second correction."""
+    kept, met = [], set[str]()
+    for theme in sorted(corrections, key=lambda t: -len(with_tone(t.said, "corrects"))):
+        kept += [theme] if 2 * len(theme.reach.events & met) <= len(theme.said) else []
+        met |= theme.reach.events
+    return kept
 
 
 def _heard(survey: Survey, hits: list[Hit]) -> tuple[list[Spoken], Near, str | None]:
@@ -90,10 +97,10 @@ def _heard(survey: Survey, hits: list[Hit]) -> tuple[list[Spoken], Near, str | N
     spelt = dict(zip(gists, respelt(gists), strict=True))
     known = (hit for hit in hits if hit.cause in spelt)
     spoken = [Spoken(replace(hit, cause=spelt[hit.cause]), hit.read(Saying)) for hit in known]
-    pasted = {each.hit.cause for each in spoken if each.saying.tone == "pastes"}
-    typed = [gist for gist in dict.fromkeys(spelt.values()) if gist not in pasted]
-    near, why = neighbours(typed, survey.graph.cache, "sayings")
-    return spoken, near | {gist: {gist: 1.0} for gist in pasted}, why
+    compared = with_tone(spoken, "asks", "tells", "corrects", "objects")
+    texts = [*dict.fromkeys(each.hit.cause for each in reversed(compared))]
+    near, why = neighbours(texts, survey.graph.cache, "sayings")
+    return spoken, {gist: {gist: 1.0} for gist in spelt.values()} | near, why
 
 
 def _corrects(theme: Theme, near: Near, asked: Counter[str]) -> bool:
@@ -130,14 +137,9 @@ def _is_like(gist: str, other: str, near: Near) -> bool:
     likeness = near[gist][other]
     if likeness >= _SAME_ANYWAY:
         return True
-    ours, theirs = _words(gist), _words(other)
+    ours, theirs = words_of(gist), words_of(other)
     shared = len({*ours} & {*theirs})
     if not shared or likeness >= _CLOSE or (is_negative(gist) and is_negative(other)):
         return shared > 0
     # A lone word is a verb, and the other must begin with it too.
     return theirs[:1] == ours if len(ours) == 1 else shared > 1 and 2 * shared >= len(ours)
-
-
-@lru_cache(maxsize=MOST_GISTS)
-def _words(gist: str) -> list[str]:
-    return stems(gist.replace("-", ""), exact=True)

@@ -20,7 +20,7 @@ from forge_assets.text.templates import shape_number, shape_of
 
 COMMAND_FAILURE = "command-failure-recurrence"
 LINT, SKIPPED = "lint-rule-recurrence", "skipped-check"
-_ONLY_ASKS = r"(?<!\S)(?:--dry-run|--help|-h|--version)\b"
+_ONLY_ASKS = r"(?<!\S)(?:--dry-run|--help|-h|--version)\b|\bgh (?:run|pr checks)\b"
 _HINT = r"(?im)^(?:\w+: )?(?:please |you (?:can|may|must) )?(?:did you mean|try|use|run) .*"
 _SHORT_OUTPUT, _FIRST_LINES, _FEW_TESTS = 6, 3, 5
 

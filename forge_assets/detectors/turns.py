@@ -11,7 +11,7 @@ from forge_assets.detectors.inputs import Call, Work
 from forge_assets.detectors.tables import FalseDone, Turn
 from forge_assets.model.table import key_of
 from forge_assets.text.patterns import lazy
-from forge_assets.text.shell import is_builtin, is_viewer, pipelines
+from forge_assets.text.shell import is_builtin, is_viewer, pipelines, stages
 
 _CLAIMS = lazy(
     r"(?m)^\W*(?:all )?(?:done|fixed|implemented|complete)\b|\b(?:is|are|['’]s|been) "
@@ -35,7 +35,8 @@ _STILL_BROKEN = lazy(
     r"|\b(?:does|did|do|is|are)(?: ?n['’]?t| not) (?:seem to )?(?:work|fix|help|build|compil|load)"
     r"|\bnot (?:working|fixed)\b|\bsame (?:error|issue|problem|failure)\b|\b(?:you|has|it) broke"
     r"|\b(?:tests?|build|lint\w*|ci|checks?)\W+(?:is |are )?(?:\w+ )?(?:fail|broke)"
-    r"|failing (?:in )?ci"
+    r"|failing (?:in )?ci|\b(?:as|like) before\b|\bsame thing\b|\bdid you (?:even|actually) "
+    r"|\byou said (?:it|this|that) (?:was|is|work)|\bstill (?!works|passes|needs|has|is)\w+s\b"
     r"|\bi (?:don['’]?t|do not|can['’]?t|cannot) see (?:the|any|it)\b"
     r"|\b(?:i|i['’]m|am|we) (?:get|got|getting|seeing) (?:this|an?|the) (?:\w+ )?error|\A\W*FAIL"
 )
@@ -49,6 +50,7 @@ _OFFERS = lazy(
 # Settings, workflows and prose seldom have a check that could be run here.
 _NOT_CODE = "md|mdx|txt|rst|json|ya?ml|toml|lock|ini|cfg|example"
 _SOURCE = lazy(rf"(?![./]|\w:)(?!.*/\.).*\.(?!(?:{_NOT_CODE})$)\w+")
+_LAUNCHER = r"\b(?:\w+ (?:run|exec|-m)|[a-z]+x)"
 _SHOWS_NOTHING = ("git", "gh", "rm", "mv", "cp", "mkdir", "touch", "chmod", "ln")
 
 
@@ -113,9 +115,13 @@ def _complains(prompt: str) -> bool:
 
 
 def check_name(run: Command) -> str:
-    programs = [part.program for part in pipelines(run.command)]
-    checks = [program for program in programs if kind_of(program) == run.kind]
-    return label_of(checks[-1]) if checks else "".join(run.programs[-1:])
+    """As it can be run, so with its launcher, but without its arguments: `uv run pytest`."""
+    checks = [stage for stage in stages(run.command) if kind_of(stage.program) == run.kind]
+    if not checks:
+        return "".join(run.programs[-1:])
+    label, typed = label_of(checks[-1].program), " ".join(checks[-1].words)
+    whole = re.search(rf"(?:{_LAUNCHER} )?{re.escape(label)}(?: (?:test|check|run)(?!\S))?", typed)
+    return whole[0] if whole else label
 
 
 def _tries_it(call: Call) -> bool:

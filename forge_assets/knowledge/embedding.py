@@ -93,14 +93,14 @@ def load_embedder() -> Embedder | str:
 @cache
 def _load(folder: str | None) -> Embedder | str:
     if find_spec("onnxruntime") is None:
-        return "Searching by keywords only, as onnxruntime is not installed. Intel Macs have none."
+        return "Only keywords are used, as onnxruntime is not installed. Intel Macs have none."
     try:
         model, words = (_in_folder(Path(folder), n) if folder else _fetched(n) for n in _FILES)
         return Embedder(model, words, digest_of(model.read_bytes()) if folder else REVISION)
     except Exception as error:  # three libraries, each with errors of its own
         where = f"loaded from {folder}" if folder else "downloaded"
         return (
-            f"Searching by keywords only, as {MODEL} could not be {where} "
+            f"Only keywords are used, as {MODEL} could not be {where} "
             f"({type(error).__name__}). "
             f"{FOLDER_VARIABLE} may name a folder that holds {' and '.join(_FILES)}."
         )

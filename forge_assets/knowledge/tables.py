@@ -65,6 +65,7 @@ class Guide(Row):
     key = ("path",)
     path: Annotated[str, "The file."]
     occurred_at: Annotated[datetime, "When it was first committed."]
+    description: Annotated[str | None, "What its front matter says that it does, masked."]
 
 
 class Prescription(Row):

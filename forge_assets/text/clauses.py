@@ -10,7 +10,7 @@ from forge_assets.text.patterns import lazy
 
 MOST_WORDS, _FEW_LINES = 120, 8
 """A longer prompt is a plan, a log or a specification."""
-_MOST_IN_CLAUSE, _MOST_IN_STATEMENT = 20, 12
+_MOST_IN_CLAUSE, _MOST_IN_STATEMENT, _FEW_WORDS = 20, 12, 25
 _LONGEST_READ = 5000
 _PASTED = lazy(
     r'(?ms)^ *(```|~~~|""").*?(?:^ *\1|\Z)|<(\w[\w-]{0,40})[^>\n]{0,200}>.{0,2000}?</\2>'
@@ -23,8 +23,9 @@ _NOT_PROSE = lazy(
 )
 _HEADING, _ADDRESS = lazy(r"(?m)^#{1,3} \w"), lazy(r"https?://\S+")
 
-Tone = Literal["asks", "tells", "corrects", "objects", "pastes"]
-"""`corrects` has the words of a correction. `objects` only came after the agent was stopped."""
+Tone = Literal["asks", "tells", "complains", "corrects", "objects", "pastes"]
+"""`corrects` has the words of a correction, and `complains` only a hint of them. `objects` only
+came after the agent was stopped."""
 
 
 class Clause(NamedTuple):
@@ -46,11 +47,17 @@ def clauses(prompt: str, *, objects: bool = False) -> list[Clause]:
     text = _ADDRESS.sub("URL", "\n".join(line for line in lines if not _NOT_PROSE.match(line)))
     if len(text.split()) > MOST_WORDS:
         return []
-    parts = [_read(part, objects) for part in phrases.PARTS.split(text)]
+    typed = phrases.PARTS.split(text)
+    parts = [_read(part, objects) for part in typed]
     # In "There are review comments. Please fix them", the news is the request.
     leans = any(tone == "asks" and phrases.POINTS_BACK.search(said) for said, tone in parts)
-    heard = (Clause(said, _gist(said, tone), tone) for said, tone in parts if tone)
-    return [each for each in heard if (each.tone != "tells" or leans) and says_something(each.gist)]
+    heard = []
+    for part, (said, tone) in zip(typed, parts, strict=True):
+        if tone is None or (tone == "tells" and not leans):
+            tone = "complains" if phrases.COMPLAINT.search(part.strip()) else None
+        if tone and says_something(gist := _gist(said, tone)):
+            heard.append(Clause(said, gist, tone))
+    return heard
 
 
 def _read(part: str, objects: bool) -> tuple[str, Tone | None]:
@@ -85,11 +92,12 @@ def says_something(text: str) -> bool:
     return len(words) <= _MOST_IN_CLAUSE and not phrases.EMPTY_WORDS.issuperset(words)
 
 
-def is_pasted_routine(prompt: str) -> bool:
-    """A long text that gives orders from its first words. A plan or a log does not."""
-    is_long = prompt.count("\n") >= _FEW_LINES or prompt.count(" ") > MOST_WORDS
-    opening = prompt.lstrip("# ").partition("\n")[0]
-    return is_long and not phrases.BRIEF.match(prompt) and _read(opening, False)[1] == "asks"
+def may_be_routine(prompt: str, *, is_first: bool) -> bool:
+    """A text that is too long to type twice, and gives orders from its start, as no log does."""
+    if prompt.count(" ") < _FEW_WORDS or (is_first and phrases.BRIEF.match(prompt)):
+        return False
+    opening = phrases.PARTS.split(prompt.lstrip("# ").partition("\n")[0][:400])
+    return any(_read(part, False)[1] == "asks" for part in opening[:2])
 
 
 @lru_cache(maxsize=8192)
@@ -97,12 +105,18 @@ def is_negative(text: str) -> bool:
     return bool(phrases.NEGATION.search(text))
 
 
+def without_lead(text: str) -> str:
+    """Less such words as "ok, can you" and "please"."""
+    return phrases.TRAIL.sub("", phrases.LEAD.sub("", text, count=1))
+
+
 def as_sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
 def as_rule(wordings: Iterable[str]) -> str | None:
-    """The first that is an order, with none of a complaint's impatience."""
-    plain = (phrases.IMPATIENCE.sub("", text) for text in wordings)
-    order = next((t for t in plain if phrases.ORDER.match(t) or phrases.COMMAND.match(t)), None)
+    """The first that is a standing order, or else a request, with none of its impatience."""
+    plain = [phrases.IMPATIENCE.sub("", text) for text in wordings]
+    orders = [*filter(phrases.ORDER.match, plain), *filter(phrases.COMMAND.match, plain)]
+    order = next(iter(orders), None)
     return order and as_sentence(phrases.DO_NOT.sub("do not", order))

@@ -15,6 +15,7 @@ _VERBS = (
 _FILLER = (
     "ok|okay|k|yes|yeah|yea|yep|yup|sure|great|good|nice|cool|perfect|awesome|thanks|thank you|"
     "alright|right|so|now|also|and|then|next|first|finally|just|maybe|oh|ah|hmm+|well|hey|hi|"
+    "though|one thing|seriously|sorry|ugh|"
     "actually|i think|i guess|sounds good|looks good|lgtm|go ahead(?: and)?|feel free to"
 )
 _ASKING = (
@@ -49,20 +50,29 @@ CORRECTION = lazy(
     r"|\bwhy (?:did|are|do|would|have)(?:n['’]?t)? you\b|\bi (?:\w+ )?(?:told|said|asked)\b"
     r"|\byou\S* (?:\w+ ){0,2}(?:forg[eo]t|keep|kept|miss|did ?n['’o]?t|ignor|skipp)"
     r"|\b(?:should|must)(?:n['’]?t| not| never)\b|\btoo (?:many|much|verbose|long|complex)\b"
-    r"|^i prefer\b",
+    r"|^i prefer\b|^not (?!sure|yet|really|now|quite|bad)\w|\bwho (?:told|asked) you\b|\bwhy you\b"
+    r"|\bi (?:did ?n['’o]?t|never) ask",
     re.I,
 )
+COMPLAINT = lazy(
+    r"\b(?:again|another|all over|everywhere|not|must|has to|always)\b|^why\b"
+    r"|^you(?:['’]ve| have)? (?:\w+ )?\w+ed\b",
+    re.I,
+)
+"""Too common to make a correction, but enough to count towards one on the same subject."""
 SWAP = lazy(r"\b(?:instead|rather than)\b|\w,? not \w", re.I)
 """This corrects only in a request. In a statement it may describe anything."""
 REPORT = lazy(
     r"(?:i|it|that|this|they|there|he|she)\b"
-    rf"(?! (?:\w+ )?(?:told|said|asked)| (?:{_DO_NOT} (?:want|like)|prefer)|.* too )",
+    rf"(?! (?:\S+ ){{0,2}}(?:told|said|ask)| (?:{_DO_NOT} (?:want|like)|prefer)|.* too )",
     re.I,
 )
 """`I don't know` and `it never ends` only report."""
 NEGATION = lazy(r"n['’]t\b|\b(?:no|not|dont|never|stop|avoid|quit|without|remove|too)\b", re.I)
 ORDER = lazy(rf"(?:{_DO_NOT}|never|always|avoid|stop|prefer|only|no \w+|we use)\b", re.I)
-IMPATIENCE = lazy(r"^i (?:\w+ )?(?:told|asked) you(?: before)?,?(?: to)? |,? for now$", re.I)
+IMPATIENCE = lazy(
+    r"^i (?:\w+ )?(?:told|asked) you(?: before)?,?(?: to)? |,? (?:for now|yet)\b.*", re.I
+)
 POINTS_BACK = lazy(r"\b(?:it|this|that|these|those|them|if)\b|^\w+$", re.I)
 POINTER = lazy(
     r"(?<!\S)(?:an?|the|this|that|these|those|them|it|all|our|your|my|some|again|first|changes?"
@@ -87,3 +97,10 @@ EMPTY_WORDS = frozenset(
     "things think this those to try until up url us use valid way we what with work works yeah yes "
     "yet you your remove revert undo stop wait like want hi hello hey morning thanks".split()
 )
+NO_SUBJECTS = frozenset(
+    "actually already also always anything ask avoid code did didn doesn else ever file forget "
+    "forgot isn just many much need never other please really rather said say should shouldn "
+    "something still told too touch unless without would wrong "
+    "directory folder function line".split()
+)
+"""Any correction may have these."""

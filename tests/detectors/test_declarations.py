@@ -33,7 +33,7 @@ def test_more_findings_and_windows_read_no_call_and_no_occurrence_again(demo, mo
     project.stats()
     monkeypatch.setattr(Graph, "rows", lambda g, sql, **k: queries.append(sql) or rows(g, sql, **k))
     assert project.patterns().total > 10
-    assert len(queries) <= 16
+    assert len(queries) <= 17
     assert not [sql for sql in queries if "tool_calls" in sql or "output" in sql]
     queries.clear()
     project.patterns(since="90d")

@@ -38,7 +38,9 @@ def no_model(monkeypatch, tmp_path):
         ("No, use pnpm, not npm", [("use pnpm, not npm", "corrects")]),
         ("yes please, go ahead with option 2", []),
         ("continue", []),
-        ("I don't know. Why is it slow?", []),
+        ("I don't know. How fast is it?", []),
+        ("who told you to push?", [("who told you to push", "corrects")]),
+        ("there are mocks all over", [("there are mocks over", "complains")]),
         ("Implement the following plan:\n\n# Plan\n\nRun the tests", []),
         ("You are a reviewer. Read the diff.", []),
         (
@@ -76,6 +78,38 @@ def test_one_correction_however_it_is_worded(logs, model, count):
         assert [quote["after"] for quote in finding.evidence["quotes"]] == ["Edit a.py"] * 3
 
 
+@pytest.mark.parametrize("asks", [0, 5])
+def test_unlike_words_on_one_subject_are_one_correction_unless_it_is_everyday(logs, model, asks):
+    wordings = ("no mocks in these tests", "why did you mock the database?", "mocks again!")
+    for log, words in zip(sessions(logs, 3), wordings, strict=True):
+        log.edit("a.py").prompt(words)
+        for n in range(asks):
+            log.prompt(f"add a mock for service {'abcde'[n]}")
+    rules = [finding.suggested_rule for finding in found(logs, CORRECTION)]
+    assert rules == ([] if asks else ["No mocks in these tests."])
+
+
+def test_a_pasted_routine_keeps_its_words_and_takes_what_varies_as_its_argument(logs, no_model):
+    text = (
+        "Take ticket {}. Read it and its 2 latest comments, and say how you would go about it. "
+        "Do not change anything. List the files that it would touch, the riskiest first."
+    )
+    for n, log in enumerate(sessions(logs, 3)):
+        log.prompt(text.format(f"OPS-4{n}"))
+    [finding] = found(logs, REQUEST)
+    assert finding.suggested_file["text"].endswith(f"\n{text.format('$ARGUMENTS')}\n")
+    assert not found(logs, CORRECTION)
+
+
+def test_a_command_is_known_by_its_description_and_a_lull_ends_no_routine(logs, no_model):
+    described = "---\ndescription: Rebuild the search index\n---\nRun it.\n"
+    logs.commit("Add", ago(30), {".claude/commands/redo.md": described})
+    for n, log in enumerate(sessions(logs, 12)):
+        log.prompt("rebuild the search index" if n > 8 else "tag a release" if n < 3 else "hi")
+    seen = {(f.evidence["command"], f.state == "stopped") for f in found(logs, REQUEST)}
+    assert seen == {("redo", False), (None, False)}
+
+
 def test_a_refusals_reason_and_words_after_an_interruption_count(logs, no_model):
     first, second, third = sessions(logs, 3)
     first.refuse("Bash", "use pnpm here", command="npm install")
@@ -83,7 +117,7 @@ def test_a_refusals_reason_and_words_after_an_interruption_count(logs, no_model)
     third.refuse("Bash", command="npm test").prompt("please use pnpm")
     result = opted_in(logs).patterns(as_of=NOW)
     assert [f.suggested_rule for f in result.patterns if f.detector == CORRECTION] == ["Use pnpm."]
-    assert "by its words only" in result.note
+    assert "not grouped by meaning" in result.note
 
 
 @pytest.mark.parametrize(("rule_age", "state"), [(30, "ongoing"), (17.5, "stopped")])
@@ -105,9 +139,7 @@ def test_a_routine_becomes_a_command_file(logs, no_model, count):
     assert len(findings) == (count == 3)
     for finding in findings:
         assert finding.suggested_file["path"] == ".claude/commands/bump-version-tag.md"
-        assert finding.suggested_file["text"].endswith(
-            "1. Bump the version.\n2. Tag the release.\n"
-        )
+        assert finding.suggested_file["text"].endswith("Bump the version, then tag the release.\n")
 
 
 def test_the_file_follows_the_agent_and_a_command_that_exists_is_named(logs, no_model):
@@ -152,6 +184,7 @@ def test_quotes_are_in_no_public_form(logs, no_model):
         (None, "Fixed the parser.", None, "unchecked"),
         (None, "Fixed it. I could not run the tests.", None, None),
         (GREEN, "All tests pass.", "it's still broken", "still-broken"),
+        (GREEN, "All tests pass.", "no, it hangs like before", "still-broken"),
         (GREEN, "All tests pass.", "great, now add a cache", None),
         (GREEN, "Here is a first try.", "it doesn't work", None),
     ],
@@ -276,7 +309,7 @@ def test_a_hub_that_does_not_answer_is_asked_once(logs, tmp_path):
                 "patterns", "--since", "3650d", cwd=logs.root, env=os.environ | variables
             )
             assert "update the changelog" in done.stdout
-            assert "words only" in " ".join(done.stdout.split())
+            assert "not grouped by meaning" in " ".join(done.stdout.split())
             calls.append(accepted(hub))
     assert calls == [True, False]
 

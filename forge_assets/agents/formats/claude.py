@@ -203,7 +203,7 @@ FORMAT = Format(
     _read,
     _recognises,
     _folders,
-    command_file=(".claude/commands/{name}.md", COMMAND),
+    command_file=(".claude/commands/{name}.md", COMMAND, "$ARGUMENTS"),
     homes=lambda: homes("CLAUDE_CONFIG_DIR", "~/.claude", "~/.config/claude"),
     subfolders=("projects",),
     preview_mark="<persisted-output>",

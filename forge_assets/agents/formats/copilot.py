@@ -21,7 +21,7 @@ from forge_assets.agents.events import (
 )
 from forge_assets.agents.formats.copilot_calls import Calls, ToolData
 from forge_assets.agents.formats.fields import Id, Stamp, Tokens, clean_id, moment
-from forge_assets.agents.formats.format import SKILL, Format, Record, homes
+from forge_assets.agents.formats.format import GIVEN, SKILL, Format, Record, homes
 from forge_assets.agents.formats.lines import (
     decoded,
     first_decoded,
@@ -253,7 +253,7 @@ FORMAT = Format(
     _recognises,
     _folders,
     blocked=r"Permission (?:to run this tool was )?denied (?:and could not|due to).*",
-    command_file=(".github/skills/{name}/SKILL.md", SKILL),
+    command_file=(".github/skills/{name}/SKILL.md", SKILL, GIVEN),
     homes=lambda: homes("COPILOT_HOME", "~/.copilot"),
     subfolders=("session-state/*/events.jsonl", "session-state/*.jsonl"),
     own_files=("/{}/events.jsonl", "/{}.jsonl"),

@@ -14,7 +14,7 @@ from forge_assets.agents.events import Described, Driver, Event, Moment, Prompte
 from forge_assets.agents.formats.calls import Call, Tools
 from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Line, lines_of, project
 from forge_assets.agents.formats.fields import json_object, text_of
-from forge_assets.agents.formats.format import Format, Record, homes
+from forge_assets.agents.formats.format import GIVEN, Format, Record, homes
 from forge_assets.agents.formats.lines import read_events
 from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.store.files import digest_of
@@ -141,7 +141,7 @@ FORMAT = Format(
     _recognises,
     folders=lambda path: filter(None, [project(path).folder]),
     names_folder=lambda path, folder: project(path).may_be(folder),
-    command_file=(".cursor/commands/{name}.md", "{body}\n"),
+    command_file=(".cursor/commands/{name}.md", "{body}\n", GIVEN),
     homes=lambda: [*homes("CURSOR_DATA_DIR", "~/.cursor"), *homes("CURSOR_CONFIG_DIR")],
     subfolders=(f"projects/*/{TRANSCRIPTS}", TRANSCRIPTS),
     other_logs=rf"/{TRANSCRIPTS}/[^/]+\.txt",

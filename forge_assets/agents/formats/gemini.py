@@ -336,7 +336,11 @@ FORMAT = Format(
     _names_folder,
     cancelled=r"\[Operation Cancelled\]",
     blocked=r"Tool execution (?:for \S+ )?denied by policy\.?",
-    command_file=(".gemini/commands/{name}.toml", "description = {summary}\nprompt = {quoted}\n"),
+    command_file=(
+        ".gemini/commands/{name}.toml",
+        "description = {summary}\nprompt = {quoted}\n",
+        "{{args}}",
+    ),
     homes=lambda: homes("GEMINI_CLI_HOME", "~", inner=".gemini"),
     root=".gemini",
     subfolders=("tmp/*/chats",),

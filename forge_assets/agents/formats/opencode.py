@@ -253,7 +253,7 @@ FORMAT = Format(
     stores.folders,
     cancelled="Tool execution (?:was )?(?:interrupted|aborted)",
     blocked=r"Permission denied: \w+$|(?:Error: )?The user has specified a rule.*",
-    command_file=(".opencode/commands/{name}.md", COMMAND),
+    command_file=(".opencode/commands/{name}.md", COMMAND, "$ARGUMENTS"),
     homes=_homes,
     root="opencode",
     subfolders=(stores.DATABASES, "storage/session"),

@@ -288,7 +288,7 @@ FORMAT = Format(
     _read,
     _recognises,
     lambda path: islice(logged_folders(path), 1),
-    command_file=(".pi/prompts/{name}.md", COMMAND),
+    command_file=(".pi/prompts/{name}.md", COMMAND, "$1"),
     homes=_homes,
     subfolders=("sessions", "agent/sessions"),
     own_files=("_{}.jsonl",),

@@ -25,6 +25,7 @@ _SKILL_OR_HOOK = (
     r"|\.\w+/(?:settings|hooks)\.json|\.(?:husky|githooks)/[\w-]+|\.?lefthook\.ya?ml"
     r"|\.pre-commit-config\.ya?ml)$"
 )
+_DESCRIPTION = r"(?m)^description ?[:=] *(.+)"
 _HAS_COMMAND = r"""`[^`]|\w/\w|^(?:\$ )?[a-z./][\w./-]* +\S|"command":|\b(?:run|entry):"""
 
 
@@ -79,7 +80,7 @@ def _git_while_lacking(gaps: list[GuideGap], git: Annotated[list[ReadFile], SOUR
 def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
     lookups, shown = Lookups(root), cache(_shown)
     texts = lookups.blobs([f"{c.sha}:./{c.path}" for c in changes if not c.is_deleted], MAX_BYTES)
-    yield from _guides(changes)
+    yield from _guides(changes, texts)
     files: dict[str, dict[str, Prescription]] = {}
     for change in changes:
         content = b"" if change.is_deleted else texts.get(f"{change.sha}:./{change.path}")
@@ -107,12 +108,15 @@ def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
     }.values()
 
 
-def _guides(changes: list[GuideChange]) -> Rows:
+def _guides(changes: list[GuideChange], texts: dict[str, bytes]) -> Rows:
     added: dict[str, datetime] = {}
     for change in changes:
         at = added.pop(change.old_path or change.path, change.at)
         added |= {} if change.is_deleted else {change.path: at}
-    return [Guide(*pair) for pair in added.items()]
+    latest = {change.path: change.sha for change in changes}
+    for path, at in added.items():
+        described = re.search(_DESCRIPTION, decode(texts.get(f"{latest[path]}:./{path}", b"")))
+        yield Guide(path, at, preview(described[1].strip("'\"\r"), 200) if described else None)
 
 
 def _shown(line: str) -> str:
