@@ -13,7 +13,7 @@ from forge_assets.knowledge.mentioned import Mentioned, mentions_in
 from forge_assets.knowledge.quantities import Quantity, quantities
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.words import stem, stems
-from forge_assets.model.paths import covers
+from forge_assets.model.paths import can_meet, covers
 from forge_assets.text.patterns import lazy
 
 MAX_SENTENCES = 12
@@ -99,14 +99,8 @@ def is_in_scope(scope: list[str] | None, proposal: str) -> bool:
 
 
 def can_overlap(one: list[str] | None, other: list[str] | None) -> bool:
-    """Whether two scopes may share a file, going by how their folders and globs start and end."""
-
-    def meet(a: str, b: str) -> bool:
-        heads = sorted((glob.partition("*")[0] for glob in (a, b)), key=len)
-        tails = sorted((g.rpartition("*")[2] if "*" in g else "" for g in (a, b)), key=len)
-        return heads[1].startswith(heads[0]) and tails[1].endswith(tails[0])
-
-    return not (one and other) or any(meet(a, b) for a in one for b in other)
+    """Whether two scopes may share a file."""
+    return not (one and other) or any(can_meet(a, b) for a in one for b in other)
 
 
 def _does(ban: Mentioned, proposed: str) -> bool:

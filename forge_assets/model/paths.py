@@ -1,5 +1,6 @@
 """Paths as logs and people spell them, on any system."""
 
+import fnmatch
 import os
 import posixpath
 import re
@@ -11,6 +12,7 @@ OUTSIDE_FILE_ID = "File:(/|-|[A-Za-z]:/)"
 """Matches the id of a file that is not in the project, which only transcripts name."""
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_GLOB_PART = r"(\*\*/|\*\*|\*|\?|\\[][(){}?]|\[[^/][^]/]*\])"
 _MAX_WILDCARDS = 6
 
 
@@ -66,8 +68,17 @@ def glob_pattern(glob: str) -> re.Pattern[str]:
     """Compile a glob for `fullmatch`, in any case. `*` stays inside a folder and `**` does not."""
     if len(re.findall(r"\*+", glob)) > _MAX_WILDCARDS:  # more could take very long to fail
         return re.compile(re.escape(glob))
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"\*{3,}", "**", glob))
-    return re.compile("".join(_GLOB_PARTS.get(p) or re.escape(p) for p in parts), re.I | re.S)
+    parts = re.split(_GLOB_PART, re.sub(r"\*{3,}", "**", glob))
+    pieces = (_wildcard(part) if n % 2 else re.escape(part) for n, part in enumerate(parts))
+    return re.compile("".join(pieces), re.I | re.S)
+
+
+def _wildcard(part: str) -> str:
+    """Brackets also match themselves, as people name a route `app/[id]/**` without escapes."""
+    if part.startswith("["):
+        one_of = fnmatch.translate(part.replace("[^", "[!", 1))[:-2]  # less its anchor
+        return f"(?:(?!/){one_of}|{re.escape(part)})"
+    return _GLOB_PARTS.get(part) or re.escape(part[1:])
 
 
 def covers(entry: str, path: str) -> bool:
@@ -75,4 +86,32 @@ def covers(entry: str, path: str) -> bool:
     entry, path = composed(entry), composed(path)
     if "*" in entry:
         return glob_pattern(entry).fullmatch(path) is not None
+    if ("[" in entry or "?" in entry or "\\" in entry) and not entry.endswith("/"):
+        return glob_pattern(f"{entry}/**").fullmatch(f"{path}/") is not None
     return path == entry or path.startswith(entry.rstrip("/") + "/")
+
+
+def can_meet(one: str, other: str) -> bool:
+    """Whether some file could be in both of two files, folders or globs."""
+
+    def names(entry: str) -> tuple[str, ...]:
+        is_folder = "*" not in entry and not posixpath.splitext(entry)[1]
+        spelt = re.sub(r"\*\*(?=[^/])", "**/*", entry.rstrip("/"))  # as in `src/**.ts`
+        return (*spelt.split("/"), *["**"] * is_folder)
+
+    return covers(one, other) or covers(other, one) or _meet(names(one), names(other))
+
+
+@lru_cache(maxsize=4096)
+def _meet(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    if not (a and b):
+        return not (a or b)
+    if "**" in (a[0], b[0]):
+        return _meet(a[1:], b) or _meet(a, b[1:]) or _meet(a[1:], b[1:])
+    x, y = re.split(_GLOB_PART, a[0]), re.split(_GLOB_PART, b[0])
+    if len(x) == 1 or len(y) == 1:
+        fits = covers(a[0], b[0]) or covers(b[0], a[0])
+    else:  # of two patterns, only the plain starts and ends are compared
+        heads, tails = sorted((x[0], y[0]), key=len), sorted((x[-1], y[-1]), key=len)
+        fits = heads[1].startswith(heads[0]) and tails[1].endswith(tails[0])
+    return fits and _meet(a[1:], b[1:])

@@ -1,4 +1,4 @@
-"""Where each agent's instruction files are, what they cover, and what they import."""
+"""Where each agent's instruction files are, and what they import."""
 
 import posixpath
 import re
@@ -13,22 +13,20 @@ CONSTITUTION = ".specify/memory/constitution.md"
 _NAMES = (
     r"(?:\.claude/)?claude\.md|agents(?:\.override)?\.md|gemini\.md|\.claude/rules/.+\.md"
     r"|\.github/copilot-instructions\.md|\.github/instructions/.+\.instructions\.md"
-    r"|\.cursor/rules/.+\.mdc?|\.windsurf/rules/.+\.md|\.(?:cursor|windsurf|cline)rules"
+    r"|\.cursor/rules/.+\.mdc|\.windsurf/rules/.+\.md|\.(?:cursor|windsurf|cline)rules"
     r"|(?:\.clinerules|\.cline/rules|\.kiro/steering)/.+\.md|openspec/project\.md"
     rf"|{re.escape(CONSTITUTION)}"
 )
 _PLACE = lazy(rf"((?:[^/]+/)*?)(?:{_NAMES})", re.I)
 _FENCED = lazy(r"^ *(```+|~~~+)[\s\S]*?(?:^ *\1|\Z)|`[^`\n]*`|<!--[\s\S]*?(?:-->|\Z)", re.M)
-_IMPORT = lazy(r"(?<![\w/])@([\w./-]+\.(?:md|mdx|markdown|txt))\b|\A\s*([\w./-]+\.md)\s*\Z", re.I)
-_MATTER = lazy(r"(?:\A\s*|^)---[ \t]*\n((?:.*\n){0,60}?)---[ \t]*(?:\n|\Z)", re.M)
-_GLOBS = lazy(r"^(?:paths|globs|applyTo|fileMatchPattern):(.*(?:\n[ \t]*-(?!--).*)*)", re.M | re.I)
-_ON_REQUEST = lazy(
-    r"^(?:alwaysApply: *false|(?:trigger|inclusion): *(?:manual|model_decision))", re.M | re.I
+_IMPORT = lazy(r"(?<![\w/])@((?:[\w./-]|\\ )*\w)|\A\s*([\w./-]+\.md)\s*\Z", re.I)
+# Code, settings and licences can be imported too, but their lines are not rules.
+_PROSE = lazy(
+    r".*\.(?:md[cx]?|markdown|txt|rst|adoc|\w*rules)|(?!licen[cs]e|copying)[^.]+(?<!file)", re.I
 )
-_ALWAYS = lazy(r"^(?:alwaysApply: *true|trigger: *always_on)", re.M | re.I)
 _FOLDER = lazy(
     r"(?i)(?:^|\(|^(?:\w+ )?(?:in|for|under) |^\w+(?::| [—–-]) )"
-    r"`?(?:\./)?(\w[\w./-]*/)(?:\*\*)?`?\)?:?$"
+    r"`?(?:\./)?(\.?\w[\w.@/-]*/[\w.-]*)(?:\*\*)?`?\)?:?$"
 )
 
 
@@ -45,34 +43,11 @@ def overridden_by(path: str) -> str | None:
     return f"{folder}{slash}agents.md" if name == "agents.override.md" else None
 
 
-def scope_of(path: str, text: str) -> list[str]:
-    """Empty for a file that an agent reads only on request."""
-    home = home_of(path) or ""
-    blocks = [
-        found[1]
-        for found in _MATTER.finditer(text)
-        if not found.start() or found.end() >= len(text.rstrip())
-    ]
-    matter = "\n".join(blocks)
-    listed = ",".join(_GLOBS.findall(matter)).replace("\n", ",")
-    globs = [g for part in re.findall(r"(?:\{[^{}]*\}|[^,])+", listed) for g in _expanded(part)]
-    if globs and not _ALWAYS.search(matter):
-        return [home + glob for glob in globs]
-    is_manual = _ON_REQUEST.search(matter) or (matter and path.endswith(".mdc"))
-    return [] if is_manual and not _ALWAYS.search(matter) else [home or EVERYTHING]
-
-
-def _expanded(glob: str) -> Iterator[str]:
-    glob = glob.strip().removeprefix("-").strip(" \t\"'[]").removeprefix("./").lstrip("/")
-    if (choice := re.search(r"\{([^{}]*)\}", glob)) and glob.count("{") <= 3:
-        for option in choice[1].split(",")[:20]:
-            yield from _expanded(glob.replace(choice[0], option.strip(), 1))
-    elif glob:
-        yield glob if "/" in glob or glob == EVERYTHING else f"**/{glob}"
-
-
 def folder_in(heading: str) -> str | None:
-    """The folder that a section is for, as in "Frontend (`web/`)"."""
+    """The folder that a section is for, as in "Frontend (`web/`)".
+
+    With no `/` at its end it may be something else, as in "Tests (unit/e2e)".
+    """
     found = _FOLDER.search(heading)
     return found[1] if found and not re.search(r"(?i)\b(?:outside|except|not)\b", heading) else None
 
@@ -80,6 +55,7 @@ def folder_in(heading: str) -> str | None:
 def imports_of(path: str, text: str) -> Iterator[str]:
     """The files in the repository that it pulls in, or that it is only a pointer to."""
     for named, pointed in _IMPORT.findall(_FENCED.sub("", text)):
-        target = posix(posixpath.join(posixpath.dirname(path), named or pointed))
-        if not target.startswith(("/", "../")):
+        name = named.replace("\\ ", " ") or pointed
+        target = posix(posixpath.join(posixpath.dirname(path), name))
+        if not target.startswith(("/", "../")) and _PROSE.fullmatch(posixpath.basename(target)):
             yield target

@@ -122,7 +122,8 @@ def _in_context(piece: Block, lead: str, text: str) -> str:
         is_free = is_listed or _stands_alone(lead or text, heading) or may_negate(lead)
         if is_retired(heading) or not (is_free or (is_aside and _SAYS_NO.match(heading))):
             lead = f'Under "{heading}": {lead}'.removesuffix(": ")
-    places = [h.rstrip(":") for h in headings if folder_in(h) and h.rstrip(":") not in lead]
+    places = [h.rstrip(":") for h in headings if (folder_in(h) or "").endswith("/")]
+    places = [place for place in places if place not in lead]
     return ": ".join(filter(None, [*places[-1:], lead, text]))
 
 

@@ -9,15 +9,12 @@ from functools import partial
 from forge_assets.engine.source import BadRecordError, Source, SourceFile
 from forge_assets.knowledge.sources.adr_status import standing_of
 from forge_assets.knowledge.sources.documents import document, documents
-from forge_assets.knowledge.sources.instruction_files import (
-    home_of,
-    imports_of,
-    overridden_by,
-    scope_of,
-)
+from forge_assets.knowledge.sources.instruction_files import home_of, imports_of, overridden_by
 from forge_assets.knowledge.sources.rows import Document, Passage
+from forge_assets.knowledge.sources.scopes import front_matter, scope_of
 from forge_assets.knowledge.tables import Origin
 from forge_assets.model.paths import resolved
+from forge_assets.store.files import digest_of
 from forge_assets.store.workspace import Workspace
 from forge_assets.text.masking import mask_name
 from forge_assets.text.patterns import lazy
@@ -35,23 +32,27 @@ _HAS_SECTION = lazy(rf"^#.*{_SECTION.pattern}", re.M | re.I)
 
 def _find(workspace: Workspace) -> Iterator[SourceFile]:
     paths = documents(workspace)
-    scopes = _instruction_scopes(workspace, paths)
-    for path in dict.fromkeys([*scopes, *paths]):
-        if path in scopes:
-            file = document(workspace, path, partial(_read_instructions, scopes[path]))
-            file.fingerprint += repr(scopes[path])
+    loaders = _loaders(workspace, paths)
+    for path in dict.fromkeys([*loaders, *paths]):
+        if path in loaders:
+            file = document(workspace, path, partial(_read_instructions, loaders[path]))
+            file.fingerprint += digest_of(loaders[path])
             yield file
         elif path.lower().endswith((".md", ".mdx")) and home_of(path) is None:
             yield document(workspace, path, _read_spec if _SPEC.search(path) else _read_doc)
 
 
-def _instruction_scopes(workspace: Workspace, paths: list[str]) -> dict[str, list[str]]:
-    """An imported file covers what its importers do. A link stands for its target."""
+def _loaders(workspace: Workspace, paths: list[str]) -> dict[str, dict[str, str]]:
+    """For each file, the instruction files that load it, with their front matter.
+
+    That is parsed only when it changes, as every read command comes here.
+    A link stands for its target.
+    """
     overridden = set(map(overridden_by, paths))
     own = [path for path in paths if home_of(path) is not None and path.lower() not in overridden]
-    scopes: dict[str, list[str]] = {}
+    loaders: dict[str, dict[str, str]] = {}
     for start in own:
-        scope, seen, waiting = None, set(), [(start, 0)]
+        matter, seen, waiting = "", set(), [(start, 0)]
         for named, hops in waiting:
             target = resolved(workspace.root / named)
             is_inside = target.is_relative_to(workspace.root)
@@ -62,17 +63,20 @@ def _instruction_scopes(workspace: Workspace, paths: list[str]) -> dict[str, lis
             text = ""
             with suppress(OSError, BadRecordError):  # reading it will say what is wrong
                 text = document(workspace, path, _read_doc).text(MAX_BYTES)
-            scope = scope_of(start, text) if scope is None else scope
-            scopes[path] = list(dict.fromkeys([*scopes.get(path, []), *scope]))
+            if hops and "." not in target.name and (not text or text.startswith("#!")):
+                continue  # a program
+            matter = matter if hops else front_matter(text)
+            loaders.setdefault(path, {})[start] = matter
             waiting += [(other, hops + 1) for other in imports_of(path, text) if hops < MAX_HOPS]
-    return scopes
+    return loaders
 
 
-def _read_instructions(scope: list[str], file: SourceFile) -> list[Document]:
+def _read_instructions(loaders: dict[str, str], file: SourceFile) -> list[Document]:
     from forge_assets.knowledge.sources.instructions import read_instructions
 
     found = _document(file, "instructions", [*read_instructions(file.prose(MAX_BYTES), file.name)])
-    found.scope = [*map(mask_name, scope)]
+    scope = (entry for loader in loaders.items() for entry in scope_of(*loader))
+    found.scope = [*map(mask_name, dict.fromkeys(scope))]
     return [found]
 
 

@@ -7,8 +7,9 @@ from itertools import takewhile
 from forge_assets.code.git_log import FileChange, Repository
 from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
-from forge_assets.knowledge.sources.instruction_files import home_of, scope_of
+from forge_assets.knowledge.sources.instruction_files import home_of
 from forge_assets.knowledge.sources.rows import Document, Passage
+from forge_assets.knowledge.sources.scopes import front_matter, scope_of
 from forge_assets.knowledge.sources.writings import MAX_BYTES
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
@@ -59,7 +60,7 @@ def rule_changes(
         change, at = changes[sha, path], history.by_sha[sha].authored_at
         old, new = rules(before, change.old_path or path), rules(after, path)
         if before in texts and after in texts:  # a partial clone may lack them for now
-            scope = scope_of(path, decode(texts.get(after, b"")))
+            scope = scope_of(path, front_matter(decode(texts.get(after, b""))))
             added = [rule for key, rule in new.items() if key not in old]
             removed = sorted(old.keys() - new.keys())
             found[sha, path] = RuleChange(sha, path, at, scope, added, removed)

@@ -68,14 +68,17 @@ def instruction_rules(
 
 def _narrowed(scope: list[str], passage: Passage, names: FileNames) -> list[str]:
     """A file's scope, or the folder in it that a heading above the passage names."""
-    folder = next(filter(None, map(folder_in, reversed(passage.heading.split(" › ")))), None)
-    if not folder or len(scope) != 1 or not (scope[0] == EVERYTHING or scope[0].endswith("/")):
+    if len(scope) != 1 or not (scope[0] == EVERYTHING or scope[0].endswith("/")):
         return scope
     home = scope[0].removesuffix(EVERYTHING)
-    place = folder if folder.startswith(home) else home + folder
-    holders = [path for path in names.files if f"/{folder}" in f"/{path}"]
-    is_deeper = holders and not any(path.startswith(place) for path in holders)
-    return scope if is_deeper else [place]
+    for folder in filter(None, map(folder_in, reversed(passage.heading.split(" › ")))):
+        place = (folder if folder.startswith(home) else home + folder).rstrip("/")
+        if names.has_folder(place):
+            return [f"{place}/"]
+        if folder.endswith("/"):
+            is_deeper = any(f"/{folder}" in f"/{path}" for path in names.files)
+            return scope if is_deeper else [f"{place}/"]
+    return scope
 
 
 def _citing_order(file: Document) -> tuple[int, int, str]:
