@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from forge_assets.cli import transcript_sources
 from forge_assets.cli.options import PATH, flag, limit_option, reading, since_option
@@ -77,7 +78,7 @@ def list_sessions(project: Project, form: str, **asked: Any) -> None:
 @click.argument("session", help="Its id, or the first 6 or more characters.")
 @reading
 def show(project: Project, form: str, **asked: Any) -> None:
-    """Show a session's turns in order, with what each changed, ran and cost."""
+    """Show a session's turns in order, with the edits, checks, failed calls and reply of each."""
     emit(project.transcripts.show(**asked), form, turns_text)
 
 
@@ -88,8 +89,12 @@ def show(project: Project, form: str, **asked: Any) -> None:
 @limit_option(20)
 @reading
 def search(project: Project, form: str, **asked: Any) -> None:
-    """Find text in prompts, tool inputs and errors. Prompts come first, newest first."""
-    emit(project.transcripts.search(**asked), form, answer_text)
+    """Find text in prompts, replies, calls and their output. Prompts come first, newest first."""
+    emit(project.transcripts.search(**asked), form, _search_text)
+
+
+def _search_text(result: Rows) -> Iterator[str]:
+    return answer_text(replace(result, columns=["kind", "at", "session", "turn", "text"]))
 
 
 @transcripts.command()

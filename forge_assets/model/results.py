@@ -328,6 +328,20 @@ class CommitMade(TypedDict):
     madeHere: bool
 
 
+class TurnStep(TypedDict):
+    """`kind` is `edit`, a command's kind, or `call`. `detail` is its error or refusal."""
+
+    callId: str
+    at: datetime
+    kind: str
+    text: str
+    outcome: str
+    detail: str | None
+    linesAdded: int | None
+    linesRemoved: int | None
+    times: int
+
+
 class Turn(TypedDict):
     promptId: str | None
     at: datetime
@@ -340,6 +354,9 @@ class Turn(TypedDict):
     refusals: list[CallRefused]
     commits: list[CommitMade]
     costUsd: float | None
+    steps: list[TurnStep]
+    reply: str | None
+    turn: int | None
 
 
 class Turns(Rows, kw_only=True):

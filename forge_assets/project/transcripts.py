@@ -114,9 +114,11 @@ class Transcripts(Part):
         limit: int = 20,
         as_of: Time = None,
     ) -> Rows:
-        """Find text, in any case, in prompts, tool inputs and errors."""
+        """Find text, in any case, in prompts, replies, plans, calls, output and refusals."""
+        from forge_assets.queries.text_search import search
+
         window, text, limit = self._window(since, as_of), printable(text), positive(limit)
-        return self._read(window.end, transcripts.search, text, window.start, limit, regex=regex)
+        return self._read(window.end, search, text, window.start, limit, regex=regex)
 
     def scan(
         self,

@@ -10,6 +10,7 @@ from forge_assets.model.text import plural
 from forge_assets.model.times import Window
 from forge_assets.queries.charges import ALL_TIME, Tally, session_work, uncounted_note
 from forge_assets.queries.evidence import lacking_evidence, left_out, notes
+from forge_assets.queries.turn_steps import CALLS, steps_by_turn
 from forge_assets.store.reader import Graph
 
 _SESSIONS = """
@@ -31,13 +32,9 @@ FROM sessions LEFT JOIN families USING (id) LEFT JOIN (
 WHERE id IN (SELECT unnest($ids)) ORDER BY occurred_at DESC, id
 """
 # Work that none of the session's own prompts drove is a turn with no prompt.
-_TURNS = """
-WITH own AS (FROM prompts WHERE session_id = $id),
-family AS (SELECT id AS session_id FROM sessions WHERE $id IN (id, root_session_id)),
-calls AS (
-    SELECT c.*, own.id AS turn
-    FROM tool_calls c JOIN family USING (session_id) LEFT JOIN own ON own.id = c.prompt_id
-),
+_TURNS = (
+    CALLS
+    + """,
 spent AS (
     SELECT own.id AS turn, sum(cost_usd) AS cost, min(r.occurred_at) AS began
     FROM responses r JOIN family USING (session_id) LEFT JOIN own ON own.id = r.prompt_id
@@ -85,20 +82,24 @@ answered AS (
         max(text) FILTER (kind = 'plan') AS plan
     FROM prompt_contexts GROUP BY ALL
 ),
-turns AS (
+ended AS (SELECT prompt_id AS turn, reply FROM turns),
+every AS (
     SELECT id AS turn FROM own
     UNION SELECT turn FROM called UNION SELECT turn FROM spent UNION SELECT turn FROM made
 )
 SELECT t.turn AS promptId,
     coalesce(own.occurred_at, least(called.began, spent.began), made.began) AS "at",
-    own.text, reply AS context, plan, coalesce(called.n, 0) AS calls,
+    own.text, answered.reply AS context, plan, coalesce(called.n, 0) AS calls,
     coalesce(files, []) AS changed, coalesce(runs, []) AS commands,
     coalesce(refused.calls, []) AS refusals, coalesce(shas, []) AS commits,
-    round(cost, 4) AS costUsd
-FROM turns t LEFT JOIN own ON own.id = t.turn
-""" + "".join(
-    f"LEFT JOIN {part} ON {part}.turn IS NOT DISTINCT FROM t.turn\n"
-    for part in ("spent", "called", "changed", "ran", "refused", "made", "answered")
+    round(cost, 4) AS costUsd, [] AS steps, ended.reply,
+    if(own.id NOT NULL, row_number() OVER (ORDER BY own.occurred_at, own.id), NULL) AS turn
+FROM every t LEFT JOIN own ON own.id = t.turn
+"""
+    + "".join(
+        f"LEFT JOIN {part} ON {part}.turn IS NOT DISTINCT FROM t.turn\n"
+        for part in ("spent", "called", "changed", "ran", "refused", "made", "answered", "ended")
+    )
 )
 
 
@@ -146,6 +147,9 @@ def session_turns(graph: Graph, session_id: str) -> Turns:
     """Oldest first."""
     [session] = session_rows(graph, session_work(graph, ALL_TIME, only=session_id), session_id)
     rows = graph.rows_as(Turn, f'{_TURNS} ORDER BY "at", promptId', id=session_id)
+    steps = steps_by_turn(graph, session_id)
+    for row in rows:
+        row["steps"] = steps.get(row["promptId"], [])
     note = notes(uncounted_note(session["isUncounted"]), lacking_evidence(graph, session_id))
     note = note if rows else "Nothing was asked or done in this session."
     return Turns(columns=[*Turn.__annotations__], rows=rows, session=session, note=note)

@@ -1,15 +1,11 @@
-"""Questions about transcripts: totals, search, and what touched a path."""
+"""Questions about transcripts: totals, and what touched a path."""
 
 from datetime import datetime
-
-import duckdb
 
 from forge_assets.agents.steps.prices import surcharge
 from forge_assets.agents.tables import Session
 from forge_assets.code.tables import File
-from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Rows, TranscriptStatus
-from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
 from forge_assets.queries.charges import ALL_TIME, session_work, uncounted_note
 from forge_assets.queries.evidence import lacking_evidence, left_out, notes
@@ -32,15 +28,6 @@ FROM (
 )
 """
 _OPERATIONS = "SELECT op, count(*) AS n FROM file_ops WHERE occurred_at >= $start GROUP BY op"
-_SEARCH = """
-SELECT kind, t.occurred_at AS "at", s.name AS session, text, t.id FROM (
-    SELECT 'prompt' AS kind, id, session_id, occurred_at, text FROM prompts
-    UNION ALL SELECT 'call', id, session_id, occurred_at, tool || ' ' || input FROM tool_calls
-    UNION ALL SELECT 'error', id, session_id, occurred_at, error FROM tool_calls WHERE is_error
-) t JOIN sessions s ON s.id = t.session_id
-WHERE t.occurred_at >= $start AND {matches}
-ORDER BY kind <> 'prompt', t.occurred_at DESC, t.id LIMIT $limit
-"""
 _SCAN = """
 SELECT c.occurred_at AS "at", s.name AS session, op, file, succeeded, p.title AS prompt,
     c.session_id AS sessionId, c.id AS toolCallId, c.prompt_id AS promptId,
@@ -57,7 +44,6 @@ JOIN tool_calls c ON c.id = o.call_id JOIN sessions s ON s.id = c.session_id
 LEFT JOIN prompts p ON p.id = c.prompt_id LEFT JOIN edges e ON e.dst = c.id AND e.type = 'drove'
 WHERE c.occurred_at >= $start ORDER BY c.occurred_at, c.id, file, position LIMIT $limit
 """
-_SNIPPET = 140
 
 
 def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatus:
@@ -93,20 +79,6 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
         folders=folders,
         note=note,
     )
-
-
-def search(graph: Graph, text: str, start: datetime, limit: int, *, regex: bool) -> Rows:
-    """Prompts first, newest first."""
-    matches = "regexp_matches(text, $text, 'i')" if regex else "contains(lower(text), lower($text))"
-    try:
-        rows = graph.rows(_SEARCH.format(matches=matches), text=text, start=start, limit=limit + 1)
-    except duckdb.InvalidInputException as error:
-        raise UsageError(f"The regular expression is not valid: {error}") from None
-    for row in rows:
-        cut = max(row["text"].lower().find(text.lower()) - _SNIPPET // 3, 0)
-        snippet = one_line(row["text"][cut : cut + 4 * _SNIPPET], _SNIPPET)
-        row["text"] = f"…{snippet}" if cut else snippet
-    return Rows.of(graph.column_names(), rows, limit, "No prompt, call or error holds that text.")
 
 
 def scan(graph: Graph, path: str, start: datetime, limit: int, shell: bool) -> Rows:

@@ -2,30 +2,24 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from forge_assets.model.results import Values
 from forge_assets.model.table import key_of, type_of
 from forge_assets.model.text import one_line, printable
+from forge_assets.queries.text_search import hits_where
 from forge_assets.web.pages.decisions import standings
 from forge_assets.web.pages.findings import patterns_in
 from forge_assets.web.pages.sessions import all_sessions
-from forge_assets.web.site import Page, Paged, Query, Site
+from forge_assets.web.site import Page, Paged, Query, Site, kept
 from forge_assets.web.words import STATUSES, kind, url
 
 _SHOWN, _SNIPPET, _MAX_WORDS, _BY_MEANING = 5, 220, 12, 20
 _HAS_ALL = "list_bool_and([contains(lower({}), word) FOR word IN $words])"
-_PROMPTS = f"""
-SELECT p.id, session_id, text, p.occurred_at, person
-FROM prompts p JOIN sessions s ON s.id = session_id
-WHERE {_HAS_ALL.format("text")} ORDER BY p.occurred_at DESC, p.id
-"""
-_FAILURES = f"""
-FROM (
-    SELECT call_id AS id, occurred_at, output AS text FROM commands WHERE outcome = 'failed'
-    UNION ALL SELECT id, occurred_at, error FROM tool_calls
-    WHERE outcome = 'failed' AND NOT is_shell
-    UNION SELECT slice_id, occurred_at, error FROM attempts
-) WHERE {_HAS_ALL.format("text")} ORDER BY occurred_at DESC, id
+_SAID = hits_where(_HAS_ALL.format("text")) + 'ORDER BY "at" DESC, h.id, kind, text'
+_ATTEMPTS = f"""
+SELECT DISTINCT slice_id, occurred_at, error FROM attempts
+WHERE {_HAS_ALL.format("error")} ORDER BY occurred_at DESC, slice_id
 """
 _FILES = f"SELECT id, path FROM files WHERE {_HAS_ALL.format('path')} ORDER BY length(path), path"
 _OTHERS = " UNION ALL ".join(
@@ -51,10 +45,17 @@ def _findings(site: Site, words: list[str]) -> Iterator[Values]:
             yield {"href": href, "text": found.title, "at": found.last_seen, "about": about}
 
 
-def _prompts(site: Site, words: list[str]) -> Iterator[Values]:
-    for row in site.rows(_PROMPTS, words=words):
-        href = f"{url('/node', id=row['session_id'])}#{row['id']}"
-        yield {"href": href, "text": row["text"], "at": row["occurred_at"], "about": row["person"]}
+@kept
+def _hits(site: Site, words: tuple[str, ...]) -> list[Values]:
+    return site.rows(_SAID, words=[*words])
+
+
+def _said(kinds: str, site: Site, words: list[str]) -> Iterator[Values]:
+    """A call's own page has all that it printed, and leads on to its turn."""
+    for row in (row for row in _hits(site, tuple(words)) if row["kind"] in kinds.split()):
+        turn = f"{url('/node', id=row['sessionId'])}#{row['promptId'] or 'start'}"
+        href = turn if row["id"] == row["promptId"] else url("/node", id=row["id"])
+        yield {"href": href, "text": row["text"], "at": row["at"], "about": row["person"]}
 
 
 def _sessions(site: Site, words: list[str]) -> Iterator[Values]:
@@ -67,8 +68,9 @@ def _sessions(site: Site, words: list[str]) -> Iterator[Values]:
 
 
 def _failures(site: Site, words: list[str]) -> Iterator[Values]:
-    rows = site.rows(_FAILURES, words=words)
-    return (_node(row["id"], row["text"], row["occurred_at"]) for row in rows)
+    yield from _said("error", site, words)
+    for row in site.rows(_ATTEMPTS, words=words):
+        yield _node(row["slice_id"], row["error"], row["occurred_at"])
 
 
 def _files(site: Site, words: list[str]) -> Iterator[Values]:
@@ -106,12 +108,15 @@ def _node(node_id: str, text: str, at: object = None, about: str | None = None) 
 
 KINDS: dict[str, tuple[str, Callable[[Site, list[str]], Iterator[Values]]]] = {
     "findings": ("Findings", _findings),
-    "prompts": ("Prompts", _prompts),
+    "prompts": ("Prompts", partial(_said, "prompt")),
+    "replies": ("Replies and plans", partial(_said, "reply plan")),
+    "refusals": ("Reasons for refusing a call", partial(_said, "refusal")),
     "sessions": ("Sessions", _sessions),
     "failures": ("What failed commands printed", _failures),
     "files": ("Files", _files),
     "rules": ("Rules and decisions", _statements),
     "others": ("Commits, plans and bugs", _others),
+    "calls": ("Calls and other output", partial(_said, "call output")),
 }
 
 
