@@ -128,7 +128,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
     def forge_sessions(
         session: str | None = None, window_days: Days = None, limit: Limit = 20, as_of: AsOf = None
     ) -> Rows:
-        """List agent sessions, or give one `session`'s turns: what each changed, ran and cost."""
+        """List agent sessions, or give one `session`'s turns: the steps, reply and cost of each."""
         if session:
             return project.transcripts.show(session, as_of=as_of)
         return project.transcripts.list(since=_span(window_days), limit=limit, as_of=as_of)

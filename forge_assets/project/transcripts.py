@@ -99,7 +99,7 @@ class Transcripts(Part):
         return self._read(as_of, list_sessions, self._window(since, as_of).start, positive(limit))
 
     def show(self, session: str, *, as_of: Time = None) -> Turns:
-        """A session's turns in order, with what each changed, ran and cost."""
+        """A session's turns in order, with the steps, reply and cost of each."""
         from forge_assets.knowledge.names import resolve
         from forge_assets.queries.sessions import session_turns
 

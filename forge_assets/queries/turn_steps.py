@@ -34,7 +34,9 @@ steps AS (
         CASE WHEN r.call_id NOT NULL THEN 'refused'
             WHEN is_error AND c.outcome = 'unknown' AND has_run IS NOT true THEN 'not run'
             ELSE coalesce(run.outcome, c.outcome) END AS outcome,
-        if(r.call_id NOT NULL, reason, coalesce(line, error, output)) AS detail
+        if(r.call_id NOT NULL, reason, coalesce(
+            line, nullif(split_part(rtrim(output, ' ' || chr(10)), chr(10), -1), ''), error
+        )) AS detail
     FROM calls c LEFT JOIN commands run ON run.call_id = id LEFT JOIN refusals r ON r.call_id = id
         LEFT JOIN told ON told.call_id = id
     WHERE is_shell OR r.call_id NOT NULL OR (is_error AND c.outcome <> 'passed')
