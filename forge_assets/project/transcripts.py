@@ -99,7 +99,7 @@ class Transcripts(Part):
         return self._read(as_of, list_sessions, self._window(since, as_of).start, positive(limit))
 
     def show(self, session: str, *, as_of: Time = None) -> Turns:
-        """A session's turns in order, with what each changed, ran and cost."""
+        """A session's turns in order, with the steps, reply and cost of each."""
         from forge_assets.knowledge.names import resolve
         from forge_assets.queries.sessions import session_turns
 
@@ -114,9 +114,11 @@ class Transcripts(Part):
         limit: int = 20,
         as_of: Time = None,
     ) -> Rows:
-        """Find text, in any case, in prompts, tool inputs and errors."""
+        """Find text, in any case, in prompts, replies, plans, calls, output and refusals."""
+        from forge_assets.queries.text_search import search
+
         window, text, limit = self._window(since, as_of), printable(text), positive(limit)
-        return self._read(window.end, transcripts.search, text, window.start, limit, regex=regex)
+        return self._read(window.end, search, text, window.start, limit, regex=regex)
 
     def scan(
         self,
