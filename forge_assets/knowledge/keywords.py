@@ -35,9 +35,11 @@ class Keywords(msgspec.Struct):
         return [min(2 * score / (most or 1), 1) for score in scores]
 
 
-def keywords_of(texts: list[str], binding: dict[int, str], cache_folder: Path) -> Keywords:
+def keywords_of(
+    texts: list[str], binding: dict[int, str], cache_folder: Path, name: str = "keywords"
+) -> Keywords:
     """`binding` has what each statement in force says, by its place among the texts."""
-    path = cache_folder / STEPS / "_keywords.json"  # there, `forget` discards it
+    path = cache_folder / STEPS / f"_{name}.json"  # there, `forget` discards it
     basis = digest_of([code_version(__name__), texts, binding])
     if (kept := read_cached(path, Keywords)) and kept.basis == basis:
         return kept

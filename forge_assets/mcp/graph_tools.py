@@ -96,6 +96,12 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
         return project.query("hot-files", since=_span(window_days), limit=limit, as_of=as_of)
 
     @server.reads
+    def forge_recall(text: str, limit: Limit = 5, as_of: AsOf = None) -> Rows:
+        """Given an error as it was printed: what got earlier sessions past it. Given a question:
+        the turns that discussed it. A row that `isUnsafe` or has an `origin` is no advice."""
+        return project.recall(text, limit=limit, as_of=as_of)
+
+    @server.reads
     def forge_why(
         path: str,
         line: int | None = None,

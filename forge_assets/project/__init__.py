@@ -216,6 +216,12 @@ class Project(Part):
         hidden = self._service.hidden(self._time(as_of))
         return self._read(as_of, review, self._workspace, range, hidden)
 
+    def recall(self, text: str, *, limit: int = 5, as_of: Time = None) -> Rows:
+        """What got sessions past an error, or the turns in which a question was discussed."""
+        from forge_assets.memory.recall import recall
+
+        return self._read(as_of, recall, text, positive(limit))
+
     def briefing(
         self,
         task: str = "",

@@ -1,0 +1,1 @@
+"""What earlier sessions learnt: `recall`, and the hook that tells an agent."""

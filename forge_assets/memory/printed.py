@@ -1,0 +1,26 @@
+"""Whether a printed line is one that was met before. The hook uses this, so it imports little."""
+
+import re
+
+from forge_assets.model.text import printable
+from forge_assets.text.templates import shape_of, template_of
+
+_LINES_AT_EACH_END = 150
+
+
+def printed_lines(output: str) -> list[str]:
+    """A line that ends in a colon is also given with the next, as that is how it is stored."""
+    lines = [*dict.fromkeys(filter(None, (line.strip()[:300] for line in output.splitlines())))]
+    lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = []
+    lines = [printable(line).strip() for line in lines]
+    return lines + [f"{a} {b}" for a, b in zip(lines, lines[1:], strict=False) if a.endswith(":")]
+
+
+def likeness(line: str) -> str:
+    """The same for a line with other paths, numbers and names. Empty if it has no two words."""
+    return shape_of(line) or (terse if " " in (terse := template_of(line)) else "")
+
+
+def names(text: str, name: str) -> bool:
+    """Whether it stands there whole. Any text names the empty name."""
+    return not name or bool(re.search(rf"(?<!\w){re.escape(name)}(?![\w-])", text))
