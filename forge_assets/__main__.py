@@ -20,6 +20,11 @@ def main() -> None:
     # Imports and rows make many objects and few cycles, so looking for cycles is mostly waste.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # the last look would go over everything that was imported
+    if sys.argv[1:2] == ["hook"] and {"--setup", "--help", "-h"}.isdisjoint(sys.argv):
+        from forge_assets.memory import hook  # an agent waits, and the command tree is slow to load
+
+        hook.main(sys.argv[2:])
+        return
     from forge_assets import cli
 
     cli.main()

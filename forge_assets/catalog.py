@@ -1,5 +1,7 @@
 """Every source and every step. The tables of a snapshot, and Dagster's assets, follow from them."""
 
+from collections.abc import Callable
+
 from forge_assets.agents import source as transcripts
 from forge_assets.agents.steps.accounts import accounts, committers
 from forge_assets.agents.steps.commit_evidence import commit_evidence
@@ -59,8 +61,10 @@ from forge_assets.knowledge.steps.references import dead_references
 from forge_assets.knowledge.steps.rule_history import rule_changes
 from forge_assets.knowledge.steps.standing import standing
 from forge_assets.knowledge.steps.writings import document_statements, instruction_rules
+from forge_assets.memory.hook import IN_USE
 from forge_assets.model.bookkeeping import Alias, Notice, Reject, StatusChange
 from forge_assets.model.edges import Edge
+from forge_assets.store.workspace import Workspace
 
 SOURCES = (
     git_log.SOURCE,
@@ -85,6 +89,16 @@ STEPS = (
     *(binding_rules, session_occurrences, record_occurrences),
 )
 SHARED = (Commit, Bug, Edge, StatusChange, Alias, Reject, Notice, Occurrence, Chance)
+
+
+def _after_refresh(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
+    transcripts.look_after_shares(catalog, workspace, warn)
+    if (workspace.cache / IN_USE).exists():
+        from forge_assets.memory.hook_index import keep_current
+
+        keep_current(catalog, workspace, warn)
+
+
 CATALOG = Catalog(
     SOURCES,
     STEPS,
@@ -93,6 +107,6 @@ CATALOG = Catalog(
     exported=snapshot_json.PATH,
     is_exported=snapshot_json.is_written,
     module=__name__,
-    after_refresh=transcripts.look_after_shares,
+    after_refresh=_after_refresh,
 )
 TABLES = CATALOG.tables

@@ -28,7 +28,7 @@ def recall(graph: Graph, text: str, limit: int) -> Rows:
     note = " ".join(note for note in notes if note) or None
     if not graph.has(Session):
         fact = "There are no sessions to recall from."
-        note = Message.of("no-transcripts", fact, "See `forge-assets transcripts add`.")
+        note = Message.of("no-records", fact, "See `forge-assets transcripts add`.")
     columns = [field.encode_name for field in msgspec.structs.fields(Recalled)]
     rows = [dict(zip(columns, msgspec.structs.astuple(row), strict=True)) for row in found[:limit]]
     return Rows(columns=columns, rows=rows, truncated=len(found) > limit, note=note)

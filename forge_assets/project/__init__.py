@@ -222,6 +222,12 @@ class Project(Part):
 
         return self._read(as_of, recall, text, positive(limit))
 
+    def set_up_hook(self) -> None:
+        """Write the index that `forge-assets hook` answers from. Refreshes then keep it current."""
+        from forge_assets.memory.hook_index import set_up
+
+        set_up(self._service)
+
     def briefing(
         self,
         task: str = "",

@@ -100,6 +100,12 @@ def _others(site: Site, words: list[str]) -> Iterator[Values]:
         yield _node(row["id"], row["title"], row["occurred_at"], about)
 
 
+def _recalled(row: Values) -> Values:
+    href = f"{url('/node', id=row['sessionId'])}#{row['promptId'] or ''}"
+    about = ": ".join(filter(None, (row["origin"], row["remedy"] or row["reply"] or row["plan"])))
+    return {"href": href, "text": row["text"], "at": row["lastSeen"], "about": about}
+
+
 def _node(node_id: str, text: str, at: object = None, about: str | None = None) -> Values:
     return {"href": url("/node", id=node_id), "text": text, "at": at, "about": about}
 
@@ -123,7 +129,10 @@ def search(site: Site, query: Query) -> Page:
             ("".join(found).strip() for found in re.findall(r'"([^"]+)"|([^\s"]+)', text.lower())),
         )
     ][:_MAX_WORDS]
-    if words and only == "meaning":
+    if words and only == "recall":
+        rows = [*map(_recalled, site.project.recall(text, limit=_BY_MEANING).rows)]
+        hits = {only: ("What earlier sessions learnt", rows)}
+    elif words and only == "meaning":
         found = site.project.knowledge.ask(text, limit=_BY_MEANING)
         hits = {
             only: (

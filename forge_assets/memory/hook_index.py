@@ -1,0 +1,129 @@
+"""Writes what the hook may say, from the owner's own logs, in projects where it is in use."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import msgspec
+
+from forge_assets import detectors
+from forge_assets.detectors.base import FINDINGS_SPAN
+from forge_assets.detectors.causes import Cause, faults, grouped, stored_lines
+from forge_assets.detectors.troubles import LINT
+from forge_assets.engine.service import BRIEF_SECONDS, GraphService
+from forge_assets.engine.step import Catalog
+from forge_assets.memory.errors import all_time, named_by
+from forge_assets.memory.hook import IN_USE, INDEX, TOLD, Index, Known, put_in_use
+from forge_assets.memory.printed import likeness
+from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.text import one_line
+from forge_assets.model.times import Window, now
+from forge_assets.store.files import digest_of, read_cached, remove, write_atomically
+from forge_assets.store.reader import Graph
+from forge_assets.store.snapshots import read_pointer
+from forge_assets.store.workspace import Workspace
+
+_MOST_WORDS, _MOST_FINDINGS, _TOLD_SECONDS = 150, 4, 30 * 86400
+_OPENING = "forge-assets found these in earlier sessions of this project on this machine:"
+_DETECTORS = (
+    detectors.command_recurrence.detect,
+    detectors.lint_recurrence.detect,
+    detectors.skipped_check.detect,
+    detectors.flaky_test.detect,
+    detectors.repeated_refusal.detect,
+    detectors.false_done.detect,
+    detectors.ci_failure.detect,
+)
+"""Those that suggest a rule from sessions alone, and need no embedding model."""
+_ONLY_OURS = """
+CREATE TEMP VIEW occurrences AS FROM memory.main.occurrences
+WHERE node_id IN (SELECT id FROM sessions WHERE route = 'log')
+"""
+
+
+def set_up(service: GraphService) -> None:
+    service.refresh()
+    put_in_use(service.workspace.cache)
+    _write(GraphService(service.catalog, service.workspace, False, service.warn))
+
+
+def keep_current(catalog: Catalog, workspace: Workspace, warn: Callable[[str], None]) -> None:
+    try:
+        _write(GraphService(catalog, workspace, False, lambda _: None))
+    except (ForgeAssetsError, OSError) as error:
+        warn(f"The hook's index is not up to date. {error}")
+
+
+def _write(service: GraphService) -> None:
+    """The service must be this function's own, as its tables are narrowed."""
+    cache, snapshot, hidden = (
+        service.workspace.cache,
+        service.usable_snapshot(),
+        service.hidden(now()),
+    )
+    stamp = (cache / IN_USE).stat().st_mtime_ns
+    basis, last = (
+        digest_of([snapshot, hidden, stamp, now().date()]),
+        read_cached(cache / INDEX, Index),
+    )
+    if snapshot is None or (last and last["basis"] == basis):
+        return
+
+    def make(graph: Graph) -> Index:
+        graph.prepare(_ONLY_OURS)
+        graph.cursor.execute(_ONLY_OURS)
+        return Index(
+            basis=basis, stamp=stamp, start=_start(graph, hidden), known=known(graph, hidden)
+        )
+
+    index = service.read(make)
+    with service.workspace.locked(BRIEF_SECONDS, shared=True):
+        if read_pointer(cache) == snapshot:  # or else `forget` may have run meanwhile
+            write_atomically(cache / INDEX, msgspec.json.encode(index), private=True)
+    for path in cache.glob(f"{TOLD}/*-*"):
+        with suppress(OSError):
+            if (
+                not (status := path.stat()).st_size
+                and time.time() - status.st_mtime > _TOLD_SECONDS
+            ):
+                remove(path)
+
+
+def _start(graph: Graph, hidden: list[str]) -> str:
+    lines = [_OPENING]
+    for found in detectors.findings_in(
+        graph, Window.ending(graph.as_of, FINDINGS_SPAN), hidden, _DETECTORS
+    ):
+        if found.suggested_rule and found.state != "stopped" and not found.is_among(hidden):
+            line = f"- {one_line(found.title)}. What would prevent it: {found.suggested_rule}"
+            lines += [line] if len(" ".join([*lines, line]).split()) <= _MOST_WORDS else []
+    return "\n".join(lines[: 1 + _MOST_FINDINGS]) if lines[1:] else ""
+
+
+def known(graph: Graph, hidden: list[str]) -> dict[str, list[Known]]:
+    survey, found = all_time(graph), dict[str, list[Known]]()
+    linted = grouped(stored_lines(survey, LINT), lambda line: line.hit.cause)
+    for cause in [*faults(survey), *(Cause(survey, lines) for lines in linted)]:
+        for key, each in _known(cause) if {*cause.ids}.isdisjoint(hidden) else ():
+            if key and each not in found.setdefault(key, []):
+                found[key].append(each)
+    return found
+
+
+def _known(cause: Cause) -> Iterator[tuple[str, Known]]:
+    """Only what sessions agree on: nobody asked, so a guess would be noise."""
+    remedy = cause.remedy
+    if not remedy or remedy.is_unsafe or cause.pool:
+        return
+    change, dropped = remedy.change, remedy.dropped
+    if change.kind == "folder" and not change.what:
+        return
+    told = (
+        f'forge-assets: earlier sessions of this project met "{one_line(cause.quote, 120)}". '
+        + remedy.told(len(cause.reach.node_ids))
+    )
+    programs = sorted({program.partition(" ")[0] for program in cause.work})
+    has, lacks = dropped.what if dropped else "", change.shown * (change.kind == "with")
+    for line in cause.lines:
+        each = Known(name=named_by(line), programs=programs, has=has, lacks=lacks, told=told)
+        yield likeness(line.said.line), each
