@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from forge_assets.agents.commands.symptoms import command_symptoms, lines_of
+from forge_assets.agents.commands.symptoms import Sighting, command_symptoms, lines_of
 from forge_assets.detectors.causes import Cause, Line, grouped, stored_lines
-from forge_assets.detectors.survey import LONG_AGO, Survey
-from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT
+from forge_assets.detectors.survey import LONG_AGO, Hit, Survey
+from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT, Said
 from forge_assets.memory.printed import likeness, names, printed_lines
 from forge_assets.memory.rows import Recalled, origin_of
 from forge_assets.memory.ways import Way, ways_past
@@ -18,7 +16,8 @@ from forge_assets.store.reader import Graph
 from forge_assets.text.templates import shape_number, shape_of, template_of
 
 _PRINTED = """
-SELECT call_id, output FROM commands WHERE outcome = 'failed' AND list_has_any(shapes, $shapes)
+SELECT call_id, session_id, occurred_at, command, output, programs FROM commands
+WHERE outcome = 'failed' AND list_contains(shapes, $shape) ORDER BY occurred_at, call_id, position
 """
 _PROMPT = "SELECT prompt_id FROM tool_calls WHERE id = $id"
 
@@ -39,7 +38,8 @@ def met_before(graph: Graph, text: str, limit: int) -> list[Recalled]:
     survey, printed = all_time(graph), printed_lines("\n".join(lines_of(text)))
     stored = [*stored_lines(survey, COMMAND_FAILURE), *stored_lines(survey, LINT)]
     stored.sort(key=lambda line: line.hit.at)
-    groups = _alike(stored, printed) or _beside(graph, stored, printed)
+    seen = command_symptoms("", printed, "other", "failed")
+    groups = _alike(stored, printed, seen) or _beside(graph, stored, printed, seen)
     asked = _words(text)
 
     def nearness(line: Line) -> float:
@@ -47,14 +47,11 @@ def met_before(graph: Graph, text: str, limit: int) -> list[Recalled]:
         return round(len(own & asked) / (len(own) or 1), 1)
 
     def rank(lines: list[Line]) -> tuple[object, ...]:
-        """A line that led its failures says more than one that trailed them."""
-        ranks = [line.said.rank for line in lines]
-        is_warning = lines[0].said.kind == "warning"
-        return is_warning, 2 * ranks.count(0) < len(ranks), -max(map(nearness, lines))
+        return lines[0].said.kind == "warning", _trails(lines), -max(map(nearness, lines))
 
     rows: dict[str | None, Recalled] = {}
     for lines in sorted(groups, key=rank)[: limit + 1]:
-        for row in _rows(Cause(survey, lines), sorted(reversed(lines), key=lambda x: -nearness(x))):
+        for row in _rows(Cause(survey, lines), sorted(lines, key=nearness)[::-1]):
             rows.setdefault(row.call_id, row)
     return [*rows.values()]
 
@@ -63,9 +60,13 @@ def _words(text: str) -> set[str]:
     return {*re.findall(r"[^\W\d]\w*", text.lower())}
 
 
-def _alike(stored: list[Line], printed: list[str]) -> list[list[Line]]:
+def _trails(lines: list[Line]) -> bool:
+    """A line that mostly follows some other error says little of its own."""
+    return 2 * sum(not line.said.rank for line in lines) < len(lines)
+
+
+def _alike(stored: list[Line], printed: list[str], seen: list[Sighting]) -> list[list[Line]]:
     """The lines in the same words, or that name the same thing in other words."""
-    seen = command_symptoms("", printed, "other", "failed")
     subjects = {(each.kind, each.subject) for each in seen if each.kind not in ("error", "lint")}
     keys, text = {*map(likeness, printed)} - {""}, "\n".join(printed)
     # People also paste a part of a line, or put words of their own round it.
@@ -78,22 +79,28 @@ def _alike(stored: list[Line], printed: list[str]) -> list[list[Line]]:
         is_quoted = bool(shape_of(said.line)) and said.line in text
         return is_quoted or (likeness(said.line) in keys and names(text, named_by(line)))
 
-    return grouped(filter(fits, stored), lambda line: (line.said.kind, line.hit.cause))
+    groups = grouped(filter(fits, stored), lambda line: (line.said.kind, line.hit.cause))
+    first = likeness(seen[0].line) if seen and printed[1:] else None
+    return [g for g in groups if not (first and _trails(g) and likeness(g[0].said.line) != first)]
 
 
-def _beside(graph: Graph, stored: list[Line], printed: list[str]) -> list[list[Line]]:
+def _beside(
+    graph: Graph, stored: list[Line], printed: list[str], seen: list[Sighting]
+) -> list[list[Line]]:
     """Only a failure's likeliest lines are stored, but the others were got past with them."""
-    seen = command_symptoms("", printed, "other", "failed")
-    named = [each.subject for each in seen if each.kind in ("missing", "flag", "path")]
-    shapes, groups = {*map(shape_number, printed)} - {0}, dict[str, dict[str, Line]]()
-    failures = {line.hit.event_id: line for line in sorted(stored, key=lambda x: -x.said.rank)}
-    for row in graph.rows(_PRINTED, shapes=[*shapes]) if shapes and not named else ():
-        for text in row["output"].splitlines() if row["call_id"] in failures else ():
-            if shape_number(text) in shapes:
-                hit, said = failures[row["call_id"]]
-                line = Line(hit, replace(said, line=text, wording=None))
-                groups.setdefault(shape_of(text), {})[hit.event_id] = line
-    return [sorted(lines.values(), key=lambda line: line.hit.at) for lines in groups.values()]
+    asked, found = (seen[0].line if seen else "".join(printed[:1])), dict[str, Line]()
+    shape, failures = (
+        shape_number(asked),
+        {x.hit.event_id: x.said for x in stored if not x.said.rank},
+    )
+    is_named = any(each.kind in ("missing", "flag", "path") for each in seen[:1])
+    for row in graph.rows(_PRINTED, shape=shape) if shape and not is_named else ():
+        call, session, at, command, output, programs = row.values()
+        text = next((x for x in output.splitlines() if shape_number(x) == shape), asked)
+        said = Said("error", text, "".join(programs[-1:]), one_line(command, 100))
+        said.recovery = failures.get(call, said).recovery
+        found[call] = Line(Hit("", text, session, call, at, None, [], ""), said)
+    return [[*found.values()]] if found else []
 
 
 def _rows(cause: Cause, nearest: list[Line]) -> Iterator[Recalled]:

@@ -29,6 +29,8 @@ class Known(TypedDict):
     has: str
     lacks: str
     """If the command is otherwise, the remedy was tried already."""
+    way: str
+    """The same for all the lines that one remedy mends."""
     told: str
 
 
@@ -62,14 +64,16 @@ def _context(event: HookEvent, folders: list[str]) -> str | None:
     if index["stamp"] != (cache / IN_USE).stat().st_mtime_ns:
         return None
     is_fresh = time.time() - (cache / INDEX).stat().st_mtime < _FRESH_SECONDS
-    said = [index["start"]] * is_fresh if event.is_start else remedies(index["known"], event)
-    return next((text for text in said if text and _is_news(cache, event.session, text)), None)
+    said = [(each["way"], each["told"]) for each in remedies(index["known"], event)]
+    said = [("start", index["start"] * is_fresh)] if event.is_start else said
+    news = (text for way, text in said if text and _is_news(cache, event.session, way))
+    return next(news, None)
 
 
-def remedies(known: dict[str, list[Known]], event: HookEvent) -> list[str]:
+def remedies(known: dict[str, list[Known]], event: HookEvent) -> list[Known]:
     """The line shows a failure, whatever the exit code: calls that go well do not print it."""
     return [
-        each["told"]
+        each
         for line in printed_lines(event.output)
         for each in known.get(likeness(line), ())
         if names(line, each["name"])
@@ -90,22 +94,22 @@ def put_in_use(cache: Path) -> None:
 
 
 def _cache_of(folder: str) -> Path | None:
-    """The nearest, going up no further than the top of the repository."""
+    """The nearest within the repository. A worktree with none uses its main checkout's."""
     start = Path(folder).expanduser().resolve()
     for root in (start, *start.parents):
         if (root / _CACHE).is_dir():
             return root / _CACHE
-        if (root / ".git").exists():
-            break
+        if (link := root / ".git").exists():
+            own = link.read_text("utf-8").removeprefix("gitdir:").strip() if link.is_file() else ""
+            main, is_worktree, _ = own.partition("/.git/worktrees/")
+            return root / main / _CACHE if is_worktree else None
     return None
 
 
-def _is_news(cache: Path, session: str, text: str) -> bool:
-    """Of hooks that run side by side, only one can make the file. A refresh may change the counts
-    in a text, so they are left out."""
-    words = "".join(filter(str.isalpha, text))
+def _is_news(cache: Path, session: str, way: str) -> bool:
+    """Of hooks that run side by side, only one can make the file."""
     with suppress(FileExistsError):
-        name = f"{crc32(session.encode()):x}-{crc32(words.encode()):x}"
+        name = f"{crc32(session.encode()):x}-{crc32(way.encode()):x}"
         (cache / TOLD / name).touch(exist_ok=False)
         return True
     return False

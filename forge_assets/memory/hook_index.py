@@ -9,6 +9,7 @@ import msgspec
 from forge_assets import detectors
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.detectors.causes import Cause, faults, grouped, stored_lines
+from forge_assets.detectors.changes import Change
 from forge_assets.detectors.troubles import LINT
 from forge_assets.engine.service import BRIEF_SECONDS, GraphService
 from forge_assets.engine.step import Catalog
@@ -24,6 +25,8 @@ from forge_assets.store.snapshots import read_pointer
 from forge_assets.store.workspace import Workspace
 
 _MOST_WORDS, _MOST_FINDINGS, _TOLD_SECONDS = 150, 4, 30 * 86400
+_SURE = 3
+"""So many sessions must agree, where only what they did next shows a failure."""
 _OPENING = "forge-assets found these in earlier sessions of this project on this machine:"
 _DETECTORS = (
     detectors.command_recurrence.detect,
@@ -113,17 +116,24 @@ def known(graph: Graph, hidden: list[str]) -> dict[str, list[Known]]:
 def _known(cause: Cause) -> Iterator[tuple[str, Known]]:
     """Only what sessions agree on: nobody asked, so a guess would be noise."""
     remedy = cause.remedy
-    if not remedy or remedy.is_unsafe or cause.pool:
+    if not remedy or remedy.is_unsafe or cause.pool or cause.kind == "blocked":
         return
     change, dropped = remedy.change, remedy.dropped
-    if change.kind == "folder" and not change.what:
+    is_plain_failure = any(said.is_flagged or said.wording for said in cause.said)
+    is_doubtful = not is_plain_failure and len(remedy.voters) < _SURE
+    if is_doubtful or change == Change("folder") or change.kind == "unsandboxed":
         return
+    if change.kind == "instead":  # its arguments were about another file
+        remedy = remedy._replace(change=Change("instead", change.what, change.what))
     told = (
         f'forge-assets: earlier sessions of this project met "{one_line(cause.quote, 120)}". '
         + remedy.told(len(cause.reach.node_ids))
     )
     programs = sorted({program.partition(" ")[0] for program in cause.work})
     has, lacks = dropped.what if dropped else "", change.shown * (change.kind == "with")
+    way = f"{remedy.program} {change.kind} {change.what}"
     for line in cause.lines:
-        each = Known(name=named_by(line), programs=programs, has=has, lacks=lacks, told=told)
+        each = Known(
+            name=named_by(line), programs=programs, has=has, lacks=lacks, way=way, told=told
+        )
         yield likeness(line.said.line), each

@@ -1,6 +1,7 @@
 """Whether a printed line is one that was met before. The hook uses this, so it imports little."""
 
 import re
+from itertools import pairwise
 
 from forge_assets.model.text import printable
 from forge_assets.text.templates import shape_of, template_of
@@ -13,7 +14,7 @@ def printed_lines(output: str) -> list[str]:
     lines = [*dict.fromkeys(filter(None, (line.strip()[:300] for line in output.splitlines())))]
     lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = []
     lines = [printable(line).strip() for line in lines]
-    return lines + [f"{a} {b}" for a, b in zip(lines, lines[1:], strict=False) if a.endswith(":")]
+    return lines + [f"{a} {b}" for a, b in pairwise(lines) if a.endswith(":")]
 
 
 def likeness(line: str) -> str:

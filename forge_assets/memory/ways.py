@@ -6,9 +6,11 @@ from typing import NamedTuple
 from forge_assets.detectors.causes import Cause, Line
 from forge_assets.detectors.changes import Change
 from forge_assets.detectors.evidence import listed
+from forge_assets.detectors.recovery import SOON
 from forge_assets.detectors.ways_round import is_unsafe
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
+from forge_assets.text.templates import shape_number
 
 _MOST_WAYS, _MOST_TRIED = 3, 12
 _UNSAFE = " That skips a check or destroys something: it is what agents did, and no advice."
@@ -16,6 +18,13 @@ _EDITED = """
 SELECT file_id FROM file_ops
 WHERE session_id = $session AND is_change AND occurred_at BETWEEN $failed AND $passed
 GROUP BY file_id ORDER BY min(occurred_at), file_id
+"""
+_NEXT_TRY = """
+SELECT command, outcome FROM (
+    FROM commands WHERE session_id = $session AND occurred_at > $failed AND has_run
+    ORDER BY occurred_at, call_id, position LIMIT $soon
+) WHERE list_contains(programs, $program) AND NOT list_contains(shapes, $shape)
+ORDER BY occurred_at, call_id, position LIMIT 1
 """
 
 
@@ -43,10 +52,11 @@ def ways_past(cause: Cause, nearest: list[Line]) -> list[Way]:
     support = Counter((c.kind, c.what) for _, way in past for c in way.changes)
     # What others did too is likelier to be the remedy. The sort keeps the nearest first otherwise.
     past.sort(key=lambda p: -max((support[c.kind, c.what] for c in p[1].changes), default=1))
-    taken = filter(None, (_way(cause, line) for line, _ in past[:_MOST_TRIED]))
-    for way in sorted(taken, key=lambda way: way.is_unsafe):
-        if not (agreed and way.is_unsafe):
-            ways.setdefault(way.told, way)
+    taken = [*filter(None, (_way(cause, line) for line, _ in past[:_MOST_TRIED]))]
+    taken = taken or [*filter(None, (_next_try(cause, x) for x in nearest[:_MOST_TRIED]))]
+    for each in sorted(taken, key=lambda each: each.is_unsafe):
+        if not (agreed and each.is_unsafe):
+            ways.setdefault(each.told, each)
     return [*ways.values()][:_MOST_WAYS]
 
 
@@ -61,18 +71,32 @@ def _way(cause: Cause, line: Line) -> Way | None:
     edits = cause.survey.graph.rows(_EDITED, session=hit.node_id, failed=hit.at, passed=way.at)
     files = [key_of(row["file_id"]) for row in edits]
     files.sort(key=lambda path: path.rpartition("/")[2] not in f"{said.line} {said.input}")
-    steps = [f"an edit to {listed([f'`{path}`' for path in files], 3)}"] * bool(files)
-    ran = (c for c in way.changes if c.kind == "after")
-    steps += [f"`{one_line(c.shown or c.what, 80)}`" for c in ran]
+    steps = [f"`{one_line(c.shown or c.what, 80)}`" for c in way.changes if c.kind == "after"][-3:]
     steps += [f"deleting `{c.what}`" for c in way.changes if c.kind == "deleted"]
-    added = [c.shown or c.what for c in way.changes if c.kind == "with"]
-    how = "".join(f" with `{words}`" for words in added[:2] if words not in way.input)
+    steps += [f"an edit to {listed([f'`{path}`' for path in files])}"] * bool(files)
+    added = [c.shown or c.what for c in way.changes if c.kind == "with" and c.what not in way.input]
+    how = "".join(f" with `{words}`" for words in added[:2])
     how += "".join(f" from `{c.what}`" for c in way.changes if c.kind == "folder" and c.what)
     how += " outside the sandbox" * (Change("unsandboxed") in way.changes)
     how += " when it was simply run again" * (Change("again") in way.changes)
-    how += f" after {listed(steps, 4)}" if steps else ""
+    how += f" after {' and '.join(steps)}" if steps else ""
     if not how and way.input == said.input:
         return None
     went = "worked" if way.is_same_job or way.changes else "was run next, and passed"
     told = f"In one session, `{way.input}` {went}{how}."
     return Way([line], told + _UNSAFE * _skips(line), _skips(line))
+
+
+def _next_try(cause: Cause, line: Line) -> Way | None:
+    """With no success to go by, a changed command that no longer printed the line is a lead."""
+    hit, said = line
+    asked = {"program": said.program, "shape": shape_number(said.line), "soon": SOON}
+    for row in cause.survey.graph.rows(_NEXT_TRY, session=hit.node_id, failed=hit.at, **asked):
+        command = row["command"]
+        if asked["shape"] and said.input != one_line(command, 100):
+            whole = Change("with", command.rpartition(said.program)[2].strip() + f" {command}")
+            told = f"In one session, the line was gone when `{one_line(command, 160)}` was run next"
+            told += ", though that failed too." if row["outcome"] == "failed" else "."
+            skips = is_unsafe(said.program, whole)
+            return Way([line], told + _UNSAFE * skips, skips)
+    return None

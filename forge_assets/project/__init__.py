@@ -216,11 +216,16 @@ class Project(Part):
         hidden = self._service.hidden(self._time(as_of))
         return self._read(as_of, review, self._workspace, range, hidden)
 
-    def recall(self, text: str, *, limit: int = 5, as_of: Time = None) -> Rows:
-        """What got sessions past an error, or the turns in which a question was discussed."""
+    def recall(
+        self, text: str, *, limit: int = 5, errors_only: bool = False, as_of: Time = None
+    ) -> Rows:
+        """What got sessions past an error, or the turns in which a question was discussed.
+
+        With `errors_only`, no turn is searched and no model is loaded.
+        """
         from forge_assets.memory.recall import recall
 
-        return self._read(as_of, recall, text, positive(limit))
+        return self._read(as_of, recall, text, positive(limit), errors_only)
 
     def set_up_hook(self) -> None:
         """Write the index that `forge-assets hook` answers from. Refreshes then keep it current."""

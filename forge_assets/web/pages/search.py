@@ -129,10 +129,7 @@ def search(site: Site, query: Query) -> Page:
             ("".join(found).strip() for found in re.findall(r'"([^"]+)"|([^\s"]+)', text.lower())),
         )
     ][:_MAX_WORDS]
-    if words and only == "recall":
-        rows = [*map(_recalled, site.project.recall(text, limit=_BY_MEANING).rows)]
-        hits = {only: ("What earlier sessions learnt", rows)}
-    elif words and only == "meaning":
+    if words and only == "meaning":
         found = site.project.knowledge.ask(text, limit=_BY_MEANING)
         hits = {
             only: (
@@ -141,14 +138,22 @@ def search(site: Site, query: Query) -> Page:
             )
         }
     else:
-        wanted = [only] if only in KINDS else KINDS if words else []
+        wanted = [only] if only in KINDS else KINDS if only != "recall" else []
         hits = {key: (KINDS[key][0], [*KINDS[key][1](site, words)]) for key in wanted if words}
+    note = None
+    if words and only in (None, "recall"):  # only a search that asks for it loads the model
+        found = site.project.recall(text, limit=_BY_MEANING, errors_only=not only)
+        hits = {"recall": ("What earlier sessions learnt", [*map(_recalled, found.rows)])} | hits
+        note = found.note if only and found.rows else None
     groups = []
     for key, (heading, rows) in hits.items():
         paged = Paged.of(rows, query) if key == only else Paged(rows[:_SHOWN], 1, 1, len(rows))
         shown = [row | {"parts": _snippet(row["text"], words)} for row in paged.rows]
         groups += [(key, heading, paged._replace(rows=shown))] if rows else []
-    return Page("search", {"q": text, "groups": groups, "only": only if only in hits else None})
+    return Page(
+        "search",
+        {"q": text, "groups": groups, "note": note, "only": only if only in hits else None},
+    )
 
 
 def _snippet(text: str, words: list[str]) -> list[str]:
