@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from forge_assets.agents.commands.signs import sign_of
 from forge_assets.agents.commands.symptoms import Sighting, command_symptoms, lines_of
 from forge_assets.detectors.causes import Cause, Line, grouped, stored_lines
 from forge_assets.detectors.survey import LONG_AGO, Hit, Survey
@@ -81,7 +82,14 @@ def _alike(stored: list[Line], printed: list[str], seen: list[Sighting]) -> list
 
     groups = grouped(filter(fits, stored), lambda line: (line.said.kind, line.hit.cause))
     first = likeness(seen[0].line) if seen and printed[1:] else None
-    return [g for g in groups if not (first and _trails(g) and likeness(g[0].said.line) != first)]
+
+    def is_aside(lines: list[Line]) -> bool:
+        """A whole output shares its banners and trailers with other errors."""
+        said = lines[0].said
+        is_plain = not (said.wording or sign_of(said.line))
+        return likeness(said.line) != first and (is_plain or _trails(lines))
+
+    return [lines for lines in groups if not (first and is_aside(lines))]
 
 
 def _beside(

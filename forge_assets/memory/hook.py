@@ -47,9 +47,10 @@ def main(arguments: list[str]) -> None:
     """It never fails: an agent would show that to the person, or put it in place of a result."""
     with suppress(Exception):
         words = [word for argument in arguments for word in argument.split("=", 1)]
-        chosen = os.environ.get("FORGE_ASSETS_PROJECT")
-        if words:
-            [chosen] = words[1:] if words[0] == "--project" else []
+        options = dict(zip(words[::2], words[1::2], strict=True))
+        chosen = options.pop("--project", os.environ.get("FORGE_ASSETS_PROJECT"))
+        if options.keys() - {"--format"}:
+            return
         event = None if sys.stdin.isatty() else read_event(json.loads(sys.stdin.buffer.read()))
         if event and (context := _context(event, [chosen] if chosen else event.folders or ["."])):
             os.write(sys.stdout.fileno(), f"{event.answer(context)}\n".encode())

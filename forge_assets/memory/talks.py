@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from forge_assets.agents.commands.signs import sign_of
 from forge_assets.knowledge.embedding import load_embedder
 from forge_assets.knowledge.keywords import keywords_of
 from forge_assets.memory.rows import Recalled, origin_of
@@ -13,7 +14,9 @@ from forge_assets.store.reader import Graph
 from forge_assets.store.snapshots import STEPS
 
 _PASSAGE, _MOST_PASSAGES, _SHOWN = 400, 12, 300
-_WORDS_WEIGHT, _LEAST, _LEAST_BY_WORDS = 0.5, 0.6, 0.55
+_WORDS_WEIGHT, _LEAST, _LEAST_BY_WORDS = 0.5, 0.6, 0.42
+_MORE_FOR_ERRORS = 0.2
+"""Any error is near to talk of other errors."""
 _TALKS = """
 SELECT p.id, p.session_id, p.occurred_at AS "at", p.text, t.reply, c.text AS plan
 FROM prompts p LEFT JOIN turns t ON t.prompt_id = p.id
@@ -44,6 +47,8 @@ def discussed(graph: Graph, question: str) -> tuple[list[Recalled], str | None]:
         vectors = model.embed_cached(passages, graph.cache / STEPS / "_talks.npz")
         cosines, least = (vectors @ model.embed(question)).tolist(), _LEAST
         scores = [near + _WORDS_WEIGHT * words for near, words in zip(cosines, scores, strict=True)]
+    is_printed = "\n" in question or sign_of(question[:300]) not in (None, "mention")
+    least += _MORE_FOR_ERRORS * (is_printed and not question.endswith("?"))
     score_of, found = dict(zip(passages, scores, strict=True)), dict[str, tuple[float, Recalled]]()
     for talk in talks:
         said = (parts.get(text or "", []) for text in (talk.text, talk.reply, talk.plan))
