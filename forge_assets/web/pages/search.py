@@ -102,6 +102,12 @@ def _others(site: Site, words: list[str]) -> Iterator[Values]:
         yield _node(row["id"], row["title"], row["occurred_at"], about)
 
 
+def _recalled(row: Values) -> Values:
+    href = f"{url('/node', id=row['sessionId'])}#{row['promptId'] or ''}"
+    about = ": ".join(filter(None, (row["origin"], row["remedy"] or row["reply"] or row["plan"])))
+    return {"href": href, "text": row["text"], "at": row["lastSeen"], "about": about}
+
+
 def _node(node_id: str, text: str, at: object = None, about: str | None = None) -> Values:
     return {"href": url("/node", id=node_id), "text": text, "at": at, "about": about}
 
@@ -137,14 +143,22 @@ def search(site: Site, query: Query) -> Page:
             )
         }
     else:
-        wanted = [only] if only in KINDS else KINDS if words else []
+        wanted = [only] if only in KINDS else KINDS if only != "recall" else []
         hits = {key: (KINDS[key][0], [*KINDS[key][1](site, words)]) for key in wanted if words}
+    note = None
+    if words and only in (None, "recall"):  # only a search that asks for it loads the model
+        found = site.project.recall(text, limit=_BY_MEANING, errors_only=not only)
+        hits = {"recall": ("What earlier sessions learnt", [*map(_recalled, found.rows)])} | hits
+        note = found.note if only and found.rows else None
     groups = []
     for key, (heading, rows) in hits.items():
         paged = Paged.of(rows, query) if key == only else Paged(rows[:_SHOWN], 1, 1, len(rows))
         shown = [row | {"parts": _snippet(row["text"], words)} for row in paged.rows]
         groups += [(key, heading, paged._replace(rows=shown))] if rows else []
-    return Page("search", {"q": text, "groups": groups, "only": only if only in hits else None})
+    return Page(
+        "search",
+        {"q": text, "groups": groups, "note": note, "only": only if only in hits else None},
+    )
 
 
 def _snippet(text: str, words: list[str]) -> list[str]:
