@@ -20,7 +20,7 @@ _SECTIONS = {
     "What keeps going wrong, and what it costs": ("patterns", "digest", "spend"),
     "Why this code is here": ("why", "blame", "review", "commit-plan"),
     "What earlier sessions learnt": ("recall", "hook"),
-    "Rules and decisions": ("briefing", "knowledge"),
+    "Rules and decisions": ("rules", "briefing", "knowledge"),
     "Browse and automate": ("dashboard", "mcp", "graph", "ui", "stories"),
     "Upkeep": ("health", "rejects", "forget"),
 }

@@ -14,10 +14,13 @@ from forge_assets.cli.graph import run_rebuild
 from forge_assets.cli.options import PATH, number_option, open_project, with_folder
 from forge_assets.cli.output import say, styled
 from forge_assets.cli.parsing import Whole
+from forge_assets.cli.rules import rules_text
 from forge_assets.model.progress import working
 
 _NEXT = (
     "digest --since 7d",
+    "patterns --format patch",
+    'recall "Cannot connect to the Docker daemon"',
     "graph query hot-files",
     "why src/dock/availability.ts",
     'knowledge check "Let a hold last 30 minutes"',
@@ -43,13 +46,13 @@ def demo(target: Path | None, size: int, seed: int, folder: Path | None, form: s
     say(f"Generated a project of {size} plans in {root}. Running the Dagster job on it.")
     run_rebuild(root)
     opened = open_project(root)
-    patterns, digest = opened.patterns(), opened.digest()
+    patterns, rules, digest = opened.patterns(), opened.rules(), opened.digest()
     if form == "json":
-        parts = {"stats": opened.stats(), "patterns": patterns, "digest": digest}
+        parts = {"stats": opened.stats(), "patterns": patterns, "rules": rules, "digest": digest}
         values = {name: part.to_dict() for name, part in parts.items()}
         print(json.dumps({"project": str(opened.root), **values}, indent=2))
         return
-    lines = ["", *patterns_text(patterns), "", *digest_text(digest), ""]
+    lines = ["", *patterns_text(patterns), "", *rules_text(rules), "", *digest_text(digest), ""]
     lines += [styled("Try next:", bold=True), f"  cd {shlex.quote(str(root))}"]
     click.echo("\n".join([*lines, *(f"  {_program()} {command}" for command in _NEXT)]))
 

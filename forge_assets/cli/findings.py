@@ -1,5 +1,6 @@
 """`patterns`, which lists the detectors' findings."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,10 +17,10 @@ from forge_assets.cli.options import (
     with_folder,
     with_project,
 )
-from forge_assets.cli.output import COLOURS, cell, emit, styled, wrapped
+from forge_assets.cli.output import COLOURS, cell, emit, styled, warn, wrapped
 from forge_assets.cli.parsing import Group
-from forge_assets.model.results import Finding, Patterns
-from forge_assets.model.text import one_line, plural
+from forge_assets.model.results import Finding, Patch, Patterns
+from forge_assets.model.text import one_line, plural, printable
 from forge_assets.project import Project
 
 _id_argument = click.argument(
@@ -27,18 +28,35 @@ _id_argument = click.argument(
 )
 
 
-@click.group(cls=Group, invoke_without_command=True)
+class _TakesIds(Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """With no subcommand, the words that are no options are left in `ctx.args`."""
+        if self.commands.keys() & args:
+            return super().parse_args(ctx, args)
+        ctx.allow_interspersed_args = True
+        return click.Command.parse_args(self, ctx, args)
+
+
+@click.group(cls=_TakesIds, invoke_without_command=True, subcommand_metavar="[ID... | COMMAND]")
 @since_option("30d")
 @limit_option()
-@partial(with_folder, formats=("markdown",))
+@partial(with_folder, formats=("markdown", "patch"))
 @as_of_option
 @no_refresh_option
 def patterns(folder: Path | None, form: str, no_refresh: bool, **asked: Any) -> None:
     """List the findings: recurring problems, the most harmful first.
 
-    `--format markdown` gives the suggested rules, ready to paste into your instructions.
+    `--format patch` gives a diff for `git apply`, with the suggested rules, command files and
+    corrections of all findings, or of those whose IDs follow. `--format markdown` gives the rules
+    to paste.
     """
-    if click.get_current_context().invoked_subcommand is None:
+    context = click.get_current_context()
+    if form == "patch":
+        project = open_project(folder, no_refresh)
+        _print_patch(project.patch(*context.args, since=asked["since"], as_of=asked["as_of"]))
+    elif context.args and context.invoked_subcommand is None:
+        context.fail(f"No such command {context.args[0]!r}. An id goes with --format patch.")
+    elif context.invoked_subcommand is None:
         as_text = _rules_markdown if form == "markdown" else patterns_text
         emit(open_project(folder, no_refresh).patterns(**asked), form, as_text)
 
@@ -59,6 +77,14 @@ def suppress(item_id: str, days: float, project: Project, form: str) -> None:
 def unsuppress(item_id: str, project: Project, form: str) -> None:
     """Show a suppressed finding or digest item again."""
     emit(project.unsuppress(item_id), form, lambda done: [f"{done.id} is shown."])
+
+
+def _print_patch(result: Patch) -> None:
+    """Only a terminal gets it changed, as `git apply` needs every byte of the context."""
+    shown = printable(result.patch) if sys.stdout.isatty() else result.patch
+    click.echo(shown.encode(), nl=False)
+    if result.note:
+        warn(result.note)
 
 
 def patterns_text(result: Patterns) -> Iterator[str]:

@@ -30,11 +30,12 @@ def reported(
         )
     elif remedy and told:
         fields["remedy"] = action = told
-        rule = remedy.rule(cause.quote)
+        is_absent = cause.kind == "missing" and remedy.change.kind == "without"
+        rule = (is_absent and rule) or remedy.rule(cause.quote)
     elif cause.kind in ("warning", "blocked"):
         action = advice
     elif origin and not origin.given.removed_at:
-        action = ""
+        action, rule = "", None  # it would contradict that line
     else:
         action = f"{advice} The sessions agree on no remedy." if advice else "No remedy is known."
         action += f" {best_example(cause)}"
@@ -46,7 +47,7 @@ def reported(
         member_ids=cause.ids,
         suggested_action=action,
         suggested_rule=rule,
-        caused_by=origin and origin.as_values(),
+        caused_by=origin and origin.as_values(cause),
     )
     _add_cost(cause, finding, weight)
     if origin:

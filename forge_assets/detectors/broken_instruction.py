@@ -1,6 +1,8 @@
 """A rule that agents break: they commit without its check, or run what it forbids."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from forge_assets.agents.compliance import does_check, runs
@@ -8,12 +10,12 @@ from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import subject
 from forge_assets.detectors.inputs import BindingRule, Call, Work
-from forge_assets.detectors.survey import Reach, Survey
+from forge_assets.detectors.survey import LONG_AGO, Reach, Survey
 from forge_assets.detectors.tables import Chance, first_and_last, occurrence
 from forge_assets.engine.step import Rows
 from forge_assets.knowledge.rules import RuledSubject, is_code, is_read_by, required_checks
 from forge_assets.model.paths import covers
-from forge_assets.model.results import Finding
+from forge_assets.model.results import Finding, Rate
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
 
@@ -25,6 +27,24 @@ WHERE k.status = 'accepted' AND stance = 'forbids' AND d.kind = 'command' AND co
     AND list_contains(scope, '**')
 QUALIFY row_number() OVER (PARTITION BY subject ORDER BY since, k.source, d.line) = 1
 """
+_MET, _MISSED = "kept before ", "broken before "
+_CHANCES = """
+SELECT work, node_id, occurred_at AS "at" FROM chances
+WHERE regexp_matches(work, '^(\\w+ before )?(ban|check):') AND occurred_at <= $end
+"""
+
+
+class Record(NamedTuple):
+    """How sessions kept to one thing that a rule requires or forbids."""
+
+    subject: str
+    is_ban: bool
+    before: Rate
+    after: Rate
+    applied: int
+    broken: int
+    """These two count the sessions of the window."""
+    is_habit: bool
 
 
 class _Commit(NamedTuple):
@@ -43,6 +63,11 @@ def find(work: Work) -> Rows:
     for rule in rules:
         name = _name(rule.id, rule.subject, is_ban=rule.is_ban)
         judged = [*(_bans(rule, work.calls) if rule.is_ban else _checks(rule, commits))]
+        earlier = [pair for pair in judged if rule.since and pair[0].event[2] < rule.since]
+        judged = [pair for pair in judged if _binds(rule, pair[0])]
+        # What a session did before the rule was written shows whether the rule changed anything.
+        for call, is_broken in sorted(earlier, key=lambda pair: not pair[1])[:1]:
+            yield Chance(f"{_MISSED if is_broken else _MET}{name}", *call.event)
         chances = [Chance(name, *call.event) for call, _ in judged]
         yield from first_and_last(chances) if rule.is_ban else chances  # each commit is counted
         for call in (call for call, is_broken in judged if is_broken):
@@ -62,14 +87,14 @@ def _bans(rule: BindingRule, calls: list[Call]) -> Iterator[tuple[Call, bool]]:
     """Each call that ran a command, and whether it was the forbidden one."""
     for call in calls:
         ran = [command.command for command in call.commands if command.has_run]
-        if ran and _binds(rule, call):
+        if ran:
             yield call, any(runs(command, rule.subject) for command in ran)
 
 
 def _checks(rule: BindingRule, commits: list[_Commit]) -> Iterator[tuple[Call, bool]]:
     """Each commit that the rule covers, and whether it lacked the check."""
     for call, paths, since_edit in commits:
-        if _binds(rule, call) and any(covers(e, path) for e in rule.scope for path in paths):
+        if any(covers(e, path) for e in rule.scope for path in paths):
             yield call, not any(_is_check(rule, earlier) for earlier in reversed(since_edit))
 
 
@@ -95,8 +120,8 @@ def _commits(calls: list[Call]) -> Iterator[_Commit]:
 
 @detector(NAME, in_session=find)
 def detect(survey: Survey) -> Iterator[Finding]:
-    graph, least, reported = survey.graph, survey.limits.broken_min_sessions, set[str]()
-    broken = {reach.cause: reach for reach in survey.reaches(NAME) if len(reach.node_ids) >= least}
+    graph, reported = survey.graph, set[str]()
+    broken = {reach.cause: reach for reach in survey.reaches(NAME) if _is_habit(reach)}
 
     def among(rules: list[RuledSubject], *, is_ban: bool) -> list[tuple[Reach, RuledSubject]]:
         named = {_name(rule["id"], rule["subject"], is_ban=is_ban): rule for rule in rules}
@@ -108,8 +133,7 @@ def detect(survey: Survey) -> Iterator[Finding]:
         total = len(survey.tried([reach.cause]))
         rate = len(reach.hits) / total
         # Commits that lack one check often lack them all. That is one habit, so one finding.
-        is_new = 2 * len(reach.events & reported) <= len(reach.hits)
-        if is_new and rate >= survey.limits.broken_min_rate:
+        if 2 * len(reach.events & reported) <= len(reach.hits):
             reported |= reach.events
             title = (
                 f"Agents made {len(reach.hits)} of {plural(total, 'commit')} ({rate:.0%}) "
@@ -129,6 +153,38 @@ def detect(survey: Survey) -> Iterator[Finding]:
         )
         action = "Deny it in the agent's permission settings, since the rule alone does not work."
         yield _finding(reach, rule, title, action, rate)
+
+
+def records(survey: Survey) -> dict[str, list[Record]]:
+    """By the rule's id."""
+    tried, found = defaultdict[str, dict[str, datetime]](dict), defaultdict(list)
+    for row in survey.graph.rows(_CHANCES, end=survey.window.end):
+        tried[row["work"]][row["node_id"]] = row["at"]
+    reaches = {reach.cause: reach for reach in survey.reaches(NAME, LONG_AGO)}
+    for name in sorted(work for work in tried if not work.startswith((_MET, _MISSED))):
+        kind, node_type, key, named = name.split(":", 3)
+        ever, later = reaches[name].ever if name in reaches else [], {*tried[name]}
+        missed, met = ({*tried.get(side + name, ())} - later for side in (_MISSED, _MET))
+        reach = Reach(survey, ever, survey.window.start) if ever else None
+        found[f"{node_type}:{key}"].append(
+            Record(
+                named,
+                kind == "ban",
+                Rate(sessions=len(missed | met), hit=len(missed)),
+                Rate(sessions=len(later), hit=len({hit.node_id for hit in ever})),
+                sum(at >= survey.window.start for at in tried[name].values()),
+                len(reach.node_ids) if reach else 0,
+                bool(reach and _is_habit(reach)),
+            )
+        )
+    return found
+
+
+def _is_habit(reach: Reach) -> bool:
+    survey = reach.survey
+    least = survey.limits.broken_min_rate * len(survey.tried([reach.cause]))
+    is_often = reach.cause.startswith("ban:") or len(reach.hits) >= least
+    return is_often and len(reach.node_ids) >= survey.limits.broken_min_sessions
 
 
 def _place(rule: RuledSubject) -> str:

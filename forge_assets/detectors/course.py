@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
+from forge_assets.detectors.adoption import Rule, cite, covering, work_under
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.detectors.survey import Reach, Survey
 from forge_assets.model.results import Finding, Severity
@@ -40,6 +41,8 @@ class Clues(NamedTuple):
     """It is small, and changes one of these, which the error names or the remedy edits."""
     commit_id: str | None = None
     """It took out the line that gave the failing command."""
+    rule: Rule | None = None
+    """It added this, which says what people kept saying."""
 
 
 class _Commit(NamedTuple):
@@ -72,10 +75,14 @@ def followed(
     """Adds when it began, and whether the same `work` has since been done without it."""
     survey, first, last = reach.survey, reach.ever[0], reach.ever[-1]
     finding.first_seen, met = first.at, {hit.node_id for hit in reach.ever}
+    work, suggested = [*(last.work if work is None else work)], finding.suggested_rule
+    if rule := clues.rule or (suggested and covering(survey.graph, suggested)):
+        work, clues = work_under(rule, work), clues._replace(commit_id=rule.commit_id)
+        cite(reach, finding, rule, work)
     if survey.window.end - last.at < _LEAST_QUIET:
         return finding
     during, clean = set(met), dict[str, datetime]()
-    for at, node_id in survey.chances(last.work if work is None else work):
+    for at, node_id in survey.chances(work):
         if first.at <= at <= last.at:
             during.add(node_id)
         elif last.at < at and node_id not in met:

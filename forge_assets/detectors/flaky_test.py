@@ -85,6 +85,6 @@ def _finding(test: str, reach: Reach) -> Finding:
         evidence={"test": test, "failures": len(reach.hits)},
         suggested_action="Run it many times beside the rest of its suite, and remove its reliance "
         "on time, order or shared state.",
-        suggested_rule=f"`{name}` is flaky. If it fails, run it alone once before changing code.",
+        suggested_rule=f"If `{name}` fails, run it alone once before changing code: it is flaky.",
     )
     return followed(reach, weighed(reach, finding, 1.5), Clues([name]))

@@ -4,10 +4,11 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
+from forge_assets.detectors.adoption import rates
 from forge_assets.detectors.causes import Cause
 from forge_assets.detectors.changes import is_wrapper
-from forge_assets.detectors.survey import LONG_AGO, Survey
-from forge_assets.model.results import Values
+from forge_assets.detectors.survey import Survey
+from forge_assets.model.results import Rate, Values
 from forge_assets.store.reader import Graph
 
 # A file that git does not have yet is known only by its directives.
@@ -54,14 +55,14 @@ class Prescribed(NamedTuple):
 class Origin(NamedTuple):
     given: Prescribed
     culprit: str
-    before: Values
-    after: Values
+    before: Rate
+    after: Rate
 
     @property
     def place(self) -> str:
         return f"{self.given.path}:{self.given.line}"
 
-    def as_values(self) -> Values:
+    def as_values(self, cause: Cause) -> Values:
         given = self.given
         commit = {
             "id": given.commit_id,
@@ -71,11 +72,25 @@ class Origin(NamedTuple):
         }
         return {
             **{key: getattr(given, key) for key in ("path", "line", "text")},
+            **{"id": given.node_id, "since": given.since, "culprit": self.culprit},
+            "correction": self._correction(cause),
             "commit": commit if given.commit_id else None,
             "removedAt": given.removed_at,
             "before": self.before,
             "after": self.after,
         }
+
+    def _correction(self, cause: Cause) -> str | None:
+        """What should stand in the culprit's place, if the line gives the very command."""
+        remedy, culprit = cause.remedy, self.culprit
+        if not remedy or remedy.is_unsafe:
+            return None
+        change, program = remedy.change, cause.programs[0]
+        if remedy.dropped and program in self.given.text:
+            return change.shown if remedy.replaced else ""
+        if change.kind == "instead" and (cause.kind == "path" or culprit == program):
+            return None if change.what.startswith("the ") else change.what
+        return None
 
 
 def origins(survey: Survey, causes: list[Cause]) -> dict[Cause, Origin]:
@@ -135,18 +150,8 @@ def _prescribes(graph: Graph, line: Prescribed, cause: Cause, word: str, pattern
 
 def _measured(cause: Cause, line: Prescribed, word: str) -> Origin | None:
     """It is the origin only if failures followed it, and were rarer before."""
-    survey, since = cause.survey, line.since or LONG_AGO
-    until, hits = (
-        line.removed_at or survey.window.end,
-        [(h.at, h.node_id) for h in cause.reach.ever],
-    )
-    work = [*hits, *survey.chances(cause.work)]
-
-    def rate(start: datetime, end: datetime) -> Values:
-        met, tried = ({node for at, node in each if start <= at <= end} for each in (hits, work))
-        return {"sessions": len(tried), "hit": len(met)}
-
-    before, after = rate(LONG_AGO, since), rate(since, until)
+    survey, hits = cause.survey, [(hit.at, hit.node_id) for hit in cause.reach.ever]
+    before, after = rates(hits, survey.chances(cause.work), line.since, line.removed_at)
     has_risen = after["hit"] * before["sessions"] >= 2 * before["hit"] * after["sessions"]
     is_enough = after["hit"] >= max(survey.limits.stale_min_sessions, before["hit"])
     return Origin(line, word, before, after) if has_risen and is_enough else None

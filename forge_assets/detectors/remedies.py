@@ -76,8 +76,10 @@ class Remedy(NamedTuple):
     def rule(self, quote: str) -> str:
         kind, last = self.change.kind, self.voters[-1]
         shared = _shared([said.work for said in self.voters], share=1)
-        failed = f"`{last.file}`" if last.file else f'{last.program} for "{last.input}"'
+        failed = f"`{last.file}`" if last.file else f'the {last.program} tool for "{last.input}"'
         rule = _ANY_FOLDER if kind == "folder" and not self.change.what else _KINDS[kind].rule
+        if kind == "without" and self.change.what.endswith(f" {self.program.split()[-1]}"):
+            rule = "Use {programs}, not {what}."  # it was another program's verb for the same job
         quote = quote.removeprefix("error: ").replace('"', "'").rstrip(".")
         is_brief = len(quote) <= _BRIEF and not re.search(_PERSONAL, quote)
         return rule.format(

@@ -1,37 +1,21 @@
 """One thing that people keep telling agents to stop, or to do otherwise."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import NamedTuple
 
 from forge_assets.detectors import sayings
+from forge_assets.detectors.adoption import Rule, rules_in_force
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.meaning import neighbours
 from forge_assets.detectors.sayings import CORRECTION
-from forge_assets.detectors.survey import LONG_AGO, Survey
+from forge_assets.detectors.survey import Survey
 from forge_assets.detectors.themes import Theme, themes
 from forge_assets.knowledge.words import stems
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
 from forge_assets.text.clauses import as_rule, is_negative
 
-_RULES = """
-SELECT k.id, k.source, k.line, k.body, k.occurred_at AS since,
-    (SELECT min(c.id) FROM commits c WHERE c.occurred_at = k.occurred_at) AS commit_id
-FROM knowledge k WHERE origin = 'instructions' AND type = 'Constraint' AND status = 'accepted'
-ORDER BY contains(k.source, '/'), k.source, k.line
-"""
 _SAME_RULE, _MOST_QUOTES, _WORDINGS_COMPARED = 0.6, 20, 6
-
-
-class _Rule(NamedTuple):
-    id: str
-    source: str
-    line: int
-    body: str
-    since: datetime | None
-    commit_id: str | None
 
 
 @detector(CORRECTION, in_session=sayings.find)
@@ -41,10 +25,10 @@ def detect(survey: Survey) -> Iterator[Finding]:
     return (_finding(theme, rules.get(theme)) for theme in found)
 
 
-def _rules_behind(survey: Survey, found: list[Theme]) -> dict[Theme, _Rule]:
+def _rules_behind(survey: Survey, found: list[Theme]) -> dict[Theme, Rule]:
     """The instruction that already says each, where there is one."""
     graph = survey.graph
-    rules = graph.keep(_RULES, lambda: graph.rows_as(_Rule, _RULES))
+    rules = rules_in_force(graph)
     ruled = {rule: {*stems(rule.body)} for rule in rules}
     pairs = []
     for theme in found:
@@ -67,7 +51,7 @@ def _rules_behind(survey: Survey, found: list[Theme]) -> dict[Theme, _Rule]:
     return {theme: rule for likeness, theme, rule in fits if likeness >= _SAME_RULE}
 
 
-def _finding(theme: Theme, rule: _Rule | None) -> Finding:
+def _finding(theme: Theme, rule: Rule | None) -> Finding:
     reach, said, names = theme.reach, one_line(theme.plainest, 140), theme.reach.survey.sessions
     quotes = [
         {
@@ -99,21 +83,6 @@ def _finding(theme: Theme, rule: _Rule | None) -> Finding:
         nodes=[hit.event_id for hit in reach.hits[-100:] if hit.event_id.startswith("Prompt:")],
     )
     if rule:
-        _cite(finding, theme, rule)
-    weighed(reach, finding, 1.5, retried=False)
-    return followed(reach, finding, Clues(commit_id=rule and rule.commit_id))
-
-
-def _cite(finding: Finding, theme: Theme, rule: _Rule) -> None:
-    place = f"{rule.source}:{rule.line}"
-    since = {hit.node_id for hit in theme.reach.hits if hit.at > (rule.since or LONG_AGO)}
-    finding.suggested_rule, finding.nodes = None, [rule.id, *finding.nodes]
-    finding.evidence |= {"file": rule.source, "line": rule.line, "sessionsSinceRule": len(since)}
-    finding.detail += f' {place} says "{one_line(rule.body, 160)}".'
-    finding.suggested_action = f"{place} now says so, and nobody has had to since."
-    if since:
-        finding.title += f", though {place} says so"
-        finding.suggested_action = (
-            f"The rule at {place} is not being followed. Enforce it with a hook or a permission "
-            "rule, or move it to where the work is done."
-        )
+        finding.evidence |= {"file": rule.source, "line": rule.line}
+        finding.detail += f' {rule.source}:{rule.line} says "{one_line(rule.body, 160)}".'
+    return followed(reach, weighed(reach, finding, 1.5, retried=False), Clues(rule=rule))

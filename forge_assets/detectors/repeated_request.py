@@ -9,8 +9,8 @@ from forge_assets.agents.formats import FORMAT_OF
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import median
-from forge_assets.detectors.sayings import REQUEST, TALK, VARYING
-from forge_assets.detectors.survey import Survey
+from forge_assets.detectors.sayings import REQUEST, VARYING
+from forge_assets.detectors.survey import TALK, Survey
 from forge_assets.detectors.themes import Theme, themes
 from forge_assets.knowledge.words import stems
 from forge_assets.model.results import Finding, Values
@@ -142,13 +142,12 @@ def _wordings(theme: Theme, asked: list[str], texts: list[str]) -> list[str]:
     if _tone(theme) == "pastes":
         return texts
     said = Counter(word for text in texts for word in {*stems(text)})
-    usual = {word for word, count in said.items() if 3 * count >= len(texts) and count > 1}
+    usual = {word for word, count in said.items() if 2 * count >= len(texts)}
     steps = as_sentence(", then ".join(asked))
-    best = max(
-        [steps, *(as_sentence(without_lead(text)) for text in texts if "\n" not in text)],
-        key=lambda text: len(usual.intersection(stems(text))) - len({*stems(text)} - usual) / 2,
-    )
-    return [best, *texts]
+    # A whole prompt reads better, if it asks for all the steps and for nothing of its own.
+    whole = (as_sentence(without_lead(text)) for text in texts if "\n" not in text)
+    fitting = [text for text in whole if {*stems(steps)} < {*stems(text)} <= usual]
+    return [max(fitting, key=len, default=steps), *texts]
 
 
 def _action(command: Values | None, file: Values | None) -> str:

@@ -13,7 +13,7 @@ from forge_assets.agents.tables import Prompt
 from forge_assets.detectors.changes import inside
 from forge_assets.detectors.evidence import subject
 from forge_assets.detectors.inputs import Call, Work
-from forge_assets.detectors.survey import Hit
+from forge_assets.detectors.survey import TALK, Hit
 from forge_assets.detectors.tables import Chance, Occurrence, first_and_last, occurrence
 from forge_assets.engine.step import Rows
 from forge_assets.knowledge.words import stems
@@ -23,7 +23,6 @@ from forge_assets.text.clauses import Tone, clauses, may_be_routine
 from forge_assets.text.shell import without_cd
 
 CORRECTION, REQUEST = "repeated-correction", "repeated-request"
-TALK = "prompts:"
 PUSHBACK: tuple[Tone, ...] = ("corrects", "objects", "complains")
 VARYING = r"https?://\S+|(?<![\w#-])[\w#-]*\d(?:[\w-]|\.\d)*"
 """What may differ from one use of a routine to the next: a ticket, a version, an address."""

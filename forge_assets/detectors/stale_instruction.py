@@ -91,7 +91,10 @@ def _gone(reach: Reach) -> Finding:
             "file": source,
             "line": first.line,
             "subject": first.subject,
-            "paths": [{"line": p.line, "path": p.subject, "movedTo": p.moved_to} for p in paths],
+            "paths": [
+                {"id": p.id, "line": p.line, "path": p.subject, "movedTo": p.moved_to}
+                for p in paths
+            ],
         },
         suggested_action=f"Bring {source} up to date, before an agent goes looking.",
         nodes=list(dict.fromkeys([*(p.id for p in paths), *(p.commit_id for p in paths)])),

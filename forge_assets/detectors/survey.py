@@ -18,6 +18,8 @@ from forge_assets.store.reader import Graph
 
 T = TypeVar("T")
 LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
+TALK = "prompts:"
+"""The work that every session does."""
 _HITS = """
 SELECT finding, cause, node_id, event_id, coalesce(occurred_at, $undated) AS "at", cost_usd, work,
     details
@@ -26,7 +28,7 @@ FROM occurrences ORDER BY "at", event_id, finding, cause
 # There are many, and an answer needs few of them, so each kind stays JSON until it is asked for.
 _CHANCES = """
 SELECT work, to_json(list([strftime(occurred_at, '%Y-%m-%dT%H:%M:%S.%fZ'), node_id])) AS times
-FROM chances WHERE work IN (SELECT unnest(work) FROM occurrences) GROUP BY work
+FROM chances WHERE work IN (SELECT unnest(work) FROM occurrences) OR work = $talk GROUP BY work
 """
 _SESSIONS = "SELECT id, name, agent, coalesce(request_usd, 0) AS request_usd FROM sessions"
 _read_times = msgspec.json.Decoder(list[tuple[datetime, str]]).decode
@@ -117,7 +119,7 @@ class Survey:
         return by_detector
 
     def _chances(self) -> dict[str, str]:
-        return {row["work"]: row["times"] for row in self.graph.rows(_CHANCES)}
+        return {row["work"]: row["times"] for row in self.graph.rows(_CHANCES, talk=TALK)}
 
 
 class Reach:

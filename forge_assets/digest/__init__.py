@@ -14,6 +14,7 @@ from forge_assets.digest import (
     people,
     plans_shipped,
     probe_deltas,
+    rules,
     shipped,
     spend,
     stalled_phases,
@@ -34,7 +35,13 @@ PLAN_FORGE_SECTIONS = (
     drift_trend.section,
     cost_anomaly.section,
 )
-OTHER_SECTIONS = (patterns.section, agent_activity.section, open_work.section, decisions.section)
+OTHER_SECTIONS = (
+    patterns.section,
+    rules.section,
+    agent_activity.section,
+    open_work.section,
+    decisions.section,
+)
 SECTIONS = (shipped.section, people.section, spend.section, *PLAN_FORGE_SECTIONS, *OTHER_SECTIONS)
 _OPENING = (shipped.ID, plans_shipped.ID, people.ID, spend.ID, agent_activity.ID)
 """What happened. The rest follow, most urgent first."""

@@ -9,7 +9,7 @@ from forge_assets.model.results import Digest, Section, Values
 
 _PUBLIC_SECTIONS = (
     *("shipped", "plans-shipped", "aging-bugs", "stalled-phases", "probe-deltas", "drift-trend"),
-    *("cost-anomaly", "patterns", "decisions"),
+    *("cost-anomaly", "patterns", "decisions", "rules"),
 )
 """Their items come from git and Plan Forge, but for a finding that has a `publicTitle`."""
 _SHOWN = ("id", "text", "advice", "isUnchanged", "number")

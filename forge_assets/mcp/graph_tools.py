@@ -17,6 +17,7 @@ from forge_assets.model.results import (
     Patterns,
     Review,
     Rows,
+    Rules,
     Spend,
     Why,
 )
@@ -129,6 +130,11 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
     def forge_commit_plan(files: list[str] | None = None, uncommitted: bool = False) -> CommitPlan:
         """Group files (the staged ones by default) by the session that changed them."""
         return project.commit_plan(files, uncommitted=uncommitted)
+
+    @server.reads
+    def forge_rules(window_days: Days = None, as_of: AsOf = None) -> Rules:
+        """Which rules of the instruction files work, are ignored, do harm, or are stale."""
+        return project.rules(since=_span(window_days), as_of=as_of)
 
     @server.reads
     def forge_sessions(

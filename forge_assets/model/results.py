@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
 import msgspec
 
@@ -151,6 +151,9 @@ class Finding(Result, kw_only=True):
     caused_by: Values | None = None
     """The line that gives the failing command: its `path`, `line`, `text` and `commit`, and the
     `sessions` that did this work and those `hit`, `before` and `after` that commit."""
+    covered_by: Values | None = None
+    """The rule that the team has against it: its `id`, `path`, `line`, `text` and `since`, with
+    `before` and `after`."""
     stopped_by: Values | None = None
     """The commit that likely fixed it: its `id`, `name`, `title` and `at`."""
     member_ids: list[str] = []
@@ -178,6 +181,55 @@ class Patterns(Result):
 
     def _records(self) -> Records:
         return [finding.to_dict() for finding in self.patterns]
+
+
+class Patch(Result):
+    """A diff for `git apply`, in the project's folder. `note` says what it leaves out."""
+
+    patch: str
+    finding_ids: list[str]
+    note: str | None = None
+
+
+Verdict = Literal["harmful", "ignored", "stale", "works", "unused", "unknown"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+class Rate(TypedDict):
+    """The sessions that did some work, and those of them that went wrong."""
+
+    sessions: int
+    hit: int
+
+
+class RuleRow(TypedDict):
+    """`applied` and `broken` count sessions. They are null where sessions cannot tell."""
+
+    id: str
+    path: str
+    line: int
+    text: str
+    since: datetime | None
+    tokens: int
+    verdict: Verdict
+    reason: str
+    applied: int | None
+    broken: int | None
+    before: Rate | None
+    after: Rate | None
+    findingId: str | None
+
+
+class Rules(Result):
+    """`tokens` estimates the rows' size, and `other_tokens` the files' text that is no rule."""
+
+    tokens: int
+    other_tokens: int
+    rows: list[RuleRow]
+    note: str | None = None
+
+    def _records(self) -> Records:
+        return [dict(row) for row in self.rows]
 
 
 class Section(Result, kw_only=True):

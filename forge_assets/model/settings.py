@@ -62,6 +62,8 @@ class DetectorSettings(_Section, frozen=True):
     context_min_usd: Annotated[float, Meta(ge=0)] = 5
     new_days: Positive = 7
     stopped_min_sessions: Positive = 2
+    rule_min_sessions: Positive = 3
+    unused_min_sessions: Positive = 20
 
 
 class DigestSettings(_Section, frozen=True):

@@ -1,4 +1,4 @@
-"""An asset for each detector, and one for all their findings."""
+"""An asset for each detector, one for all their findings, and one for the verdicts on rules."""
 
 from collections.abc import Sequence
 
@@ -7,19 +7,23 @@ from msgspec.structs import fields
 
 from forge_assets.detectors import DETECTORS, findings_in
 from forge_assets.detectors.base import FINDINGS_SPAN, Detector
+from forge_assets.detectors.survey import LONG_AGO
 from forge_assets.detectors.tables import Chance, Occurrence
 from forge_assets.digest import where_to_read
+from forge_assets.memory.verdicts import judge_rules
 from forge_assets.model.results import Finding
 from forge_assets.model.text import markdown_text
 from forge_assets.model.times import Window, now
 from forge_assets.pipeline.keys import Names
-from forge_assets.pipeline.metadata import Materialized, materialized
+from forge_assets.pipeline.metadata import Materialized, markdown_table, materialized
 from forge_assets.pipeline.staleness import if_stale
 from forge_assets.pipeline.table_assets import published
 
 _FINDING = dg.TableSchema(
     [dg.TableColumn(f.encode_name, getattr(f.type, "__name__", "str")) for f in fields(Finding)]
 )
+_RULE_COLUMNS = "verdict path line text since tokens applied broken before after".split()
+_MOST_RULES_SHOWN = 100
 
 
 def finding_asset(names: Names, detector: Detector) -> dg.AssetsDefinition:
@@ -51,6 +55,27 @@ def findings_asset(names: Names) -> dg.AssetsDefinition:
         return _listed(context, names, DETECTORS)
 
     return findings
+
+
+def rules_asset(names: Names) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=names.key("rules"),
+        description="Each rule of the instruction files, with a verdict on its effect.",
+        deps=[names.key("findings")],
+        group_name=names("reports"),
+        metadata={"dagster/column_schema": dg.TableSchema([*map(dg.TableColumn, _RULE_COLUMNS)])},
+        required_resource_keys={names("project")},
+    )
+    def rules(context: dg.AssetExecutionContext) -> Materialized:
+        window = Window(LONG_AGO, now())
+        with published(context, names) as service:
+            judged = service.read(lambda graph: judge_rules(graph, window), window.end)
+        rows = [[dict(row)[name] for name in _RULE_COLUMNS] for row in judged.rows]
+        table = markdown_table(_RULE_COLUMNS, rows[:_MOST_RULES_SHOWN])
+        result = materialized(context.asset_key, len(rows), table, rows, tokens=judged.tokens)
+        return if_stale(context, result)
+
+    return rules
 
 
 def _listed(

@@ -21,7 +21,7 @@ CLEAN_TAG = "forge-assets/clean-since"
 """Marks a run that began before the archive was masked anew, but that showed only the result."""
 _OVER = [dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELED")]
 _ASSET_EVENTS = {dg.DagsterEventType[f"ASSET_MATERIALIZATION{end}"] for end in ("", "_PLANNED")}
-_OTHER_ASSETS = ("nodes", "edges", "snapshot", "findings", "digest")
+_OTHER_ASSETS = ("nodes", "edges", "snapshot", "findings", "rules", "digest")
 
 
 def tidy_history(instance: dg.DagsterInstance, workspace: Workspace, names: Names) -> None:

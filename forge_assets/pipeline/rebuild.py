@@ -14,7 +14,7 @@ from forge_assets.engine.service import BRIEF_SECONDS
 from forge_assets.model.edges import Edge
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.table import Node
-from forge_assets.pipeline.finding_assets import finding_asset, findings_asset
+from forge_assets.pipeline.finding_assets import finding_asset, findings_asset, rules_asset
 from forge_assets.pipeline.history import tidy_history
 from forge_assets.pipeline.ingest_assets import ingest_assets
 from forge_assets.pipeline.keys import Names
@@ -37,6 +37,7 @@ def rebuilt_assets(names: Names) -> list[dg.AssetsDefinition]:
         snapshot_asset(names),
         *(finding_asset(names, detector) for detector in DETECTORS),
         findings_asset(names),
+        rules_asset(names),
     ]
 
 

@@ -18,10 +18,12 @@ from forge_assets.model.results import (
     Export,
     Forgotten,
     Health,
+    Patch,
     Patterns,
     QueryRows,
     Review,
     Rows,
+    Rules,
     Spend,
     Stats,
     StoryRun,
@@ -132,6 +134,21 @@ class Project(Part):
         shown = None if limit is None else positive(limit)
         hidden = self._service.hidden(window.end)
         return self._service.read(lambda g: report_patterns(g, window, hidden, shown), window.end)
+
+    def patch(self, *ids: str, since: Duration = "30d", as_of: Time = None) -> Patch:
+        """A diff with what these findings suggest, or else all that are still going on."""
+        from forge_assets.memory.patch import suggested_patch
+
+        window, root = Window.ending(self._time(as_of), parse_duration(since)), self._workspace.root
+        hidden = self._service.hidden(window.end)
+        return self._read(window.end, suggested_patch, window, hidden, root, ids)
+
+    def rules(self, *, since: Duration | None = None, as_of: Time = None) -> Rules:
+        """Each rule of the instruction files, with its size and a verdict on its effect."""
+        from forge_assets.memory.verdicts import judge_rules
+
+        window = self._window(since, as_of)
+        return self._read(window.end, judge_rules, window)
 
     def suppress(self, item_id: str, *, days: float = 7) -> Suppression:
         """Hide a finding or a digest item for some days."""

@@ -31,6 +31,7 @@ from forge_assets.web.pages import (
     home,
     nodes,
     plans,
+    rules,
     search,
     sessions,
     spend,
@@ -52,6 +53,7 @@ PAGES: dict[str, View] = {
     "/review": code.review,
     "/commits": commits.commits,
     "/decisions": decisions.decisions,
+    "/rules": rules.rules,
     "/plots": plans.plots,
     "/search": search.search,
     "/node": nodes.node,
@@ -101,7 +103,7 @@ class Dashboard:
         """Work out what the main pages open with, before anyone asks."""
         if time.monotonic() - self._visited_at > _IDLE_SECONDS:
             return
-        for path in ("/", "/patterns", "/sessions", "/spend", "/code", "/decisions"):
+        for path in ("/", "/patterns", "/sessions", "/spend", "/code", "/decisions", "/rules"):
             PAGES[path](self._site, {})
         findings.patterns_in(self._site, self._site.whole_period().window)
 

@@ -17,6 +17,7 @@ READS = {
     "forge_graph_query": {"query": "slice-history", "slice": 4, "windowDays": 90},
     "forge_patterns_list": {"windowDays": 30, "limit": 2},
     "forge_digest": {},
+    "forge_rules": {},
     "forge_recall": {"text": "Cannot connect to the Docker daemon"},
     "forge_spend": {"by": "model"},
     "forge_hot_spots": {},

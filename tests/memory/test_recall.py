@@ -107,7 +107,7 @@ def test_a_question_finds_its_turn_until_that_is_forgotten(logs, monkeypatch, ha
     assert (row["kind"], row["remedy"], row["callId"]) == ("turn", None, None)
     assert "each revocation" in row["text"]
     assert "next write" in row["reply"]
-    assert ("keywords only" in (found.note or "")) != has_model
+    assert ("Only keywords" in (found.note or "")) != has_model
     assert project.recall("Why is the invoice total rounded?").rows == []
     assert project.recall(QUESTION, as_of=ago(6)).rows == []
     project.forget("keys-1")

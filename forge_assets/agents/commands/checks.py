@@ -42,7 +42,7 @@ _NOT_TASKS = frozenset(
     "install i add remove uninstall update view info ls list why help version linters cache config "
     "tasks rule pip init use".split()
 )
-_SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
+_SUBCOMMAND = re.compile(r"[a-z][a-z:-]*(?:\d\d?[a-z][a-z:-]*)?")  # as in `test:e2e`
 
 
 @lru_cache(maxsize=4096)

@@ -172,7 +172,7 @@ WORDINGS: tuple[Wording, ...] = (
         ("The pull request is too large to review",),
         title="{subject} was too large to read",
         advice="Split {subject}, or tell agents to search it and read it in parts.",
-        rule="`{subject}` is too large to read whole. Search it, and read it by ranges.",
+        rule="Do not read `{subject}` whole: it is too large. Search it, and read it by ranges.",
     ),
     Wording(
         "missing-module",
@@ -204,6 +204,7 @@ WORDINGS: tuple[Wording, ...] = (
         ),
         ("page not found", "the hook is installed"),
         advice="Install {subject} where agents work, or tell them that it is not there.",
+        rule="Do not count on `{subject}`: it is not installed here.",
     ),
     Wording(
         "bad-flag",
@@ -239,7 +240,7 @@ WORDINGS: tuple[Wording, ...] = (
         ("No matches found",),  # a search with no result
         title='A pattern that matched no file stopped a command ("no matches found")',
         advice="zsh and fish stop at a pattern that matches no file. Quote it, or use find.",
-        rule="The shell stops at a glob that matches nothing. Quote globs, or use find.",
+        rule="Always quote globs, or use find: the shell stops at one that matches nothing.",
         weight=0.6,
     ),
     Wording(

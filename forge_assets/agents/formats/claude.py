@@ -203,11 +203,13 @@ FORMAT = Format(
     _read,
     _recognises,
     _folders,
+    instruction_files=("CLAUDE.md", ".claude/CLAUDE.md"),
     command_file=(".claude/commands/{name}.md", COMMAND, "$ARGUMENTS"),
     homes=lambda: homes("CLAUDE_CONFIG_DIR", "~/.claude", "~/.config/claude"),
     subfolders=("projects",),
     preview_mark="<persisted-output>",
-    output_notices=r"\(Bash completed with no|Shell cwd was reset|\[(?:rerun|result-id): \w+\]$",
+    output_notices=r"\(Bash completed with no|Shell cwd was reset|\[(?:rerun|result-id): \w+\]$"
+    r"|Command running in background",
     cancelled=r"<tool_use_error>(?:Sibling tool call|Cancelled)|\[(?:Request interr|Tool call skip)"
     r"|The user doesn't want to|Permission for this tool use was denied\. The tool use was rej",
     blocked=r"Hook \S+ denied this tool|PreToolUse:\S+ hook (?:blocking )?error:(?: \[.*?\]:)?"

@@ -17,6 +17,7 @@ from forge_assets.engine.source import SourceFile
 Record = dict[str, Any]
 COMMAND = "---\ndescription: {summary}\n---\n\n{body}\n"
 SKILL = "---\nname: {name}\ndescription: {summary}\n---\n\n{body}\n"
+COMMON_INSTRUCTIONS = "AGENTS.md"
 GIVEN = "<the one that the user names>"
 _CWD = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,2000}")')
 
@@ -93,6 +94,8 @@ class Format:
     """The tools that start a subagent."""
     command_file: tuple[str, str, str] = (".agents/skills/{name}/SKILL.md", SKILL, GIVEN)
     """Where a team keeps a routine for it, how that is laid out, and how it names an argument."""
+    instruction_files: tuple[str, ...] = ()
+    """The files that it reads, the usual one first, if it does not read the common one."""
     title: str = ""
     """What people call the agent, if not by its id."""
     provider: str = ""

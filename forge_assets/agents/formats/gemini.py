@@ -336,6 +336,7 @@ FORMAT = Format(
     _names_folder,
     cancelled=r"\[Operation Cancelled\]",
     blocked=r"Tool execution (?:for \S+ )?denied by policy\.?",
+    instruction_files=("GEMINI.md",),
     command_file=(
         ".gemini/commands/{name}.toml",
         "description = {summary}\nprompt = {quoted}\n",

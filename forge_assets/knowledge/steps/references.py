@@ -13,6 +13,7 @@ from forge_assets.knowledge.tables import IN_FORCE, DeadReference, Directive, Kn
 @step(publishes=(DeadReference,))
 def dead_references(directives: list[Directive], nodes: list[Knowledge], history: History) -> Rows:
     sources = {node.id: node.source for node in nodes if node.line and node.status == IN_FORCE}
+    written = {node.id: node.occurred_at for node in nodes if node.type == "Constraint"}
     named = [
         d for d in directives if d.kind == "path" and d.stance != "forbids" and d.node_id in sources
     ]
@@ -34,6 +35,10 @@ def dead_references(directives: list[Directive], nodes: list[Knowledge], history
         if place and not any(f"/{path}/" in f"/{other}/" for other in live):
             commit, moved_to = went[place], history.renamed.get(place)
             moved_to = moved_to if moved_to in live else None
+            # A bare name that was already gone when the rule was written is only an example.
+            is_later = (at := written.get(said.node_id)) and at > commit.authored_at
+            if is_later and not moved_to and "/" not in said.subject:
+                continue
             yield DeadReference(
                 said.node_id, said.position, commit.authored_at, Commit.id_of(commit.sha), moved_to
             )

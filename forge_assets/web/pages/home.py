@@ -20,6 +20,7 @@ _LISTS = {
     "spend": "/spend",
     "agent-activity": "/sessions",
     "decisions": "/decisions",
+    "rules": "/rules",
 }
 
 
@@ -76,7 +77,9 @@ def _list_of(section_id: str, period: Period, findings: Values) -> str:
     if section_id in ("patterns", "cost-anomaly"):
         return url("/patterns", findings)
     if section_id in _LISTS:
-        return url(_LISTS[section_id], period.query if section_id != "decisions" else {})
+        return url(
+            _LISTS[section_id], period.query if section_id not in ("decisions", "rules") else {}
+        )
     return f"/plots#{section_id}"
 
 

@@ -1,0 +1,17 @@
+"""Which rules work, which are ignored, and which do harm?"""
+
+from datetime import date
+
+from forge_assets.model.results import Rules
+from forge_assets.model.times import now
+from forge_assets.web.site import Page, Query, Site, kept
+
+
+@kept
+def _judged(site: Site, _day: date) -> Rules:
+    """A problem stops by staying away, so each day has an answer of its own."""
+    return site.project.rules()
+
+
+def rules(site: Site, _: Query) -> Page:
+    return Page("rules", {"judged": _judged(site, site.day(now()))})
