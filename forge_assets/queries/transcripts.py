@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from forge_assets.agents.steps.prices import surcharge
 from forge_assets.agents.tables import Session
 from forge_assets.code.tables import File
 from forge_assets.model.results import Rows, TranscriptStatus
@@ -23,7 +22,7 @@ FROM (
     SELECT sum(input_tokens) AS input, sum(output_tokens) AS output,
         sum(cache_write_tokens) AS cacheWrite, sum(cache_read_tokens) AS cacheRead,
         list(DISTINCT [model, price_tier])
-            FILTER (price_tier <> 'standard' AND cost_usd > 0) AS tiers
+            FILTER (price_tier <> 'standard' AND cost_usd IS NULL AND model NOT NULL) AS tiers
     FROM responses WHERE occurred_at >= $start
 )
 """
@@ -53,9 +52,8 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
     is_idle = not work.sessions and graph.has(Session)
     note = notes(
         *(
-            f"The price of {model} at the {tier} tier is not known, so its standard price is used."
+            f"The cost leaves out {model} at the {tier} tier, on days when it has no known price."
             for model, tier in sorted(totals["tiers"] or [])
-            if surcharge(model, tier) is None
         ),
         f"No session was active since {start:%Y-%m-%d}." if is_idle else None,
         outside_note(len(work.where(lambda charge: not charge.in_project).sessions)),

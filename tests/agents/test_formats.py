@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from forge_assets import Project
+from forge_assets.agents.steps.prices import rates_of
 from tests.logs import ago, column, tuples
 from tests.transcripts import Claude, Codex, opted_in
 
@@ -100,17 +102,40 @@ def test_faster_tiers_and_resellers_are_priced(logs):
         log.reply(model=model, output_tokens=4000)
     log.reply(model="claude-haiku-4-5", output_tokens=4000, speed="fast")
     costs = column(opted_in(logs), "SELECT cost_usd FROM responses ORDER BY occurred_at")
-    assert costs == pytest.approx([0.1, 0.6, 0.1, 0.1, 0.02])
+    assert costs == pytest.approx([0.1, 0.6, 0.1, 0.1, None])
     assert "claude-haiku-4-5 at the fast tier" in logs.project.transcripts.status().note
+
+
+@pytest.mark.parametrize(
+    ("model", "tier", "usd"),
+    [
+        ("claude-opus-4.8-fast", "standard", 10),
+        ("claude-opus-4.8-fast", "fast", 10),
+        ("claude-opus-4-7-fast", "standard", 30),
+        ("anthropic/claude-opus-4.6-fast", "standard", 30),
+        ("gpt-5.2-fast", "standard", 3.5),
+        ("gpt-5.2", "flex", 0.875),
+        ("claude-opus-4-5-thinking", "standard", 5),
+        ("claude-opus-4-8[1m]", "standard", 5),
+        ("gpt-5.1-codex-max", "standard", 1.25),
+        ("claude-opus-4-5-fast", "standard", None),
+        ("claude-opus-4-5-lite-preview", "standard", None),
+        ("gpt-5.2", "leisurely", None),
+    ],
+)
+def test_a_variant_or_tier_has_its_own_price_or_none(model, tier, usd):
+    rates = rates_of(model, tier, datetime(2026, 12, 1, tzinfo=UTC))
+    assert (rates[0].input if rates else None) == usd
 
 
 def test_codex_pays_for_priority_only_while_it_is_on(logs):
     log = Codex(logs).append({"type": "turn_context", "payload": {"model": "gpt-5.5"}})
-    for number, tier in enumerate(("priority", "default"), 1):
+    for number, (month, tier) in enumerate([(9, "priority"), (11, "priority"), (11, "default")], 1):
+        log.at = datetime(2026, month, number, tzinfo=UTC)
         log.event("thread_settings_applied", thread_settings={"service_tier": tier})
         log.tokens(1000 * number, 1000)
-    fast, usual = column(opted_in(logs), "SELECT cost_usd FROM responses ORDER BY occurred_at")
-    assert fast == pytest.approx(2.5 * usual)
+    costs = column(opted_in(logs), "SELECT cost_usd FROM responses ORDER BY occurred_at")
+    assert costs == pytest.approx([None, 2.5 * costs[2], costs[2]])  # the library starts in October
 
 
 def test_a_rollout_that_is_rewritten_or_continued_elsewhere_doubles_nothing(logs):

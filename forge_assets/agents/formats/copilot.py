@@ -60,7 +60,12 @@ class Usage(msgspec.Struct, rename="camel"):
         return max(self.input_tokens - written - read, 0), self.output_tokens, written, read
 
 
+class Requests(msgspec.Struct):
+    count: Tokens = 0
+
+
 class Metrics(msgspec.Struct):
+    requests: Requests = msgspec.field(default_factory=Requests)
     usage: Usage = msgspec.field(default_factory=Usage)
 
 
@@ -187,7 +192,10 @@ class _Reader:
             yield Replied("" if agent_id else data.content or "")
             used = Used(key, model, driver, "standard", None, data.output_tokens, None, None)
             self._totals.uncovered.append(used)
+            self._totals.run.append(used)
             yield used
+        elif kind == "session.resume":
+            self._totals.run = []
         elif kind == "tool.execution_start":
             yield from self.calls.call(key, data, driver)
         elif kind == "tool.execution_complete":
@@ -219,14 +227,27 @@ class _Totals:
     def __init__(self) -> None:
         self.uncovered: list[Used] = []
         """The responses since the last shutdown."""
+        self.run: list[Used] = []
+        """Those of them since the last resume. The others are of a run that was killed."""
         self._last: dict[str, Usage] = {}
-        self._shutdowns = 0
+        self._shutdowns = self._requests = 0
+
+    def _began_again(self, totals: dict[str, Usage], requests: int) -> bool:
+        """Some versions count from nothing on resuming. A total then falls, or fits one run."""
+        changes = (totals.get(model, Usage()).since(last) for model, last in self._last.items())
+        if any(min(msgspec.structs.astuple(change)) < 0 for change in changes):
+            return True
+        if output := sum(used.output_tokens or 0 for used in self.run):
+            now, last = (sum(u.output_tokens for u in t.values()) for t in (totals, self._last))
+            return now - output < last / 2
+        return requests > 0 and requests - len(self.run) < self._requests / 2
 
     def shutdown(self, session_id: str, metrics: dict[str, Metrics]) -> Iterator[Used]:
         totals, nothing = {model: each.usage for model, each in metrics.items()}, Usage()
-        changes = (totals.get(model, nothing).since(last) for model, last in self._last.items())
-        if any(min(msgspec.structs.astuple(change)) < 0 for change in changes):
-            self._last = {}  # the agent lost its counts on resuming, and began again
+        requests = sum(each.requests.count for each in metrics.values())
+        if self._began_again(totals, requests):
+            self._last = {}
+        self.run, self._requests = [], requests
         added = {model: now.since(self._last.get(model, nothing)) for model, now in totals.items()}
         logged = Counter[str | None]()
         for used in self.uncovered:

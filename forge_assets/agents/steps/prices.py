@@ -1,4 +1,4 @@
-"""Prices responses with genai-prices, through a cached card of rates for each model and day.
+"""Prices responses with genai-prices, through a cached card of rates for each model, tier and day.
 
 Calling the library for each response would take several times as long as reading the logs.
 """
@@ -7,18 +7,19 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from forge_assets.model.table import Row
 
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
+
 _BEDROCK = re.compile(r"arn:aws|[a-z-]+\.[a-z]")
-# The library has no prices for these. The first row that fits a response gives its multiple.
-_SURCHARGES = (
-    ("fast", re.compile(r"opus-4[-.][67]"), 6.0),
-    ("fast", re.compile(r"opus-4[-.]8"), 2.0),
-    ("priority", re.compile(r"gpt-5\.5"), 2.5),
+# A word in a model's id, but for those that name only its release or how hard it thinks.
+_VARIANT = re.compile(
+    r"-(?!latest|preview|exp|beta|customtools|thinking|minimal|low|medium|x?high)[a-z]+\b"
 )
 
 
@@ -34,29 +35,19 @@ class Rates(msgspec.Struct):
 
 
 class RateCard(Row):
-    """A model's prices on one day."""
+    """A model's prices at one tier of service, on one day."""
 
     table = "rate_cards"
     model: str
+    tier: str
     day: datetime
-    tiers: list[Rates]
-    """Lowest first. Empty for a model that the library does not know."""
+    rates: list[Rates]
+    """Lowest first. Empty where the library has no price."""
 
 
 @cache
-def tiers_of(model: str, day: datetime) -> list[Rates]:
-    from genai_prices import Usage, calc_price
-
-    price = None
-    # The library knows a reseller's ids only when it is told the reseller.
-    for provider in (
-        None,
-        "aws" if _BEDROCK.match(model) else "openrouter" if "/" in model else None,
-    ):
-        with suppress(LookupError):
-            asked = calc_price(Usage(), model, provider_id=provider, genai_request_timestamp=day)
-            price = asked.model_price
-            break
+def rates_of(model: str, tier: str, day: datetime) -> list[Rates]:
+    price = _price(model.lower(), tier, day)
     fresh, output = (getattr(price, f"{kind}_mtok", None) for kind in ("input", "output"))
     if fresh is None and output is None:
         return []
@@ -74,8 +65,34 @@ def _rate(price: Any, above: int) -> float:
     return float(reached[-1] if reached else getattr(price, "base", price) or 0)
 
 
-@cache
-def surcharge(model: str, tier: str) -> float | None:
-    """How many times the standard price a tier costs. None if that is not known."""
-    known = (times for name, models, times in _SURCHARGES if name == tier and models.search(model))
-    return 1.0 if tier == "standard" else next(known, None)
+def _price(model: str, tier: str, day: datetime) -> object:
+    """Asked for a variant or a tier that it lacks, the library gives the plain model's price."""
+    usual = _look_up(model, day)
+    starts = (model[: word.start()] for word in _VARIANT.finditer(model))
+    if not usual or any(usual.model.is_match(f"{start}-unheard-of") for start in starts):
+        base, _, word = model.rpartition("-")  # some agents put the tier in the model's id
+        return _price(base, word, day) if base and tier in ("standard", word) else None
+    if tier == "standard":
+        return usual.model_price
+    asked = _look_up(model, day, speed=tier, service_tier=tier)
+    if asked and vars(asked.model_price) != vars(usual.model_price):
+        return asked.model_price
+    # It has some older tiers only as models of OpenRouter, which passes on the maker's price.
+    name = re.sub(r"(?<=\d)-(?=\d)", ".", f"{usual.provider.id}/{usual.model.id}-{tier}")
+    resold = _look_up(name, day, "openrouter")
+    return resold.model_price if resold and resold.model.id == name else None
+
+
+def _look_up(
+    model: str, day: datetime, seller: str | None = None, **context: str
+) -> "PriceCalculation | None":
+    from genai_prices import Usage, calc_price
+
+    # The library knows a reseller's ids only when it is told the reseller.
+    reseller = "aws" if _BEDROCK.match(model) else "openrouter" if "/" in model else None
+    for name in dict.fromkeys((seller, reseller)):
+        with suppress(LookupError):
+            return calc_price(
+                Usage(), model, provider_id=name, genai_request_timestamp=day, price_context=context
+            )
+    return None

@@ -329,3 +329,24 @@ def test_a_log_is_known_by_its_content_and_a_session_by_its_files(logs, tmp_path
     assert not is_of(log.as_posix(), ["state"])
     for other in (Claude(logs).prompt("go").say("Done."), Codex(logs).prompt("go")):
         assert not any(FORMAT.recognises(other.path, n) for n in samples.json_lines(other.path))
+
+
+@pytest.mark.parametrize("logs_output", [True, False])
+@pytest.mark.parametrize("killed_between", [True, False])
+@pytest.mark.parametrize("begins_again", [True, False])
+def test_a_larger_second_run_adds_up_however_it_is_counted(
+    logs, begins_again, killed_between, logs_output
+):
+    def shutdown(requests):
+        usage = {"inputTokens": 700 * requests, "outputTokens": 20 * requests}
+        metrics = {MODEL: {"requests": {"count": requests}, "usage": usage}}
+        log.event("session.shutdown", modelMetrics=metrics)
+
+    output = 20 if logs_output else None
+    log = Copilot(logs, "again").prompt("begin").say(output=output)
+    shutdown(1)
+    if killed_between:
+        log.event("session.resume").say(output=output)
+    log.event("session.resume").say(output=output).say(output=output)
+    shutdown(2 if begins_again else 3)
+    assert tokens(opted_in(logs), "again")[0] == 2100
