@@ -1,13 +1,22 @@
-"""Brings the transcript rows of the first release up to date.
+"""Brings the transcript rows of earlier releases up to date.
 
-It gave some prompts and responses other ids. Such a row goes once its line has been read again,
+The first gave some prompts and responses other ids. Such a row goes once its line is read again,
 which may be long after the upgrade, or never. A teammate's share may bring such rows too.
 """
 
 from msgspec.structs import replace
 
-from forge_assets.agents.records import CallRecord, PromptAlias, PromptRecord, UsageRecord
+from forge_assets.agents.bookmarks import Bookmark
+from forge_assets.agents.records import (
+    CallRecord,
+    PromptAlias,
+    PromptRecord,
+    UnknownLines,
+    UsageRecord,
+)
+from forge_assets.engine.source import SourceFile
 from forge_assets.store.database import run
+from forge_assets.store.personal import is_among
 from forge_assets.store.tables import TableStore, encode_by_table
 
 _SHELLS = ("Bash", "PowerShell", "exec_command", "shell", "shell_command")
@@ -48,3 +57,11 @@ def merge_old_rows(archive: TableStore, shards: set[str] | None = None) -> None:
     if aliases:
         archive.discard(PromptRecord, _LISTED, [alias.id + alias.source for alias in aliases])
         archive.add(encode_by_table(aliases))
+
+
+def drop_old_drift(archive: TableStore, read: list[SourceFile]) -> None:
+    """An earlier reader may not have known a type of line. A database is read only in part."""
+    if sources := run(f"SELECT DISTINCT source FROM {archive.relation(UnknownLines)}"):
+        whole = {file.name for file in read if not Bookmark.of(file.cursor).marks}
+        if stale := [source for (source,) in sources if is_among(source, whole)]:
+            archive.discard(UnknownLines, "source IN (SELECT unnest(?::VARCHAR[]))", stale)

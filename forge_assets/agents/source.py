@@ -95,13 +95,14 @@ def _prepare(archive: TableStore, files: list[SourceFile], last: dict[str, ReadF
 
 
 def _finish(archive: TableStore, read: list[SourceFile], files: list[SourceFile]) -> None:
-    from forge_assets.agents.migrations import merge_old_rows
+    from forge_assets.agents.migrations import drop_old_drift, merge_old_rows
     from forge_assets.agents.session_secrets import spread_secrets
     from forge_assets.agents.sharing import withdrawal
     from forge_assets.agents.sharing.layout import MANIFEST
 
     has_shares = any(MANIFEST in file.name for file in read)
     before = withdrawal.shared_texts(archive) if has_shares else {}
+    drop_old_drift(archive, read)
     shards = archive.commit()
     if before:
         withdrawal.follow_changes(archive, read[0].workspace, before)

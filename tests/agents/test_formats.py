@@ -34,9 +34,24 @@ def test_a_log_in_no_known_format_is_a_reject(logs, record):
     assert logs.project.transcripts.status().sessions == 0
 
 
+def test_drift_ends_when_a_later_reader_knows_the_line(logs, monkeypatch):
+    log = Claude(logs, "known").prompt("hi").append({"type": "mode"})
+    Claude(logs, "odd").prompt("hi").append({"type": "novelty"})
+    with monkeypatch.context() as earlier:
+        earlier.setattr("forge_assets.agents.formats.claude._BOOKKEEPING", frozenset())
+        assert len(opted_in(logs).health().schema_drift) == 2
+    log.prompt("again")
+    logs.project.refresh()
+    assert logs.project.health().schema_drift == ["1 line of the unknown claude-code type novelty"]
+
+
 def test_current_bookkeeping_lines_are_not_drift(logs):
     Claude(logs).prompt("hi").append({"type": "relocated"}).append({"type": "worktree-state"})
-    Codex(logs).event("tool_search_call").item("Reasoning").item("ContextCompaction")
+    repeated = {"type": "api-request-blob", "message": {"role": "user", "content": "hi"}}
+    Claude(logs, "newer").prompt("hi").append({"type": "cost-state"}).append(repeated)
+    log = Codex(logs).event("tool_search_call").item("Reasoning").item("ContextCompaction")
+    log.event("dynamic_tool_call_request").event("compaction")
+    log.append({"type": "retained_context", "payload": {"type": "anything"}})
     assert opted_in(logs).health().schema_drift == []
     assert column(logs.project, "SELECT sum(compactions) FROM sessions") == [1]
 

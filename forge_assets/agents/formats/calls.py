@@ -14,7 +14,7 @@ from forge_assets.agents.events import (
     Touched,
     with_exit_code,
 )
-from forge_assets.agents.formats.fields import first_text, json_object, text_of
+from forge_assets.agents.formats.fields import first_text, json_object, objects_in, text_of
 from forge_assets.agents.formats.patches import patch_events, patch_in
 from forge_assets.agents.tables import Operation
 
@@ -73,14 +73,16 @@ class Call:
 
     def edits(self, logged: tuple[str, str] | None = None) -> Iterator[Edited]:
         """A logged diff is better than the arguments, which may hold parts of lines."""
-        if not self.path or self.op not in ("write", "edit"):
+        if not self.path or self.op not in ("write", "edit", "multi-edit"):
             return
         if logged:
             yield Edited(self.id, self.path, *logged)
         elif self.op == "write":
             yield Edited(self.id, self.path, None, self.text(self._tools.content))
         else:
-            yield Edited(self.id, self.path, *map(self.text, self._tools.edit))
+            edits = [*objects_in(self.given.get("edits")), self.given]
+            old, new = (text_of([edit.get(key) for edit in edits]) for key in self._tools.edit)
+            yield Edited(self.id, self.path, old, new)
 
 
 def printed(call_id: str, output: str, code: int | str | None, position: int = 0) -> Printed:

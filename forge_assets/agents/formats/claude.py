@@ -38,7 +38,9 @@ T = TypeVar("T")
 _READ = ("progress", "attachment", "ai-title", "custom-title", "pr-link", "worktree-state")
 _BOOKKEEPING = frozenset(
     "system summary queue-operation file-history-snapshot file-history-delta last-prompt mode "
-    "permission-mode agent-name bridge-session relocated".split()
+    "permission-mode agent-name bridge-session relocated agent-setting atis-latch cost-state "
+    "continued-in frame-link artifact-comment-monitor artifact-autoreact-ledger api-request "
+    "api-request-shape api-request-blob".split()
 )
 
 

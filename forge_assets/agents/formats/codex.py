@@ -31,7 +31,9 @@ _KNOWN = re.compile(
     r"compacted|world_state|state|reasoning|message|agent_reasoning\w*|task_complete|item_started"
     r"|(exec_command|mcp_tool_call|web_search|patch_apply)_(begin|end|call)|collab_\w+|thread_\w+"
     r"|(entered|exited)_review_mode|tool_search_(call|output)|inter_agent_communication\w*"
-    r"|agent_message\w+"
+    r"|agent_message\w+|sub_agent_activity|image_generation_(begin|end|call)|view_image_tool_call"
+    r"|dynamic_tool_call_(request|response)|security_risk_score|retained_context|compaction"
+    r"|configuration_update|additional_tools|ghost_snapshot"
 )
 _TURN = re.compile(rb'"turn_id": ?"([^"]+)"')
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
@@ -70,7 +72,8 @@ class _Reader:
     def events_of(self, line: Line, number: int) -> Iterator[Event]:
         self._stamp = line.timestamp or self._stamp
         item, at = line.payload or line, moment(self._stamp)
-        kind = item.type or line.type
+        # What a line of this type retains has a type of its own.
+        kind = line.type if line.type == "retained_context" else item.type or line.type
         if line.type == "session_meta" or (not kind and line.id):
             yield from self._meta(item, at)
         elif line.type == "turn_context":

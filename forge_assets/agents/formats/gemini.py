@@ -341,7 +341,12 @@ FORMAT = Format(
         "description = {summary}\nprompt = {quoted}\n",
         "{{args}}",
     ),
-    homes=lambda: homes("GEMINI_CLI_HOME", "~", inner=".gemini"),
+    # The second is where it writes from inside its sandbox on macOS.
+    homes=lambda: [
+        f"{home}{inner}"
+        for home in homes("GEMINI_CLI_HOME", "~")
+        for inner in (".gemini", ".cache/.gemini")
+    ],
     root=".gemini",
     subfolders=("tmp/*/chats",),
     other_logs=r"(?:/session-\d{4}-\d\d-\d\dT|/chats/session-|/chats/[0-9a-f-]{36}/)[^/]+\.json",

@@ -20,7 +20,7 @@ from forge_assets.agents.events import (
 )
 from forge_assets.agents.formats import opencode_stores as stores
 from forge_assets.agents.formats.calls import Call, Tools, printed
-from forge_assets.agents.formats.fields import clean_id, json_object, moment, text_of
+from forge_assets.agents.formats.fields import clean_id, json_object, moment, objects_in, text_of
 from forge_assets.agents.formats.format import COMMAND, Format, Record, homes
 from forge_assets.agents.formats.opencode_stores import Message, Part, Session, State, Tokens
 from forge_assets.agents.formats.patches import diff_sides
@@ -31,7 +31,7 @@ from forge_assets.text.masking import mask_name
 _OTHER_MESSAGES = re.compile(r"synthetic|system|skill|shell|idle|(agent|model|location)-switched")
 _PARTS = re.compile(r"text|reasoning|tool|file|patch|step-(start|finish)|compaction|subtask")
 _TOOLS = Tools(
-    files={"read": "read", "write": "write", "edit": "edit"},
+    files={"read": "read", "write": "write", "edit": "edit", "multiedit": "multi-edit"},
     shells=("bash", "shell"),
     subjects=("pattern", "url", "query", "description", "filePath", "path", "name", "tool"),
     edit=("oldString", "newString"),
@@ -174,7 +174,11 @@ class _Reader:
         called = call.called()
         if (agent := call.text("subagent_type")) and not (call.path or call.command):
             called.subject += f" ({agent})"
-        yield from (called, *call.actions(), *call.edits(diff_sides(text_of(metadata.get("diff")))))
+        yield from (called, *call.actions())
+        logged = [*objects_in(metadata.get("results")), metadata]  # `multiedit` logs each diff
+        diffs = (diff_sides(text_of(each.get("diff"))) for each in logged)
+        for diff in [diff for diff in diffs if diff] or [None]:
+            yield from call.edits(diff)
         if state.status in ("completed", "error"):
             yield self._moment(state.time.end or part.time.completed or start)
             yield from self._result(call, part, state)

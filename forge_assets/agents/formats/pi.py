@@ -46,6 +46,7 @@ from forge_assets.text.masking import mask_name
 
 _TOOLS = Tools(
     files={"read": "read", "write": "write", "edit": "edit"},
+    edit=("oldText", "newText"),
     shells=("bash", "powershell"),
     subjects=("command", "pattern", "query", "url", "task", "path"),
 )
@@ -251,7 +252,7 @@ def _result(call: Call, result: _Message) -> Iterator[Event]:
         yield (shown := printed(call.id, *_shell_output(text, is_error=bool(result.is_error))))
         output = shown.output
     elif not result.is_error:
-        yield from call.edits(_sides(call, result.details) if call.op == "edit" else None)
+        yield from call.edits(_sides(result.details) if call.op == "edit" else None)
     # pi asks for no permission. These are the words of its example extension that does.
     refusal = "" if result.is_error and text == "Blocked by user" else None
     yield Returned(call.id, len(text), output if result.is_error else None, refusal)
@@ -265,11 +266,9 @@ def _used(id_parts: list[Any], model: str | None, usage: _Usage, driver: Driver)
     return used
 
 
-def _sides(call: Call, details: object) -> tuple[str, str]:
-    if lines := _DIFF_LINE.findall(text_of(json_object(details).get("diff"))):
-        return sides([sign + line for sign, line in lines])
-    edits = [*objects_in(call.given.get("edits")), call.given]
-    return text_of([e.get("oldText") for e in edits]), text_of([e.get("newText") for e in edits])
+def _sides(details: object) -> tuple[str, str] | None:
+    lines = _DIFF_LINE.findall(text_of(json_object(details).get("diff")))
+    return sides([sign + line for sign, line in lines]) if lines else None
 
 
 def _shell_output(text: str, *, is_error: bool) -> tuple[str, int | str | None]:

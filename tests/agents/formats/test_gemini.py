@@ -302,6 +302,14 @@ def test_the_usual_place_is_read_and_a_resumed_chat_keeps_its_ids(logs, tmp_path
     assert measures(project) == before | {"prompts": (2,)}
 
 
+def test_chats_from_inside_the_sandbox_are_found(logs, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    Chat(tmp_path / ".cache", "boxed", logs.root).prompt("from the box").save()
+    logs.project.transcripts.add()
+    assert column(logs.project, "SELECT text FROM prompts") == ["from the box"]
+
+
 def test_the_variable_replaces_the_home_folder(monkeypatch):
     monkeypatch.setenv("GEMINI_CLI_HOME", "/data")
-    assert FORMAT.homes() == ["/data/.gemini"]
+    assert FORMAT.homes() == ["/data/.gemini", "/data/.cache/.gemini"]

@@ -659,3 +659,17 @@ def test_add_suggests_the_checkout_that_a_databases_sessions_ran_in(logs, root, 
     assert words[3:] == ["--checkout", "/old/app"]
     assert invoke(*words, "--project", logs.root).returncode == 0
     assert prompts(logs.project) == ["a"]
+
+
+@pytest.mark.parametrize("logs_diffs", [True, False])
+def test_each_part_of_a_multiedit_is_credited(logs, tmp_path, logs_diffs):
+    lines = CODE.splitlines()
+    given = {"filePath": "a.py", "edits": [{"oldString": "x", "newString": n} for n in lines]}
+    results = [{"diff": f"--- a\n+++ b\n@@ -1 +1 @@\n-x\n+{line}\n"} for line in lines]
+    chat = Chat("multi", logs.root).user("total them")
+    chat.call("multiedit", given, metadata={"results": results * logs_diffs})
+    logs.commit("Total", ago(hours=23), {"a.py": CODE})
+    logs.project.transcripts.add(chat.export(tmp_path / "exports").parent)
+    assert tuples(logs.project, "SELECT op, file_id FROM file_ops") == [("multi-edit", "File:a.py")]
+    for line in (1, 2):
+        assert logs.project.why(f"a.py:{line}").prompts[0]["text"] == "total them"
