@@ -38,7 +38,7 @@ def _from_git(summary: str) -> Decorator:
     metavar="[DIR]",
     help="Agents' logs, a team's share, or pks's firehose. Default: the usual places.",
 )
-@_from_git(f"Read the transcripts that Entire keeps in git, on {ENTIRE_REF} or REF.")
+@_from_git("Read the transcripts that Entire keeps in git: in its usual refs, or in REF.")
 @click.option(
     "--checkout",
     "checkouts",

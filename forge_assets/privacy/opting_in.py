@@ -16,7 +16,7 @@ from forge_assets.agents.discovery import (
     starting_folders,
     transcript_files,
 )
-from forge_assets.agents.entire.index import remotes_of, remotes_with, tips_of
+from forge_assets.agents.entire.index import FETCH_REFS, remotes_of, remotes_with, tips_of
 from forge_assets.agents.formats import FORMATS
 from forge_assets.agents.sharing.layout import MANIFEST
 from forge_assets.agents.source import SOURCE, add_command, name_of
@@ -207,6 +207,7 @@ def given_ref(workspace: Workspace, ref: str) -> str:
     ):
         raise UsageError(
             f"This repository has no {ref!r:.100}, local or remote-tracking. Entire's usual branch "
-            f"comes with `git fetch origin {ENTIRE_REF}:refs/remotes/origin/{ENTIRE_REF}`."
+            f"comes with `git fetch origin {ENTIRE_REF}:refs/remotes/origin/{ENTIRE_REF}`, and its "
+            f"ref for each checkpoint with `{FETCH_REFS}`."
         )
     return GIT + ref

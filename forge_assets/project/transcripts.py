@@ -34,7 +34,7 @@ class Transcripts(Part):
     ) -> TranscriptsAdded:
         """Opt in to a folder, a share or the usual places, and read it. Adding again widens.
 
-        With `from_git`, read what Entire keeps on its branch, or on the ref that it names.
+        With `from_git`, read what Entire keeps in its usual refs, or in the ref that it names.
         With `minimal`, no edited lines, command output, replies or refusals are kept.
         """
         from forge_assets.privacy.opting_in import given_folder, given_ref, opt_in, usual_folders

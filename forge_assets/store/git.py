@@ -84,8 +84,10 @@ def git(folder: Path, *arguments: str, stdin: str = "") -> str:
 
 
 def blobs(folder: Path, names: list[str]) -> dict[str, bytes]:
-    """The content of some small blobs that the repository has."""
+    """The content of some blobs that the repository has."""
     stream, found = BytesIO(git_bytes(folder, "cat-file", "--batch", stdin="\n".join(names))), {}
     for name in names:
-        found[name] = stream.read(int(stream.readline().split()[2]) + 1)[:-1]
+        if not (size := stream.readline().split()[-1]).isdigit():
+            raise GitError(f"object {name} is missing")
+        found[name] = stream.read(int(size) + 1)[:-1]
     return found

@@ -14,7 +14,8 @@ from forge_assets.store.workspace import Workspace
 
 FORMAT, _FILE = 2, "personal.json"
 GIT = "git:"
-ENTIRE_REF = "entire/checkpoints/v1"
+ENTIRE_REF, ENTIRE_REFS = "entire/checkpoints/v1", "refs/entire/checkpoints"
+"""Entire keeps checkpoints on a branch, or each on a ref of its own. The first stands for both."""
 
 
 class TranscriptFolder(msgspec.Struct, rename="camel"):

@@ -1,12 +1,14 @@
 """Transcripts that Entire keeps in a repository."""
 
 import json
+import shlex
 import subprocess
 from datetime import timedelta
 
 import pytest
 
-from forge_assets import UsageError
+from forge_assets import Project, UsageError
+from forge_assets.agents.entire.index import FETCH_REFS, load_index
 from forge_assets.catalog import SOURCES
 from forge_assets.engine.listing import list_files
 from forge_assets.queries.health import pending_by_source
@@ -20,17 +22,20 @@ LINKS = "SELECT src, rule FROM edges WHERE type = 'produced' AND src LIKE 'Sessi
 
 
 def checkpoint(
-    logs, name, session, content, author="Ann Lee <ann@example.com>", place="0/", **about
+    logs, name, session, content, author="Ann Lee <ann@example.com>", place="0/", **options
 ):
-    """Add a checkpoint to the branch, which is never checked out."""
-    folder = f"{name[:2]}/{name[2:]}/{place}"
-    about = json.dumps({"checkpoint_id": name, "session_id": session} | about).encode()
-    stream = f"commit refs/heads/{REF}\ncommitter {author} 1790000000 +0000\ndata 0\n".encode()
-    stream += f"from refs/heads/{REF}^0\n".encode() if logs.git("branch", "--list", REF) else b""
-    for file, data in (("full.jsonl", content), ("metadata.json", about)):
-        stream += f"M 644 inline {folder}{file}\ndata {len(data)}\n".encode() + data + b"\n"
+    """Add a checkpoint to the branch, or with `own_ref` to a ref. Neither is ever checked out."""
+    ref, top = f"refs/heads/{REF}", f"{name[:2]}/{name[2:]}/"
+    if options.get("own_ref"):
+        ref, top = f"refs/entire/checkpoints/{name[-2:]}/{name}", ""
+    about = json.dumps({"checkpoint_id": name, "session_id": session}).encode()
+    files = {f"{place}full.jsonl": content, f"{place}metadata.json": about}
+    stream = f"commit {ref}\ncommitter {author} 1790000000 +0000\ndata 0\n".encode()
+    stream += f"from {ref}^0\n".encode() if logs.git("for-each-ref", ref) else b""
+    for file, data in (files | options.get("more", {})).items():
+        stream += f"M 644 inline {top}{file}\ndata {len(data)}\n".encode() + data + b"\n"
     subprocess.run(["git", "-C", logs.root, "fast-import", "--quiet"], input=stream, check=True)
-    return logs.git("rev-parse", f"{REF}:{folder}full.jsonl")
+    return logs.git("rev-parse", f"{ref}:{top}{place}full.jsonl")
 
 
 @pytest.fixture
@@ -161,3 +166,88 @@ def test_only_the_remote_that_was_chosen_is_read(origin, tmp_path):
     assert column(ann.project, "SELECT text FROM prompts") == ["ours"]
     ann.project.transcripts.add(from_git=f"origin/{REF}")
     assert column(ann.project, "SELECT text FROM prompts ORDER BY 1") == ["ours", "theirs"]
+
+
+@pytest.mark.parametrize("depth", [[], ["--depth=1"]])
+def test_refs_are_read_beside_the_branch_once_they_are_fetched(origin, tmp_path, depth):
+    origin.commit("Switch", ago(2), {".entire/settings.json": '{"type": "git-refs"}'})
+    for name in ("ann", "bob", "dee"):
+        log = Claude(origin, name).prompt("go").path.read_bytes()
+        author = f"{name} <{name}@example.com>"
+        checkpoint(origin, f"aa000000{name}", name, log, author, own_ref=name != "ann")
+    origin.git("clone", "-q", "--no-single-branch", *depth, origin.root.as_uri(), tmp_path / "copy")
+    project = Project(tmp_path / "copy")
+    assert FETCH_REFS in project.transcripts.add(from_git=True).note
+    subprocess.run(shlex.split(FETCH_REFS), cwd=tmp_path / "copy", check=True, capture_output=True)
+    assert tuples(project, "SELECT name, person FROM sessions ORDER BY 1") == [
+        ("ann", None if depth else "ann"),  # a shallow clone does not show who added it
+        ("bob", "bob"),
+        ("dee", "dee"),
+    ]
+    assert not any(FETCH_REFS in warning for warning in project.health().warnings)
+
+
+def test_more_refs_take_no_more_git_processes(origin, tmp_path, monkeypatch):
+    counts = []
+    for total in (1, 8):
+        for number in range(total):
+            checkpoint(origin, f"aa0{total}0{number}", f"s{number}", b"{}\n", own_ref=True)
+        with monkeypatch.context() as patch:
+            patch.setenv("GIT_TRACE", str(trace := tmp_path / f"trace-{total}"))
+            assert len(load_index(origin.project._workspace, REF, None).sessions) == total
+        counts.append(trace.read_text().count("built-in: git"))
+    assert 0 < counts[1] <= counts[0]
+
+
+@pytest.mark.parametrize("own_ref", [True, False])
+@pytest.mark.parametrize("folder", [".", "src"])
+def test_a_subagent_joins_its_own_session_and_is_forgotten_with_it(origin, own_ref, folder):
+    parent = Claude(origin, "parent").prompt("delegate").reply(input_tokens=3)
+    child = Claude(origin, "child", start=parent.at).edit("src/app.py").reply(input_tokens=40)
+    inside = {"sessionId": "parent", "isSidechain": True, "agentId": "a1"}
+    lines = [json.dumps(line | inside).encode() for line in samples.json_lines(child.path)]
+    task = {
+        "tasks/call/agent-a1.jsonl": b"\n".join(lines[:-1]),
+        "tasks/call/agent-a1.jsonl.001": lines[-1],
+        "tasks/call/agent-a2.jsonl": b"no log\n",
+    }
+    other = Claude(origin, "other").prompt("meanwhile").edit("src/app.py").path.read_bytes()
+    checkpoint(origin, "aa0000000001", "other", other, "Bob <bob@example.com>", own_ref=own_ref)
+    content = parent.path.read_bytes()
+    checkpoint(origin, "aa0000000001", "parent", content, place="1/", own_ref=own_ref, more=task)
+    project = Project(origin.root / folder, on_warning=[].append)
+    assert project.transcripts.add(from_git=True).sessions == 2
+    select = "SELECT s.name, person, p.text FROM tool_calls c JOIN prompts p ON p.id = prompt_id"
+    assert tuples(project, f"{select} JOIN sessions s ON s.id = c.session_id ORDER BY 1") == [
+        ("other", "Bob", "meanwhile"),
+        ("parent", "Ann Lee", "delegate"),
+    ]
+    assert project.transcripts.status().tokens["input"] == 43
+    assert {row["file"].rpartition("/")[2] for row in project.rejects().rows} == {"agent-a2.log"}
+    project.forget("parent")
+    assert column(project, "SELECT DISTINCT session_id FROM tool_calls") == ["Session:other"]
+
+
+def test_chunks_are_joined_up_to_one_that_is_missing(origin):
+    lines = Claude(origin).prompt("one").prompt("two").prompt("three").path.read_bytes()
+    first, second, third = lines.splitlines()
+    more = {"0/full.jsonl.001": second, "0/full.jsonl.002": third}
+    checkpoint(origin, "aa0000000001", "session-1", first, more=more)
+    blob = origin.git("rev-parse", f"{REF}:aa/0000000001/0/full.jsonl.001")
+    (held := origin.root / ".git/objects" / blob[:2] / blob[2:]).rename(origin.root / "aside")
+    assert "1 session may end early" in origin.project.transcripts.add(from_git=True).note
+    assert column(origin.project, "SELECT text FROM prompts") == ["one"]
+    (origin.root / "aside").rename(held)
+    assert origin.project.transcripts.status().prompts == 3
+
+
+def test_the_chunks_of_a_document_are_merged(origin):
+    def chunk(text):
+        message = {"id": text, "type": "user", "timestamp": ago(1).isoformat(), "content": text}
+        return json.dumps({"sessionId": "chat", "projectHash": "0", "messages": [message]}).encode()
+
+    checkpoint(
+        origin, "aa0000000001", "chat", chunk("one"), more={"0/full.jsonl.001": chunk("two")}
+    )
+    origin.project.transcripts.add(from_git=True)
+    assert column(origin.project, "SELECT text FROM prompts ORDER BY 1") == ["one", "two"]

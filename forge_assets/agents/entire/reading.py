@@ -1,4 +1,4 @@
-"""Reads a session's log from its blob, and works out where the project was on its machine."""
+"""Reads a session's logs from their blobs, and works out where the project was on its machine."""
 
 import os
 from collections import Counter
@@ -12,15 +12,15 @@ import msgspec
 
 from forge_assets.agents.checkouts import Checkouts, ancestors
 from forge_assets.agents.discovery import format_of
-from forge_assets.agents.entire.index import StoredSession
+from forge_assets.agents.entire.index import Log, StoredSession
 from forge_assets.agents.identity import identity_of
 from forge_assets.agents.reading import remembered
-from forge_assets.agents.records import ROOT, CallRecord, TranscriptRow
+from forge_assets.agents.records import ROOT, CallRecord, SessionRecord, TranscriptRow
 from forge_assets.agents.repositories import tracked_files
 from forge_assets.agents.transcript import Transcript
 from forge_assets.engine.source import MAX_FILE_BYTES, BadRecordError, SourceFile
 from forge_assets.model.paths import composed, is_absolute
-from forge_assets.store.git import GitError, git_bytes
+from forge_assets.store.git import GitError, blobs
 from forge_assets.store.personal import TranscriptFolder
 
 MAX_BLOB_BYTES = 4 * MAX_FILE_BYTES
@@ -29,52 +29,82 @@ MAX_BLOB_BYTES = 4 * MAX_FILE_BYTES
 class _Document(msgspec.Struct):
     """Some agents' logs are one JSON value, which Entire also calls `full.jsonl`."""
 
-    messages: msgspec.Raw
+    messages: list[msgspec.Raw]
 
 
 def read_stored(
     file: SourceFile, stored: StoredSession, folder: TranscriptFolder
 ) -> Iterator[TranscriptRow]:
-    root = file.workspace.root
-    if stored.size > MAX_BLOB_BYTES:
-        raise BadRecordError(f"it is over the limit of {MAX_BLOB_BYTES // 10**6:,} MB")
-    try:
-        content = git_bytes(root, "cat-file", "blob", stored.blob or "")
-    except GitError as error:
-        file.retry = True
-        raise BadRecordError(f"git cannot read it: {error.explained}") from None
     # If we are killed, the next command that writes clears this folder.
     with TemporaryDirectory(prefix="scratch", dir=file.workspace.cache) as scratch:
-        log = _saved(content, Path(scratch), stored)
-        if (form := format_of(log)) is None:
-            return
-        if form.agent not in folder.formats:
-            file.notice(f"To read this {form.agent} log, run `transcripts add --from-git` again.")
-            return
-        transcript = Transcript(file.name, form.agent, keeps_evidence=bool(folder.evidence))
-        for event in form.read(replace(file, location=str(log)), log.parent):
-            transcript.take(event)
-    prefix, tracked = tracked_files(root)
+        transcripts = [*_transcripts(file, stored, folder, Path(scratch))]
+    prefix, tracked = tracked_files(file.workspace.root)
     touched = {path.removeprefix(prefix) for path in stored.touched if path.startswith(prefix)}
-    rows, file.secrets = [*transcript.rows()], transcript.secrets()
+    rows = [row for transcript in transcripts for row in transcript.rows()]
     roots = _roots([row for row in rows if isinstance(row, CallRecord)], tracked, touched)
     if prefix and not (roots or touched):  # it worked on another part of the repository
         return
-    for session in transcript.sessions.values():
+    for session in (row for row in rows if isinstance(row, SessionRecord)):
         session.checkout = Checkouts(roots).root_of(session.cwd or "") or next(iter(roots), ROOT)
         session.worktrees = sorted({*roots} - {session.checkout}) or None
         if folder.evidence and stored.author:
             session.person, session.address_hash = identity_of(stored.author)
-    transcript.note_worktrees(Checkouts(roots))
+    for transcript in transcripts:
+        transcript.note_worktrees(Checkouts(roots))
+        for key, values in transcript.secrets().items():
+            file.secrets.setdefault(key, set()).update(values)
     yield from remembered(rows, file.context.personal)
 
 
-def _saved(content: bytes, folder: Path, stored: StoredSession) -> Path:
-    """Write a blob as the file that its agent would have, which the readers expect."""
-    path = folder / f"{stored.id}.jsonl"
-    with suppress(ValueError, RecursionError):
-        msgspec.json.decode(content, type=_Document)
-        path = path.with_suffix(".json")
+def _transcripts(
+    file: SourceFile, stored: StoredSession, folder: TranscriptFolder, scratch: Path
+) -> Iterator[Transcript]:
+    """The session's own, and then its subagents'."""
+    for name, content in _contents(file, stored.logs):
+        part = replace(file, name=f"{file.name}/{name}.log") if name else file
+        place = f"{stored.id}/subagents/{name}" if name else stored.id
+        try:
+            log = _saved(content, scratch / f"{place}.jsonl", stored)
+            form = format_of(log)
+        except BadRecordError as error:  # its other logs may be whole
+            part.reject(None, error)
+            continue
+        if form and form.agent not in folder.formats:
+            file.notice(f"To read this {form.agent} log, run `transcripts add --from-git` again.")
+        elif form:
+            transcript = Transcript(part.name, form.agent, keeps_evidence=bool(folder.evidence))
+            for event in form.read(replace(part, location=str(log)), scratch):
+                transcript.take(event)
+            owners = {
+                key for s in transcript.sessions.values() for key in (s.session_id, s.parent_id)
+            }
+            if not name or owners.isdisjoint(stored.neighbours):
+                yield transcript
+
+
+def _contents(file: SourceFile, logs: dict[str, Log]) -> list[tuple[str, list[bytes]]]:
+    if sum(log.size for log in logs.values()) > MAX_BLOB_BYTES:
+        raise BadRecordError(f"it is over the limit of {MAX_BLOB_BYTES // 10**6:,} MB")
+    try:
+        held = blobs(file.workspace.root, [blob for log in logs.values() for blob in log.chunks])
+    except GitError as error:
+        file.retry = True
+        raise BadRecordError(f"git cannot read it: {error.explained}") from None
+    return [(name, [held[blob] for blob in logs[name].chunks]) for name in sorted(logs)]
+
+
+def _saved(chunks: list[bytes], path: Path, stored: StoredSession) -> Path:
+    """Write a log as the file that its agent would have, which the readers expect."""
+    try:  # each chunk of a document is a document, with some of its messages
+        messages = [m for c in chunks for m in msgspec.json.decode(c, type=_Document).messages]
+        whole = msgspec.json.decode(chunks[0], type=dict[str, msgspec.Raw])
+        content, path = (
+            msgspec.json.encode(whole | {"messages": messages}),
+            path.with_suffix(".json"),
+        )
+    except (ValueError, RecursionError):
+        content = b"\n".join(chunks)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     with suppress(OverflowError, OSError):  # a log with no times is dated by its file
         os.utime(path, (stored.created_at.timestamp(),) * 2 if stored.created_at else None)
