@@ -60,6 +60,7 @@ def scratch_home(tmp_path_factory):
             os.environ.get("HF_HUB_CACHE", str(Path.home() / ".cache/huggingface/hub")),
         )
         home = str(tmp_path_factory.mktemp("home"))
+        patch.setenv("TZ", "UTC")
         patch.setenv("HOME", home)
         patch.setenv("USERPROFILE", home)
         yield

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import click
 
-from forge_assets.cli.options import reading
+from forge_assets.cli.options import day_of, reading
 from forge_assets.cli.output import emit, say, styled, wrapped
 from forge_assets.model.entries import BlameRun
 from forge_assets.model.results import Blame
@@ -62,7 +62,7 @@ def _margin(run: BlameRun) -> list[str]:
     at = run["committedAt"] or run["editedAt"]
     # With no commit there is no author either, and the margin reads "not yet committed".
     commit = key_of(run["commitId"])[:7] if run["commitId"] else "not yet"
-    head = f"{commit} {at:%Y-%m-%d}" if at else commit
+    head = f"{commit} {day_of(at)}" if at else commit
     if not run["callId"]:
         return [one_line(f"{head} {run['author'] or 'committed'}", _MARGIN)]
     asked = f"{head} “{one_line(run['prompt'] or 'no prompt')}”"

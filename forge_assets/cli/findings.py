@@ -9,6 +9,7 @@ import click
 
 from forge_assets.cli.options import (
     as_of_option,
+    day_of,
     limit_option,
     no_refresh_option,
     open_project,
@@ -100,7 +101,7 @@ def _finding_text(finding: Finding) -> Iterator[str]:
 
 
 def _history(finding: Finding) -> str:
-    first, last = (f"{at:%Y-%m-%d}" for at in (finding.first_seen, finding.last_seen))
+    first, last = day_of(finding.first_seen), day_of(finding.last_seen)
     seen = f"on {last}" if first == last else f"from {first} to {last}"
     said = f"New, seen {seen}." if finding.state == "new" else f"Seen {seen}."
     if clean := finding.evidence.get("cleanSince"):

@@ -1,6 +1,7 @@
 """What commands share: their options, and the project that those open."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
@@ -72,4 +73,12 @@ def reading(command: Command, formats: tuple[str, ...] = ()) -> Command:
 
 
 def open_project(folder: Path | None, no_refresh: bool = False) -> Project:
-    return Project(folder, refresh=not no_refresh, on_warning=cache(warn))  # each warning once
+    project = Project(folder, refresh=not no_refresh, on_warning=cache(warn))  # each warning once
+    click.get_current_context().meta["settings"] = project._workspace.settings
+    return project
+
+
+def day_of(moment: datetime | None) -> str:
+    """The date in the open project's zone."""
+    zone = click.get_current_context().meta["settings"].zone
+    return str(moment.astimezone(zone).date()) if moment else ""

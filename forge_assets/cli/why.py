@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from forge_assets.cli.knowledge_text import place
-from forge_assets.cli.options import limit_option, reading
+from forge_assets.cli.options import day_of, limit_option, reading
 from forge_assets.cli.output import emit, styled, wrapped
 from forge_assets.cli.prompt_text import prompt_text
 from forge_assets.model.edges import RULE_WORDS
@@ -54,12 +54,12 @@ def _writer(prompt: StoryPrompt, *, is_range: bool) -> Iterator[str]:
     about = [prompt.get("person"), prompt["model"], f"session {session}"]
     what = plural(len(prompt["lines"]), "line") if is_range else "Written"
     yield styled(f"{what} for this prompt", "cyan", bold=True) + _how(RULE_WORDS[prompt["rule"]])
-    yield styled(f"  {prompt['at']:%Y-%m-%d}  {', '.join(filter(None, about))}")
+    yield styled(f"  {day_of(prompt['at'])}  {', '.join(filter(None, about))}")
     yield from prompt_text(prompt, "  ") if prompt["text"] else ["  The log has no prompt for it."]
 
 
 def _entry(row: Values) -> str:
-    day = f"{row['at']:%Y-%m-%d}" if row["at"] else " " * 10
+    day = day_of(row["at"]).ljust(10)
     name = "" if type_of(row["id"]) == "Prompt" else f"{row['name']} "
     state = f" ({row['status']})" if row.get("status") else ""
     how = RULE_WORDS.get(row["rule"]) or str(row["rule"])

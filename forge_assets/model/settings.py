@@ -107,7 +107,7 @@ def _default_domains() -> dict[str, list[str]]:
 
 
 class Settings(_Section, frozen=True):
-    timezone: str = "UTC"
+    timezone: str = ""
     plan_folders: list[str] = field(default_factory=lambda: ["docs/plans"])
     adr_folders: list[str] = field(default_factory=list)
     expectations_folder: str = "forge-assets/expectations"
@@ -120,14 +120,16 @@ class Settings(_Section, frozen=True):
     domains: dict[str, list[str]] = field(default_factory=_default_domains)
 
     def __post_init__(self) -> None:
-        _zone(self.timezone)  # raises if it is unknown
+        _zone(self.timezone or "UTC")  # raises if it is unknown
         self.plan_folders[:] = map(_inner_folder, self.plan_folders)
         self.adr_folders[:] = map(_inner_folder, self.adr_folders)
         force_setattr(self, "expectations_folder", _inner_folder(self.expectations_folder))
 
     @property
     def zone(self) -> tzinfo:
-        return _zone(self.timezone)
+        from forge_assets.model.local_zone import local_zone
+
+        return _zone(self.timezone or local_zone())
 
 
 def load_settings(root: Path) -> Settings:

@@ -83,7 +83,8 @@ def run_query(
         note = f"{query.why_empty}."
         ever = Request(graph, graph.as_of - timedelta(days=MAX_DAYS), 1, **arguments)
         if (since or query.days) and query.run(ever):
-            note = empty_window(f"{query.why_empty} in the {window} to {window.end:%Y-%m-%d}.")
+            day = window.end.astimezone(graph.settings.zone).date()
+            note = empty_window(f"{query.why_empty} in the {window} to {day}.")
     return QueryRows(
         query=query.name, columns=columns, rows=rows[:limit], truncated=len(rows) > limit, note=note
     )

@@ -55,7 +55,9 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
             f"The cost leaves out {model} at the {tier} tier, on days when it has no known price."
             for model, tier in sorted(totals["tiers"] or [])
         ),
-        f"No session was active since {start:%Y-%m-%d}." if is_idle else None,
+        f"No session was active since {start.astimezone(graph.settings.zone).date()}."
+        if is_idle
+        else None,
         outside_note(len(work.where(lambda charge: not charge.in_project).sessions)),
         uncounted_note(work.uncounted_sessions),
         lacking_evidence(graph),

@@ -176,8 +176,8 @@ class _Reader:
             called.subject += f" ({agent})"
         yield from (called, *call.actions())
         logged = [*objects_in(metadata.get("results")), metadata]  # `multiedit` logs each diff
-        diffs = (diff_sides(text_of(each.get("diff"))) for each in logged)
-        for diff in [diff for diff in diffs if diff] or [None]:
+        diffs = [diff_sides(text_of(each.get("diff"))) for each in logged]
+        for diff in filter(None, diffs) if any(diffs) else [None]:
             yield from call.edits(diff)
         if state.status in ("completed", "error"):
             yield self._moment(state.time.end or part.time.completed or start)
