@@ -47,6 +47,26 @@ def test_records_are_found_by_their_shape_and_other_pages_are_not(logs):
     assert logs.project.rejects().rows == []
 
 
+@pytest.mark.parametrize("has_git", [True, False])
+def test_the_input_of_tests_is_not_the_projects(logs, has_git):
+    own = ["lib/test-kit/adr/1-a.md", "tests/AGENTS.md", "ui/__tests__/forms/CLAUDE.md"]
+    samples = [
+        "ui/__tests__/shop/docs/adr/1-a.md",
+        "cli/TestData/adr/1-a.md",
+        "e2e_fixtures/AGENTS.md",
+        "api/src/test/resources/one/CLAUDE.md",
+        "tests/sample-shop/.claude/skills/fit/SKILL.md",
+        "test/shop/specs/001-bells/spec.md",
+    ]
+    text = "# A\n\n## Requirements\n\n- **FR-001**: You MUST run `fit {}` first" + CHOICE
+    files = {path: text.format(n) for n, path in enumerate([*own, *samples])}
+    write(logs, files)
+    if has_git:
+        logs.commit("start")
+    cited = "SELECT source FROM knowledge UNION SELECT path FROM guides ORDER BY 1"
+    assert column(logs.project, cited) == own
+
+
 def test_a_named_folder_counts_once_it_is_named_even_if_git_ignores_it(logs):
     write(logs, {".gitignore": "own/", "own/1-a.md": "# A\n\nText.", "why/2-b.md": "# B\n\nText."})
     logs.commit("start")

@@ -20,7 +20,7 @@ _ADR_FOLDER = lazy(
 )
 _SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciidoc")
 _NOT_OURS = lazy(
-    r"(?:^|/)(?:tests?|dist|build|target|_?templates?|skills|\.claude/(?:agents|commands|rules)"
+    r"(?:^|/)(?:_*tests?_*|dist|build|target|_?templates?|skills|\.claude/(?:agents|commands|rules)"
     r"|\.cursor|\.github/(?:instructions|prompts)|\.specify|\.kiro)/",
     re.I,
 )

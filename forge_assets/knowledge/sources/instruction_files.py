@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from forge_assets.knowledge.sources.documents import is_ours
 from forge_assets.model.paths import posix
 from forge_assets.text.patterns import lazy
 
@@ -34,7 +35,7 @@ _FOLDER = lazy(
 def home_of(path: str) -> str | None:
     """The folder that an instruction file speaks for, with its last `/`. None for other files."""
     found = _PLACE.fullmatch(path) if path.lower().endswith((".md", ".mdc", "rules")) else None
-    return found[1] if found else None
+    return found[1] if found and is_ours(path) else None
 
 
 def overridden_by(path: str) -> str | None:

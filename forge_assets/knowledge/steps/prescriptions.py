@@ -12,6 +12,7 @@ from forge_assets.code.lookups import Lookups
 from forge_assets.code.tables import Commit
 from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
+from forge_assets.knowledge.sources.documents import is_ours
 from forge_assets.knowledge.sources.instruction_files import home_of
 from forge_assets.knowledge.sources.writings import MAX_BYTES
 from forge_assets.knowledge.tables import Guide, Prescription
@@ -47,7 +48,7 @@ def guide_changes(history: History) -> Rows:
     @cache
     def is_guide(path: str) -> bool:
         return "\n" not in path and bool(
-            home_of(path) is not None or re.search(_SKILL_OR_HOOK, path)
+            home_of(path) is not None or (re.search(_SKILL_OR_HOOK, path) and is_ours(path))
         )
 
     for commit in history.commits:
