@@ -8,7 +8,7 @@ from forge_assets.code.tables import File
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
 from forge_assets.knowledge.tables import IN_FORCE, SubjectKind
 from forge_assets.model.entries import AppliedRule
-from forge_assets.model.paths import covers, is_absolute
+from forge_assets.model.paths import BUT_NOT, covers, is_absolute
 from forge_assets.store.reader import Graph
 
 _RULES = """
@@ -50,9 +50,8 @@ class RuledSubject(TypedDict):
 def nearness(scope: list[str] | None, path: str) -> int | None:
     """How narrowly a scope holds a path: 0 if it is the whole project, None if not at all."""
     holding = [entry for entry in scope or () if covers(entry, path)]
-    return max(
-        (0 if entry == EVERYTHING else 1 + entry.count("/") for entry in holding), default=None
-    )
+    depths = (0 if e == EVERYTHING else 1 + e.split(BUT_NOT)[0].count("/") for e in holding)
+    return max(depths, default=None)
 
 
 def rules_for(graph: Graph, path: str) -> list[AppliedRule]:

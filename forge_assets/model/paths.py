@@ -10,6 +10,8 @@ from unicodedata import normalize
 
 OUTSIDE_FILE_ID = "File:(/|-|[A-Za-z]:/)"
 """Matches the id of a file that is not in the project, which only transcripts name."""
+BUT_NOT = " !"
+"""Comes before each glob that an entry leaves out, as in `src/** !src/gen/**`."""
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _GLOB_PART = r"(\*\*/|\*\*|\*|\?|\\[][(){}?]|\[[^/][^]/]*\])"
@@ -83,7 +85,9 @@ def _wildcard(part: str) -> str:
 
 def covers(entry: str, path: str) -> bool:
     """Whether a file, folder or glob, as a plan or a decision names it, takes in a path."""
-    entry, path = composed(entry), composed(path)
+    (entry, *left_out), path = composed(entry).split(BUT_NOT), composed(path)
+    if any(covers(glob, path.rstrip("/") + end) for glob in left_out for end in ("", "/")):
+        return False
     if "*" in entry:
         return glob_pattern(entry).fullmatch(path) is not None
     if ("[" in entry or "?" in entry or "\\" in entry) and not entry.endswith("/"):
@@ -99,7 +103,10 @@ def can_meet(one: str, other: str) -> bool:
         spelt = re.sub(r"\*\*(?=[^/])", "**/*", entry.rstrip("/"))  # as in `src/**.ts`
         return (*spelt.split("/"), *["**"] * is_folder)
 
-    return covers(one, other) or covers(other, one) or _meet(names(one), names(other))
+    (a, *not_a), (b, *not_b) = one.split(BUT_NOT), other.split(BUT_NOT)
+    if any(covers(glob, b) for glob in not_a) or any(covers(glob, a) for glob in not_b):
+        return False
+    return covers(a, b) or covers(b, a) or _meet(names(a), names(b))
 
 
 @lru_cache(maxsize=4096)

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from forge_assets.knowledge.conflicts import is_in_scope
+from forge_assets.knowledge.rules import nearness
 from forge_assets.knowledge.sources.scopes import front_matter, scope_of
 from forge_assets.model.paths import can_meet, covers
 from tests.logs import ago, tuples
@@ -33,6 +35,13 @@ RULES = "FROM knowledge WHERE type = 'Constraint' AND status = 'accepted'"
         (WINDSURF, "trigger: glob\nglobs: ui/**", ["ui/**"]),
         (".kiro/steering/a.md", "inclusion: fileMatch", []),
         ("ui/AGENTS.md", "paths: db/**", ["ui/"]),
+        (CLAUDE, "paths: ['!ui/gen/', ui/**, db/**]", ["ui/** !ui/gen/**", "db/**"]),
+        (CLAUDE, "paths:\n- ui/**\n- !ui/gen/**\n- ui/gen/a.c", ["ui/** !ui/gen/**", "ui/gen/a.c"]),
+        (CLAUDE, "paths:\n- ui/**\n- !ui/gen/** # made", ["ui/** !ui/gen/**"]),
+        (CLAUDE, "paths: [ui/**, !ui/gen/** ]", ["ui/** !ui/gen/**"]),
+        (CLAUDE, "paths: >-\n  ui/**,\n  !ui/gen/**", ["ui/** !ui/gen/**"]),
+        (CURSOR, "globs: !ui/gen/**, ui/**", ["ui/** !ui/gen/**"]),
+        (f"ui/{CURSOR}", "globs: !*.{c,h}", ["ui/ !ui/**/*.c !ui/**/*.h"]),
     ],
 )
 def test_front_matter_is_read_as_its_agent_reads_it(path, matter, scope):
@@ -81,10 +90,22 @@ def test_brackets(glob, inside, outside):
         ("apps/main.py", "**/*.go", False),
         ("**/*.[ch]", "**/*.h", True),
         ("apps/shop.io", "apps/shop.io/ui/**", True),
+        ("apps/** !apps/shop/**", "apps/shop/ui/", False),
+        ("apps/** !apps/shop/**", "**/*.go", True),
     ],
 )
 def test_whether_two_scopes_can_share_a_file(one, other, meet):
     assert can_meet(one, other) == can_meet(other, one) == meet
+
+
+def test_a_glob_leaves_files_out_of_its_own_rule_file_only(logs):
+    logs.write(CLAUDE, "---\npaths: [ui/**, '!*.snap']\n---\n- Never guess\n- Never shout")
+    logs.write(CURSOR, "---\nglobs: ui/old/**\n---\n- Never shout")
+    scopes = dict(tuples(logs.project, f"SELECT body, scope {RULES}"))
+    paths = ("ui/a.c", "ui/a.snap", "ui/old/a.snap")
+    assert [nearness(scopes["Never guess"], path) for path in paths] == [2, None, None]
+    assert [nearness(scopes["Never shout"], path) for path in paths] == [2, None, 3]
+    assert [is_in_scope(scopes["Never guess"], f"Edit {p}") for p in paths] == [True, False, False]
 
 
 def test_a_heading_with_no_last_slash_narrows_only_to_a_known_folder(logs):

@@ -7,6 +7,7 @@ from textwrap import dedent
 
 from forge_assets.engine.source import BadRecordError
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING, home_of
+from forge_assets.model.paths import BUT_NOT, can_meet, covers
 from forge_assets.text.patterns import lazy
 
 _KEYS = {
@@ -22,7 +23,8 @@ _KEYS = {
 _BLOCK = r"---[ \t]*\n((?:(?!---).*\n){0,500})---"
 _MATTER = lazy(rf"\A\s*{_BLOCK}|^{_BLOCK}\s*\Z", re.M)  # some are stranded at the end
 _BRACES = lazy(r"(?<!\\)\{([^{}]*)\}")
-_MAX_GLOBS, _MAX_LENGTH = 1000, 300
+_NEGATED = lazy(r"!(?!\()")
+_MAX_GLOBS, _MAX_LEFT_OUT, _MAX_LENGTH = 1000, 100, 300
 
 
 def front_matter(text: str) -> str:
@@ -39,9 +41,30 @@ def scope_of(path: str, matter: str) -> list[str]:
         return [home or EVERYTHING]
     if mode in ("manual", "model_decision", "auto"):
         return []
-    globs = [home + glob for item in listed for one in _expanded(item) for glob in _placed(one)]
+    globs = _entries(home, listed)
     needs_globs = name.endswith(".mdc") or mode in ("glob", "filematch")
-    return [*dict.fromkeys(globs)][:_MAX_GLOBS] if globs or needs_globs else [home or EVERYTHING]
+    return globs if globs or needs_globs else [home or EVERYTHING]
+
+
+def _entries(home: str, listed: list[str]) -> list[str]:
+    """Each glob carries what is left out of it, so the scopes of several files can be joined."""
+    kept, left_out = dict[str, int](), dict[str, int]()
+    for place, item in enumerate(listed):
+        is_negated = bool(_NEGATED.match(item))
+        for glob in (home + g for one in _expanded(item[is_negated:]) for g in _placed(one)):
+            if is_negated:
+                left_out[f"{glob}**" if glob.endswith("/") else glob] = place
+            else:
+                kept[glob] = place
+    outs = [*left_out.items()][:_MAX_LEFT_OUT]
+
+    def entry(glob: str, place: int) -> str:
+        """As in `.gitignore`, a later glob may take back some of what was left out."""
+        unless = (out for out, at in outs if at > place or not covers(out, glob))
+        return BUT_NOT.join([glob, *(out for out in unless if can_meet(glob, out))])
+
+    kept = kept or ({home or EVERYTHING: -1} if outs else {})
+    return [entry(*pair) for pair in [*kept.items()][:_MAX_GLOBS]]
 
 
 def _values(matter: str, key: str) -> list[str]:
@@ -52,10 +75,11 @@ def _values(matter: str, key: str) -> list[str]:
     from forge_assets.knowledge.sources.recorded import load_yaml
 
     with suppress(BadRecordError):
-        value = load_yaml(f"key: {found[1]}").get("key", [])
+        # YAML would take a bare `!` for a tag, so a full-width one stands in for it.
+        value = load_yaml(f"key: {found[1].replace('!', '！')}").get("key", [])
         items = value if isinstance(value, list) else [value]
         if all(isinstance(item, str) for item in items):
-            return [part for item in items for part in _parts(item)]
+            return [part for item in items for part in _parts(item.replace("！", "!"))]
     bare = re.sub(r"(?m)(?:^|[ \t])#.*|^[ \t]*- ", "", found[1]).strip()
     return [*_parts(bare[1:-1] if bare.startswith("[") and bare.endswith("]") else bare)]
 
