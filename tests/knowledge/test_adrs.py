@@ -129,6 +129,14 @@ def test_status_and_successor_in_each_layout(logs, files):
         ("Deprecated in 2020, reinstated in 2021", "accepted"),
         ("Superseded by ADR-4\nReinstated\nSuperseded by ADR-6", "superseded"),
         ("Rejeitado", "rejected"),
+        ("Proposed\n4 May 2020: Rejected", "rejected"),
+        ("Superseded by: N/A\nDraft", "proposed"),
+        ("Approved\nSuperseded by: - Amends: ADR-2", "accepted"),
+        ("Accepted\nSuperseded by: No. 4", "superseded"),
+        ("Superseded by the fee policy, to the extent that it sets fees", "accepted"),
+        ("Superseded by the fee policy.\nAll other sections still apply.", "accepted"),
+        ("Superseded by ADR-4. The rest of this page remains for reference.", "superseded"),
+        ("Superseded by ADR-4. The rest no longer applies.", "superseded"),
     ],
 )
 def test_a_status_as_it_is_written(written, meant):
@@ -147,6 +155,32 @@ def test_a_record_is_dated_by_its_label_or_the_start_of_its_history(logs):
     logs.write("adr/3-c.md", "# C\n\nStatus: Accepted (2019-03-03)")
     days = column(logs.project, f"SELECT occurred_at::date::varchar {DECISIONS}")
     assert days == ["2019-03-03"] * 3
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "- 2020/1/9 Edited\n- 2019/4/3 Begun",
+        "| When | What |\n|-|-|\n| 03.04.2019 | Begun |",
+        "### 3rd of April, 2019\n\nBegun",
+        "- Apr. 3 2019: Begun\n- 05/06/2021: Edited",
+        "- 03-Apr-2019",
+        "- 3 de abril de 2019",
+        "- 2019年4月3日",
+        "- 03/04/2019 Begun\n- 25/04/2019 Edited",
+        "- 04-03-2019 Begun\n- 04-25-2019 Edited",
+    ],
+)
+def test_a_day_is_read_however_it_is_spelt(logs, history):
+    logs.write("adr/1-a.md", f"# A\n\n## Revisions\n\n{history}{CHOICE}")
+    assert column(logs.project, f"SELECT occurred_at::date::varchar {DECISIONS}") == ["2019-04-03"]
+
+
+def test_a_day_that_could_be_either_is_not_guessed_and_nor_is_the_end_the_start(logs):
+    logs.write("adr/1-a.md", "# A\n\n## Revisions\n\n- 03/04/2019 Begun\n- 2020-01-09 Edited")
+    logs.write("adr/2-b.md", "# B\n\nStatus: Deprecated on May 4, 2021")
+    assert column(logs.project, f"SELECT occurred_at {DECISIONS}") == [None, None]
+    assert column(logs.project, "SELECT file FROM notices") == ["adr/1-a.md"]
 
 
 @pytest.mark.parametrize(
@@ -180,6 +214,10 @@ def test_a_record_is_dated_by_its_label_or_the_start_of_its_history(logs):
         ("Supersedes ADR-2, section 4.", ["partly supersedes"]),
         ("Superseded by ADR-2 (fees only)", ["partly superseded-by"]),
         ("Superseded by ADR-2 for cargo bikes", ["partly superseded-by"]),
+        ("Superseded for cargo bikes by ADR-2", ["partly superseded-by"]),
+        ("Superseded by ADR-2 (Fees) in two respects.", ["partly superseded-by"]),
+        ("Superseded by ADR-2 on the 3rd of May", ["superseded-by"]),
+        ("Superseded by:\n\n- ADR-2", ["superseded-by"]),
     ],
 )
 def test_only_a_plain_statement_about_this_record_is_a_supersession(text, claims):
@@ -199,8 +237,9 @@ def test_only_a_plain_statement_about_this_record_is_a_supersession(text, claims
             ["accepted", "rejected"],
         ),
         ("Rejected | Accepted | Superseded", "Accepted", ["accepted"] * 2),
+        ("Superseded by ADR-77 for cargo bikes", "Accepted", ["accepted"] * 2),
     ],
-    ids=["not yet", "reinstated", "a marked menu", "an unmarked menu"],
+    ids=["not yet", "reinstated", "a marked menu", "an unmarked menu", "a dead link"],
 )
 def test_a_live_record_is_not_called_dead(logs, old, new, meant):
     logs.write("adr/1-a.md", f"# A\n\n## Status\n\n{old}{CHOICE}")

@@ -9,6 +9,7 @@ from typing import Any
 
 from forge_assets.delivery.sources.statements import Statement, statement
 from forge_assets.engine.source import BadRecordError, SourceFile
+from forge_assets.knowledge.sources.adr_days import DAY, first_day, read_day
 from forge_assets.knowledge.sources.adr_links import links_in
 from forge_assets.knowledge.sources.adr_markup import as_markdown
 from forge_assets.knowledge.sources.adr_shape import is_record, may_be_record
@@ -23,7 +24,6 @@ from forge_assets.text.masking import preview
 TEXT_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\s*[-+]{3}[ \t]*\n(.*?)\n[-+.]{3}[ \t]*(?:\n|\Z)", re.S)
 _FIELD = re.compile(r"status|date|deciders?|authors?|owners?|super[sc]ede", re.I)
-_DAY = re.compile(r"\d{4}-\d\d-\d\d(?![T\d])")
 _NUMBERING = re.compile(r"^(?:[A-Z]+-)?(?:ADR[-_ #]*\d+\s*[.:–—-]?|\d+\s*[.:–—-])\s*", re.I)
 _STATUS_WORDS = ("accepted", "proposed", "draft", "rejected", "deprecated", "superseded")
 _CHOSEN = re.compile(r"chosen option:?\s*(.*?)(?:(?:,|(?<!\s))\s+because\b(.*))?$", re.I | re.S)
@@ -78,7 +78,7 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
         number=number,
         title=preview(_title(title), 300),
         status=status and preview(status, 300),
-        date=_date(file, matter, blocks),
+        date=_date(file, name, matter, blocks),
         decision=preview(decision, TEXT_LIMIT),
         rationale=preview(because[1], 1000) if because and choice else None,
         context=preview(_joined(context), TEXT_LIMIT) or None,
@@ -145,19 +145,23 @@ def _title(text: str) -> str:
     return title if " " in title else title.replace("-", " ").capitalize()
 
 
-def _date(file: SourceFile, matter: dict[str, Any], blocks: list[Block]) -> datetime | None:
-    in_name = re.match(r"(\d{4})-?(\d\d)-?(\d\d)(?!\d)", record_name(file.name))
-    history = _joined([block for block in blocks if block.under(rf"{words('history')}\W*$")])
+def _date(
+    file: SourceFile, name: str, matter: dict[str, Any], blocks: list[Block]
+) -> datetime | None:
+    in_name = re.match(r"(\d{4})-?(\d\d)-?(\d\d)(?!\d)", name)
+    is_history = re.compile(rf"(?i){words('history')}\W*$").match
+    history = _joined([block for block in blocks if any(map(is_history, block.headings))])
     created, status, updated = (_field(matter, blocks, g) for g in ("created", "status", "updated"))
-    days = (min(_DAY.findall(text or ""), default="") for text in (history, status, updated))
+    begun = re.sub(rf"(?im)(?:^[\W\d]*)?{words('superseded', 'deprecated')}.*", "", status or "")
     text = (
         _field(matter, blocks, "date")
         or (created if re.search(r"\d{4}", created or "") else None)
-        or ("-".join(in_name.groups()) if in_name else next(filter(None, days), None))
+        or (in_name and "-".join(in_name.groups()))
     )
     try:
-        exact = _DAY.search(text or "")
-        return parse_time(exact[0] if exact else text) if text else None
+        if text:
+            return read_day(day) if (day := DAY.search(text)) else parse_time(text)
+        return next(filter(None, map(first_day, (history, begun, updated or ""))), None)
     except ValueError as error:
         file.notice(f"Its date {error}, so it is dated by its first commit.")
         return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from forge_assets.knowledge.sources.adr_status import THE_REST_HOLDS
 from forge_assets.knowledge.sources.adr_words import words
 from forge_assets.knowledge.sources.rows import AdrLink
 from forge_assets.text.markdown import Block
@@ -38,9 +39,9 @@ _WHOLE = re.compile(
 )
 _NARROWED = re.compile(
     rf"['’]s\b|[ ,:(—–-]*(?:{words('partly')}|§|(?:only|except|for(?!.*reason)|regarding|as to"
-    r"|where|insofar|on the|(?:with|in) (?:respect|regard)|section|clause|point|item|rule)s?\b)"
-    rf"|.*(?:\bonly *(?:\)|$)|\({words('partly')}|\b(?:rest|remainder|otherwise)\b.* "
-    r"(?:stands|stays|remains|holds|applies|unchanged))",
+    r"|concerning|where|insofar|on the(?! \d)|(?:with|in) (?:respect|regard)"
+    r"|section|clause|point|item|rule)s?\b)"
+    rf"|.*(?:\bonly *(?:\)|$)|\({words('partly')}|\b{words('only so far')}\b|{THE_REST_HOLDS})",
     re.I,
 )
 _PRONOUN = re.compile(rf"(?:it|this)\b(?! {_RECORD})(?=( is| was| has)?)", re.I)
@@ -63,8 +64,8 @@ def links_in(block: Block, own_number: int | None = None) -> Iterator[AdrLink]:
         mark = _OWN if target.lstrip("0") == str(own_number) else _OTHER
         letters[start : start + len(text)] = mark * len(text)
     masked = "".join(letters)
-    heading = "".join(block.headings[-1:])
-    label = f"{heading}: " if re.fullmatch(r"(?i)super[sc]ede(?:s|d by)", heading) else ""
+    above = [*block.headings[-1:], block.lead.text.rstrip(":") if block.lead else ""]
+    label = next((f"{x}: " for x in above if re.fullmatch(r"(?i)super[sc]ede(?:s|d by)", x)), "")
     for start, text, target in references:
         before = re.sub(r"`[^`]*`?", "", masked[max(start - 1000, 0) : start])  # code has examples
         if before.count("~~") % 2 or before.startswith("[ ]"):
@@ -103,7 +104,7 @@ def _relation(sentence: str, after: str) -> tuple[str, bool]:
     if verb.lastgroup == "superseded":
         is_sure = re.search(rf"(?i)(?<![a-z]){words('by')}\b", gap)
         is_sure = None if _CONDITION.search(subject + gap + clause) else is_sure
-        return "superseded-by" if is_sure else "superseded", partial
+        return "superseded-by" if is_sure else "superseded", partial or bool(_NARROWED.match(gap))
     if partial or _WHOLE.fullmatch(gap):
         return "supersedes", partial
     return "supersedes-piece" if re.search(r"\b(?:of|in|from|by)\s+$", gap) else "link", False

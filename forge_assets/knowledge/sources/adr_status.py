@@ -2,6 +2,7 @@
 
 import re
 
+from forge_assets.knowledge.sources.adr_days import DAY
 from forge_assets.knowledge.sources.adr_words import words
 from forge_assets.knowledge.tables import IN_FORCE, Standing
 from forge_assets.text.patterns import lazy
@@ -9,10 +10,22 @@ from forge_assets.text.patterns import lazy
 _STANDINGS: tuple[Standing, ...] = ("superseded", "rejected", "deprecated", "proposed", IN_FORCE)
 _NOISE = lazy(rf"~~.*?~~|^\[ \].*|^\[x\]|:\w+:|^{words('status')} *:", re.I | re.M)
 _UNFILLED = lazy(rf"(?::|\b{words('by')}\b)\W*(?:{words('nothing')}\W*)?$", re.I)
+_NO_SUCCESSOR = lazy(
+    rf"(?im){words('superseded')}(?:[ _-]{words('by')})? *: *(?:\(?{words('nothing')}(?![\w-]|\.? *\d)"
+    rf"|[—–-]*(?= *(?:{words('supersedes')}|[a-z ]+:\s))|[—–-]+ *$)"
+)
 _ALONE = rf"(?=[\s:]*(?:[^\w\s:`]|\d{{4}}-|$|(?:{words('by')}|on|as of|since|in favou?r)\b))"
 _ENDED, _PARTLY = words("superseded", "deprecated"), words("partly")
+THE_REST_HOLDS = (
+    r"\b(?:the (?-i:rest)\b|remainder|otherwise|(?:everything|all) else"
+    r"|(?:all |the |its )?(?:other|remaining) (?:part|section|point|aspect|provision)s)"
+    r"(?:(?!\bno[t ]|n't)[^.;]){0,80}"
+    r"\b(?:stands?|holds?|appl(?:y|ies)|unchanged|unaffected|valid|in (?:force|effect)"
+    r"|(?:remain|stay)s?(?: accepted| current| active| as|(?= *(?:[.;)]|$))))\b"
+)
 PARTLY_ENDED = lazy(
-    rf"{_PARTLY}\W*{_ENDED}|{_ENDED}(?:\W*(?:only )?{_PARTLY}|.*(?:\({_PARTLY}|{_PARTLY}\W*$))",
+    rf"{_PARTLY}\W*{_ENDED}|{_ENDED}(?:\W*(?:only )?{_PARTLY}"
+    rf"|.*(?:\({_PARTLY}|{_PARTLY}\W*$|{words('only so far')}\b|\n?{THE_REST_HOLDS}))",
     re.I,
 )
 _REINSTATED = lazy(rf"(?im)(?:^|[,;.(:—–-]|\b(?:and|but|then)\b)[\W\d]*{words('reinstated')}\b")
@@ -42,7 +55,8 @@ def is_reinstated(status: str | None) -> bool:
 def standings(status: str | None) -> list[Standing]:
     """What its lines say, in order. Struck-out words and unticked boxes say nothing."""
     found: list[Standing] = []
-    for line in re.split(r"\n|→|->", _NOISE.sub("", (status or "")[:1000])):
+    text = _NO_SUCCESSOR.sub("", _NOISE.sub("", DAY.sub("", (status or "")[:1000])))
+    for line in re.split(rf"(?i)\n(?!\W*{THE_REST_HOLDS})|→|->", text):
         if _REINSTATED.search(line) and not _NOT_YET.search(line):
             found = [IN_FORCE]
             continue

@@ -22,8 +22,8 @@ _NOT_OURS = lazy(
 _TEST_INPUT = lazy(
     r"(?:^|/)(?:[._]*(?:(?:tests?|e2e|spec|unit|integration)[-_.]?)?fixtures?_*|__(?:mock|snapshot)s__"
     r"|_*tests?[-_.]?(?:data|assets|cases|files|inputs?|projects?|repos?|resources|samples?)_*"
-    r"|(?:_*tests?_*|e2e)/(?:.*/)?(?:(?:sample|example|mock|fake|dummy)(?:s|[-_][^/]*)?|data"
-    r"|resources|inputs?|expected|golden|snapshots|cases|repos?|projects?|workspaces?)"
+    r"|(?:_*tests?_*|e2e)/(?:.*/)?(?:(?:sample|example|mock|fake|dummy)(?:s|[-_][^/]*)?"
+    r"|inputs?|expected|golden|snapshots|(?:data|resources|cases|repos|projects|workspaces)/[^/]+)"
     r"|_*tests?_*/(?:.*/)?(?:adrs?|decisions|specs/\d[^/]*|openspec|\.kiro/specs|\.specify))/",
     re.I,
 )

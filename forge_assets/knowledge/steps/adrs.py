@@ -110,7 +110,10 @@ def _decision(record: Adr, names: FileNames) -> Draft:
     node.rationale, node.context = record.rationale, record.context
     node.status = standing_of(record.status)
     if node.status in ("superseded", "deprecated"):
-        node.ending, node.status = node.status, IN_FORCE
+        # A successor that takes only a part says so even if its link is dead.
+        parts = {said.partial for said in record.links if said.relation == "superseded-by"}
+        is_whole = node.status == "deprecated" or parts != {True}
+        node.ending, node.status = node.status if is_whole else None, IN_FORCE
     return node
 
 
