@@ -20,7 +20,7 @@ from forge_assets.text.patterns import lazy
 BINDING = ("Decision", "Constraint", "Requirement", "Assumption")
 WORTH_REVIEW, WORTH_SUSPECTING = 0.1, 0.5
 EXACT_MATCH = 0.4
-_MANY_IN_A_FILE = ("recorded", "instructions")
+_MANY_IN_A_FILE = ("recorded", "instructions", "adr")
 # A rule that has left its instruction file is kept for `--as-of`, and only clutters a search.
 _NODES = "FROM knowledge WHERE NOT (origin = 'instructions' AND status = 'ended') ORDER BY id"
 _IDENTIFIER = lazy(r"[\w./-]*(?:[a-z][A-Z]|\w[_./]\w|[A-Za-z]-?\d)[\w./-]*\w|\b\d{4}\b")
@@ -161,7 +161,8 @@ def _is_binding(node: Knowledge) -> bool:
 
 def _can_clash(a: Knowledge, b: Knowledge) -> bool:
     """One record does not clash with itself, and two plans' own rules never meet."""
-    same_record = a is b or (a.source == b.source and a.origin not in _MANY_IN_A_FILE)
+    same_file = a.source == b.source and a.origin not in _MANY_IN_A_FILE
+    same_record = same_file or (a.part_of or a.id) == (b.part_of or b.id)
     plans_own = [node.phase_id and node.type != "Decision" for node in (a, b)]
     are_apart = any(plans_own) and a.phase_id and b.phase_id
     return not (same_record or are_apart) and can_overlap(a.scope, b.scope)

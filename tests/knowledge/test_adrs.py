@@ -67,6 +67,68 @@ def test_the_input_of_tests_is_not_the_projects(logs, has_git):
     assert column(logs.project, cited) == own
 
 
+LOGS = {
+    "sections": "# Log\n\n## Locks\n\n### ADR 1: Chains\n\n#### Status\n\n"
+    "Superseded by [this](#adr-2-bars)\n\n#### Decision\n\nUse chains.\n\n"
+    "### ADR 2: Bars\n\n#### Decision\n\nUse bars.",
+    "titles": "# ADR-1 Chains\n\n## Decision\n\nUse chains.\n\n"
+    "# ADR-2 Bars\n\nSupersedes ADR-1\n\n## Decision\n\nUse bars.",
+    "labels": "# Log\n\nStatus: Living\n\n## D-1: Chains\n**Context:** Theft.\n"
+    "**Decision:** Use chains.\n**Status:** Superseded by [D-2](#d-2)\n\n"
+    "## D-2: Bars\n- Status: Agreed\n- Decision: Use bars.",
+    "in the heading": "## ADR-1: Chains (superseded by ADR-2)\n\nUse chains.\n\n"
+    "## ADR-2: Bars\n\nUse bars.\n\n## ADR-NNN: Title\n\nStatus: Draft",
+}
+
+
+@pytest.mark.parametrize("text", LOGS.values(), ids=LOGS)
+def test_each_record_in_a_file_of_several_is_a_decision(logs, text):
+    write(logs, {"DECISIONS.md": text, "app/adr/1-a.md": "# A\n\nText.", "app/adr/2-b.md": "B."})
+    query = "SELECT title, body, status FROM knowledge WHERE source = 'DECISIONS.md' AND "
+    assert tuples(logs.project, f"{query} type = 'Decision' ORDER BY line") == [
+        ("Chains", "Use chains.", "superseded"),
+        ("Bars", "Use bars.", "accepted"),
+    ]
+    assert tuples(logs.project, f"{query} type = 'Note' AND contains(body, 'Use')") == []
+    assert column(logs.project, "SELECT type FROM edges WHERE src LIKE 'Decision:%'") == [
+        "supersedes"
+    ]
+
+
+def test_entries_are_cited_and_linked_and_the_rest_of_their_page_is_kept(logs):
+    entry = "## ADR-{}: {}\n\nStatus: Accepted\n\n"
+    page = "---\ntitle: Design\n---\n## Principles\n\nKeep it light.\n\n"
+    logs.write("DESIGN.md", page + entry.format(1, "Bells") + entry.format(2, "Lamps"))
+    logs.write("adr/README.md", entry.format(3, "Horns") + entry.format(4, "Racks (2019-04-03)"))
+    logs.write("adr/3-horns.md", "# Horns\n\nSupersedes [that](../DESIGN.md#adr-1-bells)")
+    assert tuples(logs.project, f"SELECT id, line, status, year(occurred_at) {DECISIONS}") == [
+        ("Decision:DESIGN.md#adr-1", 8, "superseded", None),
+        ("Decision:DESIGN.md#adr-2", 12, "accepted", None),
+        ("Decision:adr/3-horns.md", None, "accepted", None),
+        ("Decision:adr/README.md#adr-4", 5, "accepted", 2019),
+    ]
+    assert column(logs.project, "SELECT body FROM knowledge WHERE type = 'Note'") == [
+        "Keep it light."
+    ]
+    assert [row["title"] for row in logs.project.knowledge.chain("ADR-1").rows] == [
+        "Bells",
+        "Horns",
+    ]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "## Related\n\n### ADR-1\n\nStatus: Accepted\n\n### ADR-2\n\nStatus: Rejected",
+        f"# Amendment{NYGARD}# Second amendment{NYGARD}",
+    ],
+    ids=["related records", "amendments"],
+)
+def test_one_record_is_not_split_at_its_annexes(logs, more):
+    logs.write("adr/7-decisions.md", f"# Tyres{NYGARD}\n{more}")
+    assert column(logs.project, f"SELECT id {DECISIONS}") == ["Decision:adr/7-decisions.md"]
+
+
 def test_a_named_folder_counts_once_it_is_named_even_if_git_ignores_it(logs):
     write(logs, {".gitignore": "own/", "own/1-a.md": "# A\n\nText.", "why/2-b.md": "# B\n\nText."})
     logs.commit("start")

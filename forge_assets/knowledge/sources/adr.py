@@ -7,9 +7,12 @@ from difflib import SequenceMatcher
 from itertools import chain, islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from forge_assets.delivery.sources.statements import Statement, statement
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.knowledge.sources.adr_days import DAY, first_day, read_day
+from forge_assets.knowledge.sources.adr_entries import NUMBERING, entries
 from forge_assets.knowledge.sources.adr_links import links_in
 from forge_assets.knowledge.sources.adr_markup import as_markdown
 from forge_assets.knowledge.sources.adr_shape import is_record, may_be_record
@@ -17,6 +20,7 @@ from forge_assets.knowledge.sources.adr_status import with_menus_settled
 from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
 from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
+from forge_assets.model.text import slug
 from forge_assets.model.times import parse_time
 from forge_assets.text.markdown import Block, rendered
 from forge_assets.text.masking import preview
@@ -24,8 +28,10 @@ from forge_assets.text.masking import preview
 TEXT_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\s*[-+]{3}[ \t]*\n(.*?)\n[-+.]{3}[ \t]*(?:\n|\Z)", re.S)
 _FIELD = re.compile(r"status|date|deciders?|authors?|owners?|super[sc]ede", re.I)
-_NUMBERING = re.compile(r"^(?:[A-Z]+-)?(?:ADR[-_ #]*\d+\s*[.:–—-]?|\d+\s*[.:–—-])\s*", re.I)
 _STATUS_WORDS = ("accepted", "proposed", "draft", "rejected", "deprecated", "superseded")
+_NOTED = re.compile(
+    rf"(?i) (?:[(\[]|[—–-] )({words(*_STATUS_WORDS)}(?: {words('by')} [^])]+)?)[])]?$"
+)
 _CHOSEN = re.compile(r"chosen option:?\s*(.*?)(?:(?:,|(?<!\s))\s+because\b(.*))?$", re.I | re.S)
 _DECISION = (
     rf"(?:the )?(?:decisions|{words('decision')}|proposal|solution|outcome)\b(?! driver| maker)"
@@ -48,19 +54,38 @@ _LISTS = {
 }
 
 
-def read_adr(file: SourceFile) -> Iterator[Adr]:
+def read_adr(file: SourceFile, is_index: bool = False) -> Iterator[Adr]:
+    """An index is no record itself, but it may hold them all."""
     text = file.prose(MAX_BYTES)
     if not may_be_record(file, text):
         return
-    front = _FRONT_MATTER.match(text)
-    matter = _front_matter(front[1]) if front else {}
-    heading, blocks = _outline(text[front.end() if front else 0 :], file.path.suffix.lower())
-    name = record_name(file.name)
-    title = heading or next(iter(_values(matter.get("title"))), name)
+    matter, name = {}, record_name(file.name)
+    if front := _FRONT_MATTER.match(text):
+        matter, text = _front_matter(front[1]), "\n" * front[0].count("\n") + text[front.end() :]
+    markdown = as_markdown(text, file.path.suffix.lower())
+    has_lines, text = markdown is text, with_menus_settled(markdown)
+    blocks = rendered(text, _FIELD.match)
+    several = entries("" if is_index else name, text, blocks)
+    for entry in several:
+        noted = _NOTED.search(entry.heading.text)
+        title = entry.heading.text[: noted.start() if noted else None]
+        heading = replace(entry.heading, text=title, level=1, headings=(), links=())
+        own = [heading, *rendered(entry.text, _FIELD.match)]
+        for record in _record(file, entry.anchor, {"status": noted[1]} if noted else {}, own, True):
+            record.lines = [entry.heading.line, entry.last_line] if has_lines else []
+            yield record
+    if not (several or is_index):
+        yield from _record(file, name, matter, blocks, False)
+
+
+def _record(
+    file: SourceFile, name: str, matter: dict[str, Any], blocks: list[Block], is_entry: bool
+) -> Iterator[Adr]:
+    title = _take_title(blocks) or next(iter(_values(matter.get("title"))), name)
     tagged = [tag for tag in _values(matter.get("tags")) if tag.lower() in _STATUS_WORDS]
     status = _field(matter, blocks, "status") or next(iter(tagged), None)
     chosen = [b for b in blocks if b.under(_DECISION) and not b.under(_ASIDES)]
-    if not (blocks and is_record(file, title, blocks, status, bool(chosen))):
+    if not (is_entry or (blocks and is_record(file, title, blocks, status, bool(chosen)))):
         return
     context = [block for block in blocks if block.under(words("context"))]
     prose = [b for b in blocks if not b.is_heading and not b.under("status") and not _is_label(b)]
@@ -68,17 +93,18 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
     decision = _joined(chosen or [block for block in prose if block not in in_context])
     choice = next(filter(None, (_CHOSEN.match(block.text) for block in chosen)), None)
     because = re.search(r"\bbecause\b(.*)", decision, re.S)
-    number = record_number(name)
-    if number is None and _NUMBERING.match(title):
-        number = record_number(title)
+    number = None if is_entry else record_number(name)
+    if number is None and NUMBERING.match(title):
+        number = record_number(slug(title))
     links = chain(_matter_links(matter), (link for b in blocks for link in links_in(b, number)))
     parts = [*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, {*chosen})]
     yield Adr(
         file.name,
+        anchor=name if is_entry else "",
         number=number,
         title=preview(_title(title), 300),
         status=status and preview(status, 300),
-        date=_date(file, name, matter, blocks),
+        date=_date(file, name, title if is_entry else "", matter, blocks),
         decision=preview(decision, TEXT_LIMIT),
         rationale=preview(because[1], 1000) if because and choice else None,
         context=preview(_joined(context), TEXT_LIMIT) or None,
@@ -87,17 +113,16 @@ def read_adr(file: SourceFile) -> Iterator[Adr]:
     )
 
 
-def _outline(text: str, suffix: str) -> tuple[str | None, list[Block]]:
-    """Its title and its blocks, with no numbers or emoji before the headings."""
-    blocks = rendered(with_menus_settled(as_markdown(text, suffix)), _FIELD.match)
+def _take_title(blocks: list[Block]) -> str | None:
+    """Take it out of the blocks' headings, and the numbers and emoji before the others too."""
     title = next((block.text.strip() for block in blocks if block.level == 1), None)
     first = blocks[0].text if blocks and blocks[0].is_heading else ""
     is_section = re.search(r"(?i)\W(status|context)$", first)
-    if title is None and _NUMBERING.match(first) and not is_section:
+    if title is None and NUMBERING.match(first) and not is_section:
         title = first
     for block in blocks:
         block.headings = tuple(re.sub(r"^[\W\d]+", "", h) for h in block.headings if h != title)
-    return title, blocks
+    return title
 
 
 def _front_matter(text: str) -> dict[str, Any]:
@@ -141,12 +166,12 @@ def _field(matter: dict[str, Any], blocks: list[Block], group: str) -> str | Non
 
 
 def _title(text: str) -> str:
-    title = _NUMBERING.sub("", " ".join(text.split()), count=1) or text
+    title = NUMBERING.sub("", " ".join(text.split()), count=1) or text
     return title if " " in title else title.replace("-", " ").capitalize()
 
 
 def _date(
-    file: SourceFile, name: str, matter: dict[str, Any], blocks: list[Block]
+    file: SourceFile, name: str, heading: str, matter: dict[str, Any], blocks: list[Block]
 ) -> datetime | None:
     in_name = re.match(r"(\d{4})-?(\d\d)-?(\d\d)(?!\d)", name)
     is_history = re.compile(rf"(?i){words('history')}\W*$").match
@@ -161,7 +186,7 @@ def _date(
     try:
         if text:
             return read_day(day) if (day := DAY.search(text)) else parse_time(text)
-        return next(filter(None, map(first_day, (history, begun, updated or ""))), None)
+        return next(filter(None, map(first_day, (heading, history, begun, updated or ""))), None)
     except ValueError as error:
         file.notice(f"Its date {error}, so it is dated by its first commit.")
         return None

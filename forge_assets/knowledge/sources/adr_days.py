@@ -12,8 +12,8 @@ _MONTH, _YEAR = words(*_MONTHS.split()), r"(?:19|20)\d\d"
 _NTH, _GAP = r"\d\d?(?:st|nd|rd|th|er|º)?", r"(?: of | de |[-/., ]{1,2})"
 _IN_FIGURES = rf"(\d\d?)[-/.] ?(\d\d?)[-/.] ?{_YEAR}"
 DAY = lazy(
-    rf"(?<![\da-z])(?:{_YEAR}(?:[-/.年년] ?\d\d?[-/.月월] ?|{_GAP}{_MONTH}{_GAP})\d\d?|{_IN_FIGURES}"
-    rf"|(?:{_NTH}{_GAP}{_MONTH}|{_MONTH}{_GAP}{_NTH}){_GAP}{_YEAR})(?![T\d])",
+    rf"(?<![\da-z])(?:{_YEAR}(?:[-/.年년] ?\d\d?[-/.月월] ?|{_GAP}{_MONTH}{_GAP})\d\d?"
+    rf"|{_IN_FIGURES}|(?:{_NTH}{_GAP}{_MONTH}|{_MONTH}{_GAP}{_NTH}){_GAP}{_YEAR})(?![T\d])",
     re.I,
 )
 

@@ -68,7 +68,8 @@ def links_in(block: Block, own_number: int | None = None) -> Iterator[AdrLink]:
     label = next((f"{x}: " for x in above if re.fullmatch(r"(?i)super[sc]ede(?:s|d by)", x)), "")
     for start, text, target in references:
         before = re.sub(r"`[^`]*`?", "", masked[max(start - 1000, 0) : start])  # code has examples
-        if before.count("~~") % 2 or before.startswith("[ ]"):
+        is_own_title = block.is_heading and masked[start : start + 1] == _OWN
+        if is_own_title or before.count("~~") % 2 or before.startswith("[ ]"):
             continue
         *earlier, sentence = _SENTENCE_END.split(re.sub(r"~~.*?~~|^\[[xX]\]", "", label + before))
         if pronoun := _PRONOUN.match(sentence):
@@ -113,7 +114,7 @@ def _relation(sentence: str, after: str) -> tuple[str, bool]:
 def _references(block: Block) -> Iterator[tuple[int, str, str]]:
     """Links, then bare numbers such as `ADR-0009`."""
     for start, text, target in block.links:
-        yield start, text, unquote(target).partition("#")[0]
+        yield start, text, unquote(target)
     linked = {at for start, text, _ in block.links for at in range(start, start + len(text))}
     numbers = [(found.start(), found[0], found[1]) for found in _BY_NUMBER.finditer(block.text)]
     for label in _LABELLED.finditer(block.text[:2000]):

@@ -8,9 +8,19 @@ from forge_assets.knowledge.sources.adr_status import standings
 from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
 from forge_assets.text.markdown import Block
 
-_ADR_NUMBER = re.compile(r"\W?(?:[a-z]+-)?adr[-_ #]*\d", re.I)
+ADR_NUMBER = re.compile(r"\W?(?:[a-z]+-)?adr[-_ #]*\d+", re.I)
 _SERIAL = re.compile(r"(?:\d{4}-\d\d-\d\d[-_])?(?!(?:19|20)\d\d)\d{3,5}(?!\d)")
+_LOG = re.compile(r"^adr$|(?:^|[-_. ])(?:adrs|decisions|decision[-_ ]?(?:records|log))$", re.I)
 _HINT = re.compile(rf"^[^\w\n]{{0,9}}[\d. ]{{0,9}}(?:{words('decision')}\b|adr[-_ #]*\d)")
+
+
+def is_numbered(name: str) -> bool:
+    return name[:1].isdigit() or record_number(name) is not None
+
+
+def is_log(name: str) -> bool:
+    """Whether a file is named as a list of decisions."""
+    return bool(_LOG.search(name)) and not is_numbered(name)
 
 
 def may_be_record(file: SourceFile, text: str) -> bool:
@@ -18,7 +28,8 @@ def may_be_record(file: SourceFile, text: str) -> bool:
 
     Here and below, `file.context` is true for a file in a folder of decision records.
     """
-    if file.context or _ADR_NUMBER.match(record_name(file.name)):
+    name = record_name(file.name)
+    if file.context or ADR_NUMBER.match(name) or is_log(name):
         return True
     return any(map(_HINT.match, text.lower().splitlines()))
 
@@ -35,14 +46,13 @@ def is_record(
         return max((n for text, n in headings.items() if re.match(pattern, text, re.I)), default=0)
 
     decisions = sections(rf"{words('decision')}\s*(?:[:(]|$)")
-    is_numbered = name[:1].isdigit() or record_number(name) is not None
-    if file.context and is_numbered and name == file.path.stem:
+    if file.context and is_numbered(name) and name == file.path.stem:
         return True
-    if max(decisions, sections(rf"{words('status')}$")) > 1 and not _ADR_NUMBER.match(name):
+    if max(decisions, sections(rf"{words('status')}$")) > 1 and not ADR_NUMBER.match(name):
         return False  # a log of many decisions has no one status
     if file.context:  # a page that lists several statuses is a legend
         return decides or len({*standings(status)}) == 1
-    if _ADR_NUMBER.match(name) or _ADR_NUMBER.match(title):
+    if ADR_NUMBER.match(name) or ADR_NUMBER.match(title):
         return bool(status or decisions)
     # Plans and designs have a status or a decision too, so it takes several signs.
     strong = (_SERIAL.match(name), status, sections("decision outcome"))

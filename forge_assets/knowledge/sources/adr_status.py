@@ -11,7 +11,8 @@ _STANDINGS: tuple[Standing, ...] = ("superseded", "rejected", "deprecated", "pro
 _NOISE = lazy(rf"~~.*?~~|^\[ \].*|^\[x\]|:\w+:|^{words('status')} *:", re.I | re.M)
 _UNFILLED = lazy(rf"(?::|\b{words('by')}\b)\W*(?:{words('nothing')}\W*)?$", re.I)
 _NO_SUCCESSOR = lazy(
-    rf"(?im){words('superseded')}(?:[ _-]{words('by')})? *: *(?:\(?{words('nothing')}(?![\w-]|\.? *\d)"
+    rf"(?im){words('superseded')}(?:[ _-]{words('by')})? *: *"
+    rf"(?:\(?{words('nothing')}(?![\w-]|\.? *\d)"
     rf"|[—–-]*(?= *(?:{words('supersedes')}|[a-z ]+:\s))|[—–-]+ *$)"
 )
 _ALONE = rf"(?=[\s:]*(?:[^\w\s:`]|\d{{4}}-|$|(?:{words('by')}|on|as of|since|in favou?r)\b))"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from forge_assets.delivery.sources.plans import in_plan_folders
 from forge_assets.delivery.sources.statements import plan_statements
@@ -46,13 +47,13 @@ def _named_folders(workspace: Workspace) -> list[str]:
     return [f for f in folders if not is_absolute(f) and f.split("/")[0] not in ("", ".", "..")]
 
 
-def _read_adr(file: SourceFile) -> Iterable[Row]:
+def _read_adr(file: SourceFile, is_index: bool = False) -> Iterable[Row]:
     from forge_assets.knowledge.sources.adr import read_adr
 
     try:
-        return list(read_adr(file))
+        return list(read_adr(file, is_index))
     except (BadRecordError, OSError):
-        if file.context:
+        if file.context and not is_index:
             raise
         return []  # nothing says that it was meant as a record
 
@@ -76,7 +77,9 @@ def _find_adrs(workspace: Workspace) -> list[SourceFile]:
         is_index = name.lower().startswith(("readme.", "index.", "_index.")) and (
             f"{folder}/" in named or _ADR_FOLDER.match(f"{folder.rpartition('/')[2]}/")
         )
-        if not (is_index or _NEVER_A_RECORD.search(file.name)):
+        if is_index:
+            file.read = partial(_read_adr, is_index=True)
+        if not _NEVER_A_RECORD.search(file.name):
             records[file.name] = file
     return list(records.values())
 

@@ -65,8 +65,10 @@ class AdrLink(msgspec.Struct):
 
 class Adr(Row):
     table = "adrs"
-    key = ("source",)
+    key = ("source", "anchor")
     source: str
+    anchor: str
+    """Its name in a file of several records. Empty if it has the file to itself."""
     number: int | None
     title: str
     status: str | None
@@ -76,6 +78,12 @@ class Adr(Row):
     context: str | None
     links: list[AdrLink]
     parts: list[Statement]
+    lines: list[int] = field(default_factory=list)
+    """Its first and last, in a Markdown file of several."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}#{self.anchor}" if self.anchor else self.source
 
 
 class PlanNote(Row):

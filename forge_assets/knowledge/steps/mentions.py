@@ -46,7 +46,8 @@ def mentions(drafts: list[Draft], recorded: Recorded, names: FileNames) -> Rows:
         whole = f"{node.title}.\n{node.body}\n{node.rationale or ''}"
         text = node.body if node.origin == "plan" else whole
         about = f"{text}\n{node.context or node.heading or ''}"
-        node.paths = list(dict.fromkeys(_paths(names, about, may_be_new=node.line is None)))
+        may_be_new = node.line is None or node.origin == "adr"
+        node.paths = list(dict.fromkeys(_paths(names, about, may_be_new=may_be_new)))
         yield from _files(node, names)
         named = technologies_in(text)
         named += by_name.findall(text) if declared else []

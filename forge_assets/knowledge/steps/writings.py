@@ -108,11 +108,12 @@ def document_statements(
     documents: list[Document], adrs: list[Adr], plans: list[CurrentPlan], names: FileNames
 ) -> Rows:
     """What specs say, and the notes from docs that no other reader has."""
-    taken = {adr.source for adr in adrs} | {plan.path for plan in plans if plan.statements}
+    taken = {adr.source for adr in adrs if not adr.lines} | {p.path for p in plans if p.statements}
+    in_entries = {(a.source, n) for a in adrs if a.lines for n in range(a.lines[0], a.lines[1] + 1)}
     for file in documents:
         if file.origin == "spec" or (file.origin == "doc" and file.source not in taken):
             at = names.first_seen_at(file.source)
-            for passage in file.passages:
+            for passage in (p for p in file.passages if (file.source, p.line) not in in_entries):
                 node = _node(passage, f"{file.source}#{passage.key}", at, file.source, file.origin)
                 node.status = file.status
                 yield node
