@@ -129,6 +129,18 @@ def test_one_record_is_not_split_at_its_annexes(logs, more):
     assert column(logs.project, f"SELECT id {DECISIONS}") == ["Decision:adr/7-decisions.md"]
 
 
+@pytest.mark.parametrize("title", ["ADR-1: Tyres", "Tyres"])
+def test_one_record_in_a_file_named_like_a_log_keeps_the_files_id(logs, title):
+    logs.write("adr/tyre-decisions.md", f"# {title}{NYGARD}\n## Tubeless\n\nStatus: Rejected")
+    assert column(logs.project, f"SELECT id {DECISIONS}") == ["Decision:adr/tyre-decisions.md"]
+
+
+def test_two_entries_of_one_file_can_contradict_each_other(logs):
+    entry = "## Decision: Holds {0}\n\n**Decision:** A hold must last at {1} minutes.\n\n"
+    logs.write("decisions.md", entry.format("old", "most 5") + entry.format("new", "least 30"))
+    assert logs.project.knowledge.contradictions().rows != []
+
+
 def test_a_named_folder_counts_once_it_is_named_even_if_git_ignores_it(logs):
     write(logs, {".gitignore": "own/", "own/1-a.md": "# A\n\nText.", "why/2-b.md": "# B\n\nText."})
     logs.commit("start")
@@ -191,6 +203,8 @@ def test_status_and_successor_in_each_layout(logs, files):
         ("Deprecated in 2020, reinstated in 2021", "accepted"),
         ("Superseded by ADR-4\nReinstated\nSuperseded by ADR-6", "superseded"),
         ("Rejeitado", "rejected"),
+        ("Superseded by: TBD", "superseded"),
+        ("Superseded by: New locks: a plan", "superseded"),
         ("Proposed\n4 May 2020: Rejected", "rejected"),
         ("Superseded by: N/A\nDraft", "proposed"),
         ("Approved\nSuperseded by: - Amends: ADR-2", "accepted"),

@@ -20,6 +20,7 @@ from forge_assets.knowledge.sources.adr_status import with_menus_settled
 from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
 from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
 from forge_assets.knowledge.sources.rows import Adr, AdrLink
+from forge_assets.model.paths import composed
 from forge_assets.model.text import slug
 from forge_assets.model.times import parse_time
 from forge_assets.text.markdown import Block, rendered
@@ -56,7 +57,7 @@ _LISTS = {
 
 def read_adr(file: SourceFile, is_index: bool = False) -> Iterator[Adr]:
     """An index is no record itself, but it may hold them all."""
-    text = file.prose(MAX_BYTES)
+    text = composed(file.prose(MAX_BYTES))
     if not may_be_record(file, text):
         return
     matter, name = {}, record_name(file.name)

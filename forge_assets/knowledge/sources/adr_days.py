@@ -30,7 +30,7 @@ def read_day(day: re.Match[str]) -> datetime:
     parts = re.findall(r"\d+", day[0])
     if month := next((m for m in _MONTHS.split() if re.search(rf"(?i)\b{words(m)}\b", day[0])), ""):
         return parse_time(" ".join([month, *sorted(parts, key=len)]))
-    pairs = re.findall(rf"(?<!\d){_IN_FIGURES}", day.string)
+    pairs = re.findall(rf"(?<!\d){_IN_FIGURES}", day.string[:2000])
     day_first, month_first = (any(int(pair[at]) > 12 for pair in pairs) for at in (0, 1))
     if day[1] and not month_first and (day_first or "." in day[0]):
         parts = parts[::-1]

@@ -21,7 +21,7 @@ _PARTS = (
 _LABEL = re.compile(
     rf"(?im)^(?:[-*+] )?[*_]*(?:({_PARTS})[*_]* ?[:：][*_]* *|(?={words('status', 'date')}[*_]*:))"
 )
-_SECTION = re.compile(rf"(?i)[\W\d]*(?:{_PARTS}|{words('status', 'date')})\s*(?::|$)")
+_SECTION = re.compile(rf"(?i)[\W\d]*(?:(?:{_PARTS})\W*$|{words('status', 'date')}\s*(?::|$))")
 _SIGN = {
     group: re.compile(rf"(?im)(?:^[^\w\n]*| [|·] ){words(group)} *(?:[:：]|$)")
     for group in ("status", "decision")
@@ -42,11 +42,12 @@ def entries(name: str, text: str, blocks: list[Block]) -> list[Entry]:
     lines, found = text.split("\n"), dict[str, Entry]()
     heads = [at for at, b in enumerate(blocks) if b.is_heading and not _SECTION.match(b.text)]
     end = 0
-    for n, at in enumerate(heads[:2000]):
+    for n, at in enumerate(heads):
         head = blocks[at]
         if at < end or head.links or re.search(r"(?i)\btemplate\W*$|\b(?:NNN|XXX)", head.text):
             continue  # a part of the last one, an index's pointer, or a form to copy
-        stop = next((i for i in heads[n + 1 :] if blocks[i].level <= head.level), len(blocks))
+        later = (heads[i] for i in range(n + 1, len(heads)))
+        stop = next((i for i in later if blocks[i].level <= head.level), len(blocks))
         is_title = n == 0 and stop == len(blocks) and head.level == 1
         if _is_entry(name, head, blocks[at + 1 : stop], is_title):
             end, last = stop, blocks[stop].line - 1 if stop < len(blocks) else len(lines)
@@ -55,8 +56,8 @@ def entries(name: str, text: str, blocks: list[Block]) -> list[Entry]:
             names = (label[0] if label else "", mask(head.text), f"line {head.line}")
             anchor = next(a for a in map(slug, names) if a and a not in found)
             found[anchor] = Entry(anchor, head, last, body)
-    if is_log(name):
-        return [*found.values()]
+    if is_log(name):  # a lone entry that opens the file is simply a record
+        return [e for e in found.values() if len(found) > 1 or e.heading is not blocks[0]]
     # Elsewhere a record's amendments and annexes look like entries, but share its number.
     numbers = {m[0] for e in found.values() if (m := ADR_NUMBER.match(e.heading.text))}
     is_several = len(numbers) > 1 if numbers or is_numbered(name) else len(found) > 1
@@ -69,7 +70,8 @@ def _is_entry(name: str, head: Block, body: list[Block], is_title: bool) -> bool
     if ADR_NUMBER.match(head.text):
         return status or decides or (is_log(name) and bool(body))
     if is_title:  # then all that follows is one record
-        return not is_log(name) and (decides or (status and is_numbered(name)))
+        has_section = any(b.is_heading and _SIGN["decision"].fullmatch(b.text) for b in own)
+        return has_section if is_log(name) else decides or (status and is_numbered(name))
     return (status or decides) if is_log(name) else (status and decides)
 
 

@@ -12,8 +12,8 @@ _NOISE = lazy(rf"~~.*?~~|^\[ \].*|^\[x\]|:\w+:|^{words('status')} *:", re.I | re
 _UNFILLED = lazy(rf"(?::|\b{words('by')}\b)\W*(?:{words('nothing')}\W*)?$", re.I)
 _NO_SUCCESSOR = lazy(
     rf"(?im){words('superseded')}(?:[ _-]{words('by')})? *: *"
-    rf"(?:\(?{words('nothing')}(?![\w-]|\.? *\d)"
-    rf"|[—–-]*(?= *(?:{words('supersedes')}|[a-z ]+:\s))|[—–-]+ *$)"
+    rf"(?:\(?(?!tbd){words('nothing')}(?![\w-]|\.? *\d)"
+    rf"|[—–-]*(?= *(?:{words('supersedes')}|amend|relate|date:))|[—–-]+ *$)"
 )
 _ALONE = rf"(?=[\s:]*(?:[^\w\s:`]|\d{{4}}-|$|(?:{words('by')}|on|as of|since|in favou?r)\b))"
 _ENDED, _PARTLY = words("superseded", "deprecated"), words("partly")
