@@ -37,6 +37,7 @@ _FAILED = (
     "Script failed",
     "aborted by user",
 )
+_BLOCKED = ("Command blocked by", "This action was rejected")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,12})", re.M)
 _RUNNING = re.compile(r"^(?:Process|Script) running with (session|cell) ID (\w+)", re.M)
 _REFUSED = re.compile(r"[^\n]{0,200}rejected by user(?! approval settings)")
@@ -70,6 +71,7 @@ class _Call:
     """Those that it starts or looks at."""
     started: int = 0
     failure: str | None = None
+    is_declined: bool = False
 
     def start(self, command: str, folder: str = "") -> Started:
         self.processes.append(_Process(self.id, self.started, command))
@@ -132,6 +134,10 @@ class Calls:
         if _REFUSED.match(output):
             yield Returned(call.id, len(output), output, refusal="")
             return
+        is_plain = whole.exit_code is None and not output.startswith(_FAILED)
+        if output.startswith(_BLOCKED) or (call.is_declined and is_plain):
+            yield Returned(call.id, len(output), output, unrun="blocked")
+            return
         for process, chunk in zip(call.processes, chunks, strict=False):
             yield from self._printed(call, process, chunk)
         failure = call.failure or _failure(whole)
@@ -163,13 +169,17 @@ class Calls:
     def changes(self, item: Payload, driver: Driver) -> Iterator[Event]:
         """A patch that a script applied shows only here. It belongs to that call."""
         key = clean_id(item.call_id or item.id, "call_id")
-        if key in self._calls:
+        succeeded = item.success is not False and item.status in (None, "completed")
+        if call := self._calls.get(key):
+            call.is_declined = item.status == "declined"
+            if not succeeded:  # its output may say so in any words, or never be logged
+                call.failure = "The patch was not applied."
+                yield Returned(key, None, call.failure)
             return
         if self._script:
             key = self._script.id
         else:
             yield from self.call(item, driver)
-        succeeded = item.success is not False and item.status in (None, "completed")
         for logged, change in (item.changes or {}).items():
             op, path = CHANGES.get(change.type, "edit"), change.move_path or logged
             yield Touched(key, op, path, succeeded=succeeded)
