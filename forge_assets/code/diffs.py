@@ -31,10 +31,13 @@ class FileDiff(NamedTuple):
             yield from range(int(start), int(start) + int(count or 1))
 
 
-def commit_diffs(root: Path, shas: list[str]) -> Iterator[tuple[str, list[FileDiff]]]:
+def commit_diffs(
+    root: Path, shas: list[str], folder: str | None = None
+) -> Iterator[tuple[str, list[FileDiff]]]:
     log = (*_SMALL_FILES, "log", *PATCH, "--no-notes", "--format=%x00%H", "--no-walk", "--stdin")
+    relative = [f"--relative={folder}"] if folder else []
     for start in range(0, len(shas), _AT_ONCE):
-        text = git_bytes(root, *log, stdin="\n".join(shas[start : start + _AT_ONCE]))
+        text = git_bytes(root, *log, *relative, stdin="\n".join(shas[start : start + _AT_ONCE]))
         for entry in (b"\n" + text).split(b"\n\0")[1:]:
             yield entry.partition(b"\n")[0].decode(), list(_files(entry))
 
@@ -58,3 +61,5 @@ def _files(patch: bytes) -> Iterator[FileDiff]:
         if names := _NAMES.search(section):
             name = names[1] if names[2] == b"/dev/null" else names[2]
             yield FileDiff(unquoted(name)[2:], section[names.end() - 1 :])
+        elif renamed := re.search(rb"\nrename to (.*)", section):
+            yield FileDiff(unquoted(renamed[1]), b"")

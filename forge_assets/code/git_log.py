@@ -10,6 +10,7 @@ from typing import Annotated
 import msgspec
 
 from forge_assets.code.lookups import LISTED, Lookups
+from forge_assets.code.moves import moves
 from forge_assets.engine.source import BadRecordError, ReadFile, Source, SourceFile, fingerprint
 from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
@@ -44,6 +45,8 @@ class GitCommit(Row):
     changes: list[FileChange]
     address_hash: str = ""
     """Tells which author names share an e-mail address, which is not kept."""
+    folder: str | None = None
+    """The project's folder in the repository, if it had another name then."""
 
 
 class DefaultTip(Row):
@@ -70,9 +73,9 @@ def _state(root: Path) -> str:
     listed = git(root, "config", "-z", "--list").split("\0")
     settings = {key: value for key, _, value in (entry.partition("\n") for entry in listed)}
     names = [f"{name}^{{commit}}" for name in ("HEAD", *DEFAULT_BRANCHES)]
-    asked = "\n".join([settings.get("mailmap.blob", ""), *names])
+    asked = "\n".join([settings.get("mailmap.blob", ""), "HEAD:./", *names])
     lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=asked).splitlines()
-    mailmap, head, remote, *local = (None if " " in line else line for line in lines)
+    mailmap, tree, head, remote, *local = (None if " " in line else line for line in lines)
     # This fails before the first commit. It still names a HEAD whose commit is unreadable.
     with suppress(GitError):
         head = head or git(root, "rev-parse", "--verify", "HEAD").strip()
@@ -84,7 +87,8 @@ def _state(root: Path) -> str:
     cut = f" shallow {shallow.read_text().split()}" if shallow.is_file() else ""
     is_partial = any(packs.glob("*.promisor"))
     fetched = digest_of(sorted(path.name for path in packs.glob("*.pack") if is_partial))
-    return f"{' '.join(tips)}\n{people}{cut}\n{fetched}"
+    folder = digest_of([root.relative_to(top).parts, bool(tree)]) if top in root.parents else ""
+    return f"{' '.join(tips)}\n{people}{folder}{cut}\n{fetched}"
 
 
 def _read_history(file: SourceFile) -> Iterator[Row]:
@@ -123,6 +127,11 @@ def _history(file: SourceFile, root: Path) -> list[Row]:
         commits = _log(root, "-M", "--name-status", *current, "--not", *old) if current else []
     except GitError:
         commits = _salvaged(lookups, current, old)
+    seen = {*old, *(commit.sha for commit in commits)}
+    # Commits that follow on from the known tips are later than any move.
+    if not old or any(not seen.issuperset(commit.parents) for commit in commits):
+        with suppress(GitError):
+            commits = _with_former_folders(root, commits, current)
     lacks = any(error.is_unfetched for error in lookups.errors) or (only_grew and lacked)
     if lacks:
         file.notice(f"Some commits lack their files or their renames: {UNFETCHED}.")
@@ -136,6 +145,24 @@ def _history(file: SourceFile, root: Path) -> list[Row]:
 
 def _log(root: Path, *arguments: str, shas: Sequence[str] = ()) -> list[GitCommit]:
     return list(_commits(git(root, *LOG, _FORMAT, *arguments, "--", stdin="\n".join(shas))))
+
+
+def _with_former_folders(root: Path, commits: list[GitCommit], tips: list[str]) -> list[GitCommit]:
+    """A commit that has no part in the project's folder may be from before that was renamed."""
+    by_sha = {commit.sha: commit for commit in commits}
+    for move in moves(root, git(root, "rev-parse", "--show-prefix").removesuffix("\n"), tips):
+        later = git(root, "rev-list", "--ancestry-path", *tips, f"^{move.sha}", "--").split()
+        if moved := by_sha.get(move.sha):
+            moved.changes = [
+                FileChange("M", change.path) if change.path in move.changed else change
+                for change in moved.changes
+                if change.path not in move.unchanged
+            ]
+        empty = {sha for sha, commit in by_sha.items() if not commit.changes} - {move.sha, *later}
+        options = (f"--relative={move.folder}", "-M", "--name-status", *LISTED)
+        for commit in _log(root, *options, shas=sorted(empty)) if empty else ():
+            commit.folder, by_sha[commit.sha] = move.folder, commit
+    return list(by_sha.values())
 
 
 def _salvaged(lookups: Lookups, tips: list[str], old: list[str]) -> list[GitCommit]:
