@@ -32,6 +32,14 @@ def commit_range(root: Path, typed: str | None) -> Range:
     return Range(base, tip)
 
 
+def range_of(root: Path, shas: list[str]) -> Range:
+    """The shortest range that holds some commits of one branch."""
+    ends = (
+        git(root, "merge-base", how, *shas).split()[0] for how in ("--octopus", "--independent")
+    )
+    return Range(find_commit(root, f"{next(ends)}^") or _empty_tree(root), next(ends))
+
+
 def _empty_tree(root: Path) -> str:
     return git(root, "hash-object", "-t", "tree", "--stdin").strip()
 

@@ -28,6 +28,21 @@ WINDOW next AS (PARTITION BY work ORDER BY occurred_at, number)
 """
 
 
+# A commit is on the branch of the response before it.
+_LINKS = """(
+    SELECT l.*, unnest(prompt_ids || [NULL]) AS prompt_id, branch
+    FROM commit_links l ASOF LEFT JOIN responses r
+        ON r.session_id = l.session_id AND r.occurred_at <= l.occurred_at
+    WHERE landed_at NOT NULL AND pull_request IS NULL
+)"""
+
+
+def rebased_commits(graph: Graph, number: int) -> list[str]:
+    """The hashes of a pull request that landed with no merge, from the sessions that opened it."""
+    select = f"SELECT DISTINCT commit_id[8:] AS sha FROM {with_pull_requests(_LINKS)}"
+    return [row["sha"] for row in graph.rows(f"{select} WHERE pull_request = $n", n=number)]
+
+
 def pull_request_titles(graph: Graph) -> dict[str, str]:
     rows = graph.rows(f"SELECT pull_request, title FROM {_MERGED} ORDER BY occurred_at, commit_id")
     return {f"#{row['pull_request']}": row["title"] for row in rows}

@@ -10,7 +10,7 @@ from forge_assets.agents.tables import Edit
 from forge_assets.code.blame import blame
 from forge_assets.code.diffs import range_diffs
 from forge_assets.code.git_log import git_time
-from forge_assets.code.ranges import Range, commit_range
+from forge_assets.code.ranges import Range, commit_range, range_of
 from forge_assets.code.tables import Commit
 from forge_assets.detectors import findings_in
 from forge_assets.detectors.base import FINDINGS_SPAN
@@ -23,6 +23,7 @@ from forge_assets.model.times import Window
 from forge_assets.queries.blame import Call, Traced, line_origins, why_unknown
 from forge_assets.queries.charges import ALL_TIME, spending
 from forge_assets.queries.prompts import told_prompts
+from forge_assets.queries.pull_requests import rebased_commits
 from forge_assets.queries.review_checks import Changed, Checks
 from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
@@ -67,7 +68,7 @@ def review(
     if workspace.git_problem:
         raise ForgeAssetsError(f"A review needs git: {workspace.git_problem}.")
     root = workspace.root
-    span = commit_range(root, _landed(graph, typed))
+    span = _span(graph, root, typed)
     commits = _commits(root, span)
     lines = _added_lines(graph, root, span)
     filled = [(line.call, path) for path in lines for line in lines[path] if line.text.strip()]
@@ -118,12 +119,14 @@ def _strays(calls: list[Call], commits: list[ReviewCommit]) -> set[str | None]:
     }
 
 
-def _landed(graph: Graph, typed: str | None) -> str | None:
-    """`#12` is the commit that merged that pull request."""
+def _span(graph: Graph, root: Path, typed: str | None) -> Range:
+    """`#12` is what landed with that pull request."""
     if not (typed and typed[0] in "#!" and typed[1:].isdecimal() and len(typed) < 11):
-        return typed
+        return commit_range(root, typed)
     for row in graph.rows(_LANDED, number=int(typed[1:])):
-        return str(row["landed_by"]).removeprefix("Commit:")
+        return commit_range(root, row["landed_by"].removeprefix("Commit:"))
+    if shas := rebased_commits(graph, int(typed[1:])):
+        return range_of(root, shas)
     raise UsageError(f"No commit on the default branch merges {typed}. Give its branch.")
 
 
