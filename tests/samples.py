@@ -52,8 +52,11 @@ def forge_public(name, folder):
     return root, shas
 
 
-def rebuild_history(root, commits):
-    """Make a linear history from a log, oldest first. Files hold made-up content."""
+def rebuild_history(root, commits, *, is_binary=False):
+    """Make a linear history from a log, oldest first. Files hold made-up content.
+
+    Binary content has no lines, so it cannot show that an edit was thrown away.
+    """
     stream = []
     for mark, commit in enumerate(commits, 1):
         message = f"{commit['subject']}\n\n{commit.get('body', '')}".encode()
@@ -63,7 +66,7 @@ def rebuild_history(root, commits):
             stream.append(f"{role} Dev <dev@example.com> {seconds} +0000\n".encode())
         stream.append(b"data %d\n%s\n" % (len(message), message))
         for path in commit.get("files") or [change["path"] for change in commit.get("numstat", [])]:
-            content = f"{path} {mark}\n".encode()
+            content = f"{path} {mark}\n".encode() + b"\0" * is_binary
             stream.append(
                 b"M 644 inline %s\ndata %d\n%s\n" % (path.encode(), len(content), content)
             )

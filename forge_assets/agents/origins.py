@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 from zlib import crc32
@@ -33,6 +34,8 @@ _RARE = 30
 """A line of so many characters is seldom typed twice by chance, even in another file."""
 _NEAR = 3
 """How many anchors on each side help to choose among the edits that added a line."""
+_BY_CHANCE = 2
+"""So many anchors of an edit may be in someone else's version of the file."""
 _MOST_WRAPPED = 12
 """The most lines that a formatter is taken to make of one."""
 _MOST_RIVALS = 50
@@ -54,12 +57,17 @@ class Written:
     """It was to this file, under any of its names."""
     is_undated: bool = False
     """It was made by `at`, but may have been long before."""
+    is_creation: bool = False
+    """It wrote the whole file, and nothing shows that there was one before."""
+    undone_at: datetime | None = None
+    """When a commit first took out a third of its lines."""
 
     def is_before(self, commit: Blamed | None) -> bool:
-        """An amend or a squash keeps an older author date. A whole file gets no such benefit."""
+        """An amend or a squash keeps an older author date. A rewrite gets no such benefit."""
         if commit is None:
             return True
-        latest = commit.authored_at if self.is_whole and self.is_here else commit.committed_at
+        is_rewrite = self.is_whole and self.is_here and not self.is_creation
+        latest = commit.authored_at if is_rewrite else commit.committed_at
         return self.at <= max(latest, commit.authored_at) + _CLOCKS_DIFFER
 
 
@@ -105,6 +113,7 @@ class _Matcher:
         self._spread()
         for number in self._unknown():
             self.found[number] = self._common(number)
+        self._drop_chance(anchors)
         self._join_gaps()
 
     def _unknown(self) -> Iterator[int]:
@@ -176,6 +185,28 @@ class _Matcher:
             if edit.is_here and (commit is None or edit.at >= commit.authored_at - _JUST_BEFORE):
                 return Origin(edit, "common-line")
         return None
+
+    def _drop_chance(self, anchors: list[int]) -> None:
+        """Whoever writes a file afresh types some stock lines of an edit that was thrown away."""
+        unknown = Counter[Blamed | None]()
+        matched = Counter[tuple[Written, Blamed | None]]()
+        for number in anchors:
+            commit, origin = self._lines[number].commit, self.found[number]
+            unknown[commit] += -1 if origin else 1
+            if origin:
+                matched[origin.edit, commit] += 1
+
+        @cache
+        def is_chance(edit: Written, commit: Blamed | None) -> bool:
+            is_undone = edit.undone_at and (commit is None or edit.undone_at < commit.committed_at)
+            if not edit.is_here or unknown[commit] <= 0:
+                return False
+            is_gone = 2 * len(edit.added.intersection(self._hashes)) < len(edit.added)
+            return is_gone and bool(is_undone or matched[edit, commit] <= _BY_CHANCE)
+
+        for number, (line, origin) in enumerate(zip(self._lines, self.found, strict=True)):
+            if origin and is_chance(origin.edit, line.commit):
+                self.found[number] = None
 
     def _join_gaps(self) -> None:
         """A blank line or a lone bracket goes with the nearest lines of its commit, if known."""

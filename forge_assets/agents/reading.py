@@ -9,7 +9,7 @@ from forge_assets.agents.bookmarks import Bookmark
 from forge_assets.agents.checkouts import Checkouts, Known
 from forge_assets.agents.discovery import format_of
 from forge_assets.agents.formats.format import Database, Format
-from forge_assets.agents.likeness import sampled_likeness
+from forge_assets.agents.likeness import changed_checkout, sampled_likeness
 from forge_assets.agents.records import SessionRecord, TranscriptRow
 from forge_assets.agents.repositories import OtherRepositories
 from forge_assets.agents.transcript import Transcript
@@ -107,6 +107,9 @@ def _read_log(
         foreign = {p: others.holding(p, roots[p], at) for p, at in transcript.folders[key].items()}
         own = next((root for place, root in roots.items() if root and not foreign[place]), None)
         session.checkout = own if form.parts or any(roots.values()) else checkout
+        if not session.checkout and any(top and others.is_named(top) for top in foreign.values()):
+            # Of another repository that a glob names, only the work on this one is wanted.
+            session.checkout = changed_checkout(transcript.files_used(key), known)
         used = {use.path.rpartition("/")[0] for use in transcript.files_used(key)}
         seen = {others.holding(p, checkouts.root_of(p), session.started_at) for p in used}
         seen |= {*foreign.values(), *known.other_repositories.get(file.name, ())}

@@ -176,6 +176,7 @@ class CommitLines(Row):
     occurred_at: Annotated[datetime, "When it was committed."]
     added: Annotated[list[int], "As in `edits`, but only new lines of 12 characters or more."]
     removed: Annotated[list[int], "The same, for those that it took out."]
+    short: Annotated[list[int], "If it added no such line, the shorter ones that it changed."]
 
 
 class Command(Row):

@@ -10,7 +10,7 @@ from typing import Any
 
 from forge_assets.agents import events
 from forge_assets.agents.checkouts import Checkouts
-from forge_assets.agents.commands.effects import added_worktree, split_documents
+from forge_assets.agents.commands.effects import added_worktree, shell_changes
 from forge_assets.agents.commands.opening import opened_addresses
 from forge_assets.agents.commands.output import excerpt
 from forge_assets.agents.line_hashes import changed_lines
@@ -192,11 +192,11 @@ class Transcript:
             call.input = f"{call.input} {path}".lstrip()[:INPUT_LIMIT]
         call.files.append(FileUse(use.op, path, use.succeeded))
 
-    def _edited(self, edit: events.Edited) -> None:
+    def _edited(self, edit: events.Edited, *, by_shell: bool = False) -> None:
         if self._keeps_evidence:
             call, path = self._calls[edit.call_id], _path(joined(self._cwd, edit.folder), edit.path)
             added, removed = changed_lines(edit.old or "", edit.new, self._secrets)
-            if added or removed:
+            if added or removed or by_shell:  # nothing else tells of a command's change
                 call.edits = call.edits or []
                 call.edits.append(LinesChanged(path, added, removed, edit.old is None))
 
@@ -207,7 +207,7 @@ class Transcript:
             call.cwd = _path(self._cwd, start.folder)
         if "commit" in command and (found := _COMMITS.search(command)):
             call.commit_command = self._kept(command[found.start() :], COMMIT_LIMIT)
-        bare, documents = split_documents(command)
+        bare, changes = shell_changes(command)
         if made := added_worktree(bare):
             folder = joined(joined(self._cwd, start.folder), made[0])
             self._worktrees.append((self._session, folder, _path(folder, made[1])))
@@ -215,9 +215,9 @@ class Transcript:
             is_masked = call.input == bare  # most are short, and were masked just now
             call.commands = call.commands or []
             call.commands.append(CommandRun(bare if is_masked else self._kept(bare, COMMAND_LIMIT)))
-            for folder, path, text, appends in documents:
-                old = "" if appends else None
-                self._edited(events.Edited(call.id, path, old, text, joined(start.folder, folder)))
+            for folder, path, old, new in changes:
+                edit = events.Edited(call.id, path, old, new, joined(start.folder, folder))
+                self._edited(edit, by_shell=True)
 
     def _printed(self, printed: events.Printed) -> None:
         call, output = self._calls[printed.call_id], printed.output

@@ -25,9 +25,17 @@ WITH names AS (SELECT unnest($names) AS id), here AS (
     WHERE line IN (SELECT try_cast(unnest(string_split($lines, ' ')) AS BIGINT))
 )
 SELECT call_id, file_id, occurred_at AS "at", added, is_whole, file_id IN (FROM here)
-    AS is_here, session_id IN (SELECT id FROM sessions WHERE is_undated) AS is_undated FROM edits
+    AS is_here, session_id IN (SELECT id FROM sessions WHERE is_undated) AS is_undated,
+    is_whole AND NOT EXISTS (
+        FROM file_ops o WHERE o.file_id = e.file_id AND o.occurred_at < e.occurred_at AND succeeded
+    ) AS is_first
+FROM edits e
 WHERE is_here OR (call_id, position) IN (SELECT (call_id, position) FROM holding)
 ORDER BY occurred_at, call_id, position
+"""
+_COMMITTED = """
+SELECT c.occurred_at AS authored_at, l.occurred_at AS committed_at, added, removed
+FROM commit_lines l JOIN commits c ON c.id = commit_id WHERE file_id = $file ORDER BY l.occurred_at
 """
 # A log does not say which response made a call, so it is the one nearest in time.
 _CALLS = """
@@ -53,6 +61,13 @@ class Call(NamedTuple):
     at: datetime
     session: str
     prompt: str | None
+
+
+class _Committed(NamedTuple):
+    authored_at: datetime
+    committed_at: datetime
+    added: list[int]
+    removed: list[int]
 
 
 class Traced(NamedTuple):
@@ -85,9 +100,24 @@ def _edits(graph: Graph, path: str, lines: list[Line]) -> list[Written]:
     if not graph.snapshot.tables[Edit.table]:
         return []
     names = {path, *(line.commit.path for line in lines if line.commit)}
-    hashes = " ".join(map(str, anchor_hashes(lines).values()))
+    anchors, edits = anchor_hashes(lines), []
+    hashes = " ".join(map(str, anchors.values()))
     rows = graph.rows(_EDITS, names=[*map(File.id_of, names)], lines=hashes)
-    return [Written(added=frozenset(row.pop("added")), **row) for row in rows]
+    changes = graph.rows_as(_Committed, _COMMITTED, file=File.id_of(path)) if rows else []
+    uncommitted = [line for number, line in anchors.items() if not lines[number].commit]
+    for row in rows:
+        added, at = frozenset(row.pop("added")), row["at"]
+        later = [change for change in changes if row["is_here"] and change.committed_at >= at]
+        # If some of its lines came with later work, those of an older commit were there before.
+        own = (uncommitted, *(change.added for change in later if change.authored_at >= at))
+        is_creation = row.pop("is_first") and all(map(added.isdisjoint, own))
+        undone = (
+            c.committed_at for c in later if 3 * len(added.intersection(c.removed)) > len(added)
+        )
+        edits.append(
+            Written(added=added, is_creation=is_creation, undone_at=next(undone, None), **row)
+        )
+    return edits
 
 
 def lines_of(graph: Graph, root: Path, place: Place) -> list[Traced]:

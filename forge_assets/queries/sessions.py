@@ -49,6 +49,7 @@ changed AS (
             sum(removed)::INT AS removed
         FROM (
             SELECT call_id, file_id, len(added) AS added, len(removed) AS removed FROM edits
+            WHERE len(added) + len(removed) > 0
             UNION ALL SELECT call_id, file_id, NULL, NULL FROM file_ops WHERE is_change
         ) JOIN calls c ON c.id = call_id GROUP BY ALL
     ) GROUP BY ALL

@@ -26,6 +26,7 @@ steps AS (
         'passed' AS outcome, sum(added)::INT AS linesAdded, sum(removed)::INT AS linesRemoved
     FROM (
         SELECT call_id, position, file_id, len(added) AS added, len(removed) AS removed FROM edits
+        WHERE len(added) + len(removed) > 0
         UNION ALL SELECT call_id, position, file_id, NULL, NULL FROM file_ops WHERE is_change
     ) SEMI JOIN calls ON id = call_id GROUP BY call_id, file_id
     UNION ALL BY NAME

@@ -106,6 +106,24 @@ def stages(command: str) -> tuple[Stage, ...]:
     return tuple(found)
 
 
+def redirected(command: str) -> Iterator[tuple[Program, dict[str, str], bool]]:
+    """Each program, the word after each sign such as `>`, and whether a pipe follows. No quotes."""
+    words, redirects, sign = list[str](), dict[str, str](), ""
+    for token in [*re.findall(_TOKEN, command.replace("\\\n", " ")), ";"]:
+        if token in _JOINS or token[0] in "|)#":
+            if program := _unwrapped(words):
+                yield program, redirects, token == "|"
+            words, redirects, sign = [], {}, ""
+            continue
+        if found := re.match(r"[1&]?(\d?>[>&]?|<+)", token):
+            sign, token = found[1], token[found.end() :]
+        word = _unquoted(token, range(len(token)))[0]
+        if not sign:
+            words.append(word)
+        elif token:
+            redirects[sign], sign = word, ""
+
+
 def spelled_pipelines(
     command: str, positions: Sequence[int] = (), depth: int = 0
 ) -> Iterator[tuple[str, list[int]]]:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_assets.agents.commands.effects import added_worktree, split_documents
+from forge_assets.agents.commands.effects import added_worktree, shell_changes
 from forge_assets.agents.line_hashes import changed_lines, line_hashes
 from forge_assets.model.times import iso
 from tests.logs import NOW, ago, column, stored_text, tuples
@@ -56,15 +56,15 @@ def test_a_here_document_is_an_edit_even_if_a_later_command_fails(logs):
 @pytest.mark.parametrize(
     ("opening", "written"),
     [
-        ("cat <<-EOF >> 'my notes.md'", [("", "my notes.md", "body", True)]),
-        ("cd a; cd b && tee -a c.txt <<EOF >/dev/null", [("a/b", "c.txt", "body", True)]),
-        ("make > log && python - <<EOF 2> errors", []),
+        ("cat <<-EOF >> 'my notes.md'", [("", "my notes.md", "", "body")]),
+        ("cd a; cd b && tee -a c.txt <<EOF >/dev/null", [("a/b", "c.txt", "", "body")]),
+        ("make > log && python - <<EOF 2> errors", [("", "log", None, "")]),
         ("cat > $OUT <<EOF", []),
         ('git commit -m "$(cat <<EOF', []),
     ],
 )
 def test_which_here_documents_fill_a_file(opening, written):
-    assert split_documents(f"{opening}\nbody\nEOF\nls") == (f"{opening}\nls", written)
+    assert shell_changes(f"{opening}\nbody\nEOF\nls") == (f"{opening}\nls", written)
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_commit_links_and_findings_on_git_sync(tmp_path):
     folder = samples.unpack("transcripts/git-sync.tar.gz", tmp_path)
     commits = json.loads((folder / "commits.json").read_bytes())
     commits.sort(key=lambda commit: datetime.fromisoformat(commit["commit_date"]))
-    shas = samples.rebuild_history(tmp_path / "repo", commits)
+    shas = samples.rebuild_history(tmp_path / "repo", commits, is_binary=True)
     project = Project(tmp_path / "repo")
     project.transcripts.add(folder, checkouts=["*/git-sync", "*/gitsync"])
     select = (

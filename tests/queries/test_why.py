@@ -21,7 +21,7 @@ def test_a_line_is_traced_through_blame_to_its_own_prompt(logs):
     logs.git("mv", "old.py", "a.py")
     logs.commit("move", ago(days=2, hours=1))
     for name, days, text in (("b", 2, "b\n"), ("c", 1, "b\nc\n")):
-        Claude(logs, name, start=ago(days)).prompt(f"add {name}").edit("a.py")
+        Claude(logs, name, start=ago(days)).prompt(f"add {name}").edit("a.py", name)
         logs.commit(f"Add {name}", ago(days, hours=-1), {"a.py": "a\n" * 9 + text})
     logs.write("a.py", "a\n" * 9 + "b\nc\nd\n")
     project = opted_in(logs)

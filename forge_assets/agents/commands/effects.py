@@ -1,38 +1,76 @@
 """What a command line does to files, as far as its text shows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from forge_assets.agents.commands.scripts import script_edits
 from forge_assets.model.paths import joined
-from forge_assets.text.shell import Pipeline, Program, operands, pipelines, with_documents
+from forge_assets.text.shell import Pipeline, operands, pipelines, redirected, with_documents
+
+# Most commands change no file, and this spares them the parsing.
+_MAY_WRITE = re.compile(r"(?<![2=-])>(?! ?/dev/|&)|\b(?:tee|mv|cp|rm|perl|python\S*|g?sed(?! -n)) ")
+_IN_PLACE = re.compile(r"-[Enprsuz0lw]*i|--in-place")
+_SUBSTITUTE = re.compile(r"\d*s([/|#@,])((?:(?!\1).)*)\1((?:(?!\1)[^&\\$])*)\1g?")
 
 
-class Document(NamedTuple):
-    """A here-document that a command copies into a file."""
+class Change(NamedTuple):
+    """A command's change to a file, or to those of a glob. Text that it does not show is empty."""
 
     folder: str
     path: str
-    text: str
-    appends: bool
+    old: str | None = ""
+    """None if it writes the whole file."""
+    new: str = ""
 
 
-def split_documents(command: str) -> tuple[str, list[Document]]:
-    """The command without the bodies of its here-documents, and the files that they fill."""
-    if "<<" not in command:
-        return command, []
-    kept, documents, folder = [], [], ""
-    for line, body in with_documents(command):
-        kept.append(line)
-        for pipeline in pipelines(line) if body is not None or "cd " in line else ():
-            folder = _folder([pipeline], folder)
-            programs = (pipeline.program, *pipeline.filters)
-            if body is not None and any("<<" in arg for arg in pipeline.program.args):
-                copies = [copy for program in programs if (copy := _copied_to(program))]
-                for path, appends in copies[:1]:
-                    if _is_literal(folder + path):
-                        documents.append(Document(folder, path, body, appends))
-    return "\n".join(kept), documents
+def shell_changes(command: str) -> tuple[str, list[Change]]:
+    """The command without the bodies of its here-documents, and the files that it changes."""
+    lines = [*with_documents(command)] if "<<" in command else [(command, None)]
+    bare = "\n".join(line for line, _ in lines)
+    if not _MAY_WRITE.search(bare):
+        return bare, []
+    # Each here-document is named by its line, as several may have one marker.
+    named = [re.sub(r"<<-?\s*", f" <<{n}:", line) for n, (line, _) in enumerate(lines)]
+    changes = _changes("\n".join(named), {str(n): body or "" for n, (_, body) in enumerate(lines)})
+    return bare, [c for c in changes if not re.search(r"[$`~{]|^/dev/|^$", joined(*c[:2]))]
+
+
+def _changes(command: str, documents: dict[str, str]) -> Iterator[Change]:
+    folder = piped = ""
+    for (name, args), redirects, is_piped in redirected(command):
+        files = [arg for arg in args if arg and arg[0] != "-"]
+        given = documents.get(redirects.get("<<", "").partition(":")[0], piped)
+        said = given if name in ("cat", "tee") else _said(name, args)
+        if name == "git" and files[:1] in (["mv"], ["rm"]) and "--cached" not in args:
+            name = files.pop(0)
+        if name == "cd" and files:
+            folder = joined(folder, files[0])
+        elif name in ("tee", "rm"):
+            old = None if given and {"-a", "--append"}.isdisjoint(args) else ""
+            yield from (Change(folder, path, old, given) for path in files)
+        elif name in ("sed", "gsed", "perl") and any(map(_IN_PLACE.match, args)):
+            scripts = {arg: found for arg in files if (found := _SUBSTITUTE.fullmatch(arg))}
+            old, new = ("\n".join(found[side] for found in scripts.values()) for side in (2, 3))
+            paths = (path for path in files[1:] if re.fullmatch(r"[\w ./*@\[\]()-]+", path))
+            yield from (Change(folder, path, old, new) for path in paths if path not in scripts)
+        elif name in ("mv", "cp") and files[1:]:  # the last is a file or a folder
+            inside = [joined(files[-1], path.rpartition("/")[2]) for path in files[:-1]]
+            yield from (Change(folder, path) for path in (files[-1], *inside))
+        elif name == "python":
+            script = args[args.index("-c") + 1] if "-c" in args[:-1] else given
+            yield from (Change(folder, *edit) for edit in script_edits(script))
+        for sign in sorted(redirects.keys() & {">", ">>"}):
+            yield Change(folder, redirects[sign], None if sign == ">" else "", said)
+        piped = said if is_piped else ""
+
+
+def _said(name: str, args: tuple[str, ...]) -> str:
+    """What `echo` prints, or `printf` with no arguments."""
+    if name == "printf" or args[:1] == ("-e",):
+        args = tuple(arg.replace("\\n", "\n").replace("\\t", "\t") for arg in args)
+    is_plain = name == "echo" or (name == "printf" and len(args) == 1)
+    return " ".join(arg for arg in args if arg not in ("-e", "-n")) if is_plain else ""
 
 
 def folder_after(command: str) -> str:
@@ -60,16 +98,6 @@ def _folder(steps: Iterable[Pipeline], folder: str) -> str:
         if step.program.name == "cd" and step.program.args:
             folder = joined(folder, step.program.args[0])
     return folder
-
-
-def _copied_to(program: Program) -> tuple[str, bool] | None:
-    """The file that `cat` or `tee` fills, and whether it appends."""
-    if program.name == "tee":
-        files = [file for file in operands(program) if not file.startswith("<")]
-        appends = not {"-a", "--append"}.isdisjoint(program.args)
-        return (files[0], appends) if files else None
-    redirect = re.search(r"""(?<![\d&>])(>>?)\0?["']?([^\0<>&"']+)""", "\0".join(program.args))
-    return (redirect[2], redirect[1] == ">>") if redirect and program.name == "cat" else None
 
 
 def _is_literal(path: str) -> bool:

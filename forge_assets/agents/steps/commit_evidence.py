@@ -15,9 +15,10 @@ from msgspec.structs import astuple, replace
 
 from forge_assets.agents.records import CallRecord, Checkpoint
 from forge_assets.agents.steps.sessions import Opening
-from forge_assets.agents.steps.timeline import Authors, Evidence, Timeline
+from forge_assets.agents.steps.timeline import MANY_LINES, Authors, Evidence, Timeline
 from forge_assets.agents.steps.tool_calls import Footprint, LinkedCall
-from forge_assets.agents.tables import Edit, Session, ToolCall
+from forge_assets.agents.tables import CommitLines, Edit, Session
+from forge_assets.code.git_log import GitCommit
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.table import Row, key_of
 from forge_assets.model.text import letters
@@ -32,8 +33,13 @@ EDITS = timedelta(hours=12)
 """How long before a commit an edit still explains it."""
 IDLE = timedelta(days=1)
 """How long a session may be silent on either side of a commit, and still count as open."""
+STILL_OPEN = timedelta(minutes=5)
+"""The same, after its last call."""
 LATELY = timedelta(hours=2)
 """How long before a commit a call that names one of its files still counts."""
+
+SAME_SITTING = timedelta(hours=1)
+"""How far from a commit a call with its subject needs no other evidence."""
 
 T = TypeVar("T")
 _authored, _called, _occurred = map(attrgetter, ("authored_at", "at", "occurred_at"))
@@ -91,10 +97,27 @@ def commit_evidence(
     # A negative rank marks a call that had the commit's message, and was running at its time.
     sure = [reason for reason in made if reason.rule == "commit-output" or reason.rank < 0]
     authors = Authors(timeline, sessions, sure)
-    likely = [r for r in (*made, *_by_edits(calls, timeline)) if authors.is_own(r) is not False]
+    by_call = defaultdict(list)
+    for edit in edits:
+        by_call[key_of(edit.call_id)].append(edit)
+    kept, lost = _by_edits(calls, by_call, timeline)
+    written = _by_lines(calls, by_call, timeline)
+    # People use a subject such as "Fix the formatting" again and again.
+    roots = {call.session_id: call.root_session_id for call in calls}
+    worked = {(r.sha, roots[r.session_id]) for r in (*kept, *written)}
+    timed = {call.id for call in committing if call.ended_at}
+    made = [
+        r
+        for r in made
+        if r.rank <= SAME_SITTING.total_seconds()
+        or r.call_id not in timed
+        or (r.sha, roots[r.session_id]) in worked
+    ]
+    likely = [r for r in (*made, *kept) if authors.is_own(r) is not False]
     settled = {reason.sha for reason in likely if reason.rule.endswith(("output", "message"))}
     guessed = filter(authors.is_own, _by_being_open(calls, timeline, settled))
-    found = [*likely, *_by_lines(calls, edits, timeline), *guessed]
+    lost -= worked
+    found = [*likely, *written, *(r for r in guessed if (r.sha, r.session_id) not in lost)]
     found += _by_trailer(checkpoints, sessions, timeline)
     return [*found, *map(Claimed, sorted({evidence.sha for evidence in found}))]
 
@@ -174,35 +197,69 @@ def _by_message(calls: list[LinkedCall], timeline: Timeline) -> Iterator[Evidenc
 
 
 def _by_lines(
-    calls: list[LinkedCall], edits: Iterable[Edit], timeline: Timeline
-) -> Iterator[Evidence]:
-    """Each line of an edit goes to the next commit that adds it to that file."""
-    by_id = {ToolCall.id_of(call.id): call for call in calls}
-    for edit in (edit for edit in edits if edit.call_id in by_id):
-        changes, waiting = timeline.lines_in.get(edit.file_id, []), set(edit.added)
-        start, end = edit.occurred_at - SLACK, edit.occurred_at + UNMERGED
-        for change in _between(changes, start, end, _occurred):
+    calls: list[LinkedCall], edits: dict[str, list[Edit]], timeline: Timeline
+) -> list[Evidence]:
+    """Each line of an edit goes to the next commit that adds it to that file.
+
+    Any commit may have a few of an edit's stock lines, so it must have a fair part of some edit.
+    """
+    found, sure = [], set()
+    for call, edit in [(c, edit) for c in calls for edit in edits.get(c.id, ())]:
+        waiting = set(edit.added)
+        size = len(waiting)
+        for commit, change in _holders(edit, timeline):
             if lines := waiting.intersection(change.added):
                 waiting -= lines
-                commit = timeline.history.by_sha[key_of(change.commit_id)]
-                reason = timeline.reason(commit, "same-lines", by_id[edit.call_id], change.position)
-                yield replace(reason, lines=sorted(lines))
+                reason = timeline.reason(commit, "same-lines", call, change.position)
+                found.append(replace(reason, lines=sorted(lines)))
+                if 3 * len(lines) >= size or len(lines) >= MANY_LINES:
+                    sure.add((commit.sha, call.session_id))
+    return [reason for reason in found if (reason.sha, reason.session_id) in sure]
 
 
-def _by_edits(calls: list[LinkedCall], timeline: Timeline) -> Iterable[Evidence]:
-    """An edit explains the next commit of its file. Each prompt's last edit of a file is kept."""
-    last = {}
+def _holders(edit: Edit, timeline: Timeline) -> list[tuple[GitCommit, CommitLines]]:
+    """The commits that may have taken an edit's lines.
+
+    One that is older than the edit was amended with it, unless a newer one has more of it: then
+    it was only rebased.
+    """
+    added, start = set(edit.added), edit.occurred_at - SLACK
+    changes = timeline.lines_in.get(edit.file_id, [])
+    holders = [
+        (timeline.history.by_sha[key_of(change.commit_id)], change, count)
+        for change in _between(changes, start, edit.occurred_at + UNMERGED, _occurred)
+        if (count := len(added.intersection(change.added)))
+    ]
+    most = max((count for commit, _, count in holders if commit.authored_at >= start), default=0)
+    return [
+        (commit, change)
+        for commit, change, count in holders
+        if commit.authored_at >= start or not most or (count >= most and not edit.is_whole)
+    ]
+
+
+def _by_edits(
+    calls: list[LinkedCall], edits: dict[str, list[Edit]], timeline: Timeline
+) -> tuple[list[Evidence], set[tuple[str, str]]]:
+    """An edit explains the next commit of its file. Each prompt's last edit of a file is kept.
+
+    With these come each commit and root session where the edit failed, or was thrown away.
+    """
+    last, lost = {}, set()
     for call, path in [(c, path) for c in calls for path in c.changed]:
         commits, end = timeline.by_path.get(path, []), call.at + EDITS
         first = bisect_left(commits, call.at - SLACK, key=lambda pair: pair[0].authored_at)
+        own = [edit for edit in edits.get(call.id, ()) if key_of(edit.file_id) == path]
         for commit, place in (commits[index] for index in range(first, len(commits))):
             if commit.authored_at > end:
                 break
-            last[commit.sha, place, call.session_id, call.prompt_id] = timeline.reason(
-                commit, "edited-files", call, place
-            )
+            if own and not any(timeline.may_hold(commit, edit) for edit in own):
+                lost.add((commit.sha, call.root_session_id))
+            else:
+                reason = timeline.reason(commit, "edited-files", call, place)
+                last[commit.sha, place, call.session_id, call.prompt_id] = reason
             end = commit.authored_at if commit.authored_at > call.at else end
-    return last.values()
+    return [*last.values()], lost
 
 
 def _by_being_open(
@@ -210,7 +267,7 @@ def _by_being_open(
 ) -> Iterator[Evidence]:
     """The sessions that were open round a commit, and had edited or lately used its files.
 
-    Shell edits leave no file operation, and a log can lack a stretch that a subagent's shows.
+    A script may change files unseen, and a log can lack a stretch, such as its last minutes.
     """
     by_root: dict[str, list[LinkedCall]] = defaultdict(list)
     edits: dict[tuple[str, str], list[LinkedCall]] = defaultdict(list)
@@ -219,11 +276,11 @@ def _by_being_open(
         for path in call.changed:
             edits[call.root_session_id, path].append(call)
     for root, own in by_root.items():
-        for commit in _between(timeline.commits, own[0].at, own[-1].at, _authored):
+        for commit in _between(timeline.commits, own[0].at, own[-1].at + STILL_OPEN, _authored):
             at = commit.authored_at
             paths = list(timeline.history.changed[commit.sha].values())[:100]
             before = own[bisect_right(own, at, key=_called) - 1]
-            after = own[bisect_left(own, at, key=_called)]
+            after = own[min(bisect_left(own, at, key=_called), len(own) - 1)]
             if not paths or commit.sha in settled or max(at - before.at, after.at - at) > IDLE:
                 continue
             edited = any(

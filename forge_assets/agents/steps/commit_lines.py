@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from zlib import crc32
 
@@ -20,6 +21,7 @@ from forge_assets.model.table import Row
 from forge_assets.text.masking import mask_name
 
 _ADDED, _REMOVED = (re.compile(rb"\n%b(.{%d,})" % (sign, TELLING)) for sign in (rb"\+", b"-"))
+_SHORT = re.compile(rb"\n[+-](.{1,%d})$" % (TELLING - 1), re.M)
 
 
 class FirstDay(Row):
@@ -33,6 +35,7 @@ class HashedFile(msgspec.Struct, gc=False):
     path: str
     added: list[int]
     removed: list[int]
+    short: list[int] | None = None
 
 
 class HashedCommit(Row):
@@ -41,6 +44,7 @@ class HashedCommit(Row):
     table = "hashed_commits"
     sha: str
     files: list[HashedFile]
+    folder: str | None = None
 
 
 @step(writes=(FirstDay,), group="ingest")
@@ -56,12 +60,14 @@ def hashed_commits(
     history: History, first: list[FirstDay], known: list[HashedCommit], repository: Repository
 ) -> Rows:
     commits = [c for day in first for c in history.commits if c.committed_at >= day.at]
-    wanted = {commit.sha for commit in commits if len(commit.parents) < 2}
-    hashed = {commit.sha: commit for commit in known}
+    wanted = {c.sha: c.folder for c in commits if len(c.parents) < 2 and c.changes}
+    hashed = {c.sha: c for c in known if c.folder == wanted.get(c.sha)}
     lookups = repository.lookups()
-    hashed |= {c.sha: c for c in lookups.diffs(_hashed_commits, sorted(wanted - hashed.keys()))}
+    for folder in dict.fromkeys(wanted.values()):
+        new = sorted(sha for sha in wanted.keys() - hashed.keys() if wanted[sha] == folder)
+        hashed |= {c.sha: c for c in lookups.diffs(partial(_hashed_commits, folder), new)}
     yield from lookups.notices("Some commits could not be matched to edits by their lines")
-    yield from (hashed[sha] for sha in sorted(wanted & hashed.keys()))
+    yield from (hashed[sha] for sha in sorted(wanted.keys() & hashed.keys()))
 
 
 @step(publishes=(CommitLines,))
@@ -69,19 +75,20 @@ def commit_lines(commits: list[HashedCommit], history: History) -> Rows:
     for commit in commits:
         names, at = history.changed[commit.sha], history.by_sha[commit.sha].committed_at
         for position, file in enumerate(commit.files):
-            if file.path in names and (file.added or file.removed):
+            if file.path in names and (file.added or file.removed or file.short):
                 file_id = File.id_of(names[file.path])
-                yield CommitLines(
-                    Commit.id_of(commit.sha), position, file_id, at, file.added, file.removed
-                )
+                lines = (file.added, file.removed, file.short or [])
+                yield CommitLines(Commit.id_of(commit.sha), position, file_id, at, *lines)
 
 
-def _hashed_commits(root: Path, shas: list[str]) -> list[HashedCommit]:
-    return [HashedCommit(sha, [*map(_hashed, diffs)]) for sha, diffs in commit_diffs(root, shas)]
+def _hashed_commits(folder: str | None, root: Path, shas: list[str]) -> list[HashedCommit]:
+    found = commit_diffs(root, shas, folder)
+    return [HashedCommit(sha, [*map(_hashed, diffs)], folder) for sha, diffs in found]
 
 
 def _hashed(diff: FileDiff) -> HashedFile:
     """A line that is on both sides has only moved, or been indented."""
     text = diff.hunks.translate(None, SPACES)
     added, removed = (set(map(crc32, side.findall(text))) for side in (_ADDED, _REMOVED))
-    return HashedFile(mask_name(diff.path), sorted(added - removed), sorted(removed - added))
+    short = [] if added else sorted(set(map(crc32, _SHORT.findall(text))))
+    return HashedFile(mask_name(diff.path), sorted(added - removed), sorted(removed - added), short)

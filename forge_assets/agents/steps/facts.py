@@ -25,9 +25,10 @@ from forge_assets.model.bookkeeping import Alias
 from forge_assets.model.edges import Edge
 
 
-def _settled_paths(used: list[UsedPaths], paths: ProjectPaths) -> list[str]:
+def _settled_paths(used: list[UsedPaths], paths: ProjectPaths) -> list[object]:
     """A file that git gains matters only to the sessions that used its path."""
-    return [paths.settle(path) for row in used for path in row.paths]
+    settled = [paths.settle(path) for row in used for path in row.paths]
+    return [settled, [paths.known(path) for row in used for path in row.guessed]]
 
 
 @step(

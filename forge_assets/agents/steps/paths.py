@@ -16,7 +16,7 @@ from forge_assets.model.table import Row
 
 _WORKTREES = re.compile(r"(?i)/[._]?worktrees?/")
 _IN_WORKTREES = re.compile(rf"{_WORKTREES.pattern}[^/]+$")
-Standing = Literal["sure", "likely", "possible", "glob"]
+Standing = Literal["sure", "likely", "possible", "glob", "other"]
 
 
 class Checkout(Row):
@@ -25,7 +25,10 @@ class Checkout(Row):
     table = "checkouts"
     root: str
     standing: Standing
-    """Git listed a `sure` one, a session ran in a `likely` one, and a log hints at the others."""
+    """Git listed a `sure` one, a session ran in a `likely` one, and a log hints at the rest.
+
+    An `other` is no checkout, but a repository from which a session changed the project.
+    """
 
 
 class FirstUse(Row):
@@ -48,6 +51,9 @@ def checkouts(known: list[KnownCheckout], records: list[SessionRecord]) -> Rows:
         roots[root] = "likely"
         if cwd.startswith(root) and _WORKTREES.search(cwd):
             roots[cwd] = "likely"
+        for top in record.other_repositories or ():
+            if f"{cwd}/".startswith(f"{top}/") and not cwd.startswith(f"{root}/"):
+                roots.setdefault(top, "other")
     roots.pop(ROOT, None)
     roots |= {row.root: "sure" for row in known if not row.is_glob}
     yield from (Checkout(*pair) for pair in sorted(roots.items()))
@@ -66,6 +72,11 @@ class ProjectPaths:
         """The path from the root if it is in a checkout, and otherwise as it is."""
         inner = self.inner(path) if is_absolute(path) else path
         return self._names.known(inner) or composed(inner) if inner else path
+
+    def known(self, path: str) -> list[str]:
+        """The files of git's that a path or a glob names."""
+        path = self.settle(path)
+        return self._names.matching(path) if "*" in path else [path] * (path in self._names.files)
 
     def inner(self, path: str) -> str | None:
         """What follows the checkout in a path. A file that was renamed since keeps its old name."""
@@ -98,7 +109,7 @@ class ProjectPaths:
                 standing = None if self._tracks_worktrees_folder(inside) else "likely"
             elif standing != "sure" and any(map(self._names.has_folder, _tails(inside))):
                 standing = None
-            if standing:
+            if standing and standing != "other":
                 roots.append((place, standing))
         return roots
 

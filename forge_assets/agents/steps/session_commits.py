@@ -10,7 +10,7 @@ from operator import attrgetter
 from msgspec.structs import astuple, replace
 
 from forge_assets.agents.steps.commit_evidence import Claimed
-from forge_assets.agents.steps.timeline import Evidence, Rule
+from forge_assets.agents.steps.timeline import MANY_LINES, Evidence, Rule
 from forge_assets.code.tables import Commit
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, link
@@ -25,7 +25,7 @@ _CONFIDENCE: dict[Rule, float] = {
     "edited-files": 0.6,
     "open-session": 0.4,
 }
-SHARE, MANY_LINES, FEW_LINES = 0.2, 30, 3
+SHARE, FEW_LINES = 0.2, 3
 """A session has a part in a commit if it wrote this share of it, or many lines.
 
 If no session did, a few lines are enough.
@@ -91,8 +91,9 @@ def _links(evidence: Iterable[Evidence]) -> Iterator[Edge]:
         recorded = reasons["checkpoint"]
         # Only a commit that no call made, and whose lines say nothing, is judged by its files.
         if not (maker or writers or recorded):
-            maker = _main_editor(edits) or _only_one(reasons["open-session"])
+            maker = _main_editor(edits)
             writers = [] if maker else _writers(written, many=FEW_LINES)
+            maker = maker or (None if writers else _only_one(reasons["open-session"]))
         for best in filter(None, [maker, *writers, *recorded]):
             at = max(best.authored_at, best.at)
             own = [e for e in written if e.session_id == best.session_id]

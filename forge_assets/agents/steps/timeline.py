@@ -9,14 +9,17 @@ from typing import Literal
 
 from forge_assets.agents.steps.sessions import Opening
 from forge_assets.agents.steps.tool_calls import LinkedCall
-from forge_assets.agents.tables import CommitLines
+from forge_assets.agents.tables import CommitLines, Edit
 from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
+from forge_assets.code.tables import Commit
 from forge_assets.model.table import Row, key_of
 from forge_assets.model.text import letters
 from forge_assets.store.files import digest_of
 
 MIN_SUBJECT = 12
+MANY_LINES = 30
+"""So many lines are not the same by chance."""
 STARTS, ENDS = re.compile(r"""["'\n] *"""), re.compile(r""" *(?:["'\n]|$)""")
 
 _TRAILER = re.compile(r"^[ \t]*Entire-Checkpoint: *(\w+)", re.I | re.M)
@@ -59,6 +62,7 @@ class Timeline:
         self.history = history
         self.lines_in: dict[str, list[CommitLines]] = {}
         self.line_counts = Counter[str]()
+        self._changes = {(change.commit_id, change.file_id): change for change in lines}
         for change in sorted(lines, key=attrgetter("occurred_at")):
             self.lines_in.setdefault(change.file_id, []).append(change)
             self.line_counts[key_of(change.commit_id)] += len(change.added)
@@ -108,6 +112,14 @@ class Timeline:
             for length in self._lengths.get(text[start : start + MIN_SUBJECT], ())
             if start + length in ends
         } & self.by_subject.keys()
+
+    def may_hold(self, commit: GitCommit, edit: Edit) -> bool:
+        """False if the commit changed lines of that file, and none as the edit did."""
+        change = self._changes.get((Commit.id_of(commit.sha), edit.file_id))
+        if change and (edit.added or edit.removed):
+            lines = change.added if edit.added else change.removed
+            return not {*(edit.added or edit.removed)}.isdisjoint(lines + change.short)
+        return True
 
     def reason(self, commit: GitCommit, rule: Rule, call: LinkedCall, rank: float = 0) -> Evidence:
         return Evidence(

@@ -58,13 +58,15 @@ class UsedPaths(Row):
 
     table = "used_paths"
     paths: list[str]
+    guessed: list[str]
+    """Those that count only if git has them."""
 
 
 def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPaths) -> Rows:
     linked: list[LinkedCall] = []
     edited = set[str]()
     roots = {key: Session.id_of(root_session(key, owners, prompts)) for key in owners.sessions}
-    settle, first_uses = cache(paths.settle), dict[str, FirstUse]()
+    settle, known, first_uses = cache(paths.settle), cache(paths.known), dict[str, FirstUse]()
     for call in calls.in_order:
         call_id, session_id, at = ToolCall.id_of(call.id), Session.id_of(call.session_id), call.at
         prompt_id, rule = driver(call, calls, owners, prompts)
@@ -85,9 +87,10 @@ def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPath
             )
             known_by = ("transcript", 1.0) if use.succeeded else ("failed-call", 0.0)
             yield link(call_id, _EDGES.get(use.op, "edited"), File.id_of(path), at, *known_by)
-        for position, (path, lines) in enumerate(_edits(call, settle) if call.edits else ()):
+        changed = [path for path, use in uses if use.succeeded and use.op != "read"]
+        for position, (path, lines) in enumerate(_edits(call, settle, known) if call.edits else ()):
             first_uses.setdefault(path, FirstUse(path, at, call.id, call.source))
-            edited.add(path)
+            changed += [path] * (path not in changed)
             what = (lines.added, lines.removed, lines.is_whole)
             yield Edit(call_id, position, session_id, File.id_of(path), at, *what)
         checkout = owners.sessions[call.session_id].checkout
@@ -115,13 +118,13 @@ def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPath
             is_unsandboxed=bool(call.is_unsandboxed),
         )
         if checkout is not None:
-            changed = [path for path, use in uses if use.succeeded and use.op != "read"]
             about = (call.id, session_id, roots[call.session_id], prompt_id, at, call.ended_at)
             did = (bool(call.is_error), call.input, call.commit_command, call.commits, changed)
             linked.append(LinkedCall(*about, *did, call.subject_hashes))
             edited.update(changed)
     logged = {use.path for call in calls.in_order for use in (*call.files, *(call.edits or ()))}
-    yield from (*first_uses.values(), *linked, UsedPaths(sorted(logged)))
+    guessed = {e.path for c in calls.in_order for e in c.edits or () if _is_guess(c, e)}
+    yield from (*first_uses.values(), *linked, UsedPaths(sorted(logged), sorted(guessed)))
     if linked:
         seen = [commit for call in linked for commit in call.commits]
         texts = [*(call.commit_command or "" for call in linked), *(c.subject for c in seen)]
@@ -138,11 +141,20 @@ def _folder(cwd: str | None, checkout: str | None) -> str | None:
     return None
 
 
-def _edits(call: CallRecord, settle: Callable[[str], str]) -> Iterator[tuple[str, LinesChanged]]:
+def _is_guess(call: CallRecord, edit: LinesChanged) -> bool:
+    """What a command names may be a folder, a glob or a log, unless it fills that with text."""
+    is_by_shell = bool(call.commands) and all(use.path != edit.path for use in call.files)
+    return is_by_shell and (bool(edit.removed) or not edit.added or "*" in edit.path)
+
+
+def _edits(
+    call: CallRecord, settle: Callable[[str], str], known: Callable[[str], list[str]]
+) -> Iterator[tuple[str, LinesChanged]]:
     """The edits that took effect. A here-document is written even if a later command fails."""
     succeeded = {use.path: use.succeeded for use in call.files}
     has_run = not call.is_error or any(run.failed for run in call.commands or ())
     for lines in call.edits or ():
         path = settle(lines.path)
         if succeeded.get(lines.path, has_run and not is_absolute(path)):  # no scratch files
-            yield path, lines
+            for name in known(lines.path) if _is_guess(call, lines) else [path]:
+                yield name, lines

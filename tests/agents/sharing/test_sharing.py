@@ -58,7 +58,9 @@ def test_secrets_other_projects_and_outside_paths_stay_behind(ann, share, tmp_pa
 
 def test_no_text_keeps_counts_costs_hashes_and_links(ann, share, tmp_path):
     log = busy(ann)
-    ann.commit("Add the total to the basket", log.at + timedelta(hours=20), {"README.md": "# A\n"})
+    ann.commit(
+        "Add the total to the basket", log.at + timedelta(minutes=20), {"README.md": "# A\n"}
+    )
     ann.commit("Sum up", log.at + timedelta(hours=21), {"src/app.py": f"{LINE}\n"})
     bob = team.clone(ann.root, tmp_path, "Bob Ray")
     opted_in(ann).transcripts.share(share)
