@@ -80,5 +80,4 @@ def open_project(folder: Path | None, no_refresh: bool = False) -> Project:
 
 def day_of(moment: datetime | None) -> str:
     """The date in the open project's zone."""
-    zone = click.get_current_context().meta["settings"].zone
-    return str(moment.astimezone(zone).date()) if moment else ""
+    return str(click.get_current_context().meta["settings"].day(moment)) if moment else ""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from forge_assets.cli.options import limit_option, reading
+from forge_assets.cli.options import day_of, limit_option, reading
 from forge_assets.cli.output import emit, read_input, styled, wrapped
 from forge_assets.model.results import Rows
 from forge_assets.model.text import plural
@@ -32,7 +32,7 @@ def recall(text: str, limit: int, project: Project, form: str, as_of: str | None
 
 def _recall_text(found: Rows) -> Iterator[str]:
     for row in found.rows:
-        day = f"{row['lastSeen']:%Y-%m-%d}" if row["lastSeen"] else "undated"
+        day = day_of(row["lastSeen"]) or "undated"
         when = f"Met in {plural(row['sessions'], 'session')}, last {day}" if row["callId"] else day
         theirs = f"  [{row['origin']}]" if row["origin"] else ""
         yield styled(when + theirs, "cyan", bold=True) + styled(f"  {row['sessionId']}", dim=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from forge_assets.cli.options import reading, since_option
+from forge_assets.cli.options import day_of, reading, since_option
 from forge_assets.cli.output import emit, styled, wrapped
 from forge_assets.model.results import Rules
 from forge_assets.model.text import one_line, plural
@@ -34,7 +34,7 @@ def rules_text(result: Rules) -> Iterator[str]:
     # A file that no session had use for is told once.
     for _, alike in groupby(judged, itemgetter("verdict", "path", "reason", "findingId")):
         row, *more = alike
-        since = f", since {row['since']:%Y-%m-%d}" if row["since"] else ""
+        since = f", since {day_of(row['since'])}" if row["since"] else ""
         place = f"{row['path']}:{row['line']}" + f" and {len(more)} more" * bool(more)
         size = plural(sum(each["tokens"] for each in (row, *more)), "token")
         label = styled(f"{row['verdict'].upper():9}", _COLOURS.get(row["verdict"]), bold=True)

@@ -100,6 +100,6 @@ def _why_none(graph: Graph, window: Window) -> str | None:
         fact = "There are no runs to look at, nor sessions."
         return Message.of("no-records", fact, "See `forge-assets health`.")
     if row["last"] < window.start:
-        fact = f"Nothing ran in this window, or after {row['last']:%Y-%m-%d}."
+        fact = f"Nothing ran in this window, or after {graph.settings.day(row['last'])}."
         return Message.of("empty-window", fact, "Try --since.")
     return None

@@ -11,6 +11,7 @@ from forge_assets.detectors.examples import best_example
 from forge_assets.detectors.origins import Origin
 from forge_assets.knowledge.rules import is_code
 from forge_assets.model.results import Finding
+from forge_assets.model.settings import Settings
 from forge_assets.model.text import plural, usd
 
 _MOST_CALLS, _MOST_MINUTES = 20, 10
@@ -51,7 +52,7 @@ def reported(
     )
     _add_cost(cause, finding, weight)
     if origin:
-        finding.detail += _since(origin)
+        finding.detail += _since(origin, cause.survey.graph.settings)
     # A path that is still named, and still not there, will mislead the next agent too.
     is_latent = origin and cause.kind == "path" and not origin.given.removed_at
     return followed(reach, finding, _clues(cause, origin), [] if is_latent else cause.work)
@@ -90,7 +91,7 @@ def _add_cost(cause: Cause, finding: Finding, weight: float) -> None:
         finding.detail += f" A person had to step in, in {plural(len(stepped_in), 'session')}."
 
 
-def _since(origin: Origin) -> str:
+def _since(origin: Origin, settings: Settings) -> str:
     given, before, after = origin.given, origin.before, origin.after
     said = f" {origin.place} {'gave' if given.removed_at else 'gives'} `{origin.culprit}`"
     if not (given.name and given.since):
@@ -99,7 +100,7 @@ def _since(origin: Origin) -> str:
         f", against {before['hit']} of {before['sessions']} before" if before["sessions"] else ""
     )
     return (
-        f"{said}. Since {given.name} added that on {given.since:%Y-%m-%d}, it failed in "
+        f"{said}. Since {given.name} added that on {settings.day(given.since)}, it failed in "
         f"{after['hit']} of {plural(after['sessions'], 'session')}{earlier}."
     )
 

@@ -193,7 +193,7 @@ def _place(rule: RuledSubject) -> str:
 
 def _finding(reach: Reach, rule: RuledSubject, title: str, action: str, rate: float) -> Finding:
     words = one_line(rule["body"], 160)
-    since = f" since {rule['since']:%Y-%m-%d}" if rule["since"] else ""
+    since = f" since {reach.survey.graph.settings.day(rule['since'])}" if rule["since"] else ""
     finding = reach.finding(
         title,
         public_title=title,

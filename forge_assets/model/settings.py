@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from datetime import UTC, date, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -132,6 +132,9 @@ class Settings(_Section, frozen=True):
         from forge_assets.model.local_zone import local_zone
 
         return _zone(self.timezone or local_zone())
+
+    def day(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
 
 
 def load_settings(root: Path) -> Settings:
