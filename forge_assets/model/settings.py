@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -133,7 +133,7 @@ class Settings(_Section, frozen=True):
 
         return _zone(self.timezone or local_zone())
 
-    def day(self, moment: datetime) -> date:
+    def day(self, moment: datetime.datetime) -> date:
         return moment.astimezone(self.zone).date()
 
 
