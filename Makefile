@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint bench accuracy try-install lowest generate setup
+.PHONY: demo test test-slow lint bench accuracy try-install try-hosts lowest generate setup
 
 demo: setup ## Run the main job on a generated project
 	$(BIN)/forge-assets demo
@@ -28,6 +28,9 @@ accuracy: setup ## Score on seven public repositories, kept in CLONES; needs ../
 
 try-install: $(UV) ## Run the demo from a wheel and a git URL, in clean environments
 	tools/try-install $(UV) $(PYTHON)
+
+try-hosts: setup ## Rebuild on two workers in network namespaces, and kill one; needs root
+	unshare --net --mount $(BIN)/pytest -m hosts tests/pipeline/test_hosts.py
 
 lowest: $(UV) ## Run the demo on the lowest direct dependencies; resolve for macOS and Windows
 	tools/try-lowest $(UV) $(PYTHON)

@@ -14,7 +14,7 @@ from forge_assets.notify.slack import Slack
 from forge_assets.store.workspace import Workspace
 from tests.logs import NOW, command, section, tuples
 from tools.generate import ROOT
-from tools.surface import PINNED, members, surface
+from tools.surface import PINNED, members, shown, surface
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -26,7 +26,10 @@ def test_the_public_surface_is_the_pinned_one(demo):
         set(),
         [],
     )
-    assert current == pinned, "If these additions are meant to be public, run `make generate`."
+    new = {name: its - pinned.get(name, set()) for name, its in shown(current).items()}
+    assert not [item for item in new.items() if item[1]], (
+        "If these additions are meant to be public, run `make generate`."
+    )
 
 
 @pytest.mark.parametrize("name", ["store-1", "store-2"])

@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 from forge_assets.catalog import TABLES
 from forge_assets.cli import app
 from forge_assets.cli.parsing import SHARED_OPTIONS
+from forge_assets.detectors import DETECTORS
+from forge_assets.digest import SECTIONS
 from forge_assets.live import LiveProject
 from forge_assets.mcp import build_server
 from forge_assets.model.edges import EDGE_ENDS, grouped_ends
@@ -30,6 +32,7 @@ def generated_files() -> dict[str, str]:
         "docs/tables.md": _tables_page(),
         "docs/commands.md": _commands_page(),
         "docs/mcp-tools.md": _tools_page(),
+        "docs/detectors.md": _detectors_page(),
     }
     return files | {name: "\n".join(lines).rstrip() + "\n" for name, lines in pages.items()}
 
@@ -66,6 +69,16 @@ def _columns(declared) -> Iterator[str]:
         kind = ", ".join(f"`{value}`" for value in column.one_of) or column.sql_type.lower()
         yield f"| `{column.name}` | {kind}{' or null' * column.nullable} | {column.doc} |"
     yield ""
+
+
+def _detectors_page() -> Iterator[str]:
+    yield from ["# Detectors and digest sections", "", NOTICE, ""]
+    yield from ["Their thresholds are [settings](../resources/forge-assets.toml).", ""]
+    yield from ["## Detectors", ""]
+    yield from (f"- **`{each.name}`:** {' '.join(each.doc.split())}" for each in DETECTORS)
+    yield from ["", "## Sections", ""]
+    for module in map(inspect.getmodule, SECTIONS):
+        yield f"- **`{module.ID}`:** {' '.join(module.__doc__.split())}"
 
 
 def mcp_tools() -> list:

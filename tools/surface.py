@@ -1,9 +1,10 @@
-"""Lists the public surface, and adds what is new to the list that the tests pin.
+"""Lists the public surface, and adds what the docs newly show to the list that the tests pin.
 
 It never removes a line: what has been released must keep working.
 """
 
 import inspect
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -28,6 +29,20 @@ PINNED = ROOT / "tests" / "surface.txt"
 def surface(demo: Path) -> set[str]:
     project = forge_assets.Project(demo, on_warning=lambda _: None)
     return {*_python(project), *_faces(demo), *_graph(demo), *_json_keys(project)}
+
+
+def shown(found: dict[str, set[str]]) -> dict[str, set[str]]:
+    """Only the names that the user docs have. A result's field goes by its JSON key too."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = " ".join(p.read_text("utf-8") for p in pages if p.name != "architecture.md")
+    code = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", text))
+    words = {word.replace("_", "").lower() for word in re.findall(r"\w+", code)}
+
+    def is_shown(kind: str, member: str) -> bool:
+        is_field = kind.startswith(("json ", "tool-result ", "python "))
+        return not is_field or words.issuperset(member.replace("_", "").lower().split("."))
+
+    return {kind: {m for m in its if is_shown(kind, m)} for kind, its in found.items()}
 
 
 def _python(project) -> Iterator[str]:
@@ -101,5 +116,7 @@ def members(lines) -> dict[str, set[str]]:
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         make_demo(Path(scratch))
-        lines = members([*PINNED.read_text().splitlines(), *surface(Path(scratch))])
+        lines = shown(members(surface(Path(scratch))))
+    for kind, pinned in members(PINNED.read_text().splitlines()).items():
+        lines[kind] = lines.get(kind, set()) | pinned
     PINNED.write_text("".join(f"{' '.join([k, *sorted(v)])}\n" for k, v in sorted(lines.items())))

@@ -1,4 +1,8 @@
-"""A rule that agents break: they commit without its check, or run what it forbids."""
+"""A rule that agents break: they commit without its check, or run what it forbids.
+
+A check counts if it ran between a session's first edit and its commit. One that a git hook runs
+unseen does not. A rule in one agent's own file, such as `GEMINI.md`, binds only that agent.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""A run that cost far more per executed slice than the runs before it."""
+"""A run that cost far more per executed slice than the runs before it.
+
+The baseline is runs by the same worker, as workers are priced differently. Runs whose cost is
+partly unknown are left out. `primarySuspect` is `reviewers`, `retries`, `model`, `tokens` or
+`unknown`.
+"""
 
 from collections.abc import Iterator
 from datetime import timedelta

@@ -1,4 +1,8 @@
-"""Work that agents called done, though a check had failed, none had run, or it was still broken."""
+"""Work that agents called done, though a check had failed, none had run, or it was still broken.
+
+A reply that admits the gap is not marked. Unchecked work counts from a third of the sessions in a
+folder. The table `turns` has each mark.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,7 @@
-"""One gate command that keeps failing, across slices and plans."""
+"""One gate command that keeps failing, across slices and plans.
+
+Failures that a retry rescued count. It has stopped when later slices pass it.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

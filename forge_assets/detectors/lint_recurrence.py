@@ -1,4 +1,7 @@
-"""A linter, type checker or formatter that keeps catching agents, or one rule of it."""
+"""A linter, type checker or formatter that keeps catching agents, or one rule of it.
+
+A linter is one finding, and a rule with twice the sessions of the next has its own.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""One kind of call that people keep refusing."""
+"""One kind of call that people keep refusing.
+
+Kinds that are refused in under a third of sessions are one finding. A "no" to a plan or a question
+is no refusal.
+"""
 
 from collections.abc import Iterator
 from itertools import starmap

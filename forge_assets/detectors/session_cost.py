@@ -1,4 +1,7 @@
-"""An agent session that cost far more than is usual for its amount of work."""
+"""An agent session that cost far more than is usual for its amount of work.
+
+A step is a prompt or a call, and the usual is that agent's median. Several are one finding.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator

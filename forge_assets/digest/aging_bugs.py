@@ -1,4 +1,7 @@
-"""Bugs and self-repair issues that have been unresolved for too long."""
+"""Bugs and self-repair issues that have been unresolved for too long.
+
+Plan Forge never logs the closing of a self-repair issue, so its state is unknown.
+"""
 
 from datetime import datetime, timedelta
 

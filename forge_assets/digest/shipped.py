@@ -1,4 +1,9 @@
-"""The pull requests and commits that reached the default branch."""
+"""The pull requests and commits that reached the default branch.
+
+That is `origin/HEAD`, else `main`, `master` or `HEAD`. Pull requests are known by the merge and
+squash messages of GitHub, GitLab, Bitbucket, Gitea and Azure DevOps. After a rebase or a fast-
+forward, commits show as direct ones. An agent counts if it is the author or a co-author.
+"""
 
 from collections import Counter
 

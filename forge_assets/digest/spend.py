@@ -1,4 +1,8 @@
-"""What was spent against the usual, and the costliest session."""
+"""What was spent against the usual, and the costliest session.
+
+The usual is the median of the same span over the 28 days before, or four spans before a longer
+window. Spans with no spend are left out, and three must remain.
+"""
 
 from datetime import timedelta
 from math import ceil

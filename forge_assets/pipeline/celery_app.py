@@ -16,6 +16,10 @@ app.conf.update(
     broker_url=os.environ[BROKER_VARIABLE],
     result_backend=os.environ[BROKER_VARIABLE],
     worker_prefetch_multiplier=1,  # steps are long, so leave the next one to an idle worker
+    # Otherwise a run would wait for ever for the step that a killed worker had taken.
+    task_acks_late=True,
+    task_reject_on_worker_lost=True,
+    broker_transport_options=app.conf.broker_transport_options | {"visibility_timeout": 120},
 )
 
 __all__ = ["app"]

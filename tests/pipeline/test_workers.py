@@ -72,16 +72,21 @@ def wait_for(text, process, log):
 
 
 @pytest.fixture
-def redis(tmp_path):
-    port, log = free_port(), tmp_path / "redis.log"
-    options = ["--bind", HOST, "--port", str(port), "--requirepass", PASSWORD, "--save", ""]
-    with running(log, program("redis-server"), *options) as server:
-        wait_for("Ready to accept connections", server, log)
-        yield f"redis://:{PASSWORD}@{HOST}:{port}/0"
+def host():
+    return HOST
 
 
 @pytest.fixture
-def postgres():
+def redis(tmp_path, host):
+    port, log = free_port(), tmp_path / "redis.log"
+    options = ["--bind", host, "--port", str(port), "--requirepass", PASSWORD, "--save", ""]
+    with running(log, program("redis-server"), *options) as server:
+        wait_for("Ready to accept connections", server, log)
+        yield f"redis://:{PASSWORD}@{host}:{port}/0"
+
+
+@pytest.fixture
+def postgres(host):
     initdb, pg_ctl, port = program("initdb"), program("pg_ctl"), free_port()
     with tempfile.TemporaryDirectory() as data:  # only its owner can enter tmp_path
         options = {"check": True, "cwd": data, "timeout": 120}
@@ -90,10 +95,12 @@ def postgres():
             options |= {"user": "postgres", "group": "postgres", "extra_groups": []}
         cluster = ["-U", "dagster", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
         subprocess.run([initdb, "-D", data, *cluster], **options)
-        settings = f"-h {HOST} -p {port} -k '' -F"
+        with Path(data, "pg_hba.conf").open("a") as allowed:
+            allowed.write("host all dagster samenet trust\n")
+        settings = f"-h {host} -p {port} -k '' -F"
         subprocess.run([pg_ctl, "-D", data, "-o", settings, "start"], **options)
         try:
-            yield f"postgresql+psycopg2://dagster@{HOST}:{port}/postgres"
+            yield f"postgresql+psycopg2://dagster@{host}:{port}/postgres"
         finally:
             subprocess.run([pg_ctl, "-D", data, "-m", "immediate", "stop"], **options)
 
@@ -111,8 +118,9 @@ def two_projects(folder):
     return {"rebuild": app.root, "billing_rebuild": billing.root}
 
 
-@pytest.mark.services
-def test_two_workers_build_the_same_graphs_as_one_machine(redis, postgres, tmp_path, monkeypatch):
+@pytest.fixture
+def deployed(redis, postgres, tmp_path, monkeypatch):
+    """Each job's project, and Dagster's home. `local` has a copy of the projects."""
     need(find_spec("dagster_celery") and find_spec("dagster_postgres"), "The celery extra")
     roots = two_projects(tmp_path / "shared")
     shutil.copytree(tmp_path / "shared", tmp_path / "local")
@@ -127,7 +135,12 @@ def test_two_workers_build_the_same_graphs_as_one_machine(redis, postgres, tmp_p
     monkeypatch.setenv("FORGE_ASSETS_PROJECT", str(roots["rebuild"]))
     monkeypatch.setenv("DAGSTER_HOME", str(home))
     monkeypatch.setenv("DAGSTER_POSTGRES_URL", postgres)
+    return roots, home
 
+
+@pytest.mark.services
+def test_two_workers_build_the_same_graphs_as_one_machine(deployed, tmp_path):
+    roots, home = deployed
     with ExitStack() as stack:
 
         def start(name, *arguments):
