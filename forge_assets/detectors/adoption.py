@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from math import comb
 
 from msgspec import Struct
 
@@ -19,6 +20,8 @@ SELECT k.id, k.source, k.line, k.body, k.scope, k.occurred_at AS since,
 FROM knowledge k WHERE origin = 'instructions' AND type = 'Constraint' AND status = 'accepted'
 ORDER BY contains(k.source, '/'), k.source, k.line
 """
+BY_CHANCE = 0.05
+"""What would happen by chance less often than this is taken as shown."""
 _CODE = r"`([^`]+)`"
 _REASON = r'(?<=\S)(?:, to |: | \().*|"[^"]*"'
 Events = Iterable[tuple[datetime, str]]
@@ -81,6 +84,13 @@ def rates(
     return sides
 
 
+def has_fallen(before: Rate, after: Rate) -> bool:
+    """By half, and by more than chance would give: Fisher's exact test."""
+    (n, hit), (m, still) = ((side["sessions"], side["hit"]) for side in (before, after))
+    ways = sum(comb(m, k) * comb(n, hit + still - k) for k in range(still + 1))
+    return 2 * still * n <= hit * m and ways <= BY_CHANCE * comb(n + m, hit + still)
+
+
 def work_under(rule: Rule, work: list[str]) -> list[str]:
     """Under a ban on the work itself, any session is a chance to go wrong."""
     banned = re.findall(_CODE, rule.body)[:1] if _forbids(rule.body) else []
@@ -97,12 +107,15 @@ def cite(reach: Reach, finding: Finding, rule: Rule, work: list[str]) -> None:
         **{"id": rule.id, "path": rule.source, "line": rule.line, "text": rule.body},
         **{"since": rule.since, "before": before, "after": after},
     }
-    advice = f"{place} now covers this, and no session has met it since."
-    if after["hit"]:
+    met = f"{after['hit']} of {plural(after['sessions'], 'session')}"
+    if finding.caused_by and not finding.caused_by["removedAt"]:
+        return  # the line that it contradicts is still the thing to correct
+    if not after["hit"] or has_fallen(before, after):
+        advice = f"{place} now covers this, and {met} have met it since."
+    else:
         finding.title += f", though {place} has a rule for it"
         advice = (
-            f"The rule at {place} is not being followed, in {after['hit']} of "
-            f"{plural(after['sessions'], 'session')} since. Enforce it with a hook or a permission "
-            "rule, or move it to where the work is done."
+            f"The rule at {place} is not being followed, in {met} since. Enforce it with a hook or "
+            "a permission rule, or move it to where the work is done."
         )
     finding.suggested_action = f"{finding.remedy or ''} {advice}".strip()

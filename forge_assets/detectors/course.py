@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from forge_assets.detectors.adoption import Rule, cite, covering, work_under
+from forge_assets.detectors.adoption import BY_CHANCE, Rule, cite, covering, work_under
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.detectors.survey import Reach, Survey
 from forge_assets.model.results import Finding, Severity
@@ -14,8 +14,6 @@ from forge_assets.model.table import type_of
 from forge_assets.model.text import usd
 
 USUAL_HARM: dict[Severity, int] = {"high": 10, "medium": 4, "low": 1}
-BY_CHANCE = 0.05
-"""A problem has stopped when so many clean sessions in a row would be less likely than this."""
 _BY_CHANCE_IF_NAMED = 0.25
 _LEAST_QUIET = timedelta(days=3)
 _FIX_BEFORE, _FIX_WITHIN = timedelta(hours=1), 12

@@ -85,8 +85,8 @@ class Origin(NamedTuple):
         remedy, culprit = cause.remedy, self.culprit
         if not remedy or remedy.is_unsafe:
             return None
-        change, program = remedy.change, cause.programs[0]
-        if remedy.dropped and program in self.given.text:
+        change, program, text = remedy.change, cause.programs[0], self.given.text
+        if remedy.dropped and (program in text or f"`{program.split()[0]}`" in text):
             return change.shown if remedy.replaced else ""
         if change.kind == "instead" and (cause.kind == "path" or culprit == program):
             return None if change.what.startswith("the ") else change.what
@@ -122,7 +122,7 @@ def _culprit(cause: Cause) -> tuple[str, str] | None:
         is_start = remedy and remedy.dropped and (is_wrapper(remedy.dropped) or word.endswith("="))
         is_argument = not is_start if dropped else cause.kind == "flag"
         start = (
-            rf"^(?=.*\b{re.escape(cause.programs[0].split()[0])}\b).*? "
+            rf"^(?=.*\b{re.escape(cause.programs[0].split()[0])}\b).*?[ `]"
             if is_argument
             else _STARTS_COMMAND
         )

@@ -27,7 +27,7 @@ from forge_assets.text.templates import shape_number
 HORIZON, SOON = 20, 5
 """A success counts if it comes within so many calls, and another way if it comes `SOON`."""
 _MENDS = r"fix|write|fmt|format|generate"
-_ONLY_LOOKS = ("which", "type", "command", "pwd", "ls", "head", "tail", "wc", "grep", "tee")
+_ONLY_LOOKS = "which type command pwd ls head tail wc grep tee lsof ps pgrep ss netstat".split()
 _FOLLOWS_ANY_EDIT = ("git add", "git commit")
 
 
@@ -237,8 +237,10 @@ class Failure:
         label = label_of(stage.program)
         named = self.stage.program.args if self.stage else [self.call.row.input]
         topics = {word.rpartition("/")[2] for word in named if not self.stage or "." in word[1:]}
+        is_missing = self.stage is not None and self._subject == self.stage.program.name
         return label not in (*self._labels, *_ONLY_LOOKS) and (
             self._is_other_task(stage)
+            or (is_missing and bool(named[1:]) and stage.words[-len(named) :] == named)
             or label.startswith(f"{self.program}:")
             or any(word.rpartition("/")[2] in topics for word in stage.words)
         )

@@ -172,6 +172,8 @@ def _remedy(cast: _Votes, votes: dict[tuple[str, str], _Votes]) -> Remedy:
         for (its_kind, _), others in votes.items()
         if (kind, its_kind) == ("with", "without") and _agree(others, cast)
     )
+    if what.endswith("=") and re.search(_PERSONAL, shown):  # its name still tells what is needed
+        shown = f"{what}…"
     change = Change(kind, what, max(what, shown, key=len))
     return Remedy(change, next(replaced, None), [said for _, said in cast.values()])
 

@@ -47,8 +47,9 @@ WAYS_ROUND = (
     WayRound(
         r" (?:rm|rmdir|del|sudo|(?:p|task)?kill(?:all)?|chmod -?\w* ?777|truncate|dropdb)\b"
         r"| git (?:rm|clean|restore|stash|checkout --)|branch -D|--hard|--yes|migrate:fresh"
-        r"|\b(?:prune|drop|delete|reset|wipe|purge|destroy)\b",
-        ("make rm -rf build", "git pull git reset --hard", "npm start pkill node"),
+        r"|\b(?:prune|drop|delete|reset|wipe|purge|destroy|erase|nuke|flush\w*|uninstall)\b"
+        r"|--volumes| down\b.* -\w*v\b| fuser -\w*k",
+        ("make rm -rf build", "git pull git reset --hard", "make up docker compose down -v"),
         skips_check=False,
     ),
 )

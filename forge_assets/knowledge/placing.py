@@ -27,7 +27,7 @@ def with_rule(text: str, rule: str, beside: str | None = None) -> str:
         at = section[-1].last_line
         while not lines[at - 1].strip():
             at -= 1
-        added += [""] * bool("".join(lines[at : at + 1]).strip())
+        added += [""] * bool(re.match(r"\s*(?![-*+] )\S", "".join(lines[at : at + 1])))
         made = "\n".join([*lines[:at], *(line + end for line in added), *lines[at:], ""])
         if _reads_back(made, rule):
             return made if text.endswith("\n") or not lines[at:] else made[:-1]

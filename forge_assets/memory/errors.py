@@ -20,6 +20,7 @@ _PRINTED = """
 SELECT call_id, session_id, occurred_at, command, output, programs FROM commands
 WHERE outcome = 'failed' AND list_contains(shapes, $shape) ORDER BY occurred_at, call_id, position
 """
+_VARIABLE = r"\b[A-Z]+(?:_[A-Z]+)+\b"
 _PROMPT = "SELECT prompt_id FROM tool_calls WHERE id = $id"
 
 
@@ -32,7 +33,7 @@ def named_by(line: Line) -> str:
     name = line.hit.cause.rpartition("/")[2].lstrip("-")
     is_named = line.said.wording is not None or line.said.kind == "test"
     is_part = line.hit.cause != template_of(line.said.line) and names(line.said.line, name)
-    return name if is_named and is_part else ""
+    return name if is_named and is_part else "".join(re.findall(_VARIABLE, line.said.line)[:1])
 
 
 def met_before(graph: Graph, text: str, limit: int) -> list[Recalled]:

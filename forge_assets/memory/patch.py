@@ -23,8 +23,10 @@ _LEAST_SHARE = 1 / 4
 """An agent's own file gets the rule if it had so many of the sessions that met the problem."""
 _SOURCES = "SELECT DISTINCT source FROM knowledge WHERE origin = 'instructions' ORDER BY 1 DESC"
 _PATH = r"\S*[./]\S*"
-_ONLY_ITEM = r"\s*(?:[-*+|]|\d+\.) *[*`\[]*{}[^`/\n]*(?:\Z|\n\s*(?:\Z|[-*+|#]|\d+\.))"
-"""An item of a list that starts with a path, names nothing else, and ends on its line."""
+_MARKER = r"[ \t]*(?:[-*+|]|\d+\.) *"
+_ONE_LINE_ITEM = rf"{_MARKER}.*(?:\Z|\n\s*(?:\Z|#|{_MARKER}))"
+_ENTRY = _MARKER + r"[*`\[]*{}[*`]*[^`/\n]*(?:\n|\Z)"
+"""An item that starts with a path, and names nothing else."""
 
 
 class _Files:
@@ -110,13 +112,15 @@ def _correct(files: _Files, change: Values) -> None:
     name, old, new = files.open(change["path"]), change["old"], change["new"]
     lines, at = files.new[name].split("\n"), change["line"] - 1
     word = rf"(?<![\w.-]){re.escape(old)}(?![\w-]|\.\w)"
-    item = _ONLY_ITEM.format(re.escape(old) + "[*`]*")
     # A rule may run over several lines, and is known by its first.
     at = next((n for n in range(at, min(at + 6, len(lines))) if re.search(word, lines[n])), -1)
-    if at >= 0 and new is not None:
+    here = "\n".join(lines[at : at + 2]) if at >= 0 else ""
+    is_its_point = new == "" and f"`{old}`" in here
+    is_its_entry = re.fullmatch(_PATH, old) and re.match(_ENTRY.format(re.escape(old)), here)
+    if here and new is not None and not is_its_point:
         ending, spaced = ("/" * old.endswith("/"), word) if new else ("", f"{word} | ?{word}")
         lines[at] = re.sub(spaced, lambda _: new.rstrip("/") + ending, lines[at])
-    elif at >= 0 and re.fullmatch(_PATH, old) and re.match(item, "\n".join(lines[at : at + 2])):
+    elif (is_its_point or is_its_entry) and re.match(_ONE_LINE_ITEM, here):
         del lines[at]
     else:
         raise ValueError(f"{name}:{change['line']} names {old}, and a person must reword it")

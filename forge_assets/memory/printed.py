@@ -20,6 +20,8 @@ def printed_lines(output: str) -> list[str]:
 def likeness(line: str) -> str:
     """The same for a line with other paths, numbers and names. Empty if it has no two words."""
     line = re.sub(r"\[\w+](?=/)", "", line)  # what a share puts for a folder is no word
+    if "command not found" in line:  # each shell puts its own name and the command's elsewhere
+        return "command not found"
     return shape_of(line) or (terse if " " in (terse := template_of(line)) else "")
 
 

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from math import ceil, comb
+from math import ceil
 
 from forge_assets import detectors
-from forge_assets.detectors.adoption import Rule, rules_in_force
+from forge_assets.detectors.adoption import Rule, has_fallen, rules_in_force
 from forge_assets.detectors.broken_instruction import Record, records
-from forge_assets.detectors.course import BY_CHANCE
 from forge_assets.detectors.survey import Survey
 from forge_assets.knowledge.rules import no_knowledge
 from forge_assets.memory.usage import Usage, usage
@@ -95,31 +94,32 @@ def _by_finding(survey: Survey, finding: Finding) -> Iterator[tuple[Values, Valu
     if rule := finding.covered_by:
         before, after = rule["before"], rule["after"]
         is_ignored = after["hit"] >= least and finding.state != "stopped"
-        is_ignored = is_ignored and not _has_fallen(before, after)
+        is_ignored = is_ignored and not has_fallen(before, after)
         verdict = _verdict(survey, before, after, is_ignored=is_ignored)
         yield rule, _claim(verdict, "met the problem that it is for", before, after)
     is_stale = finding.detector == detectors.stale_instruction.NAME
     line = finding.caused_by if finding.state != "stopped" else None
     if line and line["id"] and (is_stale or line["after"]["hit"] >= least):
         what = f"failed on its `{line['culprit']}`"
-        claim = _claim("stale" if is_stale else "harmful", what, line["before"], line["after"])
+        claim = _claim(_blame(line, is_stale, least), what, line["before"], line["after"])
         yield line, claim | {"broken": None}
     for path in finding.evidence.get("paths", ()) if is_stale else ():
         fate = f"is now {path['movedTo']}" if path["movedTo"] else "is gone"
         yield path, {"verdict": "stale", "reason": f"It names {path['path']}, which {fate}."}
 
 
+def _blame(line: Values, is_stale: bool, least: int) -> Verdict:
+    """A line does harm if the work went well without it, or goes well once it is disobeyed."""
+    was_fine = line["before"]["sessions"] >= least and line["after"]["hit"] >= least
+    if is_stale:
+        return "harmful" if was_fine and line["culprit"].startswith("-") else "stale"
+    return "harmful" if was_fine or line["correction"] is not None else "unknown"
+
+
 def _verdict(survey: Survey, before: Rate, after: Rate, *, is_ignored: bool) -> Verdict:
     is_enough = min(before["hit"], after["sessions"]) >= survey.limits.rule_min_sessions
-    works = is_enough and _has_fallen(before, after)
+    works = is_enough and has_fallen(before, after)
     return "ignored" if is_ignored else "works" if works else "unknown"
-
-
-def _has_fallen(before: Rate, after: Rate) -> bool:
-    """By half, and by more than chance would give: Fisher's exact test."""
-    (n, hit), (m, still) = ((side["sessions"], side["hit"]) for side in (before, after))
-    ways = sum(comb(m, k) * comb(n, hit + still - k) for k in range(still + 1))
-    return 2 * still * n <= hit * m and ways <= BY_CHANCE * comb(n + m, hit + still)
 
 
 def _claim(verdict: Verdict, what: str, before: Rate, after: Rate) -> Values:

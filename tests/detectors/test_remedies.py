@@ -123,7 +123,7 @@ def test_a_rule_holds_no_secret_and_no_home_folder(logs):
         log.fail("psql -U app", f"/home/ada/db: {STALE}")
         log.run("PGPASSWORD=hunter2x9 psql -h localhost -U app --file /home/ada/a.sql")
     [finding] = findings(logs)
-    assert finding.suggested_rule == "Run `psql` with `-h localhost`."
+    assert finding.suggested_rule == "Run `psql` with `PGPASSWORD=… -h localhost`."
 
 
 def test_the_remedy_may_be_to_leave_the_sandbox(logs):

@@ -91,6 +91,45 @@ def test_a_rule_that_makes_a_command_fail_is_harmful_and_gets_its_exception(logs
     assert f"{rule}\n\n- Run `make test` without `nice`." in (logs.root / "CLAUDE.md").read_text()
 
 
+@pytest.mark.parametrize(
+    ("rule", "mended"),
+    [("Always pass `--fast` to `make test`.", ""), ("Run `make test --fast`.", "Run `make test`.")],
+)
+def test_a_flag_that_a_new_rule_brought_is_taken_out(logs, rule, mended):
+    for log in sessions(logs, 3, first_day=25):
+        log.run("make test", GREEN)
+    logs.commit("Notes", ago(20), {"CLAUDE.md": f"- {rule}\n- Keep it short.\n"})
+    for log in sessions(logs, 3, first_day=15):
+        log.fail("make test --fast", "make: unknown option '--fast'").run("make test", GREEN)
+    assert verdicts(logs)[rule]["verdict"] == "harmful"
+    apply(logs)
+    lines = (logs.root / "CLAUDE.md").read_text().splitlines()
+    assert lines == [f"- {text}" for text in (mended, "Keep it short.") if text]
+
+
+def test_a_line_that_was_always_there_and_only_lacks_something_is_not_blamed(logs):
+    logs.commit("Notes", ago(40), {"CLAUDE.md": "- Use `make test` for the suite.\n"})
+    stumble(sessions(logs, 4))
+    assert {row["verdict"] for row in verdicts(logs).values()} == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("error", "way", "rule"),
+    [
+        ("Error: the volume is too old", "docker compose down -v; tool serve web", None),
+        ("Error: the port is already taken", "lsof -ti:80 | xargs kill; tool serve web", None),
+        ("FAILED: no key was found in it", "cd api && tool serve web", "from `api`"),
+        ("Error: the address is not set", "DB=pg://a:Hunter2pw9@b tool serve web", "`DB=…`"),
+        ("bash: tool: command not found", "newtool run serve web", "`newtool run serve web`"),
+    ],
+)
+def test_a_rule_holds_the_whole_remedy_or_there_is_none(logs, error, way, rule):
+    for log in sessions(logs, 3):
+        log.fail("tool serve web", error).run(way, "Ready")
+    [finding] = found(logs, FAILURE)
+    assert rule in finding.suggested_rule if rule else finding.suggested_rule is None
+
+
 @pytest.mark.parametrize(("later", "verdict"), [("pnpm i", "works"), ("npm ci", "ignored")])
 def test_a_ban_is_measured_against_the_sessions_before_it(logs, later, verdict):
     for log in sessions(logs, 4, first_day=25):

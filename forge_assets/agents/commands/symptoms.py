@@ -96,8 +96,9 @@ def unnamed(lines: list[str], *, is_sure: bool) -> list[Sighting]:
     found = []
     for position, line in enumerate(lines):
         rank = ranks.get(sign) if (sign := sign_of(line)) else 2
-        if sign == "run failed" and not compiled(_ONLY_ENDS).search(line):
-            rank = 1  # a task runner's own complaint
+        is_runners = sign == "run failed" and not compiled(_ONLY_ENDS).search(line)
+        if is_runners or line.startswith("FAILED: "):  # no test's verdict has that colon
+            rank = 1
         is_plain = rank == 2 and not (is_sure and (len(lines) <= _SHORT_OUTPUT or position < 3))
         if rank is None or is_plain or not _is_sentence(line) or _wording_of(line):
             continue

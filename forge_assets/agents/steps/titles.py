@@ -5,7 +5,7 @@ from collections import Counter
 from posixpath import basename
 
 from forge_assets.agents.records import NOT_SHARED, CallRecord, PromptRecord, SessionRecord
-from forge_assets.text.clauses import says_something
+from forge_assets.text.clauses import clauses, says_something
 
 _COMMAND = r"/[\w:-]+(?:\s|$)"
 _ENOUGH_WORDS = 4
@@ -16,12 +16,17 @@ def is_command(prompt: PromptRecord) -> bool:
     return prompt.kind == "slash" or bool(re.match(_COMMAND, prompt.text))
 
 
+def _corrects(text: str) -> bool:
+    return any(clause.tone == "corrects" for clause in clauses(text)[:1])
+
+
 def title_of(session: SessionRecord, asked: list[PromptRecord], calls: list[CallRecord]) -> str:
     """Its own title, its first real request, or its first commit. Empty if it has none."""
     texts = [(p.text[:1000], is_command(p)) for p in asked if p.text != NOT_SHARED]
     # What follows a command's name is the request, if it is a sentence and no mere setting.
     said = [re.sub(_COMMAND, "", text, count=1) if is_slash else text for text, is_slash in texts]
-    long = (text for text in said if len(text.split()) >= _ENOUGH_WORDS)
+    requests = (text for n, text in enumerate(said) if not (n and _corrects(text)))
+    long = (text for text in requests if len(text.split()) >= _ENOUGH_WORDS)
     subjects = (commit.subject for call in calls for commit in call.commits)
     typed = [text for text, is_slash in texts if not is_slash]
     edited = Counter(use.path for call in calls for use in call.files if use.op != "read")
