@@ -22,6 +22,8 @@ def changed_lines(
     old: str, new: str, secrets: set[str] | None = None
 ) -> tuple[list[int], list[int]]:
     """The lines added and those removed, in order. One that is on both sides is neither."""
+    if not old:
+        return line_hashes(new, secrets), []
     before, after = line_hashes(old, secrets), line_hashes(new, secrets)
     return _without(after, before), _without(before, after)
 

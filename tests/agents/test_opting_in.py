@@ -84,7 +84,7 @@ def test_a_commit_links_to_its_session_and_to_the_prompts_behind_its_edits(logs)
     log = (
         Claude(logs)
         .prompt("add rounding")
-        .edit("a.py")
+        .edit("a.py", "1")
         .prompt("aside")
         .edit("b.py")
         .prompt("commit")

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 def script_edits(script: str) -> list[tuple[str, str, str]]:
     """Each file that it writes, with the literal text that it takes out and puts in."""
-    if "write" not in script:
+    if "write" not in script and "open" not in script:
         return []
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -15,7 +15,7 @@ def script_edits(script: str) -> list[tuple[str, str, str]]:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
     values: dict[str, str] = {}
-    old, new, written, path = defaultdict(list), defaultdict(list), dict[str, None](), ""
+    old, new, written, read = defaultdict(list), defaultdict(list), list[str](), ""
 
     def text(node: ast.expr) -> str:
         match node:
@@ -31,20 +31,18 @@ def script_edits(script: str) -> list[tuple[str, str, str]]:
         match node:
             case ast.Assign([ast.Name(name)], value):
                 values[name] = text(value)
+            case ast.Call(ast.Name("open"), [file, mode, *_]) if text(mode)[:1] in ("w", "a"):
+                written.append(text(file))
             case ast.Call(ast.Name("open"), [file, *_]) | ast.Call(
                 ast.Attribute(file, "read_text")
             ):
-                path = text(file)
+                read = text(file)
             case ast.Call(ast.Attribute(attr="replace"), [before, after, *_]):
-                old[path].append(text(before))
-                new[path].append(text(after))
-            case ast.Call(
-                ast.Attribute(file, "write_text" | "write" | "writelines" as how), [body, *_]
-            ):
-                if how == "write_text":
-                    path = text(file)
-                elif isinstance(file, ast.Attribute):  # such as `sys.stdout`
-                    continue
-                written[path] = None
-                new[path].append(text(body))
-    return [(path, "\n".join(old[path]), "\n".join(new[path])) for path in written if path]
+                old[read].append(text(before))
+                new[read].append(text(after))
+            case ast.Call(ast.Attribute(file, "write_text"), [body, *_]):
+                written.append(text(file))
+                new[text(file)].append(text(body))
+            case ast.Call(ast.Attribute(attr="write"), [body]) if written:
+                new[written[-1]].append(text(body))
+    return [(p, "\n".join(old[p]), "\n".join(new[p])) for p in dict.fromkeys(written) if p]

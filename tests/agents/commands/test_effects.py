@@ -38,6 +38,7 @@ END"""
             [("a.py", "", "x")],
         ),
         ("""python -c "import sys; sys.stdout.write(open('a.py').read())" """, []),
+        ("""python -c "open('a', 'w').write(open('b').read())" """, [("a", "", "")]),
         ("python -c 'write(('", []),
         ("sed 's/a/b/' a.py | grep -i '>' b.py", []),
         ("git rm --cached a.py; git commit -m 'rm a.py > b.py'", []),
