@@ -84,13 +84,13 @@ def test_a_commit_links_to_its_session_and_to_the_prompts_behind_its_edits(logs)
     log = (
         Claude(logs)
         .prompt("add rounding")
-        .edit("a.py", "1")
+        .edit("a.py", "cents = round(amount)")
         .prompt("aside")
         .edit("b.py")
         .prompt("commit")
     )
     log.call("Bash", "[main 1234567] Round half up", command='git -C . commit -m "Round half up"')
-    logs.commit("Round half up", ago(hours=3), {"a.py": "1"})
+    logs.commit("Round half up", ago(hours=3), {"a.py": "cents = round(amount)"})
     logs.commit("Unrelated", ago(hours=2), {"c.py": "1"})
     links = "SELECT n.title, c.title, rule FROM edges, nodes n, commits c "
     links += "WHERE n.id = src AND c.id = dst ORDER BY src"
