@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from forge_assets.detectors.causes import Cause, grouped
+from forge_assets.detectors.causes import Cause
 from forge_assets.detectors.course import Clues, followed
 from forge_assets.detectors.evidence import median
 from forge_assets.detectors.examples import best_example
@@ -12,6 +12,7 @@ from forge_assets.detectors.origins import Origin
 from forge_assets.knowledge.rules import is_code
 from forge_assets.model.results import Finding
 from forge_assets.model.settings import Settings
+from forge_assets.model.table import grouped
 from forge_assets.model.text import plural, usd
 
 _MOST_CALLS, _MOST_MINUTES = 20, 10
@@ -61,7 +62,8 @@ def reported(
 def _add_cost(cause: Cause, finding: Finding, weight: float) -> None:
     """A session that mends it in one call counts for about a quarter of one that takes ten."""
     sessions, reach = cause.survey.sessions, cause.reach
-    episodes = grouped(cause.failures, lambda line: line.episode) if cause.kind != "warning" else []
+    failures = [] if cause.kind == "warning" else cause.failures
+    episodes = grouped(failures, lambda line: line.episode).values()
     calls, minutes, stepped_in = Counter[str](), dict[str, float](), set[str]()
     for episode in episodes:
         hit, recovery = episode[0].hit, episode[0].said.recovery

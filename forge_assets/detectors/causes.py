@@ -1,8 +1,8 @@
 """Finds the causes among the stored lines: those that go with failure, and not with success."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
 from operator import attrgetter
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from forge_assets.detectors.flaky_test import NAME as FLAKY
 from forge_assets.detectors.remedies import Remedy, agreed_remedy
 from forge_assets.detectors.survey import Hit, Reach, Survey
 from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT, Said
+from forge_assets.model.table import grouped
 
 _KINDS = (
     "blocked",
@@ -161,13 +162,6 @@ def stored_lines(survey: Survey, detector: str) -> list[Line]:
     return [line for line in lines if line.hit.at <= survey.window.end]
 
 
-def grouped(lines: Iterable[Line], key: Callable[[Line], object]) -> list[list[Line]]:
-    groups = defaultdict[object, list[Line]](list)
-    for line in lines:
-        groups[key(line)].append(line)
-    return list(groups.values())
-
-
 def faults(survey: Survey) -> list[Cause]:
     """Each cause once, if enough sessions met it for some detector to report it."""
     return survey.once(faults, lambda: [*_merged(_candidates(survey))])
@@ -179,7 +173,7 @@ def _candidates(survey: Survey) -> list[Cause]:
     ranked = sorted(lines, key=lambda line: -line.said.rank)
     first = {line.hit.event_id: line for line in ranked if line.said.kind != "test"}
     found, rare = [], list[Line]()
-    for group in grouped(lines, _likeness):
+    for group in grouped(lines, _likeness).values():
         cause = Cause(survey, group)
         rare += group if len(cause.sessions) < limits.command_min_sessions else []
         # A line that often follows some other error is a trailer, even where it stands alone.
@@ -187,8 +181,9 @@ def _candidates(survey: Survey) -> list[Cause]:
         is_trailer = _is_unnamed(group[0].said) and 3 * leads < 2 * len(cause.lines)
         if len(cause.sessions) >= least and not is_trailer and not _is_ordinary(cause):
             found.append(cause)
-    for group in grouped(sorted(filter(_pool_of, rare), key=attrgetter("hit.at")), _pool_of):
-        pool = Cause(survey, group, _pool_of(group[0]))
+    rare.sort(key=attrgetter("hit.at"))
+    for name, group in grouped(filter(_pool_of, rare), _pool_of).items():
+        pool = Cause(survey, group, name)
         if (remedy := pool.own_remedy) and len(remedy.voters) >= limits.command_min_sessions:
             found.append(pool)
 

@@ -25,7 +25,7 @@ from forge_assets.knowledge.tables import DeadReference, Directive, Knowledge
 from forge_assets.model.bookkeeping import StatusChange
 from forge_assets.model.results import Values
 from forge_assets.model.settings import DetectorSettings, Settings
-from forge_assets.model.table import Row
+from forge_assets.model.table import Row, grouped
 from forge_assets.store.database import select
 
 T = TypeVar("T")
@@ -164,10 +164,7 @@ class Shard:
 
 
 def _by(column: str, rows: Iterable[T]) -> defaultdict[str, list[T]]:
-    groups = defaultdict[str, list[T]](list)
-    for row in rows:
-        groups[getattr(row, column)].append(row)
-    return groups
+    return grouped(rows, attrgetter(column))
 
 
 def _by_session(rows: list[T]) -> defaultdict[str, list[T]]:

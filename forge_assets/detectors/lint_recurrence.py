@@ -10,11 +10,12 @@ from operator import attrgetter
 
 from forge_assets.detectors.advice import reported
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.causes import GATES, Cause, grouped, stored_lines
+from forge_assets.detectors.causes import GATES, Cause, stored_lines
 from forge_assets.detectors.evidence import listed, subject
 from forge_assets.detectors.survey import Survey
 from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT
 from forge_assets.model.results import Finding
+from forge_assets.model.table import grouped
 from forge_assets.model.text import one_line, plural
 from forge_assets.text.templates import shape_of
 
@@ -34,8 +35,8 @@ def detect(survey: Survey) -> Iterator[Finding]:
     failures = (line.said for line in stored_lines(survey, COMMAND_FAILURE))
     built = {said.shape for said in failures if said.check in ("build", "test")}
     every = [x for x in stored_lines(survey, LINT) if x.said.wording or x.said.shape not in built]
-    for lines in grouped(every, lambda line: line.said.wording or line.said.program):
-        rules = [Cause(survey, group) for group in grouped(lines, attrgetter("hit.cause"))]
+    for lines in grouped(every, lambda line: line.said.wording or line.said.program).values():
+        rules = [Cause(survey, group) for group in grouped(lines, attrgetter("hit.cause")).values()]
         rules = [rule for rule in rules if len(rule.sessions) >= min(2, limits.lint_min_sessions)]
         rules.sort(key=lambda rule: (-len(rule.sessions), rule.subject))
         yield from (_one_rule(rule) for rule in rules if rule.ids[0] in survey.hidden)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from forge_assets.agents.commands.signs import sign_of
 from forge_assets.agents.commands.symptoms import Sighting, command_symptoms, lines_of
-from forge_assets.detectors.causes import Cause, Line, grouped, stored_lines
+from forge_assets.detectors.causes import Cause, Line, stored_lines
 from forge_assets.detectors.survey import LONG_AGO, Hit, Survey
 from forge_assets.detectors.troubles import COMMAND_FAILURE, LINT, Said
 from forge_assets.memory.printed import likeness, names, printed_lines
 from forge_assets.memory.rows import Recalled, origin_of
 from forge_assets.memory.ways import Way, ways_past
+from forge_assets.model.table import grouped
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
 from forge_assets.store.reader import Graph
@@ -81,7 +82,7 @@ def _alike(stored: list[Line], printed: list[str], seen: list[Sighting]) -> list
         is_quoted = bool(shape_of(said.line)) and said.line in text
         return is_quoted or (likeness(said.line) in keys and names(text, named_by(line)))
 
-    groups = grouped(filter(fits, stored), lambda line: (line.said.kind, line.hit.cause))
+    groups = grouped(filter(fits, stored), lambda line: (line.said.kind, line.hit.cause)).values()
     first = likeness(seen[0].line) if seen and printed[1:] else None
 
     def is_aside(lines: list[Line]) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 
 from forge_assets import detectors
 from forge_assets.detectors.base import FINDINGS_SPAN
-from forge_assets.detectors.causes import Cause, faults, grouped, stored_lines
+from forge_assets.detectors.causes import Cause, faults, stored_lines
 from forge_assets.detectors.changes import Change
 from forge_assets.detectors.troubles import LINT
 from forge_assets.engine.service import BRIEF_SECONDS, GraphService
@@ -17,6 +17,7 @@ from forge_assets.memory.errors import all_time, named_by
 from forge_assets.memory.hook import IN_USE, INDEX, TOLD, Index, Known, put_in_use
 from forge_assets.memory.printed import likeness
 from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.table import grouped
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window, now
 from forge_assets.store.files import digest_of, read_cached, remove, write_atomically
@@ -105,7 +106,7 @@ def _start(graph: Graph, hidden: list[str]) -> str:
 
 def known(graph: Graph, hidden: list[str]) -> dict[str, list[Known]]:
     survey, found = all_time(graph), dict[str, list[Known]]()
-    linted = grouped(stored_lines(survey, LINT), lambda line: line.hit.cause)
+    linted = grouped(stored_lines(survey, LINT), lambda line: line.hit.cause).values()
     for cause in [*faults(survey), *(Cause(survey, lines) for lines in linted)]:
         for key, each in _known(cause) if {*cause.ids}.isdisjoint(hidden) else ():
             if key and each not in found.setdefault(key, []):
