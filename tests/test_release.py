@@ -32,9 +32,9 @@ def test_the_public_surface_is_the_pinned_one(demo):
     )
 
 
-@pytest.mark.parametrize("name", ["store-1", "store-2"])
+@pytest.mark.parametrize("name", ["store-1", "store-2", "store-3"])
 def test_a_store_written_by_a_release_opens_whole(tmp_path, name):
-    """These are of 0.1 and 0.2. Never rewrite one; add another beside them for each release."""
+    """These are of 0.1, 0.2 and 0.3. Never rewrite one; add another for each release."""
     fixture, root = ROOT / "tests/fixtures" / name, tmp_path / "project"
     shutil.copytree(fixture / "data", root / ".forge/assets-data")
     shutil.copytree(fixture / "knowledge", root / "docs/knowledge")

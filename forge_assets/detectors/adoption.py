@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from math import comb
 
 from msgspec import Struct
 
+from forge_assets.detectors.evidence import fisher_exact
 from forge_assets.detectors.survey import LONG_AGO, TALK, Reach
 from forge_assets.knowledge.words import stems
 from forge_assets.model.results import Finding, Rate
@@ -86,9 +86,9 @@ def rates(
 
 def has_fallen(before: Rate, after: Rate) -> bool:
     """By half, and by more than chance would give: Fisher's exact test."""
-    (n, hit), (m, still) = ((side["sessions"], side["hit"]) for side in (before, after))
-    ways = sum(comb(m, k) * comb(n, hit + still - k) for k in range(still + 1))
-    return 2 * still * n <= hit * m and ways <= BY_CHANCE * comb(n + m, hit + still)
+    earlier, later = ((side["hit"], side["sessions"]) for side in (before, after))
+    is_halved = 2 * after["hit"] * before["sessions"] <= before["hit"] * after["sessions"]
+    return is_halved and fisher_exact(later, earlier) <= BY_CHANCE
 
 
 def work_under(rule: Rule, work: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
+from math import comb
 
 from forge_assets.model.text import one_line
 from forge_assets.store.files import digest_of
@@ -58,3 +59,12 @@ def public_name(program: str | None) -> str | None:
     """As much of a command as is made of everyday tools' own words, and so reveals nothing."""
     words = (program or "").split()
     return " ".join(takewhile(re.compile(_EVERYDAY).fullmatch, words)) or None
+
+
+def fisher_exact(better: tuple[int, int], worse: tuple[int, int]) -> float:
+    """Each is failures and tries. This is the chance of so many failures on the worse side."""
+    failed, tries = better[0] + worse[0], better[1] + worse[1]
+    counts = range(worse[0], min(failed, worse[1]) + 1)
+    return sum(comb(worse[1], n) * comb(better[1], failed - n) for n in counts) / comb(
+        tries, failed
+    )

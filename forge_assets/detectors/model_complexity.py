@@ -7,11 +7,11 @@ pass a one-sided Fisher exact test, corrected for the number of lines tried.
 
 from collections.abc import Iterator
 from datetime import timedelta
-from math import comb
 from typing import NamedTuple
 
 from forge_assets.delivery.trials import TRIALS
 from forge_assets.detectors.base import detector
+from forge_assets.detectors.evidence import fisher_exact
 from forge_assets.detectors.inputs import Records
 from forge_assets.detectors.survey import LONG_AGO, Survey
 from forge_assets.detectors.tables import occurrence
@@ -106,16 +106,6 @@ def _steepest_rise(
         if hard.rate - simple.rate >= limits.model_min_rise
     ]
     return min((test for test in tests if test[0] <= limits.model_significance), default=None)
-
-
-def fisher_exact(simple: Tally, hard: Tally) -> float:
-    """The chance of so many of the failures falling on the hard side, if complexity is no cause."""
-    failed = simple.failed + hard.failed
-    ways = sum(
-        comb(hard.total, count) * comb(simple.total, failed - count)
-        for count in range(hard.failed, min(failed, hard.total) + 1)
-    )
-    return ways / comb(simple.total + hard.total, failed)
 
 
 def _better_model(

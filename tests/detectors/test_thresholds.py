@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_assets.detectors.evidence import common_error
-from forge_assets.detectors.model_complexity import Tally, fisher_exact
+from forge_assets.detectors.evidence import common_error, fisher_exact
+from forge_assets.detectors.model_complexity import Tally
 from tests.logs import NOW, ago, failed, passed
 
 

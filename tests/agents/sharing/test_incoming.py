@@ -125,9 +125,10 @@ def test_minimal_drops_a_shares_evidence(logs, folder):
     assert [word for word in ("PROMPT", "REPLY", "AGREED") if word in stored] == ["PROMPT"]
 
 
-def test_a_share_of_format_1_is_read_whole(logs):
-    """Never rewrite this fixture. Add another beside it for each new format."""
-    fixture = ROOT / "tests/fixtures/share-1"
+@pytest.mark.parametrize("name", ["share-1", "share-2"])
+def test_a_share_written_by_a_release_is_read_whole(logs, name):
+    """These are of 0.2 and 0.3. Never rewrite one; add another beside them for each release."""
+    fixture = ROOT / "tests/fixtures" / name
     logs.project.transcripts.add(fixture / "share")
     for select, rows in json.loads((fixture / "expected.json").read_text()).items():
         assert [list(row) for row in tuples(logs.project, select)] == rows
