@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from forge_assets.cli.output import styled, wrapped
-from forge_assets.model.entries import ReviewPrompt, StoryPrompt
+from forge_assets.model.entries import StoryPrompt
 from forge_assets.model.text import one_line
 
 _REQUEST_LIMIT, _PLAN_LIMIT, _ANSWERED_LIMIT = 500, 500, 600
 
 
-def context_of(prompt: StoryPrompt | ReviewPrompt, room: float = 1) -> Iterator[tuple[str, str]]:
+def context_of(prompt: StoryPrompt) -> Iterator[tuple[str, str]]:
     """Each part in brief, with its label. Of a reply it keeps the end, where a question is."""
     if request := prompt.get("request"):
-        yield "Earlier request", one_line(request, int(room * _REQUEST_LIMIT))
+        yield "Earlier request", one_line(request, _REQUEST_LIMIT)
     if (plan := prompt.get("plan")) and plan[:200] not in f"{request} {prompt['text']}":
-        yield "Plan", one_line(plan, int(room * _PLAN_LIMIT))
+        yield "Plan", one_line(plan, _PLAN_LIMIT)
     if said := " ".join((prompt.get("answered") or "").split()):
-        end = said[-int(room * _ANSWERED_LIMIT) :]
+        end = said[-_ANSWERED_LIMIT:]
         yield "Agent said", said if end == said else "…" + end.partition(" ")[2]
 
 

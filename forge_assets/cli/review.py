@@ -1,5 +1,6 @@
 """`review`."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,14 +9,12 @@ import click
 from forge_assets.cli.knowledge_text import place
 from forge_assets.cli.options import reading
 from forge_assets.cli.output import emit, say, styled, wrapped
-from forge_assets.cli.prompt_text import context_of
-from forge_assets.model.entries import ReviewPrompt
+from forge_assets.model.entries import CheckRun, ReviewPrompt
 from forge_assets.model.results import Review
-from forge_assets.model.text import markdown_text, one_line, plural, usd
+from forge_assets.model.text import markdown_text, one_line, plural, printable, topic, usd
 from forge_assets.project import Project
 
-_RULES = "Rules for its files"
-_MOST_RULES, _MOST_FILES, _PROMPT_LIMIT = 6, 8, 500
+_MOST_ITEMS, _MOST_FILES, _FEW_WORDS = 6, 8, 8
 
 
 @click.command()
@@ -23,57 +22,63 @@ _MOST_RULES, _MOST_FILES, _PROMPT_LIMIT = 6, 8, 500
     "span",
     metavar="[RANGE]",
     required=False,
-    help="A..B, a branch, a commit, or '#12' for a merged pull request.",
+    help="A pull request's number or URL, a branch, a commit, or A..B.",
 )
 @partial(reading, formats=("markdown",))
 def review(span: str | None, project: Project, form: str, as_of: str | None) -> None:
-    """Show the prompts, cost and checks behind this branch."""
+    """Show what was asked and checked in this branch, and where to look."""
     result = project.review(span, as_of=as_of)
     emit(result, form, _review_markdown if form == "markdown" else _review_text)
     if form == "markdown" and result.prompts:
-        say("This holds prompts. Read it before you paste it. Nothing was posted.", "yellow")
+        say("This holds prompts. Read it before you share it.", "yellow")
 
 
 def _review_text(result: Review) -> Iterator[str]:
-    yield styled(result.range, bold=True)
+    yield styled(printable(result.title), bold=True)
     yield from wrapped(_summary(result))
-    for heading, items in _warnings(result).items():
-        yield from _text_list(heading, items)
-    yield from ["", styled("Requests", "cyan", bold=True)] if result.prompts else ()
-    for number, (prompt, context) in enumerate(_requests(result), 1):
-        yield styled(f"{number:3}. {_about(prompt)}", bold=True)
-        for line in context:
-            yield from (styled(part, dim=True) for part in wrapped(line, "     ", "       "))
-        yield from wrapped(one_line(prompt["text"], _PROMPT_LIMIT), "     > ", "     > ")
-        yield from wrapped(_files(prompt["files"]), "     ")
-    yield from _text_list(_RULES, _rules(result))
+    for heading, items in _sections(result):
+        yield from ["", styled(heading, "cyan", bold=True)]
+        yield from (line for item in items for line in wrapped(item, "  • "))
     yield from ["", *wrapped(result.note)] if result.note else ()
 
 
-def _text_list(heading: str, items: list[str]) -> Iterator[str]:
-    yield from ["", styled(heading, "cyan", bold=True)] if items else ()
-    for item in items:
-        yield from wrapped(item, "  • ")
-
-
 def _review_markdown(result: Review) -> Iterator[str]:
-    yield from ["## How this was made", "", markdown_text(_summary(result))]
-    for heading, items in _warnings(result).items():
-        yield from _markdown_list(heading, items)
-    yield from ["", "### Requests", "", "These quote the prompts."] if result.prompts else ()
-    for number, (prompt, context) in enumerate(_requests(result), 1):
-        indent = " " * len(f"{number}. ")
-        yield from ["", f"{number}. **{markdown_text(_about(prompt))}**"]
-        parts = [f"_{markdown_text(line)}_" for line in context]
-        parts += [f"> {markdown_text(one_line(prompt['text'], _PROMPT_LIMIT))}"]
-        for part in filter(None, [*parts, markdown_text(_files(prompt["files"]))]):
-            yield from ["", indent + part]
-    yield from _markdown_list(_RULES, _rules(result))
-    yield from ["", markdown_text(result.note)] if result.note else ()
+    yield from [f"## How this was made: {_inert(result.title)}", "", _inert(_summary(result))]
+    for heading, items in _sections(result):
+        yield from ["", f"### {heading}", "", *(f"- {_inert(item)}" for item in items)]
+    yield from ["", _inert(result.note)] if result.note else ()
 
 
-def _markdown_list(heading: str, items: list[str]) -> list[str]:
-    return ["", f"### {heading}", "", *(f"- {markdown_text(i)}" for i in items)] if items else []
+def _inert(text: str) -> str:
+    """Text and code spans alone. GitHub links an escaped @name or #12 too, so those are split."""
+    parts = re.split(r"(?<![^\s(])(`[^`<>\n]+`)(?!`)", one_line(printable(text), 2000))
+    for place_, part in enumerate(parts):
+        if place_ % 2 == 0:
+            plain = markdown_text(f"x{part}x")[1:-1] if place_ else markdown_text(f"{part}x")[:-1]
+            parts[place_] = re.sub(r"\\[@#]|\bGH-", "\\g<0>\u200b", plain).replace("$", r"\$")
+    return "".join(parts)
+
+
+def _sections(result: Review) -> Iterator[tuple[str, list[str]]]:
+    """Each list is cut short, so that the whole fits a screen."""
+    sections = {
+        "Asked": _requests(result.prompts),
+        "Passed after the last edit": _runs(result.passed)
+        or ["None that the logs show."] * bool(result.prompts),
+        "Failed, and not seen to pass afterwards": _runs(result.failing),
+        "Edited, with no test or build seen to pass afterwards": _files(result.unchecked),
+        "Required checks that no session ran": [
+            f"`{check['subject']}` ({place(check)})" for check in result.skipped
+        ],
+        "Where to look": [concern["text"] for concern in result.concerns],
+        "Rules for its files": [f"{one_line(r['title'], 160)} ({place(r)})" for r in result.rules],
+        "Known problems that it met": [finding["title"] for finding in result.findings],
+    }
+    for heading, items in sections.items():
+        if len(items) > _MOST_ITEMS + 1:  # "1 more" would take as much room as the item
+            items[_MOST_ITEMS:] = [f"{len(items) - _MOST_ITEMS} more; --format json has them all"]
+        if items:
+            yield heading, items
 
 
 def _summary(result: Review) -> str:
@@ -91,45 +96,30 @@ def _summary(result: Review) -> str:
     return said
 
 
-def _rules(result: Review) -> list[str]:
-    rules = [f"{one_line(rule['title'], 160)} ({place(rule)})" for rule in result.rules]
-    if len(rules) > _MOST_RULES + 1:  # "1 more" would take as much room as the rule
-        rules[_MOST_RULES:] = [f"{len(rules) - _MOST_RULES} more; --format json has them all"]
-    return rules
+def _requests(prompts: list[ReviewPrompt]) -> list[str]:
+    """In order, but if not all can be shown, those that wrote most come before the rest."""
+    most = sorted(prompts, key=lambda prompt: -prompt["lines"])[:_MOST_ITEMS]
+    if prompts[_MOST_ITEMS + 1 :]:
+        prompts = sorted(prompts, key=lambda prompt: prompt not in most)
+    shown, items = set[str](), []
+    for prompt in prompts:
+        said = f'"{one_line(topic(prompt["text"]), 200)}"'
+        earlier = prompt["plan"] or prompt["request"]
+        if earlier and earlier not in shown and len(prompt["text"].split()) <= _FEW_WORDS:
+            said += f', after "{one_line(topic(earlier), 160)}"'
+            shown.add(earlier)
+        shown.add(prompt["text"])
+        lines = prompt["lines"] and plural(prompt["lines"], "line")
+        facts = (prompt["person"], lines, prompt["costUsd"] and usd(prompt["costUsd"]))
+        about = ", ".join(str(fact) for fact in facts if fact)
+        items.append(f"{said} ({about})" if about else said)
+    return items
 
 
-def _warnings(result: Review) -> dict[str, list[str]]:
-    unchecked = [_files(result.unchecked)] if result.unchecked else []
-    return {
-        "Failed, and not seen to pass afterwards": [
-            one_line(run["command"], 160) for run in result.failing
-        ],
-        "Edited with no passing test run afterwards": unchecked,
-        "Required checks that no session ran": [
-            f"{check['subject']} ({place(check)})" for check in result.skipped
-        ],
-        "Known problems that it met": [finding["title"] for finding in result.findings],
-    }
+def _runs(runs: list[CheckRun]) -> list[str]:
+    return [f"`{one_line(run['name'], 120)}`" for run in runs]
 
 
-def _requests(result: Review) -> Iterator[tuple[ReviewPrompt, list[str]]]:
-    """A request or a plan that an earlier entry has shown is not shown again."""
-    shown: set[str | None] = set()
-    for prompt in result.prompts:
-        fresh, request, plan = prompt.copy(), prompt["request"], prompt["plan"]
-        fresh["request"], fresh["plan"] = (None if t in shown else t for t in (request, plan))
-        if len(prompt["text"].split()) > 8:  # it is clear without what the agent had said
-            fresh["answered"] = None
-        shown |= {prompt["text"], request, plan}
-        yield prompt, [f"{label}: {text}" for label, text in context_of(fresh, room=0.5)]
-
-
-def _about(prompt: ReviewPrompt) -> str:
-    cost = usd(prompt["costUsd"]) if prompt["costUsd"] is not None else None
-    facts = (prompt["person"], plural(prompt["lines"], "line") if prompt["lines"] else None, cost)
-    return ", ".join(filter(None, (f"{prompt['at']:%Y-%m-%d %H:%M}Z", *facts)))
-
-
-def _files(paths: list[str]) -> str:
+def _files(paths: list[str]) -> list[str]:
     more = f" and {len(paths) - _MOST_FILES} more" if paths[_MOST_FILES:] else ""
-    return ", ".join(paths[:_MOST_FILES]) + more
+    return [", ".join(f"`{path}`" for path in paths[:_MOST_FILES]) + more] if paths else []

@@ -1,5 +1,6 @@
 """Reads a range of commits, as a reviewer would name it."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,10 +24,9 @@ def commit_range(root: Path, typed: str | None) -> Range:
     tip = _sha(root, (end if dots else start) or "HEAD")
     if dots:
         return Range(_fork(root, _sha(root, start or "HEAD"), tip), tip)
-    defaults = [sha for name in DEFAULT_BRANCHES if (sha := find_commit(root, name))]
-    if not defaults:
+    if not (default := next(filter(None, (find_commit(root, n) for n in DEFAULT_BRANCHES)), None)):
         raise UsageError("There is no main or master branch. Give a range, such as trunk..HEAD.")
-    base = _fork(root, defaults[0], tip)
+    base = _fork(root, default, tip)
     if typed and base == tip:
         base = find_commit(root, f"{tip}^") or _empty_tree(root)
     return Range(base, tip)
@@ -51,10 +51,22 @@ def find_commit(root: Path, name: str) -> str | None:
         return None
 
 
+def find_branch(root: Path, name: str) -> str | None:
+    """Its commit, even if only a remote has a branch of that name."""
+    names = [f"refs/heads/{name}", *(f"refs/remotes/{remote}/{name}" for remote in remotes(root))]
+    return next(filter(None, (find_commit(root, each) for each in names)), None)
+
+
+def remotes(root: Path) -> dict[str, str]:
+    """The address of each, with `origin` first."""
+    listed = re.findall(r"(?m)^(\S+)\t(.*) \(fetch\)", git(root, "remote", "-v"))
+    return dict(sorted(listed, key=lambda remote: remote[0] != "origin"))
+
+
 def _sha(root: Path, name: str) -> str:
-    if sha := find_commit(root, name):
+    if sha := find_commit(root, name) or find_branch(root, name):
         return sha
-    raise UsageError(f"Git knows no commit or branch {name!r:.80}.")
+    raise UsageError(f"Git knows no commit or branch {name!r:.80}. If it is new, run `git fetch`.")
 
 
 def _fork(root: Path, other: str, tip: str) -> str:

@@ -123,7 +123,7 @@ def add_graph_tools(server: Server, project: LiveProject) -> None:
 
     @server.reads
     def forge_review(range: str | None = None, as_of: AsOf = None) -> Review:
-        """The prompts, cost, unchecked files and rules of this branch, or of a `range` as A..B."""
+        """What was asked and checked, and where to look, in a branch, pull request or A..B."""
         return project.review(range, as_of=as_of)
 
     @server.reads

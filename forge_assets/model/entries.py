@@ -95,11 +95,26 @@ class ReviewPrompt(ToldPrompt):
     costUsd: float | None
 
 
-class FailingCheck(TypedDict):
+class CheckRun(TypedDict):
+    """`name` is the `command` without its folders and pipes."""
+
     callId: str
     at: datetime
     kind: str
     command: str
+    name: str
+
+
+ConcernKind = Literal["claim", "skipped-check", "weakened-test", "correction"]
+
+
+class Concern(TypedDict):
+    """A place where a reviewer should look, and the turn that shows it."""
+
+    kind: ConcernKind
+    text: str
+    sessionId: str
+    promptId: str | None
 
 
 class SkippedCheck(TypedDict):

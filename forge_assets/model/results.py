@@ -499,21 +499,25 @@ class Review(Result, kw_only=True):
     """What the diff of a range cannot tell. What is not known is null."""
 
     range: str
+    title: str
     commits: list[entries.ReviewCommit]
     prompts: list[entries.ReviewPrompt]
     cost_usd: float | None
     agent_lines: int | None
     lines_added: int
+    passed: list[entries.CheckRun]
+    """The checks that passed after the last edit of code."""
     unchecked: list[str]
-    """The files that were edited after the last passing test run."""
-    failing: list[entries.FailingCheck]
+    """The code that no test or build was seen to pass on, after its last edit."""
+    failing: list[entries.CheckRun]
+    concerns: list[entries.Concern]
     skipped: list[entries.SkippedCheck]
     """The checks that the instructions require, and that were not run."""
     rules: list[entries.AppliedRule]
     findings: list[entries.MetFinding]
     note: str | None
     pull_request: int | None = None
-    """The merged pull request that the range is, if it is one."""
+    """The pull request that the range is, if it is one."""
     pull_request_usd: float | None = None
     """Its cost in `spend`, which also counts the talk that changed nothing."""
 

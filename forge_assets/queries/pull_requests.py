@@ -1,6 +1,11 @@
-"""Which pull request some work was for."""
+"""Which pull request some work was for, and which commits a pull request has."""
+
+import re
+from pathlib import Path
 
 from forge_assets.code.merges import TRUNKS
+from forge_assets.code.ranges import Range, commit_range, find_branch, range_of, remotes
+from forge_assets.model.errors import UsageError
 from forge_assets.store.reader import Graph
 
 _MERGED = "(FROM landings WHERE commit_id = landed_by AND pull_request NOT NULL)"
@@ -36,11 +41,55 @@ _LINKS = """(
     WHERE landed_at NOT NULL AND pull_request IS NULL
 )"""
 
+_NAMED = re.compile(
+    r"[#!]?(\d{1,9})|https?://\S+?/([^/]+)/(?:-/)?(?:pulls?|merge_requests|pull-requests)"
+    r"/(\d{1,9})(?:[/?#]\S*)?"
+)
+_LANDED = "SELECT landed_by[8:] AS sha FROM landings WHERE pull_request = $n ORDER BY occurred_at"
+# A branch that is used again holds only the last pull request that was opened from it.
+_OPENED = f"""
+SELECT url, branch FROM pull_requests WHERE branch NOT IN {(*TRUNKS, "HEAD")}
+QUALIFY number = $n AND number = max(number) OVER (PARTITION BY branch) ORDER BY occurred_at
+"""
 
-def rebased_commits(graph: Graph, number: int) -> list[str]:
-    """The hashes of a pull request that landed with no merge, from the sessions that opened it."""
+
+def named_range(graph: Graph, root: Path, typed: str | None) -> tuple[Range, int | None]:
+    """What was typed, and its number if it names a pull request."""
+    if typed and (named := _NAMED.fullmatch(typed)):
+        number = int(named[1] or named[3])
+        if not _is_ours(root, typed):
+            raise UsageError(
+                f"No remote is {named[2]!r:.80}. If it is this project, give {number}."
+            )
+        if span := _range_of_number(graph, root, number):
+            return span, number
+        if not (typed.isdecimal() and (len(typed) > 6 or find_branch(root, typed))):  # or a hash
+            raise UsageError(
+                f"No commit merges #{number}, and git has no branch that a session opened it from. "
+                "Run `git fetch`, or give its branch."
+            )
+    return commit_range(root, typed), None
+
+
+def _is_ours(root: Path, url: str) -> bool:
+    """A fork has another owner, so only the repository's name is compared."""
+    if not ((named := _NAMED.fullmatch(url)) and named[2]):
+        return True
+    names = [re.split("[/:]", each.lower().rstrip("/"))[-1] for each in remotes(root).values()]
+    return not names or named[2].lower() in (name.removesuffix(".git") for name in names)
+
+
+def _range_of_number(graph: Graph, root: Path, number: int) -> Range | None:
+    """It was merged, or it landed with no merge, or it is still open."""
+    if merges := graph.rows(_LANDED, n=number):
+        return commit_range(root, merges[-1]["sha"])
     select = f"SELECT DISTINCT commit_id[8:] AS sha FROM {with_pull_requests(_LINKS)}"
-    return [row["sha"] for row in graph.rows(f"{select} WHERE pull_request = $n", n=number)]
+    if rebased := graph.rows(f"{select} WHERE pull_request = $n", n=number):
+        return range_of(root, [row["sha"] for row in rebased])
+    for row in graph.rows(_OPENED, n=number):
+        if _is_ours(root, row["url"]) and (tip := find_branch(root, row["branch"])):
+            return commit_range(root, tip)
+    return None
 
 
 def pull_request_titles(graph: Graph) -> dict[str, str]:

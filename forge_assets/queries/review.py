@@ -1,30 +1,33 @@
-"""What the diff of a range cannot tell: who asked for what, its cost, and what was not checked."""
+"""What the diff of a range cannot tell: who asked for what, its cost, and how it was checked."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from datetime import timedelta
 from pathlib import Path
 
 from forge_assets.agents.tables import Edit
 from forge_assets.code.blame import blame
-from forge_assets.code.diffs import range_diffs
+from forge_assets.code.diffs import FileDiff, range_diffs
 from forge_assets.code.git_log import git_time
-from forge_assets.code.ranges import Range, commit_range, range_of
+from forge_assets.code.ranges import Range
 from forge_assets.code.tables import Commit
 from forge_assets.detectors import findings_in
 from forge_assets.detectors.base import FINDINGS_SPAN
-from forge_assets.knowledge.rules import is_read_by, rules_for
 from forge_assets.model.entries import MetFinding, ReviewCommit, ReviewPrompt, ToldPrompt
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.paths import composed
-from forge_assets.model.results import Review
+from forge_assets.model.results import Review, Values
+from forge_assets.model.text import plural
 from forge_assets.model.times import Window
 from forge_assets.queries.blame import Call, Traced, line_origins, why_unknown
 from forge_assets.queries.charges import ALL_TIME, spending
 from forge_assets.queries.prompts import told_prompts
-from forge_assets.queries.pull_requests import rebased_commits
+from forge_assets.queries.pull_requests import named_range, pull_request_titles
 from forge_assets.queries.review_checks import Changed, Checks
+from forge_assets.queries.review_concerns import concerns
+from forge_assets.queries.review_rules import bearing_rules
 from forge_assets.store.git import git
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
@@ -32,33 +35,37 @@ from forge_assets.text.masking import mask_name, preview
 
 MAX_FILES = 1000
 FEW_LINES, LONG_BEFORE = 10, timedelta(days=2)
-_LANDED = "SELECT landed_by FROM landings WHERE pull_request = $number ORDER BY occurred_at DESC"
-_LANDED_WITH = """
-SELECT pull_request FROM landings WHERE pull_request NOT NULL AND NOT is_merge
-GROUP BY ALL HAVING list(commit_id ORDER BY commit_id) = $commits
+_LANDINGS = """
+SELECT pull_request AS number, max(occurred_at) AS "at", count(*) AS commits,
+    count(*) FILTER (commit_id IN (SELECT unnest($commits))) AS inside
+FROM landings WHERE NOT is_merge GROUP BY pull_request, landed_by HAVING inside > 0 ORDER BY "at"
 """
 _LINKED = """
 SELECT id, bool_or(commit_id IN (SELECT unnest($commits))) AS is_inside
 FROM (SELECT unnest(prompt_ids) AS id, commit_id FROM commit_links) GROUP BY id
 """
+# A prompt may go on to edit the same files for other work, after the last commit.
 _CHANGED = """
-SELECT prompt_id, e.file_id[6:] AS path, c.session_id, min(c.occurred_at) AS first,
-    max(c.occurred_at) AS last
+SELECT prompt_id, e.file_id[6:] AS path, c.session_id, c.occurred_at AS "at", added, removed
 FROM (
-    SELECT call_id, file_id FROM edits
-    UNION SELECT call_id, file_id FROM file_ops WHERE is_change
-) e JOIN tool_calls c ON c.id = call_id
-WHERE prompt_id IN (SELECT unnest($prompts)) GROUP BY ALL ORDER BY first, path
+    SELECT call_id, file_id, added, removed FROM edits
+    UNION ALL SELECT call_id, file_id, [], [] FROM file_ops ANTI JOIN edits USING (call_id, file_id)
+    WHERE is_change
+) e JOIN tool_calls c ON c.id = call_id JOIN sessions s ON s.id = c.session_id
+WHERE prompt_id IN (SELECT unnest($prompts)) AND (is_undated OR c.occurred_at <= $end)
+ORDER BY "at", path
 """
 _COSTS = """
 SELECT prompt_id, sum(cost_usd) AS cost FROM responses
 WHERE prompt_id IN (SELECT unnest($prompts)) AND cost_usd NOT NULL GROUP BY ALL
 """
 # A session may have met a problem in other work, so only calls count, unless it is that session's.
+# What people ask for again and again is no problem of this work.
 _MET = """
-SELECT finding FROM occurrences GROUP BY finding
+SELECT finding FROM occurrences WHERE detector <> 'repeated-request' GROUP BY finding
 HAVING bool_or(event_id IN (SELECT id FROM tool_calls WHERE prompt_id IN (SELECT unnest($prompts))))
-    OR (count(DISTINCT node_id) = 1 AND min(node_id) IN (SELECT unnest($sessions)))
+    OR (count(DISTINCT node_id) = 1 AND min(node_id) IN (SELECT unnest($sessions))
+        AND min(detector) <> 'repeated-correction')
 """
 
 
@@ -67,10 +74,16 @@ def review(
 ) -> Review:
     if workspace.git_problem:
         raise ForgeAssetsError(f"A review needs git: {workspace.git_problem}.")
-    root = workspace.root
-    span = _span(graph, root, typed)
-    commits = _commits(root, span)
-    lines = _added_lines(graph, root, span)
+    span, number = named_range(graph, workspace.root, typed)
+    key = (review, span, number, *sorted(hidden), repr(graph.settings))
+    return deepcopy(graph.keep(key, lambda: _review(graph, workspace.root, span, number, hidden)))
+
+
+def _review(
+    graph: Graph, root: Path, span: Range, number: int | None, hidden: Collection[str]
+) -> Review:
+    commits, diffs = _commits(root, span), range_diffs(root, *span)
+    lines = _added_lines(graph, root, span, diffs)
     filled = [(line.call, path) for path in lines for line in lines[path] if line.text.strip()]
     calls = [call for call, _ in filled if call]
     written = Counter((call.prompt_id, path) for call, path in filled if call and call.prompt_id)
@@ -80,16 +93,23 @@ def review(
     linked = {link["id"] for link in links}
     moved |= _strays(calls, commits) - linked
     ids = (linked | {key for key, _ in written}) - moved
-    edits = [row for row in graph.rows_as(Changed, _CHANGED, prompts=[*ids]) if row.path in lines]
+    end = git_time(git(root, "log", "-1", "--format=%ct", span.tip).strip()) + timedelta(seconds=1)
+    edits = [
+        e for e in graph.rows_as(Changed, _CHANGED, prompts=[*ids], end=end) if e.path in lines
+    ]
     costs = {row["prompt_id"]: row["cost"] for row in graph.rows(_COSTS, prompts=[*ids])}
     prompts = _prompts(told_prompts(graph, ids), edits, written, costs)
     by_agents = sum(call.prompt_id not in moved for call in calls)
-    number = _pull_request(graph, commits)
-    checks = Checks(graph, edits, [*ids])
-    rules = {rule["id"]: rule for path in lines for rule in rules_for(graph, path)}
-    agent = prompts[0]["agent"] if prompts else ""
+    landings = graph.rows(_LANDINGS, commits=[commit["id"] for commit in commits])
+    has_landed = landings and sum(row["inside"] for row in landings) == len(commits)
+    landed = landings[-1]["at"] if has_landed else ALL_TIME.end
+    if len(landings) == 1 and landings[0]["commits"] == len(commits) and has_landed:
+        number = number or landings[0]["number"]
+    checks = Checks(graph, edits, [*ids], landed)
+    ends = f"{span.base[:7]}..{span.tip[:7]}"
     return Review(
-        range=f"{span.base[:7]}..{span.tip[:7]}",
+        range=ends,
+        title=_title(graph, ends, number, landings),
         commits=commits,
         prompts=prompts,
         cost_usd=round(sum(costs.values()), 4) if costs else None,
@@ -97,10 +117,12 @@ def review(
         pull_request_usd=number and _spent_on(graph, number),
         agent_lines=by_agents if graph.has(Edit) else None,
         lines_added=len(filled),
+        passed=checks.passed(),
         unchecked=checks.unchecked(),
         failing=checks.failing(),
+        concerns=concerns(graph, checks, diffs),
         skipped=checks.skipped(),
-        rules=sorted(rules.values(), key=lambda rule: not is_read_by(rule["source"], agent)),
+        rules=bearing_rules(graph, diffs, {prompt["agent"] for prompt in prompts}, landed),
         findings=_findings(graph, prompts, edits, hidden),
         note=_note(graph, commits, prompts),
     )
@@ -119,15 +141,11 @@ def _strays(calls: list[Call], commits: list[ReviewCommit]) -> set[str | None]:
     }
 
 
-def _span(graph: Graph, root: Path, typed: str | None) -> Range:
-    """`#12` is what landed with that pull request."""
-    if not (typed and typed[0] in "#!" and typed[1:].isdecimal() and len(typed) < 11):
-        return commit_range(root, typed)
-    for row in graph.rows(_LANDED, number=int(typed[1:])):
-        return commit_range(root, row["landed_by"].removeprefix("Commit:"))
-    if shas := rebased_commits(graph, int(typed[1:])):
-        return range_of(root, shas)
-    raise UsageError(f"No commit on the default branch merges {typed}. Give its branch.")
+def _title(graph: Graph, ends: str, number: int | None, landings: list[Values]) -> str:
+    if number:
+        return f"#{number} {pull_request_titles(graph).get(f'#{number}', '')}".strip()
+    held = {row["number"] for row in landings if row["inside"] == row["commits"]} - {None}
+    return f"{ends}, with {plural(len(held), 'pull request')}" if held else ends
 
 
 def _commits(root: Path, span: Range) -> list[ReviewCommit]:
@@ -145,9 +163,10 @@ def _commits(root: Path, span: Range) -> list[ReviewCommit]:
     ]
 
 
-def _added_lines(graph: Graph, root: Path, span: Range) -> dict[str, list[Traced]]:
+def _added_lines(
+    graph: Graph, root: Path, span: Range, diffs: list[FileDiff]
+) -> dict[str, list[Traced]]:
     """The origin of each line that the range adds, for each text file that it changes."""
-    diffs = range_diffs(root, *span)
     if len(diffs) > MAX_FILES:
         raise UsageError(f"The range changes {len(diffs):,} files. The limit is {MAX_FILES:,}.")
     added = {diff.path: set(diff.added_numbers()) for diff in diffs}
@@ -182,14 +201,9 @@ def _prompts(
     ]
 
 
-def _pull_request(graph: Graph, commits: list[ReviewCommit]) -> int | None:
-    """The one that landed these commits and no others."""
-    found = graph.rows(_LANDED_WITH, commits=sorted(commit["id"] for commit in commits))
-    return int(found[0]["pull_request"]) if found else None
-
-
 def _spent_on(graph: Graph, number: int) -> float | None:
-    spent = spending(graph, Window(ALL_TIME.start, graph.as_of), in_parts=True)
+    ever = Window(ALL_TIME.start, graph.as_of)
+    spent = graph.keep(_spent_on, lambda: spending(graph, ever, in_parts=True))
     own = spent.where(lambda charge: charge.pull_request == number)
     return own.cost_usd if own.charges else None
 
@@ -202,8 +216,8 @@ def _findings(
     found = graph.rows(_MET, prompts=[prompt["id"] for prompt in prompts], sessions=sessions)
     if not (edits and (met := {row["finding"] for row in found})):
         return []
-    end = min(max(edit.last for edit in edits) + timedelta(days=1), graph.as_of)
-    window = Window(min(edits[0].first, end - FINDINGS_SPAN), end)
+    end = min(edits[-1].at + timedelta(days=1), graph.as_of)
+    window = Window(min(edits[0].at, end - FINDINGS_SPAN), end)
     day = str(end.astimezone(graph.settings.zone).date())
     return [
         MetFinding(

@@ -11,7 +11,6 @@ from forge_assets.model.results import Values, Why
 from forge_assets.model.times import latest
 from forge_assets.queries.blame import Traced, agent_share, lines_of, why_unknown
 from forge_assets.queries.paths import Place, project_place
-from forge_assets.queries.pull_requests import pull_request_titles
 from forge_assets.queries.why import why as tell_why
 from forge_assets.store.git import GitError, git
 from forge_assets.web.site import Page, Query, Site, kept
@@ -124,6 +123,4 @@ def review(site: Site, query: Query) -> Page:
         values["review"] = site.project.review(asked)
     except UsageError as error:
         values["problem"] = str(error) if asked else "There is no branch to review yet."
-    if (found := values["review"]) and found.pull_request:
-        values["title"] = site.read(pull_request_titles).get(f"#{found.pull_request}")
     return Page("review", values)
