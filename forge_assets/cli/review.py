@@ -117,7 +117,7 @@ def _requests(prompts: list[ReviewPrompt]) -> list[str]:
 
 
 def _runs(runs: list[CheckRun]) -> list[str]:
-    return [f"`{one_line(run['name'], 120)}`" for run in runs]
+    return [f"`{one_line(r['name'], 120)}`" + ", after the merge" * r["isAfterMerge"] for r in runs]
 
 
 def _files(paths: list[str]) -> list[str]:

@@ -103,6 +103,7 @@ class CheckRun(TypedDict):
     kind: str
     command: str
     name: str
+    isAfterMerge: bool
 
 
 ConcernKind = Literal["claim", "skipped-check", "weakened-test", "correction"]

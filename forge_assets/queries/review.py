@@ -52,7 +52,8 @@ FROM (
     UNION ALL SELECT call_id, file_id, [], [] FROM file_ops ANTI JOIN edits USING (call_id, file_id)
     WHERE is_change
 ) e JOIN tool_calls c ON c.id = call_id JOIN sessions s ON s.id = c.session_id
-WHERE prompt_id IN (SELECT unnest($prompts)) AND (is_undated OR c.occurred_at <= $end)
+WHERE c.session_id IN (SELECT session_id FROM tool_calls WHERE list_contains($prompts, prompt_id))
+    AND (is_undated OR c.occurred_at <= $end)
 ORDER BY "at", path
 """
 _COSTS = """
@@ -94,9 +95,9 @@ def _review(
     moved |= _strays(calls, commits) - linked
     ids = (linked | {key for key, _ in written}) - moved
     end = git_time(git(root, "log", "-1", "--format=%ct", span.tip).strip()) + timedelta(seconds=1)
-    edits = [
-        e for e in graph.rows_as(Changed, _CHANGED, prompts=[*ids], end=end) if e.path in lines
-    ]
+    changes = graph.rows_as(Changed, _CHANGED, prompts=[*ids], end=end)
+    changes = [edit for edit in changes if edit.path in lines]
+    edits = [edit for edit in changes if edit.prompt_id in ids]
     costs = {row["prompt_id"]: row["cost"] for row in graph.rows(_COSTS, prompts=[*ids])}
     prompts = _prompts(told_prompts(graph, ids), edits, written, costs)
     by_agents = sum(call.prompt_id not in moved for call in calls)
@@ -105,7 +106,7 @@ def _review(
     landed = landings[-1]["at"] if has_landed else ALL_TIME.end
     if len(landings) == 1 and landings[0]["commits"] == len(commits) and has_landed:
         number = number or landings[0]["number"]
-    checks = Checks(graph, edits, [*ids], landed)
+    checks = Checks(graph, changes, [*ids], landed)
     ends = f"{span.base[:7]}..{span.tip[:7]}"
     return Review(
         range=ends,

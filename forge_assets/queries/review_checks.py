@@ -42,13 +42,17 @@ SELECT c.id AS callId, c.occurred_at AS "at", c.prompt_id, c.session_id, s.agent
     array(SELECT subject FROM symptoms WHERE call_id = c.id AND symptoms.kind = 'test') AS tests,
     if(has_run OR c.is_error IS NULL, command, NULL) AS ran,
     list_contains($prompts, c.prompt_id) IS TRUE AS is_asked,
-    "at" <= $landed AND (is_asked OR on_branch IS TRUE) AS is_ours
+    "at" > $landed AS isAfterMerge, NOT isAfterMerge AND (is_asked OR on_branch IS TRUE) AS is_ours
 FROM tool_calls c JOIN sessions s ON s.id = c.session_id LEFT JOIN commands ON call_id = c.id
     LEFT JOIN places USING (prompt_id)
 WHERE s.has_evidence AND "at" >= $start AND (is_ours OR (
     (s.root_session_id IN (FROM roots) OR s.parent_session_id IN (FROM roots))
-    AND (is_here IS NOT FALSE OR is_asked OR (on_trunk AND "at" > $landed))
-))
+    AND (is_here IS NOT FALSE OR is_asked OR (on_trunk AND isAfterMerge))
+)) AND NOT EXISTS ( -- it went to another project, where the session has files
+    FROM file_ops o WHERE o.session_id = c.session_id
+        AND o.file_id ^@ ('File:' || regexp_extract(command, '^cd "?(/[^ ";]+)', 1) || '/')
+        AND command SIMILAR TO '(?s)cd "?/.*'
+)
 ORDER BY "at", c.id, position
 """
 _FILTERS = ("-k", "-run", "-t", "--filter", "--grep", "--tests")
@@ -77,12 +81,14 @@ class Checks:
     def __init__(
         self, graph: Graph, edits: list[Changed], prompt_ids: list[str], landed: datetime
     ) -> None:
-        """`edits` come oldest first."""
-        self._graph, self.prompt_ids, self._landed = graph, prompt_ids, landed
-        self.edits = [edit for edit in edits if is_code(edit.path)]
-        self._last = {edit.path: edit.at for edit in edits if _SOURCE.fullmatch(edit.path)}
-        work = {"sessions": [e.session_id for e in edits], "prompts": prompt_ids, "landed": landed}
-        self.calls = graph.rows(_CALLS, start=edits[0].at, **work) if edits else []
+        """`edits` come oldest first. Those of other prompts count if they were on its branch."""
+        self._graph, self.prompt_ids = graph, prompt_ids
+        asked = [edit for edit in edits if edit.prompt_id in prompt_ids]
+        work = {"sessions": [e.session_id for e in asked], "prompts": prompt_ids, "landed": landed}
+        self.calls = graph.rows(_CALLS, start=asked[0].at, **work) if asked else []
+        self.ours = {*prompt_ids, *(call["prompt_id"] for call in self.calls if call["is_ours"])}
+        self.edits = [edit for edit in edits if is_code(edit.path) and edit.prompt_id in self.ours]
+        self._last = {edit.path: edit.at for edit in self.edits if _SOURCE.fullmatch(edit.path)}
         self.runs = [_named(c) for c in self.calls if c["ran"] and c["kind"] != "other"]
         self._passes = [run for run in self.runs if run["outcome"] == "passed"]
         since = max(self._last.values(), default=None)
@@ -92,7 +98,7 @@ class Checks:
         """Each once. A run after the merge is given only if none of its kind came before."""
         found: dict[str, Values] = {}
         for run in self._final:
-            if run["at"] <= self._landed or all(run["kinds"] - r["kinds"] for r in found.values()):
+            if not run["isAfterMerge"] or all(run["kinds"] - r["kinds"] for r in found.values()):
                 found[run["name"]] = run
         widest = sorted(found.values(), key=lambda run: any(_picked(run["command"])))
         return msgspec.convert(widest, list[CheckRun])

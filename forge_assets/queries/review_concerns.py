@@ -118,9 +118,8 @@ def _hashes(hunks: bytes, sign: bytes, pattern: bytes) -> set[int]:
 
 
 def _corrections(graph: Graph, checks: Checks) -> Iterator[tuple[str, Values]]:
-    ours = {call["prompt_id"] for call in checks.calls if call["is_ours"]} | {*checks.prompt_ids}
     shown = ""
-    for turn in graph.rows(_CORRECTIONS, asked=checks.prompt_ids, ours=[*ours]):
+    for turn in graph.rows(_CORRECTIONS, asked=checks.prompt_ids, ours=[*checks.ours]):
         if turn["said"].partition("; ")[0] not in shown:  # a refusal's reason is also a clause
             shown += turn["said"]
             did = "refused an edit" if turn["is_refusal"] else "had to say"

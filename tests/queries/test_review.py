@@ -98,7 +98,9 @@ def test_its_own_sessions_run_on_main_counts_once_it_has_merged(logs, day, unche
     merge(logs)
     log.at, log.line = ago(day), partial(log.line, gitBranch="main")
     log.prompt("run the tests").reply(output_tokens=1).run("pytest", GREEN)
-    assert opted_in(logs).review("4").unchecked == unchecked
+    review = opted_in(logs).review("4")
+    assert review.unchecked == unchecked
+    assert [run["isAfterMerge"] for run in review.passed] == [True] * (not unchecked)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +126,21 @@ def test_a_linter_or_another_languages_tests_cover_no_file(logs, command, covers
     commit(logs)
     review = opted_in(logs).review()
     assert (len(review.passed), review.unchecked) == (1, ["stock.py"] * (not covers))
+
+
+def test_a_check_in_another_project_is_no_check_of_this_one(logs):
+    log = wrote(logs).call("Read", file_path="/srv/website/page.py")
+    log.run("cd /srv/website && pytest", GREEN).run(f"cd {log.cwd} && ruff check")
+    commit(logs)
+    assert [run["name"] for run in opted_in(logs).review().passed] == ["ruff check"]
+
+
+def test_a_later_turn_that_only_took_lines_out_is_the_last_edit(logs):
+    log = wrote(logs).edit("stock.py", "print(shelf)\n").run("pytest", GREEN)
+    log.prompt("drop the print").reply(output_tokens=1).edit("stock.py", "", "print(shelf)\n")
+    commit(logs)
+    review = opted_in(logs).review()
+    assert (review.passed, review.unchecked) == ([], ["stock.py"])
 
 
 def test_an_edit_after_the_last_commit_is_no_part_of_it(logs):
