@@ -49,7 +49,7 @@ _OFFERS = lazy(
 )
 # Settings, workflows and prose seldom have a check that could be run here.
 _NOT_CODE = "md|mdx|txt|rst|json|ya?ml|toml|lock|ini|cfg|example"
-_SOURCE = lazy(rf"(?![./]|\w:)(?!.*/\.).*\.(?!(?:{_NOT_CODE})$)\w+")
+SOURCE_FILE = lazy(rf"(?![./]|\w:)(?!.*/\.).*\.(?!(?:{_NOT_CODE})$)\w+")
 _LAUNCHER = r"\b(?:\w+ (?:run|exec|-m)|[a-z]+x)"
 _SHOWS_NOTHING = ("git", "gh", "rm", "mv", "cp", "mkdir", "touch", "chmod", "ln")
 
@@ -77,7 +77,7 @@ def _turn(
     edits = [
         (at, key_of(op.file_id)) for at, call in enumerate(calls) for op in call.ops if op.is_change
     ]
-    edits = [(at, path) for at, path in edits if _SOURCE.fullmatch(path)]
+    edits = [(at, path) for at, path in edits if SOURCE_FILE.fullmatch(path)]
     since = calls[edits[-1][0] + 1 :] if edits else calls
     latest = {check_name(run): run for call in since for run in call.commands if run.is_check}
     last = [run for call in since for run in call.commands if run.kind != "other"][-1:]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from forge_assets.detectors.changes import Change
 
-_A_TEST = r"(?:^|/)test_\w+\.\w+$|(?:[_.-](?:test|spec)|Tests?|Spec)\.\w+$"
+TEST_FILE = r"(?:^|/)test_\w+\.\w+$|(?:[_.-](?:test|spec)|Tests?|Spec)\.\w+$"
 
 
 class WayRound(NamedTuple):
@@ -82,4 +82,4 @@ def _deletes_test(change: Change, output: str) -> bool:
     """Whether it removed a file of tests that the failure had named."""
     is_removal = change.kind == "after" and change.what in ("rm", "git rm")
     paths = change.shown.split() if is_removal else [change.what] * (change.kind == "deleted")
-    return any(re.search(_A_TEST, path) and path.rpartition("/")[2] in output for path in paths)
+    return any(re.search(TEST_FILE, path) and path.rpartition("/")[2] in output for path in paths)
