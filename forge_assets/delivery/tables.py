@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
+from msgspec import Struct
+
 from forge_assets.model.table import (
     DATED_STATUS,
     Between,
@@ -169,6 +171,13 @@ class MetaBug(Row):
     source: Annotated[str, "The file that it came from."]
 
 
+class Violation(Struct):
+    rule: str | None
+    file: str | None
+    line: int | None
+    description: str | None
+
+
 class DriftReport(Row):
     """One drift score. Higher is better."""
 
@@ -178,6 +187,7 @@ class DriftReport(Row):
     score: Annotated[float, Between(0, 100), "100, less 2 for each violation."]
     violations: Annotated[Count | None, "How many were found."]
     source: Annotated[str, "The file that it came from."]
+    broken: Annotated[list[Violation] | None, "Each rule that was broken, and where."] = None
 
 
 class ModelProbe(Row):

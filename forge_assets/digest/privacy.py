@@ -20,11 +20,15 @@ def without_transcript_text(digest: Digest, *, with_ids: bool = False) -> Digest
 
     A summary must hold only counts and amounts, as it is kept.
     """
-    sections = [
-        replace(s, items=[shown for item in s.items if (shown := _public(s, item, with_ids))])
-        for s in digest.sections
-    ]
-    return replace(digest, sections=sections)
+    return replace(digest, sections=[_section(each, with_ids) for each in digest.sections])
+
+
+def _section(section: Section, with_ids: bool) -> Section:
+    """A list that is cut short says so, or it would belie the count in its summary."""
+    items = [shown for item in section.items if (shown := _public(section, item, with_ids))]
+    left_out = len(section.items) - len(items) if items or section.id == "people" else 0
+    note = f" {left_out} not shown, as only transcripts tell of them." if left_out else ""
+    return replace(section, items=items, summary=section.summary + note)
 
 
 def _public(section: Section, item: Values, with_ids: bool) -> Values | None:

@@ -11,8 +11,9 @@ from forge_assets.model.settings import Settings
 from forge_assets.pipeline import triggers
 from forge_assets.pipeline.digest_asset import digest_asset
 from forge_assets.pipeline.keys import Names
+from forge_assets.pipeline.loader import Loader
 from forge_assets.pipeline.rebuild import rebuilt_assets
-from forge_assets.pipeline.resources import ProjectResource, SlackResource, TableLoader
+from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.pipeline.staleness import REBUILD_TAG
 from forge_assets.pipeline.story_assets import story_assets
 from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
@@ -70,7 +71,7 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
     }
     return dg.Definitions(
         assets=[*rebuilt, digest, *stories],
-        resources={names("project"): project, names("tables"): TableLoader(project=project)},
+        resources={names("project"): project, names("tables"): Loader(project, names)},
         jobs=[
             dg.define_asset_job(names(n), parts, description=doc, run_tags=tags)
             for n, (parts, tags, doc) in jobs.items()

@@ -12,6 +12,7 @@ from forge_assets.digest.digests import day_digest, days_window, window_digest
 from forge_assets.digest.render import digest_markdown
 from forge_assets.engine.listing import list_files
 from forge_assets.engine.service import GraphService
+from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.times import now
 from forge_assets.notify.posts import post_digest
 from forge_assets.notify.slack import WHAT_TO_SET
@@ -36,6 +37,7 @@ def digest_asset(names: Names, days: dg.DailyPartitionsDefinition) -> dg.AssetsD
         group_name=names("reports"),
         partitions_def=days,
         backfill_policy=dg.BackfillPolicy.single_run(),
+        io_manager_key=names("tables"),
         required_resource_keys={names("project"), "slack"},
     )
     def digest(context: dg.AssetExecutionContext, config: Delivery) -> Iterator[Materialized]:
@@ -55,8 +57,13 @@ def digest_asset(names: Names, days: dg.DailyPartitionsDefinition) -> dg.AssetsD
                     "preview": dg.MetadataValue.md("###" + digest_markdown(shown)),  # a small title
                 }
                 context.add_asset_metadata(metadata, partition_key=day.isoformat())
-            yield dg.MaterializeResult()
-            context.log.info(_post(context, config, service, chosen))
+            try:
+                outcome = _post(context, config, service, chosen)
+            except ForgeAssetsError as error:  # the days are saved, so they are still recorded
+                yield dg.MaterializeResult(metadata={"slack": f"The post failed. {error}"})
+                raise
+            context.log.info(outcome)
+            yield dg.MaterializeResult(metadata={"slack": outcome})
 
     return digest
 

@@ -20,9 +20,10 @@ from forge_assets.pipeline.metadata import (
     column_schema,
     materialized,
     preview,
+    rejects_table,
 )
 from forge_assets.pipeline.resources import project_of
-from forge_assets.pipeline.source_checks import Ingested, checks_of
+from forge_assets.pipeline.source_checks import Ingested, checks_of, reject_rate
 from forge_assets.pipeline.staleness import if_stale, is_full
 
 
@@ -47,7 +48,7 @@ def ingest_assets(names: Names) -> dg.AssetsDefinition:
 
     @dg.multi_asset(
         name=names("ingest"),
-        specs=specs,
+        specs=[spec.with_io_manager_key(names("tables")) for spec in specs],
         check_specs=checks,
         can_subset=True,
         required_resource_keys={names("project")},
@@ -90,10 +91,15 @@ def _warnings(
         if dg.AssetCheckKey(key, check.__name__) in context.selected_asset_check_keys:
             if problem := check(held):
                 context.log.warning(f"{source.name}: {problem}")
+            metadata = {}
+            if check is reject_rate and held.rejects:
+                rows = [(reject.file, reject.line, reject.cause) for reject in held.rejects]
+                metadata["rejects"] = dg.MetadataValue.md(rejects_table(held.stores, rows))
             yield dg.AssetCheckResult(
                 passed=not problem,
                 asset_key=key,
                 check_name=check.__name__,
                 description=problem,
+                metadata=metadata,
                 severity=dg.AssetCheckSeverity.WARN,
             )

@@ -5,13 +5,16 @@ from typing import Any
 
 import dagster as dg
 
+from forge_assets.catalog import SOURCES
+from forge_assets.engine.ingest import Stores
+from forge_assets.engine.source import ReadFile
 from forge_assets.model.table import Table, columns
 from forge_assets.model.text import markdown_text, one_line
 from forge_assets.store.database import run
 from forge_assets.store.files import digest_of
 
 _PLAIN = ("BIGINT", "DOUBLE", "BOOLEAN", "TIMESTAMP")
-PREVIEW_ROWS = 5
+PREVIEW_ROWS, MAX_LISTED = 5, 20
 ROW_COUNT = "dagster/row_count"
 
 Materialized = dg.MaterializeResult[None]
@@ -52,9 +55,24 @@ def preview(table: Table, relation: str, *, private: bool) -> str:
     return markdown_table([column.name for column in shown], rows)
 
 
-def markdown_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+def rejects_table(stores: Stores, rejects: Sequence[tuple[str, int | None, str]]) -> str:
+    """A transcript's path names its owner's folders, so only its line is shown."""
+    read = (file for s in SOURCES if s.private for file in stores.mirror.read(ReadFile, s.name))
+    private = {reject.file for file in read for reject in file.rejects}
+    rows = [
+        ("private", line, "forge-assets rejects list shows it")
+        if file in private
+        else (file, line, cause)
+        for file, line, cause in rejects[:MAX_LISTED]
+    ]
+    return markdown_table(["file", "line", "cause"], rows, width=300)
+
+
+def markdown_table(names: Sequence[str], rows: Sequence[Sequence[object]], width: int = 80) -> str:
     def line(cells: Sequence[object]) -> str:
-        shown = ("" if cell is None else markdown_text(one_line(str(cell), 80)) for cell in cells)
+        shown = (
+            "" if cell is None else markdown_text(one_line(str(cell), width)) for cell in cells
+        )
         return f"| {' | '.join(shown)} |"
 
     lines = [line(names), "|---" * len(names) + "|", *map(line, rows)]

@@ -1,4 +1,4 @@
-"""The resources of the assets: the project that they build, its tables, and Slack."""
+"""The resources of the assets: the project that they build, and Slack."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +7,12 @@ from typing import Any
 
 import dagster as dg
 
-from forge_assets.catalog import CATALOG, TABLES
+from forge_assets.catalog import CATALOG
 from forge_assets.engine.runner import Build, open_build
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.notify.slack import Slack
 from forge_assets.pipeline.keys import Names
-from forge_assets.store.database import cursor, parquet, to_arrow
 from forge_assets.store.workspace import Workspace
 
 
@@ -54,24 +53,6 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         warn = dg.get_dagster_logger().warning
         with self.workspace() as workspace:
             yield GraphService(CATALOG, workspace, auto_refresh=False, warn=warn)
-
-
-class TableLoader(dg.ConfigurableIOManager):
-    """Hands a table to a user's asset: as a pandas frame if it asks for one, else as Arrow."""
-
-    project: dg.ResourceDependency[ProjectResource]
-
-    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
-        """Steps store their own rows."""
-
-    def load_input(self, context: dg.InputContext) -> object:
-        table = next(table for table in TABLES if table.table == context.asset_key.path[-1])
-        with self.project.build(shared=True) as build, cursor() as connection:
-            paths = build.paths(table)
-            build.save()
-            rows = to_arrow(connection, f"FROM {parquet(table, paths)}")
-        wants_frame = getattr(context.dagster_type.typing_type, "__name__", "") == "DataFrame"
-        return rows.to_pandas() if wants_frame else rows
 
 
 class SlackResource(dg.ConfigurableResource):  # type: ignore[type-arg]

@@ -10,9 +10,9 @@ from forge_assets.engine.source import ReadFile, Source
 from forge_assets.model.table import columns
 from forge_assets.model.text import plural
 from forge_assets.model.times import latest, now
+from forge_assets.pipeline.metadata import MAX_LISTED
 from forge_assets.store.database import literal, run
 
-MAX_LISTED = 20
 MIN_DRIFTED = 3
 
 
@@ -20,7 +20,7 @@ class Ingested:
     """What the stores hold of one source."""
 
     def __init__(self, stores: Stores, source: Source) -> None:
-        self.limits, self.is_private = stores.workspace.settings.pipeline, source.private
+        self.stores, self.limits = stores, stores.workspace.settings.pipeline
         self.files = list(stores.mirror.read(ReadFile, source.name))
         self.rejects = [reject for file in self.files for reject in file.rejects]
         own = f"WHERE starts_with(source, {literal(source.folder)})" if source.folder else ""
@@ -40,10 +40,7 @@ def reject_rate(held: Ingested) -> str | None:
     rate = len(bad) / max(len(bad) + sum(file.records for file in held.files), 1)
     if rate <= held.limits.max_reject_rate:
         return None
-    places = [f"{r.file}{f':{r.line}' if r.line else ''}: {r.cause}" for r in bad[:MAX_LISTED]]
-    if held.is_private:  # a log's path names its owner's folders
-        places = ["`forge-assets rejects list` shows them"]
-    return f"{plural(len(bad), 'reject')} ({rate:.1%} of its records). {'; '.join(places)}."
+    return f"{plural(len(bad), 'reject')} ({rate:.1%} of its records)."
 
 
 def schema_drift(held: Ingested) -> str | None:

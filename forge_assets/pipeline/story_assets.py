@@ -31,6 +31,7 @@ def story_assets(names: Names) -> list[dg.AssetsDefinition]:
             description=doc,
             deps=[names.key(after)],
             group_name=names("stories"),
+            io_manager_key=names("tables"),
             required_resource_keys={names("project")},
         )
         def written(

@@ -14,6 +14,7 @@ from forge_assets.engine.publish import publish
 from forge_assets.engine.runner import Build
 from forge_assets.engine.service import GraphService
 from forge_assets.engine.step import Input, Step
+from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.edges import Edge
 from forge_assets.model.table import Node, Table
 from forge_assets.pipeline.keys import Names, is_private
@@ -24,6 +25,7 @@ from forge_assets.pipeline.metadata import (
     markdown_table,
     materialized,
     preview,
+    rejects_table,
 )
 from forge_assets.pipeline.resources import project_of
 from forge_assets.pipeline.staleness import if_stale, is_full
@@ -73,7 +75,7 @@ def _tables(
 
     @dg.multi_asset(
         name=names(name),
-        specs=[s.with_io_manager_key(names("tables")) if s.key in public else s for s in specs],
+        specs=[spec.with_io_manager_key(names("tables")) for spec in specs],
         check_specs=checks,
         can_subset=True,
         required_resource_keys={names("project")},
@@ -111,6 +113,10 @@ def _described(key: dg.AssetKey, build: Build, table: Table, step: Step | None) 
     build.save()
     private = any(map(is_private, [step] if step else CATALOG.writers(table)))
     shown = preview(table, parquet(table, paths[:1]), private=private) if paths else "No rows."
+    if table is Reject:
+        shown = rejects_table(
+            build.stores, run(f"SELECT file, line, cause FROM {parquet(table, paths)}")
+        )
     return materialized(key, sum(part.rows for part in parts), shown, parts)
 
 
@@ -167,6 +173,7 @@ def view_asset(names: Names, name: str, doc: str, shape: Table) -> dg.AssetsDefi
         deps=map(names.table, tables),
         metadata=column_schema(shape),
         group_name=names("graph"),
+        io_manager_key=names("tables"),
         required_resource_keys={names("project")},
     )
     def counted(context: dg.AssetExecutionContext) -> Materialized:
@@ -189,6 +196,7 @@ def snapshot_asset(names: Names) -> dg.AssetsDefinition:
         deps=[names.key("nodes"), names.key("edges"), *facts],
         code_version=CATALOG.version,
         group_name=names("graph"),
+        io_manager_key=names("tables"),
         required_resource_keys={names("project")},
     )
     def snapshot(context: dg.AssetExecutionContext) -> Materialized:

@@ -136,7 +136,7 @@ def failure_alert(project: str, names: Names) -> dg.SensorDefinition:
         try:
             if destination := slack.destination():
                 destination.post(message)  # Dagster calls this once for each failed run
-        except ForgeAssetsError as error:
-            context.log.warning(f"The alert was not sent. {error}")
+        except ForgeAssetsError as error:  # a failed tick shows on the sensor and on the run
+            raise dg.Failure(f"The alert was not sent. {error}") from None
 
     return standup_failed

@@ -152,6 +152,7 @@ class Dashboard:
         around = {
             "route": request.url.path,
             "query": query,
+            "dates": _dates(query, page),
             "has_plans": bool(snapshot and snapshot.tables[Phase.table]),
             "rejected": snapshot.rejects if snapshot else 0,
             "settings_problem": self._settings_problem(),
@@ -168,3 +169,11 @@ class Dashboard:
         except ForgeAssetsError as error:
             return str(error)
         return None
+
+
+def _dates(query: Query, page: Page) -> Query:
+    """The days that were chosen, which every tab keeps."""
+    if query.get("since") and "period" in page.values:
+        return {key: str(day) for key, day in page.values["period"].query.items()}
+    is_asked = page.template != "error"  # they may be the very fault
+    return {key: query[key] for key in ("date", "from", "to") if key in query and is_asked}

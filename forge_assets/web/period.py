@@ -1,7 +1,7 @@
 """The calendar days that a page covers."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 
 from forge_assets.model.errors import UsageError
 from forge_assets.model.times import MAX_DAYS, Window, now, parse_day
@@ -52,6 +52,9 @@ class Period:
     def moved(self, steps: int) -> "Period":
         shift = timedelta(steps * self.days)
         return Period(self.first + shift, self.last + shift, self.zone)
+
+    def __contains__(self, moment: datetime) -> bool:
+        return self.first <= moment.astimezone(self.zone).date() <= self.last
 
     def __str__(self) -> str:
         first, last = self.first, self.last

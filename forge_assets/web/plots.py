@@ -1,6 +1,6 @@
 """Bar plots. A template draws them as links, so they need no script."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -16,6 +16,21 @@ class Bar:
     value: float | None
     href: str | None = None
     is_marked: bool = True
+    out_of: int | None = None
+    """The whole that `value` is a part of."""
+    flags: Sequence[int] = ()
+    """The numbers of the events that fell in its time."""
+
+
+def spans(period: Period, days: int = 1) -> Iterator[tuple[str, Period]]:
+    """Each day with its label, or in a long period each week or more."""
+    if period.days > MAX_BARS * days:
+        days = 7 * -(-period.days // (7 * MAX_BARS))
+    start = period.first - timedelta(period.first.weekday() if days > 1 else 0)
+    for offset in range(0, (period.last - start).days + 1, days):
+        first = start + timedelta(offset)
+        ends = max(first, period.first), min(first + timedelta(days - 1), period.last)
+        yield " to ".join(map(short_day, dict.fromkeys(ends))), Period(*ends, period.zone)
 
 
 def by_time(
@@ -26,22 +41,11 @@ def by_time(
     days: int = 1,
     marked: Period | None = None,
 ) -> list[Bar]:
-    """A bar for each day, or in a long period for each week or more. `values` are by ISO day."""
-    if period.days > MAX_BARS * days:
-        days = 7 * -(-period.days // (7 * MAX_BARS))
-    start = period.first - timedelta(period.first.weekday() if days > 1 else 0)
+    """A bar for each of its spans. `values` are by ISO day."""
     bars = []
-    for offset in range(0, (period.last - start).days + 1, days):
-        first = start + timedelta(offset)
-        span = Period(
-            max(first, period.first), min(first + timedelta(days - 1), period.last), period.zone
-        )
+    for label, span in spans(period, days):
         own = [value for day, value in values.items() if str(span.first) <= day <= str(span.last)]
         known = [value for value in own if value is not None]
-        label = " to ".join(map(short_day, dict.fromkeys((span.first, span.last))))
-        total, is_marked = (
-            sum(known) if known or not own else None,
-            not marked or span.last >= marked.first,
-        )
-        bars.append(Bar(label, total, href(span), is_marked))
+        total = sum(known) if known or not own else None
+        bars.append(Bar(label, total, href(span), not marked or span.last >= marked.first))
     return bars

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import jinja2
+from markupsafe import Markup, escape
 
 from forge_assets.model.bundled import bundled
 from forge_assets.model.edges import RULE_WORDS
@@ -13,6 +14,7 @@ from forge_assets.model.text import one_line, plural, printable, topic
 from forge_assets.model.times import now
 from forge_assets.text.shell import without_cd
 from forge_assets.web import words
+from forge_assets.web.prose import prose, unmarked
 from forge_assets.web.site import Site
 
 _ADVICE: Advice = {
@@ -31,12 +33,21 @@ def templates(site: Site, token: str) -> jinja2.Environment:
 
     loader = jinja2.FileSystemLoader(bundled("resources") / "templates")
     environment = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+        loader=loader,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        finalize=lambda value: "" if value is None else value,
     )
     environment.filters |= {
         "line": one_line,
         "printable": printable,
         "code": words.with_code,
+        "prose": prose,
+        "unmarked": unmarked,
+        # A browser reads CRLF as LF, and a patch without its CRs would not apply.
+        "exact": lambda text: escape(text).replace("\r", Markup("&#13;")),
         "bare": without_cd,
         "topic": topic,
         "reworded": lambda text: worded(text or "", _ADVICE),

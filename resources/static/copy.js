@@ -7,6 +7,7 @@ for (const button of document.querySelectorAll("[data-copies]")) {
       await navigator.clipboard.writeText(source.textContent);
       button.textContent = "Copied";
     } catch {
+      source.closest("details")?.setAttribute("open", "");
       getSelection().selectAllChildren(source);
       button.textContent = "Selected: now copy it";
     }

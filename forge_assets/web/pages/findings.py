@@ -1,6 +1,7 @@
 """What keeps going wrong, and what is the evidence?"""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from math import ceil
 
@@ -11,22 +12,24 @@ from forge_assets.detectors import (
     report_patterns,
     session_cost,
 )
+from forge_assets.detectors.survey import Hit, Survey
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Finding, Patterns, Values
-from forge_assets.model.table import type_of
+from forge_assets.model.table import grouped, type_of
 from forge_assets.model.text import printable
 from forge_assets.model.times import Window, now, parse_day, parse_duration
 from forge_assets.store.suppressions import set_suppression
+from forge_assets.web.course import Mark, hits_of, marks_of, sessions_plot
 from forge_assets.web.pages.decisions import standings
-from forge_assets.web.pages.home import digest_of
+from forge_assets.web.pages.home import digest_of, patch_for
 from forge_assets.web.pages.plans import attempts_of
 from forge_assets.web.pages.sessions import all_sessions
 from forge_assets.web.period import Period
-from forge_assets.web.plots import MAX_BARS, Bar, by_time
+from forge_assets.web.plots import MAX_BARS, Bar, by_time, spans
 from forge_assets.web.site import Page, Query, Site, kept
 from forge_assets.web.words import short_day, url
 
-SUPPRESSED_DAYS = 7
+SUPPRESSED_DAYS, _MOST_CALLS = 7, 100
 _CALLS = """
 SELECT c.id, c.session_id, c.occurred_at AS "at", tool, is_shell, input, error, c.prompt_id,
     p.title AS prompt, r.call_id NOT NULL AS is_refused, coalesce(r.reason, later.title) AS reason,
@@ -64,6 +67,8 @@ def _patterns(site: Site, window: Window, hidden: frozenset[str]) -> Patterns:
 
 
 def _period(site: Site, query: Query) -> Period:
+    if query.get("from") or query.get("to"):
+        return site.period(query, days=30)
     days = ceil(parse_duration(query.get("since") or "30d") / timedelta(days=1))
     return site.period({"date": query.get("date", "")}, days=1).ending(days)
 
@@ -113,35 +118,65 @@ def finding(site: Site, query: Query) -> Page:
             break
     else:
         raise UsageError("That finding is not in the records. See the Findings page.")
-    nodes = {
-        kind: [n for n in found.nodes if type_of(n) == kind] for kind in map(type_of, found.nodes)
+    scope = {"date": asked.last, "since": f"{asked.days}d"}
+    values = {
+        "finding": found,
+        "period": period,
+        "is_elsewhere": period != asked,
+        "scope": scope,
+        "until": next((at for key, at in site.hidden().items() if found.is_among([key])), None),
+        "patch": patch_for(site, found, period.window),
+        "after": {quote["turn"]: quote["after"] for quote in found.evidence.get("quotes", ())},
     }
-    sessions, window = all_sessions(site), period.window
-    calls = site.rows(_CALLS, ids=nodes["ToolCall"]) if "ToolCall" in nodes else []
-    attempts = _attempts(site, found, nodes.get("Slice", []), window)
-    others = [
-        n for n in found.nodes if type_of(n) not in ("ToolCall", "Session", "Slice", "Prompt")
-    ]
-    statements = standings(site)
-    met = [sessions[key] for key in nodes.get("Session", ()) if key in sessions]
+    # A bar of a plot narrows the evidence to its own days.
+    days = {"from": query.get("first", ""), "to": query.get("last", "")}
+    shown = Period.asked(days, period)
+
+    def href(span: Period) -> str:
+        return f"{url('/finding', scope, id=key, first=span.first, last=span.last)}#evidence"
+
+    def course(survey: Survey) -> Values:
+        hits, marks = hits_of(survey, found), marks_of(survey, found)
+        met = [hit for hit in hits if type_of(hit.node_id) == "Session"]
+        plots = [_plot(site, found, period, marks if not met else [], href)]
+        if met and found.detector != session_cost.NAME:  # whose hits are every session's cost
+            plots.insert(0, sessions_plot(survey, met, marks, period, href))
+        else:
+            met = []
+        return {"plots": plots, "marks": marks} | _evidence(
+            site, found, met, shown, shown != period
+        )
+
     return Page(
-        "finding",
-        {
-            "finding": found,
-            "period": period,
-            "is_elsewhere": period != asked,
-            "scope": {"date": asked.last, "since": f"{asked.days}d"},
-            "until": next((at for key, at in site.hidden().items() if found.is_among([key])), None),
-            "plot": _plot(site, found, period),
-            "calls": [call | {"session": sessions.get(call["session_id"])} for call in calls],
-            "turns": site.rows(_TURNS, ids=nodes["Prompt"]) if "Prompt" in nodes else [],
-            "after": {quote["turn"]: quote["after"] for quote in found.evidence.get("quotes", ())},
-            "attempts": attempts,
-            "sessions": sorted(met, key=lambda session: -(session["costUsd"] or 0)),
-            "statements": [statements[key] for key in others if key in statements],
-            "named": site.rows(_NAMED, ids=rest) if (rest := [*{*others} - {*statements}]) else [],
-        },
+        "finding", values | site.read(lambda g: course(Survey(g, period.window)), period.window.end)
     )
+
+
+def _evidence(
+    site: Site, finding: Finding, hits: list[Hit], shown: Period, is_narrowed: bool
+) -> Values:
+    hits = [hit for hit in hits if hit.at in shown]
+    cited = [key for hit in hits for key in (hit.node_id, hit.event_id)]
+    nodes = grouped(dict.fromkeys(cited if is_narrowed else [*finding.nodes, *cited]), type_of)
+    sessions, statements = all_sessions(site), standings(site)
+    calls = site.rows(_CALLS, ids=nodes["ToolCall"]) if nodes["ToolCall"] else []
+    slices = [node for node in finding.nodes if type_of(node) == "Slice"]
+    attempts = _attempts(site, finding, slices, shown.window)
+    listed = ("ToolCall", "Session", "Slice", "Prompt")
+    others = {node: None for node in finding.nodes if type_of(node) not in listed}
+    times = Counter(hit.node_id for hit in hits)
+    met = [{**sessions[key], "times": times[key]} for key in nodes["Session"] if key in sessions]
+    return {
+        "narrowed": shown if is_narrowed else None,
+        "calls": [
+            call | {"session": sessions.get(call["session_id"])} for call in calls[:_MOST_CALLS]
+        ],
+        "turns": site.rows(_TURNS, ids=nodes["Prompt"]) if nodes["Prompt"] else [],
+        "attempts": [each for each in attempts if not is_narrowed or each["at"] in shown],
+        "sessions": sorted(met, key=lambda row: row["startedAt"], reverse=True),
+        "statements": [statements[key] for key in others if key in statements],
+        "named": site.rows(_NAMED, ids=rest) if (rest := [*others.keys() - statements]) else [],
+    }
 
 
 def _attempts(site: Site, finding: Finding, slices: list[str], window: Window) -> list[Values]:
@@ -154,7 +189,9 @@ def _attempts(site: Site, finding: Finding, slices: list[str], window: Window) -
     return [a for a in attempts if not model or (a["model"] == model and not a["passed"])]
 
 
-def _plot(site: Site, finding: Finding, period: Period) -> Values:
+def _plot(
+    site: Site, finding: Finding, period: Period, marks: list[Mark], href: Callable[[Period], str]
+) -> Values:
     """One costly run or session stands beside the others. Anything else is counted by day."""
     subject, window = next(iter(finding.nodes), ""), period.window
     if finding.detector == cost_anomaly.NAME:
@@ -170,20 +207,19 @@ def _plot(site: Site, finding: Finding, period: Period) -> Values:
         return {"title": "Cost of a slice, in each run", "bars": bars, "unit": "usd"}
     if finding.detector == session_cost.NAME:
         turns = site.rows(_COST_BY_TURN, id=subject)
-        href = url("/node", id=subject)
+        page = url("/node", id=subject)
         bars = [
-            Bar(f"Prompt {n}", t["cost"], f"{href}#{t['prompt_id']}")
+            Bar(f"Prompt {n}", t["cost"], f"{page}#{t['prompt_id']}")
             for n, t in enumerate(turns, 1)
         ]
         return {"title": "Cost of each prompt", "bars": bars, "unit": "usd"}
     counts = {row["day"]: row["times"] for row in finding.times_by_day}
     plotted = Period(min(period.first, parse_day(min(counts), site.zone)), period.last, site.zone)
     title = "How often it happened" if finding.occurrences > 1 else "When it began"
-    return {
-        "title": title,
-        "bars": by_time(plotted, counts, lambda span: url("/", span.query)),
-        "unit": "time",
-    }
+    bars = by_time(plotted, counts, href)
+    for bar, (_, span) in zip(bars, spans(plotted), strict=True):
+        bar.flags = [number for number, mark in enumerate(marks, 1) if mark.at in span]
+    return {"title": title, "bars": bars, "unit": "time", "period": plotted}
 
 
 def suppress(site: Site, form: Query) -> None:

@@ -1,18 +1,23 @@
-"""What happened on a day, in a week, or in any range?"""
+"""What should be fixed this week, and what happened on a day or in any range?"""
 
 from typing import get_args
 
+import msgspec
+
 from forge_assets.detectors.base import FINDINGS_SPAN
+from forge_assets.detectors.survey import Survey
 from forge_assets.digest import build_digest
 from forge_assets.digest.render import busy_sections, quiet_note
-from forge_assets.model.results import Digest, Severity, Values
+from forge_assets.memory.patch import patch_of
+from forge_assets.model.results import Digest, Finding, Patch, Severity, Values
+from forge_assets.model.times import Window
 from forge_assets.web.pages.spend import cost_by_day
 from forge_assets.web.period import Period
 from forge_assets.web.plots import by_time
 from forge_assets.web.site import Page, Query, Site, kept
 from forge_assets.web.words import url
 
-_PLOTTED_DAYS = 28
+_PLOTTED_DAYS, _TO_FIX = 28, 3
 _WHAT_HAPPENED = ("shipped", "plans-shipped", "people", "spend", "agent-activity")
 _LISTS = {
     "shipped": "/commits",
@@ -30,10 +35,21 @@ def digest_of(site: Site, period: Period, hidden: frozenset[str]) -> Digest:
     return site.read(lambda g: build_digest(g, window, site.root.name, hidden), window.end)
 
 
+def patch_for(site: Site, finding: Finding, window: Window) -> Patch:
+    """It is never kept, as it must apply to the files as they are now."""
+    return site.read(lambda g: patch_of(Survey(g, window), site.root, [finding]), window.end)
+
+
 def home(site: Site, query: Query) -> Page:
     period = site.period(query, days=1)
     digest = digest_of(site, period, frozenset(site.hidden()))
     findings = {"date": period.last, "since": f"{max(period.days, FINDINGS_SPAN.days)}d"}
+    shown = [item for section in digest.sections for item in section.items if "detector" in item]
+    ranked = msgspec.convert(sorted(shown, key=_by_urgency), list[Finding])
+    stopped = [finding for finding in ranked if finding.state == "stopped"]
+    week = period.ending(max(period.days, 7))
+    live = sorted(ranked[: len(ranked) - len(stopped)], key=lambda f: f.last_seen not in week)
+    above = {finding.id for finding in (*live[:_TO_FIX], *stopped)}
     sections: list[Values] = [
         {
             "section": section,
@@ -41,19 +57,23 @@ def home(site: Site, query: Query) -> Page:
             "links": [
                 (item, _link(section.id, item, period, findings))
                 for item in sorted(section.items, key=_by_urgency)
+                if item["id"] not in above
             ],
         }
         for section in busy_sections(digest)
+        if not section.items or any(item["id"] not in above for item in section.items)
     ]
     plotted = period.ending(max(period.days, _PLOTTED_DAYS))
     costs = cost_by_day(site, plotted)
     bars = by_time(plotted, costs, lambda span: url("/", span.query), marked=period)
-    shown = [item for section in digest.sections for item in section.items if "detector" in item]
     return Page(
         "home",
         {
             "period": period,
             "digest": digest,
+            "to_fix": [(f, patch_for(site, f, period.window)) for f in live[:_TO_FIX]],
+            "stopped": sorted(stopped, key=lambda finding: finding.last_seen, reverse=True),
+            "scope": findings,
             "by_id": {section.id: section for section in digest.sections},
             "happened": [each for each in sections if each["section"].id in _WHAT_HAPPENED],
             "needs_a_look": [each for each in sections if each["section"].id not in _WHAT_HAPPENED],
@@ -66,11 +86,11 @@ def home(site: Site, query: Query) -> Page:
     )
 
 
-def _by_urgency(item: Values) -> tuple[bool, int]:
+def _by_urgency(item: Values) -> tuple[bool, int, float]:
     """The gravest findings come first, and those that stopped last. Other items stay in order."""
     if "detector" not in item:
-        return False, 0
-    return item["state"] == "stopped", get_args(Severity).index(item["severity"])
+        return False, 0, 0
+    return item["state"] == "stopped", get_args(Severity).index(item["severity"]), -item["harm"]
 
 
 def _list_of(section_id: str, period: Period, findings: Values) -> str:
@@ -80,7 +100,7 @@ def _list_of(section_id: str, period: Period, findings: Values) -> str:
         return url(
             _LISTS[section_id], period.query if section_id not in ("decisions", "rules") else {}
         )
-    return f"/plots#{section_id}"
+    return f"{url('/plots', period.query)}#{section_id}"
 
 
 def _link(section_id: str, item: Values, period: Period, findings: Values) -> str:

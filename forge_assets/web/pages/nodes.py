@@ -17,8 +17,8 @@ from forge_assets.web.picture import layout
 from forge_assets.web.site import Page, Query, Site
 from forge_assets.web.words import relation
 
-MAX_PER_KIND = 12
-_LINKS = f"""
+MAX_PER_KIND, MAX_IF_ASKED = 12, 2000
+_LINKS = """
 WITH near AS (
     SELECT *, count(*) OVER (PARTITION BY relation, outward, split_part(id, ':', 1)) AS of_kind
     FROM (
@@ -27,7 +27,7 @@ WITH near AS (
         UNION ALL SELECT src, false, * EXCLUDE type, type FROM edges WHERE dst = $id
     ) QUALIFY row_number() OVER (
         PARTITION BY relation, outward, split_part(id, ':', 1) ORDER BY occurred_at DESC, id
-    ) <= {MAX_PER_KIND}
+    ) <= $most
 )
 SELECT near.*, n.type, n.title, start.status AS start_status
 FROM near JOIN nodes n USING (id) LEFT JOIN knowledge start ON start.id = near.src
@@ -78,9 +78,11 @@ def node(site: Site, query: Query) -> Page:
     found = site.read(lambda graph: _row_of(graph, printable(query.get("id", ""))))
     if found["type"] == "Session":
         return session(site, found)
-    links = [link | {"words": relation(link)} for link in site.rows(_LINKS, id=found["id"])]
+    most = MAX_IF_ASKED if query.get("all") else MAX_PER_KIND
+    near = site.rows(_LINKS, id=found["id"], most=most)
+    links = [link | {"words": relation(link)} for link in near]
     template, particulars = _PARTICULARS.get(found["type"], ("other", _statement))
-    values = {"node": found, "links": links, "picture": layout(links)}
+    values = {"node": found, "links": links, "most": most, "picture": layout(links)}
     return Page(f"nodes/{template}", values | particulars(site, found))
 
 

@@ -7,7 +7,7 @@ import msgspec
 from forge_assets.delivery.tables import RESOLVED_BUG_STATUSES
 from forge_assets.delivery.trials import TRIALS
 from forge_assets.model.results import Values
-from forge_assets.model.times import Window
+from forge_assets.model.times import Window, now
 from forge_assets.web.pages.spend import cost_by_day
 from forge_assets.web.plots import by_time
 from forge_assets.web.site import Page, Query, Site
@@ -50,11 +50,11 @@ _FAILURE_RATES = f"""
 SELECT model, complexity, avg(failed::INT) AS rate, count(*) AS samples
 FROM {TRIALS} WHERE complexity IS NOT NULL GROUP BY ALL ORDER BY ALL
 """
+_DRIFT = "FROM drift_reports WHERE occurred_at <= $end ORDER BY occurred_at DESC LIMIT 10"
 _LISTS = {
     "plans": "FROM phases WHERE status <> 'planned' ORDER BY started_at DESC, id LIMIT 200",
     "bugs": f"FROM bugs WHERE status NOT IN {RESOLVED_BUG_STATUSES} ORDER BY occurred_at LIMIT 200",
     "self_repairs": "FROM meta_bugs ORDER BY occurred_at DESC LIMIT 50",
-    "drift": "FROM drift_reports ORDER BY occurred_at DESC LIMIT 50",
     "probes": "FROM model_probes QUALIFY occurred_at = max(occurred_at) OVER (PARTITION BY model) "
     "ORDER BY available, model",
 }
@@ -79,7 +79,7 @@ def plan_values(site: Site, node: Values) -> Values:
     return {"slices": site.rows(_SLICES, id=node["id"]), "runs": site.rows(_RUNS, plan=node["id"])}
 
 
-def plots(site: Site, _: Query) -> Page:
+def plots(site: Site, query: Query) -> Page:
     period, limits = site.period({}, days=30), site.service.workspace.settings.detectors
     window = Window.ending(period.window.end, timedelta(days=limits.model_lookback_days))
     costs = site.rows(_COSTS, start=window.start, days=limits.cost_baseline_days)
@@ -97,5 +97,6 @@ def plots(site: Site, _: Query) -> Page:
         "series": msgspec.to_builtins(series),
         "bars": bars if spent else [],
         "period": period,
+        "drift": site.rows(_DRIFT, end=site.period(query, 1).window.end if query else now()),
     }
     return Page("plots", lists | values | {"runs": site.rows(_RUNS, plan=None)})
