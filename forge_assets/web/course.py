@@ -26,8 +26,11 @@ class Mark(NamedTuple):
 def hits_of(survey: Survey, finding: Finding) -> list[Hit]:
     """Of all time up to the window's end, since a rule is judged by what came before it too."""
     ids = {finding.id, *finding.member_ids, *finding.evidence.get("partIds", ())}
-    hits = (hit for detector in {*map(type_of, ids)} for hit in survey.hits(detector))
-    return [hit for hit in hits if hit.finding in ids and hit.at <= survey.window.end]
+    stored = (hit for detector in sorted({*map(type_of, ids)}) for hit in survey.hits(detector))
+    # One event may be stored under several of its ids, and a like finding may count some of them.
+    window, own = survey.window, {*finding.nodes}
+    hits = {hit.event_id: hit for hit in stored if hit.finding in ids and hit.at <= window.end}
+    return [hit for hit in hits.values() if hit.at < window.start or hit.node_id in own]
 
 
 def marks_of(survey: Survey, finding: Finding) -> list[Mark]:
@@ -35,10 +38,11 @@ def marks_of(survey: Survey, finding: Finding) -> list[Mark]:
     if line := finding.caused_by:
         marks.append(Mark(line["since"], "The instruction was added", line["commit"], line))
         marks.append(Mark(line["removedAt"], "The instruction was removed", None))
-    if rule := finding.covered_by:
-        key = next((r.commit_id for r in rules_in_force(graph) if r.id == rule["id"]), None)
-        commit = next(iter(graph.rows(_COMMIT, id=key)), None)
-        marks.append(Mark(rule["since"], "The rule was added", commit, rule))
+    covered = finding.covered_by
+    cited = [covered["id"]] if covered else [] if line else finding.nodes  # a rule that is broken
+    if rule := next((each for each in rules_in_force(graph) if each.id in cited), None):
+        commit = next(iter(graph.rows(_COMMIT, id=rule.commit_id)), None)
+        marks += [Mark(rule.since, "The rule was added", commit, covered)] if rule.since else []
     if fix := finding.stopped_by:
         marks.append(Mark(fix["at"], "It was likely fixed", fix))
     return sorted((mark for mark in marks if mark.at), key=lambda mark: mark.at)
@@ -50,7 +54,8 @@ def sessions_plot(
     """The sessions that met it, among all that ran. It starts before the first hit or mark."""
     met = [(hit.at, hit.node_id) for hit in hits]
     ran = [*survey.chances([TALK]), *met]
-    start = max(min(ran)[0], min([min(met)[0], *(mark.at for mark in marks)]) - _LEAD_IN)
+    marked = [mark.at for mark in marks]
+    start = min([max(min(ran)[0], min([min(met)[0], *marked]) - _LEAD_IN), *marked])
     period = Period(start.astimezone(end.zone).date(), end.last, end.zone)
     days = [[(at.astimezone(end.zone).date(), key) for at, key in each] for each in (met, ran)]
     bars = []

@@ -8,7 +8,9 @@ from markupsafe import Markup
 
 _RULES = ["heading", "list", "fence", "table", "blockquote", "backticks", "emphasis", "newline"]
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(_RULES)
-_HAS_MARKUP = re.compile(r"^(?:#{1,6} |\||\s*[-*] )|`|\*\*\w", re.M)
+_HAS_MARKUP = re.compile(
+    r"^(?:#{1,6} |```|\|[-:| ]+\|$|[-*] \S|1\. )|(?:^| )(?:`[^`\s]|\*\*\w)", re.M
+)
 _LONGEST = 30_000
 
 

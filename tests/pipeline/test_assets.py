@@ -2,8 +2,11 @@
 
 import re
 import sys
+from datetime import timedelta
 
 import dagster as dg
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from forge_assets import Project
@@ -94,17 +97,69 @@ def test_the_groups_read_left_to_right(logs):
             assert order.index(graph.get(parent).group_name) <= order.index(asset.group_name)
 
 
-def test_the_documented_asset_receives_a_table_as_arrow_or_pandas(logs, monkeypatch):
-    Claude(logs).prompt("go")
-    opted_in(logs)
+def with_a_finding(logs):
+    for name in "abc":
+        log = Claude(logs, name, start=now().replace(microsecond=0) - (NOW - ago(hours=1)))
+        log.prompt("PRIVATE").fail("PRIVATE", "error: PRIVATE").edit("PRIVATE.py")
+    [finding] = opted_in(logs).patterns().patterns
+    return finding
+
+
+def test_the_documented_asset_receives_findings_and_a_table(logs, monkeypatch):
+    with_a_finding(logs)
     monkeypatch.setenv("FORGE_ASSETS_PROJECT", str(logs.root))
     monkeypatch.delitem(sys.modules, "forge_assets.pipeline.definitions", raising=False)
     [example] = re.findall(r"```py\n(.*?)```", (ROOT / "docs/pipeline.md").read_text(), re.S)
     exec(example, module := {})
     job = module["defs"].resolve_implicit_global_asset_job_def()
-    keys = [dg.AssetKey(["table", "sessions"]), module["busy_days"].key, module["agents"].key]
-    assets = shown(job.execute_in_process(asset_selection=keys))
-    assert (assets["busy_days"]["days"], assets["agents"]["names"]) == (1, ["claude-code"])
+    result = job.execute_in_process(
+        asset_selection=[dg.AssetKey("findings"), module["trouble"].key]
+    )
+    assert shown(result)["trouble"] == {"open": 1, "sessions": 3}
+    assert "PRIVATE" not in str(result.all_events)
+
+
+def taken(logs, key, kind=pd.DataFrame):
+    """What an asset of one's own is given."""
+    given = []
+
+    @dg.asset(ins={"rows": dg.AssetIn(key.split("/"))})
+    def mine(rows: kind) -> None:
+        given.append(rows)
+
+    defs = dg.Definitions.merge(definitions(logs), dg.Definitions(assets=[mine]))
+    defs.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=[mine.key])
+    return given[0]
+
+
+def test_an_asset_takes_rules_one_detectors_findings_or_arrow_and_is_told_of_the_rest(logs):
+    logs.commit("Rules", ago(9), {"CLAUDE.md": "- Never push to main.\n"})
+    logs.project.stats()
+    assert taken(logs, "rules")["text"].tolist() == ["Never push to main."]
+    assert taken(logs, "finding/flaky_test")["suggestedAction"].tolist() == []
+    assert taken(logs, "table/commits", pa.Table)["title"].to_pylist() == ["Rules"]
+    for key in ("snapshot", "git"):
+        with pytest.raises(dg.Failure, match="Name it in `deps`"):
+            taken(logs, key)
+
+
+def test_a_finding_that_stopped_is_marked_so(logs):
+    for number in range(15):
+        log = Claude(logs, f"s{number}", start=now() - timedelta(days=20 - number)).prompt("go")
+        log.fail("pnpm test", "sh: 1: pnpm: not found") if number < 4 else log.run("pnpm test")
+    [finding] = opted_in(logs).patterns().patterns
+    preview = shown(materialize(logs, "findings"))["findings"]["preview"]
+    assert (finding.state, preview.split(":")[0]) == ("stopped", "- **stopped**")
+
+
+def test_the_rejects_preview_names_each_file_and_cause_but_no_transcript(logs):
+    logs.write(".forge/incidents.jsonl", "{oops\n")
+    log = Claude(logs, "PRIVATE").prompt("go")
+    log.path.write_text(log.path.read_text() + "{oops\n")
+    assert len(opted_in(logs).rejects().rows) == 2
+    preview = shown(materialize(logs, "table/rejects"))["table/rejects"]["preview"]
+    assert "incidents.jsonl | 1 | the record is not valid JSON" in preview
+    assert ("| private |" in preview, "PRIVATE" in preview) == (True, False)
 
 
 @pytest.mark.slow
@@ -136,10 +191,7 @@ def test_the_digest_reads_the_occurrences_that_the_detectors_stored(logs, monkey
 
 @pytest.mark.slow
 def test_a_private_finding_says_where_to_read_it(logs):
-    for name in "abc":
-        log = Claude(logs, name, start=now().replace(microsecond=0) - (NOW - ago(hours=1)))
-        log.prompt("PRIVATE").fail("PRIVATE", "error: PRIVATE").edit("PRIVATE.py")
-    [finding] = opted_in(logs).patterns().patterns
+    finding = with_a_finding(logs)
     result = run_job(logs)
     preview = shown(result)["finding/command_failure_recurrence"]["preview"]
     assert f"forge-assets patterns shows it as {finding.detector}:…{finding.id[-6:]}" in preview

@@ -163,6 +163,7 @@ def test_bad_records_a_new_format_and_silence_are_warnings(logs):
         *("bugs reject_rate", "bugs schema_drift", "incidents reject_rate"),
         *("transcripts schema_drift", "runs not_quiet", "ledgers not_quiet"),
     }
-    assert "incidents.jsonl:2: the record is not valid JSON" in failed["incidents reject_rate"][1]
+    listed = [c.metadata.get("rejects") for c in result.get_asset_check_evaluations()]
+    assert "incidents.jsonl | 2 | the record is not valid JSON" in str(listed)
     assert "discoveredAt is missing" in failed["bugs schema_drift"][1]
     assert "hologram" in json.dumps(failed["transcripts schema_drift"])

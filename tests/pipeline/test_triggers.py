@@ -16,7 +16,7 @@ from forge_assets.pipeline.triggers import Watch, days_to_report
 from forge_assets.store.migrations import tidy_files
 from forge_assets.store.workspace import Workspace
 from tests.logs import NOW, Logs, ago, passed
-from tests.pipeline.jobs import END, START, definitions, run_job
+from tests.pipeline.jobs import END, START, definitions, run_job, shown
 
 
 def requests_at(changes, until):
@@ -175,6 +175,7 @@ def test_a_refused_post_fails_the_run_and_a_scheduled_failure_sends_one_alert(lo
         instance=instance, partition_key="2026-09-25", tags=tags, raise_on_error=False
     )
     assert (result.success, saved_days(logs)) == (False, ["25"])
+    assert re.match("The post failed.*is_archived", shown(result)["2026-09-25"]["slack"])
     context = dg.build_run_status_sensor_context(
         "standup_failed",
         result.get_run_failure_event(),
@@ -184,6 +185,9 @@ def test_a_refused_post_fails_the_run_and_a_scheduled_failure_sends_one_alert(lo
     )
     defs.resolve_sensor_def("standup_failed")(context.for_run_failure())
     assert ["is_archived" in json.dumps(message) for message in slack.messages] == [True]
+    slack.faults = [(200, {"ok": False, "error": "is_archived"}, {})]
+    with pytest.raises(dg.Failure, match="The alert was not sent"):
+        defs.resolve_sensor_def("standup_failed")(context.for_run_failure())
 
 
 @pytest.mark.slow

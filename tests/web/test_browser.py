@@ -45,12 +45,10 @@ def follow(page, name):
 
 def test_a_digest_item_leads_to_the_failing_output_and_a_rule_to_copy(page):
     follow(page, "30 days")
-    for fold in page.locator("#patterns summary").all():
-        fold.click()
     follow(page, 'Gate "npm run typecheck" failed')
     expect(page.locator(".cases pre").first).to_contain_text("error TS2742")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.get_by_role("button", name="Copy").press("Enter")
+    page.get_by_role("button", name="Copy", exact=True).press("Enter")
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()").startswith("Run `npm run typecheck`")
     page.locator(".cases a").first.click()
@@ -116,6 +114,6 @@ def test_no_page_is_wider_than_a_phone(page, site):
         "review?range=HEAD~9..HEAD",
     )
     routes += (f"code?path={HOT_FILE}&line=3", f"why?path={HOT_FILE}:3", "node?id=ADR-2")
-    for route in (*routes, "search?q=dock", "decisions", "plots", "health"):
+    for route in (*routes, "search?q=dock", "decisions", "rules", "plots", "health"):
         assert page.goto(f"{site}/{route}").ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, route

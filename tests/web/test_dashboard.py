@@ -77,7 +77,7 @@ def test_a_session_has_all_its_prompts_oldest_first(team):
 
 def test_a_past_days_finding_has_its_failures_and_their_sessions(team):
     assert "pnpm" not in team.text("/")
-    [link] = [link for link in team.links("/?date=2026-08-20") if link.startswith("/finding")]
+    link = next(link for link in team.links("/?date=2026-08-20") if link.startswith("/finding"))
     assert team.text(link).count(f"$ pnpm test Exit code 1 {MISSING}") == 3
     assert {"/node?id=Session:s40", "/node?id=Session:s42"} <= {*team.links(link)}
     assert "this covers all the records" in team.text(link.replace("08-20", "09-30"))

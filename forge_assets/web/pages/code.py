@@ -29,7 +29,7 @@ _MERGED = """
 SELECT landed_by[8:] AS sha, pull_request AS number, title, occurred_at AS "at" FROM landings
 WHERE commit_id = landed_by ORDER BY pull_request IS NULL, "at" DESC LIMIT 20
 """
-_MOST_EDITED, _STORY_ROWS = 5, 50
+_MOST_EDITED, _STORY_ROWS, _ALL_ROWS = 5, 50, 5000
 
 
 @kept
@@ -112,7 +112,7 @@ def _file(site: Site, path: str, query: Query) -> Page:
 
 def why(site: Site, query: Query) -> Page:
     place = project_place(site.root, query.get("path", ""), _line_in(query))
-    story = story_of(site, place, _STORY_ROWS)
+    story = story_of(site, place, _ALL_ROWS if query.get("all") else _STORY_ROWS)
     return Page("why", {"story": story, "is_tracked": story.path in tracked_files(site)})
 
 

@@ -122,7 +122,7 @@ def finding(site: Site, query: Query) -> Page:
     values = {
         "finding": found,
         "period": period,
-        "is_elsewhere": period != asked,
+        "is_elsewhere": period != asked and "since" in query,
         "scope": scope,
         "until": next((at for key, at in site.hidden().items() if found.is_among([key])), None),
         "patch": patch_for(site, found, period.window),
@@ -214,7 +214,8 @@ def _plot(
         ]
         return {"title": "Cost of each prompt", "bars": bars, "unit": "usd"}
     counts = {row["day"]: row["times"] for row in finding.times_by_day}
-    plotted = Period(min(period.first, parse_day(min(counts), site.zone)), period.last, site.zone)
+    first = max(period.first, site.whole_period().first)  # no empty months before the records
+    plotted = Period(min(first, parse_day(min(counts), site.zone)), period.last, site.zone)
     title = "How often it happened" if finding.occurrences > 1 else "When it began"
     bars = by_time(plotted, counts, href)
     for bar, (_, span) in zip(bars, spans(plotted), strict=True):

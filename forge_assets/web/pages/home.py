@@ -47,9 +47,8 @@ def home(site: Site, query: Query) -> Page:
     shown = [item for section in digest.sections for item in section.items if "detector" in item]
     ranked = msgspec.convert(sorted(shown, key=_by_urgency), list[Finding])
     stopped = [finding for finding in ranked if finding.state == "stopped"]
-    week = period.ending(max(period.days, 7))
-    live = sorted(ranked[: len(ranked) - len(stopped)], key=lambda f: f.last_seen not in week)
-    above = {finding.id for finding in (*live[:_TO_FIX], *stopped)}
+    live = [finding for finding in ranked if finding.state != "stopped"][:_TO_FIX]
+    above = {finding.id for finding in (*live, *stopped)}
     sections: list[Values] = [
         {
             "section": section,
@@ -71,7 +70,7 @@ def home(site: Site, query: Query) -> Page:
         {
             "period": period,
             "digest": digest,
-            "to_fix": [(f, patch_for(site, f, period.window)) for f in live[:_TO_FIX]],
+            "to_fix": [(f, patch_for(site, f, period.window)) for f in live],
             "stopped": sorted(stopped, key=lambda finding: finding.last_seen, reverse=True),
             "scope": findings,
             "by_id": {section.id: section for section in digest.sections},
