@@ -52,6 +52,8 @@ def test_a_person_is_listed_once_and_transcripts_stay_out_of_slack(logs, monkeyp
     digest = opted_in(logs, checkouts=["/home/*/app"]).digest(as_of=NOW)
     people = [(i["person"], i["commits"], i["sessions"]) for i in section(digest, "people").items]
     assert people == [("Ann Lee", 2, 1), ("PRIVATE2", 0, 1)]
+    public = section(without_transcript_text(digest), "people")
+    assert (len(public.items), public.summary[:21]) == (1, "2 people. 1 not shown")
     text, slack = faces(digest)
     assert "Costliest session: $2.00, “PRIVATE plans here” (Ann Lee, a)" in text
     assert "Costliest session: $2.00, which made “One”" in slack

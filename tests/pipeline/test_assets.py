@@ -100,7 +100,7 @@ def test_the_groups_read_left_to_right(logs):
 def with_a_finding(logs):
     for name in "abc":
         log = Claude(logs, name, start=now().replace(microsecond=0) - (NOW - ago(hours=1)))
-        log.prompt("PRIVATE").fail("PRIVATE", "error: PRIVATE").edit("PRIVATE.py")
+        log.prompt("PRIVATE").fail("PRIVATE", "sh: 1: PRIVATE: not found")
     [finding] = opted_in(logs).patterns().patterns
     return finding
 

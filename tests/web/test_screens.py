@@ -15,20 +15,20 @@ from tests.web.serving import visit
 
 @pytest.fixture(scope="module")
 def logs_with_a_fix(tmp_path_factory):
-    """pnpm was missing until a commit, and four other programs still are."""
+    """A module was missing until a commit, and four programs still are."""
     logs = Logs(tmp_path_factory.mktemp("fix") / "app")
     logs.commit("Start", ago(40), {"CLAUDE.md": "# Rules\r\n\r\n- Keep <b> & it short.\r\n"})
     for number in range(16):
         log = Claude(logs, f"s{number:02}", start=ago(20 - number)).prompt("go")
         for _ in range(2 if number < 4 else 0):
-            log.fail("pnpm test", "sh: 1: pnpm: not found")
+            log.fail("pnpm test", "Error: Cannot find module 'leftpad'")
         if number >= 4:
             log.run("pnpm test")
         for since, program in enumerate(("mypy", "ruff", "tox", "nox"), 9):
             if number >= since:
                 log.fail(f"{program} src", f"sh: 1: {program}: not found")
                 log.run(f"uv run {program} src")
-    logs.commit("Install pnpm in the image", ago(16, hours=12), {"Dockerfile": "RUN x\n"})
+    logs.commit("Install leftpad in the image", ago(16.5), {"Dockerfile": "RUN x\n"})
     opted_in(logs)
     return logs
 
@@ -44,7 +44,7 @@ def test_home_leads_with_the_three_worst_findings_and_then_what_stopped(team, lo
     to_fix, stopped = team.text("/").split("Open findings")[0].split("What has stopped")
     assert [f.title.replace("`", "")[:4] in to_fix for f in found] == [True] * 3 + [False] * 2
     assert "uv run" in to_fix
-    assert re.search("pnpm.* likely fixed by Install pnpm", stopped)
+    assert re.search("leftpad.* likely fixed by Install leftpad", stopped)
 
 
 def test_a_patch_as_the_page_holds_it_applies_to_a_file_with_crlf(team, logs_with_a_fix):
@@ -58,9 +58,9 @@ def test_a_patch_as_the_page_holds_it_applies_to_a_file_with_crlf(team, logs_wit
 
 
 def test_a_findings_plot_marks_its_fix_and_each_bar_leads_to_what_it_counts(team):
-    link = next(link for link in team.links("/") if "pnpm" in link)
+    link = next(link for link in team.links("/") if "leftpad" in link)
     page = team.get(link).text
-    assert re.search(r"1 It was likely fixed on .*, by Install pnpm", team.text(link))
+    assert re.search(r"1 It was likely fixed on .*, by Install leftpad", team.text(link))
     assert page.count('class="flagged"') == 1
     assert re.findall(r'data-unit="times">(\d+)', page) == ["2"] * 4
     bar = html.unescape(re.search(r'href="([^"]*)" aria-label="[^"]*: 1 of 1 session"', page)[1])
@@ -69,11 +69,11 @@ def test_a_findings_plot_marks_its_fix_and_each_bar_leads_to_what_it_counts(team
 
 
 def test_a_findings_plot_marks_the_commit_of_its_rule(logs):
-    logs.commit("Say how to run mypy", ago(6), {"CLAUDE.md": "- Run `mypy` with `uv run`.\n"})
+    logs.commit("Say how to run mypy", ago(6), {"CLAUDE.md": "- Run `mypy src` with `uv run`.\n"})
     for number in range(6):
         log = Claude(logs, f"s{number}", start=ago(9 - number, hours=-1)).prompt("go")
         log.fail("mypy src", "sh: 1: mypy: not found").run("uv run mypy src")
-    [finding] = opted_in(logs).patterns().patterns
+    [finding] = opted_in(logs).patterns(as_of=ago(1)).patterns
     with visit(logs.root) as visitor:
         said = visitor.text(f"/finding?id={finding.id}")
         assert any(finding.id in link for link in visitor.links("/rules"))
