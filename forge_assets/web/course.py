@@ -43,7 +43,7 @@ def marks_of(survey: Survey, finding: Finding) -> list[Mark]:
     if rule := next((each for each in rules_in_force(graph) if each.id in cited), None):
         commit = next(iter(graph.rows(_COMMIT, id=rule.commit_id)), None)
         marks += [Mark(rule.since, "The rule was added", commit, covered)] if rule.since else []
-    if fix := finding.stopped_by:
+    if (fix := finding.stopped_by) and all(mark.at != fix["at"] for mark in marks if mark.commit):
         marks.append(Mark(fix["at"], "It was likely fixed", fix))
     return sorted((mark for mark in marks if mark.at), key=lambda mark: mark.at)
 

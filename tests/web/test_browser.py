@@ -57,6 +57,13 @@ def test_a_digest_item_leads_to_the_failing_output_and_a_rule_to_copy(page):
     expect(page.locator("section.alert")).to_contain_text("error TS2742")
 
 
+def test_a_patch_is_copied_from_home_while_it_is_folded(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy the patch").first.click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("--- ")
+
+
 def test_a_week_leads_to_its_costliest_session_and_its_first_prompt(page, root):
     follow(page, "Week")
     page.locator(".tile", has_text="Sessions").click()

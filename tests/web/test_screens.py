@@ -81,6 +81,19 @@ def test_a_findings_plot_marks_the_commit_of_its_rule(logs):
     assert "3 of 3 met it after that, and 3 of 3 before" in said
 
 
+def test_long_requests_add_up_in_the_plot_and_in_the_sessions(logs):
+    for name in "abc":
+        log = Claude(logs, name, start=ago(2)).prompt("go")
+        for number in range(20):
+            log.reply(f"{name}{number}", input_tokens=400_000, output_tokens=1)
+    found = opted_in(logs).patterns(as_of=ago(1)).patterns
+    [key] = [finding.id for finding in found if finding.detector == "context-spend"]
+    with visit(logs.root) as visitor:
+        page = visitor.get(f"/finding?id={key}").text
+    assert sum(map(int, re.findall(r'data-tip="[^"]*: (\d+) times', page))) == 60
+    assert re.findall(r'data-unit="times">(\d+)', page) == ["20"] * 3
+
+
 def test_the_tabs_keep_a_chosen_week(team):
     links = team.links("/?from=2026-09-14&to=2026-09-20")
     for tab in ("/patterns", "/sessions", "/spend"):

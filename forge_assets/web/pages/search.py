@@ -11,6 +11,7 @@ from forge_assets.queries.text_search import hits_where
 from forge_assets.web.pages.decisions import standings
 from forge_assets.web.pages.findings import patterns_in
 from forge_assets.web.pages.sessions import all_sessions
+from forge_assets.web.prose import unmarked
 from forge_assets.web.site import Page, Paged, Query, Site, kept
 from forge_assets.web.words import STATUSES, kind, url
 
@@ -153,7 +154,7 @@ def search(site: Site, query: Query) -> Page:
     groups = []
     for key, (heading, rows) in hits.items():
         paged = Paged.of(rows, query) if key == only else Paged(rows[:_SHOWN], 1, 1, len(rows))
-        shown = [row | {"parts": _snippet(row["text"], words)} for row in paged.rows]
+        shown = [row | {"parts": _snippet(unmarked(row["text"]), words)} for row in paged.rows]
         groups += [(key, heading, paged._replace(rows=shown))] if rows else []
     return Page(
         "search",
