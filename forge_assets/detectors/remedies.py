@@ -155,7 +155,7 @@ def _credited(said: Said) -> list[Change]:
     """Where a check was skipped, or the code was put right, nothing else can claim the success."""
     assert said.recovery
     changes = said.recovery.changes
-    if said.kind == "lint" and said.recovery.edited_code:
+    if said.kind == "lint" and (said.recovery.edited_code or Change("again") in changes):
         return []
     return [c for c in changes if c.kind == "with" and is_unsafe(said.program, c)] or changes
 
