@@ -15,8 +15,7 @@ from forge_assets.store.reader import Graph
 from forge_assets.text.clauses import is_negative
 
 _RULES = """
-SELECT k.id, k.source, k.line, k.body, k.scope, k.occurred_at AS since,
-    (SELECT min(c.id) FROM commits c WHERE c.occurred_at = k.occurred_at) AS commit_id
+SELECT k.id, k.source, k.line, k.body, k.scope, k.occurred_at AS since
 FROM knowledge k WHERE origin = 'instructions' AND type = 'Constraint' AND status = 'accepted'
 ORDER BY contains(k.source, '/'), k.source, k.line
 """
@@ -34,7 +33,6 @@ class Rule(Struct, eq=False):
     body: str
     scope: list[str]
     since: datetime | None
-    commit_id: str | None
 
 
 def rules_in_force(graph: Graph) -> list[Rule]:

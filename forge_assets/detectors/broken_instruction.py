@@ -132,7 +132,8 @@ def detect(survey: Survey) -> Iterator[Finding]:
         return [(broken[name], rule) for name, rule in named.items() if name in broken]
 
     # Only a rule that is in force counts, and of several that say the same, only one.
-    skipped = among(required_checks(graph), is_ban=False) if broken else []
+    kinds = {name.partition(":")[0] for name in broken}
+    skipped = among(required_checks(graph), is_ban=False) if "check" in kinds else []
     for reach, rule in sorted(skipped, key=lambda pair: -len(pair[0].hits)):
         total = len(survey.tried([reach.cause]))
         rate = len(reach.hits) / total
@@ -148,7 +149,9 @@ def detect(survey: Survey) -> Iterator[Finding]:
                 "the rule alone does not work. If it is too slow for each commit, change the rule."
             )
             yield _finding(reach, rule, title, action, rate)
-    for reach, rule in among(graph.rows_as(RuledSubject, _BANS), is_ban=True) if broken else ():
+    for reach, rule in (
+        among(graph.rows_as(RuledSubject, _BANS), is_ban=True) if "ban" in kinds else ()
+    ):
         total = len({*survey.tried([reach.cause]), *reach.node_ids})
         rate = len(reach.node_ids) / total
         title = (

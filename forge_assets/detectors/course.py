@@ -40,7 +40,7 @@ class Clues(NamedTuple):
     commit_id: str | None = None
     """It took out the line that gave the failing command."""
     rule: Rule | None = None
-    """It added this, which says what people kept saying."""
+    """It added this rule against the problem."""
 
 
 class _Commit(NamedTuple):
@@ -75,7 +75,7 @@ def followed(
     finding.first_seen, met = first.at, {hit.node_id for hit in reach.ever}
     work, suggested = [*(last.work if work is None else work)], finding.suggested_rule
     if rule := clues.rule or (suggested and covering(survey.graph, suggested)):
-        work, clues = work_under(rule, work), clues._replace(commit_id=rule.commit_id)
+        work, clues = work_under(rule, work), clues._replace(rule=rule)
         cite(reach, finding, rule, work)
     if survey.window.end - last.at < _LEAST_QUIET:
         return finding
@@ -106,7 +106,7 @@ def _likely_fix(
 ) -> tuple[_Commit | None, bool]:
     """The first of the commits that best fit, and whether its subject or a new rule names it."""
     words = [re.escape(word) for word in clues.words if len(word) > 2]
-    if not (words or clues.files or clues.commit_id):
+    if not (words or clues.files or clues.commit_id or clues.rule):
         return None, False
     named = re.compile(rf"(?<![\w-])(?:{'|'.join(words)})(?![\w-])" if words else "$^", re.I)
 
@@ -116,7 +116,8 @@ def _likely_fix(
 
     def fit(commit: _Commit) -> tuple[bool, bool]:
         said, paths = f"{commit.title} {commit.rules or ''}", files.get(commit.id, [])
-        is_named = commit.id == clues.commit_id or bool(named.search(said))
+        adds_rule = clues.rule is not None and commit.at == clues.rule.since
+        is_named = adds_rule or commit.id == clues.commit_id or bool(named.search(said))
         is_small = is_named or len(paths) <= 10
         return is_named, is_small and any(f"/{path}".endswith(ends) for path in paths)
 

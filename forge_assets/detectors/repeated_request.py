@@ -28,7 +28,7 @@ ORDER BY path NULLS LAST, name
 """
 _TEXTS = "SELECT id, text FROM prompts WHERE id IN (SELECT unnest(string_split($ids, ' ')))"
 _VERBS: dict[Tone, str] = {"pastes": "pasted", "tells": "said"}
-_WEIGHT, _LATEST = 0.4, 20
+_WEIGHT, _LATEST, _SHORT = 0.4, 12, 120
 
 
 @detector(REQUEST)
@@ -44,11 +44,17 @@ def detect(survey: Survey) -> Iterator[Finding]:
             steps.append(theme)
         elif len(theme.reach.node_ids) >= least:
             routines.append([theme])
-    ids = " ".join(each.hit.event_id for theme in found for each in theme.said[-_LATEST:])
+    # The suppressed are reported too, so that they can be counted, but take up no place.
+    hidden = [steps for steps in routines if any(_is_hidden(survey, step) for step in steps)]
+    kept = [steps for steps in routines if steps not in hidden]
+    kept = [*kept[: survey.limits.request_max_findings], *hidden]
+    ids = " ".join(e.hit.event_id for steps in kept for s in steps for e in s.said[-_LATEST:])
     typed = {r["id"]: r["text"].strip() for r in survey.graph.rows(_TEXTS, ids=ids)} if ids else {}
-    findings = [_finding(survey, steps, typed) for steps in routines]
-    shown = [finding for finding in findings if not finding.is_among(survey.hidden)]
-    return (f for f in findings if f not in shown[survey.limits.request_max_findings :])
+    return (_finding(survey, steps, typed) for steps in kept)
+
+
+def _is_hidden(survey: Survey, theme: Theme) -> bool:
+    return bool(survey.hidden) and any(key in survey.hidden for key in theme.ids(REQUEST))
 
 
 def _go_together(rarer: set[str], commoner: set[str]) -> bool:
@@ -141,11 +147,11 @@ def _wordings(theme: Theme, asked: list[str], texts: list[str]) -> list[str]:
     """Its latest prompts, after the one that says it best. Only people's own words are used."""
     if _tone(theme) == "pastes":
         return texts
-    said = Counter(word for text in texts for word in {*stems(text)})
+    said = Counter(word for text in texts for word in {*stems(text[:_SHORT])})
     usual = {word for word, count in said.items() if 2 * count >= len(texts)}
     steps = as_sentence(", then ".join(asked))
     # A whole prompt reads better, if it asks for all the steps and for nothing of its own.
-    whole = (as_sentence(without_lead(text)) for text in texts if "\n" not in text)
+    whole = (as_sentence(without_lead(text)) for text in texts if len(text) <= _SHORT)
     fitting = [text for text in whole if {*stems(steps)} < {*stems(text)} <= usual]
     return [max(fitting, key=len, default=steps), *texts]
 

@@ -1,5 +1,6 @@
 """One complaint can be put in many ways, which a model finds unlike. They name the same thing."""
 
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -20,7 +21,8 @@ def by_subject(spoken: list[Spoken], least: int, cache: Path) -> list[list[Spoke
         for word in {*words_of(each.saying.text)} - _NO_SUBJECTS:
             plain[word].add(each.hit.node_id)
     naming = {word: list[Spoken]() for word in sorted(plain) if len(plain[word]) > 1}
-    for each in spoken if naming else ():
+    may_name = re.compile("|".join(re.escape(word[:-1]) for word in naming) or "$^", re.I).search
+    for each in (each for each in spoken if may_name(each.saying.text.replace("-", ""))):
         for word in naming.keys() & words_of(each.saying.text):
             naming[word].append(each)
     pushed = {each.hit.event_id for each in with_tone(spoken, *PUSHBACK)}

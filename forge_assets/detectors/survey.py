@@ -20,10 +20,13 @@ T = TypeVar("T")
 LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
 TALK = "prompts:"
 """The work that every session does."""
+# As JSON they are decoded in one call, which is twice as quick as a row at a time.
 _HITS = """
-SELECT finding, cause, node_id, event_id, coalesce(occurred_at, $undated) AS "at", cost_usd, work,
-    details
-FROM occurrences ORDER BY "at", event_id, finding, cause
+SELECT to_json(list({
+    finding: finding, cause: cause, node_id: node_id, event_id: event_id, cost_usd: cost_usd,
+    work: work, details: details, "at": strftime("at", '%Y-%m-%dT%H:%M:%S.%fZ')
+})) AS hits
+FROM (SELECT *, coalesce(occurred_at, $undated) AS "at" FROM occurrences)
 """
 # There are many, and an answer needs few of them, so each kind stays JSON until it is asked for.
 _CHANCES = """
@@ -114,7 +117,9 @@ class Survey:
 
     def _hits(self) -> dict[str, list[Hit]]:
         by_detector = defaultdict(list)
-        for hit in self.graph.rows_as(Hit, _HITS, undated=LONG_AGO):
+        [row] = self.graph.rows(_HITS, undated=LONG_AGO)
+        hits = msgspec.json.decode(row["hits"] or "[]", type=list[Hit])
+        for hit in sorted(hits, key=attrgetter("at", "event_id", "finding", "cause")):
             by_detector[type_of(hit.finding)].append(hit)
         return by_detector
 

@@ -23,12 +23,14 @@ _SAME_MEANING = {
     )
     for word in group.split()
 }
+_HUMP = re.compile(r"[A-Z](?<=[a-z]{2}.)(?=[a-z]{3})")
+_POSSESSIVE, _WORD = re.compile(r"['’]s\b"), re.compile(r"[^\W_]+")
 
 
 def _split(text: str) -> list[str]:
     """`PublicActivity` and `public_activity` give the same two words."""
-    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{3})|['’]s\b", " ", text)
-    return re.findall(r"[^\W_]+", parted.lower())
+    parted = _HUMP.sub(r" \g<0>", _POSSESSIVE.sub(" ", text))
+    return _WORD.findall(parted.lower())
 
 
 @lru_cache(maxsize=50_000)

@@ -9,7 +9,7 @@ import msgspec
 
 from forge_assets.code.tables import File
 from forge_assets.delivery.tables import Bug
-from forge_assets.detectors import report_patterns
+from forge_assets.detectors import findings_in
 from forge_assets.detectors.base import FINDINGS_SPAN
 from forge_assets.engine.service import GraphService
 from forge_assets.knowledge.rules import nearness, no_knowledge
@@ -84,8 +84,9 @@ def brief(
 
     with service.pinned():
         hidden = service.hidden(window.end)
-        found = service.read(lambda graph: report_patterns(graph, window, hidden), window.end)
-        return service.read(lambda graph: answer(graph, found.patterns), as_of)
+        found = service.read(lambda graph: findings_in(graph, window, hidden), window.end)
+        shown = [finding for finding in found if not finding.is_among(hidden)]
+        return service.read(lambda graph: answer(graph, shown), as_of)
 
 
 def _applying_rules(

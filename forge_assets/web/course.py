@@ -12,7 +12,7 @@ from forge_assets.web.period import Period
 from forge_assets.web.plots import Bar, spans
 
 _LEAD_IN = timedelta(days=7)
-_COMMIT = "SELECT id, title FROM commits WHERE id = $id"
+_COMMIT = "SELECT id, title FROM commits WHERE occurred_at = $at ORDER BY id"
 
 
 class Mark(NamedTuple):
@@ -41,7 +41,7 @@ def marks_of(survey: Survey, finding: Finding) -> list[Mark]:
     covered = finding.covered_by
     cited = [covered["id"]] if covered else [] if line else finding.nodes  # a rule that is broken
     if rule := next((each for each in rules_in_force(graph) if each.id in cited), None):
-        commit = next(iter(graph.rows(_COMMIT, id=rule.commit_id)), None)
+        commit = next(iter(graph.rows(_COMMIT, at=rule.since)), None)
         marks += [Mark(rule.since, "The rule was added", commit, covered)] if rule.since else []
     if (fix := finding.stopped_by) and all(mark.at != fix["at"] for mark in marks if mark.commit):
         marks.append(Mark(fix["at"], "It was likely fixed", fix))
