@@ -200,6 +200,7 @@ def test_the_digest_has_no_plan_forge_sections_and_keeps_transcript_text_to_itse
         "spend",
         "agent-activity",
         "patterns",
+        "open-work",
     ]
     assert section(digest, "agent-activity").summary == "3 sessions, $0.30."
     result = (

@@ -109,7 +109,7 @@ def backfill(url, first, last):
         page.goto(
             f"{url}/assets/table/occurrences?view=lineage&lineageScope=upstream&lineageDepth=1"
         )
-        for upstream in ("record_occurrences", "session_occurrences"):
+        for upstream in ("record_occurrences", "turns"):
             page.get_by_text(upstream, exact=True).first.wait_for()
         page.goto(f"{url}/assets/digest")
         page.get_by_role("button", name="Materialize").first.click()
