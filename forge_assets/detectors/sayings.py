@@ -23,6 +23,7 @@ from forge_assets.text.clauses import Tone, clauses, may_be_routine
 from forge_assets.text.shell import without_cd
 
 CORRECTION, REQUEST = "repeated-correction", "repeated-request"
+_FEW_WORDS = 4
 PUSHBACK: tuple[Tone, ...] = ("corrects", "objects", "complains")
 VARYING = r"https?://\S+|(?<![\w#-])[\w#-]*\d(?:[\w-]|\.\d)*"
 """What may differ from one use of a routine to the next: a ticket, a version, an address."""
@@ -61,7 +62,11 @@ def find(work: Work) -> Rows:
     refused = {r.next_prompt_id: call for r, call in silent if not call.row.is_question}
     acted = {call.row.prompt_id: call for call in work.calls if _acts(call)}
     just_done = {later.id: acted.get(earlier.id) for earlier, later in pairwise(work.prompts)}
+    # A few words that are all of a session are its task, which a command would make no shorter.
+    is_terse = len(typed) == 1 and len(typed[0].text.split()) <= _FEW_WORDS
     for prompt in typed:
+        if is_terse and [clause.tone for clause in clauses(prompt.text)] == ["asks"]:
+            continue
         last = refused.get(prompt.id) or just_done.get(prompt.id)
         objects = prompt.follows_interruption or prompt.id in refused
         yield from _sayings(work, prompt.text, _event(prompt), last, objects=objects)

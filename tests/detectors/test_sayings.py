@@ -151,6 +151,20 @@ def test_the_file_follows_the_agent_and_a_command_that_exists_is_named(logs, no_
     assert actions[1].endswith("`/changelog`, in .agents/skills/changelog/SKILL.md.")
 
 
+@pytest.mark.parametrize(("task", "count"), [("format the code", 0), ("format, then lint", 1)])
+def test_a_few_words_that_are_all_of_a_session_are_no_routine(logs, no_model, task, count):
+    for day in (9, 8, 7):
+        Claude(logs, f"day-{day}", start=ago(day)).prompt(task)
+    assert len(found(logs, REQUEST)) == count
+
+
+@pytest.mark.parametrize(("line", "count"), [("Segmentation fault", 1), ("error: failed", 0)])
+def test_two_words_are_an_error_if_they_say_what_is_wrong(logs, line, count):
+    for log in sessions(logs, 3):
+        log.fail("./render", line)
+    assert len(found(logs, "command-failure-recurrence")) == count
+
+
 def test_a_command_file_in_toml_holds_any_words():
     layout = FORMAT_OF["gemini"].command_file[1]
     assert tomllib.loads(layout.format(summary='"a"', quoted='"b\\n\\"c\\""'))["prompt"] == 'b\n"c"'
@@ -285,7 +299,7 @@ def loads_model(logs: Logs, *words):
 def test_only_findings_load_the_model_and_only_for_new_words(logs, model):
     logs.commit("Start", ago(9), {"a.py": "x\n"})
     for day in (1, 2, 3):
-        Claude(logs, f"s{day}", start=ago(day)).prompt("update the changelog")
+        Claude(logs, f"s{day}", start=ago(day)).prompt("go").prompt("update the changelog")
     opted_in(logs)
     asked = [("spend",), ("why", "a.py:1"), *[("patterns", "--since", "3650d")] * 2]
     assert [loads_model(logs, *words) for words in asked] == [False, False, True, False]
@@ -293,7 +307,7 @@ def test_only_findings_load_the_model_and_only_for_new_words(logs, model):
 
 def test_a_hub_that_does_not_answer_is_asked_once(logs, tmp_path):
     for day in (1, 2, 3):
-        Claude(logs, f"s{day}", start=ago(day)).prompt("update the changelog")
+        Claude(logs, f"s{day}", start=ago(day)).prompt("go").prompt("update the changelog")
     opted_in(logs)
     with socket.create_server(("127.0.0.1", 0)) as hub:
         variables = {

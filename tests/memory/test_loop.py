@@ -195,7 +195,7 @@ def test_ids_choose_and_a_routine_becomes_a_file_that_is_not_suggested_again(log
     logs.commit("Start", ago(40), {"a.py": ""})
     stumble(sessions(logs, 3))
     for day in (9, 8, 7):
-        Codex(logs, f"c{day}", ago(day)).prompt("rebuild the search index")
+        Codex(logs, f"c{day}", ago(day)).prompt("go").prompt("rebuild the search index")
     [routine] = found(logs, "repeated-request")
     ran = logs.cli("patterns", routine.id, "--format", "patch", "--as-of", NOW.isoformat())
     assert "SKILL.md" in ran.stdout

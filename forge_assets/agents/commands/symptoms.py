@@ -22,6 +22,8 @@ _FAILED_TEST = (
 _JSON_MESSAGE = r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.){8,})(?:"|$)'
 _PLACED = r"(?:\S+ +)?\S+\.\w+(?::\d+|\(\d+)\S* +\S"
 _ONLY_ENDS = r"(?i)fail|error|exit|code|abort|\d\W*$"
+_TERSE_ERROR = r"(?i)[a-z]+:? (?!fail|error|exit|unknown|abort)[a-z]{4,}[.!]?"
+"""Two words are enough if the second says what is wrong, as in `Segmentation fault`."""
 _TAGS = r"</?\w*error>"
 # A warning that has said what is wrong before it names a path is the same for any path.
 _FROM_PATH = r"^((?:[^\s/]+\s+){4,})\S*/.*"
@@ -114,7 +116,8 @@ def _is_sentence(line: str) -> bool:
     """Whether it could mean something as a title. `Script failed` and a piece of JSON cannot."""
     is_data = line.startswith(("{", "[{", '"', "<")) or line.endswith(("{", ",", "(", ";"))
     is_data |= line.count("\t") > 1  # a row of a table
-    return bool(shape_of(line)) and not is_data and not is_small_talk(line)
+    is_terse_error = sign_of(line) == "error" and compiled(_TERSE_ERROR).fullmatch(line)
+    return bool(shape_of(line) or is_terse_error) and not is_data and not is_small_talk(line)
 
 
 def _only_looks(command: str) -> bool:
