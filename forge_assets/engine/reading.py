@@ -1,5 +1,6 @@
 """Reads files into encoded rows. Long work is shared among processes."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
@@ -20,18 +21,28 @@ def read_files(files: list[SourceFile]) -> Iterator[Read]:
     """Each file, with what reading it had to say, and its rows. They come in order."""
     reads: Iterable[Read] = map(_read, files)
     if len(files) > 1 and sum(map(_size, files)) > SHARED_ABOVE_BYTES:
-        from joblib import Parallel, cpu_count, delayed
-
-        pool = Parallel(
-            min(cpu_count(), MAX_PROCESSES), return_as="generator", idle_worker_timeout=5
-        )
-        reads = pool(map(delayed(_read), files))
+        reads = _read_in_processes(files)
     try:
         yield from (read for read, _ in zip(reads, tracked(files, "Reading"), strict=True))
     except BrokenExecutor:
         raise ForgeAssetsError(
             "A process that read the logs was killed. Run the command again."
         ) from None
+
+
+def _read_in_processes(files: list[SourceFile]) -> Iterator[Read]:
+    # Unlike the standard pool, this does not run the caller's script again in each process.
+    from loky import cpu_count, get_reusable_executor
+
+    processes = min(cpu_count(), MAX_PROCESSES)
+    pool = get_reusable_executor(processes, timeout=5, initializer=_seldom_collect)
+    yield from pool.map(_read, files, chunksize=1 + len(files) // 100)
+
+
+def _seldom_collect() -> None:
+    """Rows make many objects and no cycles, and what is imported stays."""
+    gc.set_threshold(100_000)
+    gc.freeze()
 
 
 def _size(file: SourceFile) -> int:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-import joblib
+import loky
 import pytest
 
 from forge_assets import ForgeAssetsError
@@ -15,7 +15,7 @@ from tests.transcripts import Claude, opted_in
 
 @pytest.fixture
 def files(logs, monkeypatch):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
     for number in range(6):
         Claude(logs, f"s{number}").prompt("Fix it").raw("{oops\n").edit(f"{number}.py")
     opted_in(logs)
