@@ -130,7 +130,9 @@ class Build:
         self._finish_writes([*self._writes])
         while self._unsaved:
             step = self._unsaved.pop()
-            write_atomically(self._record(step), msgspec.json.encode(self._outputs[step]))
+            write_atomically(
+                self._record(step), msgspec.json.encode(self._outputs[step]), durable=False
+            )
 
     def _finish_writes(self, paths: list[Path]) -> None:
         for write in filter(None, map(self._writes.get, paths)):

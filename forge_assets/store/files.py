@@ -39,15 +39,20 @@ def unique_name() -> str:
     return os.urandom(6).hex()
 
 
-def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
-    """Readers see the old content or the new, even if we are killed."""
+def write_atomically(
+    path: Path, data: bytes, *, private: bool = False, durable: bool = True
+) -> None:
+    """Readers see the old content or the new, even if we are killed.
+
+    A cache need not be `durable`, which waits for the disk.
+    """
     aside = path.with_name(f".{path.name}.{unique_name()}.part")
     with reporting_disk_errors(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             aside.touch(0o600 if private else 0o666)
             aside.write_bytes(data)
-            move_into_place(aside, path)
+            move_into_place(aside, path, durable=durable)
         finally:
             remove(aside)
 
@@ -59,9 +64,10 @@ def keep_private(path: Path) -> None:
             path.chmod(mode & 0o700)
 
 
-def move_into_place(aside: Path, path: Path) -> None:
-    with aside.open("rb+") as file:
-        os.fsync(file.fileno())
+def move_into_place(aside: Path, path: Path, *, durable: bool = True) -> None:
+    if durable:
+        with aside.open("rb+") as file:
+            os.fsync(file.fileno())
     for _ in range(20 if os.name == "nt" else 0):  # Windows refuses while a reader has it open
         with suppress(PermissionError):
             aside.replace(path)
