@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from forge_assets.agents.formats import FORMAT_OF
 from forge_assets.detectors.base import detector
-from forge_assets.detectors.course import Clues, followed, weighed
+from forge_assets.detectors.course import USUAL_HARM, Clues, followed, weighed
 from forge_assets.detectors.evidence import median
 from forge_assets.detectors.sayings import REQUEST, VARYING
 from forge_assets.detectors.survey import TALK, Survey
@@ -94,7 +94,8 @@ def _finding(survey: Survey, steps: list[Theme], typed: dict[str, str]) -> Findi
         nodes=[hit.event_id for hit in reach.hits[-100:] if hit.event_id.startswith("Prompt:")],
     )
     finding.first_seen = reach.ever[0].at
-    weighed(reach, finding, _WEIGHT, retried=False)
+    # Nothing went wrong, so no number of sessions makes it severe.
+    finding.harm = min(weighed(reach, finding, _WEIGHT, retried=False).harm, USUAL_HARM["high"] - 1)
     # A routine comes when the work calls for it, so a lull only counts once there is a command.
     return followed(reach, finding, Clues()) if command else finding
 
@@ -161,4 +162,4 @@ def _action(command: Values | None, file: Values | None) -> str:
         where = f", in {command['path']}" if command["path"] else ""
         return f"There is already a command for this: `/{command['name']}`{where}."
     assert file
-    return f"Save it as {file['path']}, so that `{file['name']}` is all that anyone has to type."
+    return f"Save it as {file['path']}, so that it is done the same way each time."

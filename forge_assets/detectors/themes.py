@@ -1,7 +1,7 @@
 """Groups what people said by its meaning, across sessions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from forge_assets.text.spelling import respelt
 MOST_GISTS = 5000
 """Only the latest so many different clauses are compared."""
 _SAME_ANYWAY, _CLOSE = 0.8, 0.68
+_Likeness = Callable[[str, str, float], bool]
 
 
 class Theme:
@@ -46,29 +47,29 @@ def themes(survey: Survey) -> dict[str, list[Theme]]:
 
 def _themes(survey: Survey) -> dict[str, list[Theme]]:
     hits = sorted([*survey.hits(CORRECTION), *survey.hits(REQUEST)], key=lambda hit: hit.at)
-    least = min(survey.limits.correction_min_sessions, survey.limits.request_min_sessions)
-    window = survey.window
+    window, least_asked = survey.window, survey.limits.request_min_sessions
+    least = min(survey.limits.correction_min_sessions, least_asked)
     if len({hit.node_id for hit in hits if window.start <= hit.at <= window.end}) < least:
         return {CORRECTION: [], REQUEST: []}
     spoken, near, why = survey.graph.keep(Spoken, lambda: _heard(survey, hits))
     survey.notes += [f"What people said is not grouped by meaning. {why}"] if why else []
     left = [each for each in spoken if each.hit.at <= window.end]
     pastes = with_tone(left, "pastes")
-    pasted = [*_grouped(survey, pastes, near, survey.limits.request_min_sessions)]
+    pasted = [*_grouped(survey, pastes, near, _is_same_request, least_asked)]
     # The sentences of a pasted text are its steps, whatever they say.
     whole = {each.hit.event_id for theme in pasted for each in theme.every}
     left = [each for each in left if each.hit.event_id not in whole]
     corrections = _corrections(survey, left, near)
     taken = {id(each) for theme in corrections for each in theme.every}
     left = [each for each in with_tone(left, "asks", "tells", "objects") if id(each) not in taken]
-    requests = _grouped(survey, left, near, survey.limits.request_min_sessions)
+    requests = _grouped(survey, left, near, _is_same_request, least_asked)
     return {CORRECTION: _apart(corrections), REQUEST: [*pasted, *requests]}
 
 
 def _corrections(survey: Survey, spoken: list[Spoken], near: Near) -> list[Theme]:
     least = survey.limits.correction_min_sessions
     asked = Counter(each.hit.cause for each in with_tone(spoken, "asks"))
-    alike = _grouped(survey, with_tone(spoken, "corrects", "objects"), near, least)
+    alike = _grouped(survey, with_tone(spoken, "corrects", "objects"), near, _is_like, least)
     found = [theme for theme in alike if _corrects(theme, near, asked)]
     for said in by_subject(spoken, least, survey.graph.cache):
         turns = {each.hit.event_id for each in said}
@@ -112,7 +113,9 @@ def _corrects(theme: Theme, near: Near, asked: Counter[str]) -> bool:
     return 2 * worded >= len(theme.said) or 2 * unprovoked < len(theme.said)
 
 
-def _grouped(survey: Survey, spoken: list[Spoken], near: Near, least: int) -> Iterator[Theme]:
+def _grouped(
+    survey: Survey, spoken: list[Spoken], near: Near, is_like: _Likeness, least: int
+) -> Iterator[Theme]:
     """The wording that gathers the most sessions takes its like, and then the next does."""
     by_gist, sessions = defaultdict[str, list[Spoken]](list), defaultdict[str, set[str]](set)
     for each in spoken:
@@ -124,7 +127,7 @@ def _grouped(survey: Survey, spoken: list[Spoken], near: Near, least: int) -> It
         return len(set[str]().union(*(sessions[gist] for gist in gists if gist in by_gist)))
 
     centres = [gist for gist in by_gist if sessions[gist] and reached(near[gist]) >= least]
-    like = {g: [o for o in near[g] if o in by_gist and _is_like(g, o, near)] for g in centres}
+    like = {g: [o for o in near[g] if o in by_gist and is_like(g, o, near[g][o])] for g in centres}
     # A wording that many typed is a better centre than one that lies between two groups.
     centres.sort(key=lambda g: (-reached(like[g]) - 2 * len(sessions[g]), len(g), g))
     for gist in centres:
@@ -132,9 +135,8 @@ def _grouped(survey: Survey, spoken: list[Spoken], near: Near, least: int) -> It
             yield Theme(survey, gist, [each for g in like[gist] for each in by_gist.pop(g, ())])
 
 
-def _is_like(gist: str, other: str, near: Near) -> bool:
+def _is_like(gist: str, other: str, likeness: float) -> bool:
     """The model also finds texts alike for a shared subject, so words must bear it out."""
-    likeness = near[gist][other]
     if likeness >= _SAME_ANYWAY:
         return True
     ours, theirs = words_of(gist), words_of(other)
@@ -143,3 +145,12 @@ def _is_like(gist: str, other: str, near: Near) -> bool:
         return shared > 0
     # A lone word is a verb, and the other must begin with it too.
     return theirs[:1] == ours if len(ours) == 1 else shared > 1 and 2 * shared >= len(ours)
+
+
+def _is_same_request(gist: str, other: str, likeness: float) -> bool:
+    """To merge a pull request is not to open one, so one shared word must be the verb."""
+    if likeness >= _SAME_ANYWAY:
+        return True
+    ours, theirs = words_of(gist), words_of(other)
+    has_more = ours[:1] == theirs[:1] or len({*ours} & {*theirs}) > 1
+    return has_more and is_negative(gist) == is_negative(other) and _is_like(gist, other, likeness)

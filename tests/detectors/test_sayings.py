@@ -334,3 +334,17 @@ def accepted(server):
     except BlockingIOError:
         return False
     return True
+
+
+def test_another_request_about_the_same_thing_is_not_counted(logs, model):
+    asked = ["create a pr"] * 3 + ["merge the pr", "use the same pr"]
+    for log, words in zip(sessions(logs, len(asked)), asked, strict=True):
+        log.edit("a.py").prompt(words)
+    [finding] = found(logs, REQUEST)
+    assert finding.title == 'People asked for "create a pr" in 3 sessions'
+
+
+def test_a_routine_is_never_severe(logs, no_model):
+    for number in range(30):
+        Claude(logs, f"s{number}", start=ago(1)).prompt("go").edit("a.py").prompt("commit")
+    assert {finding.severity for finding in found(logs, REQUEST)} == {"medium"}
