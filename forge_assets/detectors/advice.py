@@ -7,7 +7,7 @@ from typing import Any
 from forge_assets.detectors.causes import Cause
 from forge_assets.detectors.course import Clues, followed
 from forge_assets.detectors.evidence import median
-from forge_assets.detectors.examples import best_example
+from forge_assets.detectors.examples import best_example, tools_hint
 from forge_assets.detectors.origins import Origin
 from forge_assets.knowledge.rules import is_code
 from forge_assets.model.results import Finding
@@ -34,13 +34,12 @@ def reported(
         fields["remedy"] = action = told
         is_absent = cause.kind == "missing" and remedy.change.kind == "without"
         rule = (is_absent and rule) or remedy.rule(cause.quote)
-    elif cause.kind in ("warning", "blocked"):
+    elif cause.kind in ("warning", "blocked", "lint"):
         action = advice
     elif origin and not origin.given.removed_at:
         action, rule = "", None  # it would contradict that line
     else:
-        action = f"{advice} The sessions agree on no remedy." if advice else "No remedy is known."
-        action += f" {best_example(cause)}"
+        action = _without_remedy(cause, advice)
     if origin and not origin.given.removed_at:
         action = f"{action} Correct {origin.place}, which gives `{origin.culprit}`.".strip()
     finding = reach.finding(
@@ -57,6 +56,14 @@ def reported(
     # A path that is still named, and still not there, will mislead the next agent too.
     is_latent = origin and cause.kind == "path" and not origin.given.removed_at
     return followed(reach, finding, _clues(cause, origin), [] if is_latent else cause.work)
+
+
+def _without_remedy(cause: Cause, advice: str) -> str:
+    hint, example = tools_hint(cause), best_example(cause)
+    if advice or hint:
+        return " ".join(filter(None, (advice, hint, "The sessions agree on no remedy.", example)))
+    latest = cause.survey.sessions[cause.reach.hits[-1].node_id].name
+    return f"No remedy is known. {example or f'The latest example is in session {latest}.'}"
 
 
 def _add_cost(cause: Cause, finding: Finding, weight: float) -> None:

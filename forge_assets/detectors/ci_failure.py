@@ -113,7 +113,7 @@ def _finding(reach: Reach) -> Finding:
         f'The CI job "{job}" failed after a push {reach.in_sessions}',
         public_title=f"One CI job failed after a push {reach.in_sessions}",
         detail=f"Agents saw it fail {plural(len(reds), 'time')}."
-        + f' Its log said "{one_line(line, 160)}".' * bool(line),
+        + (f' Its log said "{one_line(line, 160)}".' if line else ""),
         evidence={"job": job, "commonError": line or None, "check": check},
         suggested_action=action,
         suggested_rule=check

@@ -15,6 +15,7 @@ from forge_assets.detectors.origins import Origin, origins
 from forge_assets.detectors.survey import Survey
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
+from forge_assets.text.templates import shape_of
 
 _PUBLIC: dict[SymptomKind, str] = {
     "missing": "A tool or module was missing",
@@ -56,7 +57,8 @@ def _finding(cause: Cause, origin: Origin | None) -> Finding:
     wording = None if cause.pool else cause.wording
     advice, rule = (wording.advice, wording.rule) if wording else ("", "")
     if cause.kind == "blocked":
-        advice, rule = _IF_BLOCKED, "Do not run `{subject}`: it is blocked here." * last.is_shell
+        advice = _IF_BLOCKED
+        rule = "Do not run `{subject}`: it is blocked here." if last.is_shell else ""
     if cause.kind == "test":
         advice = "Mend it, or say in the instructions what it needs: each session stops to look."
     if cause.kind == "flag" and not re.search(rf"{re.escape(cause.subject)}\b", last.input):
@@ -112,8 +114,12 @@ def _detail(cause: Cause) -> str:
     if files and files.most_common(1)[0][1] > 2 and cause.kind == "error":
         calls += f", most often on {listed([name for name, _ in files.most_common(2)])}"
     sentences = [f'{calls}, last "{last.input}".' if last.input and not last.file else f"{calls}."]
+    told = {shape_of(cause.quote)}
     if last.line and (cause.kind == "blocked" or cause.pool or _omits_subject(cause)):
         sentences.append(f'It said "{one_line(last.line, 160)}".')
-    others = (echo.quote for echo in cause.echoes if echo.kind != "blocked")
-    sentences += [f'It also showed as "{one_line(quote, 160)}".' for quote in others][:2]
+        told = {shape_of(last.line)}
+    others = {shape_of(echo.quote): echo.quote for echo in cause.echoes if echo.kind != "blocked"}
+    quotes = [f'"{one_line(quote, 160)}"' for shape, quote in others.items() if shape not in told]
+    if quotes:
+        sentences.append(f"It also showed as {' and '.join(quotes[:2])}.")
     return " ".join(sentences)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, followed, weighed
@@ -32,7 +32,7 @@ def find(work: Work) -> Rows:
         is_long = (r.input_tokens or 0) + read + written > work.limits.long_context_tokens
         is_late = r.occurred_at - earlier.occurred_at > _CACHE_LASTS
         is_cold = is_late and written > max(_LARGE_CACHE, read)
-        for kind in [_LONG] * is_long + [_COLD] * is_cold:
+        for kind in compress((_LONG, _COLD), (is_long, is_cold)):
             event = r.session_id, r.id, r.occurred_at
             yield occurrence(f"{NAME}:{kind}", kind, event, work=[_REQUESTS], cost_usd=r.cost_usd)
 

@@ -89,10 +89,10 @@ def _finding(reach: Reach, claims: list[_Claim], claimed: int) -> Finding:
     complaints = [f'"{claim.complaint}"' for claim in claims if claim.complaint][-3:]
     share = f"{len(reach.node_ids)} of the {plural(claimed, 'session')} that claimed such work"
     detail = f"{plural(len(claims), 'turn')}, in {share}."
-    detail += f" In {counts['unchecked']}, nothing was run after the last edit." * bool(
-        counts["unchecked"]
-    )
-    detail += f" People then said {'; '.join(complaints)}." * bool(complaints)
+    if counts["unchecked"]:
+        detail += f" In {counts['unchecked']}, nothing was run after the last edit."
+    if complaints:
+        detail += f" People then said {'; '.join(complaints)}."
     action, rule = _advice(check, claims, area)
     finding = reach.finding(
         f"Agents called work done {what}, {where}",

@@ -109,7 +109,8 @@ class Failure:
             rest = retries[number:] if changes else [(at, call)]
             if not self._shows_in(call) and any(c.row.outcome != "failed" for _, c in rest):
                 changes += [*self._between(at), *self._other_ways(at + 1)]
-                return self._recovered(at, changes or [Change("again")] * self._is_rerun(at))
+                is_rerun = not changes and self._is_rerun(at)
+                return self._recovered(at, [Change("again")] if is_rerun else changes)
         ways = ((at, [*self._other_ways(at + 1)]) for at in range(min(SOON, len(self._later))))
         return next((self._recovered(at, changes) for at, changes in ways if changes), None)
 
@@ -180,7 +181,7 @@ class Failure:
         before, after = self._folder(self.call, self.stage), self._folder(call, retry)
         # Sessions may agree that the folder was wrong, and not on which is right.
         changes += [Change("folder", after), Change("folder")] if after and after != before else []
-        return changes + [Change("unsandboxed")] * is_freed
+        return [*changes, Change("unsandboxed")] if is_freed else changes
 
     def _folder(self, call: Call, stage: Stage) -> str | None:
         ran = _stages_of(call)
@@ -247,8 +248,9 @@ class Failure:
 
 
 def _stages_of(call: Call) -> list[Stage]:
-    commands = [run.command for run in call.commands] or [call.row.input] * call.row.is_shell
-    return [stage for command in commands for stage in stages(command)]
+    if call.row.is_shell and not call.commands:  # a minimal archive has only the input
+        return [*stages(call.row.input)]
+    return [stage for run in call.commands for stage in stages(run.command)]
 
 
 def _may_mend(stage: Stage) -> bool:

@@ -112,4 +112,4 @@ def _finding(reach: Reach, tried: int) -> Finding:
         suggested_action=_ACTION,
         suggested_rule=f"Do not run `{what}` unless you are asked to." if has_rule else None,
     )
-    return followed(reach, weighed(reach, finding, 0.6), Clues([what] * is_shell))
+    return followed(reach, weighed(reach, finding, 0.6), Clues([what] if is_shell else []))

@@ -21,7 +21,12 @@ from forge_assets.text.templates import shape_number, shape_of
 COMMAND_FAILURE = "command-failure-recurrence"
 LINT, SKIPPED = "lint-rule-recurrence", "skipped-check"
 _ONLY_ASKS = r"(?<!\S)(?:--dry-run|--help|-h|--version)\b|\bgh (?:run|pr checks)\b"
-_HINT = r"(?im)^(?:\w+: )?(?:please |you (?:can|may|must) )?(?:did you mean|try|use|run) .*"
+# An order that opens a line or a sentence, or the command under "to …:".
+_HINT = (
+    r"(?im)(?:^(?:\w+: )?|(?<=[.;!] ))((?:please |you (?:can|may|must) |to \w+ \w+, )?"
+    r"(?:did you mean|try|use|(?:re-?)?run) (?!of |failed).*)"
+    r"|\b(to [\w ]{3,30}:\n.+)"
+)
 _SHORT_OUTPUT, _FIRST_LINES, _FEW_TESTS = 6, 3, 5
 
 
@@ -136,7 +141,7 @@ def _work(said: Said) -> list[str]:
 
 def _said(failure: Failure, kind: SymptomKind, line: str, rank: int = 0) -> Said:
     call, root = failure.call, failure.root
-    hints = [] if rank else [text for text in re.findall(_HINT, call.output) if text not in line]
+    hint = None if rank or kind == "lint" else re.search(_HINT, call.output)
     return Said(
         kind,
         inside(line, root),
@@ -149,5 +154,5 @@ def _said(failure: Failure, kind: SymptomKind, line: str, rank: int = 0) -> Said
         is_flagged=failure.is_flagged,
         has_passed=call.row.outcome == "passed",
         file=key_of(call.ops[0].file_id) if call.ops else "",
-        hint=inside(hints[0], root)[:200] if hints and kind != "lint" else "",
+        hint=one_line(inside(hint[1] or hint[2], root)) if hint else "",
     )

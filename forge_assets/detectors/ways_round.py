@@ -80,6 +80,7 @@ def _ways(program: str, change: Change) -> list[WayRound]:
 
 def _deletes_test(change: Change, output: str) -> bool:
     """Whether it removed a file of tests that the failure had named."""
-    is_removal = change.kind == "after" and change.what in ("rm", "git rm")
-    paths = change.shown.split() if is_removal else [change.what] * (change.kind == "deleted")
+    paths = [change.what] if change.kind == "deleted" else []
+    if change.kind == "after" and change.what in ("rm", "git rm"):
+        paths = change.shown.split()
     return any(re.search(TEST_FILE, path) and path.rpartition("/")[2] in output for path in paths)

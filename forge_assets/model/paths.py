@@ -101,7 +101,7 @@ def can_meet(one: str, other: str) -> bool:
     def names(entry: str) -> tuple[str, ...]:
         is_folder = "*" not in entry and not posixpath.splitext(entry)[1]
         spelt = re.sub(r"\*\*(?=[^/])", "**/*", entry.rstrip("/"))  # as in `src/**.ts`
-        return (*spelt.split("/"), *["**"] * is_folder)
+        return tuple((f"{spelt}/**" if is_folder else spelt).split("/"))
 
     (a, *not_a), (b, *not_b) = one.split(BUT_NOT), other.split(BUT_NOT)
     if any(covers(glob, b) for glob in not_a) or any(covers(glob, a) for glob in not_b):

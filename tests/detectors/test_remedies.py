@@ -153,9 +153,26 @@ def test_sessions_that_disagree_give_an_example_and_no_rule(logs):
     [finding] = findings(logs)
     assert (finding.remedy, finding.suggested_rule) == (None, None)
     assert finding.suggested_action == (
-        "No remedy is known. The best example is session day-18, where "
-        '`zorp weave --c` worked. The tool itself says "Try zorp doctor".'
+        'The tool itself says "Try zorp doctor". The sessions agree on no remedy. '
+        "The best example is session day-18, where `zorp weave --c` worked."
     )
+
+
+@pytest.mark.parametrize(
+    ("printed", "hint"),
+    [
+        (f"error: {STALE}; rerun it with --reseed", "rerun it with --reseed"),
+        (f"error: {STALE}; to mend it:\n\tzorp reseed", "to mend it: zorp reseed"),
+        (f"error: {STALE}. Try again with --force", None),
+        ("error: use of a lattice that is out of step", None),
+    ],
+)
+def test_a_tools_own_advice_is_quoted_unless_it_forces(logs, printed, hint):
+    for log in sessions(logs, 3):
+        log.fail("zorp weave", printed)
+    [finding] = findings(logs)
+    opening = f'The tool itself says "{hint}".' if hint else "No remedy is known."
+    assert finding.suggested_action.startswith(opening)
 
 
 def new_code(log, n):

@@ -76,7 +76,9 @@ class ProjectPaths:
     def known(self, path: str) -> list[str]:
         """The files of git's that a path or a glob names."""
         path = self.settle(path)
-        return self._names.matching(path) if "*" in path else [path] * (path in self._names.files)
+        if "*" in path:
+            return self._names.matching(path)
+        return [path] if path in self._names.files else []
 
     def inner(self, path: str) -> str | None:
         """What follows the checkout in a path. A file that was renamed since keeps its old name."""

@@ -29,7 +29,7 @@ def strays(files: Annotated[list[ReadFile], SOURCE]) -> Rows:
         total = Likeness(root, sum(log.known for log in logs), sum(log.used for log in logs))
         if total.is_like and not Checkouts(taken[added]).root_of(root):
             taken[added].append(root)
-            minimal = ["--minimal"] * is_minimal
+            minimal = ["--minimal"] if is_minimal else []
             command = add_command(added, "--checkout", glob.escape(root), *minimal)
             yield Stray(root, added, len(logs), command)
             yield Notice(

@@ -90,7 +90,8 @@ def call_rows(calls: Calls, owners: Owners, prompts: Prompts, paths: ProjectPath
         changed = [path for path, use in uses if use.succeeded and use.op != "read"]
         for position, (path, lines) in enumerate(_edits(call, settle, known) if call.edits else ()):
             first_uses.setdefault(path, FirstUse(path, at, call.id, call.source))
-            changed += [path] * (path not in changed)
+            if path not in changed:
+                changed.append(path)
             what = (lines.added, lines.removed, lines.is_whole)
             yield Edit(call_id, position, session_id, File.id_of(path), at, *what)
         checkout = owners.sessions[call.session_id].checkout
