@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 
-from forge_assets.text.masking import MASK
+from forge_assets.model.edges import KNOWLEDGE_TYPES
+from forge_assets.text.masking import MASK, mask
 
 T = TypeVar("T")
 MAX_VALUES = 500
@@ -27,7 +29,7 @@ _JOINING = re.compile(
 
 
 def distinctive(values: Iterable[str], names: str) -> set[str]:
-    """The values that mean nothing else. `names` holds the paths of the files in use."""
+    """The values that mean nothing else. `names` holds the paths and other names in use."""
     return {
         value
         for value in values
@@ -45,6 +47,19 @@ class KnownSecrets:
             if value[:_SHORTEST_START] in text:
                 text = _without_cut_start(text.replace(value, MASK), value)
         return text
+
+
+def secrets_of(document: str) -> KnownSecrets:
+    """A document is stored in parts, and a part may lack the label that gives its secret away."""
+    found = (value for section in document.split("\n#") for value in _secrets_in(section))
+    return KnownSecrets(distinctive(found, " ".join(KNOWLEDGE_TYPES)))  # a part keeps its type
+
+
+@lru_cache(maxsize=1024)  # each version of a file repeats most sections of the last
+def _secrets_in(section: str) -> list[str]:
+    """Line by line, as a private key is read."""
+    mask(section, found := set[str]())
+    return [line.strip() for value in found for line in value.split("\n")]
 
 
 def _without_cut_start(text: str, value: str) -> str:

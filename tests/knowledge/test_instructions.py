@@ -307,3 +307,31 @@ def test_with_no_knowledge_every_answer_says_so_and_where_it_looked(logs):
 )
 def test_a_folders_name_does_not_make_a_file_one_agents_own(source, binds_codex):
     assert is_read_by(source, "codex") == binds_codex
+
+
+PASSWORD = "Xk9f" + "Q2mzLp"
+KEY_LINE = "VTLw7onLRnrq0/IzW7yWR7QkrmBL7jTK" + "En5uqKhbwKfBstIsbMY2Zkp18gnTxKaa"
+KEY = "-----BEGIN {0}-----\n{1}\n-----END {0}-----".format("RSA PRIVATE KEY", KEY_LINE)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("AGENTS.md", f"## Overview\nThe staging password is `{PASSWORD}` for `shop`."),
+        ("AGENTS.md", f"## Overview\nThe staging password:\n\n- `{PASSWORD}`\n- `shop`"),
+        ("AGENTS.md", f"## Overview\n```sh\ncat > shop <<EOF\n{KEY}\nEOF\n```"),
+        ("AGENTS.md", f"Always run:\n```sh\ncat > shop <<EOF\n{KEY}\nEOF\n```"),
+        (".husky/pre-push", f"cat > shop <<EOF\n{KEY}\nEOF"),
+        ("docs/adr/1-a.md", f"# A\n## Decision\nOne password for shop. It must be {PASSWORD}."),
+        ("docs/adr/1-a.md", f"# A\n## Decision\nChosen option: shop password, because {PASSWORD}"),
+        ("specs/1-a/plan.md", f"Decision: one shop password. Rationale: {PASSWORD} is known."),
+    ],
+    ids=["span", "list", "block", "demanded block", "hook", "sentence", "reason", "spec"],
+)
+def test_a_part_that_is_stored_without_its_label_is_masked_too(logs, path, text):
+    logs.commit("start", ago(3), {path: text})
+    tables = ("knowledge", "directives", "prescriptions")
+    stored = str([tuples(logs.project, f"FROM {table}") for table in tables])
+    assert "shop" in stored
+    assert PASSWORD not in stored
+    assert KEY_LINE not in stored

@@ -23,6 +23,7 @@ from forge_assets.knowledge.sources.rows import Adr, AdrLink
 from forge_assets.model.paths import composed
 from forge_assets.model.text import slug
 from forge_assets.model.times import parse_time
+from forge_assets.text.known_secrets import secrets_of, with_texts
 from forge_assets.text.markdown import Block, rendered
 from forge_assets.text.masking import preview
 
@@ -58,8 +59,12 @@ _LISTS = {
 def read_adr(file: SourceFile, is_index: bool = False) -> Iterator[Adr]:
     """An index is no record itself, but it may hold them all."""
     text = composed(file.prose(MAX_BYTES))
-    if not may_be_record(file, text):
-        return
+    if may_be_record(file, text) and (records := [*_records(file, text, is_index)]):
+        secrets = secrets_of(text)
+        yield from (with_texts(record, secrets.mask, record.key) for record in records)
+
+
+def _records(file: SourceFile, text: str, is_index: bool) -> Iterator[Adr]:
     matter, name = {}, record_name(file.name)
     if front := _FRONT_MATTER.match(text):
         matter, text = _front_matter(front[1]), "\n" * front[0].count("\n") + text[front.end() :]

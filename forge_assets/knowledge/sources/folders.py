@@ -13,6 +13,7 @@ from forge_assets.model.paths import is_absolute, posix
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.known_secrets import secrets_of, with_texts
 from forge_assets.text.markdown import sections
 from forge_assets.text.patterns import lazy
 
@@ -91,7 +92,8 @@ def _read_recorded(file: SourceFile) -> Iterable[Row]:
 
 
 def _read_note(file: SourceFile) -> Iterable[Row]:
-    return [PlanNote(file.name, plan_statements(sections(file.prose())))]
+    note = PlanNote(file.name, plan_statements(sections(text := file.prose())))
+    return [with_texts(note, secrets_of(text).mask)]
 
 
 _NOTES = {"examples/**": None, "**/*-retro.md": _read_note, "**/project-principles.md": _read_note}

@@ -15,6 +15,7 @@ from forge_assets.knowledge.sources.wording import (
     may_negate,
     section_kind,
 )
+from forge_assets.text.known_secrets import secrets_of
 from forge_assets.text.markdown import Block, outline
 from forge_assets.text.masking import preview
 
@@ -56,7 +57,7 @@ def read_instructions(text: str, path: str = "") -> Iterator[Passage]:
     """Its rules, and then its notes, which are made only if they are asked for."""
     is_constitution = path.lower().endswith(CONSTITUTION)
     rules, rest, last = list[Passage](), [], None
-    for piece in outline(text, is_adverse):
+    for piece in pieces_of(text):
         if _BOILERPLATE.search(piece.text) and piece.form != "fence":
             continue
         if last and last.heading == _heading(piece) and _EXCEPTION.match(piece.text):
@@ -69,6 +70,14 @@ def read_instructions(text: str, path: str = "") -> Iterator[Passage]:
         rule.text = preview(rule.text, TEXT_LIMIT)
         rule.mentions = [Mention(*found, rule.line) for found in mentions_in(rule.text)]
     return chain(rules, _notes(rest))
+
+
+def pieces_of(text: str) -> list[Block]:
+    """The outline of a document, without the values that it shows anywhere to be secrets."""
+    pieces, secrets = outline(text, is_adverse), secrets_of(text)
+    for piece in pieces:
+        piece.text = secrets.mask(piece.text)
+    return pieces
 
 
 def _heading(piece: Block) -> str:
@@ -231,7 +240,7 @@ def _demanded(fence: Block) -> str | None:
 
 def read_notes(text: str, section: re.Pattern[str]) -> Iterator[Passage]:
     """The prose under the headings that fit a pattern."""
-    prose = (p for p in outline(text, is_adverse) if p.form not in ("heading", "fence"))
+    prose = (p for p in pieces_of(text) if p.form not in ("heading", "fence"))
     return _notes(piece for piece in prose if section.search(" ".join(piece.headings)))
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from forge_assets.knowledge.mentioned import is_adverse
+from forge_assets.knowledge.sources.instructions import pieces_of
 from forge_assets.knowledge.sources.rows import TEXT_LIMIT, Passage
 from forge_assets.model.edges import KnowledgeType
-from forge_assets.text.markdown import Block, outline
+from forge_assets.text.markdown import Block
 from forge_assets.text.masking import preview
 
 _NUMBERED = re.compile(r"(?P<kind>N?FR|SC)-\d+\w?:")
@@ -15,8 +15,7 @@ _UNFILLED = re.compile(r"\[(?:NEEDS CLARIFICATION|specific |[a-z ]+, e\.g\.)")
 
 
 def read_spec(text: str) -> Iterator[Passage]:
-    blocks = outline(text, is_adverse)
-    pieces = [p for p in blocks if p.form != "fence" and not _UNFILLED.search(p.text)]
+    pieces = [p for p in pieces_of(text) if p.form != "fence" and not _UNFILLED.search(p.text)]
     for piece, after in zip(pieces, [*pieces[1:], None], strict=False):
         heading = piece.headings[-1] if piece.headings else ""
         if any(h.startswith(("REMOVED", "RENAMED")) for h in piece.headings):

@@ -19,6 +19,7 @@ from forge_assets.knowledge.tables import Guide, Prescription
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
+from forge_assets.text.known_secrets import secrets_of
 from forge_assets.text.masking import preview
 
 _SKILL_OR_HOOK = (
@@ -90,7 +91,8 @@ def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
         rows = files[change.path] = files.pop(change.old_path or change.path, {}) | files.get(
             change.path, {}
         )
-        lines = reversed([*enumerate(decode(content).split("\n"), 1)])
+        document = decode(content)
+        lines = reversed([*enumerate(secrets_of(document).mask(document).split("\n"), 1)])
         numbers = {text: number for number, line in lines if (text := shown(line))}
         commit_id = Commit.id_of(change.sha)
         for text, row in rows.items():
