@@ -11,7 +11,7 @@ from forge_assets.text import masking
 @contextmanager
 def older_masking():
     """Within it no rule knows any secret, and the code has another version."""
-    read, emails = versions._read, masking._finders()[-1:]
+    read, emails = versions._read, masking._finders()[1]
 
     def read_older(module):
         digest, imported = read(module)
@@ -24,7 +24,7 @@ def older_masking():
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(versions, "_read", read_older)
-            patch.setattr(masking, "_finders", lambda: emails)
+            patch.setattr(masking, "_finders", lambda: (lambda _: [], emails))
             forget_answers()
             yield
     finally:

@@ -1,1 +1,1 @@
-"""Reading text that people and programs wrote: shell commands, and the secrets to mask."""
+"""Reading text that people and programs wrote: prompts, shell, Markdown and secrets."""

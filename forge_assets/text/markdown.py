@@ -27,13 +27,13 @@ _STRUCK = "~~"
 """The text of a block that is struck out."""
 # The parser drops what is nested too deeply, so such bullets become siblings.
 _DEEP = lazy(r"^(?: {41,}|\t{11,})(?=[-*+] |\d+[.)] )", re.M)
-_STRIKE = lazy(r"(`+).*?\1|(?P<struck>~~.+?~~|<(del|s|strike)>.*?</\3>)", re.S)
+_STRIKE = lazy(r"(?P<code>(`+).*?\2)|~~.+?~~|<(del|s|strike)>.*?</\3>", re.S)
 _FRONT_MATTER = lazy(r"\A\s*---[ \t]*\n(?:.*\n){0,60}?---[ \t]*$", re.M)
 _HIDDEN = lazy(
     r"^(```+|~~~+)[\s\S]*?(?:^\1|\Z)|`[^`\n]*`|(?P<comment><!--[\s\S]*?(?:-->|\Z))", re.M
 )
 _TAG_LINE = lazy(r"^ {0,3}<(/?)([\w-]+)(?: [^<>\n]*)?>[ \t]*$", re.M)
-_MARKUP = lazy(r"(`+).*?\1|(?P<stars>\*\*|(?<!\w)__|__(?!\w))|!?\[(?P<link>[^][]*)\]\([^()]*\)")
+_MARKUP = lazy(r"(?P<code>(`+).*?\2)|\*\*|(?<!\w)__|__(?!\w)|!?\[(?P<link>[^][]*)\]\([^()]*\)")
 _FENCE_OR_HEADING = lazy(r"^(```+|~~~+)[\s\S]*?(?:^\1|\Z)|(?<=\n)(?=#{1,6} )", re.M)
 Part = tuple[int, list["Token"]]
 """How many lines come before a part of a text, and its tokens."""
@@ -150,14 +150,12 @@ def outline(text: str, is_label: Callable[[str], bool]) -> list[Block]:
     """
     text = _visible(text)
     blocks = _walk(_parts(_TAG_LINE.sub("", text)), _typed)
-    labels, header = dict(_labelled_lines(text, is_label)), list[Words]()
+    labels, header = dict(_labelled_lines(text, is_label)), list[str]()
     for block in blocks:
         if block.form == "header":
-            header = block.cells
+            header = [cell.text for cell in block.cells]
         elif block.form == "row":
-            pairs = (
-                (name.text, cell.text) for name, cell in zip(header, block.cells, strict=False)
-            )
+            pairs = zip(header, [cell.text for cell in block.cells], strict=False)
             block.text = "; ".join(f"{name}: {cell}".lstrip(": ") for name, cell in pairs if cell)
         if block.line in labels and not block.is_heading:
             block.headings += (labels[block.line],)
@@ -203,10 +201,9 @@ def _labelled_lines(text: str, is_label: Callable[[str], bool]) -> Iterator[tupl
 
 
 def _typed(inline: "Token") -> Words:
-    kept = _STRIKE.sub(lambda m: "" if m["struck"] else m[0], inline.content)
-    shown = _MARKUP.sub(
-        lambda m: "" if m["stars"] else m[0] if m["link"] is None else m["link"], kept
-    )
+    """Code spans stay as they are, and a link leaves its text."""
+    kept = _STRIKE.sub(r"\g<code>", inline.content)
+    shown = _MARKUP.sub(r"\g<code>\g<link>", kept)
     is_struck = kept != inline.content and re.fullmatch(r"\W*(?:\(.*\)\W*)?", shown)
     return Words(_STRUCK if is_struck else " ".join(shown.split()))
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from forge_assets.model.text import printable
 
 MASK = "****"
+Span = tuple[int, int]
 _LOOKAHEAD = 400
 """How far past its limit a preview is read, so that a secret across the cut is seen whole."""
 _MAX_CACHED_LENGTH = 40
@@ -28,12 +29,12 @@ def mask(text: str, found: set[str] | None = None) -> str:
 
 def _mask(text: str) -> tuple[str, list[str]]:
     text, secrets = printable(text), list[str]()
-    find_emails = _finders()[-1]
+    find_secrets, find_emails = _finders()
     # A mask can change how its neighbours read, so go on until nothing changes.
     for _ in range(_MAX_ROUNDS):
-        spans = _secrets(text)
+        spans = find_secrets(text)
         secrets += (text[start:end] for start, end in spans)
-        spans += find_emails(text, text) if "@" in text else ()
+        spans += find_emails(text) if "@" in text else ()
         if not spans or (masked := _masked(text, spans)) == text:
             return text, secrets
         text = masked
@@ -47,8 +48,8 @@ _mask_short = lru_cache(maxsize=1024)(_mask)  # models, statuses and branches re
 def secret_lines(text: str, found: set[str] | None = None) -> set[int]:
     """The lines that hold a secret, counted from 0. An e-mail address is not one."""
     lines: set[int] = set()
-    line = counted = 0
-    for start, end in sorted(_secrets(text)):
+    find_secrets, line, counted = _finders()[0], 0, 0
+    for start, end in sorted(find_secrets(text)):
         line += text.count("\n", counted, start)
         counted = start
         lines.update(range(line, line + text.count("\n", start, end) + 1))
@@ -67,30 +68,19 @@ def mask_name(name: str) -> str:
         return name
     from forge_assets.text.secrets.shapes import url_secrets, vendor_keys
 
-    return _masked(name, [*vendor_keys(name), *url_secrets(name, _lower(name))])
-
-
-def _lower(text: str) -> str:
-    """Lower case in ASCII. Other letters can change length, which would move what follows."""
-    return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
-
-
-def _secrets(text: str) -> list[tuple[int, int]]:
-    lower = _lower(text)
-    return [span for find in _finders()[:-1] for span in find(text, lower)]
+    return _masked(name, [*vendor_keys(name), *url_secrets(name)])
 
 
 @cache
-def _finders() -> list[Callable[[str, str], Iterable[tuple[int, int]]]]:
-    """Those of secrets, and then that of e-mail names."""
-    # Imported late: the patterns are slow to compile, and most commands mask nothing.
-    from forge_assets.text.secrets import FINDERS
+def _finders() -> tuple[Callable[[str], list[Span]], Callable[[str], Iterable[Span]]]:
+    """Imported late: the patterns are slow to compile, and most commands mask nothing."""
+    from forge_assets.text.secrets import secret_spans
     from forge_assets.text.secrets.shapes import email_names
 
-    return [*FINDERS, email_names]
+    return secret_spans, email_names
 
 
-def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+def _masked(text: str, spans: Iterable[Span]) -> str:
     parts: list[str] = []
     done = 0
     for start, end in sorted(spans):

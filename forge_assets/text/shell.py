@@ -170,18 +170,12 @@ def without_cd(command: str) -> str:
 
 def operands(program: Program) -> list[str]:
     """The arguments before any `--` that are not options: `test` in `pnpm --filter ui test`."""
-    found, previous = [], ""
-    for arg in program.args:
-        if arg == "--":
-            break
-        if (
-            not arg.startswith(("-", "+"))
-            and ">" not in arg
-            and previous not in _OPTIONS_WITH_VALUE
-        ):
-            found.append(arg)
-        previous = arg
-    return found
+    args = program.args[: program.args.index("--")] if "--" in program.args else program.args
+    return [
+        arg
+        for previous, arg in pairwise(("", *args))
+        if not (arg.startswith(("-", "+")) or ">" in arg or previous in _OPTIONS_WITH_VALUE)
+    ]
 
 
 def line_count(program: Program) -> int:
@@ -244,10 +238,10 @@ def _launcher_length(program: Program) -> int:
 
 def _container_length(program: Program) -> int:
     """The same, for `docker compose exec -T web rspec`: all up to the container's name."""
-    verb = next((at for at, arg in enumerate(program.args[:6]) if arg in ("exec", "run")), None)
-    pairs = enumerate(pairwise(program.args), 1) if verb is not None else ()
-    for at, (previous, arg) in pairs:
-        if at > (verb or 0) and not arg.startswith("-") and previous not in _CONTAINER_OPTIONS:
+    has_verb = False
+    for at, (previous, arg) in enumerate(pairwise(program.args), 1):
+        has_verb = has_verb or (at <= 6 and previous in ("exec", "run"))
+        if has_verb and not arg.startswith("-") and previous not in _CONTAINER_OPTIONS:
             return at + 1
     return 0
 

@@ -11,7 +11,7 @@ _VARYING = (
 _QUOTED = r"""(?<!\w)(?:'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’]*+’)"""
 _WORD = r"(?<![\w/\\.@$=-])-{0,2}[^\W\d_]++(?:[-'][^\W\d_]++)*+(?![\w/\\@=]|\.\w)"
 _SPEAKERS = r"(?:\S++(?<=[:\]]) ++)*+"
-_FEWEST_WORDS, _MOST_WORDS, _UNSPACED = 3, 7, "\u2e80"
+_FEWEST_WORDS, _MOST_WORDS, _FIRST_CJK = 3, 7, "\u2e80"
 _NAMES = r"""[/\\]\S*|`[^`]*`|'[^']*'|"[^"]*\""""
 
 
@@ -37,14 +37,11 @@ def shape_of(line: str) -> str:
     """
     line = re.sub(_QUOTED, "", line).lower()
     words = re.findall(_WORD, line)
-    said = (
-        re.findall(_WORD, re.sub(_SPEAKERS, "", line, count=1))
-        if ": " in line or "] " in line
-        else words
-    )
+    has_speaker = ": " in line or "] " in line
+    said = re.findall(_WORD, re.sub(_SPEAKERS, "", line, count=1)) if has_speaker else words
     shape = " ".join((said if len(said) >= _FEWEST_WORDS else words)[:_MOST_WORDS])
     # Chinese and Japanese put no spaces between words.
-    is_enough = len(words) >= _FEWEST_WORDS or (len(shape) > 5 and max(shape) > _UNSPACED)
+    is_enough = len(words) >= _FEWEST_WORDS or (len(shape) > 5 and max(shape) > _FIRST_CJK)
     return shape if is_enough else ""
 
 

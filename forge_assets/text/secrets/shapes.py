@@ -78,7 +78,7 @@ _DOMAIN = re.compile(
 _REMOTE_SHELL = re.compile(r"\b(?:ssh|ssh-copy-id|sftp|mosh)(?:://|(?: -\w+(?: [^\s-]\S*)?)* )\Z")
 
 
-def private_keys(text: str, lower: str) -> Iterable[Span]:
+def private_keys(text: str) -> Iterable[Span]:
     return [match.span() for match in _PRIVATE_KEY.finditer(text)] if "PRIVATE KEY" in text else ()
 
 
@@ -113,12 +113,12 @@ def _has_random_run(key: str) -> bool:
     )
 
 
-def url_secrets(text: str, lower: str) -> Iterator[Span]:
+def url_secrets(text: str) -> Iterator[Span]:
     for match in _URL_SECRET.finditer(text) if "://" in text else ():
         yield match.span(match.lastgroup or 0)
 
 
-def email_names(text: str, lower: str) -> Iterator[Span]:
+def email_names(text: str) -> Iterator[Span]:
     for at in (domain.start() for domain in _DOMAIN.finditer(text)):
         name = _MAILBOX.search(text, max(at - 66, 0), at)
         if name and not _REMOTE_SHELL.search(text, max(at - 160, 0), name.start()):
