@@ -103,8 +103,7 @@ def _write_candidates(path: Path, story: Story) -> None:
         for c in story.sections[name]
     ]
     if nodes:
-        write_atomically(
-            path, yaml.safe_dump({"nodes": nodes}, sort_keys=False, allow_unicode=True).encode()
-        )
+        batch = yaml.safe_dump({"nodes": nodes}, sort_keys=False, allow_unicode=True)
+        write_atomically(path, batch.encode())
     else:
         path.unlink(missing_ok=True)

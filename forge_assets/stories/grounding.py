@@ -1,7 +1,6 @@
 """Keeps only the claims that the evidence can back."""
 
 import re
-from dataclasses import dataclass
 
 import msgspec
 
@@ -13,8 +12,7 @@ _FILE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(msgspec.Struct):
     """What a model is shown, the ids that it may cite, and the sessions that it all came from."""
 
     text: str
@@ -24,7 +22,7 @@ class Evidence:
 
 class Claim(msgspec.Struct):
     text: str
-    cites: list[str] = msgspec.field(default_factory=list)
+    cites: list[str] = []
 
 
 class Story(msgspec.Struct):
@@ -35,9 +33,8 @@ class Story(msgspec.Struct):
 
 def parse_reply(reply: str, sections: tuple[str, ...]) -> Story:
     """The ValueError says that the reply is not the JSON that was asked for."""
-    values = msgspec.json.decode(
-        reply[reply.find("{") : reply.rfind("}") + 1], type=dict[str, object]
-    )
+    braced = reply[reply.find("{") : reply.rfind("}") + 1]
+    values = msgspec.json.decode(braced, type=dict[str, object])
     if not values.keys() & set(sections):
         raise ValueError("it has none of the sections")
     story = Story({name: [] for name in sections}, [], 0)

@@ -38,9 +38,8 @@ class Writer:
             raise ForgeAssetsError(f"No model is configured. {WHAT_TO_SET}")
         is_priced = self.model.cost(1, 1) is not None
         if budget_usd is not None and not is_priced:
-            raise UsageError(
-                f"A budget needs this model's prices. Set {PREFIX}PRICES, or use --limit."
-            )
+            advice = f"Set {PREFIX}PRICES, or use --limit."
+            raise UsageError(f"A budget needs this model's prices. {advice}")
         self.run = StoryRun(dry_run=dry_run, cost_usd=0 if is_priced else None)
 
     def write(self, name: str, evidence: Evidence, sections: tuple[str, ...]) -> Story | None:
@@ -61,9 +60,9 @@ class Writer:
         try:
             if run.dry_run:
                 return None
-            reply = self.model.complete(prompt, evidence.text, _schema(sections))
-            used = (reply.input_tokens or tokens, reply.output_tokens or MAX_OUTPUT_TOKENS)
-            story = parse_reply(reply.text, sections)
+            reply, read, written = self.model.complete(prompt, evidence.text, _schema(sections))
+            used = (read or tokens, written or MAX_OUTPUT_TOKENS)
+            story = parse_reply(reply, sections)
         except (CallFailedError, ValueError, RecursionError) as error:
             call_failed = isinstance(error, CallFailedError)
             cause = error if call_failed else "the reply is not the JSON asked for"
@@ -71,7 +70,7 @@ class Writer:
             return None
         finally:
             self._charge(*used)
-        write_json(path, PaidReply(sessions=list(evidence.sessions), reply=reply.text))
+        write_json(path, PaidReply(sessions=list(evidence.sessions), reply=reply))
         return self._checked(story, evidence)
 
     def _checked(self, story: Story, evidence: Evidence) -> Story:
@@ -102,6 +101,5 @@ def _schema(sections: tuple[str, ...]) -> dict[str, Any]:
         return {"type": "object", "properties": fields, "required": list(fields)}
 
     text = {"type": "string"}
-    return record(
-        **dict.fromkeys(sections, listed(record(text=text, cites=listed(text)))), tags=listed(text)
-    )
+    claims = listed(record(text=text, cites=listed(text)))
+    return record(**dict.fromkeys(sections, claims), tags=listed(text))
