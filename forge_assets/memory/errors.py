@@ -21,6 +21,7 @@ _PRINTED = """
 SELECT call_id, session_id, occurred_at, command, output, programs FROM commands
 WHERE outcome = 'failed' AND list_contains(shapes, $shape) ORDER BY occurred_at, call_id, position
 """
+_UNSAFE = " That skips a check or destroys something: it is what agents did, and no advice."
 _VARIABLE = r"\b[A-Z]+(?:_[A-Z]+)+\b"
 _PROMPT = "SELECT prompt_id FROM tool_calls WHERE id = $id"
 
@@ -42,7 +43,7 @@ def met_before(graph: Graph, text: str, limit: int) -> list[Recalled]:
     stored = [*stored_lines(survey, COMMAND_FAILURE), *stored_lines(survey, LINT)]
     stored.sort(key=lambda line: line.hit.at)
     seen = command_symptoms("", printed, "other", "failed")
-    groups = _alike(stored, printed, seen) or _beside(graph, stored, printed, seen)
+    groups = _alike(stored, printed, seen) or _in_outputs(graph, stored, printed, seen)
     asked = _words(text)
 
     def nearness(line: Line) -> float:
@@ -50,7 +51,7 @@ def met_before(graph: Graph, text: str, limit: int) -> list[Recalled]:
         return round(len(own & asked) / (len(own) or 1), 1)
 
     def rank(lines: list[Line]) -> tuple[object, ...]:
-        return lines[0].said.kind == "warning", _trails(lines), -max(map(nearness, lines))
+        return lines[0].said.kind == "warning", _is_trailer(lines), -max(map(nearness, lines))
 
     rows: dict[str | None, Recalled] = {}
     for lines in sorted(groups, key=rank)[: limit + 1]:
@@ -63,7 +64,7 @@ def _words(text: str) -> set[str]:
     return {*re.findall(r"[^\W\d]\w*", text.lower())}
 
 
-def _trails(lines: list[Line]) -> bool:
+def _is_trailer(lines: list[Line]) -> bool:
     """A line that mostly follows some other error says little of its own."""
     return 2 * sum(not line.said.rank for line in lines) < len(lines)
 
@@ -89,20 +90,18 @@ def _alike(stored: list[Line], printed: list[str], seen: list[Sighting]) -> list
         """A whole output shares its banners and trailers with other errors."""
         said = lines[0].said
         is_plain = not (said.wording or sign_of(said.line))
-        return likeness(said.line) != first and (is_plain or _trails(lines))
+        return likeness(said.line) != first and (is_plain or _is_trailer(lines))
 
     return [lines for lines in groups if not (first and is_aside(lines))]
 
 
-def _beside(
+def _in_outputs(
     graph: Graph, stored: list[Line], printed: list[str], seen: list[Sighting]
 ) -> list[list[Line]]:
     """Only a failure's likeliest lines are stored, but the others were got past with them."""
     asked, found = (seen[0].line if seen else "".join(printed[:1])), dict[str, Line]()
-    shape, failures = (
-        shape_number(asked),
-        {x.hit.event_id: x.said for x in stored if not x.said.rank},
-    )
+    shape = shape_number(asked)
+    failures = {line.hit.event_id: line.said for line in stored if not line.said.rank}
     is_named = any(each.kind in ("missing", "flag", "path") for each in seen[:1])
     for row in graph.rows(_PRINTED, shape=shape) if shape and not is_named else ():
         call, session, at, command, output, programs = row.values()
@@ -121,7 +120,7 @@ def _rows(cause: Cause, nearest: list[Line]) -> Iterator[Recalled]:
         yield Recalled(
             "remedy",
             one_line(said.line or cause.subject),
-            remedy,
+            remedy and remedy + (_UNSAFE if is_unsafe else ""),
             len(cause.sessions),
             cause.lines[-1].hit.at,
             hit.node_id,

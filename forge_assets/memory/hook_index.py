@@ -60,25 +60,18 @@ def keep_current(catalog: Catalog, workspace: Workspace, warn: Callable[[str], N
 
 def _write(service: GraphService) -> None:
     """The service must be this function's own, as its tables are narrowed."""
-    cache, snapshot, hidden = (
-        service.workspace.cache,
-        service.usable_snapshot(),
-        service.hidden(now()),
-    )
-    stamp = (cache / IN_USE).stat().st_mtime_ns
-    basis, last = (
-        digest_of([snapshot, hidden, stamp, now().date()]),
-        read_cached(cache / INDEX, Index),
-    )
+    cache = service.workspace.cache
+    snapshot, hidden = service.usable_snapshot(), service.hidden(now())
+    stamp, last = (cache / IN_USE).stat().st_mtime_ns, read_cached(cache / INDEX, Index)
+    basis = digest_of([snapshot, hidden, stamp, now().date()])
     if snapshot is None or (last and last["basis"] == basis):
         return
 
     def make(graph: Graph) -> Index:
         graph.prepare(_ONLY_OURS)
         graph.cursor.execute(_ONLY_OURS)
-        return Index(
-            basis=basis, stamp=stamp, start=_start(graph, hidden), known=known(graph, hidden)
-        )
+        start = _start(graph, hidden)
+        return Index(basis=basis, stamp=stamp, start=start, known=known(graph, hidden))
 
     index = service.read(make)
     with service.workspace.locked(BRIEF_SECONDS, shared=True):
@@ -86,18 +79,15 @@ def _write(service: GraphService) -> None:
             write_atomically(cache / INDEX, msgspec.json.encode(index), private=True)
     for path in cache.glob(f"{TOLD}/*-*"):
         with suppress(OSError):
-            if (
-                not (status := path.stat()).st_size
-                and time.time() - status.st_mtime > _TOLD_SECONDS
-            ):
+            status = path.stat()
+            if not status.st_size and time.time() - status.st_mtime > _TOLD_SECONDS:
                 remove(path)
 
 
 def _start(graph: Graph, hidden: list[str]) -> str:
-    lines = [_OPENING]
-    for found in detectors.findings_in(
-        graph, Window.ending(graph.as_of, FINDINGS_SPAN), hidden, _DETECTORS
-    ):
+    """What a session is told as it starts."""
+    lines, window = [_OPENING], Window.ending(graph.as_of, FINDINGS_SPAN)
+    for found in detectors.findings_in(graph, window, hidden, _DETECTORS):
         if found.suggested_rule and found.state != "stopped" and not found.is_among(hidden):
             line = f"- {one_line(found.title)}. What would prevent it: {found.suggested_rule}"
             lines += [line] if len(" ".join([*lines, line]).split()) <= _MOST_WORDS else []
@@ -134,7 +124,5 @@ def _known(cause: Cause) -> Iterator[tuple[str, Known]]:
     has, lacks = dropped.what if dropped else "", change.shown * (change.kind == "with")
     way = f"{remedy.program} {change.kind} {change.what}"
     for line in cause.lines:
-        each = Known(
-            name=named_by(line), programs=programs, has=has, lacks=lacks, way=way, told=told
-        )
-        yield likeness(line.said.line), each
+        name, key = named_by(line), likeness(line.said.line)
+        yield key, Known(name=name, programs=programs, has=has, lacks=lacks, way=way, told=told)

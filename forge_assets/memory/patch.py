@@ -43,11 +43,10 @@ class _Files:
         name = real.relative_to(self.root).as_posix()
         if name not in self.old:
             try:
-                self.old[name] = self.new[name] = (
-                    real.read_bytes().decode() if real.exists() else ""
-                )
+                self.old[name] = real.read_bytes().decode() if real.exists() else ""
             except (OSError, UnicodeDecodeError) as error:
                 raise ValueError(f"{name} cannot be read as UTF-8, which a diff needs") from error
+            self.new[name] = self.old[name]
         return name
 
     def has(self, path: str) -> bool:
@@ -68,8 +67,8 @@ def suggested_patch(
     found = findings_in(graph, window, hidden)
     known = {key: finding for finding in found for key in (*finding.member_ids, finding.id)}
     chosen = [key if key in known else full_id(key, [f.id for f in found]) for key in ids]
-    for key in (key for key in chosen if key not in known):
-        raise UsageError(f"{key} is no finding of this window. Try a longer --since.")
+    if unknown := [key for key in chosen if key not in known]:
+        raise UsageError(f"{unknown[0]} is no finding of this window. Try a longer --since.")
     due = [f for f in found if f.state != "stopped" and not (f.is_among(hidden) or _is_terse(f))]
     wanted = [f for f in found if f.is_among(chosen)] if ids else due
     return patch_of(Survey(graph, window), root, wanted)
@@ -109,6 +108,7 @@ def _corrections(finding: Finding) -> Iterator[Values]:
 
 
 def _correct(files: _Files, change: Values) -> None:
+    """Replace a word. An empty `new` removes it, and None means that nothing took its place."""
     name, old, new = files.open(change["path"]), change["old"], change["new"]
     lines, at = files.new[name].split("\n"), change["line"] - 1
     word = rf"(?<![\w.-]){re.escape(old)}(?![\w-]|\.\w)"

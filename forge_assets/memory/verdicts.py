@@ -6,7 +6,7 @@ from datetime import datetime
 from math import ceil
 
 from forge_assets import detectors
-from forge_assets.detectors.adoption import Rule, has_fallen, rules_in_force
+from forge_assets.detectors.adoption import has_fallen, rules_in_force
 from forge_assets.detectors.broken_instruction import Record, records
 from forge_assets.detectors.survey import Survey
 from forge_assets.knowledge.rules import no_knowledge
@@ -32,7 +32,7 @@ def judge_rules(graph: Graph, window: Window) -> Rules:
     rows = {rule.id: _row(rule.id, rule.source, rule.line, rule.body, rule.since) for rule in rules}
     claims = defaultdict[str, list[Values]](list)
     for rule in rules:
-        claims[rule.id] += _by_usage(survey, rule, used[rule.id]) if rule.id in used else []
+        claims[rule.id] += [_by_usage(survey, used[rule.id])] if rule.id in used else []
         claims[rule.id] += [_by_record(survey, each) for each in checked.get(rule.id, ())]
     for finding in detectors.findings_in(graph, window):
         for line, claim in _by_finding(survey, finding):
@@ -75,11 +75,11 @@ def _rank(claim: Values) -> tuple[int, int, int]:
     return VERDICTS.index(claim["verdict"]), -after["hit"], -after["sessions"]
 
 
-def _by_usage(survey: Survey, rule: Rule, used: Usage) -> list[Values]:
+def _by_usage(survey: Survey, used: Usage) -> Values:
     is_unused = not used.sessions and used.out_of >= survey.limits.unused_min_sessions
     reason = f"{used.sessions or 'None'} of {plural(used.out_of, 'session')} since {used.did}."
     verdict = "unused" if is_unused else "unknown"
-    return [{"verdict": verdict, "reason": reason, "applied": used.sessions}]
+    return {"verdict": verdict, "reason": reason, "applied": used.sessions}
 
 
 def _by_record(survey: Survey, record: Record) -> Values:

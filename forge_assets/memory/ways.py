@@ -6,14 +6,13 @@ from typing import NamedTuple
 from forge_assets.detectors.causes import Cause, Line
 from forge_assets.detectors.changes import Change
 from forge_assets.detectors.evidence import listed
-from forge_assets.detectors.recovery import SOON
+from forge_assets.detectors.recovery import SOON, Recovery
 from forge_assets.detectors.ways_round import is_unsafe
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
 from forge_assets.text.templates import shape_number
 
 _MOST_WAYS, _MOST_TRIED = 3, 12
-_UNSAFE = " That skips a check or destroys something: it is what agents did, and no advice."
 _EDITED = """
 SELECT file_id FROM file_ops
 WHERE session_id = $session AND is_change AND occurred_at BETWEEN $failed AND $passed
@@ -37,37 +36,34 @@ class Way(NamedTuple):
 
 def ways_past(cause: Cause, nearest: list[Line]) -> list[Way]:
     """`nearest` has the cause's lines, with those most like the pasted one first."""
-    end, ways = cause.survey.window.end, dict[str | None, Way]()
+    end, ways = cause.survey.window.end, list[Way]()
     past = [(x, way) for x in nearest if (way := x.said.recovery) and way.at <= end]
     if agreed := cause.remedy:
         voters = [(x, way) for x, way in past if any(x.said is said for said in agreed.voters)]
         told = agreed.told(len(cause.sessions))
-        if agreed.change.kind in ("with", "without", "folder") and not _skips(voters[0][0]):
+        if agreed.change.kind in ("with", "without", "folder") and not _skips(*voters[0]):
             told += f" For example: `{voters[0][1].input}`."
-        ways[told] = Way(
-            [x for x, _ in voters], told + _UNSAFE * agreed.is_unsafe, agreed.is_unsafe
-        )
+        ways.append(Way([x for x, _ in voters], told, agreed.is_unsafe))
         if not agreed.is_unsafe:
-            return [*ways.values()]
+            return ways
     support = Counter((c.kind, c.what) for _, way in past for c in way.changes)
     # What others did too is likelier to be the remedy. The sort keeps the nearest first otherwise.
     past.sort(key=lambda p: -max((support[c.kind, c.what] for c in p[1].changes), default=1))
-    taken = [*filter(None, (_way(cause, line) for line, _ in past[:_MOST_TRIED]))]
+    taken = [*filter(None, (_way(cause, *pair) for pair in past[:_MOST_TRIED]))]
     taken = taken or [*filter(None, (_next_try(cause, x) for x in nearest[:_MOST_TRIED]))]
     for each in sorted(taken, key=lambda each: each.is_unsafe):
-        if not (agreed and each.is_unsafe):
-            ways.setdefault(each.told, each)
-    return [*ways.values()][:_MOST_WAYS]
+        if not (agreed and each.is_unsafe) and all(each[1:] != way[1:] for way in ways):
+            ways.append(each)
+    return ways[:_MOST_WAYS]
 
 
-def _skips(line: Line) -> bool:
-    changes = line.said.recovery.changes if line.said.recovery else []
-    return any(is_unsafe(line.said.program, change) for change in changes)
+def _skips(line: Line, way: Recovery) -> bool:
+    return any(is_unsafe(line.said.program, change) for change in way.changes)
 
 
-def _way(cause: Cause, line: Line) -> Way | None:
-    hit, said, way = line.hit, line.said, line.said.recovery
-    assert way
+def _way(cause: Cause, line: Line, way: Recovery) -> Way | None:
+    """What one session did, unless it only ran the same command with nothing to show why."""
+    hit, said = line
     edits = cause.survey.graph.rows(_EDITED, session=hit.node_id, failed=hit.at, passed=way.at)
     files = [key_of(row["file_id"]) for row in edits]
     files.sort(key=lambda path: path.rpartition("/")[2] not in f"{said.line} {said.input}")
@@ -83,8 +79,7 @@ def _way(cause: Cause, line: Line) -> Way | None:
     if not how and way.input == said.input:
         return None
     went = "worked" if way.is_same_job or way.changes else "was run next, and passed"
-    told = f"In one session, `{way.input}` {went}{how}."
-    return Way([line], told + _UNSAFE * _skips(line), _skips(line))
+    return Way([line], f"In one session, `{way.input}` {went}{how}.", _skips(line, way))
 
 
 def _next_try(cause: Cause, line: Line) -> Way | None:
@@ -97,6 +92,5 @@ def _next_try(cause: Cause, line: Line) -> Way | None:
             whole = Change("with", command.rpartition(said.program)[2].strip() + f" {command}")
             told = f"In one session, the line was gone when `{one_line(command, 160)}` was run next"
             told += ", though that failed too." if row["outcome"] == "failed" else "."
-            skips = is_unsafe(said.program, whole)
-            return Way([line], told + _UNSAFE * skips, skips)
+            return Way([line], told, is_unsafe(said.program, whole))
     return None
