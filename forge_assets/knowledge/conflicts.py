@@ -9,9 +9,10 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from forge_assets.knowledge.mentioned import Mentioned, mentions_in
+from forge_assets.knowledge.mentioned import mentions_in
 from forge_assets.knowledge.quantities import Quantity, quantities
 from forge_assets.knowledge.sources.instruction_files import EVERYTHING
+from forge_assets.knowledge.sources.rows import Mention
 from forge_assets.knowledge.words import stem, stems
 from forge_assets.model.paths import can_meet, covers
 from forge_assets.text.patterns import lazy
@@ -19,7 +20,7 @@ from forge_assets.text.patterns import lazy
 MAX_SENTENCES = 12
 _WORDS_TO_SHARE = (1, 1, 2, 2, 2, 2, 3)
 """How many of a rule's words show that a proposal is about the same thing, by how many it has."""
-_LEAVES = lazy(
+_SHUNS = lazy(
     r"(?i)(?:\b(?:not|never|no|without|avoid\w*|instead of|rather than|remov\w+|replac\w+|drop\w*"
     r"|uninstall|stop|from|ban|forbid\w*)|n[’']t)\b(?:(?!\b(?:with|and|to|but|by)\b)[^,;]){0,40}$"
 )
@@ -32,17 +33,17 @@ _NO_NOUN = lazy(
     r"|run|add|ci|test)\b)"
 )
 _A_TOOL = lazy(r"(?i) (?:library|package|module|crate|gem|cli|command|function)\b")
-_TALKS = lazy(r"(?i)\b(?:why|whether|about)\b|^\W*(?:document|explain|describe|mention)\b")
-_MENDS = lazy(r"^\W*(?:split|break|shorten|shrink|reduce|trim|compress|refactor|reject)\b")
+_DISCUSSES = lazy(r"(?i)\b(?:why|whether|about)\b|^\W*(?:document|explain|describe|mention)\b")
+_SHRINKS = lazy(r"^\W*(?:split|break|shorten|shrink|reduce|trim|compress|refactor|reject)\b")
 _CHANGES = lazy(
     r"(?i)\b(?:edit|chang|modif|patch|fix|updat|rewrit|writ|add|delet|remov|tweak|commit|touch)\w*\b"
 )
 _EXCEPTS = lazy(r"(?i)\b(?:without|unless|except\w*|outside|until|other than|if|when|only)\b")
-_MANNER = {
+_MANNER_WORDS = {
     stem(word)
     for word in "directly manually hand ever anywhere code file operations against inside".split()
 }
-_OF_LIMITS = {
+_LIMIT_WORDS = {
     stem(word)
     for word in "limit limited most least maximum minimum max min exceed more less fewer longer "
     "shorter than under over above below up within cap stay set need run change".split()
@@ -68,7 +69,7 @@ def triggers_of(statement: str) -> Triggers | None:
     return Triggers(names, has_limit) if names or has_limit else None
 
 
-def _bans(statement: str) -> list[Mentioned]:
+def _bans(statement: str) -> list[Mention]:
     return [mention for mention in mentions_in(statement) if mention.stance == "forbids"]
 
 
@@ -103,18 +104,18 @@ def can_overlap(one: list[str] | None, other: list[str] | None) -> bool:
     return not (one and other) or any(can_meet(a, b) for a in one for b in other)
 
 
-def _does(ban: Mentioned, proposed: str) -> bool:
+def _does(ban: Mention, proposed: str) -> bool:
     """Whether a sentence uses what is banned, in the case that the ban is for."""
     if ban.condition and _EXCEPTS.search(ban.condition):
         return False
-    cases = [{*stems(case)} - _MANNER for case in re.split(r",| or ", ban.condition or "")]
+    cases = [{*stems(case)} - _MANNER_WORDS for case in re.split(r",| or ", ban.condition or "")]
     if any(cases) and not any(case and case <= {*stems(proposed)} for case in cases):
         return False
     for found in _naming(ban.subject).finditer(proposed):
         before, after = proposed[: found.start()], proposed[found.end() :]
-        if _TALKS.search(before):
+        if _DISCUSSES.search(before):
             continue
-        if _LEAVES.search(before) and not (ban.kind == "path" and _CHANGES.search(before[-15:])):
+        if _SHUNS.search(before) and not (ban.kind == "path" and _CHANGES.search(before[-15:])):
             continue
         if ban.kind == "path":
             return bool(_CHANGES.search(before)) or not re.search("[/*]", ban.subject)
@@ -124,7 +125,7 @@ def _does(ban: Mentioned, proposed: str) -> bool:
     return False
 
 
-def _is_used(ban: Mentioned, before: str, after: str) -> bool:
+def _is_used(ban: Mention, before: str, after: str) -> bool:
     """A plain word may be prose, or describe the next one, as in "the npm registry"."""
     is_run = re.search(r"(?i)(?:^|\brun |&& )$", before) or re.match(" (install|run|add) ", after)
     if ban.kind == "command" and is_run:
@@ -133,7 +134,7 @@ def _is_used(ban: Mentioned, before: str, after: str) -> bool:
     return bool(uses and (_A_TOOL.match(after) or (not uses["article"] and _NO_NOUN.match(after))))
 
 
-def _is_that_version(ban: Mentioned, statement: str, proposed: str) -> bool:
+def _is_that_version(ban: Mention, statement: str, proposed: str) -> bool:
     """A ban on one version leaves the others free."""
     version = rf"(?i){re.escape(ban.subject)}`?(?:[ /@]v|@| (?=\d))(\d+)"
     stated, wanted = re.findall(version, statement), re.findall(version, proposed)
@@ -149,12 +150,10 @@ def _naming(subject: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-]){body}{end}", re.I)
 
 
-def _selects(limit: Quantity, stated: str) -> bool:
+def _picks_cases(limit: Quantity, stated: str) -> bool:
     """In "Uploads over 10 MB must go to S3", the number picks the cases and limits nothing."""
-    picking = (
-        rf"(?i)\w (?:over|under|above|below|than) {re.escape(limit.text)}[\w ]* (?:must|shall)"
-    )
-    return bool(re.search(picking, stated))
+    picking = rf"\w (?:over|under|above|below|than) {re.escape(limit.text)}[\w ]* (?:must|shall)"
+    return bool(re.search(picking, stated, re.I))
 
 
 def _is_status_quo(amount: Quantity, proposed: str) -> bool:
@@ -162,17 +161,17 @@ def _is_status_quo(amount: Quantity, proposed: str) -> bool:
     before = proposed.lower().partition(amount.text)[0]
     if re.search(r"\b(?:the|this|that|our|existing|current|from) $", before):
         return True
-    return bool(_MENDS.search(before)) and not re.search(r"\b(?:to|into)\b", before)
+    return bool(_SHRINKS.search(before)) and not re.search(r"\b(?:to|into)\b", before)
 
 
 def _breaks_limit(stated: str, proposed: str) -> str | None:
-    limits = [q for q in quantities(stated) if q.bound != "exactly" and not _selects(q, stated)]
+    limits = [q for q in quantities(stated) if q.bound != "exactly" and not _picks_cases(q, stated)]
     amounts = [q for q in quantities(proposed) if not _is_status_quo(q, proposed)] if limits else []
     for limit in limits:
         said = {*stems(stated)}
         alike = [a for a in amounts if a.dimension == limit.dimension and {*stems(a.of)} <= said]
         if alike and all(map(limit.rules_out, alike)):
-            thing = said - {*stems(limit.text)} - _OF_LIMITS
+            thing = said - {*stems(limit.text)} - _LIMIT_WORDS
             shared, needed = thing & {*stems(proposed)}, _WORDS_TO_SHARE[min(len(thing), 6)]
             if len(shared) >= needed:
                 return f"The proposal has {alike[0].text}, against {limit.bound} {limit.text}."

@@ -31,7 +31,7 @@ MAX_CANDIDATES, MAX_TEXT = 1000, 20_000
 class _Candidate(msgspec.Struct, forbid_unknown_fields=True):
     type: str
     title: str
-    id: str | None = None
+    key: str | None = msgspec.field(default=None, name="id")
     body: str = ""
     rationale: str = ""
     status: str = IN_FORCE
@@ -39,15 +39,15 @@ class _Candidate(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Batch(msgspec.Struct, forbid_unknown_fields=True):
     summary: str = ""
-    nodes: list[_Candidate] = msgspec.field(default_factory=list)
-    edges: list[RecordedEdge] = msgspec.field(default_factory=list)
+    nodes: list[_Candidate] = []
+    edges: list[RecordedEdge] = []
 
 
 class Consolidation:
     """From `Project.knowledge.begin()`. Nothing is stored until `commit`."""
 
     def __init__(self, service: GraphService, summary: str) -> None:
-        self._service = service
+        self._service, self._workspace = service, service.workspace
         self._staged = KnowledgeFile("", now(), _text(summary))
         self._is_open = True
 
@@ -82,14 +82,11 @@ class Consolidation:
         It is checked on commit or, with `check_now`, at once.
         """
         kind = known_spelling("edge type", type, KNOWLEDGE_EDGES)
-        self._open().edges.append(RecordedEdge(src, kind, dst, partial))
+        staged, edge = self._open(), RecordedEdge(src, kind, dst, partial)
         if check_now:
-            staged = self._open()
-            try:
-                self._service.read(lambda g: prepare(g, self._service.workspace.root, staged))
-            except UsageError:
-                staged.edges.pop()
-                raise
+            tried = msgspec.structs.replace(staged, edges=[*staged.edges, edge])
+            self._service.read(lambda graph: prepare(graph, self._workspace.root, tried))
+        staged.edges.append(edge)
 
     def similar(self, key: str, *, limit: int = 5) -> list[Values]:
         """The stored nodes of its type that are closest to a staged one."""
@@ -97,7 +94,7 @@ class Consolidation:
         if key not in nodes:
             raise unknown_name("candidate", key, nodes)
         node = nodes[key]
-        index = self._service.read(lambda graph: index_of(graph, self._service.workspace.cache))
+        index = self._service.read(lambda graph: index_of(graph, self._workspace.cache))
         return [dict(hit) for hit in index.search(_said(node), node.type, limit)]
 
     def preview(self) -> Recorded:
@@ -107,7 +104,7 @@ class Consolidation:
     def commit(self) -> Recorded:
         """Write one file under `docs/knowledge/`, unless all of it is already recorded."""
         record, result = self._service.read(self._assess)
-        result.file = write_record(self._service.workspace.root, record)
+        result.file = write_record(self._workspace.root, record)
         self._is_open = False
         self._service.refresh_if_stale(patiently=True)
         return result
@@ -126,8 +123,8 @@ class Consolidation:
     def _assess(self, graph: Graph) -> tuple[KnowledgeFile, Recorded]:
         staged = self._open()
         staged.recorded_at = now()
-        record, ids = prepare(graph, self._service.workspace.root, staged)
-        index, similar, conflicts = index_of(graph, self._service.workspace.cache), [], []
+        record, ids = prepare(graph, self._workspace.root, staged)
+        index, similar, conflicts = index_of(graph, self._workspace.cache), [], []
         for node in record.nodes:
             replaced = {e.dst for e in record.edges if (e.src, e.type) == (node.id, "supersedes")}
             near = index.search(_said(node), node.type, 3)
@@ -148,10 +145,8 @@ def record_batch(service: GraphService, batch: str | dict[str, Any]) -> Recorded
         needs = "It needs `nodes`, `edges` or both."
         raise UsageError(f"Nothing was recorded: {error}. {needs}") from None
     staged = Consolidation(service, parsed.summary)
-    for n in parsed.nodes:
-        staged.add_node(
-            n.type, n.title, body=n.body, rationale=n.rationale, status=n.status, key=n.id
-        )
+    for node in parsed.nodes:
+        staged.add_node(**msgspec.structs.asdict(node))
     for edge in parsed.edges:
         staged.add_edge(edge.src, edge.type, edge.dst, partial=edge.partial)
     return staged.commit()

@@ -25,6 +25,7 @@ FOLDER_VARIABLE = "FORGE_ASSETS_MODEL_DIR"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _DIMENSIONS, _MAX_TOKENS, _MANY = 384, 256, 200
 _MOST_THREADS = 4
+_PROVIDERS = ["CPUExecutionProvider"]
 _PATIENCE_SECONDS, _RETRY_AFTER_SECONDS = 4, 6 * 3600
 Vectors = NDArray[np.float32]
 _saving = threading.Lock()
@@ -41,9 +42,7 @@ class Embedder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a text is too short to share out, so each has a thread
         with ThreadPoolExecutor(1) as aside:  # the model loads without holding up other threads
-            loading = aside.submit(
-                onnxruntime.InferenceSession, model, options, ["CPUExecutionProvider"]
-            )
+            loading = aside.submit(onnxruntime.InferenceSession, model, options, _PROVIDERS)
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._session = loading.result()
         self._tokenizer.no_padding()

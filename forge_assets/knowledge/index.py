@@ -57,15 +57,7 @@ class Index:
         self._embed: Callable[[str], Vectors] | None = None
         if isinstance(model, Embedder):
             self._embed = lru_cache(4096)(model.embed)
-            self._vectors: Vectors = model.embed_cached(
-                self._texts, cache_folder / "embeddings.npz"
-            )
-
-    def scores(self, text: str) -> Vectors:
-        """How close each node is to a text: a cosine, or a keyword score on a like scale."""
-        if self._embed is None:
-            return self.keyword_scores(text)
-        return self._vectors @ self._embed(text)
+            self._vectors = model.embed_cached(self._texts, cache_folder / "embeddings.npz")
 
     @cached_property
     def _keywords(self) -> Keywords:
@@ -76,8 +68,8 @@ class Index:
         return np.array(self._keywords.scores(text), np.float32)
 
     def relevance(self, text: str) -> Vectors:
-        """Closeness, with a bonus for holding an identifier that the text holds."""
-        scores = self.scores(text)
+        """A cosine, or a keyword score on a like scale, and a bonus for a shared identifier."""
+        scores = self._vectors @ self._embed(text) if self._embed else self.keyword_scores(text)
         for identifier in {found.lower() for found in _IDENTIFIER.findall(text[:2000])}:
             holders = [identifier in haystack for haystack in self._haystacks]
             bonus = np.float32(EXACT_MATCH / math.sqrt(sum(holders) or 1))
@@ -120,11 +112,10 @@ class Index:
         seen = set()
         for position in sorted(self._keywords.triggers.keys() & binding):
             limiting = self.nodes[position]
-            scores = (
-                self._vectors @ self._vectors[position]
-                if self._embed
-                else self.scores(limiting.title)
-            )[binding]
+            if self._embed:
+                scores = (self._vectors @ self._vectors[position])[binding]
+            else:
+                scores = self.keyword_scores(limiting.title)[binding]
             for near in np.argsort(-scores, kind="stable")[:6]:
                 other = self.nodes[binding[near]]
                 old, new = sorted((limiting, other), key=lambda n: (str(n.occurred_at), n.id))

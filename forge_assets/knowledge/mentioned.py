@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
-from forge_assets.knowledge.tables import Stance, SubjectKind
+from forge_assets.knowledge.sources.rows import Mention
+from forge_assets.knowledge.tables import SubjectKind
 from forge_assets.knowledge.technologies import technologies
 from forge_assets.text.patterns import lazy
 from forge_assets.text.shell import without_comment
@@ -70,15 +70,9 @@ _OCCASION = lazy(r"(?i)\b(?:before|after|when(?:ever)?|if|unless)\b(?:[^,.;:()`]
 _REASON = lazy(
     r"(?i)^,? or (?:any|other) |[;:(—–]|[.!?](?:\s|$)| - |,? (?:because|since|as it|it |they |use )"
 )
+_OPENING = lazy(r"(?i)(?:^|[.:] )((?:in|for|when|if) [^,.:]+)[,:] *$")
 _FILE = lazy(r"[\w.*-]*\.(?:[a-z]{1,2}|json|ya?ml|toml|lock|tsx|jsx|mdc|txt|env|cfg|ini|html|css)")
 _PATH = lazy(r"[\w.~@*-]+(?:/[\w.@*\[\]-]*)+")
-
-
-class Mentioned(NamedTuple):
-    stance: Stance
-    kind: SubjectKind
-    subject: str
-    condition: str | None
 
 
 def is_adverse(label: str) -> bool:
@@ -97,7 +91,8 @@ def _clause_before(text: str, position: int) -> str:
 
 
 @lru_cache(maxsize=8192)
-def mentions_in(text: str) -> tuple[Mentioned, ...]:
+def mentions_in(text: str) -> tuple[Mention, ...]:
+    """The answer is cached, so the caller must not change it."""
     text = _BARE_COMMAND.sub(_quoted, text[:2000])
     text = re.sub(r"(?i)\b(?:never|do not|don[’']t) forget(?: to)?\b", "Always", text)
     is_live = not is_retired(re.split(r"[.!?;] ", text)[0].rpartition(": ")[0])
@@ -106,12 +101,10 @@ def mentions_in(text: str) -> tuple[Mentioned, ...]:
         subject = span[0].strip("` ")
         before = _clause_before(text, span.start())
         after = re.split(r"[.!?;](?: |$)", text[span.end() :])[0]
-        occasion = _OCCASION.search(f"{before}{span[0]}{after}")
-        mention = Mentioned("names", kind_of(subject), subject, None)
+        mention = Mention("names", _kind_of(subject), subject)
         if is_live and _is_required(mention.kind, before, after):
-            mention = mention._replace(
-                stance="requires", condition=occasion and occasion[0].strip()
-            )
+            occasion = _OCCASION.search(f"{before}{span[0]}{after}")
+            mention.stance, mention.condition = "requires", occasion and occasion[0].strip()
         found.setdefault(subject, mention)
     return tuple(found.values())
 
@@ -134,16 +127,14 @@ def _quoted(found: re.Match[str]) -> str:
     return found[0] if is_quoted or is_prose else f"{found[1]} `{found[2]}`"
 
 
-def _banned(text: str) -> Iterator[Mentioned]:
+def _banned(text: str) -> Iterator[Mention]:
     """Only the direct objects of a ban. What stands after them limits it."""
     # Under "Don't", either half of "use this instead of that" may be the one that is meant.
     bans = [b for p in _BANS for b in p.finditer(text) if not _OR_ELSE.match(text, b.end())]
     swaps = [b for b in _SWAP.finditer(text) if not is_adverse(_clause_before(text, b.start()))]
     for ban in (*bans, *swaps):
         limits = [_REASON.split(text[ban.end() :])[0], *re.findall(r"(?i)exceptions?: .*", text)]
-        if opening := re.search(
-            r"(?i)(?:^|[.:] )((?:in|for|when|if) [^,.:]+)[,:] *$", text[: ban.start()]
-        ):
+        if opening := _OPENING.search(text[: ban.start()]):
             limits.insert(0, opening[1])
         condition = " ".join(limits).strip(" ,)") or None
         for item in re.findall(_ITEM, ban["what"]):
@@ -151,7 +142,7 @@ def _banned(text: str) -> Iterator[Mentioned]:
             is_name = re.search(r"\w[./]\w|/$|^\.\w", item) or item.lower() in _RUNNERS
             is_library = item.lower() in technologies() or _is_package(item, text)
             if item[0] == "`" or is_name or is_library:
-                yield Mentioned("forbids", kind_of(subject), subject, condition)
+                yield Mention("forbids", _kind_of(subject), subject, condition)
 
 
 def _is_package(word: str, text: str) -> bool:
@@ -159,15 +150,13 @@ def _is_package(word: str, text: str) -> bool:
     return "-" in word and bool(re.search(rf"{re.escape(word)}(?: v\d| for |[.;,]|$)", text))
 
 
-def kind_of(subject: str) -> SubjectKind:
+def _kind_of(subject: str) -> SubjectKind:
     first, _, rest = subject.partition(" ")
     if first in _RUNNERS and (rest or first not in ("go", "node", "python")):
         return "command"
     if rest:
-        is_program = re.fullmatch(r"[a-z./][\w./-]*", first) and re.fullmatch(
-            r"[\w -./:=<>&|@]+", rest
-        )
-        return "command" if is_program and not re.search(r"[()]|=\s", rest) else "name"
+        is_typed = re.fullmatch(r"[a-z./][\w./-]* [\w -./:=<>&|@]+", subject)
+        return "command" if is_typed and not re.search(r"[()]|=\s", rest) else "name"
     is_library = subject.lower() in technologies() or subject.startswith("@")
     is_path = _PATH.fullmatch(subject) or _FILE.fullmatch(subject)
     return "path" if is_path and not is_library else "name"

@@ -10,6 +10,8 @@ from forge_assets.model.paths import plan_name, posix, slice_key
 from forge_assets.model.table import key_of, node_id, tables_by_node_type, type_of
 from forge_assets.store.reader import Graph
 
+_BY_ALIAS = "id IN (SELECT node_id FROM aliases WHERE {})"
+
 
 def resolve(graph: Graph, text: str, node_type: str | None = None) -> str:
     """The id of the one node that fits, or an error that lists the candidates."""
@@ -36,11 +38,10 @@ def candidates(graph: Graph, text: str, node_type: str | None = None) -> list[st
             exact = exact or candidates(graph, text, kind)
         return exact or _ids(graph, "knowledge", "lower(title) = lower($text)", text=text)
     table, full_id = tables[node_type].table, node_id(node_type, _spelt(text, node_type))
-    by_old_id = "id IN (SELECT node_id FROM aliases WHERE alias = $id)"
     by_name = "starts_with(id, $type) AND (lower(id) = lower($id) OR lower(name) = lower($text))"
     return (
         _ids(graph, table, "id = $id", id=full_id)
-        or _ids(graph, table, by_old_id, id=full_id)
+        or _ids(graph, table, _BY_ALIAS.format("alias = $id"), id=full_id)
         or _ids(graph, table, by_name, type=node_id(node_type, ""), id=full_id, text=text)
         or _by_short_form(graph, text, node_type)
     )
@@ -68,11 +69,9 @@ def _by_short_form(graph: Graph, text: str, node_type: str) -> list[str]:
         return _ids(graph, "files", "ends_with(path, $tail)", tail=f"/{posix(text)}")
     if node_type == "Phase":  # `Phase-3` must fit neither Phase-31 nor Phase-3.1
         start = re.sub(r"(?i)^(?:phase[-_ ]*)?(?=\d)", "phase-", text).lower() + "-"
-        old = (
-            "SELECT node_id FROM aliases WHERE starts_with(lower(alias) || '-', 'phase:' || $start)"
-        )
+        old = "starts_with(lower(alias) || '-', 'phase:' || $start)"
         current = _ids(graph, "phases", "starts_with(lower(plan) || '-', $start)", start=start)
-        return current or _ids(graph, "phases", f"id IN ({old})", start=start)
+        return current or _ids(graph, "phases", _BY_ALIAS.format(old), start=start)
     if node_type == "Slice" and ":" in text:
         phase, _, number = text.rpartition(":")
         query = "SELECT id, number FROM slices WHERE list_contains($phases, phase_id) ORDER BY id"

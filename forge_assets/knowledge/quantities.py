@@ -35,10 +35,7 @@ _UNITS = {
     for names, size in sizes.items()
     for name in names.split()
 }
-_SPELT = {
-    word: n
-    for n, word in enumerate("zero one two three four five six seven eight nine ten".split())
-}
+_SPELT = "zero one two three four five six seven eight nine ten".split()
 _PHRASES = {
     r"\bonce\b(?! the| a | we)": "1 time",
     r"\btwice\b": "2 times",
@@ -51,31 +48,28 @@ _AMOUNT = lazy(
 )
 _LABEL = lazy(r"(?:\b(?:adr|rfc|iso|issue|version|step|phase|section|port|pep)|#) ?$")
 _AT_MOST = lazy(
-    r"\b(?:at most|up to|or (?:less|fewer)|under|below|within|less than"
-    r"|fewer than|shorter than|smaller than|max\w*"
-    r"|limit\w*|cap(?:s|ped)?|(?:not?|never)\b.*(?:exceed|more than"
-    r"|longer than|larger than|over|above)"
-    r"|reject\w*.*(?:over|above))\b"
+    r"\b(?:at most|up to|or (?:less|fewer)|under|below|within|(?:less|fewer|shorter|smaller) than"
+    r"|max\w*|limit\w*|cap(?:s|ped)?|reject\w*.*(?:over|above)"
+    r"|(?:not?|never)\b.*(?:exceed|(?:more|longer|larger) than|over|above))\b"
 )
 _AT_LEAST = lazy(
-    r"\b(?:at least|min(?:imum)?\b"
-    r"|(?:not?|never)\b.*(?:less than|fewer than|below|under|shorter than)"
-    r"|more than|above|over\b|or (?:more|later|newer|higher))"
+    r"\b(?:at least|min(?:imum)?\b|more than|above|over\b|or (?:more|later|newer|higher)"
+    r"|(?:not?|never)\b.*(?:(?:less|fewer|shorter) than|below|under))"
 )
+Bound = Literal["at most", "at least", "exactly"]
 
 
 class Quantity(NamedTuple):
     dimension: str
     value: float
-    bound: Literal["at most", "at least", "exactly"]
+    bound: Bound
     text: str
     of: str
     """What it measures, as in "512 MB of memory"."""
 
     def rules_out(self, other: "Quantity") -> bool:
-        if self.bound == "at most":
-            return other.value > self.value
-        return self.bound == "at least" and other.value < self.value
+        """For a limit, whose bound is not `exactly`."""
+        return other.value > self.value if self.bound == "at most" else other.value < self.value
 
 
 @lru_cache(maxsize=20_000)
@@ -87,7 +81,7 @@ def quantities(sentence: str) -> tuple[Quantity, ...]:
         if _LABEL.search(text, 0, found.start()):
             continue
         number, unit = found["number"], found["unit"] or ""
-        value = _SPELT[number] if number in _SPELT else float(number.replace(",", ""))
+        value = _SPELT.index(number) if number in _SPELT else float(number.replace(",", ""))
         dimension, size = _UNITS.get(unit) or _UNITS.get(unit.removesuffix("s")) or (stem(unit), 1)
         if unit in ("", "or", "and", "in", "on", "for", "to"):
             dimension = "count"
@@ -102,7 +96,7 @@ def quantities(sentence: str) -> tuple[Quantity, ...]:
     return tuple(amounts)
 
 
-def _bound(words: str) -> Literal["at most", "at least", "exactly"]:
+def _bound(words: str) -> Bound:
     words = words.replace("≤", " at most ").replace("≥", " at least ")
     most, least = _AT_MOST.search(words), _AT_LEAST.search(words)
     if most and least:  # "no more than" holds "more than"

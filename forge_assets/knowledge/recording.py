@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from forge_assets.code.tables import File
 from forge_assets.knowledge.names import candidates, resolve
-from forge_assets.knowledge.sources.recorded import MAX_BYTES, dump_recorded, validate
+from forge_assets.knowledge.sources.recorded import dump_recorded, validate
 from forge_assets.knowledge.sources.rows import (
     KNOWLEDGE_FOLDER,
+    MAX_BYTES,
     CitedBug,
     KnowledgeFile,
     RecordedEdge,

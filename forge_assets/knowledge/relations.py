@@ -26,6 +26,10 @@ LEFT JOIN edges f ON f.src = b.id AND f.type = 'affects'
 WHERE k.type = 'Learning' AND contains(lower(concat_ws(' ', b.id, b.title, f.dst, k.title)), $area)
 ORDER BY k.occurred_at DESC, k.id
 """
+_NAMING = """
+SELECT id, paths, id IN (SELECT src FROM edges WHERE dst = $file) AS linked
+FROM knowledge WHERE paths <> [] OR linked ORDER BY occurred_at DESC, id
+"""
 _PASSIVE = {
     "supersedes": "superseded by",
     "derives_from": "gives rise to",
@@ -114,14 +118,8 @@ def _around(graph: Graph, typed: str, depth: int, limit: int) -> list[Values]:
 
 def _naming(graph: Graph, path: str) -> list[str]:
     """The statements that name a file, or a folder or glob that holds it. Newest first."""
-    rows = graph.rows(
-        """SELECT id, paths, id IN (SELECT src FROM edges WHERE dst = $file) AS linked
-        FROM knowledge WHERE paths <> [] OR linked ORDER BY occurred_at DESC, id""",
-        file=File.id_of(path),
-    )
-    return [
-        row["id"] for row in rows if row["linked"] or any(covers(p, path) for p in row["paths"])
-    ]
+    rows = graph.rows(_NAMING, file=File.id_of(path))
+    return [r["id"] for r in rows if r["linked"] or any(covers(p, path) for p in r["paths"])]
 
 
 def explain(graph: Graph, typed: str, limit: int) -> Rows:

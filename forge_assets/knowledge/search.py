@@ -92,31 +92,22 @@ def history(graph: Graph, service: GraphService, topic: str, limit: int) -> Rows
 def contradictions(graph: Graph, cache: Path, limit: int) -> Rows:
     edges, index = graph.rows(_STORED), index_of(graph, cache)
     nodes = nodes_by_id(graph, [end for edge in edges for end in (edge["src"], edge["dst"])])
-    describe = Standings(graph).describe
-    rows = [
-        _contradiction("stored", kind, describe(nodes[src]), describe(nodes[dst]), None)
-        for src, dst, kind in (edge.values() for edge in edges)
-        if src in nodes and dst in nodes
-    ]
+    describe, rows = Standings(graph).describe, list[Values]()
+
+    def add(kind: str, relation: str, a: Described, b: Described, reason: str | None) -> None:
+        is_open = False not in (a["inForce"], b["inForce"])
+        how = {"kind": kind, "relation": relation, "open": is_open}
+        rows.append({**how, "first": a, "second": b, "reason": reason})
+
+    for src, dst, relation in (edge.values() for edge in edges):
+        if src in nodes and dst in nodes:
+            add("stored", relation, describe(nodes[src]), describe(nodes[dst]), None)
     settled = {frozenset(pair.values()) for pair in graph.rows(_JUDGED)}
     for old, new, reason in index.suspects():
         if frozenset((old["id"], new["id"])) not in settled:
-            rows.append(_contradiction("suspected", "contradicts", new, old, reason))
+            add("suspected", "contradicts", new, old, reason)
     note = index.note if rows else no_knowledge(graph) or "None is stored or suspected."
     return as_rows(rows, note, limit)
-
-
-def _contradiction(
-    kind: str, relation: str, first: Described, second: Described, reason: str | None
-) -> Values:
-    return {
-        "kind": kind,
-        "relation": relation,
-        "open": False not in (first["inForce"], second["inForce"]),
-        "first": first,
-        "second": second,
-        "reason": reason,
-    }
 
 
 def _index(graph: Graph, service: GraphService) -> Index:

@@ -12,25 +12,15 @@ _FILLER = frozenset(
     "also use used uses using has have had i you they their there which what how why when "
     "where who than then so if not no never new via through over per".split()
 )
-_SAME_MEANING = {
-    word: group.split()[0]
-    for group in (
-        "change edit modify alter amend rewrite update mutate",
-        "delete remove purge erase destroy",
-        "store save keep persist write hold contain put commit kept held written",
-        "allow permit accept let",
-        "deploy release ship",
-    )
-    for word in group.split()
-}
+_SAME_MEANING = (
+    "change edit modify alter amend rewrite update mutate",
+    "delete remove purge erase destroy",
+    "store save keep persist write hold contain put commit kept held written",
+    "allow permit accept let",
+    "deploy release ship",
+)
 _HUMP = re.compile(r"[A-Z](?<=[a-z]{2}.)(?=[a-z]{3})")
 _POSSESSIVE, _WORD = re.compile(r"['’]s\b"), re.compile(r"[^\W_]+")
-
-
-def _split(text: str) -> list[str]:
-    """`PublicActivity` and `public_activity` give the same two words."""
-    parted = _HUMP.sub(r" \g<0>", _POSSESSIVE.sub(" ", text))
-    return _WORD.findall(parted.lower())
 
 
 @lru_cache(maxsize=50_000)
@@ -46,9 +36,10 @@ def _root(word: str) -> str:
 
 
 def stems(text: str, *, exact: bool = False) -> list[str]:
-    """With `exact`, verbs that mean the same stay apart."""
-    words = (word for word in _split(text) if word not in _FILLER and not word.isdigit())
+    """`PublicActivity` gives two words. With `exact`, verbs that mean the same stay apart."""
+    parted = _HUMP.sub(r" \g<0>", _POSSESSIVE.sub(" ", text)).lower()
+    words = (word for word in _WORD.findall(parted) if word not in _FILLER and not word.isdigit())
     return [*map(_root if exact else stem, words)]
 
 
-_STEM_MEANING = {_root(word): _root(meaning) for word, meaning in _SAME_MEANING.items()}
+_STEM_MEANING = {_root(w): _root(same[0]) for same in map(str.split, _SAME_MEANING) for w in same}

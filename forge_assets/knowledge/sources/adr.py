@@ -18,8 +18,8 @@ from forge_assets.knowledge.sources.adr_markup import as_markdown
 from forge_assets.knowledge.sources.adr_shape import is_record, may_be_record
 from forge_assets.knowledge.sources.adr_status import with_menus_settled
 from forge_assets.knowledge.sources.adr_words import record_name, record_number, words
-from forge_assets.knowledge.sources.recorded import MAX_BYTES, load_yaml
-from forge_assets.knowledge.sources.rows import Adr, AdrLink
+from forge_assets.knowledge.sources.recorded import load_yaml
+from forge_assets.knowledge.sources.rows import MAX_BYTES, Adr, AdrLink
 from forge_assets.model.paths import composed
 from forge_assets.model.text import slug
 from forge_assets.model.times import parse_time
@@ -27,7 +27,7 @@ from forge_assets.text.known_secrets import secrets_of, with_texts
 from forge_assets.text.markdown import Block, rendered
 from forge_assets.text.masking import preview
 
-TEXT_LIMIT = 4000
+_SECTION_LIMIT = 4000
 _FRONT_MATTER = re.compile(r"\s*[-+]{3}[ \t]*\n(.*?)\n[-+.]{3}[ \t]*(?:\n|\Z)", re.S)
 _FIELD = re.compile(r"status|date|deciders?|authors?|owners?|super[sc]ede", re.I)
 _STATUS_WORDS = ("accepted", "proposed", "draft", "rejected", "deprecated", "superseded")
@@ -77,22 +77,22 @@ def _records(file: SourceFile, text: str, is_index: bool) -> Iterator[Adr]:
         title = entry.heading.text[: noted.start() if noted else None]
         heading = replace(entry.heading, text=title, level=1, headings=(), links=())
         own = [heading, *rendered(entry.text, _FIELD.match)]
-        for record in _record(file, entry.anchor, {"status": noted[1]} if noted else {}, own, True):
+        if record := _record(file, entry.anchor, {"status": noted[1]} if noted else {}, own, True):
             record.lines = [entry.heading.line, entry.last_line] if has_lines else []
             yield record
-    if not (several or is_index):
-        yield from _record(file, name, matter, blocks, False)
+    if not (several or is_index) and (record := _record(file, name, matter, blocks, False)):
+        yield record
 
 
 def _record(
     file: SourceFile, name: str, matter: dict[str, Any], blocks: list[Block], is_entry: bool
-) -> Iterator[Adr]:
+) -> Adr | None:
     title = _take_title(blocks) or next(iter(_values(matter.get("title"))), name)
     tagged = [tag for tag in _values(matter.get("tags")) if tag.lower() in _STATUS_WORDS]
     status = _field(matter, blocks, "status") or next(iter(tagged), None)
     chosen = [b for b in blocks if b.under(_DECISION) and not b.under(_ASIDES)]
     if not (is_entry or (blocks and is_record(file, title, blocks, status, bool(chosen)))):
-        return
+        return None
     context = [block for block in blocks if block.under(words("context"))]
     prose = [b for b in blocks if not b.is_heading and not b.under("status") and not _is_label(b)]
     in_context = set(context)
@@ -104,16 +104,16 @@ def _record(
         number = record_number(slug(title))
     links = chain(_matter_links(matter), (link for b in blocks for link in links_in(b, number)))
     parts = [*_alternatives(blocks, choice[1] if choice else decision), *_parts(blocks, {*chosen})]
-    yield Adr(
+    return Adr(
         file.name,
         anchor=name if is_entry else "",
         number=number,
         title=preview(_title(title), 300),
         status=status and preview(status, 300),
         date=_date(file, name, title if is_entry else "", matter, blocks),
-        decision=preview(decision, TEXT_LIMIT),
+        decision=preview(decision, _SECTION_LIMIT),
         rationale=preview(because[1], 1000) if because and choice else None,
-        context=preview(_joined(context), TEXT_LIMIT) or None,
+        context=preview(_joined(context), _SECTION_LIMIT) or None,
         links=list(islice(links, 500)),
         parts=parts[:200],
     )
@@ -143,9 +143,8 @@ def _front_matter(text: str) -> dict[str, Any]:
 
 
 def _values(value: Any) -> list[str]:
-    return [
-        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)
-    ]
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]
 
 
 def _joined(blocks: list[Block]) -> str:

@@ -20,9 +20,7 @@ _VERB = re.compile(
     re.I,
 )
 _DENIED = re.compile(
-    r"(?:\bnot|n't|\bnever|\bneither|\bnor"
-    r"|\b(?:may|might|could|would|will))\s+(?:\w+\s+){0,2}$",
-    re.I,
+    r"(?i)(?:n't|\b(?:not|never|neither|nor|may|might|could|would|will))\s+(?:\w+\s+){0,2}$"
 )
 _RECORD = r"(?:adr|decision|record|document|proposal|one)s?"
 _ABOUT_ITSELF = re.compile(

@@ -38,9 +38,7 @@ def is_record(
     file: SourceFile, title: str, blocks: list[Block], status: str | None, decides: bool
 ) -> bool:
     name = record_name(file.name)
-    headings = Counter(
-        block.headings[-1] for block in blocks if block.is_heading and block.headings
-    )
+    headings = Counter(b.headings[-1] for b in blocks if b.is_heading and b.headings)
 
     def sections(pattern: str) -> int:
         return max((n for text, n in headings.items() if re.match(pattern, text, re.I)), default=0)

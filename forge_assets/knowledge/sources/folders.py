@@ -21,7 +21,7 @@ _ADR_FOLDER = lazy(
     r"(?:^|/)[._]?(?:\w+[-_ ])?(?:adrs?|decisions|decision[-_ ](?:records?|log))/", re.I
 )
 _SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciidoc")
-_NOT_OURS = lazy(
+_OTHER_FOLDER = lazy(
     r"(?:^|/)(?:_*tests?_*|dist|build|target|_?templates?|skills|\.claude/(?:agents|commands|rules)"
     r"|\.cursor|\.github/(?:instructions|prompts)|\.specify|\.kiro)/",
     re.I,
@@ -67,7 +67,7 @@ def _find_adrs(workspace: Workspace) -> list[SourceFile]:
     files = [file for folder in named for file in files_in(folder[:-1], readers)(workspace)]
     for path in documents(workspace):
         is_plan = (path.startswith(plans) or _PLANS.search(path)) and not _ADR_FOLDER.search(path)
-        if path.lower().endswith(_SUFFIXES) and not (is_plan or _NOT_OURS.search(path)):
+        if path.lower().endswith(_SUFFIXES) and not (is_plan or _OTHER_FOLDER.search(path)):
             files.append(document(workspace, path, _read_adr))
     records = {}
     for file in files:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, groupby
 
+from msgspec.structs import replace
+
 from forge_assets.knowledge.mentioned import is_adverse, is_retired, mentions_in, shell_commands
 from forge_assets.knowledge.sources.instruction_files import CONSTITUTION, folder_in
 from forge_assets.knowledge.sources.rows import TEXT_LIMIT, Mention, Passage
@@ -15,6 +17,7 @@ from forge_assets.knowledge.sources.wording import (
     may_negate,
     section_kind,
 )
+from forge_assets.knowledge.tables import SubjectKind
 from forge_assets.text.known_secrets import secrets_of
 from forge_assets.text.markdown import Block, outline
 from forge_assets.text.masking import preview
@@ -24,16 +27,14 @@ _BOILERPLATE = re.compile(
 )
 _TASK = re.compile(r"\[[ xX]\] ")
 _EXCEPTION = re.compile(r"(?i)\W*exceptions?:")
-_ABOUT_THE_FILE = re.compile(
-    r"(?i)\W*(?:this (?:file|document)|these (?:rules|instructions) apply)"
-)
+_ABOUT_ITSELF = re.compile(r"(?i)\W*(?:this (?:file|document)|these (?:rules|instructions) apply)")
 _DEMANDS = re.compile(
     r"(?i)\b(?:must|always|required(?! \w)|mandatory|never|do not|don[’']t"
     r"|(?:before|after|when) (?:you |every |each |any |a )?"
     r"(?:commit|push|merg|submit|open|finish|chang|edit|modif|mak)\w*)\b"
 )
 _ADVISES = re.compile(r"(?i)\b(should|instead of|, not|prefer)\b")
-_LEADS_ON = re.compile(r"(?i)\W*(?:always|ask|when(?! to)|before|after|if)\b")
+_OCCASION = re.compile(r"(?i)\W*(?:always|ask|when(?! to)|before|after|if)\b")
 _SAYS_NO = re.compile(r"(?i)\W*(?:do not|don[’']t|never|no|avoid)\b")
 _SETTING = re.compile(r"(?i)[^:`]{2,40}(?:: *(?:max\w*|min\w*|at \w+)? *\d|[≥≤<>]=? *\d)|no \w+")
 _CHOICE = re.compile(
@@ -41,11 +42,11 @@ _CHOICE = re.compile(
     r"|avoid|forbidden|banned|prohibited|(?:\w+ )?instead):"
 )
 _HEADLINE = re.compile(r"(?i)\W*(?:never|always|do not|don[’']t) \S+ \S")
-_POINTS_ON = re.compile(
+_POINTS_BELOW = re.compile(
     r"(?i)\b(?:these|following|below)\b|(?::|\bthis)\W*$"
     r"|^\W*(?:never|do not|don[’']t) (?:ever )?(?:do|(?:\w+ )?(?:in|on|when|without))\b(?! `)"
 )
-_TURNS = re.compile(r"(?i)\W*(?:✅|instead\b(?! of)|(?:do|use \S+|do this) instead\W*$|good:)")
+_INSTEAD = re.compile(r"(?i)\W*(?:✅|instead\b(?! of)|(?:do|use \S+|do this) instead\W*$|good:)")
 _APPROVES = re.compile(r"(?i)\W*(?:do|always|good|correct|allowed|preferred|fix)\W*$")
 _SAYS_YES = re.compile(r"(?i)\W*(?:always|prefer|instead of)\b")
 _REASON = re.compile(r"(?i)\W*(?:rationale|reason(?:ing)?|why)(?::|\.| [—–-])")
@@ -68,7 +69,7 @@ def read_instructions(text: str, path: str = "") -> Iterator[Passage]:
             rest.append(piece)
     for rule in rules:
         rule.text = preview(rule.text, TEXT_LIMIT)
-        rule.mentions = [Mention(*found, rule.line) for found in mentions_in(rule.text)]
+        rule.mentions = [replace(found, line=rule.line) for found in mentions_in(rule.text)]
     return chain(rules, _notes(rest))
 
 
@@ -93,7 +94,7 @@ def _rule_in(piece: Block, is_constitution: bool) -> str | None:
     """The rule in words that stand alone, if the piece is one."""
     # A title such as "Repository Guidelines" says nothing about one section of the file.
     kind = section_kind(piece.headings[1:] or piece.headings)
-    if kind == "transient" or _ABOUT_THE_FILE.match(piece.text) or _REASON.match(piece.text):
+    if kind == "transient" or _ABOUT_ITSELF.match(piece.text) or _REASON.match(piece.text):
         return None
     if piece.form == "fence":
         return (words := _demanded(piece)) and _in_context(piece, "", words)
@@ -117,7 +118,7 @@ def _rule_in(piece: Block, is_constitution: bool) -> str | None:
 def _stands_alone(text: str, lead: str) -> bool:
     """Under "Don't", a bullet may say no by itself, or say what to do instead."""
     is_firm = _SAYS_NO.match(text) or (_SAYS_NO.match(lead) and _SAYS_YES.match(text))
-    return is_negative(lead) and not is_retired(lead) and bool(is_firm or _TURNS.match(text))
+    return is_negative(lead) and not is_retired(lead) and bool(is_firm or _INSTEAD.match(text))
 
 
 def _in_context(piece: Block, lead: str, text: str) -> str:
@@ -140,7 +141,7 @@ def _from_negation(labels: list[str]) -> list[str]:
     """The labels from the first that may negate, unless one below it turns back."""
     kept: list[str] = []
     for label in labels:
-        if _TURNS.match(label) or _APPROVES.match(label):
+        if _INSTEAD.match(label) or _APPROVES.match(label):
             kept = []
         elif kept or may_negate(label):
             kept.append(label)
@@ -149,7 +150,7 @@ def _from_negation(labels: list[str]) -> list[str]:
 
 def _is_whole_rule(heading: str) -> bool:
     """`Never commit secrets` is one. `Never do these` leads into a list."""
-    return bool(_HEADLINE.match(heading)) and not _POINTS_ON.search(heading)
+    return bool(_HEADLINE.match(heading)) and not _POINTS_BELOW.search(heading)
 
 
 def _leads_rules(piece: Block) -> bool:
@@ -172,7 +173,9 @@ def _sentences(text: str) -> list[str]:
 def _warning_in(text: str) -> str | None:
     """A sentence against the list that follows, such as "Do not do these things."."""
     pointing = (s for s in _sentences(text) if re.search(r"(?i)\b(?:these|following|below)\b", s))
-    return None if _TURNS.match(_sentences(text)[-1]) else next(filter(may_negate, pointing), None)
+    return (
+        None if _INSTEAD.match(_sentences(text)[-1]) else next(filter(may_negate, pointing), None)
+    )
 
 
 def _leads_of(piece: Block) -> list[str]:
@@ -189,7 +192,7 @@ def _leads_of(piece: Block) -> list[str]:
     if len(negated := _from_negation([*headings, *leads])) > len(leads):
         return negated
     last = piece.headings[-1] if piece.headings else ""
-    return [headings[-1], *leads] if _LEADS_ON.match(last) and not _is_whole_rule(last) else leads
+    return [headings[-1], *leads] if _OCCASION.match(last) and not _is_whole_rule(last) else leads
 
 
 def _binds(leads: list[str]) -> bool:
@@ -247,29 +250,23 @@ def read_notes(text: str, section: re.Pattern[str]) -> Iterator[Passage]:
 def _notes(pieces: Iterable[Block]) -> Iterator[Passage]:
     """Each section's text, in parts that are short enough to be found by their meaning."""
     for heading, section in groupby(pieces, _heading):
-        note = None
+        notes: list[Passage] = []
         for piece in section:
-            if piece.form == "fence":
-                found = shell_commands(piece.text, piece.language)
-                named = [Mention("names", "command", c, None, piece.line + n + 1) for n, c in found]
-                text = piece.text.strip() if found else ""
-            else:
-                text = piece.text
-                named = [
-                    Mention("names", m.kind, m.subject, None, piece.line) for m in mentions_in(text)
-                ]
-            if text and (note is None or len(note.text) + len(text) > _NOTE_SIZE):
-                yield from _finished(note)
-                note = Passage("Note", "", piece.line, heading)
-            if text and note:
-                note.text = f"{note.text}\n{text}"
-                note.mentions += named
-        yield from _finished(note)
+            text, named = piece.text.strip(), _named_in(piece)
+            if text and (named or piece.form != "fence"):
+                if not notes or len(notes[-1].text) + len(text) > _NOTE_SIZE:
+                    notes.append(Passage("Note", "", piece.line, heading))
+                notes[-1].text += f"\n{text}"
+                notes[-1].mentions += named
+        for note in notes:
+            if note.mentions or len(note.text.split()) > 2:  # more than a caption
+                yield replace(note, text=preview(note.text, 4 * TEXT_LIMIT))
 
 
-def _finished(note: Passage | None) -> Iterator[Passage]:
-    if note and (note.mentions or len(note.text.split()) > 2):  # more than a caption
-        note.text = preview(note.text, 4 * TEXT_LIMIT)
-        for mention in note.mentions:
-            mention.subject = preview(mention.subject, 300)
-        yield note
+def _named_in(piece: Block) -> list[Mention]:
+    named: list[tuple[SubjectKind, str, int]]
+    if piece.form == "fence":
+        named = [("command", c, n + 1) for n, c in shell_commands(piece.text, piece.language)]
+    else:
+        named = [(found.kind, found.subject, 0) for found in mentions_in(piece.text)]
+    return [Mention("names", kind, preview(s, 300), line=piece.line + n) for kind, s, n in named]

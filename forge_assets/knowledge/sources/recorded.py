@@ -7,7 +7,7 @@ import msgspec
 import yaml
 
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.knowledge.sources.rows import KnowledgeFile
+from forge_assets.knowledge.sources.rows import MAX_BYTES, KnowledgeFile
 from forge_assets.model.edges import EDGE_ENDS, KNOWLEDGE_EDGES, KNOWLEDGE_TYPES
 from forge_assets.model.errors import UsageError, unknown_name
 from forge_assets.model.table import type_of
@@ -15,7 +15,7 @@ from forge_assets.model.times import iso, parse_time
 from forge_assets.store.files import FORMAT
 from forge_assets.text.masking import mask, mask_name
 
-MAX_BYTES, MAX_VALUES = 1_000_000, 100_000
+MAX_VALUES = 100_000
 RECORDABLE_TYPES = (*KNOWLEDGE_TYPES, "Bug")
 RECORDABLE_STATUSES = ("accepted", "proposed", "rejected", "deprecated")
 _KEYS = {"from": "src", "to": "dst", "recordedat": "recorded_at", "content": "body"}
@@ -30,10 +30,8 @@ def load_yaml(text: str) -> Any:
         if next(budget, None) is None:
             raise BadRecordError(f"it holds over {MAX_VALUES:,} values")
         if isinstance(value, dict):
-            pairs = ((str(name).lower(), inner) for name, inner in value.items())
-            return {
-                name: plain(inner, name) for name, inner in pairs if inner not in ("", "null", "~")
-            }
+            given = ((str(k).lower(), v) for k, v in value.items() if v not in ("", "null", "~"))
+            return {name: plain(inner, name) for name, inner in given}
         if isinstance(value, list):
             return [plain(inner) for inner in value]
         return mask(value).strip() if key in _FREE_TEXT else mask_name(value or "").strip()
@@ -41,16 +39,14 @@ def load_yaml(text: str) -> Any:
     try:
         if len(text) > MAX_BYTES or re.search(r"[\[{]{200}|(?:- ){200}", text):
             raise BadRecordError("it is over the limit of 1 MB, or nested over 200 levels deep")
-        return plain(
-            yaml.load(re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text), yaml.BaseLoader)
-        )
+        spaced = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
+        return plain(yaml.load(spaced, yaml.BaseLoader))
     except RecursionError:
         raise BadRecordError("it is nested too deeply") from None
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        raise BadRecordError(
-            f"it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}"
-        ) from None
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise BadRecordError(f"it is not valid YAML{where}") from None
 
 
 def field_names(values: Any) -> Any:
@@ -65,9 +61,8 @@ def read_recorded(file: SourceFile) -> KnowledgeFile:
     if not isinstance(values, dict) or "recorded_at" not in values:
         raise BadRecordError("it is not a knowledge file: recordedAt is missing")
     if (version := str(values.pop("version", FORMAT))) != str(FORMAT):
-        raise BadRecordError(
-            f"it has format {version:.10}, but this release reads {FORMAT}; upgrade"
-        )
+        cause = f"it has format {version:.10}, but this release reads {FORMAT}; upgrade"
+        raise BadRecordError(cause)
     try:
         values |= {"source": file.name, "recorded_at": parse_time(str(values["recorded_at"]))}
         record = msgspec.convert(values, KnowledgeFile, strict=False)

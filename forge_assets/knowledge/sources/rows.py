@@ -13,7 +13,7 @@ from forge_assets.model.table import Row
 from forge_assets.store.files import digest_of
 
 KNOWLEDGE_FOLDER = "docs/knowledge"
-TEXT_LIMIT = 1200
+MAX_BYTES, TEXT_LIMIT = 1_000_000, 1200
 
 
 class Mention(msgspec.Struct, gc=False):

@@ -108,9 +108,8 @@ def _expanded(glob: str) -> list[str]:
 def _choices(glob: str) -> list[str]:
     if not (found := _BRACES.search(glob)):
         return [glob]
-    return [
-        glob[: found.start()] + one.strip() + glob[found.end() :] for one in found[1].split(",")
-    ]
+    before, after = glob[: found.start()], glob[found.end() :]
+    return [before + one.strip() + after for one in found[1].split(",")]
 
 
 def _placed(glob: str) -> list[str]:

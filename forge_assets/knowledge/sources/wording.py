@@ -20,9 +20,8 @@ _DUTY = re.compile(
 )
 _SHOUTED = re.compile(r"\b(?:NEVER|ALWAYS|DO NOT|REQUIRED|FORBIDDEN|BLOCKED|MANDATORY)\b")
 _ORDER = re.compile(
-    r"(?i)(?:please )?(?:(?:never|always|only(?= (?:use|run|grant|add)))(?: \w+ly)? (?!\w+(?:ed"
-    r"|[^s]s)\b)"
-    r"|do not |don[’']t |forbidden\b|be (?:sure|careful|\w+ive|concise)\b)"
+    r"(?i)(?:please )?(?:(?:never|always|only(?= (?:use|run|grant|add)))(?: \w+ly)? "
+    r"(?!\w+(?:ed|[^s]s)\b)|do not |don[’']t |forbidden\b|be (?:sure|careful|\w+ive|concise)\b)"
 )
 _OBJECT = re.compile(
     r"(?i)(?:a|an|the|all|any|every|each|new|your|only|it|them|with|for|that|if|to|in|before|early"
@@ -30,17 +29,15 @@ _OBJECT = re.compile(
 )
 _POINTER = re.compile(r"(?i)(?:see|read|refer to|note that|check out)\b(?!.*\b(?:before|first)\b)")
 _VAGUE = re.compile(
-    r"(?i)\b(?:gracefully|properly|appropriate\w*|best practices|existing (?:code )?(?:patterns"
-    r"|style"
-    r"|conventions)|clean|readable|meaningful|maintainable|common sense|as needed)\b"
+    r"(?i)\b(?:gracefully|properly|appropriate\w*|best practices|clean|readable|meaningful"
+    r"|existing (?:code )?(?:patterns|style|conventions)|maintainable|common sense|as needed)\b"
 )
 _NEGATIVE = re.compile(
     r"(?i)^(?:things |what |patterns )?(?:you |we |to )?(?:must |should )?(?:do not|don[’']?ts?"
-    r"|never"
-    r"|not to|not do|no-?nos|avoid|forbidden|prohibited|banned|disallowed|not allowed"
-    r"|anti-?patterns?"
-    r"|bad|wrong|incorrect|off.limits|out of scope)\b|\b(?:to avoid|not to do|mistakes"
-    r"|anti-?patterns)\W*$|\bunder no circumstances\b|\bnot (?:allowed|permitted) to\W*$"
+    r"|never|not to|not do|no-?nos|avoid|forbidden|prohibited|banned|disallowed|not allowed"
+    r"|anti-?patterns?|bad|wrong|incorrect|off.limits|out of scope)\b"
+    r"|\b(?:to avoid|not to do|mistakes|anti-?patterns|not (?:allowed|permitted) to)\W*$"
+    r"|\bunder no circumstances\b"
 )
 _MIXED = re.compile(r"(?i)\b(?:do[’']?s?|good|always)\W+(?:and|&|vs\W?|/)?\W*(?:don|bad|never)")
 _BINDING = re.compile(
@@ -52,17 +49,15 @@ _BINDING = re.compile(
 )
 _DESCRIPTIVE = re.compile(
     r"(?i)\b(?:overview|about|architecture|structure|layout|directories|key (?:files|concepts)"
-    r"|stack"
-    r"|how (?:it|\w+ \w+) works?|features|components|modules|commands|reference|glossary|index"
-    r"|where"
-    r"|concepts|summary|background|details|behaviou?r|flow|examples?|usage|set ?up|install\w*"
-    r"|getting started|quick ?start|troubleshoot\w*|debugging|faq|how to|resources|links)\b"
+    r"|stack|how (?:it|\w+ \w+) works?|features|components|modules|commands|reference|glossary"
+    r"|index|where|concepts|summary|background|details|behaviou?r|flow|examples?|usage|set ?up"
+    r"|install\w*|getting started|quick ?start|troubleshoot\w*|debugging|faq|how to|resources"
+    r"|links)\b"
 )
 _TRANSIENT = re.compile(
     r"(?i)\b(?:todo|to-do|tasks|current (?:\w+ )?(?:objectives?|focus|status|work|sprint)|roadmap"
     r"|recent changes|change ?log|(?:migration|version|session) (?:history|log)|next steps"
-    r"|backlog)\b"
-    r"|\b20\d\d-\d\d-\d\d\b"
+    r"|backlog|20\d\d-\d\d-\d\d)\b"
 )
 
 

@@ -10,7 +10,7 @@ from forge_assets.engine.source import BadRecordError, Source, SourceFile
 from forge_assets.knowledge.sources.adr_status import standing_of
 from forge_assets.knowledge.sources.documents import document, documents
 from forge_assets.knowledge.sources.instruction_files import home_of, imports_of, overridden_by
-from forge_assets.knowledge.sources.rows import Document, Passage
+from forge_assets.knowledge.sources.rows import MAX_BYTES, Document, Passage
 from forge_assets.knowledge.sources.scopes import front_matter, scope_of
 from forge_assets.knowledge.tables import Origin
 from forge_assets.model.paths import resolved
@@ -19,7 +19,7 @@ from forge_assets.store.workspace import Workspace
 from forge_assets.text.masking import mask_name
 from forge_assets.text.patterns import lazy
 
-MAX_BYTES, MAX_HOPS = 1_000_000, 5
+MAX_HOPS = 5
 _SPEC = lazy(
     r"(?:^|/)(?:specs/\d+-[^/]+/(?:spec|plan|research)|\.kiro/specs/[^/]+/(?:requirements|design)"
     r"|openspec/(?P<change>changes/(?!archive/)[^/]+/)?(?:specs/.+/spec|design))\.md$",

@@ -107,10 +107,7 @@ def adr_statements(adrs: Adrs, names: FileNames) -> Rows:
     for record in adrs.records:
         yield (node := adrs.by_place[record.place])
         if record.status and is_unreadable(record.status):
-            yield Notice(
-                record.source,
-                f"{_its(record)} status is not one we know, so it counts as accepted.",
-            )
+            yield _notice(record, "status is not one we know, so it counts as accepted.")
         yield from _parts(record, node)
         for said, other in adrs.links(record):
             for row in _links(record, said, node, other):
@@ -163,7 +160,7 @@ def _parts(record: Adr, node: Draft) -> Rows:
 def _links(record: Adr, said: AdrLink, node: Draft, other: Draft | None) -> Rows:
     partly = not node.ending and PARTLY_ENDED.search(record.status or "")
     if other is None and said.relation.startswith("supersede") and "://" not in said.target:
-        yield Notice(record.source, f"{_its(record)} link to {said.target} resolves to nothing.")
+        yield _notice(record, f"link to {said.target} resolves to nothing.")
     elif other is None or other is node:
         return
     elif said.relation == "supersedes":
@@ -178,8 +175,9 @@ def _links(record: Adr, said: AdrLink, node: Draft, other: Draft | None) -> Rows
         yield between(node, "relates_to", other, said.relation)
 
 
-def _its(record: Adr) -> str:
-    return f"In {record.anchor}, the" if record.anchor else "Its"
+def _notice(record: Adr, fault: str) -> Notice:
+    whose = f"In {record.anchor}, the" if record.anchor else "Its"
+    return Notice(record.source, f"{whose} {fault}")
 
 
 def _plain(text: str) -> str:

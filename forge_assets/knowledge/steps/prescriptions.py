@@ -14,7 +14,7 @@ from forge_assets.engine.source import ReadFile
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.documents import is_ours
 from forge_assets.knowledge.sources.instruction_files import home_of
-from forge_assets.knowledge.sources.writings import MAX_BYTES
+from forge_assets.knowledge.sources.rows import MAX_BYTES
 from forge_assets.knowledge.tables import Guide, Prescription
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
@@ -48,16 +48,13 @@ def guide_changes(history: History) -> Rows:
 
     @cache
     def is_guide(path: str) -> bool:
-        return "\n" not in path and bool(
-            home_of(path) is not None or (re.search(_SKILL_OR_HOOK, path) and is_ours(path))
-        )
+        is_script = bool(re.search(_SKILL_OR_HOOK, path)) and is_ours(path)
+        return "\n" not in path and (is_script or home_of(path) is not None)
 
     for commit in history.commits:
         for change in (change for change in commit.changes if is_guide(change.path)):
-            old = change.old_path if change.status == "R" else None
-            yield GuideChange(
-                commit.sha, change.path, old, commit.authored_at, change.status == "D"
-            )
+            old, at = change.old_path if change.status == "R" else None, commit.authored_at
+            yield GuideChange(commit.sha, change.path, old, at, change.status == "D")
 
 
 class GuideGap(Row):
@@ -88,9 +85,8 @@ def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
         content = b"" if change.is_deleted else texts.get(f"{change.sha}:./{change.path}")
         if content is None:  # a partial clone may lack it
             continue
-        rows = files[change.path] = files.pop(change.old_path or change.path, {}) | files.get(
-            change.path, {}
-        )
+        earlier = files.pop(change.old_path or change.path, {})
+        rows = files[change.path] = earlier | files.get(change.path, {})
         document = decode(content)
         lines = reversed([*enumerate(secrets_of(document).mask(document).split("\n"), 1)])
         numbers = {text: number for number, line in lines if (text := shown(line))}
@@ -100,15 +96,13 @@ def prescriptions(changes: list[GuideChange], root: Path) -> Rows:
                 row.removed_at, row.removed_by = change.at, commit_id
         # A line that seems to go and come back was only missing from another branch.
         for text, number in numbers.items():
-            row = rows.setdefault(
-                text, Prescription(change.path, text, number, commit_id, change.at)
-            )
-            row.path, row.line, row.removed_at, row.removed_by = change.path, number, None, None
+            first = rows.get(text)
+            added = (first.commit_id, first.occurred_at) if first else (commit_id, change.at)
+            rows[text] = Prescription(change.path, text, number, *added)
     yield from lookups.notices("The history of some instructions could not be read")
     yield from (GuideGap(error.explained) for error in lookups.errors[:1])
-    yield from {
-        (row.path, row.text): row for rows in files.values() for row in rows.values()
-    }.values()
+    latest = {(row.path, row.text): row for rows in files.values() for row in rows.values()}
+    yield from latest.values()
 
 
 def _guides(changes: list[GuideChange], texts: dict[str, bytes]) -> Rows:

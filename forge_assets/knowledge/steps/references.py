@@ -39,6 +39,5 @@ def dead_references(directives: list[Directive], nodes: list[Knowledge], history
             is_later = (at := written.get(said.node_id)) and at > commit.authored_at
             if is_later and not moved_to and "/" not in said.subject:
                 continue
-            yield DeadReference(
-                said.node_id, said.position, commit.authored_at, Commit.id_of(commit.sha), moved_to
-            )
+            removal = commit.authored_at, Commit.id_of(commit.sha)
+            yield DeadReference(said.node_id, said.position, *removal, moved_to)

@@ -8,9 +8,8 @@ from forge_assets.code.git_log import FileChange, Repository
 from forge_assets.code.history import History
 from forge_assets.engine.step import Rows, step
 from forge_assets.knowledge.sources.instruction_files import home_of
-from forge_assets.knowledge.sources.rows import Document, Passage
+from forge_assets.knowledge.sources.rows import MAX_BYTES, Document, Passage
 from forge_assets.knowledge.sources.scopes import front_matter, scope_of
-from forge_assets.knowledge.sources.writings import MAX_BYTES
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
