@@ -50,10 +50,10 @@ def clauses(prompt: str, *, objects: bool = False) -> list[Clause]:
     typed = phrases.PARTS.split(text)
     parts = [_read(part, objects) for part in typed]
     # In "There are review comments. Please fix them", the news is the request.
-    leans = any(tone == "asks" and phrases.POINTS_BACK.search(said) for said, tone in parts)
+    refers_back = any(tone == "asks" and phrases.POINTS_BACK.search(said) for said, tone in parts)
     heard = []
     for part, (said, tone) in zip(typed, parts, strict=True):
-        if tone is None or (tone == "tells" and not leans):
+        if tone is None or (tone == "tells" and not refers_back):
             tone = "complains" if phrases.COMPLAINT.search(part.strip()) else None
         if tone and says_something(gist := _gist(said, tone)):
             heard.append(Clause(said, gist, tone))
