@@ -13,6 +13,7 @@ from forge_assets.model.paths import is_absolute, posix
 from forge_assets.model.table import Row
 from forge_assets.model.text import decode
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.known_secrets import secrets_of, with_texts
 from forge_assets.text.markdown import sections
 from forge_assets.text.patterns import lazy
 
@@ -20,7 +21,7 @@ _ADR_FOLDER = lazy(
     r"(?:^|/)[._]?(?:\w+[-_ ])?(?:adrs?|decisions|decision[-_ ](?:records?|log))/", re.I
 )
 _SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciidoc")
-_NOT_OURS = lazy(
+_OTHER_FOLDER = lazy(
     r"(?:^|/)(?:_*tests?_*|dist|build|target|_?templates?|skills|\.claude/(?:agents|commands|rules)"
     r"|\.cursor|\.github/(?:instructions|prompts)|\.specify|\.kiro)/",
     re.I,
@@ -66,7 +67,7 @@ def _find_adrs(workspace: Workspace) -> list[SourceFile]:
     files = [file for folder in named for file in files_in(folder[:-1], readers)(workspace)]
     for path in documents(workspace):
         is_plan = (path.startswith(plans) or _PLANS.search(path)) and not _ADR_FOLDER.search(path)
-        if path.lower().endswith(_SUFFIXES) and not (is_plan or _NOT_OURS.search(path)):
+        if path.lower().endswith(_SUFFIXES) and not (is_plan or _OTHER_FOLDER.search(path)):
             files.append(document(workspace, path, _read_adr))
     records = {}
     for file in files:
@@ -91,7 +92,8 @@ def _read_recorded(file: SourceFile) -> Iterable[Row]:
 
 
 def _read_note(file: SourceFile) -> Iterable[Row]:
-    return [PlanNote(file.name, plan_statements(sections(file.prose())))]
+    note = PlanNote(file.name, plan_statements(sections(text := file.prose())))
+    return [with_texts(note, secrets_of(text).mask)]
 
 
 _NOTES = {"examples/**": None, "**/*-retro.md": _read_note, "**/project-principles.md": _read_note}
