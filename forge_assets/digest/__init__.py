@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from types import ModuleType
+
+from msgspec.structs import asdict
 
 from forge_assets.digest import (
     agent_activity,
@@ -21,28 +24,17 @@ from forge_assets.digest import (
 )
 from forge_assets.digest.context import Context
 from forge_assets.digest.privacy import where_to_read, without_transcript_text
-from forge_assets.model.results import Digest
+from forge_assets.model.results import Digest, Section
 from forge_assets.model.times import Window
+from forge_assets.queries.evidence import notes
 from forge_assets.store.reader import Graph
 
 __all__ = ["build_digest", "where_to_read", "without_transcript_text"]
 
-PLAN_FORGE_SECTIONS = (
-    plans_shipped.section,
-    aging_bugs.section,
-    stalled_phases.section,
-    probe_deltas.section,
-    drift_trend.section,
-    cost_anomaly.section,
-)
-OTHER_SECTIONS = (
-    patterns.section,
-    rules.section,
-    agent_activity.section,
-    open_work.section,
-    decisions.section,
-)
-SECTIONS = (shipped.section, people.section, spend.section, *PLAN_FORGE_SECTIONS, *OTHER_SECTIONS)
+_PLAN_FORGE = (plans_shipped, aging_bugs, stalled_phases, probe_deltas, drift_trend, cost_anomaly)
+_OTHERS = (patterns, rules, agent_activity, open_work, decisions)
+SECTIONS = (shipped, people, spend, *_PLAN_FORGE, *_OTHERS)
+"""Each has an `ID`, a `TITLE` and a `report`, which gives None to leave the section out."""
 _OPENING = (shipped.ID, plans_shipped.ID, people.ID, spend.ID, agent_activity.ID)
 """What happened. The rest follow, most urgent first."""
 _URGENCY_ORDER = ("alert", "warn", "info")
@@ -51,15 +43,14 @@ _URGENCY_ORDER = ("alert", "warn", "info")
 def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[str]) -> Digest:
     """`graph` must be as of the window's end. `hidden` holds the ids of suppressed items."""
     context = Context(graph, window, hidden)
-    built = {build: section for build in SECTIONS if (section := build(context))}
-    of_plan_forge = [built[build] for build in PLAN_FORGE_SECTIONS]
-    others_have_data = any(built[build].has_data for build in OTHER_SECTIONS if build in built)
-    unused = others_have_data and not any(section.has_data for section in of_plan_forge)
-    sections = [section for section in built.values() if not (unused and section in of_plan_forge)]
+    built = {module: section for module in SECTIONS if (section := _section(module, context))}
+    with_data = {module for module, section in built.items() if section.has_data}
+    lacks_plan_forge = with_data.isdisjoint(_PLAN_FORGE) and not with_data.isdisjoint(_OTHERS)
+    sections = [built[m] for m in built if not (lacks_plan_forge and m in _PLAN_FORGE)]
     sections.sort(key=lambda s: (_URGENCY_ORDER.index(s.severity), not s.items, not s.has_data))
     sections.sort(key=lambda s: _OPENING.index(s.id) if s.id in _OPENING else len(_OPENING))
     return Digest(
-        date=window.end.astimezone(graph.settings.zone).date().isoformat(),
+        date=graph.settings.day(window.end).isoformat(),
         project=project,
         period=_period(graph, window),
         window_start=window.start,
@@ -67,6 +58,17 @@ def build_digest(graph: Graph, window: Window, project: str, hidden: Collection[
         sections=sections,
         suppressed=len(context.suppressed),
     )
+
+
+def _section(module: ModuleType, context: Context) -> Section | None:
+    if (report := module.report(context)) is None:
+        return None
+    values = asdict(report)
+    if (if_empty := values.pop("if_empty")) and not report.items:
+        hid_some = any(key.startswith(f"{module.ID}:") for key in context.suppressed)
+        values["summary"] = "Nothing that is not suppressed." if hid_some else if_empty
+    values["summary"] = notes(values["summary"], values.pop("caveat"))
+    return Section(id=module.ID, title=module.TITLE, **values)
 
 
 def _period(graph: Graph, window: Window) -> str:

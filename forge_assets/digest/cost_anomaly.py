@@ -1,9 +1,9 @@
 """The top cost finding."""
 
 from forge_assets.detectors.cost_anomaly import NAME
-from forge_assets.digest.context import Context, no_data
+from forge_assets.digest.context import Context, Report, no_data
 from forge_assets.digest.findings import BAD_NEWS
-from forge_assets.model.results import Section, Values
+from forge_assets.model.results import Urgency, Values
 from forge_assets.model.times import parse_time
 
 ID, TITLE = NAME, "Cost"
@@ -16,15 +16,15 @@ def top_finding(context: Context) -> Values | None:
     )
 
 
-def section(context: Context) -> Section:
+def report(context: Context) -> Report:
     finding = top_finding(context)
     if finding is None:
         [priced] = context.graph.rows("SELECT count(*) AS runs FROM runs WHERE cost_usd > 0")
         if priced["runs"] <= context.graph.settings.detectors.cost_min_runs:
-            return no_data(ID, TITLE, "too few runs with a known cost")
-        return Section(id=ID, title=TITLE, summary=context.quiet(ID, "No run stands out."))
+            return no_data("too few runs with a known cost")
+        return Report("", if_empty="No run stands out.")
     evidence = finding["evidence"]
-    day = parse_time(finding["lastSeen"]).astimezone(context.graph.settings.zone).date()
+    day = context.graph.settings.day(parse_time(finding["lastSeen"]))
     plan_forge_fields = {
         "latestCost": evidence["observedUsd"],
         "averageCost": evidence["medianUsd"],
@@ -32,10 +32,5 @@ def section(context: Context) -> Section:
         "plan": evidence["phase"],
         "date": finding["lastSeen"],
     }
-    return Section(
-        id=ID,
-        title=TITLE,
-        severity="alert" if finding["change"] in BAD_NEWS else "info",
-        summary=f"A run on {day} stands out.",
-        items=[finding | plan_forge_fields],
-    )
+    severity: Urgency = "alert" if finding["change"] in BAD_NEWS else "info"
+    return Report(f"A run on {day} stands out.", [finding | plan_forge_fields], severity)

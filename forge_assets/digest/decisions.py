@@ -1,7 +1,7 @@
 """Decisions that were made or superseded in the window."""
 
-from forge_assets.digest.context import Context
-from forge_assets.model.results import Section, Values
+from forge_assets.digest.context import Context, Report
+from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
 
@@ -19,21 +19,13 @@ ORDER BY occurred_at DESC, change, id
 """
 
 
-def section(context: Context) -> Section | None:
-    graph, window = context.graph, context.window
-    if not graph.rows("SELECT 1 FROM knowledge WHERE type = 'Decision' LIMIT 1"):
+def report(context: Context) -> Report | None:
+    if not context.graph.rows("SELECT 1 FROM knowledge WHERE type = 'Decision' LIMIT 1"):
         return None
-    items = context.visible(
-        [_item(r) for r in graph.rows(_CHANGES, start=window.start, end=window.end)]
-    )
+    items = context.visible(map(_item, context.rows(_CHANGES)))
     superseded = sum(item["change"] == "superseded" for item in items)
     summary = f"{len(items) - superseded} new, {superseded} superseded."
-    return Section(
-        id=ID,
-        title=TITLE,
-        summary=summary if items else context.quiet(ID, "No change."),
-        items=items,
-    )
+    return Report(summary, items, if_empty="No change.")
 
 
 def _item(row: Values) -> Values:

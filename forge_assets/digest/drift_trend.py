@@ -1,58 +1,42 @@
 """A drift score that moved past the threshold. Higher is better."""
 
-from forge_assets.digest.context import Context, no_data
-from forge_assets.model.results import Section, Urgency, Values
+from forge_assets.digest.context import Context, Report, no_data
+from forge_assets.model.results import Urgency, Values
 
 ID, TITLE = "drift-trend", "Drift"
 
-_REPORTS = """
-SELECT occurred_at, score, violations, lag(score) OVER (ORDER BY occurred_at) AS previous
+_REPORTS = f"""
+SELECT '{ID}:score' AS id, score, lag(score) OVER (ORDER BY occurred_at) AS previousScore,
+    $threshold AS threshold, if(score < $threshold, 'degrading', 'improving') AS trend,
+    occurred_at AS timestamp, violations AS violationCount
 FROM drift_reports QUALIFY occurred_at >= $start OR occurred_at = max(occurred_at) OVER ()
 ORDER BY occurred_at
 """
 
 
-def section(context: Context) -> Section:
-    reports = context.graph.rows(_REPORTS, start=context.window.start)
-    if not reports:
-        return no_data(ID, TITLE, "no drift reports")
-    threshold, last = context.limits.drift_threshold, reports[-1]
-    crossings = [
-        report
-        for report in reports
-        if report["occurred_at"] >= context.window.start
-        and (report["score"] < threshold) != _below(report["previous"], threshold)
-    ]
-    items = context.visible([_item(report, threshold) for report in crossings[-1:]])
+def report(context: Context) -> Report:
+    threshold, start = context.limits.drift_threshold, context.window.start
+    rows = context.graph.rows(_REPORTS, start=start, threshold=threshold)
+    if not rows:
+        return no_data("no drift reports")
+    crossings = [row for row in rows if row["timestamp"] >= start and _has_crossed(row)]
+    items, last = context.items(crossings[-1:], _text), rows[-1]
     below = last["score"] < threshold
     severity: Urgency = "info"
-    if below and f"{ID}:score" not in context.hidden:
-        is_recent = last["occurred_at"] >= context.window.start
-        is_worse = is_recent and last["score"] < (last["previous"] or 0)
+    if below and last["id"] not in context.hidden:
+        is_worse = last["timestamp"] >= start and last["score"] < (last["previousScore"] or 0)
         severity = "alert" if items else "warn" if is_worse else "info"
-    day = last["occurred_at"].astimezone(context.graph.settings.zone).date()
-    side = "below" if below else "at or above"
+    day, side = context.graph.settings.day(last["timestamp"]), "below" if below else "at or above"
     summary = f"{last['score']:g} on {day}, {side} the threshold of {threshold:g}."
-    totals = {"belowThreshold": below}
-    return Section(
-        id=ID, title=TITLE, severity=severity, summary=summary, totals=totals, items=items
-    )
+    return Report(summary, items, severity, {"belowThreshold": below})
 
 
-def _below(score: float | None, threshold: float) -> bool:
-    return score is not None and score < threshold
+def _has_crossed(row: Values) -> bool:
+    was_below = row["previousScore"] is not None and row["previousScore"] < row["threshold"]
+    return bool(was_below != (row["score"] < row["threshold"]))
 
 
-def _item(report: Values, threshold: float) -> Values:
-    fell = report["score"] < threshold
-    origin = "" if report["previous"] is None else f" from {report['previous']:g}"
-    return {
-        "id": f"{ID}:score",
-        "text": f"The score {'fell' if fell else 'recovered'}{origin} to {report['score']:g}",
-        "score": report["score"],
-        "previousScore": report["previous"],
-        "threshold": threshold,
-        "trend": "degrading" if fell else "improving",
-        "timestamp": report["occurred_at"],
-        "violationCount": report["violations"],
-    }
+def _text(row: Values) -> str:
+    way = "fell" if row["trend"] == "degrading" else "recovered"
+    origin = "" if row["previousScore"] is None else f" from {row['previousScore']:g}"
+    return f"The score {way}{origin} to {row['score']:g}"

@@ -13,7 +13,7 @@ from forge_assets.store.reader import Graph
 
 CHANGES = ("new", "worse", "stopped", None)
 BAD_NEWS = ("new", "worse")
-_WORSE = 1.5
+_HARM_GROWTH = 1.5
 
 
 def span_of(window: Window) -> timedelta:
@@ -27,16 +27,15 @@ def finding_items(graph: Graph, window: Window, hidden: Collection[str]) -> list
     before = Window.ending(window.start - timedelta.resolution, span)
     earlier = findings_in(graph, before, hidden)
     was = {key: finding for finding in earlier for key in (*finding.member_ids, finding.id)}
-    known = ([was[key] for key in (f.id, *f.member_ids) if key in was] for f in findings)
-    items = [
-        _item(f, _change(f, next(iter(k), None), window))
-        for f, k in zip(findings, known, strict=True)
-    ]
+    items = []
+    for finding in findings:
+        known = next((was[key] for key in (finding.id, *finding.member_ids) if key in was), None)
+        items.append(_item(finding, _change(finding, known, window)))
     return sorted(items, key=lambda i: (CHANGES.index(i["change"]), i["state"] == "stopped"))
 
 
 def _change(now: Finding, before: Finding | None, window: Window) -> str | None:
-    """Worse is back after it had stopped, or more severe than before and half as harmful again."""
+    """A finding is worse if it is back, or if its severity and its harm have both grown."""
     if before and now.state == "stopped" != before.state:
         return "stopped"
     if now.last_seen < window.start:
@@ -45,7 +44,7 @@ def _change(now: Finding, before: Finding | None, window: Window) -> str | None:
         return "new"
     is_back = before.state == "stopped" != now.state
     is_graver = USUAL_HARM[now.severity] > USUAL_HARM[before.severity]
-    return "worse" if is_back or (is_graver and now.harm >= _WORSE * before.harm) else None
+    return "worse" if is_back or (is_graver and now.harm >= _HARM_GROWTH * before.harm) else None
 
 
 def _item(finding: Finding, change: str | None) -> Values:

@@ -1,8 +1,8 @@
 """Sessions that ended on a failing check, on a question, or with edits that no commit has."""
 
-from forge_assets.digest.context import Context
+from forge_assets.digest.context import Context, Report
 from forge_assets.model.paths import OUTSIDE_FILE_ID
-from forge_assets.model.results import Section, Values
+from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
 
@@ -36,26 +36,18 @@ ORDER BY failed_check IS NULL, NOT asks, len(files) DESC, occurred_at DESC, sess
 """
 
 
-def section(context: Context) -> Section | None:
+def report(context: Context) -> Report | None:
     if not context.has_sessions:
         return None
-    window = context.window
-    rows = context.graph.rows(_ENDINGS, start=window.start, end=window.end, has_git=context.has_git)
-    items = context.visible([_item(row) for row in rows])
+    items = context.visible(map(_item, context.rows(_ENDINGS, has_git=context.has_git)))
     counts = (
         (sum(bool(item["failedCheck"]) for item in items), "ended on a failing check"),
         (sum(bool(item["question"]) for item in items), "ended on a question"),
         (sum(bool(item["uncommittedFiles"]) for item in items), "left edits uncommitted"),
     )
     told = ", ".join(f"{count} {what}" for count, what in counts if count)
-    summary = f"{plural(len(items), 'session')}: {told}." if items else context.quiet(ID, "None.")
-    return Section(
-        id=ID,
-        title=TITLE,
-        summary=summary,
-        totals={"sessions": len(items)},
-        items=items[:MAX_ITEMS],
-    )
+    summary = f"{plural(len(items), 'session')}: {told}."
+    return Report(summary, items[:MAX_ITEMS], totals={"sessions": len(items)}, if_empty="None.")
 
 
 def _item(row: Values) -> Values:

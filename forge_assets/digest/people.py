@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from forge_assets.agents.sharing.layout import MANIFEST
-from forge_assets.digest.context import Context, no_data
-from forge_assets.model.results import Section, SessionRow, Values
+from forge_assets.digest.context import Context, Report, no_data
+from forge_assets.model.results import SessionRow, Values
 from forge_assets.model.text import one_line, plural
 from forge_assets.queries.commits import written_in
 
@@ -18,9 +18,9 @@ SELECT 1 FROM (
 """
 
 
-def section(context: Context) -> Section:
+def report(context: Context) -> Report:
     if not context.has_git and not context.has_sessions:
-        return no_data(ID, TITLE, "no commits or sessions")
+        return no_data("no commits or sessions")
     subjects: dict[str | None, list[str]] = defaultdict(list)
     sessions: dict[str | None, list[SessionRow]] = defaultdict(list)
     # The commit that touches most files says most about the day.
@@ -31,20 +31,17 @@ def section(context: Context) -> Section:
         sessions[session["person"]].append(session)
     known = context.graph.rows("SELECT person FROM accounts WHERE is_public")
     public, names = {*subjects, *(row["person"] for row in known)}, {*subjects, *sessions}
+    busiest = sorted(names, key=lambda n: (-len(subjects[n] + sessions[n]), n or ""))
     items = context.visible(
-        [
-            _item(context, name, subjects[name], sessions[name], name in public)
-            for name in sorted(names, key=lambda n: (-len(subjects[n] + sessions[n]), n or ""))
-        ]
+        _item(context, name, subjects[name], sessions[name], name in public) for name in busiest
     )
     named = sum(item["person"] is not None for item in items)
     rest = ", and work whose person is unknown" if named < len(items) else ""
     summary = f"{plural(named, 'person', 'people')}{rest}." if named else "No one is named."
-    summary = summary if items else context.quiet(ID, "Nobody.")
     if context.graph.rows(_UNREAD_SHARES, manifest=MANIFEST):
-        summary += " A share could not be read whole, so some work may be missing."
-        return Section(id=ID, title=TITLE, severity="warn", summary=summary, items=items)
-    return Section(id=ID, title=TITLE, summary=summary, items=items)
+        caveat = "A share could not be read whole, so some work may be missing."
+        return Report(summary, items, "warn", if_empty="Nobody.", caveat=caveat)
+    return Report(summary, items, if_empty="Nobody.")
 
 
 def says_enough(session: SessionRow) -> bool:

@@ -1,14 +1,15 @@
 """Plans whose last slice passed in the window."""
 
-from forge_assets.digest.context import Context, no_data
-from forge_assets.model.results import Section, Values
+from forge_assets.digest.context import Context, Report, no_data
+from forge_assets.model.results import Values
 from forge_assets.model.text import plural, usd
 
 ID, TITLE = "plans-shipped", "Plans shipped"
 
-_SHIPPED = """
-SELECT p.id, p.plan, p.name, p.shipped_at, p.slice_count, r.cost_usd, r.unpriced,
-    coalesce(e.slices_run, 0) AS slices_run, coalesce(e.first_try, 0) AS first_try
+_SHIPPED = f"""
+SELECT '{ID}:' || p.plan AS id, [p.id] AS nodes, p.name, shipped_at AS shippedAt,
+    slice_count AS slices, coalesce(slices_run, 0) AS slicesRun, coalesce(first_try, 0) AS firstTry,
+    cost_usd AS costUsd, cost_usd NOT NULL AND coalesce(unpriced, 0) = 0 AS costComplete
 FROM phases p
 LEFT JOIN (
     SELECT phase_id, sum(cost_usd) AS cost_usd, sum(unpriced_slices) AS unpriced
@@ -23,44 +24,25 @@ WHERE p.shipped_at BETWEEN $start AND $end ORDER BY p.shipped_at DESC, p.id
 """
 
 
-def section(context: Context) -> Section:
-    if not context.has_work:
-        return no_data(ID, TITLE, "no runs or slice commits")
-    rows = context.graph.rows(_SHIPPED, start=context.window.start, end=context.window.end)
-    items = context.visible([_item(row) for row in rows])
+def report(context: Context) -> Report:
+    if not context.has_progress:
+        return no_data("no runs or slice commits")
+    items = context.items(context.rows(_SHIPPED), _text)
+    for item in items:
+        item["costUsd"] = item["costUsd"] and round(item["costUsd"], 4)
     costs = [item["costUsd"] for item in items if item["costUsd"] is not None]
     cost = round(sum(costs), 4) if costs else None
     first_try, slices_run = (sum(item[key] for item in items) for key in ("firstTry", "slicesRun"))
     complete = all(item["costComplete"] for item in items)
     summary = f"{plural(len(items), 'plan')}: {_outcome(cost, complete, first_try, slices_run)}."
-    return Section(
-        id=ID,
-        title=TITLE,
-        summary=summary if items else context.quiet(ID, "None."),
-        totals={
-            "count": len(items),
-            "totalCostUsd": cost,
-            "firstTryRate": round(first_try / slices_run, 4) if slices_run else None,
-        },
-        items=items,
-    )
+    rate = round(first_try / slices_run, 4) if slices_run else None
+    totals = {"count": len(items), "totalCostUsd": cost, "firstTryRate": rate}
+    return Report(summary, items, totals=totals, if_empty="None.")
 
 
-def _item(row: Values) -> Values:
-    complete = row["cost_usd"] is not None and not row["unpriced"]
-    outcome = _outcome(row["cost_usd"], complete, row["first_try"], row["slices_run"])
-    return {
-        "id": f"{ID}:{row['plan']}",
-        "text": f"{row['name']}: {outcome}",
-        "nodes": [row["id"]],
-        "name": row["name"],
-        "shippedAt": row["shipped_at"],
-        "slices": row["slice_count"],
-        "slicesRun": row["slices_run"],
-        "firstTry": row["first_try"],
-        "costUsd": row["cost_usd"] and round(row["cost_usd"], 4),
-        "costComplete": complete,
-    }
+def _text(plan: Values) -> str:
+    outcome = _outcome(plan["costUsd"], plan["costComplete"], plan["firstTry"], plan["slicesRun"])
+    return f"{plan['name']}: {outcome}"
 
 
 def _outcome(cost: float | None, complete: bool, first_try: int, slices_run: int) -> str:

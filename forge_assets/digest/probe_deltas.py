@@ -1,15 +1,17 @@
 """Models that became available or unavailable in the window."""
 
 from forge_assets.delivery.tables import ModelProbe
-from forge_assets.digest.context import Context, no_data
-from forge_assets.model.results import Section, Values
+from forge_assets.digest.context import Context, Report, no_data
+from forge_assets.model.results import Values
 from forge_assets.model.text import plural
 
 ID, TITLE = "probe-deltas", "Model availability"
 
 # A probe may cover only some models, so each is compared with its own last probe.
-_LATEST_PROBES = """
-SELECT model, available, reason, occurred_at, changed FROM (
+_LATEST_PROBES = f"""
+SELECT '{ID}:' || model AS id, model, if(available, 'available', 'unavailable') AS status, reason,
+    occurred_at AS "at", changed
+FROM (
     SELECT *, available <> lag(available) OVER (PARTITION BY model ORDER BY occurred_at) AS changed
     FROM model_probes
 )
@@ -19,31 +21,17 @@ ORDER BY available, model
 """
 
 
-def section(context: Context) -> Section:
-    rows = context.graph.rows(_LATEST_PROBES, start=context.window.start, end=context.window.end)
+def report(context: Context) -> Report:
+    rows = context.rows(_LATEST_PROBES)
     if not rows:
         when = " in this period" if context.graph.has(ModelProbe) else ""
-        return no_data(ID, TITLE, f"no model probes{when}")
-    items = context.visible([_item(row) for row in rows if row["changed"]])
-    return Section(
-        id=ID,
-        title=TITLE,
-        severity="warn" if any(item["status"] == "unavailable" for item in items) else "info",
-        summary=f"{plural(len(items), 'model')} changed."
-        if items
-        else context.quiet(ID, "No change."),
-        items=items,
-    )
+        return no_data(f"no model probes{when}")
+    items = context.items([row for row in rows if row.pop("changed")], _text)
+    is_bad = any(item["status"] == "unavailable" for item in items)
+    summary = f"{plural(len(items), 'model')} changed."
+    return Report(summary, items, "warn" if is_bad else "info", if_empty="No change.")
 
 
-def _item(row: Values) -> Values:
-    status = "available" if row["available"] else "unavailable"
-    why = f" ({row['reason']})" if row["reason"] and not row["available"] else ""
-    return {
-        "id": f"{ID}:{row['model']}",
-        "text": f"{row['model']} became {status}{why}",
-        "model": row["model"],
-        "status": status,
-        "reason": row["reason"],
-        "at": row["occurred_at"],
-    }
+def _text(probe: Values) -> str:
+    why = f" ({probe['reason']})" if probe["reason"] and probe["status"] == "unavailable" else ""
+    return f"{probe['model']} became {probe['status']}{why}"

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from forge_assets.detectors.adoption import rules_in_force
 from forge_assets.detectors.survey import LONG_AGO
-from forge_assets.digest.context import Context
+from forge_assets.digest.context import Context, Report
 from forge_assets.memory.verdicts import judge_rules
-from forge_assets.model.results import RuleRow, Section, Urgency, Values
+from forge_assets.model.results import RuleRow, Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line
 from forge_assets.model.times import Window
@@ -16,7 +16,7 @@ _NEW_FOR = timedelta(days=90)
 _NEWS = {"works": "works", "harmful": "does harm"}
 
 
-def section(context: Context) -> Section | None:
+def report(context: Context) -> Report | None:
     graph, window = context.graph, context.window
     oldest = window.end - _NEW_FOR
     has_new = any(rule.since and rule.since >= oldest for rule in rules_in_force(graph))
@@ -31,8 +31,7 @@ def section(context: Context) -> Section | None:
         return None
     harmful = sum(item["verdict"] == "harmful" for item in items)
     summary = f"{len(items) - harmful} proved to work, and {harmful} to do harm."
-    severity: Urgency = "warn" if harmful else "info"
-    return Section(id=ID, title=TITLE, severity=severity, summary=summary, items=items)
+    return Report(summary, items, "warn" if harmful else "info")
 
 
 def _item(row: RuleRow) -> Values:
@@ -41,5 +40,7 @@ def _item(row: RuleRow) -> Values:
         "id": f"{ID}:{key_of(row['id'])}",
         "text": f'{place} {_NEWS[row["verdict"]]}: "{words}" {row["reason"]}',
         "nodes": [row["id"]],
-        **{"verdict": row["verdict"], "before": row["before"], "after": row["after"]},
+        "verdict": row["verdict"],
+        "before": row["before"],
+        "after": row["after"],
     }

@@ -7,8 +7,8 @@ forward, commits show as direct ones. An agent counts if it is the author or a c
 
 from collections import Counter
 
-from forge_assets.digest.context import Context, no_data
-from forge_assets.model.results import Section, Values
+from forge_assets.digest.context import Context, Report, no_data
+from forge_assets.model.results import Values
 from forge_assets.model.table import key_of
 from forge_assets.model.text import one_line, plural
 from forge_assets.queries.commits import Landed, landed_in
@@ -18,31 +18,19 @@ ID, TITLE = "shipped", "Shipped"
 _KINDS = {"pull-request": "pull request", "merge": "merge", "commit": "direct commit"}
 
 
-def section(context: Context) -> Section:
+def report(context: Context) -> Report:
     if not context.has_git:
-        return no_data(ID, TITLE, "no git history")
+        return no_data("no git history")
     rows = sorted(landed_in(context.graph, context.window), key=lambda row: row.number is None)
-    items = context.visible([_item(row) for row in rows])
+    items = context.visible(map(_item, rows))
     kinds = Counter(item["kind"] for item in items)
     commits, by_agents = (sum(item[key] for item in items) for key in ("commits", "agentCommits"))
     summary = ", ".join(plural(kinds[kind], noun) for kind, noun in _KINDS.items() if kinds[kind])
     share = f"{by_agents:,} of {plural(commits, 'commit')}"
-    summary += (
-        f". An agent is co-author of {share}."
-        if by_agents
-        else ". None names an agent as co-author."
-    )
-    return Section(
-        id=ID,
-        title=TITLE,
-        summary=summary if items else context.quiet(ID, "Nothing reached the default branch."),
-        totals={
-            "pullRequests": kinds["pull-request"],
-            "commits": commits,
-            "agentCommits": by_agents,
-        },
-        items=items,
-    )
+    note = f"An agent is co-author of {share}" if by_agents else "None names an agent as co-author"
+    totals = {"pullRequests": kinds["pull-request"], "commits": commits, "agentCommits": by_agents}
+    nothing = "Nothing reached the default branch."
+    return Report(f"{summary}. {note}.", items, totals=totals, if_empty=nothing)
 
 
 def _item(row: Landed) -> Values:

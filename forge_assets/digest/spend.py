@@ -8,9 +8,9 @@ from datetime import timedelta
 from math import ceil
 from statistics import median
 
-from forge_assets.digest.context import Context, no_data
+from forge_assets.digest.context import Context, Report, no_data
 from forge_assets.digest.people import says_enough
-from forge_assets.model.results import Section, SessionRow, Values
+from forge_assets.model.results import SessionRow, Values
 from forge_assets.model.text import one_line, plural, usd
 from forge_assets.model.times import Window
 from forge_assets.queries.base import ADD_TRANSCRIPTS
@@ -25,9 +25,9 @@ ORDER BY occurred_at, id LIMIT 1
 """
 
 
-def section(context: Context) -> Section:
+def report(context: Context) -> Report:
     if first_charged_at(context.graph) is None:
-        return no_data(ID, TITLE, f"no agent sessions. {ADD_TRANSCRIPTS.rstrip('.')}")
+        return no_data(f"no agent sessions. {ADD_TRANSCRIPTS.rstrip('.')}")
     earlier = _earlier_spans(context.window)
     everything = spending(context.graph, context.window, *earlier)
     spent = everything.within(context.window)
@@ -42,22 +42,18 @@ def section(context: Context) -> Section:
     if uncounted := spent.uncounted_sessions:
         summary += f"; {plural(uncounted, 'session')} not fully counted"
     costliest = [session for session in context.sessions if session["costUsd"]][:1]
-    return Section(
-        id=ID,
-        title=TITLE,
-        summary=f"{summary}." if spent.charges else "None.",
-        totals={
-            "costUsd": cost,
-            "usualUsd": usual,
-            "unpricedResponses": unpriced["response"],
-            "unpricedSlices": unpriced["slice"],
-        },
-        items=context.visible([_item(context, session) for session in costliest]),
-    )
+    items = context.visible(_item(context, session) for session in costliest)
+    totals = {
+        "costUsd": cost,
+        "usualUsd": usual,
+        "unpricedResponses": spent.unpriced_responses,
+        "unpricedSlices": spent.unpriced_slices,
+    }
+    return Report(f"{summary}." if spent.charges else "None.", items, totals=totals)
 
 
 def _earlier_spans(window: Window) -> list[Window]:
-    """The same span on earlier days or weeks. The usual is the median of those with any spend."""
+    """The same span on earlier days or weeks."""
     length = window.end - window.start
     step = timedelta(days=max(ceil(length / timedelta(days=1) - 0.05), 1))  # a day can be 25 hours
     periods = max(BASELINE_DAYS // step.days, MIN_PERIODS + 1)
