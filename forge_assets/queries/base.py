@@ -31,6 +31,15 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Fallback:
+    """The same question about agent sessions, for a project with no Plan Forge runs."""
+
+    doc: str
+    run: Callable[[Request], list[Values]]
+    why_empty: str
+
+
+@dataclass(frozen=True)
 class Query:
     name: str
     doc: str
@@ -41,5 +50,4 @@ class Query:
     """The default window. None is all of history."""
     takes: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
-    of_sessions: "Query | None" = None
-    """Asked instead where there are no Plan Forge runs."""
+    of_sessions: Fallback | None = None

@@ -1,5 +1,6 @@
 """The canned queries."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from forge_assets.agents.tables import Session
@@ -54,10 +55,9 @@ def find_query(name: str, **given: str | int | None) -> tuple[Query, dict[str, s
     query = by_name.get(name.strip().lower().replace("_", "-"))
     if query is None:
         raise unknown_name("query", name, by_name)
+    extra = sorted(arguments.keys() - {*query.needs, *query.takes})
     faults = [f"needs a {name}" for name in query.needs if name not in arguments]
-    faults += [
-        f"takes no {name}" for name in sorted(arguments.keys() - {*query.needs, *query.takes})
-    ]
+    faults += [f"takes no {name}" for name in extra]
     if faults:
         advice = f"On the command line: {usage(query)}"
         raise UsageError(Message.of("query-arguments", f"{query.name} {faults[0]}.", advice))
@@ -73,8 +73,9 @@ def run_query(
     note = None
     if not rows and query.of_sessions and not graph.has(Run):
         if graph.has(Session) and not arguments:
-            result = run_query(graph, query.of_sessions, since, arguments, limit)
-            result.note = result.note or f"From agent sessions. {query.of_sessions.doc}."
+            instead = replace(query, of_sessions=None, **vars(query.of_sessions))
+            result = run_query(graph, instead, since, arguments, limit)
+            result.note = result.note or f"From agent sessions. {instead.doc}."
             return result
         note = f"No data: this needs Plan Forge runs, or agent sessions. {ADD_TRANSCRIPTS}"
         if arguments:
@@ -83,7 +84,7 @@ def run_query(
         note = f"{query.why_empty}."
         ever = Request(graph, graph.as_of - timedelta(days=MAX_DAYS), 1, **arguments)
         if (since or query.days) and query.run(ever):
-            day = window.end.astimezone(graph.settings.zone).date()
+            day = graph.settings.day(window.end)
             note = empty_window(f"{query.why_empty} in the {window} to {day}.")
     return QueryRows(
         query=query.name, columns=columns, rows=rows[:limit], truncated=len(rows) > limit, note=note

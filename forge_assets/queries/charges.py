@@ -16,7 +16,7 @@ from forge_assets.delivery.tables import Run
 from forge_assets.model.money import sum_usd
 from forge_assets.model.text import plural
 from forge_assets.model.times import YEARS, Window
-from forge_assets.queries.pull_requests import with_pull_requests
+from forge_assets.queries.pull_requests import PLACED_COMMITS, with_pull_requests
 from forge_assets.store.database import naive
 from forge_assets.store.reader import Graph
 
@@ -32,11 +32,6 @@ _WORK = """(
     UNION ALL BY NAME SELECT session_id, occurred_at, 1 AS prompts FROM prompts
     UNION ALL BY NAME SELECT session_id, occurred_at FROM tool_calls
     UNION ALL BY NAME SELECT * EXCLUDE (rule, prompt_ids, landed_at) FROM {commits}
-)"""
-# A commit falls in the same group as the response before it.
-_PLACED_COMMITS = """(
-    SELECT l.*, model, branch FROM commit_links l ASOF LEFT JOIN responses r
-        ON r.session_id = l.session_id AND r.occurred_at <= l.occurred_at
 )"""
 # Work is summed by the quarter of an hour, as a day begins on one in every time zone.
 _OF_SESSIONS = """
@@ -182,7 +177,7 @@ def session_work(
     """
     if not graph.has(Session):
         return Tally([])
-    work = _WORK.format(commits=_PLACED_COMMITS if in_parts else "commit_links")
+    work = _WORK.format(commits=PLACED_COMMITS if in_parts else "commit_links")
     sql = _OF_SESSIONS.format(work=with_pull_requests(work) if in_parts else work)
     cuts = [naive(at) for each in windows for at in (each.start, each.end + timedelta.resolution)]
     return Tally(graph.rows_as(Charge, sql, cuts=cuts, only=only, **_span(windows)))

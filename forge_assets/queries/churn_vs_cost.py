@@ -1,6 +1,6 @@
 """Where the lines changed, and the money went."""
 
-from forge_assets.queries.base import Query
+from forge_assets.queries.base import Fallback, Query
 from forge_assets.queries.session_work import EDITS
 
 # A slice's whole cost, failed runs included, is shared among its files by lines changed.
@@ -44,8 +44,7 @@ QUERY = Query(
     "Files by the lines that slices changed, and the spend on them",
     lambda request: request.answer(_SQL),
     why_empty="No commit in git is linked to a slice",
-    of_sessions=Query(
-        "churn-vs-cost",
+    of_sessions=Fallback(
         "A prompt's cost is shared among the files that it edited, by lines",
         lambda request: request.answer(_OF_SESSIONS),
         why_empty="No session edited a file of the project",

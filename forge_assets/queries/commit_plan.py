@@ -25,6 +25,8 @@ MAX_PROMPTS, PROMPT_LIMIT, SUBJECT_LIMIT = 10, 500, 72
 MAX_MATCHED = 200
 """Past so many files, the rest go to the session that edited each last."""
 
+_STAGED = ("diff", "--name-only", "-z", "--relative", "--no-ext-diff", "--cached")
+_UNSTAGED = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
 _TOUCHES = """
 SELECT typed AS path, substr(o.session_id, 9) AS session, o.occurred_at, o.call_id, changed,
     p.id AS prompt_id, p.occurred_at AS asked_at, p.text,
@@ -47,20 +49,17 @@ _COURTESY = re.compile(
     r"|i(?: want|'d like| need)(?: you)? to|we (?:need to|should))\b[\s,.!:]*)*",
     re.I,
 )
-_QUESTION = re.compile(r"(?:is|are|why|what|how|does|do|should|i|it|this|that|the|we)\b", re.I)
+_NO_TASK = re.compile(r"(?:is|are|why|what|how|does|do|should|i|it|this|that|the|we)\b", re.I)
 
 
 def changed_files(workspace: Workspace, *, uncommitted: bool) -> list[str]:
     """Staged files, or everything that differs from HEAD, new files included."""
-    listing = ("diff", "--name-only", "-z", "--relative", "--no-ext-diff")
     try:
         if workspace.git_problem:
             raise GitError(workspace.git_problem)
-        names = git(workspace.root, *listing, "--cached")
+        names = git(workspace.root, *_STAGED)
         if uncommitted:
-            names += git(
-                workspace.root, "ls-files", "-z", "--modified", "--others", "--exclude-standard"
-            )
+            names += git(workspace.root, *_UNSTAGED)
     except GitError as error:
         fact = f"Git cannot list the changes: {error}."
         raise ForgeAssetsError(Message.of("no-file-list", fact, "Pass --files.")) from None
@@ -165,8 +164,7 @@ def draft_message(files: list[str], prompts: list[str]) -> str:
 
 
 def _as_task(prompt: str) -> str | None:
-    courtesy = _COURTESY.match(prompt)
-    rest = prompt[courtesy.end() if courtesy else 0 :]
+    rest = _COURTESY.sub("", prompt, count=1)
     sentence = re.split(r"[.?!:](?:\s|$)|\n", rest, maxsplit=1)[0].strip()
-    is_task = len(sentence.split()) >= 3 and sentence[0].isalpha() and not _QUESTION.match(sentence)
+    is_task = len(sentence.split()) >= 3 and sentence[0].isalpha() and not _NO_TASK.match(sentence)
     return sentence[0].upper() + sentence[1:] if is_task else None

@@ -24,11 +24,11 @@ _GRAPHML_KEYS = {
 
 def export_graph(graph: Graph, form: str, path: Path) -> Export:
     writers = {"graphml": _write_graphml, "json": _write_json, "parquet": _write_parquet}
-    if form.lower() not in writers:
+    if (write := writers.get(form.lower())) is None:
         raise unknown_name("export format", form, writers)
-    if path.exists() and path.is_dir() != (form.lower() == "parquet"):
+    if path.exists() and path.is_dir() != (write is _write_parquet):
         raise UsageError(f"{path} is in the way: parquet needs a folder, and the others a file.")
-    writers[form.lower()](graph, path)
+    write(graph, path)
     [size] = graph.rows("SELECT (SELECT count(*) FROM nodes) n, (SELECT count(*) FROM edges) e")
     return Export(str(path), size["n"], size["e"])
 

@@ -104,12 +104,9 @@ def source_warnings(workspace: Workspace) -> list[str]:
 
 def _personal_warnings(workspace: Workspace) -> Iterator[str]:
     personal = load_personal(workspace)
-    for gone in (
-        folder.path
-        for folder in personal.transcripts
-        if not (folder.ref or folder.has_shares or Path(folder.path).exists())
-    ):
-        yield f"The transcript folder {gone} is gone. Add its new place, or remove it."
+    for folder in personal.transcripts:
+        if not (folder.ref or folder.has_shares or Path(folder.path).exists()):
+            yield f"The transcript folder {folder.path} is gone. Add its new place, or remove it."
     for name in sorted(personal.forgotten_files):
         if (workspace.root / name).is_dir():
             undo = shlex.join(["forge-assets", "forget", "--undo", name])
@@ -127,22 +124,13 @@ def pending_by_source(workspace: Workspace, listing: Listing | None = None) -> l
     read, mirror = set(), workspace.cache / "mirror"
     with suppress(StoreError, duckdb.Error):  # the next refresh reads everything again
         if manifest := intact_manifest(mirror):
-            paths = [
-                mirror / name
-                for name in manifest.tables.values()
-                if name.startswith(ReadFile.table)
-            ]
+            paths = [mirror / n for n in manifest.tables.values() if n.startswith(ReadFile.table)]
             read = set(run(f"SELECT name, fingerprint, reader FROM {parquet(ReadFile, paths)}"))
-    return [
-        {
-            "source": source.name,
-            "files": len(files),
-            "pending": len(
-                {(f.name, f.fingerprint, code_version(source.module)) for f in files} - read
-            ),
-        }
-        for source, files in (listing or list_files(workspace, SOURCES)).items()
-    ]
+    rows = []
+    for source, files in (listing or list_files(workspace, SOURCES)).items():
+        unread = {(f.name, f.fingerprint, code_version(source.module)) for f in files} - read
+        rows.append(Pending(source=source.name, files=len(files), pending=len(unread)))
+    return rows
 
 
 def _notices(workspace: Workspace, snapshot: Snapshot) -> list[Notice]:

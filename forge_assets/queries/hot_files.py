@@ -1,6 +1,6 @@
 """The files that failing slices touch most."""
 
-from forge_assets.queries.base import Query
+from forge_assets.queries.base import Fallback, Query
 from forge_assets.queries.session_work import CHECKS, EDITS
 
 _SQL = """
@@ -30,11 +30,9 @@ QUERY = Query(
     lambda request: request.answer(_SQL),
     why_empty="No slice failed with known files",
     days=30,
-    of_sessions=Query(
-        "hot-files",
+    of_sessions=Fallback(
         "A failure is a test, lint or build that failed next after an edit of the file",
         lambda request: request.answer(_OF_SESSIONS),
         why_empty="No session edited a file of the project",
-        days=30,
     ),
 )

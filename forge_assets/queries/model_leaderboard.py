@@ -3,7 +3,7 @@
 from forge_assets.delivery.trials import TRIALS
 from forge_assets.model.errors import unknown_name
 from forge_assets.model.results import Values
-from forge_assets.queries.base import Query, Request
+from forge_assets.queries.base import Fallback, Query, Request
 from forge_assets.queries.session_work import CHECKS, OURS
 
 _SQL = f"""
@@ -28,15 +28,14 @@ SELECT model, count(DISTINCT root) AS sessions, count(DISTINCT prompt_id) AS pro
 FROM ours LEFT JOIN checked USING (model)
 GROUP BY model, checks, rate ORDER BY sessions DESC, prompts DESC, model
 """
+_DOMAINS = "SELECT DISTINCT domain FROM slices WHERE domain <> ''"
 
 
 def _run(request: Request) -> list[Values]:
     graph, domain = request.graph, request.domain and request.domain.strip().lower()
     known = {name.lower() for name in graph.settings.domains}
     if domain and domain not in known:
-        known |= {
-            r["domain"] for r in graph.rows("SELECT DISTINCT domain FROM slices") if r["domain"]
-        }
+        known |= {row["domain"] for row in graph.rows(_DOMAINS)}
         if domain not in known:
             raise unknown_name("domain", domain, known)
     return request.answer(_SQL, domain=domain)
@@ -48,8 +47,7 @@ QUERY = Query(
     _run,
     why_empty="No slice that fits was run by a known model",
     takes=("domain",),
-    of_sessions=Query(
-        "model-leaderboard",
+    of_sessions=Fallback(
         "Most used first. Checks are tests, lints and builds, and models get unlike tasks",
         lambda request: request.answer(_OF_SESSIONS),
         why_empty="No session names its model",

@@ -9,9 +9,9 @@ from forge_assets.model.entries import ToldPrompt
 from forge_assets.model.results import Values
 from forge_assets.store.reader import Graph
 
-_SHORT, _REQUEST = 20, 8
-"""In words. A short prompt may lean on the talk before it, and a request has at least so many."""
-_SETTING = 2
+_SHORT_WORDS = 20
+"""A shorter prompt may lean on the talk before it."""
+_REQUEST_WORDS, _BARE_COMMAND_WORDS = 8, 2
 _ANSWERS = re.compile(
     r"(?i)\W*(?:y(?:es|eah|ep|up)?|no(?:pe)?|ok(?:ay)?|sure|right|good|great|go|do|let'?s|continue"
     r"|proceed|agreed?|option|but|and|also|hmm*|\d+)\b"
@@ -41,9 +41,9 @@ def told_prompts(graph: Graph, ids: Iterable[str]) -> dict[str, ToldPrompt]:
 
 def _told(prompt: Values, before: list[Values]) -> ToldPrompt:
     own = [p for p in before if p["sessionId"] in (prompt["sessionId"], prompt["parent"])]
-    leans = len(prompt["text"].split()) < _SHORT or not _is_request(prompt)
+    leans = len(prompt["text"].split()) < _SHORT_WORDS or not _is_request(prompt)
     # A command with nothing after it, such as `/clear`, asks for no work.
-    own = [p for p in own if p["kind"] != "slash" or len(p["text"].split()) > _SETTING]
+    own = [p for p in own if p["kind"] != "slash" or len(p["text"].split()) > _BARE_COMMAND_WORDS]
     since = next((place for place in reversed(range(len(own))) if _begins_work(own[place])), 0)
     work = own[since:] if leans else []
     parts = {
@@ -63,4 +63,4 @@ def _is_request(prompt: Values) -> bool:
 
 def _begins_work(prompt: Values) -> bool:
     words = len(prompt["text"].split())
-    return words >= _REQUEST if _is_request(prompt) else words >= 3 * _SHORT
+    return words >= _REQUEST_WORDS if _is_request(prompt) else words >= 3 * _SHORT_WORDS

@@ -31,13 +31,13 @@ SELECT work, number, number IN (SELECT pull_request FROM {_MERGED}) AS is_merged
 FROM ties WHERE number NOT NULL AND work NOT IN {(*TRUNKS, "HEAD")}
 WINDOW next AS (PARTITION BY work ORDER BY occurred_at, number)
 """
-
-
-# A commit is on the branch of the response before it.
-_LINKS = """(
-    SELECT l.*, unnest(prompt_ids || [NULL]) AS prompt_id, branch
-    FROM commit_links l ASOF LEFT JOIN responses r
+# A commit has the model and branch of the response before it.
+PLACED_COMMITS = """(
+    SELECT l.*, model, branch FROM commit_links l ASOF LEFT JOIN responses r
         ON r.session_id = l.session_id AND r.occurred_at <= l.occurred_at
+)"""
+_UNNUMBERED = f"""(
+    SELECT *, unnest(prompt_ids || [NULL]) AS prompt_id FROM {PLACED_COMMITS}
     WHERE landed_at NOT NULL AND pull_request IS NULL
 )"""
 
@@ -83,7 +83,7 @@ def _range_of_number(graph: Graph, root: Path, number: int) -> Range | None:
     """It was merged, or it landed with no merge, or it is still open."""
     if merges := graph.rows(_LANDED, n=number):
         return commit_range(root, merges[-1]["sha"])
-    select = f"SELECT DISTINCT commit_id[8:] AS sha FROM {with_pull_requests(_LINKS)}"
+    select = f"SELECT DISTINCT commit_id[8:] AS sha FROM {with_pull_requests(_UNNUMBERED)}"
     if rebased := graph.rows(f"{select} WHERE pull_request = $n", n=number):
         return range_of(root, [row["sha"] for row in rebased])
     for row in graph.rows(_OPENED, n=number):

@@ -13,6 +13,7 @@ from forge_assets.queries.evidence import lacking_evidence, left_out, notes
 from forge_assets.queries.turn_steps import CALLS, steps_by_turn
 from forge_assets.store.reader import Graph
 
+_NONE_READ = "No session has been read. Run `forge-assets transcripts add`, and heed its hints."
 _SESSIONS = """
 WITH families AS (
     SELECT root_session_id AS id, list(id ORDER BY id) FILTER (id <> root_session_id) AS subagents
@@ -32,76 +33,47 @@ FROM sessions LEFT JOIN families USING (id) LEFT JOIN (
 WHERE id IN (SELECT unnest($ids)) ORDER BY occurred_at DESC, id
 """
 # Work that none of the session's own prompts drove is a turn with no prompt.
-_TURNS = (
-    CALLS
-    + """,
-spent AS (
-    SELECT own.id AS turn, sum(cost_usd) AS cost, min(r.occurred_at) AS began
-    FROM responses r JOIN family USING (session_id) LEFT JOIN own ON own.id = r.prompt_id
+_TURNS = f"""{CALLS},
+linked AS (
+    SELECT own.id AS turn, commit_id, min(l.occurred_at) AS linked_at,
+        min(coalesce(e.rule, l.rule)) <> 'edited-files' AS made_here
+    FROM commit_links l JOIN family USING (session_id)
+        LEFT JOIN own ON list_contains(prompt_ids, own.id)
+        LEFT JOIN edges e ON e.type = 'produced' AND src = own.id AND dst = commit_id
     GROUP BY ALL
 ),
-called AS (SELECT turn, count(*) AS n, min(occurred_at) AS began FROM calls GROUP BY ALL),
-changed AS (
-    SELECT turn, list({'path': file_id[6:], 'linesAdded': added, 'linesRemoved': removed}
-        ORDER BY began, file_id) AS files
-    FROM (
-        SELECT turn, file_id, min(c.occurred_at) AS began, sum(added)::INT AS added,
-            sum(removed)::INT AS removed
-        FROM (
-            SELECT call_id, file_id, len(added) AS added, len(removed) AS removed FROM edits
-            WHERE len(added) + len(removed) > 0
-            UNION ALL SELECT call_id, file_id, NULL, NULL FROM file_ops WHERE is_change
-        ) JOIN calls c ON c.id = call_id GROUP BY ALL
-    ) GROUP BY ALL
-),
-ran AS (
-    SELECT turn, list({
-        'callId': c.id, 'command': coalesce(command, input), 'kind': kind,
-        'outcome': coalesce(commands.outcome, c.outcome)
-    } ORDER BY c.occurred_at, c.id, position) AS runs
-    FROM calls c LEFT JOIN commands ON call_id = c.id WHERE is_shell GROUP BY ALL
-),
-refused AS (
-    SELECT turn, list({'call': title, 'reason': reason} ORDER BY c.occurred_at, c.id) AS calls
-    FROM calls c JOIN refusals ON call_id = c.id GROUP BY ALL
-),
-made AS (
-    SELECT turn, min(linked_at) AS began, list({
-        'id': c.id, 'name': c.name, 'title': c.title, 'madeHere': rule <> 'edited-files'
-    } ORDER BY c.occurred_at, c.id) AS shas
-    FROM (
-        SELECT own.id AS turn, commit_id, min(l.occurred_at) AS linked_at,
-            min(coalesce(e.rule, l.rule)) AS rule
-        FROM commit_links l JOIN family USING (session_id)
-            LEFT JOIN own ON list_contains(prompt_ids, own.id)
-            LEFT JOIN edges e ON e.type = 'produced' AND src = own.id AND dst = commit_id
-        GROUP BY ALL
-    ) JOIN commits c ON c.id = commit_id GROUP BY ALL
-),
-answered AS (
-    SELECT prompt_id AS turn, max(text) FILTER (kind = 'reply') AS reply,
-        max(text) FILTER (kind = 'plan') AS plan
-    FROM prompt_contexts GROUP BY ALL
-),
-ended AS (SELECT prompt_id AS turn, reply FROM turns),
-every AS (
-    SELECT id AS turn FROM own
-    UNION SELECT turn FROM called UNION SELECT turn FROM spent UNION SELECT turn FROM made
+parts AS (
+    SELECT id AS turn, occurred_at AS asked_at, text,
+        row_number() OVER (ORDER BY occurred_at, id) AS number FROM own
+    UNION ALL BY NAME SELECT turn, occurred_at AS worked_at, id AS call_id FROM calls
+    UNION ALL BY NAME SELECT own.id AS turn, r.occurred_at AS worked_at, cost_usd
+    FROM responses r JOIN family USING (session_id) LEFT JOIN own ON own.id = r.prompt_id
+    UNION ALL BY NAME SELECT turn, min(occurred_at) AS occurred_at, file_id AS id, struct_pack(
+        path := file_id[6:], linesAdded := sum(added)::INT, linesRemoved := sum(removed)::INT
+    ) AS file FROM changed JOIN calls ON id = call_id GROUP BY turn, file_id
+    UNION ALL BY NAME SELECT turn, c.occurred_at, id, position, struct_pack(
+        callId := id, command := coalesce(command, input), kind,
+        outcome := coalesce(commands.outcome, c.outcome)
+    ) AS run FROM calls c LEFT JOIN commands ON call_id = id WHERE is_shell
+    UNION ALL BY NAME SELECT turn, c.occurred_at, id, struct_pack(call := title, reason) AS refusal
+    FROM calls c JOIN refusals ON call_id = id
+    UNION ALL BY NAME SELECT turn, occurred_at, id, linked_at,
+        struct_pack(id, name, title, madeHere := made_here) AS made
+    FROM linked JOIN commits ON id = commit_id
 )
-SELECT t.turn AS promptId,
-    coalesce(own.occurred_at, least(called.began, spent.began), made.began) AS "at",
-    own.text, answered.reply AS context, plan, coalesce(called.n, 0) AS calls,
-    coalesce(files, []) AS changed, coalesce(runs, []) AS commands,
-    coalesce(refused.calls, []) AS refusals, coalesce(shas, []) AS commits,
-    round(cost, 4) AS costUsd, [] AS steps, ended.reply,
-    if(own.id NOT NULL, row_number() OVER (ORDER BY own.occurred_at, own.id), NULL) AS turn
-FROM every t LEFT JOIN own ON own.id = t.turn
+SELECT turn AS promptId, coalesce(min(asked_at), min(worked_at), min(linked_at)) AS "at",
+    any_value(parts.text) AS text,
+    (SELECT text FROM prompt_contexts WHERE prompt_id = parts.turn AND kind = 'reply') AS context,
+    (SELECT text FROM prompt_contexts WHERE prompt_id = parts.turn AND kind = 'plan') AS plan,
+    count(call_id) AS calls,
+    coalesce(list(file ORDER BY occurred_at, id) FILTER (file NOT NULL), []) AS changed,
+    coalesce(list(run ORDER BY occurred_at, id, position) FILTER (run NOT NULL), []) AS commands,
+    coalesce(list(refusal ORDER BY occurred_at, id) FILTER (refusal NOT NULL), []) AS refusals,
+    coalesce(list(made ORDER BY occurred_at, id) FILTER (made NOT NULL), []) AS commits,
+    round(sum(cost_usd), 4) AS costUsd, [] AS steps,
+    (SELECT reply FROM turns WHERE prompt_id = parts.turn) AS reply, any_value(number) AS turn
+FROM parts GROUP BY parts.turn ORDER BY "at", promptId
 """
-    + "".join(
-        f"LEFT JOIN {part} ON {part}.turn IS NOT DISTINCT FROM t.turn\n"
-        for part in ("spent", "called", "changed", "ran", "refused", "made", "answered", "ended")
-    )
-)
 
 
 def session_rows(graph: Graph, work: Tally, *idle: str) -> list[SessionRow]:
@@ -122,11 +94,8 @@ def session_rows(graph: Graph, work: Tally, *idle: str) -> list[SessionRow]:
 def list_sessions(graph: Graph, start: datetime, limit: int) -> Sessions:
     """What each session did since a time, newest first."""
     rows = session_rows(graph, session_work(graph, Window(start, ALL_TIME.end)))
-    shown, why_empty = rows[:limit], "No session was active in that window."
-    if not graph.has(Session):
-        why_empty = (
-            "No session has been read. Run `forge-assets transcripts add`, and heed its hints."
-        )
+    shown = rows[:limit]
+    why_empty = "No session was active in that window." if graph.has(Session) else _NONE_READ
     is_cut = any(row["startedAt"] < start for row in shown)
     note = notes(
         "The figures leave out what a session did before this window." if is_cut else None,
@@ -147,7 +116,7 @@ def outside_note(sessions: int) -> str | None:
 def session_turns(graph: Graph, session_id: str) -> Turns:
     """Oldest first."""
     [session] = session_rows(graph, session_work(graph, ALL_TIME, only=session_id), session_id)
-    rows = graph.rows_as(Turn, f'{_TURNS} ORDER BY "at", promptId', id=session_id)
+    rows = graph.rows_as(Turn, _TURNS, id=session_id)
     steps = steps_by_turn(graph, session_id)
     for row in rows:
         row["steps"] = steps.get(row["promptId"], [])

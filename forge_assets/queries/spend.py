@@ -16,7 +16,8 @@ from forge_assets.store.reader import Graph
 PERIODS = {"day": timedelta(days=1), "week": timedelta(weeks=1)}
 OF_A_RESPONSE = ("branch", "model", "pr")
 """A session can have several of these, so a group holds only a part of its cost."""
-_CAVEATS = {"week": "The first and last weeks count only their days in the window."}
+_PART_WEEKS = "The first and last weeks count only their days in the window."
+_NO_DATA = f"No data: there are no agent sessions or Plan Forge runs. {ADD_TRANSCRIPTS}"
 
 
 def report_spend(graph: Graph, by: str, window: Window) -> Spend:
@@ -35,17 +36,19 @@ def report_spend(graph: Graph, by: str, window: Window) -> Spend:
             str(date.fromisoformat(str(key)) + PERIODS[by]): group
             for key, group in grouped(everything.within(lead_in), by, zone).items()
         }
-        unknown = {min(groups, key=str, default=None)}
+        no_previous = {min(groups, key=str, default=None)}
     else:
         previous = {str(key): group for key, group in grouped(earlier, by, zone).items()}
-        unknown = {*groups}
+        no_previous = {*groups}
     titles, has_git, rows = titles_of(graph, by), graph.has(Landing), []
     for key, group in groups.items():
-        was = previous.get(str(key), Tally([])).cost_usd if has_past or key not in unknown else None
+        is_known = has_past or key not in no_previous  # what came before the records is not 0
+        was = previous.get(str(key), Tally([])).cost_usd if is_known else None
         rows.append(_row(key, titles.get(key or ""), group, was, has_git))
     rows.sort(key=lambda row: (0 if by in PERIODS else -(row["costUsd"] or 0), row["key"] or ""))
     total, was = spent.cost_usd if first else None, earlier.cost_usd if has_past else None
-    note = notes(_CAVEATS.get(by), uncounted_note(spent.uncounted_sessions))
+    note = notes(_PART_WEEKS if by == "week" else None, uncounted_note(spent.uncounted_sessions))
+    why_empty = empty_window("Nothing was spent in this window.") if first else _NO_DATA
     return Spend(
         by=by,
         window_start=window.start,
@@ -57,7 +60,7 @@ def report_spend(graph: Graph, by: str, window: Window) -> Spend:
         columns=[*SpendRow.__annotations__],
         rows=rows,
         uncounted_sessions=spent.uncounted_sessions,
-        note=note if rows else _why_none(has_records=first is not None),
+        note=note if rows else why_empty,
     )
 
 
@@ -122,9 +125,3 @@ def _unpriced(spent: Tally) -> list[Unpriced]:
         )
         for model, used in sorted(by_model.items(), key=lambda pair: pair[0] or "")
     ]
-
-
-def _why_none(*, has_records: bool) -> str:
-    if has_records:
-        return empty_window("Nothing was spent in this window.")
-    return f"No data: there are no agent sessions or Plan Forge runs. {ADD_TRANSCRIPTS}"

@@ -16,6 +16,8 @@ FROM (
     SELECT count(*) AS calls, sum(is_error::INT) AS errors, count_if(outcome = 'failed') AS failed
     FROM tool_calls WHERE occurred_at >= $start
 ), (
+    SELECT histogram(op) AS operations FROM file_ops WHERE occurred_at >= $start
+), (
     SELECT count(*) AS subagents FROM sessions
     WHERE id <> root_session_id AND coalesce(ended_at >= $start, true)
 ), (
@@ -26,7 +28,6 @@ FROM (
     FROM responses WHERE occurred_at >= $start
 )
 """
-_OPERATIONS = "SELECT op, count(*) AS n FROM file_ops WHERE occurred_at >= $start GROUP BY op"
 _SCAN = """
 SELECT c.occurred_at AS "at", s.name AS session, op, file, succeeded, p.title AS prompt,
     c.session_id AS sessionId, c.id AS toolCallId, c.prompt_id AS promptId,
@@ -47,7 +48,6 @@ WHERE c.occurred_at >= $start ORDER BY c.occurred_at, c.id, file, position LIMIT
 
 def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatus:
     [totals] = graph.rows(_TOTALS, start=start)
-    operations = graph.rows(f"{_OPERATIONS} ORDER BY op", start=start)
     work = session_work(graph, Window(start, ALL_TIME.end))
     is_idle = not work.sessions and graph.has(Session)
     note = notes(
@@ -55,9 +55,7 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
             f"The cost leaves out {model} at the {tier} tier, on days when it has no known price."
             for model, tier in sorted(totals["tiers"] or [])
         ),
-        f"No session was active since {start.astimezone(graph.settings.zone).date()}."
-        if is_idle
-        else None,
+        f"No session was active since {graph.settings.day(start)}." if is_idle else None,
         outside_note(len(work.where(lambda charge: not charge.in_project).sessions)),
         uncounted_note(work.uncounted_sessions),
         lacking_evidence(graph),
@@ -72,7 +70,7 @@ def status(graph: Graph, folders: list[str], start: datetime) -> TranscriptStatu
         tool_calls=totals["calls"],
         tool_errors=errors,
         failed_calls=None if errors is None else totals["failed"] or 0,
-        file_ops={row["op"]: row["n"] for row in operations},
+        file_ops=totals["operations"] or {},
         tokens=tokens if work.uncounted_sessions else {key: n or 0 for key, n in tokens.items()},
         cost_usd=work.response_usd,
         unpriced_models=sorted({c.model or "unknown" for c in work.charges if c.is_unpriced}),

@@ -27,10 +27,8 @@ _EXAMPLE = '{"start": {"type": "Phase"}, "follow": ["contains->Slice"], "return"
 
 class Traversal(msgspec.Struct):
     start: dict[str, Any]
-    follow: Annotated[list[str], msgspec.Meta(max_length=MAX_STEPS)] = msgspec.field(
-        default_factory=list
-    )
-    filter: dict[str, Any] = msgspec.field(default_factory=dict)
+    follow: Annotated[list[str], msgspec.Meta(max_length=MAX_STEPS)] = []
+    filter: dict[str, Any] = {}
     returned: list[str] = msgspec.field(default_factory=list, name="return")
     limit: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = DEFAULT_LIMIT
 
@@ -79,16 +77,14 @@ def traverse(graph: Graph, request: Traversal) -> Rows:
         require(path.stops[0], _column(path.stops[0], name), value)
     for key, value in request.filter.items():
         require(*path.field(key), value)
-    keys = list(dict.fromkeys(request.returned)) or [
-        f"{path.end.kind}.{n}" for n in ("id", "title")
-    ]
+    keys = [*dict.fromkeys(request.returned)] or [f"{path.end.kind}.id", f"{path.end.kind}.title"]
     selected = ", ".join(stop.sql(column) for stop, column in map(path.field, keys))
     sql = f"SELECT DISTINCT {selected} {path.sql()} AND {where.sql} ORDER BY ALL"
     with time_limit(graph, TIME_LIMIT_SECONDS):
         found = graph.rows(f"{sql} LIMIT {request.limit + 1}", **where.parameters)
-    rows = [dict(zip(keys, row.values(), strict=True)) for row in found[: request.limit]]
-    note = None if rows else "Nothing matches the start, every step and the filter."
-    return Rows(columns=keys, rows=rows, truncated=len(found) > request.limit, note=note)
+    rows = [dict(zip(keys, row.values(), strict=True)) for row in found]
+    why_empty = "Nothing matches the start, every step and the filter."
+    return Rows.of(keys, rows, request.limit, why_empty)
 
 
 def _by_id(graph: Graph, stop: _Stop, column: Column, value: object) -> tuple[Column, object]:
@@ -139,8 +135,7 @@ class _Path:
         parts = _FIELD.fullmatch(key.strip())
         if parts is None:
             raise UsageError(f"The field {key[:60]!r} is not like 'Bug.status'.")
-        kinds = {stop.kind for stop in self.stops}
-        if parts[1].lower() == "phase" and "Phase" not in kinds:
+        if parts[1].lower() == "phase":
             self._reach_phase()
         typed = _EDGE_ALIASES.get(parts[1].lower(), parts[1])
         kind = _known("type on this path:", typed, {stop.kind for stop in self.stops})
@@ -153,7 +148,7 @@ class _Path:
     def _reach_phase(self) -> None:
         """A slice's or a run's phase is always within reach."""
         owned = [stop for stop in self.stops if "phase_id" in stop.table.__struct_fields__]
-        if owned:
+        if owned and all(stop.kind != "Phase" for stop in self.stops):
             self._node("Phase", f"{owned[-1].alias}.phase_id")
 
     def sql(self) -> str:

@@ -12,11 +12,16 @@ family AS (SELECT id AS session_id FROM sessions WHERE $id IN (id, root_session_
 calls AS (
     SELECT c.*, own.id AS turn
     FROM tool_calls c JOIN family USING (session_id) LEFT JOIN own ON own.id = c.prompt_id
+),
+changed AS (
+    SELECT call_id, position, file_id, len(added) AS added, len(removed) AS removed FROM edits
+    WHERE len(added) + len(removed) > 0
+    UNION ALL SELECT call_id, position, file_id, NULL, NULL FROM file_ops WHERE is_change
 )"""
 """A session's calls with its subagents'. The turn is null if none of its prompts drove one."""
 # A command's edits come before its outcome, as when it writes a file and then tests it.
 _STEPS = f"""{CALLS},
-told AS (
+causes AS (
     SELECT call_id, first(line ORDER BY nullif(instr(output, line), 0), line) AS line
     FROM symptoms s SEMI JOIN calls ON id = s.call_id LEFT JOIN commands USING (call_id)
     WHERE s.kind <> 'warning' GROUP BY ALL
@@ -24,11 +29,7 @@ told AS (
 steps AS (
     SELECT call_id AS id, min(position) AS position, 'edit' AS kind, file_id[6:] AS text,
         'passed' AS outcome, sum(added)::INT AS linesAdded, sum(removed)::INT AS linesRemoved
-    FROM (
-        SELECT call_id, position, file_id, len(added) AS added, len(removed) AS removed FROM edits
-        WHERE len(added) + len(removed) > 0
-        UNION ALL SELECT call_id, position, file_id, NULL, NULL FROM file_ops WHERE is_change
-    ) SEMI JOIN calls ON id = call_id GROUP BY call_id, file_id
+    FROM changed SEMI JOIN calls ON id = call_id GROUP BY call_id, file_id
     UNION ALL BY NAME
     SELECT id, position, if(is_shell, coalesce(kind, 'other'), 'call') AS kind,
         if(is_shell, coalesce(command, input), title) AS text,
@@ -39,7 +40,7 @@ steps AS (
             line, nullif(split_part(rtrim(output, ' ' || chr(10)), chr(10), -1), ''), error
         )) AS detail
     FROM calls c LEFT JOIN commands run ON run.call_id = id LEFT JOIN refusals r ON r.call_id = id
-        LEFT JOIN told ON told.call_id = id
+        LEFT JOIN causes ON causes.call_id = id
     WHERE is_shell OR r.call_id NOT NULL OR (is_error AND c.outcome <> 'passed')
 )
 SELECT turn, id AS callId, occurred_at AS "at", kind, text, steps.outcome,
@@ -47,7 +48,7 @@ SELECT turn, id AS callId, occurred_at AS "at", kind, text, steps.outcome,
     1 AS times
 FROM steps JOIN calls USING (id) ORDER BY occurred_at, id, kind <> 'edit', position, text
 """
-_FEW, _DETAIL_LIMIT = 3, 600
+_FEW_COMMANDS, _DETAIL_LIMIT = 3, 600
 
 
 def steps_by_turn(graph: Graph, session_id: str) -> dict[str | None, list[TurnStep]]:
@@ -56,16 +57,16 @@ def steps_by_turn(graph: Graph, session_id: str) -> dict[str | None, list[TurnSt
     for row in graph.rows(_STEPS, id=session_id):
         row["detail"] = one_line(row["detail"] or "", _DETAIL_LIMIT) or None
         turns[row.pop("turn")].append(row)
-    return {turn: _merged(_telling(rows)) for turn, rows in turns.items()}
+    return {turn: _merged(_worth_showing(rows)) for turn, rows in turns.items()}
 
 
-def _telling(rows: list[Values]) -> list[TurnStep]:
+def _worth_showing(rows: list[Values]) -> list[TurnStep]:
     """Other commands mostly look round, so they are left out unless they are few."""
 
     def is_routine(row: Values) -> bool:
         return row["kind"] == "other" and row["outcome"] in ("passed", "unknown")
 
-    are_few = sum(map(is_routine, rows)) <= _FEW
+    are_few = sum(map(is_routine, rows)) <= _FEW_COMMANDS
     kept = (row for row in rows if not is_routine(row) or (are_few and row["text"]))
     return [TurnStep(**row) for row in kept]  # type: ignore[typeddict-item]
 
