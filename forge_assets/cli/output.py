@@ -20,7 +20,7 @@ from forge_assets.model.results import Result, Rows
 from forge_assets.model.text import decode, one_line, printable, usd
 
 R = TypeVar("R", bound=Result)
-COLOURS = {"alert": "red", "high": "red", "warn": "yellow", "medium": "yellow", "info": "green"}
+COLOURS = {"alert": "red", "high": "red", "warn": "yellow", "medium": "yellow", "stopped": "green"}
 _MAX_INPUT_BYTES = 16_000_000
 _PIPED_WIDTH = 100
 _NARROWEST_COLUMN = 16
@@ -76,6 +76,16 @@ def wrapped(text: str, indent: str = "", hanging: str | None = None) -> list[str
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def dimmed(lines: Iterable[str]) -> list[str]:
+    return [styled(line, dim=True) for line in lines]
+
+
+def ending(reply: str | None, limit: int) -> str:
+    """The end of an agent's reply, where its result or its question is."""
+    said = " ".join((reply or "").split())
+    return said if len(said) <= limit else "…" + said[-limit:].split(" ", 1)[-1]
 
 
 def cell(value: object, column: str = "") -> str:

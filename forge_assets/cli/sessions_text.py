@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from forge_assets.cli.output import cell, closing_lines, styled, table, wrapped
+from forge_assets.agents.commands.checks import kind_of
+from forge_assets.cli.output import cell, closing_lines, dimmed, ending, styled, table, wrapped
 from forge_assets.model.results import Sessions, Turn, Turns, TurnStep
 from forge_assets.model.text import one_line, plural, usd
-from forge_assets.text.shell import without_cd
+from forge_assets.text.shell import pipelines, without_cd
 
 _COLUMNS = ("session", "startedAt", "person", "branch", "prompts", "costUsd", "commits", "title")
 _COLOURS = {"passed": "green", "failed": "red", "refused": "yellow", "not run": "yellow"}
@@ -45,7 +46,7 @@ def _turn(turn: Turn, replied: str | None) -> Iterator[str]:
     yield styled(cell(turn["at"]), bold=True) + styled(f"  {', '.join(did)}".rstrip(), dim=True)
     text = turn["text"] or "(no prompt of this session)"
     if turn["context"] != replied and len(text.split()) <= _SHORT_WORDS and text[0] != "/":
-        yield from _agent_said(turn["context"], _ASKED_LIMIT)
+        yield from dimmed(wrapped(ending(turn["context"], _ASKED_LIMIT), "  agent: "))
     yield from wrapped(one_line(text, _PROMPT_LIMIT), "  > ")
     if turn["plan"]:
         yield _item("plan", one_line(turn["plan"].lstrip("# ").partition("\n")[0], _COMMAND_LIMIT))
@@ -57,14 +58,7 @@ def _turn(turn: Turn, replied: str | None) -> Iterator[str]:
     for commit in turn["commits"]:
         label = "commit" if commit["madeHere"] else "went in"
         yield _item(label, f"{commit['name']} {one_line(commit['title'], _COMMAND_LIMIT)}")
-    yield from _agent_said(turn["reply"], _REPLY_LIMIT)
-
-
-def _agent_said(text: str | None, limit: int) -> Iterator[str]:
-    """Its end, where a result or a question is."""
-    said = " ".join((text or "").split())
-    said = said if len(said) <= limit else "…" + said[-limit:].split(" ", 1)[-1]
-    return (styled(line, dim=True) for line in wrapped(said, "  agent: "))
+    yield from dimmed(wrapped(ending(turn["reply"], _REPLY_LIMIT), "  agent: "))
 
 
 def _step(step: TurnStep) -> Iterator[str]:
@@ -76,9 +70,8 @@ def _step(step: TurnStep) -> Iterator[str]:
     label = "ran" if step["kind"] == "other" and label in ("passed", "unclear") else label
     text = step["text"] if step["kind"] == "call" else _gist(step["text"])
     times = f" ({step['times']} times)" if step["times"] > 1 else ""
-    yield _item(
-        label, (one_line(text, _COMMAND_LIMIT) or "not shared") + times, _COLOURS.get(label)
-    )
+    text = one_line(text, _COMMAND_LIMIT) or "not shared"
+    yield _item(label, text + times, _COLOURS.get(label))
     if step["detail"] and label == "refused":
         yield from wrapped(step["detail"], " " * 13 + "> ")
     elif step["detail"]:
@@ -87,9 +80,6 @@ def _step(step: TurnStep) -> Iterator[str]:
 
 def _gist(command: str) -> str:
     """The checks in a long command line, or else the line without its leading `cd`."""
-    from forge_assets.agents.commands.checks import kind_of
-    from forge_assets.text.shell import pipelines
-
     programs = [part.program for part in pipelines(command) if kind_of(part.program) != "other"]
     checks = [" ".join([name, *args]).removesuffix(" 2>&1") for name, args in programs]
     is_long = len(command) > _COMMAND_LIMIT

@@ -6,8 +6,7 @@ import click
 
 from forge_assets.cli.knowledge_text import place
 from forge_assets.cli.options import day_of, limit_option, reading
-from forge_assets.cli.output import emit, styled, wrapped
-from forge_assets.cli.prompt_text import prompt_text
+from forge_assets.cli.output import dimmed, emit, ending, styled, wrapped
 from forge_assets.model.edges import RULE_WORDS
 from forge_assets.model.entries import StoryPrompt
 from forge_assets.model.results import WHY_PARTS, Values, Why
@@ -15,7 +14,7 @@ from forge_assets.model.table import type_of
 from forge_assets.model.text import camel, one_line, plural
 from forge_assets.project import Project
 
-_CODE_LINES = 6
+_CODE_LINES, _CONTEXT_LIMIT, _REPLY_LIMIT = 6, 500, 600
 
 
 @click.command()
@@ -55,7 +54,21 @@ def _writer(prompt: StoryPrompt, *, is_range: bool) -> Iterator[str]:
     what = plural(len(prompt["lines"]), "line") if is_range else "Written"
     yield styled(f"{what} for this prompt", "cyan", bold=True) + _how(RULE_WORDS[prompt["rule"]])
     yield styled(f"  {day_of(prompt['at'])}  {', '.join(filter(None, about))}")
-    yield from prompt_text(prompt, "  ") if prompt["text"] else ["  The log has no prompt for it."]
+    yield from _prompt(prompt) if prompt["text"] else ["  The log has no prompt for it."]
+
+
+def _prompt(prompt: StoryPrompt) -> Iterator[str]:
+    """The whole prompt, after a little of what it takes to understand it."""
+    text, request, plan = prompt["text"] or "", prompt.get("request"), prompt.get("plan") or ""
+    context = {
+        "Earlier request": one_line(request or "", _CONTEXT_LIMIT),
+        "Plan": "" if plan[:200] in f"{request} {text}" else one_line(plan, _CONTEXT_LIMIT),
+        "Agent said": ending(prompt.get("answered"), _REPLY_LIMIT),
+    }
+    for label in filter(context.get, context):
+        yield from dimmed(wrapped(f"{label}: {context[label]}", "  ", "    "))
+    for paragraph in text.strip().splitlines():
+        yield from wrapped(paragraph, "  > ", "  > ") or ["  >"]
 
 
 def _entry(row: Values) -> str:

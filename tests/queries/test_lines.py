@@ -353,3 +353,11 @@ def test_a_review_leaves_out_an_old_session_that_matches_a_line_or_two(logs):
     logs.git("checkout", "-qb", "work")
     logs.commit("prices", ago(8), {"a.py": OLD + TOTAL, "tax.py": TAX})
     assert [prompt["text"] for prompt in opted_in(logs).review().prompts] == ["add a total"]
+
+
+def test_why_shows_the_end_of_a_reply_that_has_no_spaces(logs):
+    log = Claude(logs, start=ago(40)).prompt("Plan the total").say("合計" * 400 + "足しますか")
+    log.prompt("yes").edit("a.py", TOTAL)
+    logs.commit("total", ago(39), {"a.py": OLD + TOTAL})
+    opted_in(logs)
+    assert "足しますか" in logs.cli("why", "a.py:2").stdout
