@@ -33,7 +33,7 @@ class Result(msgspec.Struct, rename="camel", kw_only=True):
         return pd.DataFrame(self._records())
 
     def _records(self) -> Records:
-        return [self.to_dict()]
+        return self.rows if hasattr(self, "rows") else [self.to_dict()]
 
 
 class Rows(Result, kw_only=True):
@@ -51,9 +51,6 @@ class Rows(Result, kw_only=True):
 
     def to_frame(self) -> "pd.DataFrame":
         return super().to_frame().reindex(columns=self.columns)
-
-    def _records(self) -> Records:
-        return self.rows
 
 
 class QueryRows(Rows, kw_only=True):
@@ -227,9 +224,6 @@ class Rules(Result):
     other_tokens: int
     rows: list[RuleRow]
     note: str | None = None
-
-    def _records(self) -> Records:
-        return [dict(row) for row in self.rows]
 
 
 class Section(Result, kw_only=True):
@@ -491,9 +485,6 @@ class Blame(Result, kw_only=True):
     lines: int
     note: str | None
 
-    def _records(self) -> Records:
-        return self.rows
-
 
 class Review(Result, kw_only=True):
     """What the diff of a range cannot tell. What is not known is null."""
@@ -549,13 +540,13 @@ class StoryRun(Result, kw_only=True):
     """What a written layer did or, in a dry run, would do at most."""
 
     dry_run: bool
-    pages: list[str] = msgspec.field(default_factory=list)
+    pages: list[str] = []
     calls: int = 0
     cached: int = 0
     deferred: int = 0
     kept_claims: int = 0
     dropped_claims: int = 0
-    failures: list[str] = msgspec.field(default_factory=list)
+    failures: list[str] = []
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None

@@ -3,33 +3,13 @@
 import warnings
 from collections.abc import Callable, Iterable
 from datetime import date as Date
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
+from forge_assets.model import results
 from forge_assets.model.errors import ForgeAssetsError
-from forge_assets.model.results import (
-    Blame,
-    Briefing,
-    CommitPlan,
-    Digest,
-    Export,
-    Forgotten,
-    Health,
-    Patch,
-    Patterns,
-    QueryRows,
-    Review,
-    Rows,
-    Rules,
-    Spend,
-    Stats,
-    StoryRun,
-    Suppression,
-    Why,
-)
 from forge_assets.model.times import Window, parse_duration
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.store.workspace import Workspace
@@ -70,7 +50,7 @@ class Project(Part):
 
         return Transcripts(self._service)
 
-    @cached_property
+    @property
     def knowledge(self) -> "Knowledge":
         """Decisions, constraints and lessons: search, checks and recording."""
         from forge_assets.project.knowledge import Knowledge
@@ -81,7 +61,7 @@ class Project(Part):
         """Bring the snapshot up to date, without Dagster. It raises if it cannot."""
         self._service.refresh()
 
-    def stats(self, *, as_of: Time = None) -> Stats:
+    def stats(self, *, as_of: Time = None) -> results.Stats:
         """Count the nodes and edges of each type."""
         from forge_assets.queries.stats import graph_stats
 
@@ -98,7 +78,7 @@ class Project(Part):
         bug: str | None = None,
         limit: int = 1000,
         as_of: Time = None,
-    ) -> QueryRows:
+    ) -> results.QueryRows:
         """Run a canned query, such as `hot-files`."""
         from forge_assets.queries.canned import find_query, run_query
 
@@ -106,19 +86,19 @@ class Project(Part):
         length = None if since is None else parse_duration(since)
         return self._read(self._time(as_of), run_query, query, length, arguments, positive(limit))
 
-    def traverse(self, request: str | dict[str, Any], *, as_of: Time = None) -> Rows:
+    def traverse(self, request: str | dict[str, Any], *, as_of: Time = None) -> results.Rows:
         """Walk a path of edges. The request has `start`, `follow`, `filter`, `return`, `limit`."""
         from forge_assets.queries.traverse import parse_traversal, traverse
 
         return self._read(self._time(as_of), traverse, parse_traversal(request))
 
-    def export(self, path: Path | str, *, to: str, as_of: Time = None) -> Export:
+    def export(self, path: Path | str, *, to: str, as_of: Time = None) -> results.Export:
         """Write the graph as a `graphml` or `json` file, or as a folder of `parquet` tables."""
         from forge_assets.queries.export import export_graph
 
         return self._read(as_of, export_graph, to, Path(path))
 
-    def sql(self, select: str, *, limit: int = 1000) -> Rows:
+    def sql(self, select: str, *, limit: int = 1000) -> results.Rows:
         """Run one read-only SELECT."""
         from forge_assets.queries.sql import run_sql
 
@@ -126,37 +106,37 @@ class Project(Part):
 
     def patterns(
         self, *, since: Duration = "30d", limit: int | None = None, as_of: Time = None
-    ) -> Patterns:
+    ) -> results.Patterns:
         """The findings of a window, the most harmful first."""
         from forge_assets.detectors import report_patterns
 
         window = Window.ending(self._time(as_of), parse_duration(since))
         shown = None if limit is None else positive(limit)
         hidden = self._service.hidden(window.end)
-        return self._service.read(lambda g: report_patterns(g, window, hidden, shown), window.end)
+        return self._read(window.end, report_patterns, window, hidden, shown)
 
-    def patch(self, *ids: str, since: Duration = "30d", as_of: Time = None) -> Patch:
+    def patch(self, *ids: str, since: Duration = "30d", as_of: Time = None) -> results.Patch:
         """A diff with what these findings suggest, or else all that are still going on."""
         from forge_assets.memory.patch import suggested_patch
 
-        window, root = Window.ending(self._time(as_of), parse_duration(since)), self._workspace.root
+        window = Window.ending(self._time(as_of), parse_duration(since))
         hidden = self._service.hidden(window.end)
-        return self._read(window.end, suggested_patch, window, hidden, root, ids)
+        return self._read(window.end, suggested_patch, window, hidden, self.root, ids)
 
-    def rules(self, *, since: Duration | None = None, as_of: Time = None) -> Rules:
+    def rules(self, *, since: Duration | None = None, as_of: Time = None) -> results.Rules:
         """Each rule of the instruction files, with its size and a verdict on its effect."""
         from forge_assets.memory.verdicts import judge_rules
 
         window = self._window(since, as_of)
         return self._read(window.end, judge_rules, window)
 
-    def suppress(self, item_id: str, *, days: float = 7) -> Suppression:
+    def suppress(self, item_id: str, *, days: float = 7) -> results.Suppression:
         """Hide a finding or a digest item for some days."""
         from forge_assets.digest.suppression import suppress
 
         return suppress(self._service, item_id, days)
 
-    def unsuppress(self, item_id: str) -> Suppression:
+    def unsuppress(self, item_id: str) -> results.Suppression:
         """Show a suppressed item again."""
         from forge_assets.digest.suppression import unsuppress
 
@@ -170,7 +150,7 @@ class Project(Part):
         rebuild: bool = False,
         save: bool = True,
         as_of: Time = None,
-    ) -> Digest:
+    ) -> results.Digest:
         """The digest of the window that ends now (24 hours by default), or of one calendar day.
 
         A day's digest is saved. A window's saves yesterday's if that is out of date, or `rebuild`.
@@ -180,14 +160,16 @@ class Project(Part):
 
         return asked_digest(self._service, since, date, self._time(as_of), save, rebuild)
 
-    def spend(self, *, by: str = "day", since: Duration = "30d", as_of: Time = None) -> Spend:
+    def spend(
+        self, *, by: str = "day", since: Duration = "30d", as_of: Time = None
+    ) -> results.Spend:
         """What agents cost by day, week, model, agent, person, branch, pr or session."""
         from forge_assets.queries.spend import report_spend
 
         window = self._window(since, as_of)
         return self._read(window.end, report_spend, by, window)
 
-    def post(self, digest: Digest, *, again: bool = False) -> str:
+    def post(self, digest: results.Digest, *, again: bool = False) -> str:
         """Post a digest to the Slack channel that the environment names, and say what happened.
 
         The same digest is updated, or left alone, and never posted twice unless `again`.
@@ -208,7 +190,7 @@ class Project(Part):
         end_line: int | None = None,
         limit: int = 5,
         as_of: Time = None,
-    ) -> Why:
+    ) -> results.Why:
         """The story of a file or a commit, or of lines, which may also be given as `PATH:A-B`."""
         from forge_assets.queries.paths import project_place
         from forge_assets.queries.why import why
@@ -218,7 +200,7 @@ class Project(Part):
 
     def blame(
         self, path: str, *, line: int | None = None, end_line: int | None = None, as_of: Time = None
-    ) -> Blame:
+    ) -> results.Blame:
         """The commit, session, prompt and edit behind each line of `PATH` or `PATH:A-B`."""
         from forge_assets.queries.blame import report_blame
         from forge_assets.queries.paths import project_place
@@ -226,7 +208,7 @@ class Project(Part):
         place = project_place(self.root, path, line, end_line)
         return self._read(as_of, report_blame, self.root, place)
 
-    def review(self, range: str | None = None, *, as_of: Time = None) -> Review:
+    def review(self, range: str | None = None, *, as_of: Time = None) -> results.Review:
         """The requests, cost and checks behind a range: by default, this branch's own commits."""
         from forge_assets.queries.review import review
 
@@ -235,7 +217,7 @@ class Project(Part):
 
     def recall(
         self, text: str, *, limit: int = 5, errors_only: bool = False, as_of: Time = None
-    ) -> Rows:
+    ) -> results.Rows:
         """What got sessions past an error, or the turns in which a question was discussed.
 
         With `errors_only`, no turn is searched and no model is loaded.
@@ -257,7 +239,7 @@ class Project(Part):
         max_characters: int = 6000,
         *,
         as_of: Time = None,
-    ) -> Briefing:
+    ) -> results.Briefing:
         """The rules that apply to a task and its files, nearest first, and then open trouble."""
         from forge_assets.queries.briefing import brief
 
@@ -271,7 +253,7 @@ class Project(Part):
         min_files: int = 1,
         since: Duration | None = None,
         as_of: Time = None,
-    ) -> CommitPlan:
+    ) -> results.CommitPlan:
         """Group files (the staged ones by default) by the session that wrote their changes."""
         from forge_assets.queries.commit_plan import changed_files, plan_commits
         from forge_assets.queries.paths import project_path
@@ -289,7 +271,7 @@ class Project(Part):
         dry_run: bool = False,
         limit: int | None = None,
         max_budget_usd: float | None = None,
-    ) -> StoryRun:
+    ) -> results.StoryRun:
         """Have the configured model write an extract of each agent session."""
         from forge_assets.stories.extracts import run_extract
         from forge_assets.stories.writer import Writer
@@ -304,17 +286,19 @@ class Project(Part):
         dry_run: bool = False,
         limit: int | None = None,
         max_budget_usd: float | None = None,
-    ) -> StoryRun:
+    ) -> results.StoryRun:
         """Write a page for each theme of the sessions: by the model, or of facts alone."""
         from forge_assets.stories.wiki import run_wiki
         from forge_assets.stories.writer import Writer
 
+        if no_ai and dry_run:
+            return results.StoryRun(dry_run=True, cost_usd=0)
         if no_ai:
-            return StoryRun(dry_run=True, cost_usd=0) if dry_run else run_wiki(self._service, None)
+            return run_wiki(self._service, None)
         writer = Writer(self._workspace, dry_run=dry_run, limit=limit, budget_usd=max_budget_usd)
         return run_wiki(self._service, writer)
 
-    def forget(self, path_or_session: str) -> Forgotten:
+    def forget(self, path_or_session: str) -> results.Forgotten:
         """Remove a session, a source file or a folder's files from all that is stored.
 
         They stay out until `unforget`.
@@ -323,25 +307,25 @@ class Project(Part):
 
         return forget(self._service, path_or_session)
 
-    def forgotten(self) -> Rows:
+    def forgotten(self) -> results.Rows:
         """What `forget` keeps out."""
         from forge_assets.privacy.forgetting import blocks
 
         return blocks(self._workspace)
 
-    def unforget(self, path_or_session: str) -> Forgotten:
+    def unforget(self, path_or_session: str) -> results.Forgotten:
         """Lift a block, and read again what its logs still hold."""
         from forge_assets.privacy.forgetting import unforget
 
         return unforget(self._service, path_or_session)
 
-    def health(self) -> Health:
+    def health(self) -> results.Health:
         """Pending files, rejects and warnings. It does not refresh."""
         from forge_assets.queries.health import check_health
 
         return check_health(self._service.current_workspace())
 
-    def rejects(self, *, retry: bool = False) -> Rows:
+    def rejects(self, *, retry: bool = False) -> results.Rows:
         """The records that could not be ingested. `retry` first reads their files again."""
         from forge_assets.queries.stats import list_rejects
 

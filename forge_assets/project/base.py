@@ -44,16 +44,13 @@ class Part:
     def _window(self, since: Duration | None, as_of: Time) -> Window:
         """All of history by default. `since` may also be a date, as in pks."""
         end = self._time(as_of)
-        if isinstance(since, str) and re.match(r"\d{4}[-/.]\d", since):
-            try:
-                return Window(parse_time(str(since), self._workspace.settings.zone), end)
-            except ValueError as error:
-                raise UsageError(
-                    f"{since!r:.60} {error}. Write it like 7d or 2026-06-30."
-                ) from None
-        return Window.ending(
-            end, timedelta(days=MAX_DAYS) if since is None else parse_duration(since)
-        )
+        if not (isinstance(since, str) and re.match(r"\d{4}[-/.]\d", since)):
+            length = timedelta(days=MAX_DAYS) if since is None else parse_duration(since)
+            return Window.ending(end, length)
+        try:
+            return Window(parse_time(since, self._workspace.settings.zone), end)
+        except ValueError as error:
+            raise UsageError(f"{since!r:.60} {error}. Write it like 7d or 2026-06-30.") from None
 
 
 def positive(limit: int) -> int:

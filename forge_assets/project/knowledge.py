@@ -8,7 +8,6 @@ from forge_assets.knowledge.sources.recorded import known_spelling
 from forge_assets.model.edges import KNOWLEDGE_TYPES
 from forge_assets.model.results import Recorded, Rows
 from forge_assets.project.base import Part, Time, positive
-from forge_assets.queries.health import pending_by_source
 
 
 class Knowledge(Part):
@@ -28,10 +27,10 @@ class Knowledge(Part):
     ) -> Rows:
         """Search by meaning, and by exact identifiers."""
         kind = known_spelling("node type", type, KNOWLEDGE_TYPES) if type else None
-        service, limit, at = self._service, positive(limit), self._past(as_of)
+        service, limit = self._service, positive(limit)
         if all_projects:
-            return search.ask_all_projects(service, text, kind, limit, at)
-        return service.read(lambda graph: search.ask(graph, service, text, kind, limit), at)
+            return search.ask_all_projects(service, text, kind, limit, self._past(as_of))
+        return self._read(as_of, search.ask, service, text, kind, limit)
 
     def similar(self, text: str, *, limit: int = 10, as_of: Time = None) -> Rows:
         """The decisions closest in meaning to a text."""
@@ -92,6 +91,8 @@ class Knowledge(Part):
 
     def backfill(self, *, apply: bool = False) -> Rows:
         """Show the files that a re-read of every source covers, or re-read them."""
+        from forge_assets.queries.health import pending_by_source
+
         rows = pending_by_source(self._service.current_workspace())
         if apply:
             self._service.refresh(full=True)
