@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from forge_assets.cli.options import flag, reading, since_option
-from forge_assets.cli.output import COLOURS, emit, say, styled, wrapped
+from forge_assets.cli.output import COLOURS, dimmed, emit, say, styled, wrapped
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Digest
 from forge_assets.model.text import one_line
@@ -44,24 +44,18 @@ def digest(
 
 
 def digest_text(result: Digest) -> Iterator[str]:
-    from forge_assets.digest.render import (
-        busy_sections,
-        heading,
-        quiet_note,
-        shown_items,
-        suppressed_note,
-    )
+    from forge_assets.digest import render
 
-    yield styled(heading(result), bold=True)
-    for section in busy_sections(result):
+    yield styled(render.heading(result), bold=True)
+    for section in render.busy_sections(result):
         level = section.severity
         label = "" if level == "info" else styled(f"{level.upper()} ", COLOURS[level], bold=True)
         yield f"\n{label}{styled(section.title + '.', bold=True)} {styled(section.summary)}"
-        items, more = shown_items(section)
+        items, more = render.shown_items(section)
         for item in items:
             yield from wrapped(one_line(item["text"], 300), "  • ")
             yield from wrapped(one_line(item.get("advice") or "", 300), "    → ")
         if more:
             yield f"  and {more} more; --format json has them all"
-    if note := f"{quiet_note(result)} {suppressed_note(result.suppressed)}".strip():
-        yield from ["", *(styled(line, dim=True) for line in wrapped(note))]
+    if note := render.closing_note(result):
+        yield from ["", *dimmed(wrapped(note))]

@@ -8,16 +8,7 @@ from typing import Any
 
 import click
 
-from forge_assets.cli.options import (
-    as_of_option,
-    day_of,
-    limit_option,
-    no_refresh_option,
-    open_project,
-    since_option,
-    with_folder,
-    with_project,
-)
+from forge_assets.cli import options
 from forge_assets.cli.output import COLOURS, cell, emit, styled, warn, wrapped
 from forge_assets.cli.parsing import Group
 from forge_assets.model.results import Finding, Patch, Patterns
@@ -39,11 +30,11 @@ class _TakesIds(Group):
 
 
 @click.group(cls=_TakesIds, invoke_without_command=True, subcommand_metavar="[ID... | COMMAND]")
-@since_option("30d")
-@limit_option()
-@partial(with_folder, formats=("markdown", "patch"))
-@as_of_option
-@no_refresh_option
+@options.since_option("30d")
+@options.limit_option()
+@partial(options.with_folder, formats=("markdown", "patch"))
+@options.as_of_option
+@options.no_refresh_option
 def patterns(folder: Path | None, form: str, no_refresh: bool, **asked: Any) -> None:
     """List the findings: recurring problems, the most harmful first.
 
@@ -53,19 +44,19 @@ def patterns(folder: Path | None, form: str, no_refresh: bool, **asked: Any) -> 
     """
     context = click.get_current_context()
     if form == "patch":
-        project = open_project(folder, no_refresh)
+        project = options.open_project(folder, no_refresh)
         _print_patch(project.patch(*context.args, since=asked["since"], as_of=asked["as_of"]))
     elif context.args and context.invoked_subcommand is None:
         context.fail(f"No such command {context.args[0]!r}. An id goes with --format patch.")
     elif context.invoked_subcommand is None:
         as_text = _rules_markdown if form == "markdown" else patterns_text
-        emit(open_project(folder, no_refresh).patterns(**asked), form, as_text)
+        emit(options.open_project(folder, no_refresh).patterns(**asked), form, as_text)
 
 
 @patterns.command()
 @_id_argument
 @click.option("--days", type=float, default=7, metavar="N", help="How long to hide it.")
-@with_project
+@options.with_project
 def suppress(item_id: str, days: float, project: Project, form: str) -> None:
     """Hide a finding or digest item for a while."""
     done = project.suppress(item_id, days=days)
@@ -74,7 +65,7 @@ def suppress(item_id: str, days: float, project: Project, form: str) -> None:
 
 @patterns.command()
 @_id_argument
-@with_project
+@options.with_project
 def unsuppress(item_id: str, project: Project, form: str) -> None:
     """Show a suppressed finding or digest item again."""
     emit(project.unsuppress(item_id), form, lambda done: [f"{done.id} is shown."])
@@ -107,27 +98,27 @@ def patterns_text(result: Patterns) -> Iterator[str]:
 def _finding_text(finding: Finding) -> Iterator[str]:
     indent, is_stopped = " " * 8, finding.state == "stopped"
     first, *rest = wrapped(finding.title, indent)
-    word, colour = ("stopped", "green") if is_stopped else (finding.severity, None)
-    label = styled(f"{word.upper():8}", colour or COLOURS.get(word), bold=True)
+    word = "stopped" if is_stopped else finding.severity
+    label = styled(f"{word.upper():8}", COLOURS.get(word), bold=True)
     yield label + styled(first.lstrip(), bold=True)
     yield from (styled(line, bold=True) for line in rest)
-    if not is_stopped:
-        yield from wrapped(finding.detail, indent)
-    yield from wrapped(_history(finding), indent)
-    if not is_stopped:
-        yield from wrapped(finding.suggested_action, indent[:-2] + "→ ")
-        yield from (
-            wrapped(f"Rule: {finding.suggested_rule}", indent) if finding.suggested_rule else ()
-        )
-    if (file := finding.suggested_file) and not is_stopped:
-        lines = file["text"].splitlines()
-        yield from (styled(f"{indent}│ {one_line(line, 88)}") for line in lines[:10])
-        yield from [f"{indent}│ … `--format json` has all of it."] if lines[10:] else ()
+    yield from wrapped(_history(finding), indent) if is_stopped else _details(finding, indent)
     yield styled(indent + finding.id, dim=True)
 
 
+def _details(finding: Finding, indent: str) -> Iterator[str]:
+    yield from wrapped(finding.detail, indent) + wrapped(_history(finding), indent)
+    yield from wrapped(finding.suggested_action, indent[:-2] + "→ ")
+    if finding.suggested_rule:
+        yield from wrapped(f"Rule: {finding.suggested_rule}", indent)
+    lines = finding.suggested_file["text"].splitlines() if finding.suggested_file else []
+    yield from (styled(f"{indent}│ {one_line(line, 88)}") for line in lines[:10])
+    if lines[10:]:
+        yield f"{indent}│ … `--format json` has all of it."
+
+
 def _history(finding: Finding) -> str:
-    first, last = day_of(finding.first_seen), day_of(finding.last_seen)
+    first, last = options.day_of(finding.first_seen), options.day_of(finding.last_seen)
     seen = f"on {last}" if first == last else f"from {first} to {last}"
     said = f"New, seen {seen}." if finding.state == "new" else f"Seen {seen}."
     if clean := finding.evidence.get("cleanSince"):

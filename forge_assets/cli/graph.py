@@ -7,17 +7,7 @@ from typing import Any
 
 import click
 
-from forge_assets.cli.options import (
-    PATH,
-    flag,
-    limit_option,
-    no_refresh_option,
-    open_project,
-    reading,
-    since_option,
-    with_folder,
-    with_project,
-)
+from forge_assets.cli import options
 from forge_assets.cli.output import answer_text, cell, emit, read_input, rows_text, table, warn
 from forge_assets.cli.parsing import Group
 from forge_assets.model.errors import UsageError
@@ -34,12 +24,12 @@ TEXT_ROWS = 25
 
 
 @graph.command()
-@flag("--full", "Read every file, changed or not.")
-@with_folder
+@options.flag("--full", "Read every file, changed or not.")
+@options.with_folder
 def rebuild(full: bool, folder: Path | None, form: str) -> None:
     """Run the Dagster job: ingest, link, check, publish and detect."""
     run_rebuild(folder, full=full)
-    emit(open_project(folder, no_refresh=True).stats(), form, stats_text)
+    emit(options.open_project(folder, no_refresh=True).stats(), form, stats_text)
 
 
 def run_rebuild(folder: Path | None, *, full: bool = False) -> None:
@@ -55,7 +45,7 @@ def run_rebuild(folder: Path | None, *, full: bool = False) -> None:
 
 
 @graph.command()
-@reading
+@options.reading
 def stats(project: Project, form: str, as_of: str | None) -> None:
     """Count the nodes and edges, and say when the graph was built."""
     emit(project.stats(as_of=as_of), form, stats_text)
@@ -84,12 +74,12 @@ def _query_help() -> str:
 @graph.command(help=_query_help())
 @click.argument("name", help="One of the queries above.")
 @click.argument("bug", required=False, help="For blast-radius.")
-@since_option()
+@options.since_option()
 @click.option("--domain", metavar="NAME", help="Only this domain.")
 @click.option("--slice", metavar="N", help="A slice: 4, or Phase-31:4.")
 @click.option("--phase", metavar="NAME", help="A phase: Phase-31.")
-@limit_option()
-@reading
+@options.limit_option()
+@options.reading
 def query(limit: int | None, project: Project, form: str, **arguments: Any) -> None:
     limit = limit or (TEXT_ROWS if form == "text" else DEFAULT_LIMIT)
     emit(project.query(limit=limit, **arguments), form, answer_text)
@@ -97,7 +87,7 @@ def query(limit: int | None, project: Project, form: str, **arguments: Any) -> N
 
 @graph.command()
 @click.argument("request", metavar="JSON", help="The request, or - for stdin.")
-@reading
+@options.reading
 def traverse(request: str, project: Project, form: str, as_of: str | None) -> None:
     """Walk a path of edges from some nodes.
 
@@ -111,14 +101,14 @@ def traverse(request: str, project: Project, form: str, as_of: str | None) -> No
 
 
 @graph.command()
-@click.argument("path", type=PATH, help="A file; for parquet, a folder.")
+@click.argument("path", type=options.PATH, help="A file; for parquet, a folder.")
 @click.option(
     "--to",
     type=click.Choice(("graphml", "parquet", "json"), case_sensitive=False),
     required=True,
     help="The format to write.",
 )
-@reading
+@options.reading
 def export(path: Path, to: str, project: Project, form: str, as_of: str | None) -> None:
     """Write the graph for other tools."""
     if str(path) == "-":
@@ -129,9 +119,9 @@ def export(path: Path, to: str, project: Project, form: str, as_of: str | None) 
 
 @graph.command()
 @click.argument("select", help="One DuckDB query.")
-@limit_option(DEFAULT_LIMIT)
-@with_project
-@no_refresh_option
+@options.limit_option(DEFAULT_LIMIT)
+@options.with_project
+@options.no_refresh_option
 def sql(select: str, limit: int, project: Project, form: str) -> None:
     """Run read-only SQL on the snapshot. `SHOW TABLES` lists what there is."""
     emit(project.sql(select, limit=limit), form, rows_text)

@@ -21,14 +21,14 @@ Pair = tuple[str, str]
 
 @knowledge.command()
 @_text_argument
-@click.option("--type", "kind", metavar="TYPE", help="Only this node type.")
+@click.option("--type", metavar="TYPE", help="Only this node type.")
 @flag("--all-projects", "Also search the projects that the settings list.")
 @limit_option(10)
 @reading
-def ask(kind: str | None, project: Project, form: str, **asked: Any) -> None:
+def ask(project: Project, form: str, **asked: Any) -> None:
     """Search rules (constraints), decisions and lessons (learnings) by meaning."""
     with working("Searching"):
-        found = project.knowledge.ask(type=kind, **asked)
+        found = project.knowledge.ask(**asked)
     emit(found, form, nodes_text)
 
 
@@ -106,7 +106,7 @@ def explain(project: Project, form: str, **asked: Any) -> None:
     "file", type=PATH, required=False, help="Nodes and edges as YAML or JSON; - is stdin."
 )
 @click.option("--title", metavar="TEXT", help="The statement, in a line.")
-@click.option("--type", "kind", default="Decision", metavar="TYPE", help="Its node type.")
+@click.option("--type", default="Decision", metavar="TYPE", help="Its node type.")
 @click.option("--body", default="", show_default=False, metavar="TEXT", help="The detail.")
 @click.option("--rationale", default="", show_default=False, metavar="TEXT", help="Why.")
 @click.option("--supersedes", multiple=True, metavar="NODE", help="What it replaces. Repeatable.")
@@ -120,18 +120,16 @@ def explain(project: Project, form: str, **asked: Any) -> None:
 @with_project
 def record(
     file: Path | None,
-    title: str | None,
-    kind: str,
-    body: str,
-    rationale: str,
     supersedes: tuple[str, ...],
     partial: bool,
     link: tuple[str, ...],
     project: Project,
     form: str,
+    **node: str,
 ) -> None:
     """Record one node from the options, or several from a file, under docs/knowledge/."""
-    if bool(file) == bool(title) or (file and (body or rationale or supersedes or link)):
+    has_details = node["body"] or node["rationale"] or supersedes or link
+    if bool(file) == bool(node["title"]) or (file and has_details):
         raise UsageError("Give either --title, with the other options, or a FILE.")
     if not all("=" in edge for edge in link):
         raise UsageError("Write --link as EDGE=NODE, such as mentions=src/app.py.")
@@ -140,8 +138,7 @@ def record(
         {"from": "new", "type": edge, "to": end, "partial": partial and edge == "supersedes"}
         for edge, end in pairs
     ]
-    node = {"id": "new", "type": kind, "title": title, "body": body, "rationale": rationale}
-    batch = read_input(file) if file else {"nodes": [node], "edges": edges}
+    batch = read_input(file) if file else {"nodes": [{"id": "new", **node}], "edges": edges}
     with working("Recording"):
         recorded = project.knowledge.record(batch)
     emit(recorded, form, recorded_text)

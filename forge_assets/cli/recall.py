@@ -39,8 +39,8 @@ def _recall_text(found: Rows) -> Iterator[str]:
         yield from wrapped(("Error: " if row["callId"] else "Person: ") + row["text"], "  ", "    ")
         for key, label in _PARTS.items():
             yield from wrapped(f"{label}: {row[key]}", "  ", "    ") if row[key] else ()
-        yield from (
-            ["  No way past it is known.", ""] if row["callId"] and not row["remedy"] else [""]
-        )
+        if row["callId"] and not row["remedy"]:
+            yield "  No way past it is known."
+        yield ""
     yield from ["More fit. Raise --limit to see them."] if found.truncated else ()
     yield from wrapped(found.note or "")

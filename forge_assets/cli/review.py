@@ -34,7 +34,7 @@ def review(span: str | None, project: Project, form: str, as_of: str | None) -> 
 
 
 def _review_text(result: Review) -> Iterator[str]:
-    yield styled(printable(result.title), bold=True)
+    yield styled(result.title, bold=True)
     yield from wrapped(_summary(result))
     for heading, items in _sections(result):
         yield from ["", styled(heading, "cyan", bold=True)]
@@ -52,10 +52,10 @@ def _review_markdown(result: Review) -> Iterator[str]:
 def _inert(text: str) -> str:
     """Text and code spans alone. GitHub links an escaped @name or #12 too, so those are split."""
     parts = re.split(r"(?<![^\s(])(`[^`<>\n]+`)(?!`)", one_line(printable(text), 2000))
-    for place_, part in enumerate(parts):
-        if place_ % 2 == 0:
-            plain = markdown_text(f"x{part}x")[1:-1] if place_ else markdown_text(f"{part}x")[:-1]
-            parts[place_] = re.sub(r"\\[@#]|\bGH-", "\\g<0>\u200b", plain).replace("$", r"\$")
+    for index in range(0, len(parts), 2):  # the others are code spans
+        lead = "x" if index else ""  # the x's keep a part's outer spaces, and are then cut off
+        plain = markdown_text(f"{lead}{parts[index]}x")[len(lead) : -1]
+        parts[index] = re.sub(r"\\[@#]|\bGH-", "\\g<0>\u200b", plain).replace("$", r"\$")
     return "".join(parts)
 
 

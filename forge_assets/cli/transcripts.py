@@ -8,7 +8,6 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from forge_assets.cli import transcript_sources
 from forge_assets.cli.options import PATH, flag, limit_option, reading, since_option
 from forge_assets.cli.output import (
     answer_text,
@@ -22,15 +21,16 @@ from forge_assets.cli.output import (
 )
 from forge_assets.cli.parsing import Group
 from forge_assets.cli.sessions_text import sessions_text, turns_text
+from forge_assets.cli.transcript_sources import add, remove, share
 from forge_assets.model.results import Rows, TranscriptStatus
 from forge_assets.model.text import plural, usd
 from forge_assets.project import Project
 
 transcripts = Group(
-    "transcripts", help="Add agents' logs, then list, search and share their sessions."
+    "transcripts",
+    [add, remove, share],
+    help="Add agents' logs, then list, search and share their sessions.",
 )
-for command in (transcript_sources.add, transcript_sources.remove, transcript_sources.share):
-    transcripts.add_command(command)
 
 
 @transcripts.command()

@@ -81,14 +81,10 @@ def _named(gone: Forgotten) -> str:
     return ", ".join([*gone.files, *(f"session {session}" for session in gone.sessions)])
 
 
-def _open_quietly(folder: Path | None, no_refresh: bool = False) -> Project:
+def _warn_of_the_rest(message: str) -> None:
     """These commands list the rejects, so they need not also point to the list."""
-
-    def warn_of_the_rest(message: str) -> None:
-        if kind_of(message) != "rejects":
-            warn(message)
-
-    return Project(folder, refresh=not no_refresh, on_warning=warn_of_the_rest)
+    if kind_of(message) != "rejects":
+        warn(message)
 
 
 @rejects.command("list")
@@ -97,11 +93,12 @@ def _open_quietly(folder: Path | None, no_refresh: bool = False) -> Project:
 @_ignored_as_of
 def list_rejects(folder: Path | None, form: str, no_refresh: bool) -> None:
     """List each reject's file, line and cause."""
-    emit(_open_quietly(folder, no_refresh).rejects(), form, rows_text)
+    project = Project(folder, refresh=not no_refresh, on_warning=_warn_of_the_rest)
+    emit(project.rejects(), form, rows_text)
 
 
 @rejects.command()
 @with_folder
 def retry(folder: Path | None, form: str) -> None:
     """Read the files with rejects again, and list what is still rejected."""
-    emit(_open_quietly(folder).rejects(retry=True), form, rows_text)
+    emit(Project(folder, on_warning=_warn_of_the_rest).rejects(retry=True), form, rows_text)

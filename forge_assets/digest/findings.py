@@ -36,13 +36,14 @@ def finding_items(graph: Graph, window: Window, hidden: Collection[str]) -> list
 
 def _change(now: Finding, before: Finding | None, window: Window) -> str | None:
     """A finding is worse if it is back, or if its severity and its harm have both grown."""
-    if before and now.state == "stopped" != before.state:
+    is_stopped = now.state == "stopped"
+    if before and is_stopped and before.state != "stopped":
         return "stopped"
     if now.last_seen < window.start:
         return None
     if before is None:
         return "new"
-    is_back = before.state == "stopped" != now.state
+    is_back = before.state == "stopped" and not is_stopped
     is_graver = USUAL_HARM[now.severity] > USUAL_HARM[before.severity]
     return "worse" if is_back or (is_graver and now.harm >= _HARM_GROWTH * before.harm) else None
 

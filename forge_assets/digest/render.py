@@ -63,6 +63,10 @@ def suppressed_note(count: int) -> str:
     return f"{plural(count, 'suppressed item')} hidden." if count else ""
 
 
+def closing_note(digest: Digest) -> str:
+    return f"{quiet_note(digest)} {suppressed_note(digest.suppressed)}".strip()
+
+
 def digest_markdown(digest: Digest) -> str:
     lines = [f"# {markdown_text(heading(digest))}"]
     for section in busy_sections(digest):
@@ -73,8 +77,7 @@ def digest_markdown(digest: Digest) -> str:
             lines.append(f"- {markdown_text(one_line(item['text'], 300))}")
             lines += [f"  - {markdown_text(item['advice'])}"] if item.get("advice") else []
         lines += [f"- and {more} more"] if more else []
-    note = f"{quiet_note(digest)} {suppressed_note(digest.suppressed)}".strip()
-    return "\n".join([*lines, "", note]).rstrip() + "\n"
+    return "\n".join([*lines, "", closing_note(digest)]).rstrip() + "\n"
 
 
 def digest_html(digest: Digest) -> str:
