@@ -37,8 +37,8 @@ no_refresh_option = flag("--no-refresh", "Answer from the last snapshot, even if
 
 
 def since_option(default: str | None = None) -> Decorator:
-    summary = "The window: 24h, 7d or 2w."
-    return click.option("--since", default=default, metavar="DURATION", help=summary)
+    summary = "The window: 24h, 7d or 2w, or its first day."
+    return click.option("--since", default=default, metavar="WHEN", help=summary)
 
 
 def number_option(name: str, allowed: Whole, default: int | None, summary: str) -> Decorator:

@@ -25,22 +25,15 @@ class _Saved(msgspec.Struct):
 
 
 def asked_digest(
-    service: GraphService,
-    since: timedelta | str | None,
-    day: date | str | None,
-    now: datetime,
-    save: bool,
-    rebuild: bool,
+    service: GraphService, window: Window, day: date | str | None, save: bool, rebuild: bool
 ) -> Digest:
-    """Of one calendar day, or else of the window that ends now."""
-    if since is not None and day is not None:
-        raise UsageError("Give a window or a date, not both.")
+    """Of one calendar day, or else of the window. Its end stands for now."""
+    now = window.end
     if day is not None:
         day = times.parse_day(day, service.workspace.settings.zone)
         if save:
             return day_digest(service, day, now)
         return window_digest(service, days_window(service, day, day, now))
-    window = Window.ending(now, times.parse_duration("24h" if since is None else since))
     with service.pinned():
         digest = window_digest(service, window)
         if save:

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from forge_assets.catalog import CATALOG
 from forge_assets.engine.service import GraphService
 from forge_assets.model import results
-from forge_assets.model.errors import ForgeAssetsError
-from forge_assets.model.times import Window, parse_duration
+from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.project.base import Duration, Part, Time, positive
 from forge_assets.store.workspace import Workspace
 
@@ -83,8 +82,9 @@ class Project(Part):
         from forge_assets.queries.canned import find_query, run_query
 
         query, arguments = find_query(name, domain=domain, slice=slice, phase=phase, bug=bug)
-        length = None if since is None else parse_duration(since)
-        return self._read(self._time(as_of), run_query, query, length, arguments, positive(limit))
+        end = self._time(as_of)
+        window = None if since is None else self._window(since, end)
+        return self._read(end, run_query, query, window, arguments, positive(limit))
 
     def traverse(self, request: str | dict[str, Any], *, as_of: Time = None) -> results.Rows:
         """Walk a path of edges. The request has `start`, `follow`, `filter`, `return`, `limit`."""
@@ -110,7 +110,7 @@ class Project(Part):
         """The findings of a window, the most harmful first."""
         from forge_assets.detectors import report_patterns
 
-        window = Window.ending(self._time(as_of), parse_duration(since))
+        window = self._window(since, as_of)
         shown = None if limit is None else positive(limit)
         hidden = self._service.hidden(window.end)
         return self._read(window.end, report_patterns, window, hidden, shown)
@@ -119,7 +119,7 @@ class Project(Part):
         """A diff with what these findings suggest, or else all that are still going on."""
         from forge_assets.memory.patch import suggested_patch
 
-        window = Window.ending(self._time(as_of), parse_duration(since))
+        window = self._window(since, as_of)
         hidden = self._service.hidden(window.end)
         return self._read(window.end, suggested_patch, window, hidden, self.root, ids)
 
@@ -158,7 +158,10 @@ class Project(Part):
         """
         from forge_assets.digest.digests import asked_digest
 
-        return asked_digest(self._service, since, date, self._time(as_of), save, rebuild)
+        if since is not None and date is not None:
+            raise UsageError("Give a window or a date, not both.")
+        window = self._window("24h" if since is None else since, as_of)
+        return asked_digest(self._service, window, date, save, rebuild)
 
     def spend(
         self, *, by: str = "day", since: Duration = "30d", as_of: Time = None

@@ -42,15 +42,18 @@ class Part:
         return self._time(as_of) if as_of else None
 
     def _window(self, since: Duration | None, as_of: Time) -> Window:
-        """All of history by default. `since` may also be a date, as in pks."""
+        """All of history by default. `since` may also be a date."""
         end = self._time(as_of)
         if not (isinstance(since, str) and re.match(r"\d{4}[-/.]\d", since)):
             length = timedelta(days=MAX_DAYS) if since is None else parse_duration(since)
             return Window.ending(end, length)
         try:
-            return Window(parse_time(since, self._workspace.settings.zone), end)
+            start = parse_time(since, self._workspace.settings.zone)
         except ValueError as error:
             raise UsageError(f"{since!r:.60} {error}. Write it like 7d or 2026-06-30.") from None
+        if start > end:
+            raise UsageError(f"{since!r:.60} is after the end of the window.")
+        return Window(start, end)
 
 
 def positive(limit: int) -> int:

@@ -65,9 +65,9 @@ def find_query(name: str, **given: str | int | None) -> tuple[Query, dict[str, s
 
 
 def run_query(
-    graph: Graph, query: Query, since: timedelta | None, arguments: dict[str, str], limit: int
+    graph: Graph, query: Query, since: Window | None, arguments: dict[str, str], limit: int
 ) -> QueryRows:
-    window = Window.ending(graph.as_of, since or timedelta(days=query.days or MAX_DAYS))
+    window = since or Window.ending(graph.as_of, timedelta(days=query.days or MAX_DAYS))
     rows = query.run(Request(graph, window.start, limit, **arguments))
     columns = graph.column_names()
     note = None

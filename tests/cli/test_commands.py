@@ -44,6 +44,7 @@ def test_it_works_with_git_not_installed(logs):
     ("arguments", "code", "message"),
     [
         (["patterns", "--since", "soon"], 2, "24h, 7d or 2w"),
+        (["patterns", "--since", "2026-02-01", "--as-of", "2026-01-01"], 2, "after the end"),
         (["digest", "--as-of", "03/04/2026"], 2, "ambiguous"),
         (["digest", "--since", "1d", "--date", "2026-01-01"], 2, "not both"),
         (["graph", "sql", "SELECT nope"], 2, "nope"),
@@ -60,6 +61,13 @@ def test_an_error_names_its_cause_without_a_traceback(logs, arguments, code, mes
     assert (done.returncode, done.stdout) == (code, "")
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_every_window_may_begin_at_a_date(logs):
+    asked = ("--since", "2026-01-01T00:00Z", "--as-of", "2026-01-11T00:00Z")
+    assert "10 days" in logs.cli("digest", *asked).stdout
+    assert logs.json("patterns", *asked)["windowDays"] == 10
+    assert logs.cli("graph", "query", "hot-files", *asked).returncode == 0
 
 
 def test_sql_gives_the_callers_keys_and_says_when_it_is_cut(logs):
