@@ -8,13 +8,7 @@ from forge_assets.agents.commands.signs import Sign, compiled, is_small_talk, si
 from forge_assets.agents.formats import FORMATS
 from forge_assets.model.text import printable
 from forge_assets.text.masking import MASK, mask, preview
-from forge_assets.text.shell import (
-    Pipeline,
-    is_builtin,
-    is_viewer,
-    line_count,
-    pipelines,
-)
+from forge_assets.text.shell import Pipeline, is_builtin, is_viewer, line_count, pipelines
 from forge_assets.text.templates import template_of
 
 LIMIT, LINE_LIMIT, FIRST_LINES, LAST_LINES = 2000, 300, 3, 5

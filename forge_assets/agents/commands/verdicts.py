@@ -13,14 +13,7 @@ from forge_assets.agents.commands.signs import (
     sign_of,
 )
 from forge_assets.agents.tables import Kind, Outcome
-from forge_assets.text.shell import (
-    Pipeline,
-    Program,
-    is_builtin,
-    is_viewer,
-    line_count,
-    pipelines,
-)
+from forge_assets.text.shell import Pipeline, Program, is_builtin, is_viewer, line_count, pipelines
 
 _SEARCHES = ("grep", "egrep", "rg")
 _CUTTERS = ("head", "tail")

@@ -22,13 +22,7 @@ from forge_assets.agents.events import (
 from forge_assets.agents.formats.copilot_calls import Calls, ToolData
 from forge_assets.agents.formats.fields import Id, Stamp, Tokens, clean_id, moment
 from forge_assets.agents.formats.format import GIVEN, SKILL, Format, Record, homes
-from forge_assets.agents.formats.lines import (
-    decoded,
-    first_decoded,
-    raw_lines,
-    read_events,
-    side_text,
-)
+from forge_assets.agents.formats.lines import first_decoded, read_events, records_with, side_text
 from forge_assets.engine.source import BadRecordError, SourceFile
 from forge_assets.text.masking import mask_name
 
@@ -109,9 +103,6 @@ class Line(msgspec.Struct, rename="camel"):
     """Its keys mean other things in the types of line that are not read."""
 
 
-_LINE, _DATA = msgspec.json.Decoder(Line), msgspec.json.Decoder(Data, strict=False)
-
-
 def _recognises(_: Path, record: Record) -> bool:
     kind = str(record.get("type"))
     is_known = _READ.fullmatch(kind) or _BOOKKEEPING.fullmatch(kind)
@@ -121,14 +112,12 @@ def _recognises(_: Path, record: Record) -> bool:
 def _folders(path: Path) -> Iterator[str]:
     """A `cwd` among a tool's arguments is not where the session ran."""
     is_logged = False
-    for raw in raw_lines(path):
-        if raw and b'"cwd"' in raw and b'"session.' in raw:
-            with suppress(BadRecordError):
-                lines = [line for line in decoded(raw, _LINE) if line.type in _PLACES]
-                for data in map(_data, lines):
-                    if cwd := (data.context or data).cwd:
-                        is_logged = True
-                        yield cwd
+    for line in records_with(path, Line, b'"session.'):
+        with suppress(BadRecordError):
+            data = first_decoded(line.data, Data) if line.type in _PLACES else Data()
+            if cwd := (data.context or data).cwd:
+                is_logged = True
+                yield cwd
     if not is_logged and (cwd := _workspace_folder(path)):
         yield cwd
 
@@ -137,10 +126,6 @@ def _workspace_folder(log: Path) -> str | None:
     """For a log whose first line has no context."""
     found = re.search(r"^cwd: (.+)", side_text(log.with_name("workspace.yaml")), re.M)
     return found[1].strip("\"' ") if found else None
-
-
-def _data(line: Line) -> Data:
-    return first_decoded(bytes(line.data), _DATA)
 
 
 def _read(file: SourceFile, _: Path) -> Iterator[Event]:
@@ -165,7 +150,8 @@ class _Reader:
         if not _READ.fullmatch(line.type):
             yield from () if _BOOKKEEPING.fullmatch(line.type) else [Unknown(line.type)]
             return
-        key, at, data = clean_id(line.id, "id"), moment(line.timestamp), _data(line)
+        key, at = clean_id(line.id, "id"), moment(line.timestamp)
+        data = first_decoded(line.data, Data)
         if key in self._seen:
             return
         if data.session_id and not self._seen:

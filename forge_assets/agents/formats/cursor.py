@@ -12,10 +12,10 @@ from pathlib import Path
 
 from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Replied, Unknown
 from forge_assets.agents.formats.calls import Call, Tools
-from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Line, lines_of, project
+from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Line, project
 from forge_assets.agents.formats.fields import json_object, text_of
 from forge_assets.agents.formats.format import GIVEN, Format, Record, homes
-from forge_assets.agents.formats.lines import read_events
+from forge_assets.agents.formats.lines import read_events, records_with
 from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.store.files import digest_of
 from forge_assets.text.masking import mask_name
@@ -70,7 +70,8 @@ class _Reader:
         self._parent = self._project.family.parents.get(path.stem)
         if path.parent.name == "subagents":
             self._parent = path.parent.parent.name
-        first_time = next(filter(None, map(_time_of, lines_of(path, b"<timestamp>"))), None)
+        times = map(_time_of, records_with(path, Line, b"<timestamp>"))
+        first_time = next(filter(None, times), None)
         self._at = first_time or datetime.fromtimestamp(path.stat().st_mtime, UTC)
         self._is_undated = first_time is None
         self._turn_id, self._driver = self._id, Driver()

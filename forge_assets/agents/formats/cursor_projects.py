@@ -14,8 +14,8 @@ import msgspec
 
 from forge_assets.agents.checkouts import ancestors
 from forge_assets.agents.formats.fields import Id, json_object, text_of
-from forge_assets.agents.formats.lines import decoded, raw_lines, side_text
-from forge_assets.engine.source import BadRecordError, walk
+from forge_assets.agents.formats.lines import records_with, side_text
+from forge_assets.engine.source import walk
 from forge_assets.model.paths import is_absolute, posix
 from forge_assets.store.files import digest_of
 
@@ -70,16 +70,8 @@ class Line(msgspec.Struct):
         return "" if before.startswith("<") else before
 
 
-_LINE = msgspec.json.Decoder(Line)
-
-
-def lines_of(log: Path, *marks: bytes) -> Iterator[Line]:
-    """The sound lines that hold one of some marks. The log's own reading reports the others."""
-    with suppress(OSError, BadRecordError):
-        for raw in raw_lines(log):
-            if raw and any(mark in raw for mark in marks):
-                with suppress(BadRecordError):
-                    yield from decoded(raw, _LINE)
+def _calls(log: Path, *marks: bytes) -> Iterator[Block]:
+    return (call for line in records_with(log, Line, *marks) for call in line.calls)
 
 
 def _slug(folder: str) -> str:
@@ -121,8 +113,8 @@ class Project:
 
     def _named(self, slug: str) -> str | None:
         keys = ("path", "working_directory", "target_directory")
-        lines = (line for log in self.logs.values() for line in lines_of(log, b'"tool_use"'))
-        given = (call.given(key) for line in lines for call in line.calls for key in keys)
+        calls = (call for log in self.logs.values() for call in _calls(log, b'"tool_use"'))
+        given = (call.given(key) for call in calls for key in keys)
         paths = filter(is_absolute, (posix(path[:1000]) for path in given))
         return next((f for path in paths for f in ancestors(path) if f and _slug(f) == slug), None)
 
@@ -132,13 +124,12 @@ class Project:
         askers: dict[str, deque[str]] = defaultdict(deque)
         asked, family = set(), Family({}, defaultdict(list))
         for name, log in self.logs.items():
-            calls = (c for line in lines_of(log, b'"Task"', b'"Subagent"') for c in line.calls)
-            for task in filter(None, (call.task for call in calls)):
+            for task in filter(None, (call.task for call in _calls(log, b'"Task"', b'"Subagent"'))):
                 askers[task].append(name)
                 asked.add((name, task))
         for name, log in self.logs.items() if askers else ():
-            queries = (line.query for line in lines_of(log, b'"user"') if line.role == "user")
-            task = digest_of(next(filter(None, queries), ""))
+            lines = records_with(log, Line, b'"user"')
+            task = digest_of(next((x.query for x in lines if x.role == "user" and x.query), ""))
             if log.parent.name == "subagents":
                 family.children[log.parent.parent.name, task].append(name)
             elif askers[task] and (name, task) not in asked:  # it may hand on its own prompt

@@ -114,9 +114,6 @@ class _Line(msgspec.Struct, rename="camel"):
     rewind_to: str | None = msgspec.field(default=None, name="$rewindTo")
 
 
-_DECODER = msgspec.json.Decoder(_Line, strict=False)
-
-
 def _recognises(_: Path, record: Record) -> bool:
     return "sessionId" in record and "projectHash" in record
 
@@ -217,7 +214,7 @@ class _Chat:
             self._started_at = self._started_at or moment(header.start_time)
         for position, raw in enumerate(header.messages or (), 1):
             try:
-                for message in decoded(bytes(raw), _DECODER):
+                for message in decoded(raw, _Line):
                     message.messages = None  # only a header holds others
                     yield from self.take(message, number)
             except BadRecordError as error:

@@ -57,12 +57,11 @@ def read_events(
     file: SourceFile, path: Path, kind: type[T], events_of: Callable[[T, int], Iterable[Event]]
 ) -> Iterator[Event]:
     """Pass each record and its line number to `events_of`, which may refuse it."""
-    decoder = msgspec.json.Decoder(kind, strict=False)
     for number, line in enumerate(raw_lines(path), 1):
         try:
             if line is None:
                 raise BadRecordError(f"the line is over the limit of {MAX_LINE_BYTES // 10**6} MB")
-            for record in decoded(line, decoder):
+            for record in decoded(line, kind):
                 yield from events_of(record, number)
         except BadRecordError as error:
             if line is None or line.endswith(b"\n"):  # otherwise it is still being written
@@ -73,8 +72,16 @@ def read_document(path: Path, kind: type[T]) -> T:
     """A file that is one JSON value."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise BadRecordError(f"it is over the limit of {MAX_FILE_BYTES // 10**6} MB")
-    content = b"".join(filter(None, raw_lines(path)))
-    return first_decoded(content, msgspec.json.Decoder(kind, strict=False))
+    return first_decoded(b"".join(filter(None, raw_lines(path))), kind)
+
+
+def records_with(path: Path, kind: type[T], *marks: bytes) -> Iterator[T]:
+    """The sound lines that hold one of some marks. The log's own reading reports the others."""
+    with suppress(OSError, BadRecordError):
+        for line in raw_lines(path):
+            if line and any(mark in line for mark in marks):
+                with suppress(BadRecordError):
+                    yield from decoded(line, kind)
 
 
 def side_text(path: Path) -> str:
@@ -85,41 +92,41 @@ def side_text(path: Path) -> str:
     return ""
 
 
-def first_decoded(content: bytes, decoder: msgspec.json.Decoder[T]) -> T:
-    for record in decoded(content, decoder):
+def first_decoded(content: bytes | msgspec.Raw, kind: type[T]) -> T:
+    for record in decoded(content, kind):
         return record
     raise BadRecordError("it is empty")
 
 
-def decoded(content: bytes, decoder: msgspec.json.Decoder[T]) -> Iterable[T]:
+def decoded(content: bytes | msgspec.Raw, kind: type[T]) -> Iterable[T]:
     """The record that some bytes hold. Damaged ones may hold none, or several."""
     try:
-        return (decoder.decode(content),)
+        return (msgspec.json.decode(content, type=kind, strict=False),)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return _salvaged(content, decoder)
+        return _salvaged(bytes(content), kind)
 
 
 def first_records(path: Path) -> Iterator[dict[str, Any]]:
     """The records at the start of a log. A whole line that holds none gives an empty one."""
-    decoder = msgspec.json.Decoder(dict[str, Any])
     if path.suffix.lower() == ".json":
         yield from [read_document(path, dict[str, Any])] if path.stat().st_size else []
         return
     for line in islice(raw_lines(path), FIRST_LINES):
         try:
-            yield from _salvaged(line or b"", decoder)
+            yield from _salvaged(line or b"", dict[str, Any])
         except BadRecordError:
             yield from [{}] if line and line.endswith(b"\n") else []
 
 
-def _salvaged(line: bytes, decoder: msgspec.json.Decoder[T]) -> Iterator[T]:
+def _salvaged(line: bytes, kind: type[T]) -> Iterator[T]:
     """Cope with half a surrogate pair, a byte order mark, or two records on one line."""
     text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
     while text:
         value, end = decode_json(text)
         text = text[end:].lstrip()
+        repaired = json.dumps(value, ensure_ascii=False).encode(errors="replace")
         try:
-            yield decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+            yield msgspec.json.decode(repaired, type=kind, strict=False)
         except msgspec.DecodeError as error:
             field = str(error).partition(" - at ")[2]
             raise BadFieldError(f"{field or 'the record'} has the wrong type or range") from None

@@ -6,7 +6,7 @@ The database also holds logins, so only its session tables are ever selected fro
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -109,11 +109,8 @@ class Session(Struct):
     fork_session_id: Id | None = None
 
 
-class _Header(Struct):
+class _Export(Struct):
     info: Session
-
-
-class _Export(_Header):
     messages: list[Raw]
 
 
@@ -141,7 +138,7 @@ def load(file: SourceFile, folder: Path) -> tuple[Session, list[Message]] | None
 
 def folders(path: Path) -> Iterator[str]:
     is_bare = is_in_tree(path)
-    session = read_document(path, Session) if is_bare else read_document(path, _Header).info
+    session = read_document(path, Session) if is_bare else read_document(path, _Export).info
     yield from filter(None, [session.directory])
 
 
@@ -171,14 +168,6 @@ def rejecting(file: SourceFile, place: str) -> Iterator[None]:
         file.reject(None, f"{mask_name(place)}: it cannot be read: {error.strerror}")
 
 
-def _decoder(kind: type[T]) -> Callable[[bytes | Raw | None], T]:
-    decoder = msgspec.json.Decoder(kind, strict=False)
-    return lambda data: first_decoded(bytes(data or b""), decoder)
-
-
-_message, _part, _exported = _decoder(Message), _decoder(Part), _decoder(_Exported)
-
-
 def _in_order(messages: list[Message]) -> list[Message]:
     """Ids begin with the time, but only with its last 36 bits, which wrap round."""
     return sorted(messages, key=lambda message: (message.time.created or 0, message.id))
@@ -188,11 +177,11 @@ def _from_export(file: SourceFile) -> tuple[Session, list[Message]]:
     export, messages = read_document(file.path, _Export), []
     for number, raw in enumerate(export.messages, 1):
         with rejecting(file, f"message {number}"):
-            entry = _exported(raw)
-            messages.append(message := _message(entry.info))
+            entry = first_decoded(raw, _Exported)
+            messages.append(message := first_decoded(entry.info, Message))
             for position, part in enumerate(entry.parts, 1):
                 with rejecting(file, f"part {position} of message {number}"):
-                    message.parts.append(_part(part))
+                    message.parts.append(first_decoded(part, Part))
     return export.info, _in_order(messages)
 
 
@@ -342,12 +331,12 @@ def _messages(file: SourceFile, database: "Connection", table: str) -> Iterator[
     else:
         for place, key, message_id, _, data in _rows(file, database, "part", "message_id", "id"):
             with rejecting(file, place):
-                parts[message_id].append(part := _part(data))
+                parts[message_id].append(part := first_decoded(data, Part))
                 part.id = key
         rows = _rows(file, database, "message", "NULL", "time_created, id")
     for place, key, kind, created, data in rows:
         with rejecting(file, place):
-            message = _message(data)
+            message = first_decoded(data, Message)
             message.id, message.type, message.parts = key, kind, message.parts + parts[key]
             message.time.created = message.time.created or created
             yield message
@@ -355,7 +344,7 @@ def _messages(file: SourceFile, database: "Connection", table: str) -> Iterator[
 
 def _rows(
     file: SourceFile, database: "Connection", table: str, column: str, order: str
-) -> Iterator[tuple[str, str, str, float | None, bytes | None]]:
+) -> Iterator[tuple[str, str, str, float | None, bytes]]:
     """Where each of a session's rows is, its id, one more column, its time and its data."""
     select = f"""
         SELECT rowid, CAST(id AS TEXT), CAST({column} AS TEXT), CAST(time_created AS REAL),
@@ -363,7 +352,7 @@ def _rows(
         FROM {table} WHERE session_id = ? ORDER BY {order}
     """
     for number, key, value, created, data in database.execute(select, [file.path.name]):
-        yield f"row {number} of {table}", key or "", value or "", created, data
+        yield f"row {number} of {table}", key or "", value or "", created, data or b""
 
 
 DATABASE = Database(_is_database, _sessions, _mark)

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from forge_assets.agents.discovery import format_of, is_of
-from forge_assets.agents.formats import cursor_projects
+from forge_assets.agents.formats import lines
 from forge_assets.agents.formats.cursor import FORMAT
 from forge_assets.engine.source import SourceFile
 from tests import samples
@@ -236,8 +236,8 @@ def test_a_subagent_is_found_whichever_log_is_read_first(logs):
 
 def test_a_log_is_opened_a_few_times_however_many_lie_beside_it(logs, monkeypatch):
     paths = [Cursor(logs, f"s{n}").prompt(n).call("Task", prompt="x").path for n in range(30)]
-    opened, raw_lines = Counter(), cursor_projects.raw_lines
-    monkeypatch.setattr(cursor_projects, "raw_lines", lambda p: opened.update([p]) or raw_lines(p))
+    opened, raw_lines = Counter(), lines.raw_lines
+    monkeypatch.setattr(lines, "raw_lines", lambda p: opened.update([p]) or raw_lines(p))
     for path in paths:
         assert [*FORMAT.read(SourceFile(path.name, str(path), "", None, None), path.parent)]
     assert max(opened.values()) < 10
