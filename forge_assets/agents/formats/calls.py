@@ -15,7 +15,7 @@ from forge_assets.agents.events import (
     with_exit_code,
 )
 from forge_assets.agents.formats.fields import first_text, json_object, objects_in, text_of
-from forge_assets.agents.formats.patches import patch_events, patch_in
+from forge_assets.agents.formats.patches import patch_events
 from forge_assets.agents.tables import Operation
 
 MAX_OUTPUT = 200_000
@@ -28,7 +28,7 @@ class Tools:
 
     files: Mapping[str, Operation]
     shells: tuple[str, ...]
-    subjects: tuple[str, ...]
+    subjects: tuple[str, ...] = ()
     """The keys that say what any other tool was asked."""
     edit: tuple[str, str] = ("old_string", "new_string")
     content: str = "content"
@@ -48,32 +48,30 @@ class Call:
         self.given, self.op = json_object(arguments), tools.files.get(self.tool)
         self.path = first_text(self.given, tools.paths) if self.op else ""
         self.command = self.text("command") if self.tool in tools.shells else ""
-        self.patch = patch_in(arguments) if self.tool in tools.patches else None
-        self._tools = tools
+        self._tools, self._patch, self.subject = tools, "", ""
+        if self.tool in tools.patches:  # it is given bare, or in an object under any key
+            self._patch = text_of([*self.given.values()] or arguments)
+        elif not (self.path or self.command):
+            self.subject = first_text(self.given, tools.subjects)
 
     def text(self, key: str) -> str:
         return text_of(self.given.get(key))
 
-    def called(self, **facts: Any) -> Called:
-        """`facts` are further fields of the event."""
-        event = Called(self.id, self.tool, "", self.driver, **facts)
-        if not (self.path or self.command) and self.patch is None:
-            event.subject = first_text(self.given, self._tools.subjects)
-            event.searched = first_text(self.given, self._tools.searched)
-        return event
-
-    def actions(self) -> Iterator[Event]:
-        """The file that it uses, the command that it starts, or what its patch changes."""
+    def begin(self, **facts: Any) -> Iterator[Event]:
+        """The call with any further `facts`, and then its file, its command or its patch."""
+        if not (self.path or self.command or self._patch):
+            facts["searched"] = first_text(self.given, self._tools.searched)
+        yield Called(self.id, self.tool, self.subject, self.driver, **facts)
         if self.op and self.path:
             yield Touched(self.id, self.op, self.path)
         elif self.command:
             yield Started(self.id, self.command, first_text(self.given, self._tools.folders))
-        elif self.patch:
-            yield from patch_events(self.id, self.patch)
+        elif self._patch:
+            yield from patch_events(self.id, self._patch)
 
     def edits(self, logged: tuple[str, str] | None = None) -> Iterator[Edited]:
         """A logged diff is better than the arguments, which may hold parts of lines."""
-        if not self.path or self.op not in ("write", "edit", "multi-edit"):
+        if not self.path or self.op in ("read", "delete"):
             return
         if logged:
             yield Edited(self.id, self.path, *logged)

@@ -16,15 +16,7 @@ from forge_assets.agents.events import (
     Unknown,
 )
 from forge_assets.agents.formats.claude_calls import Calls
-from forge_assets.agents.formats.claude_lines import (
-    Block,
-    Input,
-    Line,
-    Message,
-    Origin,
-    Progress,
-    text_in,
-)
+from forge_assets.agents.formats.claude_lines import Block, Line, Message, Origin, Progress, text_in
 from forge_assets.agents.formats.claude_usage import Responses
 from forge_assets.agents.formats.fields import clean_id, json_object, moment
 from forge_assets.agents.formats.format import COMMAND, Format, Record, homes, logged_folders
@@ -114,14 +106,17 @@ class _Reader:
         if not isinstance(message, Message):
             raise BadFieldError("message is missing, or is not an object")
         yield now
-        blocks = message.content if isinstance(message.content, list) else []
         if kind == "assistant":
             driver = self._driver(line.uuid, line.agent_id if line.is_sidechain else None)
             yield from self._response(line, message, now, driver)
             if line.uuid and not line.is_sidechain and message.model != "<synthetic>":
-                self._note_reply(line.uuid, blocks)
-                yield from (Replied(b.text) for b in blocks if b.type == "text" and b.text)
-        elif results := [block for block in blocks if block.type == "tool_result"]:
+                for block in message.blocks:
+                    if block.type == "text" and block.text:
+                        self._replies[line.uuid] = block
+                        yield Replied(block.text)
+                    elif _plan_in(block):
+                        self._replies[line.uuid] = block
+        elif results := [block for block in message.blocks if block.type == "tool_result"]:
             for block in results:
                 yield from self._calls.result(line, block, now)
         elif line.is_compact_summary:
@@ -138,20 +133,15 @@ class _Reader:
             if spawner := self._calls.drivers.get(line.parent_tool_use_id or ""):
                 driver = Driver(spawner.prompt_id, spawner.rule, driver.agent_id)
             yield from self._response(nested, message, now, driver)
-            for block in message.content if isinstance(message.content, list) else ():
+            for block in message.blocks:
                 if block.type == "tool_result":
                     yield from self._calls.result(nested, block, now)
 
     def _response(self, line: Line, said: Message, now: Moment, driver: Driver) -> Iterator[Event]:
         yield from self._responses.usage(line, said, driver)
-        for block in said.content if isinstance(said.content, list) else ():
+        for block in said.blocks:
             if block.type == "tool_use":
                 yield from self._calls.call(block, now, driver)
-
-    def _note_reply(self, uuid: str, blocks: list[Block]) -> None:
-        for block in blocks:
-            if (block.type == "text" and block.text) or _plan_in(block):
-                self._replies[uuid] = block
 
     def _text(
         self,
@@ -196,7 +186,7 @@ class _Reader:
 
 
 def _plan_in(block: Block) -> str:
-    plan = block.input.plan if isinstance(block.input, Input) else None
+    plan = block.input.get("plan") if isinstance(block.input, dict) else None
     return plan if block.name == "ExitPlanMode" and isinstance(plan, str) else ""
 
 

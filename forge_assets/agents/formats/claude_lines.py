@@ -4,53 +4,27 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from forge_assets.agents.formats.fields import Id, Stamp, Tokens
 
 
-class _Part(msgspec.Struct, gc=False):
-    pass
-
-
-class Input(_Part):
-    """A model wrote this, so any key may be missing or of any type."""
-
-    command: Any = None
-    file_path: Any = None
-    notebook_path: Any = None
-    pattern: Any = None
-    url: Any = None
-    query: Any = None
-    description: Any = None
-    path: Any = None
-    old_string: Any = None
-    new_string: Any = None
-    edits: Any = None
-    content: Any = None
-    new_source: Any = None
-    plan: Any = None
-    subagent_type: Any = None
-    skill: Any = None
-    unsandboxed: Any = msgspec.field(default=None, name="dangerouslyDisableSandbox")
-
-
-class Block(_Part):
+class Block(Struct, gc=False):
     type: str = ""
     text: str | None = None
     id: Id | None = None
     name: Id | None = None
-    input: Input | str | list[Raw] | None = None
+    input: dict[str, Any] | str | list[Raw] | None = None
     tool_use_id: Id | None = None
     is_error: bool | None = None
     content: Raw = Raw(b"null")
 
 
-class CacheWrites(_Part):
+class CacheWrites(Struct, gc=False):
     ephemeral_1h_input_tokens: Tokens | None = None
 
 
-class Usage(_Part):
+class Usage(Struct, gc=False):
     input_tokens: Tokens | None = None
     output_tokens: Tokens | None = None
     cache_creation_input_tokens: Tokens | None = None
@@ -65,29 +39,33 @@ class Iteration(Usage):
     model: Id | None = None
 
 
-class Message(_Part):
+class Message(Struct, gc=False):
     id: Id | None = None
     model: Id | None = None
     content: str | list[Block] | None = None
     usage: Usage | None = None
 
+    @property
+    def blocks(self) -> list[Block]:
+        return self.content if isinstance(self.content, list) else []
 
-class Origin(_Part):
+
+class Origin(Struct, gc=False):
     kind: str = "human"
 
 
-class Attachment(_Part, rename="camel"):
+class Attachment(Struct, gc=False, rename="camel"):
     type: str = ""
     prompt: str | list[Block] | None = None
     command_mode: str = "prompt"
     origin: Origin | str | None = None
 
 
-class Hunk(_Part):
+class Hunk(Struct, gc=False):
     lines: list[str]
 
 
-class ToolOutcome(_Part, rename="camel"):
+class ToolOutcome(Struct, gc=False, rename="camel"):
     agent_id: Any = None
     git_operation: Any = None
     background_task_id: Any = None
@@ -97,17 +75,17 @@ class ToolOutcome(_Part, rename="camel"):
     stdout: Raw = Raw(b"null")
 
 
-class Progress(_Part, rename="camel"):
+class Progress(Struct, gc=False, rename="camel"):
     message: "Line | str | None" = None
     """A subagent's line."""
     agent_id: Id | None = None
 
 
-class Worktree(_Part, rename="camel"):
+class Worktree(Struct, gc=False, rename="camel"):
     worktree_path: str | None = None
 
 
-class Line(_Part, rename="camel"):
+class Line(Struct, gc=False, rename="camel"):
     type: str = ""
     uuid: Id | None = None
     parent_uuid: Id | None = None
@@ -153,7 +131,6 @@ def raw_text(content: Raw) -> str:
 
 def patch_lines(outcome: ToolOutcome) -> list[str]:
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-        return [
-            line for hunk in _HUNKS.decode(outcome.structured_patch) or () for line in hunk.lines
-        ]
+        hunks = _HUNKS.decode(outcome.structured_patch) or ()
+        return [line for hunk in hunks for line in hunk.lines]
     return []

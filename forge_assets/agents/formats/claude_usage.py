@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from forge_assets.agents.events import Driver, Used
 from forge_assets.agents.formats.claude_lines import Line, Message, Usage
@@ -12,16 +11,11 @@ _ISSUED = re.compile(r"msg_\w{20}")
 """An id that Anthropic issued, and so is unique. A gateway makes up its own."""
 
 
-class _Response(NamedTuple):
-    key: str
-    prompt_id: str | None
-    context_tokens: int
-
-
 class Responses:
     def __init__(self) -> None:
         self._previous: tuple[str, str | None, Usage] | None = None
-        self._last: dict[tuple[str, str | None], _Response] = {}
+        self._last: dict[tuple[str, str | None], tuple[str, str | None, int]] = {}
+        """By logged id and subagent: our key for the latest response, its prompt, its context."""
 
     def usage(self, line: Line, message: Message, driver: Driver) -> Iterator[Used]:
         usage = message.usage
@@ -40,22 +34,16 @@ class Responses:
 
     def _key_of(self, used: Used, line_id: str) -> str:
         """A gateway may give every response one id. A new prompt or context then starts one."""
-        last = self._last.get((used.id, used.driver.agent_id))
-        context = (
-            (used.input_tokens or 0)
-            + (used.cache_write_tokens or 0)
-            + (used.cache_read_tokens or 0)
-        )
-        is_issued = _ISSUED.match(used.id) is not None
-        if last is None:
-            key = used.id if is_issued else f"{used.id}:{mask_name(line_id)}"
-        elif (context and last.context_tokens not in (0, context)) or (
-            not is_issued and last.prompt_id != used.driver.prompt_id
-        ):
-            key = f"{used.id}:{mask_name(line_id)}"
-        else:
-            key, context = last.key, context or last.context_tokens
-        self._last[used.id, used.driver.agent_id] = _Response(key, used.driver.prompt_id, context)
+        logged, prompt_id = (used.id, used.driver.agent_id), used.driver.prompt_id
+        inputs = (used.input_tokens, used.cache_write_tokens, used.cache_read_tokens)
+        context, is_issued = sum(filter(None, inputs)), _ISSUED.match(used.id)
+        new_key = f"{used.id}:{mask_name(line_id)}"
+        first = (used.id if is_issued else new_key, prompt_id, context)
+        key, last_prompt_id, last_context = self._last.get(logged, first)
+        has_new_context = context and last_context not in (0, context)
+        if has_new_context or (not is_issued and last_prompt_id != prompt_id):
+            key, last_context = new_key, 0
+        self._last[logged] = key, prompt_id, context or last_context
         return key
 
 

@@ -2,39 +2,35 @@
 
 from typing import Any
 
-import msgspec
+from msgspec import Struct
 
 from forge_assets.agents.formats.fields import Id, Stamp, Tokens
 
 
-class _Part(msgspec.Struct, gc=False):
-    pass
-
-
-class Usage(_Part):
+class Usage(Struct, gc=False):
     input_tokens: Tokens = 0
     cached_input_tokens: Tokens = 0
     cache_write_input_tokens: Tokens = 0
     output_tokens: Tokens = 0
 
 
-class TokenInfo(_Part):
+class TokenInfo(Struct, gc=False):
     total_token_usage: Usage | None = None
     last_token_usage: Usage | None = None
 
 
-class Change(_Part):
+class Change(Struct, gc=False):
     type: str = "update"
     move_path: str | None = None
     content: str | None = None
     unified_diff: str | None = None
 
 
-class ThreadSettings(_Part):
+class ThreadSettings(Struct, gc=False):
     service_tier: Id | None = None
 
 
-class Payload(_Part):
+class Payload(Struct, gc=False):
     type: str = ""
     id: Id | None = None
     cwd: str | None = None

@@ -47,8 +47,7 @@ class Calls:
         logged_id = clean_id(data.tool_call_id, "toolCallId")
         call = Call(_TOOLS, f"{key}:{logged_id}", data.tool_name, data.arguments, driver)
         self._open[logged_id] = call
-        yield call.called(spawned_agent_id=logged_id if call.tool == "task" else None)
-        yield from call.actions()
+        yield from call.begin(spawned_agent_id=logged_id if call.tool == "task" else None)
         if call.op == "write":
             yield from call.edits()
 

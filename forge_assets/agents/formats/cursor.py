@@ -124,8 +124,8 @@ class _Reader:
             yield self._moment(self._id)
             key, child = f"{self._turn_id}:{self._numbered(self._turn_id)}", self._child(block.task)
             call = Call(_TOOLS, key, block.name, block.input, self._driver)
-            yield call.called(logs_result=False, spawned_agent_id=child)
-            yield from (*call.actions(), *call.edits())
+            yield from call.begin(logs_result=False, spawned_agent_id=child)
+            yield from call.edits()
             if child:  # its own log may have been read before this line came
                 yield self._moment(child)
                 yield Described(parent_id=self._id)

@@ -255,8 +255,9 @@ class _Chat:
         key, display = f"{self._id}:{mask_name(logged.id or place)}", logged.result_display
         call = Call(_TOOLS, key, logged.name, logged.args, driver)
         change = display if call.op and isinstance(display, _Change) else _Change()
-        call.path = text_of(change.file_path) or call.path
-        yield from (self._moment(at), call.called(), *call.actions())
+        if path := text_of(change.file_path):
+            call.path, call.subject = path, ""
+        yield from (self._moment(at), *call.begin())
         if logged.status not in ("success", "error", "cancelled"):
             return
         with suppress(BadRecordError):

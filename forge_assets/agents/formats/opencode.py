@@ -166,15 +166,12 @@ class _Reader:
     def _call(self, key: str, part: Part, message: Message, driver: Driver) -> Iterator[Event]:
         state, asked = part.state or State(), message.time.created or 0
         call = Call(_TOOLS, key, _tool(part), state.input, driver)
-        start, metadata = (
-            state.time.start or part.time.created or asked,
-            json_object(state.metadata),
-        )
+        start = state.time.start or part.time.created or asked
+        metadata = json_object(state.metadata)
         yield self._moment(_command_start(part, asked, start) if call.command else start)
-        called = call.called()
         if (agent := call.text("subagent_type")) and not (call.path or call.command):
-            called.subject += f" ({agent})"
-        yield from (called, *call.actions())
+            call.subject += f" ({agent})"
+        yield from call.begin()
         logged = [*objects_in(metadata.get("results")), metadata]  # `multiedit` logs each diff
         diffs = [diff_sides(text_of(each.get("diff"))) for each in logged]
         for diff in filter(None, diffs) if any(diffs) else [None]:

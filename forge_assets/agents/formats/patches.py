@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from forge_assets.agents.events import Edited, Event, Touched
-from forge_assets.agents.formats.fields import json_object, text_of
 from forge_assets.agents.tables import Operation
 
 CHANGES: dict[str, Operation] = {"add": "write", "update": "edit", "delete": "delete"}
@@ -21,11 +20,6 @@ def diff_sides(diff: str) -> tuple[str, str] | None:
     """The `sides` of a unified diff, or None if it has no hunk."""
     hunks = diff.partition("\n@@")[2]
     return sides(hunks.split("\n")) if hunks else None
-
-
-def patch_in(arguments: object) -> str:
-    """A patch tool's input is the patch itself, or an object that holds it under any key."""
-    return text_of([*json_object(arguments).values()] or arguments)
 
 
 def patch_events(call_id: str, patch: str, folder: str = "") -> Iterator[Event]:

@@ -216,7 +216,7 @@ class _Reader:
                 # Some providers repeat their ids.
                 key = f"{digest_of([*id_parts, position])}:{mask_name((block.id or '')[:200])}"
                 call = self._open[block.id] = self._call(key, block.name, block.arguments, driver)
-                yield from (call.called(), *call.actions())
+                yield from call.begin()
         elif message.role == "toolResult" and message.tool_call_id in self._open:
             call = self._open.pop(message.tool_call_id)
             yield from _result(call, message)
@@ -240,7 +240,7 @@ class _Reader:
         for position, made in enumerate(objects_in(calls)):
             key, tool = f"{outer.id}:{position}", text_of(made.get("name"))
             call = self._call(key, tool, made.get("arguments"), outer.driver)
-            yield from (call.called(), *call.actions())
+            yield from call.begin()
             if (status := made.get("status")) in ("ok", "error"):
                 error = text_of(made.get("error"))
                 yield from _result(call, _Message(content=error, is_error=status == "error"))
