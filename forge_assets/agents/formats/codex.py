@@ -8,18 +8,10 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from forge_assets.agents.events import (
-    Described,
-    Driver,
-    Event,
-    Moment,
-    Prompted,
-    Replied,
-    Unknown,
-    Used,
-)
+from forge_assets.agents.events import Described, Event, Unknown, Used
 from forge_assets.agents.formats.codex_calls import Calls
 from forge_assets.agents.formats.codex_lines import Line, Payload, TokenInfo, Usage
+from forge_assets.agents.formats.conversation import Conversation
 from forge_assets.agents.formats.fields import Stamp, clean_id, json_object, moment, text_of
 from forge_assets.agents.formats.format import Format, Record, homes
 from forge_assets.agents.formats.lines import raw_lines, read_events
@@ -52,19 +44,17 @@ def _read(file: SourceFile, folder: Path) -> Iterator[Event]:
     return read_events(file, file.path, Line, _Reader(file.path, folder).events_of)
 
 
-class _Reader:
+class _Reader(Conversation):
     def __init__(self, path: Path, folder: Path) -> None:
-        self._folder, self._calls, self._driver = folder, Calls(), Driver()
-        self._id = mask_name(path.name.split(".")[0][-36:])  # until a line names it
-        self._cwd: str | None = None
-        self._branch: str | None = None
+        super().__init__(mask_name(path.name.split(".")[0][-36:]))  # until a line names it
+        self._folder, self._calls = folder, Calls()
         self._model: str | None = None
         self._parent_id: str | None = None
-        self._reply: str | None = None
         self._tier = "standard"
         self._stamp: Stamp = None
         self._total: Usage | None = None
         self._unpaired: tuple[bool, Usage] | None = None
+        """The last usage, and whether it was a record, until the other form repeats it."""
         self._last_prompt = ("", "")
         self._keys = Counter[str]()
         self._is_subagent = self._is_replaying = self._is_named = self._has_own_turn = False
@@ -77,7 +67,7 @@ class _Reader:
         if line.type == "session_meta" or (not kind and line.id):
             yield from self._meta(item, at)
         elif line.type == "turn_context":
-            self._cwd, self._model = item.cwd or self._cwd, item.model or self._model
+            self.cwd, self._model = item.cwd or self.cwd, item.model or self._model
         elif kind == "thread_settings_applied" and item.thread_settings:
             tier = item.thread_settings.service_tier or "default"
             self._tier = "standard" if tier in ("default", "auto") else tier
@@ -87,7 +77,7 @@ class _Reader:
         elif kind in ("token_count", "token_usage_record"):
             yield from self._usage(item, at, is_record=kind == "token_usage_record")
         elif not self._is_replaying:
-            yield Moment(self._id, at, self._cwd, self._branch)
+            yield self.moment(at)
             if kind == "item_completed" and item.item:
                 kind, item = item.item.type, item.item
             elif line.payload is None and item.role in ("user", "assistant"):
@@ -98,8 +88,8 @@ class _Reader:
         if self._is_named:  # a later one is the parent's, at the start of its copied history
             self._is_replaying |= meta.id == self._parent_id and not self._has_own_turn
             return
-        self._id, self._cwd, self._is_named = clean_id(meta.id, "id"), meta.cwd, True
-        self._branch = text_of(json_object(meta.git).get("branch"))
+        self.id, self.cwd, self._is_named = clean_id(meta.id, "id"), meta.cwd, True
+        self.branch = text_of(json_object(meta.git).get("branch"))
         self._is_subagent = isinstance(meta.source, dict) and "subagent" in meta.source
         match meta.source:
             case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
@@ -107,12 +97,12 @@ class _Reader:
         self._parent_id = meta.forked_from_id or meta.parent_thread_id or self._parent_id
         self._is_replaying = meta.forked_from_id is not None
         parent_id = meta.parent_thread_id or self._parent_id
-        yield Moment(self._id, at, self._cwd, self._branch)
+        yield self.moment(at)
         yield Described(parent_id=parent_id and mask_name(parent_id))
 
     def _is_parents(self, turn_id: str) -> bool:
-        if _TIME_ORDERED_ID.match(turn_id) and _TIME_ORDERED_ID.match(self._id):
-            return self._parent_id is not None and turn_id[:13] < self._id[:13]
+        if _TIME_ORDERED_ID.match(turn_id) and _TIME_ORDERED_ID.match(self.id):
+            return self._parent_id is not None and turn_id[:13] < self.id[:13]
         return self._is_replaying and turn_id.encode(errors="replace") in self._parent_turns
 
     @cached_property
@@ -134,27 +124,26 @@ class _Reader:
             return
         is_twin = self._unpaired == (not is_record, usage)
         self._unpaired = None if is_twin else (is_record, usage)
-        is_copy = is_twin or self._is_replaying or item.thread_id not in (None, self._id)
+        is_copy = is_twin or self._is_replaying or item.thread_id not in (None, self.id)
         read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
-        key = f"{self._id}:{digest_of([item.response_id or at, usage, total])}"
+        key = f"{self.id}:{digest_of([item.response_id or at, usage, total])}"
         counts = (max(usage.input_tokens - read - written, 0), usage.output_tokens, written, read)
-        yield Moment(self._id, at, self._cwd, self._branch)
-        yield Used(key, self._model, self._driver, self._tier, *counts, is_copy=is_copy)
+        yield self.moment(at)
+        yield Used(key, self._model, self.driver, self._tier, *counts, is_copy=is_copy)
 
     def _event(self, kind: str, item: Payload, at: datetime, number: int) -> Iterator[Event]:
         if kind in ("user_message", "UserMessage", "bare_user"):
             yield from self._prompt(text_of(item.message or item.content), kind, at, number)
         elif kind in ("agent_message", "AgentMessage", "bare_assistant"):
-            yield (reply := Replied(text_of(item.message or item.content)))
-            self._reply = reply.text or self._reply
+            yield self.replied(text_of(item.message or item.content))
         elif kind in ("function_call", "custom_tool_call"):
-            yield from self._calls.call(item, self._driver)
+            yield from self._calls.call(item, self.driver)
         elif kind in ("function_call_output", "custom_tool_call_output"):
             yield from self._calls.result(item)
         elif kind == "CommandExecution":
             yield from self._calls.execution(item)
         elif kind in ("patch_apply_end", "FileChange"):
-            yield from self._calls.changes(item, self._driver)
+            yield from self._calls.changes(item, self.driver)
         elif kind == "turn_aborted":
             yield Described(interruptions=1)
         elif kind in ("context_compacted", "ContextCompaction"):
@@ -171,9 +160,10 @@ class _Reader:
         if not (self._is_subagent or is_injected or is_twin):
             content = digest_of([at, text.encode(errors="replace")])
             self._keys[content] += 1  # the oldest logs have one time for all their lines
-            key = f"{self._id}:{digest_of([content, self._keys[content]])[:8]}"
-            self._last_prompt, self._driver = (form, text), Driver(key, "turn-order")
-            yield Prompted(key, "typed", text or "[image]", self._reply, f"{self._id}:{number}")
+            key = f"{self.id}:{digest_of([content, self._keys[content]])[:8]}"
+            prompt = self.prompted(key, "typed", text or "[image]")
+            self._last_prompt, prompt.former_id = (form, text), f"{self.id}:{number}"
+            yield prompt
 
 
 FORMAT = Format(

@@ -9,16 +9,8 @@ from typing import Any
 
 import msgspec
 
-from forge_assets.agents.events import (
-    Described,
-    Driver,
-    Event,
-    Moment,
-    Prompted,
-    Replied,
-    Unknown,
-    Used,
-)
+from forge_assets.agents.events import Described, Driver, Event, Unknown, Used
+from forge_assets.agents.formats.conversation import Conversation
 from forge_assets.agents.formats.copilot_calls import Calls, ToolData
 from forge_assets.agents.formats.fields import Id, Stamp, Tokens, clean_id, moment
 from forge_assets.agents.formats.format import GIVEN, SKILL, Format, Record, homes
@@ -134,14 +126,11 @@ def _read(file: SourceFile, _: Path) -> Iterator[Event]:
     yield from reader.calls.unfinished()
 
 
-class _Reader:
+class _Reader(Conversation):
     def __init__(self, path: Path) -> None:
+        name = path.parent.name if path.stem == "events" else path.stem
+        super().__init__(mask_name(name), _workspace_folder(path))
         self.calls, self._totals = Calls(), _Totals()
-        self._id = mask_name(path.parent.name if path.stem == "events" else path.stem)
-        self._cwd = _workspace_folder(path)
-        self._branch: str | None = None
-        self._prompt_id: str | None = None
-        self._reply: str | None = None
         self._models: dict[str | None, str] = {}
         """The latest model of each subagent, and under None that of the agent itself."""
         self._seen: set[str] = set()
@@ -155,33 +144,34 @@ class _Reader:
         if key in self._seen:
             return
         if data.session_id and not self._seen:
-            self._id = mask_name(data.session_id)
+            self.id = mask_name(data.session_id)
         self._seen.add(key)
         if line.type in _PLACES and (place := data.context or data).cwd:
-            self._cwd, self._branch = place.cwd, place.branch
+            self.cwd, self.branch = place.cwd, place.branch
         agent_id = line.agent_id or data.parent_tool_call_id
         if model := data.model or data.new_model or data.chosen_model or data.selected_model:
             self._models[data.tool_call_id if line.type == "subagent.started" else agent_id] = model
-        yield Moment(self._id, at, self._cwd, self._branch)
+        yield self.moment(at)
         yield from self._event(line.type, key, data, agent_id)
 
     def _event(self, kind: str, key: str, data: Data, agent_id: str | None) -> Iterator[Event]:
         # A subagent's prompt is that of the call which spawned it, whatever was typed since.
-        prompt_id = None if agent_id else self._prompt_id
+        prompt_id = None if agent_id else self.driver.prompt_id
         driver = Driver(prompt_id, "turn-order", agent_id and mask_name(agent_id))
         model = self._models.get(agent_id) or self._models.get(None)
         model = None if model == "auto" else model
         if kind == "user.message" and not agent_id:
-            yield from self._prompt(key, data)
+            text = (data.content or "").strip() or ("[attachment]" if data.attachments else "")
+            if text and not (data.source or data.is_autopilot_continuation):
+                was_busy = data.delivery in ("steering", "queued")
+                yield self.prompted(key, "queued" if was_busy else "typed", text)
         elif kind == "assistant.message":
-            self._reply = self._reply if agent_id else data.content or self._reply
-            yield Replied("" if agent_id else data.content or "")
+            yield self.replied("" if agent_id else data.content or "")
             used = Used(key, model, driver, "standard", None, data.output_tokens, None, None)
             self._totals.uncovered.append(used)
-            self._totals.run.append(used)
             yield used
         elif kind == "session.resume":
-            self._totals.run = []
+            self._totals.killed = len(self._totals.uncovered)
         elif kind == "tool.execution_start":
             yield from self.calls.call(key, data, driver)
         elif kind == "tool.execution_complete":
@@ -189,7 +179,7 @@ class _Reader:
         elif kind == "permission.completed":
             yield from self.calls.permission(data)
         elif kind == "session.shutdown" and data.model_metrics:
-            yield from self._totals.shutdown(self._id, data.model_metrics)
+            yield from self._totals.shutdown(self.id, data.model_metrics)
         elif kind == "session.compaction_complete":
             yield Described(compactions=int(not agent_id and data.success is not False))
             # No shutdown's total includes these tokens.
@@ -200,12 +190,6 @@ class _Reader:
         elif kind == "session.title_changed":
             yield Described(title=data.title)
 
-    def _prompt(self, key: str, data: Data) -> Iterator[Prompted]:
-        text = (data.content or "").strip() or ("[attachment]" if data.attachments else "")
-        if text and not (data.source or data.is_autopilot_continuation):
-            self._prompt_id, was_busy = key, data.delivery in ("steering", "queued")
-            yield Prompted(key, "queued" if was_busy else "typed", text, self._reply)
-
 
 class _Totals:
     """A response logs only its output. Its input is in the running total of the next shutdown."""
@@ -213,8 +197,8 @@ class _Totals:
     def __init__(self) -> None:
         self.uncovered: list[Used] = []
         """The responses since the last shutdown."""
-        self.run: list[Used] = []
-        """Those of them since the last resume. The others are of a run that was killed."""
+        self.killed = 0
+        """How many of them came before the last resume, in a run that was killed."""
         self._last: dict[str, Usage] = {}
         self._shutdowns = self._requests = 0
 
@@ -223,17 +207,18 @@ class _Totals:
         changes = (totals.get(model, Usage()).since(last) for model, last in self._last.items())
         if any(min(msgspec.structs.astuple(change)) < 0 for change in changes):
             return True
-        if output := sum(used.output_tokens or 0 for used in self.run):
+        run = self.uncovered[self.killed :]
+        if output := sum(used.output_tokens or 0 for used in run):
             now, last = (sum(u.output_tokens for u in t.values()) for t in (totals, self._last))
             return now - output < last / 2
-        return requests > 0 and requests - len(self.run) < self._requests / 2
+        return requests > 0 and requests - len(run) < self._requests / 2
 
     def shutdown(self, session_id: str, metrics: dict[str, Metrics]) -> Iterator[Used]:
         totals, nothing = {model: each.usage for model, each in metrics.items()}, Usage()
         requests = sum(each.requests.count for each in metrics.values())
         if self._began_again(totals, requests):
             self._last = {}
-        self.run, self._requests = [], requests
+        self.killed, self._requests = 0, requests
         added = {model: now.since(self._last.get(model, nothing)) for model, now in totals.items()}
         logged = Counter[str | None]()
         for used in self.uncovered:
@@ -249,9 +234,8 @@ class _Totals:
             unlogged -= usage.output_tokens
             # It is named by its place, so that it replaces a shutdown that was rewound.
             key, counts = f"{session_id}:{self._shutdowns}:{mask_name(model)}", usage.counts()
-            yield Used(
-                key, model, Driver(), "standard", *counts, is_copy=not any(counts), is_sum=True
-            )
+            is_empty = not any(counts)
+            yield Used(key, model, Driver(), "standard", *counts, is_copy=is_empty, is_sum=True)
 
 
 FORMAT = Format(

@@ -10,8 +10,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from forge_assets.agents.events import Described, Driver, Event, Moment, Prompted, Replied, Unknown
+from forge_assets.agents.events import Described, Event, Moment, Unknown
 from forge_assets.agents.formats.calls import Call, Tools
+from forge_assets.agents.formats.conversation import Conversation
 from forge_assets.agents.formats.cursor_projects import TRANSCRIPTS, Line, project
 from forge_assets.agents.formats.fields import json_object, text_of
 from forge_assets.agents.formats.format import GIVEN, Format, Record, homes
@@ -64,9 +65,10 @@ def _time_of(line: Line) -> datetime | None:
     return None
 
 
-class _Reader:
+class _Reader(Conversation):
     def __init__(self, path: Path) -> None:
-        self._name, self._id, self._project = path.stem, mask_name(path.stem), project(path)
+        self._name, self._project = path.stem, project(path)
+        super().__init__(mask_name(path.stem))
         self._parent = self._project.family.parents.get(path.stem)
         if path.parent.name == "subagents":
             self._parent = path.parent.parent.name
@@ -74,9 +76,8 @@ class _Reader:
         first_time = next(filter(None, times), None)
         self._at = first_time or datetime.fromtimestamp(path.stat().st_mtime, UTC)
         self._is_undated = first_time is None
-        self._turn_id, self._driver = self._id, Driver()
+        self._turn_id = self.id
         self._last_prompt: tuple[datetime | None, str] | None = None
-        self._reply: str | None = None
         self._counts = Counter[str]()
         """Numbers the repeats of a prompt, the calls of a turn, and the repeats of a task."""
 
@@ -85,10 +86,9 @@ class _Reader:
             if line.message is None:
                 raise BadFieldError("message is missing")
             self._at = max(self._at, _time_of(line) or self._at)
-            yield self._moment(self._id)
-            yield Described(
-                parent_id=self._parent and mask_name(self._parent), is_undated=self._is_undated
-            )
+            yield self._moment(self.id)
+            parent_id = self._parent and mask_name(self._parent)
+            yield Described(parent_id=parent_id, is_undated=self._is_undated)
             yield from self._prompt(line) if line.role == "user" else self._response(line)
         elif line.type != "turn_ended":
             yield Unknown(line.type or line.role)
@@ -112,23 +112,21 @@ class _Reader:
             yield Described(compactions=1)
             return
         self._last_prompt, content = (at, text), digest_of([at, text])
-        self._turn_id = f"{self._id}:{digest_of([content, self._numbered(content)])[:8]}"
+        self._turn_id = f"{self.id}:{digest_of([content, self._numbered(content)])[:8]}"
         if not self._parent:
-            self._driver = Driver(self._turn_id, "turn-order")
-            yield Prompted(self._turn_id, "typed", text, self._reply)
+            yield self.prompted(self._turn_id, "typed", text)
 
     def _response(self, line: Line) -> Iterator[Event]:
-        yield (reply := Replied(line.text.replace("[REDACTED]", "").strip()))
-        self._reply = reply.text or self._reply
+        yield self.replied(line.text.replace("[REDACTED]", "").strip())
         for block in line.calls:
-            yield self._moment(self._id)
+            yield self._moment(self.id)
             key, child = f"{self._turn_id}:{self._numbered(self._turn_id)}", self._child(block.task)
-            call = Call(_TOOLS, key, block.name, block.input, self._driver)
+            call = Call(_TOOLS, key, block.name, block.input, self.driver)
             yield from call.begin(logs_result=False, spawned_agent_id=child)
             yield from call.edits()
             if child:  # its own log may have been read before this line came
                 yield self._moment(child)
-                yield Described(parent_id=self._id)
+                yield Described(parent_id=self.id)
 
     def _child(self, task: str) -> str | None:
         children = self._project.family.children.get((self._name, task), [])

@@ -13,18 +13,9 @@ from typing import Any
 import msgspec
 
 from forge_assets.agents.checkouts import ancestors
-from forge_assets.agents.events import (
-    Described,
-    Driver,
-    Event,
-    Moment,
-    Prompted,
-    Replied,
-    Returned,
-    Unknown,
-    Used,
-)
+from forge_assets.agents.events import Described, Driver, Event, Returned, Unknown, Used
 from forge_assets.agents.formats.calls import Call, Tools, printed
+from forge_assets.agents.formats.conversation import Conversation
 from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
@@ -170,12 +161,12 @@ def _read(file: SourceFile, _: Path) -> Iterator[Event]:
     yield from chat.events()
 
 
-class _Chat:
+class _Chat(Conversation):
     """Gathers the messages first: one that is written again keeps its place, with new content."""
 
     def __init__(self, file: SourceFile) -> None:
-        self._file, self._cwd = file, next(_folders(file.path), None)
-        self._id = ""
+        super().__init__("", next(_folders(file.path), None))
+        self._file = file
         self._started_at: datetime | None = None
         self._title: str | None = None
         self._is_subagent = False
@@ -207,7 +198,7 @@ class _Chat:
             yield Unknown(line.type or "")
 
     def _header(self, header: _Line, number: int | None) -> Iterator[Event]:
-        self._id = self._id or clean_id(header.session_id, "sessionId")
+        self.id = self.id or clean_id(header.session_id, "sessionId")
         self._title = header.summary or self._title
         self._is_subagent |= header.kind == "subagent"
         with suppress(BadRecordError):  # the messages have times of their own
@@ -221,25 +212,24 @@ class _Chat:
                 self._file.reject(number, f"message {position}: {error}")
 
     def events(self) -> Iterator[Event]:
-        if not self._id:
+        if not self.id:
             raise BadRecordError("its header has no valid sessionId")
         if self._started_at:
-            yield self._moment(self._started_at)
-        driver, replies, notices = Driver(), dict[str, str | None](), 0
+            yield self.moment(self._started_at)
+        replies, notices = dict[str, str | None](), 0
         for own_id, (at, message) in self._messages.items():
-            key, text = f"{self._id}:{own_id}", _text(message.content)
-            reply = replies[own_id] = replies.get(self._previous[own_id])
-            yield self._moment(at)
+            key, text = f"{self.id}:{own_id}", _text(message.content)
+            self.reply = replies[own_id] = replies.get(self._previous[own_id])
+            yield self.moment(at)
             if message.type == "gemini":
-                replies[own_id] = text or reply
-                yield Replied(text)
+                yield self.replied(text)
+                replies[own_id] = self.reply
                 if message.tokens or message.model:
-                    yield _used(key, message, driver)
+                    yield _used(key, message, self.driver)
                 for position, call in enumerate(message.tool_calls or ()):
-                    yield from self._call(call, f"{own_id}:{position}", at, driver)
+                    yield from self._call(call, f"{own_id}:{position}", at)
             elif message.type == "user" and not self._is_subagent and (typed := _typed(message)):
-                driver = Driver(key, "turn-order")
-                yield Prompted(key, "typed", typed, reply)
+                yield self.prompted(key, "typed", typed)
             elif message.type == "info":
                 notices += not text  # the notice of a compaction has no text
                 yield Described(interruptions=int(text == "Request cancelled."))
@@ -248,20 +238,17 @@ class _Chat:
         parent_id = mask_name(folder.name) if has_parent else None
         yield Described(self._title, parent_id, compactions=len(self._snapshots) or notices)
 
-    def _moment(self, at: datetime) -> Moment:
-        return Moment(self._id, at, self._cwd)
-
-    def _call(self, logged: _Call, place: str, at: datetime, driver: Driver) -> Iterator[Event]:
-        key, display = f"{self._id}:{mask_name(logged.id or place)}", logged.result_display
-        call = Call(_TOOLS, key, logged.name, logged.args, driver)
+    def _call(self, logged: _Call, place: str, at: datetime) -> Iterator[Event]:
+        key, display = f"{self.id}:{mask_name(logged.id or place)}", logged.result_display
+        call = Call(_TOOLS, key, logged.name, logged.args, self.driver)
         change = display if call.op and isinstance(display, _Change) else _Change()
         if path := text_of(change.file_path):
             call.path, call.subject = path, ""
-        yield from (self._moment(at), *call.begin())
+        yield from (self.moment(at), *call.begin())
         if logged.status not in ("success", "error", "cancelled"):
             return
         with suppress(BadRecordError):
-            yield self._moment(moment(logged.timestamp))
+            yield self.moment(moment(logged.timestamp))
         text = "\n".join(_responses(logged.result))
         error = None if logged.status == "success" else text or text_of(display)
         refusal = "" if error and _REFUSED.match(error) else None

@@ -7,19 +7,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-from forge_assets.agents.events import (
-    Described,
-    Driver,
-    Event,
-    Moment,
-    Prompted,
-    Replied,
-    Returned,
-    Unknown,
-    Used,
-)
+from forge_assets.agents.events import Described, Driver, Event, Returned, Unknown, Used
 from forge_assets.agents.formats import opencode_stores as stores
 from forge_assets.agents.formats.calls import Call, Tools, printed
+from forge_assets.agents.formats.conversation import Conversation
 from forge_assets.agents.formats.fields import clean_id, json_object, moment, objects_in, text_of
 from forge_assets.agents.formats.format import COMMAND, Format, Record, homes
 from forge_assets.agents.formats.opencode_stores import Message, Part, Session, State, Tokens
@@ -65,12 +56,10 @@ def _read(file: SourceFile, folder: Path) -> Iterator[Event]:
         file.reject(None, error)
 
 
-class _Reader:
+class _Reader(Conversation):
     def __init__(self, file: SourceFile, session: Session, messages: list[Message]) -> None:
+        super().__init__(clean_id(session.id, "id"), session.directory)
         self._file, self._session, self._messages = file, session, messages
-        self._id, self._cwd = clean_id(session.id, "id"), session.directory
-        self._reply: str | None = None
-        self._last_prompt = Driver()
         self._prompts: set[str] = set()
         self._own_commands: set[str] = set()
         self._compactions: set[str] = set()
@@ -81,30 +70,25 @@ class _Reader:
     def events(self) -> Iterator[Event]:
         session = self._session
         title, parent_id = session.title or "", session.parent_id or session.fork_session_id
-        yield self._moment(session.time.created)
+        yield self.moment(moment(session.time.created))
         yield Described(None if _UNTITLED.match(title) else title, mask_name(parent_id or ""))
         for number, message in enumerate(self._messages, 1):
             with stores.rejecting(self._file, f"message {number}"):
                 yield from self._message(message)
 
-    def _moment(self, milliseconds: float | None) -> Moment:
-        return Moment(self._id, moment(milliseconds), self._cwd)
-
     def _message(self, message: Message) -> Iterator[Event]:
         key, kind = clean_id(message.id, "id"), message.role or message.type
-        self._cwd = text_of(json_object(message.path).get("cwd")) or self._session.directory
-        now, created = self._moment(message.time.created), message.time.created or 0
+        self.cwd = text_of(json_object(message.path).get("cwd")) or self._session.directory
+        now, created = self.moment(moment(message.time.created)), message.time.created or 0
         if kind == "assistant" and message.summary is not True:
-            yield (reply := Replied(_words(message)))
-            self._reply = reply.text or self._reply
+            yield self.replied(_words(message))
         # A fork starts with copies under new ids. Only their times tell, as a title can change.
         if created < (self._session.time.created or 0):
             return
         yield now
-        yield from (
-            Unknown(f"part/{p.type}") for p in message.parts if not _PARTS.fullmatch(p.type)
-        )
-        if kind == "compaction" or any(part.type == "compaction" for part in message.parts):
+        kinds = [part.type for part in message.parts]
+        yield from (Unknown(f"part/{each}") for each in kinds if not _PARTS.fullmatch(each))
+        if kind == "compaction" or "compaction" in kinds:
             self._compactions.add(message.id)
             yield Described(compactions=1)
         if kind == "user":
@@ -114,7 +98,7 @@ class _Reader:
         elif not _OTHER_MESSAGES.fullmatch(kind):
             yield Unknown(kind)
 
-    def _prompt(self, key: str, message: Message, *, is_queued: bool) -> Iterator[Prompted]:
+    def _prompt(self, key: str, message: Message, *, is_queued: bool) -> Iterator[Event]:
         text, kinds = _words(message), {part.type: part for part in message.parts}
         kind: PromptKind = "queued" if is_queued else "typed"
         if (subtask := kinds.get("subtask")) and not text:
@@ -123,8 +107,7 @@ class _Reader:
         is_human = text or subtask or "file" in kinds or message.type == "user"
         if is_human and not self._session.parent_id:
             self._prompts.add(key)
-            self._last_prompt = Driver(key, "turn-order")
-            yield Prompted(key, kind, text or "[attachment]", self._reply)
+            yield self.prompted(key, kind, text or "[attachment]")
         elif any(part.synthetic and part.text == _OWN_COMMAND for part in message.parts):
             self._own_commands.add(message.id)
 
@@ -133,7 +116,7 @@ class _Reader:
             return
         parent_id = mask_name(message.parent_id or "")
         is_chained = parent_id in self._prompts
-        driver = Driver(parent_id, "parent-chain") if is_chained else self._last_prompt
+        driver = Driver(parent_id, "parent-chain") if is_chained else self.driver
         if message.summary is True and message.parent_id not in self._compactions:
             yield Described(compactions=1)  # early versions log no request for the summary
         error = json_object(message.error)
@@ -145,7 +128,7 @@ class _Reader:
                 yield from self._call(self._call_id(key, part), part, message, driver)
         if message.time.completed:
             self._busy_until = message.time.completed
-            yield self._moment(message.time.completed)
+            yield self.moment(moment(message.time.completed))
 
     def _usage(self, key: str, message: Message, driver: Driver) -> Iterator[Used]:
         counts = _counts(message.tokens or Tokens(), self._session.version or "")
@@ -168,7 +151,7 @@ class _Reader:
         call = Call(_TOOLS, key, _tool(part), state.input, driver)
         start = state.time.start or part.time.created or asked
         metadata = json_object(state.metadata)
-        yield self._moment(_command_start(part, asked, start) if call.command else start)
+        yield self.moment(moment(_command_start(part, asked, start) if call.command else start))
         if (agent := call.text("subagent_type")) and not (call.path or call.command):
             call.subject += f" ({agent})"
         yield from call.begin()
@@ -177,7 +160,7 @@ class _Reader:
         for diff in filter(None, diffs) if any(diffs) else [None]:
             yield from call.edits(diff)
         if state.status in ("completed", "error"):
-            yield self._moment(state.time.end or part.time.completed or start)
+            yield self.moment(moment(state.time.end or part.time.completed or start))
             yield from self._result(call, part, state)
         elif call.command and (output := text_of(metadata.get("output"))):
             yield printed(key, output, None)
@@ -253,7 +236,7 @@ FORMAT = Format(
     _recognises,
     stores.folders,
     cancelled="Tool execution (?:was )?(?:interrupted|aborted)",
-    blocked=r"Permission denied: \w+$|(?:Error: )?The user has specified a rule.*",
+    blocked=f"{_BY_RULE}.*",
     command_file=(".opencode/commands/{name}.md", COMMAND, "$ARGUMENTS"),
     homes=_homes,
     root="opencode",

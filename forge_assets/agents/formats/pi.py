@@ -10,22 +10,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 
-from forge_assets.agents.events import (
-    Described,
-    Driver,
-    Event,
-    Moment,
-    Prompted,
-    Replied,
-    Returned,
-    Unknown,
-    Used,
-)
+from forge_assets.agents.events import Described, Driver, Event, Returned, Unknown, Used
 from forge_assets.agents.formats.calls import Call, Tools, printed
+from forge_assets.agents.formats.conversation import Conversation
 from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
@@ -119,13 +110,6 @@ class _Entry(msgspec.Struct, rename="camel"):
     usage: _Usage | None = None
 
 
-class _Turn(NamedTuple):
-    """Where the conversation stands after an entry."""
-
-    prompt_id: str | None = None
-    reply: str | None = None
-
-
 def _recognises(_: Path, record: Record) -> bool:
     return record.get("type") == "session" and {"id", "timestamp", "cwd"} <= record.keys()
 
@@ -146,14 +130,14 @@ def _read(file: SourceFile, _: Path) -> Iterator[Event]:
     return read_events(file, file.path, _Entry, _Reader(file.path).events_of)
 
 
-class _Reader:
+class _Reader(Conversation):
     def __init__(self, path: Path) -> None:
-        self._path, self._cwd = path, ""
-        self._id = mask_name(path.name.partition("_")[2].removesuffix(".jsonl") or path.stem)
-        self._has_header = False
+        name = path.name.partition("_")[2].removesuffix(".jsonl") or path.stem
+        super().__init__(mask_name(name))
+        self._path, self._has_header = path, False
         self._forked_at: datetime | None = None
-        self._turn = _Turn()
-        self._turns: dict[str | None, _Turn] = {None: _Turn()}
+        self._turns: dict[str | None, tuple[Driver, str | None]] = {None: (Driver(), None)}
+        """The latest prompt and reply after each entry."""
         self._open: dict[str | None, Call] = {}
 
     def events_of(self, entry: _Entry, _: int) -> Iterator[Event]:
@@ -162,11 +146,12 @@ class _Reader:
             return
         # pi's first format has no ids, and a bad line breaks the chain.
         is_chained = entry.id is not None and entry.parent_id in self._turns
-        self._turn = self._turns[entry.parent_id] if is_chained else self._turn
+        if is_chained:
+            self.driver, self.reply = self._turns[entry.parent_id]
         if entry.type in _TYPES:
-            driver = Driver(self._turn.prompt_id, "parent-chain" if is_chained else "turn-order")
+            driver = Driver(self.driver.prompt_id, "parent-chain" if is_chained else "turn-order")
             at = moment(entry.timestamp)
-            events = [Moment(self._id, at, self._cwd), *self._entry(entry, at, driver)]
+            events = [self.moment(at), *self._entry(entry, at, driver)]
             if self._forked_at and at < self._forked_at:  # the parent's log has these events
                 self._open.clear()
             else:
@@ -174,12 +159,12 @@ class _Reader:
         else:
             yield Unknown(entry.type)
         if entry.id:
-            self._turns[entry.id] = self._turn
+            self._turns[entry.id] = self.driver, self.reply
 
     def _header(self, header: _Entry) -> Iterator[Event]:
-        self._id, self._cwd, self._has_header = clean_id(header.id, "id"), header.cwd or "", True
+        self.id, self.cwd, self._has_header = clean_id(header.id, "id"), header.cwd, True
         at = moment(header.timestamp)
-        yield Moment(self._id, at, self._cwd)
+        yield self.moment(at)
         if parent := posix(header.parent_session or header.branched_from or "").strip("."):
             name = parent.rpartition("/")[2][:500]
             yield Described(parent_id=mask_name(name.split("_", 1)[-1].removesuffix(".jsonl")))
@@ -203,14 +188,12 @@ class _Reader:
         id_parts = [at, message.timestamp, message.tool_call_id]
         if message.role == "user":
             key, text = digest_of([*id_parts, message.text]), message.text.strip()
-            reply, self._turn = self._turn.reply, self._turn._replace(prompt_id=key)
             if skill := _SKILL.match(text):
-                yield Prompted(key, "slash", f"/skill:{skill[1]} {skill[2].strip()}".strip(), reply)
+                yield self.prompted(key, "slash", f"/skill:{skill[1]} {skill[2].strip()}".strip())
             else:
-                yield Prompted(key, "typed", text or "[image]", reply)
+                yield self.prompted(key, "typed", text or "[image]")
         elif message.role == "assistant":
-            self._turn = self._turn._replace(reply=message.text.strip() or self._turn.reply)
-            yield Replied(message.text)
+            yield self.replied(message.text.strip())
             yield Described(interruptions=int(message.stop_reason == "aborted"))
             for position, block in enumerate(message.blocks("toolCall")):
                 # Some providers repeat their ids.
@@ -231,7 +214,7 @@ class _Reader:
     def _call(self, key: str, tool: str | None, arguments: object, driver: Driver) -> Call:
         """pi expands `~`, and the working folder shows whose home that is."""
         call = Call(_TOOLS, key, tool, arguments, driver)
-        if call.path.startswith("~/") and (home := _HOME.match(posix(self._cwd))):
+        if call.path.startswith("~/") and (home := _HOME.match(posix(self.cwd or ""))):
             call.path = home[0] + call.path[1:]
         return call
 
