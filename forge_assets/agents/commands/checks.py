@@ -45,26 +45,30 @@ _NOT_TASKS = frozenset(
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*(?:\d\d?[a-z][a-z:-]*)?")  # as in `test:e2e`
 
 
+def does_work(program: Program) -> bool:
+    """Whether it does more than set the scene or show files."""
+    return not (is_builtin(program) or is_viewer(program))
+
+
 @lru_cache(maxsize=4096)
 def kind_of(program: Program) -> Kind:
     name, args = program
-    if name in ("git", "gh") or is_viewer(program) or is_builtin(program):
+    if name in ("git", "gh") or not does_work(program):
         return "other"
-    is_script = name.endswith((".sh", ".py", ".js", ".rb")) and name not in _RUNNERS
-    is_linter = "lint" in name and not is_script
+    words = operands(program)
     if name in _INTERPRETERS:
-        script = next(iter(operands(program)), "")
+        script = next(iter(words), "")
         if "--test" in args:
             return "test"
         if script not in args or {"-c", "-e"} & set(args):
             return "other"
         return kind_of(Program(script.rpartition("/")[2], args[args.index(script) + 1 :]))
-    words = operands(program)
     if not _ONLY_TELLS.isdisjoint(args) or not _NOT_TASKS.isdisjoint(words[:1]):
         return "other"
     if not _FORMATTERS.isdisjoint([name, *words[:1]]):
         return "other" if _ONLY_CHECKS.isdisjoint(args) else "lint"
-    if is_linter or (name == "tsc" and "--noEmit" in args):
+    is_script = name.endswith((".sh", ".py", ".js", ".rb")) and name not in _RUNNERS
+    if ("lint" in name and not is_script) or (name == "tsc" and "--noEmit" in args):
         return "lint"
     if name in _TOOLS:
         return _TOOLS[name]

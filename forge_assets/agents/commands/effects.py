@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from forge_assets.agents.commands.scripts import script_edits
@@ -75,30 +76,25 @@ def _said(name: str, args: tuple[str, ...]) -> str:
 
 def folder_after(command: str) -> str:
     """Where the `cd`s of a command lead, from the folder that it starts in."""
-    return _folder(pipelines(command), "") if "cd " in command else ""
+    return _folder(pipelines(command)) if "cd " in command else ""
 
 
 def added_worktree(command: str) -> tuple[str, str] | None:
     """The folder in which a command runs `git worktree add`, and the new worktree's path."""
     steps = pipelines(command) if "worktree add" in command else ()
-    for step in steps:
+    for position, step in enumerate(steps):
         name, args = step.program
         if name == "git" and args[:2] == ("worktree", "add"):
             branches = [args[at + 1] for at, arg in enumerate(args[:-1]) if arg in ("-b", "-B")]
             paths = operands(step.program)[2:]
             for branch in set(branches).intersection(paths):
                 paths.remove(branch)
-            folder = _folder(steps[: steps.index(step)], "")
-            return (folder, paths[0]) if paths and _is_literal(folder + paths[0]) else None
+            folder = _folder(steps[:position])
+            is_literal = paths and not re.search(r"[$`*~]", folder + paths[0])
+            return (folder, paths[0]) if is_literal else None
     return None
 
 
-def _folder(steps: Iterable[Pipeline], folder: str) -> str:
-    for step in steps:
-        if step.program.name == "cd" and step.program.args:
-            folder = joined(folder, step.program.args[0])
-    return folder
-
-
-def _is_literal(path: str) -> bool:
-    return not re.search(r"[$`*~]", path)
+def _folder(steps: Iterable[Pipeline]) -> str:
+    programs = (step.program for step in steps)
+    return reduce(joined, (args[0] for name, args in programs if name == "cd" and args), "")

@@ -31,6 +31,7 @@ from forge_assets.text.templates import shape_number
 VERSION = code_version(__name__)
 _CANCELLED = "|".join(form.cancelled for form in FORMATS if form.cancelled)
 _BLOCKED = "|".join(form.blocked for form in FORMATS if form.blocked)
+_WORST_FIRST: tuple[Outcome, ...] = ("failed", "unknown", "passed")
 
 
 def with_facts(rows: Iterable[Row]) -> list[Row]:
@@ -47,11 +48,10 @@ def derive(call: CallRecord, checkout: str | None) -> CallFacts:
     stand_in = [CommandRun(call.input, call.error, True)] if call.is_shell else []
     runs, error = call.commands or stand_in, call.error or ""
     blocked = compiled(_BLOCKED).match(error)
-    if call.refusal is not None or call.unrun or blocked or compiled(_CANCELLED).match(error):
-        is_blocked = call.refusal is None and (blocked or call.unrun == "blocked")
-        return _never_ran(
-            call, runs, error[blocked.end() if blocked else 0 :] if is_blocked else None
-        )
+    if call.refusal is None and (blocked or call.unrun == "blocked"):
+        return _never_ran(call, runs, error[blocked.end() if blocked else 0 :])
+    if call.refusal is not None or call.unrun or compiled(_CANCELLED).match(error):
+        return _never_ran(call, runs, None)
     judged, seen = [], list[tuple[Sighting, list[str]]]()
     for run in runs:
         lines = lines_of(run.output or "")
@@ -59,20 +59,19 @@ def derive(call: CallRecord, checkout: str | None) -> CallFacts:
         sightings = command_symptoms(run.command, lines, facts.kind, facts.outcome)
         seen += [(sighting, facts.programs) for sighting in sightings]
     if not runs:
-        sightings = tool_symptoms(error, _file_of(call, checkout))
-        seen = [
-            (s, [call.tool]) for s in sightings if s.kind != "too-large" or _is_ours(call, checkout)
-        ]
-    outcomes = {facts.outcome for facts in judged} if call.commands else {"failed"}
-    outcome: Outcome = "unknown" if "unknown" in outcomes else "passed"
+        # A result that the agent saved outside the project may well be too large.
+        paths = [use.path.removeprefix(f"{checkout}/") for use in call.files]
+        is_ours = not all(map(is_absolute, paths))
+        sightings = tool_symptoms(error, _file_of(call, paths))
+        seen = [(each, [call.tool]) for each in sightings if is_ours or each.kind != "too-large"]
+    outcomes: set[Outcome] = {facts.outcome for facts in judged} if call.commands else {"failed"}
     first: dict[tuple[str, str], SymptomSeen] = {}
     for sighting, programs in seen:
         # The excerpt keeps a repeated message where it last stood, by its rule's last line.
         if sighting[:2] not in first or (sighting.kind == "lint" and sighting.line[0] not in "*="):
             first[sighting[:2]] = SymptomSeen(*sighting[:3], programs, sighting.wording)
-    return CallFacts(
-        VERSION, "failed" if "failed" in outcomes else outcome, judged, [*first.values()]
-    )
+    worst = next(outcome for outcome in _WORST_FIRST if outcome in outcomes)
+    return CallFacts(VERSION, worst, judged, [*first.values()])
 
 
 def _never_ran(call: CallRecord, runs: list[CommandRun], why_blocked: str | None) -> CallFacts:
@@ -98,13 +97,8 @@ def _judged(run: CommandRun, call: CallRecord, lines: list[str]) -> RunFacts:
     return RunFacts(kind, outcome, programs_of(run.command), has_run, shapes, is_piped)
 
 
-def _is_ours(call: CallRecord, checkout: str | None) -> bool:
-    """A file of the project's, and not a log or a result that the agent saved elsewhere."""
-    return any(not is_absolute(use.path.removeprefix(f"{checkout}/")) for use in call.files)
-
-
-def _file_of(call: CallRecord, checkout: str | None) -> str | None:
+def _file_of(call: CallRecord, paths: list[str]) -> str | None:
     """Its first file, by a name that is the same in every clone and through a share."""
-    if not call.files:
+    if not paths:
         return call.input if call.input.startswith(OUTSIDE) else None
-    return "/".join(call.files[0].path.removeprefix(f"{checkout}/").split("/")[-2:])
+    return "/".join(paths[0].split("/")[-2:])

@@ -16,12 +16,11 @@ def opened_addresses(command: str, output: str) -> list[str]:
     unwrapped = re.sub(r'"?\$\((?=gh |glab )', "; ", command)  # as in `URL=$(gh pr create)`
     programs = [part.program for part in pipelines(unwrapped)]
     printing = [program for program in programs if program.name in _CREATES or is_viewer(program)]
-    creates = sum(map(_creates, printing))
+    if not (creates := sum(map(_creates, printing))):
+        return []
     # Nobody knows the number of a new one beforehand.
     named = {arg.rpartition("/")[2] for p in printing if not _creates(p) for arg in p.args}
     found = [url for url, number in re.findall(_ADDRESS_LINE, output) if number not in named]
-    if not creates:
-        return []
     if creates == len(printing):  # a loop may open several
         return found
     return found[-creates:] if _creates(printing[-1]) else found[:creates]

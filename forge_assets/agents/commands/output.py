@@ -58,28 +58,24 @@ def excerpt(command: str, output: str, secrets: set[str] | None = None) -> str:
     parts = pipelines(command)
     speakers = [part for part in parts if not is_builtin(part.program)]
     workers = [part for part in speakers if not is_viewer(part.program)]
+    lines = _lines(output) if workers else []
+    announced = _announced(lines) if exit_code else ()
     if not workers:
         kept += _within_limit(_own_errors(parts, output), last=0)
     elif len(workers) < len(speakers):
         # File content and a program's words are mixed, so only lines of a known shape are safe.
-        lines = _lines(output)
-        wanted = {*_own_errors(parts, output), *(_announced(lines) if exit_code else ())}
+        wanted = {*_own_errors(parts, output), *announced}
         said = [line for line in lines if line in wanted or _is_plainly_a_tools(line)]
         kept += _within_limit(said, last=0)
     else:
-        lines = _lines(output)
-        last = lines[-LAST_LINES:]
+        rest, last = lines[:-LAST_LINES], lines[-LAST_LINES:]
         # A tool that is not known may say what is wrong in any words, and most often says it first.
-        wanted = (
-            {*lines[:_FIRST_IF_FAILED], *_announced(lines)} if exit_code else {*lines[:FIRST_LINES]}
-        )
-        said = [
-            line for line in lines[:-LAST_LINES] if sign_of(line[:LINE_LIMIT]) or line in wanted
-        ]
+        wanted = {*lines[: _FIRST_IF_FAILED if exit_code else FIRST_LINES], *announced}
+        said = [line for line in rest if line in wanted or sign_of(line[:LINE_LIMIT])]
         kept += _within_limit(said + last, last=len(last))
         if compiled(_CODE_FRAME).match(output.lstrip()) and all(map(is_small_talk, lines)):
             kept.append(CUT)  # or it would pass for silence
-    if workers and _lacks_end(workers, output):
+    if workers and _lacks_end(workers, output, lines):
         kept.append(CUT)
     return mask("\n".join(kept), secrets) if kept else ""
 
@@ -150,7 +146,7 @@ def _own_errors(parts: tuple[Pipeline, ...], output: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _lacks_end(workers: list[Pipeline], output: str) -> bool:
+def _lacks_end(workers: list[Pipeline], output: str, lines: list[str]) -> bool:
     """Whether `head`, or the agent's own size limit, may have dropped a check's verdict."""
     for part in workers:
         for head in (program for program in part.filters if program.name == "head"):
@@ -158,7 +154,7 @@ def _lacks_end(workers: list[Pipeline], output: str) -> bool:
             # Where a later program's lines follow, the count says little; faults come first anyway.
             matters = kind == "test" or (kind != "other" and part is workers[-1])
             if matters and output.count("\n") + 1 + _TRIMMED_LINES >= line_count(head):
-                return bool(_lines(output))
+                return bool(lines)
     return output.lstrip().startswith(_PREVIEW_MARKS)
 
 

@@ -33,9 +33,9 @@ def script_edits(script: str) -> list[tuple[str, str, str]]:
                 values[name] = text(value)
             case ast.Call(ast.Name("open"), [file, mode, *_]) if text(mode)[:1] in ("w", "a"):
                 written.append(text(file))
-            case ast.Call(ast.Name("open"), [file, *_]) | ast.Call(
-                ast.Attribute(file, "read_text")
-            ):
+            case ast.Call(ast.Name("open"), [file, *_]):
+                read = text(file)
+            case ast.Call(ast.Attribute(file, "read_text")):
                 read = text(file)
             case ast.Call(ast.Attribute(attr="replace"), [before, after, *_]):
                 old[read].append(text(before))

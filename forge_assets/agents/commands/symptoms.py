@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from forge_assets.agents.commands import wordings
-from forge_assets.agents.commands.checks import kind_of
+from forge_assets.agents.commands.checks import does_work, kind_of
 from forge_assets.agents.commands.signs import compiled, is_small_talk, names_passing_test, sign_of
 from forge_assets.agents.commands.wordings import Wording
 from forge_assets.agents.records import PROJECT
 from forge_assets.agents.tables import Kind, Outcome, SymptomKind
-from forge_assets.text.shell import is_builtin, is_viewer, pipelines
+from forge_assets.text.shell import pipelines
 from forge_assets.text.templates import shape_of, template_of
 
 _FAILED_TEST = (
@@ -64,7 +64,8 @@ def command_symptoms(
     if kind == "test" and outcome == "failed":
         seen += [Sighting("test", found[found.lastindex or 0], found.string) for found in tests]
     suspects = lines if outcome == "failed" else lines[end:] if failed_after else []
-    if not suspects and kind == "other" and len(lines) < _TERSE and not _only_looks(command):
+    is_terse = not suspects and kind == "other" and len(lines) < _TERSE
+    if is_terse and any(does_work(part.program) for part in pipelines(command)):
         seen, suspects = [*_named(lines, kind, has_failed=True)], lines
     if any(map(_is_routine, suspects)):  # but a missing tool beside a conflict is still missing
         return [each for each in seen if each.kind != "error"]
@@ -120,10 +121,6 @@ def _is_sentence(line: str) -> bool:
     return bool(shape_of(line) or is_terse_error) and not is_data and not is_small_talk(line)
 
 
-def _only_looks(command: str) -> bool:
-    return all(is_builtin(part.program) or is_viewer(part.program) for part in pipelines(command))
-
-
 def _is_routine(line: str) -> bool:
     known = _wording_of(line)
     return known is not None and known[0].kind == "routine" and sign_of(line) != "warning"
@@ -132,7 +129,7 @@ def _is_routine(line: str) -> bool:
 def _end_of_checks(command: str, lines: list[str]) -> int:
     """What follows the checks' last verdict is from the program after them, if there is one."""
     programs = [part.program for part in pipelines(command)]
-    last = [program for program in programs if not (is_builtin(program) or is_viewer(program))][-1:]
+    last = [*filter(does_work, programs)][-1:]
     if len(programs) < 2 or [*map(kind_of, last)] != ["other"]:
         return len(lines)
     passes = [n for n, line in enumerate(lines, 1) if "passed" in (sign_of(line) or "")]
@@ -157,9 +154,11 @@ def _named(lines: list[str], kind: Kind, has_failed: bool) -> Iterator[Sighting]
         known = _wording_of(line) if (sign or has_failed) and "passed" not in (sign or "") else None
         if line.startswith(("error", "warning")):
             message = line
-        if known is None or known[0].kind in ("noise", "routine"):
+        if known is None:
             continue
         wording, subject = known
+        if wording.kind == "noise" or wording.kind == "routine":
+            continue
         if wording.kind == "lint":
             is_below = line.startswith("= ")  # the rule is named under what is wrong
             is_linted = sign == "fault" if kind == "test" else has_failed or kind != "other"
@@ -174,11 +173,7 @@ def _named(lines: list[str], kind: Kind, has_failed: bool) -> Iterator[Sighting]
             # Tests provoke errors, and open files that are not there.
             is_provoked = kind == "test" and wording.kind in ("error", "path")
             is_number = subject.isdigit()  # the line was cut before its subject
-            if (
-                not (is_provoked or is_number)
-                and wording.kind != "noise"
-                and wording.kind != "routine"
-            ):
+            if not (is_provoked or is_number):
                 yield Sighting(wording.kind, _subject(wording, subject, line), line, wording.id)
 
 
@@ -196,6 +191,5 @@ def _subject(wording: Wording, named: str, line: str) -> str:
 def _tail(path: str) -> str:
     """The same file has the same end in every checkout."""
     parts = path.replace("\\", "/").rstrip("/.").split("/")
-    return "/".join(
-        parts[-2:] if path.startswith(("/", "..", PROJECT)) or ":" in parts[0] else parts
-    )
+    is_rooted = path.startswith(("/", "..", PROJECT)) or ":" in parts[0]
+    return "/".join(parts[-2:] if is_rooted else parts)

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from forge_assets.agents.commands.checks import kind_of, strongest
+from forge_assets.agents.commands.checks import does_work, kind_of, strongest
 from forge_assets.agents.commands.output import CUT, LAST_LINES, LINE_LIMIT
 from forge_assets.agents.commands.signs import (
     Sign,
@@ -13,7 +13,7 @@ from forge_assets.agents.commands.signs import (
     sign_of,
 )
 from forge_assets.agents.tables import Kind, Outcome
-from forge_assets.text.shell import Pipeline, Program, is_builtin, is_viewer, line_count, pipelines
+from forge_assets.text.shell import Pipeline, Program, is_builtin, line_count, pipelines
 
 _SEARCHES = ("grep", "egrep", "rg")
 _CUTTERS = ("head", "tail")
@@ -42,9 +42,10 @@ class _Run(NamedTuple):
 def judge(command: str, said: str, is_error: bool) -> tuple[Kind, Outcome]:
     """What sort of command it was, and how it ended. `said` is the `excerpt` of its output."""
     parts = pipelines(command)
-    kinds = [kind_of(part.program) for part in parts]
+    programs = [part.program for part in parts]
+    kinds = map(kind_of, programs)
     checks: dict[int, Kind] = {at: kind for at, kind in enumerate(kinds) if kind != "other"}
-    workers = [at for at, part in enumerate(parts) if _may_be_check(part)]
+    workers = [at for at, p in enumerate(programs) if does_work(p) and p.name not in _REPORTERS]
     lines = said.splitlines()
     if not checks and not workers and len(parts) == 1 and not parts[0].filters and not is_error:
         return "other", "passed"
@@ -65,11 +66,6 @@ def judge(command: str, said: str, is_error: bool) -> tuple[Kind, Outcome]:
     # `npm run check` may run tests too.
     kind = "test" if _kind_printed(lines, signs) == "test" else strongest({*checks.values()})
     return kind, "unknown" if "unknown" in outcomes else "passed"
-
-
-def _may_be_check(part: Pipeline) -> bool:
-    program = part.program
-    return not (program.name in _REPORTERS or is_builtin(program) or is_viewer(program))
 
 
 def _kind_printed(lines: list[str], signs: list[Sign | None]) -> Kind | None:
@@ -164,9 +160,8 @@ def _shows_pass(run: _Run, at: int) -> bool:
         return False
     if not check.filters and check.then == "&&":
         return True  # the lines are those of what it built
-    return (
-        check.program.name in _LINES_TO_FAILURE and window >= _LINES_TO_FAILURE[check.program.name]
-    )
+    needed = _LINES_TO_FAILURE.get(check.program.name)
+    return needed is not None and window >= needed
 
 
 def _lets_failures_through(program: Program) -> bool:
