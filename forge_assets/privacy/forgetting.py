@@ -69,8 +69,8 @@ def forget(service: GraphService, typed: str) -> Forgotten:
         raise ForgeAssetsError(
             f"The next refresh finishes forgetting; this one failed. {error}"
         ) from None
-    for share in (s for s in personal.shares if s.is_stopped and block.sessions):
-        if not Path(share.path).is_dir():
+    for share in personal.shares:
+        if block.sessions and share.is_stopped and not Path(share.path).is_dir():
             service.warn(
                 f"The stopped share in {share.path} cannot be reached. The first refresh that "
                 "reaches it takes this out."
@@ -85,14 +85,11 @@ def _untitle_resumed(workspace: Workspace, block: Block) -> None:
     """A session that resumed a forgotten one may have its title."""
     with open_build(CATALOG, workspace) as build:
         archive = build.stores.archive
-        copied = (
-            f"SELECT session_id FROM {archive.relation(PromptRecord)} WHERE list_contains(?, id)"
-        )
-        resumed = {key for (key,) in run(copied, block.ids or [""])} - {*block.sessions}
-        if resumed:
-            titled = archive.select(
-                SessionRecord, f"session_id IN ({', '.join(map(literal, resumed))})"
-            )
+        prompts = archive.relation(PromptRecord)
+        copied = f"SELECT session_id FROM {prompts} WHERE list_contains(?, id)"
+        if resumed := {key for (key,) in run(copied, block.ids or [""])} - {*block.sessions}:
+            listed = ", ".join(map(literal, resumed))
+            titled = archive.select(SessionRecord, f"session_id IN ({listed})")
             archive.add(encode_by_table(replace(session, title=None) for session in titled))
             archive.commit()
 

@@ -5,7 +5,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from forge_assets.agents.checkouts import Checkouts
@@ -32,7 +31,6 @@ from forge_assets.store.personal import (
     TranscriptFolder,
     changing_personal,
     is_among,
-    load_personal,
 )
 from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
@@ -40,6 +38,7 @@ from forge_assets.store.workspace import Workspace
 MAX_NOTICES = 3
 _SESSIONS = "SELECT id, agent FROM sessions WHERE starts_with(source || '/', $prefix) ORDER BY 2"
 _NOTICES = "SELECT DISTINCT message FROM notices WHERE starts_with(file || '/', $prefix) ORDER BY 1"
+_OUR_FOLDERS = "SELECT DISTINCT cwd FROM sessions WHERE in_project AND cwd NOT NULL"
 _STRAYS = "SELECT command FROM strays WHERE list_contains($folders, added) ORDER BY folder"
 
 
@@ -48,7 +47,7 @@ def opt_in(
 ) -> TranscriptsAdded:
     """`paths` are folders, or a ref after `git:`."""
     logs = {path: transcript_files(Path(path)) for path in paths if not path.startswith(GIT)}
-    is_widening, was_minimal = bool(checkouts or all_sessions), False
+    is_widening = bool(checkouts or all_sessions)
     if logs and not any(logs.values()):
         service.warn(f"{paths[0]} holds no transcripts yet. Is it an agent's root, or a share?")
         # Reading a log is what makes the archive remember them, and one may be gone by then.
@@ -56,31 +55,25 @@ def opt_in(
         checkouts += map(glob.escape, worktrees)
     with changing_personal(service.workspace) as personal:
         known = {entry.path: entry for entry in personal.transcripts}
-        for path in paths:
-            entry = known.setdefault(path, TranscriptFolder(path, [], all_sessions, True, []))
-            entry.checkouts = sorted({*entry.checkouts, *map(os.path.expanduser, checkouts)})
-            entry.all_sessions |= all_sessions
-            entry.formats = [*NAMES]
-            entry.has_shares |= any(log.endswith(MANIFEST) for log in logs.get(path, ()))
-            if entry.ref:
-                entry.remote = _chosen_remote(service.workspace, entry.ref, entry.remote)
-            was_minimal |= not entry.evidence
+        folders = [known.setdefault(p, TranscriptFolder(p, [], False, True, [])) for p in paths]
+        was_minimal = not all(folder.evidence for folder in folders)
         minimal |= was_minimal and is_widening  # more sessions are no consent to more of each
-        for path in paths:
-            known[path].evidence = not minimal
+        for folder in folders:
+            folder.checkouts = sorted({*folder.checkouts, *map(os.path.expanduser, checkouts)})
+            folder.all_sessions |= all_sessions
+            folder.evidence, folder.formats = not minimal, [*NAMES]
+            folder.has_shares |= any(log.endswith(MANIFEST) for log in logs.get(folder.path, ()))
+            if folder.ref:
+                folder.remote = _chosen_remote(service.workspace, folder.ref, folder.remote)
         personal.transcripts = list(known.values())
     service.refresh()
-    added = TranscriptsAdded(paths, 0, {}, minimal=minimal)
+    added = service.read(lambda graph: _found(graph, service.workspace, folders))
+    added.minimal = not any(personal.terms_of(folder).evidence for folder in folders)
     notes = ["It was read with --minimal until now."] * (was_minimal and not minimal)
-    for path in paths:
-        notes += _overlaps(personal, known[path])
-        notes += _remotes_read(service.workspace, known[path])
-    added.minimal = not any(personal.terms_of(known[path]).evidence for path in paths)
-    with service.pinned():
-        notes += _note_what_was_found(service, added)
-        _note_strays(service, added, [known[path] for path in logs])
-    notes += filter(None, [_kept_out(service, [log for found in logs.values() for log in found])])
-    added.note = " ".join(notes) or None
+    for folder in folders:
+        notes += [*_overlaps(personal, folder), *_remotes_read(service.workspace, folder)]
+    kept_out = _kept_out(personal, [log for found in logs.values() for log in found])
+    added.note = " ".join(filter(None, [*notes, added.note, kept_out])) or None
     return added
 
 
@@ -101,23 +94,36 @@ def opt_out(service: GraphService, path: str) -> None:
         service.warn(f"{path} is still read as part of {holders[0].path}. `forget` keeps it out.")
 
 
-def _note_what_was_found(service: GraphService, added: TranscriptsAdded) -> list[str]:
-    """Returns what reading the folders had to say."""
-    taken, notes = set[str](), []
+def _found(graph: Graph, workspace: Workspace, folders: list[TranscriptFolder]) -> TranscriptsAdded:
+    """What some folders gave. Its note is what reading them had to say."""
+    added = TranscriptsAdded([folder.path for folder in folders], 0, {})
+    taken, notes = set[str](), list[str]()
     for path in added.folders:
-        agents, notices = service.read(partial(_taken, f"{name_of(path)}/"))
+        prefix = f"{name_of(path)}/"
+        agents = {row["id"]: row["agent"] for row in graph.rows(_SESSIONS, prefix=prefix)}
         counts = dict(Counter(agents.values()).most_common())
         added.found.append({"folder": path, "sessions": len(agents), "agents": counts})
         taken |= agents.keys()  # one of the usual places may lie inside another
-        notes += notices[:MAX_NOTICES]
-    added.sessions = len(taken)
-    return notes
+        notes += [row["message"] for row in graph.rows(_NOTICES, prefix=prefix)[:MAX_NOTICES]]
+    added.sessions, added.note = len(taken), " ".join(notes)
+    added.suggestions = [row["command"] for row in graph.rows(_STRAYS, folders=added.folders)]
+    if not taken:
+        added.folders_seen = _folders_seen(graph, workspace, [f for f in folders if not f.ref])
+    return added
 
 
-def _taken(prefix: str, graph: Graph) -> tuple[dict[str, str], list[str]]:
-    """The agent of each session that a folder gave, and what reading it had to say."""
-    agents = {row["id"]: row["agent"] for row in graph.rows(_SESSIONS, prefix=prefix)}
-    return agents, [row["message"] for row in graph.rows(_NOTICES, prefix=prefix)]
+def _folders_seen(
+    graph: Graph, workspace: Workspace, folders: list[TranscriptFolder]
+) -> dict[str, int]:
+    """Where the sessions ran, for folders that gave none."""
+    logs = [log.path for log in SOURCE.find(workspace) if MANIFEST not in log.name]
+    logs = [log for log in logs if any(log.is_relative_to(folder.path) for folder in folders)]
+    seen = Counter(printable(place) for log in logs for place in starting_folders(log))
+    ours = [row["cwd"] for row in graph.rows(_OUR_FOLDERS)]
+    globs = [glob for folder in folders for glob in folder.checkouts]
+    checkouts = Checkouts([*workspace.checkouts(), *ours], globs)
+    is_copy = any(map(checkouts.root_of, seen))  # of sessions that another folder gave first
+    return {} if is_copy else dict(seen.most_common())
 
 
 def _overlaps(personal: Personal, added: TranscriptFolder) -> Iterator[str]:
@@ -153,32 +159,7 @@ def _remotes_read(workspace: Workspace, added: TranscriptFolder) -> Iterator[str
         )
 
 
-def _note_strays(
-    service: GraphService, added: TranscriptsAdded, folders: list[TranscriptFolder]
-) -> None:
-    def values(select: str, **given: object) -> list[str]:
-        rows = service.read(lambda graph: graph.rows(select, **given))
-        return [value for row in rows for value in row.values()]
-
-    added.suggestions = values(_STRAYS, folders=added.folders)
-    if added.sessions:
-        return
-    ours = values("SELECT DISTINCT cwd FROM sessions WHERE in_project AND cwd NOT NULL")
-    logs = [log.path for log in SOURCE.find(service.workspace) if MANIFEST not in log.name]
-    seen = Counter(
-        printable(place)
-        for log in logs
-        if any(log.is_relative_to(folder.path) for folder in folders)
-        for place in starting_folders(log)
-    )
-    globs = [glob for folder in folders for glob in folder.checkouts]
-    checkouts = Checkouts([*service.workspace.checkouts(), *ours], globs)
-    is_copy = any(map(checkouts.root_of, seen))  # of sessions that another folder gave first
-    added.folders_seen = {} if is_copy else dict(seen.most_common())
-
-
-def _kept_out(service: GraphService, logs: list[str]) -> str | None:
-    personal = load_personal(service.workspace)
+def _kept_out(personal: Personal, logs: list[str]) -> str | None:
     files, sessions = personal.forgotten_files, personal.forgotten_sessions
     count = sum(is_among(log, files) or is_of(log, sessions) for log in map(name_of, logs))
     are = plural(count, "log there is", "logs there are")

@@ -4,7 +4,7 @@ import platform
 import re
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,8 +20,9 @@ from forge_assets.agents.records import (
     UsageRecord,
 )
 from forge_assets.agents.sharing.layout import MANIFEST, Manifest, own_folder
-from forge_assets.agents.sharing.outgoing import Held, Outgoing, own_rows
-from forge_assets.agents.sharing.writing import own_shards, places_of, update_share
+from forge_assets.agents.sharing.outgoing import Outgoing, OwnRows
+from forge_assets.agents.sharing.writing import places_of, update_share
+from forge_assets.agents.steps.drivers import TurnRow
 from forge_assets.agents.steps.sessions import Owners, short_id
 from forge_assets.engine.runner import open_build
 from forge_assets.engine.service import GraphService
@@ -39,6 +40,11 @@ _ALWAYS = [
     "the paths of the project's files, and hashes of edited lines",
 ]
 _TEXT = "masked prompts, commands and errors, and excerpts of replies, plans and output"
+_COLUMNS = ("session", "startedAt", "person", "agent", "prompts", "calls", "responses", "title")
+_NOTHING = (
+    "No session of this project is archived from a log on this machine. See "
+    "`forge-assets transcripts status`."
+)
 
 
 def start_sharing(
@@ -63,11 +69,11 @@ def start_sharing(
     with workspace.locked(), open_build(service.catalog, workspace) as build:
         places, own = places_of(build), own_identity(workspace.root)
         rows, held, texts = list[Values](), list[Values](), list[Values]()
-        for shard in own_shards(build):
-            outgoing = Outgoing(build.call(own_rows, shard), places)
+        for shard in sorted(build.stores.archive.files(SessionRecord)):
+            outgoing = Outgoing(build.call(OwnRows, shard), places)
             leaving = [*outgoing.rows(own, has_text=has_text)]
             rows += _sessions(leaving)
-            held += map(_held, outgoing.held)
+            held += (_held(first, reason) for first, reason in outgoing.held)
             texts += _texts(leaving) if dry_run else ()
     if not dry_run:
         update_share(service.catalog, workspace, share, PATIENT_SECONDS)
@@ -76,23 +82,11 @@ def start_sharing(
         has_text=has_text,
         dry_run=dry_run,
         leaves=[_TEXT] * has_text + _ALWAYS,
-        columns=[
-            "session",
-            "startedAt",
-            "person",
-            "agent",
-            "prompts",
-            "calls",
-            "responses",
-            "title",
-        ],
+        columns=[*_COLUMNS],
         rows=sorted(rows, key=lambda row: row["startedAt"], reverse=True),
         held=sorted(held, key=lambda turn: turn["at"]),
         texts=texts,
-        note=None
-        if rows or held
-        else "No session of this project is archived from a log on this machine. See "
-        "`forge-assets transcripts status`.",
+        note=None if rows or held else _NOTHING,
     )
 
 
@@ -136,8 +130,7 @@ def _cautions(workspace: Workspace, own: Path) -> Iterator[str]:
         yield f"{other} has your name, but is another clone's. Only that clone can change it."
 
 
-def _sessions(shared: Iterable[TranscriptRow]) -> list[Values]:
-    rows = [*shared]
+def _sessions(rows: list[TranscriptRow]) -> list[Values]:
     owners = Owners([row for row in rows if isinstance(row, SessionRecord)])
     counts = Counter((type(copies[0]), copies[0].session_id) for copies in owners.copies(rows))
     prompts = [row for row in rows if isinstance(row, PromptRecord) and row.kind != "slash"]
@@ -158,15 +151,10 @@ def _sessions(shared: Iterable[TranscriptRow]) -> list[Values]:
     ]
 
 
-def _held(turn: Held) -> Values:
-    first = turn.first
+def _held(first: TurnRow, reason: str) -> Values:
+    session = short_id(first.session_id)
     prompt = one_line(first.text[:500], 60) if isinstance(first, PromptRecord) else None
-    return {
-        "session": short_id(first.session_id),
-        "at": first.at,
-        "reason": turn.reason,
-        "prompt": prompt,
-    }
+    return {"session": session, "at": first.at, "reason": reason, "prompt": prompt}
 
 
 def _texts(rows: list[TranscriptRow]) -> Iterator[Values]:
@@ -199,8 +187,4 @@ def _texts_of(row: TranscriptRow) -> Iterator[tuple[str, str | None]]:
             yield from ((row.tool, run.command), ("output", run.output))
         yield from (("file", use.path) for use in (*row.files, *(row.edits or ())))
         yield from (("commit", commit.subject) for commit in row.commits)
-        yield from {
-            "commit": row.commit_command,
-            "error": row.error,
-            "refusal": row.refusal,
-        }.items()
+        yield from (("commit", row.commit_command), ("error", row.error), ("refusal", row.refusal))

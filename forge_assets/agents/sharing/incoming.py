@@ -56,16 +56,16 @@ def read_part(
     with open_scratch(file.workspace.cache) as scratch:
         rows = [row for name in names or () for row in _rows(file.path.with_name(name), scratch)]
     if gone := file.context.withdrawn.get(file.path.parent.name):  # this copy may be an old one
-        rows = [
-            r
-            for r in rows
-            if gone.isdisjoint((*map(tombstone, (r.id, r.session_id)), r.source[-16:]))
-        ]
+        rows = [row for row in rows if not _is_withdrawn(row, gone)]
     for row in remembered(rows, file.context.personal):
         try:
             yield _adopted(row, file.name.rpartition(MANIFEST)[0], folder)
         except BadRecordError as error:
             file.reject(None, f"a row of {row.table} was left out: {error}")
+
+
+def _is_withdrawn(row: TranscriptRow, gone: set[str]) -> bool:
+    return not gone.isdisjoint((tombstone(row.id), tombstone(row.session_id), row.source[-16:]))
 
 
 def _rows(path: Path, scratch: Scratch) -> list[TranscriptRow]:

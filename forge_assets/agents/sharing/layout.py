@@ -22,6 +22,8 @@ MANIFEST = "forge-assets-share.json"
 TABLES = {table.table: table for table in (SessionRecord, PromptRecord, CallRecord, UsageRecord)}
 PART = re.compile(rf"^({'|'.join(TABLES)})-([0-9a-f]{{16}})\.parquet\Z")
 """A file's name holds its table and the hash of its bytes, and cannot lead out of its folder."""
+_Part = Annotated[str, msgspec.Meta(pattern=PART.pattern)]
+_Shard = Annotated[str, msgspec.Meta(pattern=r"^\d{1,9}\Z")]
 
 
 class Origin(msgspec.Struct, rename="camel"):
@@ -42,13 +44,7 @@ class Origin(msgspec.Struct, rename="camel"):
 class Manifest(Versioned, kw_only=True):
     project: Origin
     has_text: bool
-    parts: dict[
-        Annotated[str, msgspec.Meta(pattern=r"^\d{1,9}\Z")],
-        Annotated[
-            list[Annotated[str, msgspec.Meta(pattern=PART.pattern)]],
-            msgspec.Meta(max_length=len(TABLES)),
-        ],
-    ]
+    parts: dict[_Shard, Annotated[list[_Part], msgspec.Meta(max_length=len(TABLES))]]
     """The files of each shard of sessions. One that did not change keeps its files."""
     forgotten: list[str]
     """The `tombstone` of each session, prompt, call and log that readers must delete."""

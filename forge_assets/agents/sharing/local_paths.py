@@ -92,9 +92,8 @@ class LocalPaths:
             return not top or bool(re.fullmatch(r"/dev/\w+", path))
         if re.fullmatch(r"/dev/\w+|/*[^/]*/?", path) or top in self._project_words:
             return True
-        return not _EXTENSION.search(path) and bool(
-            _ROUTE.match(path) or _SAYS_ROUTE.search(before)
-        )
+        is_route = _ROUTE.match(path) or _SAYS_ROUTE.search(before)
+        return bool(is_route) and not _EXTENSION.search(path)
 
     def _end_with_spaces(self, text: str, start: int, end: int, *, is_command: bool) -> int:
         """A path goes on to its closing quote, or over words that lead to more of a path."""
@@ -133,9 +132,5 @@ def hidden(path: str) -> str:
 
 def is_inner(path: str) -> bool:
     """Whether a path is relative, and cannot lead out of the folder that it starts in."""
-    return (
-        bool(path)
-        and not is_absolute(path)
-        and path[0] not in "~\\$"
-        and ".." not in path.split("/")
-    )
+    is_relative = bool(path) and not is_absolute(path) and path[0] not in "~\\$"
+    return is_relative and ".." not in path.split("/")

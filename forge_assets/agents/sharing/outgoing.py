@@ -27,7 +27,7 @@ from forge_assets.agents.records import (
 from forge_assets.agents.sharing.layout import tombstone
 from forge_assets.agents.sharing.local_paths import Inner, LocalPaths, hidden
 from forge_assets.agents.sharing.places import Places
-from forge_assets.agents.sharing.turns import Judge, Reason
+from forge_assets.agents.sharing.turns import Judge
 from forge_assets.agents.steps.commit_evidence import runs_commit
 from forge_assets.agents.steps.drivers import TurnRow, Turns
 from forge_assets.agents.steps.sessions import person_of
@@ -38,47 +38,39 @@ from forge_assets.store.files import digest_of
 MAX_PHRASES = 60
 
 
-class Held(NamedTuple):
-    """A turn that stays at home."""
+class OwnRows:
+    """A shard's rows of the project's sessions, and only from logs that were read here."""
 
-    first: TurnRow
-    reason: Reason
-
-
-class Shard(NamedTuple):
-    sessions: list[SessionRecord]
-    rows: list[TurnRow]
-    turns: Turns
-
-
-def own_rows(
-    sessions: list[SessionRecord],
-    prompts: list[PromptRecord],
-    calls: list[CallRecord],
-    usage: list[UsageRecord],
-    turns: Turns,
-) -> Shard:
-    """Those of the project's sessions, and only from logs that were read here."""
-    ours = {s.session_id for s in sessions if s.checkout and s.route == "log"}
-    sessions = [s for s in sessions if s.session_id in ours and s.route == "log"]
-    logs = {(s.session_id, s.source) for s in sessions}
-    rows: list[TurnRow] = [*prompts, *calls, *usage]
-    return Shard(sessions, [row for row in rows if (row.session_id, row.source) in logs], turns)
+    def __init__(
+        self,
+        sessions: list[SessionRecord],
+        prompts: list[PromptRecord],
+        calls: list[CallRecord],
+        usage: list[UsageRecord],
+        turns: Turns,
+    ) -> None:
+        logged = [session for session in sessions if session.route == "log"]
+        ours = {session.session_id for session in logged if session.checkout}
+        self.sessions = {(s.session_id, s.source): s for s in logged if s.session_id in ours}
+        rows: list[TurnRow] = [*prompts, *calls, *usage]
+        self.rows = [row for row in rows if (row.session_id, row.source) in self.sessions]
+        self.turn_of = turns.of
 
 
 class Outgoing:
     """What may leave of one shard. With `only`, no row whose id is not among those."""
 
-    def __init__(self, shard: Shard, places: Places, only: Set[str] | None = None) -> None:
-        self._sessions = {(s.session_id, s.source): s for s in shard.sessions}
-        self._turn_of, by_turn = shard.turns.of, defaultdict[str, list[TurnRow]](list)
+    def __init__(self, shard: OwnRows, places: Places, only: Set[str] | None = None) -> None:
+        self._sessions, self._turn_of = shard.sessions, shard.turn_of
+        by_turn: dict[str, list[TurnRow]] = defaultdict(list)
         self._by_log: dict[tuple[str, str], list[TurnRow]] = defaultdict(list)
         for row in sorted(shard.rows, key=lambda row: (row.at, row.id)):
             by_turn[self._turn_of(row)].append(row)
             self._by_log[row.session_id, row.source].append(row)
         self._judge = judge = Judge(places, self._sessions, shard.rows)
         reasons = {turn: judge.reason_to_stay(rows) for turn, rows in by_turn.items()}
-        self.held = [Held(by_turn[turn][0], why) for turn, why in reasons.items() if why]
+        self.held = [(by_turn[turn][0], why) for turn, why in reasons.items() if why]
+        """The first row of each turn that stays at home, and the reason."""
         self._staying = {row.id for turn in by_turn if reasons[turn] for row in by_turn[turn]}
         self._staying |= {row.id for row in shard.rows if only is not None and row.id not in only}
         staying = [row for row in shard.rows if row.id in self._staying]
@@ -90,7 +82,7 @@ class Outgoing:
             if key not in self._by_log and not is_late and place == "ours":
                 self._by_log[key] = []
         used = [use.path for row in shard.rows if isinstance(row, CallRecord) for use in row.files]
-        used += [folder for s in shard.sessions for folder in (s.cwd, s.checkout) if folder]
+        used += [path for s in shard.sessions.values() for path in (s.cwd, s.checkout) if path]
         self._places, self._local = places, LocalPaths(used, places.names.files)
 
     def rows(self, own: Identity, *, has_text: bool) -> Iterator[TranscriptRow]:
@@ -129,7 +121,9 @@ class Outgoing:
                 yield row
 
     def _session(self, session: SessionRecord, own: Identity, rows: list[TurnRow]) -> SessionRecord:
-        source, (person, address) = _shared_source(session), _identity(session, own)
+        # In place of the log's path: a name, and a hash by which it can be forgotten.
+        name = session.session_id.replace("/", "-") if session.is_own_log else "log"
+        source, (person, address) = f"{name}-{tombstone(session.source)}", _identity(session, own)
         shared = replace(session, id=source, source=source, person=person, address_hash=address)
         shared.checkout = ROOT
         shared.worktrees = shared.other_repositories = shared.has_secrets = None
@@ -206,12 +200,6 @@ def _identity(session: SessionRecord, own: Identity) -> Identity:
     if account is None or Path(session.cwd or "").is_relative_to(Path.home()):
         return own
     return Identity(f"account-{digest_of(account.lower())[:4]}")
-
-
-def _shared_source(session: SessionRecord) -> str:
-    """What a share gives for a log's path: a name, and a hash by which it can be forgotten."""
-    name = session.session_id.replace("/", "-") if session.is_own_log else "log"
-    return f"{name}-{tombstone(session.source)}"
 
 
 def _phrases(call: CallRecord) -> Iterator[str]:

@@ -84,17 +84,14 @@ class Places:
         """With `ran_in`, a folder that has gone and that git never had may have been anyone's."""
         folder = self._through_links(folder)
         root, inner = self._split(f"{folder}/{ROOT}") or (None, "")
-        noted = (
-            top for top in session.other_repositories or () if f"{folder}/".startswith(f"{top}/")
-        )
+        inside = f"{folder}/"
+        noted = (top for top in session.other_repositories or () if inside.startswith(f"{top}/"))
         other = self._others.holding(folder, root, at) or next(noted, None)
         if root is None:
-            if _TOOLS.match(f"{folder}/") and not (other and ran_in):
+            if _TOOLS.match(inside) and not (other and ran_in):
                 return "neutral"
-            is_kept = f"{folder}/".startswith(
-                tuple(f"{top}/" for top in (*self._tops, Path.home()))
-            )
-            is_neutral = folder in self._tops or (_TEMPORARY.match(f"{folder}/") and not is_kept)
+            is_kept = any(inside.startswith(f"{top}/") for top in (*self._tops, Path.home()))
+            is_neutral = folder in self._tops or (_TEMPORARY.match(inside) and not is_kept)
             return "other" if other else "neutral" if is_neutral else "unknown"
         is_seen = any(tenure.holds(at) for tenure in self._tenures[folded(root)])
         if other and (len(other) > len(root) or not is_seen):
@@ -141,8 +138,6 @@ class Places:
             return True
         # No file tells. A project is often cloned again in one place, unlike a worktree.
         is_inside = self._split(root) is not None and not os.path.lexists(f"{root}/.git")
-        limits = (
-            self._began and self._began - _BEFORE_A_FIRST_COMMIT,
-            self.foreign_until.get(root),
-        )
+        began = self._began and self._began - _BEFORE_A_FIRST_COMMIT
+        limits = (began, self.foreign_until.get(root))
         return bool(clone or is_inside) and all(at > limit for limit in limits if limit)

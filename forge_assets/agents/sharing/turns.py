@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -42,21 +41,18 @@ class Judge:
     def reason_to_stay(self, rows: list[TurnRow]) -> Reason | None:
         """`rows` are one turn's, oldest first."""
         calls = [row for row in rows if isinstance(row, CallRecord)]
-        seen: dict[str, set[Place]] = defaultdict(set)
-        for call in calls:
-            seen["visited"].update(self._visited(call))
-            seen["named"].update(self._place(path, call) for path in self._named(call))
-            seen["used"].update(self._files(call))
-            seen["changed"].update(self._files(call, only_changed=True))
         starts = [row for row in rows if isinstance(row, PromptRecord)] or rows[:1]
-        seen["start"] = {*map(self._ran_in, starts)}
-        worked = seen["start"] | seen["visited"] | {*map(self._ran_in, calls)}
-        if "other" in worked | seen["changed"] | seen["named"]:
+        started = {*map(self._ran_in, starts)}
+        worked = started.union(map(self._ran_in, calls), *map(self._visited, calls))
+        named = {self._place(path, call) for call in calls for path in self._named(call)}
+        used = {place for call in calls for place in self._files(call)}
+        changed = {place for call in calls for place in self._files(call, only_changed=True)}
+        if "other" in worked | changed | named:
             return "other-repository"
-        if "unknown" in worked or ("neutral" in seen["start"] and "ours" not in seen["changed"]):
+        if "unknown" in worked or ("neutral" in started and "ours" not in changed):
             return "unsure"
-        if "ours" not in seen["used"] and seen["used"] - {"neutral"}:
-            return "other-repository" if "other" in seen["used"] else "unsure"
+        if "ours" not in used and used - {"neutral"}:
+            return "other-repository" if "other" in used else "unsure"
         return None
 
     def _folder(self, row: TurnRow) -> str:
@@ -94,12 +90,10 @@ class Judge:
                     target = self._resolved(args[0] if args else "~", call, folder)
                     if not re.search(r"[$`*]|/-$", target):
                         yield (folder := target)
-                elif (
-                    "-C" in args[:-1]
-                    and name in ("git", "make")
-                    and "$" not in (given := args[args.index("-C") + 1])
-                ):
-                    yield self._resolved(given, call, folder)
+                elif name in ("git", "make") and "-C" in args[:-1]:
+                    given = args[args.index("-C") + 1]
+                    if "$" not in given:
+                        yield self._resolved(given, call, folder)
 
     def _named(self, call: CallRecord) -> set[str]:
         """The paths in a call's input. A relative one starts at the last folder that it enters."""

@@ -18,7 +18,7 @@ from forge_assets.agents.sharing.layout import (
     own_folder,
     tombstone,
 )
-from forge_assets.agents.sharing.outgoing import Outgoing, own_rows
+from forge_assets.agents.sharing.outgoing import Outgoing, OwnRows
 from forge_assets.agents.sharing.places import Places
 from forge_assets.agents.steps.paths import Checkout
 from forge_assets.engine.runner import Build, open_build
@@ -99,47 +99,38 @@ def places_of(build: Build) -> Places:
     return places
 
 
-def own_shards(build: Build) -> list[str]:
-    return sorted(build.stores.archive.files(SessionRecord))
-
-
 def _write(build: Build, share: Share, folder: Path, last: _Written | None) -> _Written:
     """Files go first and the manifest last, so that a reader never sees half a change."""
     workspace, archive, places = build.workspace, build.stores.archive, places_of(build)
     before = read_cached(folder / MANIFEST, Manifest)
-    old = {name for name in before.files if _are_whole(folder, [name])} if before else set()
+    old = {name for name in before.files if _is_whole(folder / name)} if before else set()
     only = _keys(folder, old, "id", "session_id") if share.is_stopped else None
     tenures = [path.name for path in archive.files(Tenure).values()]
     common = [share, code_version(__name__), build.parts(Checkout), tenures, places.foreign_until]
     parts, shards, own = dict[str, list[str]](), {}, own_identity(workspace.root)
-    for shard in own_shards(build):
+    for shard in sorted(archive.files(SessionRecord)):
         files = [archive.files(table).get(shard, Path()).name for table in TABLES.values()]
         shards[shard] = digest_of([common, files])
         names = last.manifest.parts.get(shard, []) if last else []
         if not (last and last.shards.get(shard) == shards[shard] and old.issuperset(names)):
-            outgoing = Outgoing(build.call(own_rows, shard), places, only)
-            names = sorted(
-                _save(outgoing.rows(own, has_text=share.has_text), folder, build.scratch)
-            )
+            outgoing = Outgoing(build.call(OwnRows, shard), places, only)
+            rows = outgoing.rows(own, has_text=share.has_text)
+            names = sorted(_save(rows, folder, build.scratch))
         if names:
             parts[shard] = names
-    manifest = Manifest(
-        version=FORMAT,
-        project=origin_of(workspace.root),
-        has_text=share.has_text,
-        parts=parts,
-        forgotten=[],
-    )
+    kept = {name for names in parts.values() for name in names}
     gone = {*_forgotten(workspace), *(before.forgotten if before else ())}
-    back = _keys(folder, manifest.files - old, *TOMBSTONES)
-    if dropped := _keys(folder, old - manifest.files, *TOMBSTONES[:2]) - back:
+    back = _keys(folder, kept - old, *TOMBSTONES)
+    if dropped := _keys(folder, old - kept, *TOMBSTONES[:2]) - back:
         # Readers delete what is now held back. They keep what only a former clone had read.
-        dropped -= _keys(folder, manifest.files, *TOMBSTONES)
+        dropped -= _keys(folder, kept, *TOMBSTONES)
         gone |= dropped & _values(map(archive.relation, TABLES.values()), TOMBSTONES[:2])
-    manifest.forgotten = sorted(gone - back)
+    origin, forgotten = origin_of(workspace.root), sorted(gone - back)
+    manifest = Manifest(
+        version=FORMAT, project=origin, has_text=share.has_text, parts=parts, forgotten=forgotten
+    )
     if before != manifest:
         write_json(folder / MANIFEST, manifest)
-    kept = manifest.files
     for path in folder.iterdir():
         if (PART.match(path.name) and path.name not in kept) or path.name.endswith(".part"):
             remove(path)
@@ -157,9 +148,8 @@ def _values(relations: Iterable[str], columns: Iterable[str]) -> set[str]:
     return {value for (value,) in run(" UNION ".join(selects))} if selects else set()
 
 
-def _are_whole(folder: Path, names: list[str]) -> bool:
-    paths = [folder / name for name in names]
-    return all(path.is_file() and digest_of(path.read_bytes()) in path.name for path in paths)
+def _is_whole(path: Path) -> bool:
+    return path.is_file() and digest_of(path.read_bytes()) in path.name
 
 
 def _save(rows: Iterable[TranscriptRow], folder: Path, scratch: Scratch) -> Iterator[str]:
@@ -168,6 +158,6 @@ def _save(rows: Iterable[TranscriptRow], folder: Path, scratch: Scratch) -> Iter
         run(f"COPY (FROM {source}) TO {literal(aside)} (FORMAT parquet, COMPRESSION zstd)")
         content = aside.read_bytes()
         name = f"{table.table}-{digest_of(content)}.parquet"
-        if not _are_whole(folder, [name]):
+        if not _is_whole(folder / name):
             write_atomically(folder / name, content)
         yield name
