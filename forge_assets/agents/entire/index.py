@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import count, takewhile
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 
@@ -129,8 +129,8 @@ def _fill(index: Index, root: Path, tips: list[str]) -> None:
     own = {log[0]: files.get(log["folder"] + METADATA, "") for log in logs if not log["agent"]}
     metadata = blobs(root, [b for b in own.values() if 0 < sizes.get(b, 0) < _MAX_METADATA_BYTES])
     members = defaultdict[str, list[StoredSession]](list)
-    first = {path: added.get(_place(path), _Addition(0, None)) for path in own}
-    for path in sorted(own, key=lambda path: first[path].seconds):
+    first = {path: added.get(_place(path), (0, None)) for path in own}
+    for path, (_, author) in sorted(first.items(), key=lambda item: item[1][0]):
         try:
             about = msgspec.json.decode(metadata.get(own[path], b""), type=_Metadata)
         except (ValueError, RecursionError):
@@ -140,7 +140,7 @@ def _fill(index: Index, root: Path, tips: list[str]) -> None:
         session = index.sessions.setdefault(key, StoredSession(key, created_at=about.created_at))
         session.checkpoints.add(about.checkpoint_id)
         session.touched.update(about.files_touched or ())
-        session.author = session.author or first[path].author
+        session.author = session.author or author
         _offer(session, "", _chunks(files, path), sizes)
         members[re.sub(r"(?<=/)(\d{1,3}/)?[^/]+$", "", path)].append(session)
     for log in (log for log in logs if log["agent"]):
@@ -178,26 +178,21 @@ def _files(root: Path, tips: list[str]) -> dict[str, str]:
     }
 
 
-class _Addition(NamedTuple):
-    seconds: int
-    author: str | None
-
-
 def _place(path: str) -> str:
     """A branch's copies share commits, and its paths name their checkpoint, so the tip is cut."""
     return path.partition("/")[2] if path.count("/") > 2 else path
 
 
-def _additions(root: Path, tips: list[str]) -> dict[str, _Addition]:
+def _additions(root: Path, tips: list[str]) -> dict[str, tuple[int, str | None]]:
     """When the file in each place was first added, and by whom."""
     options = ("--name-only", "--diff-filter=A", "--no-renames", "--stdin", "--")
     form = "--format=%x00%S %ct %an <%ae>%n%D"
-    added: dict[str, _Addition] = {}
+    added: dict[str, tuple[int, str | None]] = {}
     for entry in git(root, "log", form, *options, stdin="\n".join(tips)).split("\0")[1:]:
         first, labels, *paths = entry.split("\n")
         tip, seconds, author = first.split(" ", 2)
         # The oldest commit of a shallow clone seems to have added everything.
         if "grafted" not in labels.split(", "):
             places = (_place(f"{tip}/{path}") for path in paths)
-            added |= dict.fromkeys(places, _Addition(int(seconds or 0), author))
+            added |= dict.fromkeys(places, (int(seconds or 0), author))
     return added

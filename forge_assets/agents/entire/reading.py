@@ -75,9 +75,8 @@ def _transcripts(
             transcript = Transcript(part.name, form.agent, keeps_evidence=bool(folder.evidence))
             for event in form.read(replace(part, location=str(log)), scratch):
                 transcript.take(event)
-            owners = {
-                key for s in transcript.sessions.values() for key in (s.session_id, s.parent_id)
-            }
+            sessions = transcript.sessions.values()
+            owners = {key for each in sessions for key in (each.session_id, each.parent_id)}
             if not name or owners.isdisjoint(stored.neighbours):
                 yield transcript
 
@@ -98,10 +97,8 @@ def _saved(chunks: list[bytes], path: Path, stored: StoredSession) -> Path:
     try:  # each chunk of a document is a document, with some of its messages
         messages = [m for c in chunks for m in msgspec.json.decode(c, type=_Document).messages]
         whole = msgspec.json.decode(chunks[0], type=dict[str, msgspec.Raw])
-        content, path = (
-            msgspec.json.encode(whole | {"messages": messages}),
-            path.with_suffix(".json"),
-        )
+        content = msgspec.json.encode(whole | {"messages": messages})
+        path = path.with_suffix(".json")
     except (ValueError, RecursionError):
         content = b"\n".join(chunks)
     path.parent.mkdir(parents=True, exist_ok=True)

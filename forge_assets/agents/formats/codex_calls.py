@@ -90,9 +90,8 @@ class Calls:
         if key in self._calls:
             return
         call, given = self._calls.setdefault(key, _Call(key)), json_object(item.arguments)
-        text = _command(
-            given.get("cmd") or given.get("command") or given.get("input") or item.input
-        )
+        asked = given.get("cmd") or given.get("command") or given.get("input") or item.input
+        text = _command(asked)
         before, has_patch, _ = text.partition("*** Begin Patch")
         folder = text_of(given.get("workdir"))
         if tool == "exec":

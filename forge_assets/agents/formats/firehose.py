@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -75,15 +75,14 @@ class _Call:
     has_files: bool = False
 
 
-def _folders(folder: Path) -> Iterator[str]:
-    return logged_folders(folder / _PARTS[0]) if (folder / _PARTS[0]).exists() else iter(())
+def _folders(folder: Path) -> Iterable[str]:
+    return logged_folders(folder / _PARTS[0]) if (folder / _PARTS[0]).exists() else ()
 
 
 def _read(file: SourceFile, _: Path) -> Iterator[Event]:
     reader = _Reader()
-    for name, take in zip(
-        _PARTS, (reader.prompt, reader.call, reader.error, reader.use), strict=True
-    ):
+    takers = (reader.prompt, reader.call, reader.error, reader.use)
+    for name, take in zip(_PARTS, takers, strict=True):
         if (file.path / name).exists():
             part = replace(file, name=f"{file.name}/{name}")  # it shares the list of rejects
             yield from read_events(part, file.path / name, _Row, take)
@@ -141,11 +140,8 @@ class _Reader:
         if not self._is_new(now, op, row.file_path):
             return
         yield now
-        fitting = self._ended_at(now.session_id, now.at)
-        if fitting:
-            call = min(
-                fitting, key=lambda call: (row.file_path not in call.subject, call.has_files)
-            )
+        if near := self._ended_at(now.session_id, now.at):
+            call = min(near, key=lambda call: (row.file_path not in call.subject, call.has_files))
             key, call.has_files = call.id, True
         else:
             key = f"pks-{digest_of([row.session_id, now.at, op, row.file_path])}"

@@ -19,12 +19,14 @@ from forge_assets.store.reader import Graph
 from forge_assets.store.workspace import Workspace
 
 _SPAWNING = {tool for form in FORMATS for tool in form.spawning_tools}
-_IN_SESSION = "s.cwd, s.branch, s.agent FROM {} t JOIN sessions s ON s.id = t.session_id"
-_PROMPTS = f"SELECT t.*, {_IN_SESSION.format('prompts')} ORDER BY t.occurred_at, t.id"
-_CALLS = f"""
-SELECT t.*, t.occurred_at + to_milliseconds(coalesce(duration_ms, 0)) AS ended_at,
-    array(SELECT o FROM file_ops o WHERE o.call_id = t.id ORDER BY position) AS ops,
-    {_IN_SESSION.format("tool_calls")} ORDER BY t.occurred_at, t.id
+_PROMPTS = """
+SELECT t.*, s.cwd, s.branch
+FROM prompts t JOIN sessions s ON s.id = t.session_id ORDER BY t.occurred_at, t.id
+"""
+_CALLS = """
+SELECT t.*, s.cwd, s.agent, t.occurred_at + to_milliseconds(coalesce(duration_ms, 0)) AS ended_at,
+    array(SELECT o FROM file_ops o WHERE o.call_id = t.id ORDER BY position) AS ops
+FROM tool_calls t JOIN sessions s ON s.id = t.session_id ORDER BY t.occurred_at, t.id
 """
 
 
@@ -46,7 +48,7 @@ def export_firehose(graph: Graph, workspace: Workspace, folder: Path) -> dict[st
     return {name: len(rows) for name, rows in files.items()}
 
 
-def _shared(row: Values, time: str = "occurred_at") -> Values:
+def _shared(row: Values, time: str) -> Values:
     return {
         "sessionId": key_of(row["session_id"]),
         "projectSlug": re.sub(r"[^A-Za-z0-9]", "-", row["cwd"] or ""),
@@ -57,7 +59,7 @@ def _shared(row: Values, time: str = "occurred_at") -> Values:
 def _prompt(row: Values) -> Values:
     is_slash = row["kind"] == "slash"
     command, _, arguments = row["text"].partition(" ") if is_slash else ("", "", "")
-    return _shared(row) | {
+    return _shared(row, "occurred_at") | {
         "uuid": key_of(row["id"]),
         "text": row["text"],
         "textHash": digest_of(row["text"].encode()),
@@ -70,8 +72,8 @@ def _prompt(row: Values) -> Values:
     }
 
 
-def _about(call: Values) -> Values:
-    return {
+def _about(call: Values, time: str) -> Values:
+    return _shared(call, time) | {
         "toolName": call["tool"],
         "toolUseId": call["name"],
         "inputDigest": digest_of(_input(call).encode()),
@@ -85,14 +87,13 @@ def _input(call: Values) -> str:
 
 
 def _tool(call: Values) -> Values:
-    own = {
+    return _about(call, "occurred_at") | {
         "inputPreview": _input(call)[:200],
         "isError": call["is_error"],
         "resultSize": call["result_size"],
         "isMcp": call["tool"].startswith("mcp__"),
         "isSubagent": call["tool"] in _SPAWNING,
     }
-    return _shared(call) | _about(call) | own
 
 
 def _files(call: Values, root: Path) -> Iterator[Values]:
@@ -107,5 +108,4 @@ def _files(call: Values, root: Path) -> Iterator[Values]:
 
 
 def _error(call: Values) -> Values:
-    own = {"kind": "error", "snippet": call["error"] or ""}
-    return _shared(call, "ended_at") | _about(call) | own
+    return _about(call, "ended_at") | {"kind": "error", "snippet": call["error"] or ""}

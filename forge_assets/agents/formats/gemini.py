@@ -59,6 +59,7 @@ _HASH = re.compile(rb'"projectHash"\s*:\s*"([0-9a-f]{64})"')
 _WORKSPACE = re.compile(rb"Workspace Directories:\*\*\\n +- ((?:[^\"\\]|\\[^n]){1,1000})\\n")
 _PATH = re.compile(rb'"((?:/|[A-Za-z]:\\\\)(?:[^"\\]|\\[^n]){1,1000})"')
 _MAX_PATHS = 200
+_HOME = "GEMINI_CLI_HOME"
 
 
 class _Tokens(msgspec.Struct):
@@ -328,11 +329,7 @@ FORMAT = Format(
         "{{args}}",
     ),
     # The second is where it writes from inside its sandbox on macOS.
-    homes=lambda: [
-        f"{home}{inner}"
-        for home in homes("GEMINI_CLI_HOME", "~")
-        for inner in (".gemini", ".cache/.gemini")
-    ],
+    homes=lambda: [*homes(_HOME, "~", inner=".gemini"), *homes(_HOME, "~", inner=".cache/.gemini")],
     root=".gemini",
     subfolders=("tmp/*/chats",),
     other_logs=r"(?:/session-\d{4}-\d\d-\d\dT|/chats/session-|/chats/[0-9a-f-]{36}/)[^/]+\.json",
