@@ -79,8 +79,9 @@ class _Reader:
             return self._message(line, kind)
         if kind == "progress":
             data = line.data  # most are a hook's or a command's, and hold no message
-            return self._progress(line, data) if isinstance(data, Progress) and data.message else ()
-        if kind == "attachment":
+            if isinstance(data, Progress) and isinstance(data.message, Line):
+                return self._progress(line, data.message, data.agent_id)
+        elif kind == "attachment":
             queued = line.attachment
             if queued and queued.type == "queued_command" and queued.command_mode == "prompt":
                 return self._text(line, self._moment(line), queued.prompt, "queued", queued.origin)
@@ -98,7 +99,8 @@ class _Reader:
         yield Described(title=self._titles.get("custom-title") or self._titles.get("ai-title"))
 
     def _moment(self, line: Line) -> Moment:
-        self._session_id = mask_name(line.session_id) if line.session_id else self._session_id
+        if line.session_id and line.session_id != self._session_id:
+            self._session_id = mask_name(line.session_id)
         return Moment(self._session_id, moment(line.timestamp), line.cwd, line.git_branch)
 
     def _message(self, line: Line, kind: str) -> Iterator[Event]:
@@ -108,14 +110,15 @@ class _Reader:
         yield now
         if kind == "assistant":
             driver = self._driver(line.uuid, line.agent_id if line.is_sidechain else None)
-            yield from self._response(line, message, now, driver)
-            if line.uuid and not line.is_sidechain and message.model != "<synthetic>":
-                for block in message.blocks:
-                    if block.type == "text" and block.text:
-                        self._replies[line.uuid] = block
-                        yield Replied(block.text)
-                    elif _plan_in(block):
-                        self._replies[line.uuid] = block
+            yield from self._responses.usage(line, message, driver)
+            is_own = not line.is_sidechain and message.model != "<synthetic>"
+            for block in message.blocks:
+                if block.type == "tool_use":
+                    yield from self._calls.call(block, now, driver)
+                text = block.text if block.type == "text" else None
+                if line.uuid and is_own and (text or _plan_in(block)):
+                    self._replies[line.uuid] = block
+                    yield Replied(text or "")
         elif results := [block for block in message.blocks if block.type == "tool_result"]:
             for block in results:
                 yield from self._calls.result(line, block, now)
@@ -124,24 +127,19 @@ class _Reader:
         else:
             yield from self._text(line, now, message.content, "typed", line.origin)
 
-    def _progress(self, line: Line, progress: Progress) -> Iterator[Event]:
+    def _progress(self, line: Line, nested: Line, agent_id: str | None) -> Iterator[Event]:
         """A subagent's line has its own calls and results, and the chain of the line round it."""
-        nested = progress.message
-        if isinstance(nested, Line) and isinstance(message := nested.message, Message):
+        if isinstance(message := nested.message, Message):
             yield (now := self._moment(line))
-            driver = self._driver(line.uuid, progress.agent_id)
+            driver = self._driver(line.uuid, agent_id)
             if spawner := self._calls.drivers.get(line.parent_tool_use_id or ""):
                 driver = Driver(spawner.prompt_id, spawner.rule, driver.agent_id)
-            yield from self._response(nested, message, now, driver)
+            yield from self._responses.usage(nested, message, driver)
             for block in message.blocks:
-                if block.type == "tool_result":
+                if block.type == "tool_use":
+                    yield from self._calls.call(block, now, driver)
+                elif block.type == "tool_result":
                     yield from self._calls.result(nested, block, now)
-
-    def _response(self, line: Line, said: Message, now: Moment, driver: Driver) -> Iterator[Event]:
-        yield from self._responses.usage(line, said, driver)
-        for block in said.blocks:
-            if block.type == "tool_use":
-                yield from self._calls.call(block, now, driver)
 
     def _text(
         self,
@@ -186,8 +184,8 @@ class _Reader:
 
 
 def _plan_in(block: Block) -> str:
-    plan = block.input.get("plan") if isinstance(block.input, dict) else None
-    return plan if block.name == "ExitPlanMode" and isinstance(plan, str) else ""
+    plan = json_object(block.input).get("plan") if block.name == "ExitPlanMode" else None
+    return plan if isinstance(plan, str) else ""
 
 
 FORMAT = Format(

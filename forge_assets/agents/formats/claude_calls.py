@@ -72,7 +72,7 @@ class Calls:
             result.unrun = "cancelled" if denial in _CALLED_OFF else "blocked"
         elif call.command:
             yield _printed(key, text, bool(block.is_error), outcome)
-        elif not block.is_error and call.path:
+        elif not block.is_error and call.path and call.op != "read":
             yield from _edits(call, outcome)
         elif not block.is_error and call.tool == "ExitPlanMode":
             plan = text_of(outcome.plan or call.given.get("plan"))

@@ -37,12 +37,11 @@ class Responses:
         logged, prompt_id = (used.id, used.driver.agent_id), used.driver.prompt_id
         inputs = (used.input_tokens, used.cache_write_tokens, used.cache_read_tokens)
         context, is_issued = sum(filter(None, inputs)), _ISSUED.match(used.id)
-        new_key = f"{used.id}:{mask_name(line_id)}"
-        first = (used.id if is_issued else new_key, prompt_id, context)
-        key, last_prompt_id, last_context = self._last.get(logged, first)
+        unseen = (used.id if is_issued else "", prompt_id, context)
+        key, last_prompt_id, last_context = self._last.get(logged, unseen)
         has_new_context = context and last_context not in (0, context)
-        if has_new_context or (not is_issued and last_prompt_id != prompt_id):
-            key, last_context = new_key, 0
+        if not key or has_new_context or (not is_issued and last_prompt_id != prompt_id):
+            key, last_context = f"{used.id}:{mask_name(line_id)}", 0
         self._last[logged] = key, prompt_id, context or last_context
         return key
 

@@ -54,4 +54,7 @@ def objects_in(listed: object) -> list[dict[str, Any]]:
 
 def first_text(given: dict[str, Any], keys: Iterable[str]) -> str:
     """The text of the first of these keys that has any."""
-    return next(filter(None, (text_of(given.get(key)) for key in keys)), "")
+    for key in keys:
+        if key in given and (text := text_of(given[key])):
+            return text
+    return ""

@@ -5,6 +5,7 @@ import json
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -21,14 +22,15 @@ FIRST_LINES = 1000
 MAX_LINE_BYTES = 128_000_000
 MAX_TRANSCRIPT_BYTES = 8_000_000_000
 _MAX_SIDE_BYTES = 1_000_000
+_decoder: Callable[..., Any] = cache(partial(msgspec.json.Decoder, strict=False))
 
 
 def raw_lines(path: Path) -> Iterator[bytes | None]:
     """Each line with its newline, or None for one that is too long."""
-    if not stat.S_ISREG(path.stat().st_mode):
+    status, total = path.stat(), 0
+    if not stat.S_ISREG(status.st_mode):
         raise BadRecordError("it is not a regular file")
-    total = 0
-    with _opened(path) as stream:
+    with _opened(path, status.st_size) as stream:
         while line := stream.readline(MAX_LINE_BYTES):
             total += len(line)
             too_long = len(line) == MAX_LINE_BYTES
@@ -39,18 +41,18 @@ def raw_lines(path: Path) -> Iterator[bytes | None]:
             yield None if too_long else line
 
 
-def _opened(path: Path) -> IO[bytes]:
+def _opened(path: Path, size: int) -> IO[bytes]:
     if path.suffix.lower() == ".zst":
         import pyarrow as pa
 
         return io.BufferedReader(pa.CompressedInputStream(str(path), "zstd"))
-    if path.stat().st_size > MAX_TRANSCRIPT_BYTES:
+    if size > MAX_TRANSCRIPT_BYTES:
         raise BadRecordError(f"it is over the limit of {MAX_TRANSCRIPT_BYTES // 10**9} GB")
-    with path.open("rb") as stream:
-        wide = encoding_of(stream.read(200)).startswith(("utf-16", "utf-32"))
-    if wide and path.stat().st_size <= MAX_FILE_BYTES:  # copied through PowerShell
-        return io.BytesIO(decode(path.read_bytes()).encode())
-    return path.open("rb", buffering=1 << 16)
+    stream = io.BufferedReader(io.FileIO(path), 1 << 16)
+    if size <= MAX_FILE_BYTES and encoding_of(stream.peek()[:200]).startswith(("utf-16", "utf-32")):
+        with stream:  # it was copied through PowerShell
+            return io.BytesIO(decode(stream.read()).encode())
+    return stream
 
 
 def read_events(
@@ -101,7 +103,7 @@ def first_decoded(content: bytes | msgspec.Raw, kind: type[T]) -> T:
 def decoded(content: bytes | msgspec.Raw, kind: type[T]) -> Iterable[T]:
     """The record that some bytes hold. Damaged ones may hold none, or several."""
     try:
-        return (msgspec.json.decode(content, type=kind, strict=False),)
+        return (_decoder(kind).decode(content),)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return _salvaged(bytes(content), kind)
 
@@ -113,7 +115,7 @@ def first_records(path: Path) -> Iterator[dict[str, Any]]:
         return
     for line in islice(raw_lines(path), FIRST_LINES):
         try:
-            yield from _salvaged(line or b"", dict[str, Any])
+            yield from decoded(line or b"", dict[str, Any])
         except BadRecordError:
             yield from [{}] if line and line.endswith(b"\n") else []
 
@@ -126,7 +128,7 @@ def _salvaged(line: bytes, kind: type[T]) -> Iterator[T]:
         text = text[end:].lstrip()
         repaired = json.dumps(value, ensure_ascii=False).encode(errors="replace")
         try:
-            yield msgspec.json.decode(repaired, type=kind, strict=False)
+            yield _decoder(kind).decode(repaired)
         except msgspec.DecodeError as error:
             field = str(error).partition(" - at ")[2]
             raise BadFieldError(f"{field or 'the record'} has the wrong type or range") from None
