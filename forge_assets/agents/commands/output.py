@@ -61,18 +61,18 @@ def excerpt(command: str, output: str, secrets: set[str] | None = None) -> str:
     lines = _lines(output) if workers else []
     announced = _announced(lines) if exit_code else ()
     if not workers:
-        kept += _within_limit(_own_errors(parts, output), last=0)
+        kept += _within_limit(_own_errors(parts, output), 0, secrets)
     elif len(workers) < len(speakers):
         # File content and a program's words are mixed, so only lines of a known shape are safe.
         wanted = {*_own_errors(parts, output), *announced}
         said = [line for line in lines if line in wanted or _is_plainly_a_tools(line)]
-        kept += _within_limit(said, last=0)
+        kept += _within_limit(said, 0, secrets)
     else:
         rest, last = lines[:-LAST_LINES], lines[-LAST_LINES:]
         # A tool that is not known may say what is wrong in any words, and most often says it first.
         wanted = {*lines[: _FIRST_IF_FAILED if exit_code else FIRST_LINES], *announced}
         said = [line for line in rest if line in wanted or sign_of(line[:LINE_LIMIT])]
-        kept += _within_limit(said + last, last=len(last))
+        kept += _within_limit(said + last, len(last), secrets)
         if compiled(_CODE_FRAME).match(output.lstrip()) and all(map(is_small_talk, lines)):
             kept.append(CUT)  # or it would pass for silence
     if workers and _lacks_end(workers, output, lines):
@@ -158,10 +158,10 @@ def _lacks_end(workers: list[Pipeline], output: str, lines: list[str]) -> bool:
     return output.lstrip().startswith(_PREVIEW_MARKS)
 
 
-def _within_limit(lines: list[str], last: int) -> list[str]:
+def _within_limit(lines: list[str], last: int, secrets: set[str] | None) -> list[str]:
     """Keep the last lines, then the signs in turn, and one line of each wording before a second."""
     if sum(map(len, lines)) + len(lines) <= LIMIT:
-        return [_shortened(line) for line in lines]
+        return [_shortened(line, secrets) for line in lines]
     wordings: Counter[str] = Counter()
     turns: Counter[Sign | None] = Counter()
     ranks = {}
@@ -176,7 +176,7 @@ def _within_limit(lines: list[str], last: int) -> list[str]:
     ending = range(len(lines) - max(last, 1), len(lines))
     chosen, room = {}, LIMIT
     for position in dict.fromkeys([*ending, *sorted(ranks, key=ranks.__getitem__)]):
-        line = _shortened(lines[position])
+        line = _shortened(lines[position], secrets)
         room -= len(line) + 1
         if room < 0:
             break
@@ -184,5 +184,5 @@ def _within_limit(lines: list[str], last: int) -> list[str]:
     return [chosen[position] for position in sorted(chosen)]
 
 
-def _shortened(line: str) -> str:
-    return line if len(line) <= LINE_LIMIT else preview(line, LINE_LIMIT)
+def _shortened(line: str, secrets: set[str] | None) -> str:
+    return line if len(line) <= LINE_LIMIT else preview(line, LINE_LIMIT, secrets)
