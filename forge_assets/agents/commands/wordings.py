@@ -28,69 +28,6 @@ class Wording(NamedTuple):
     weight: float = 1
 
 
-_LINT_RULES = (
-    Wording(
-        "golangci-lint",
-        "lint",
-        rf"\.go{_PLACE} .* \((?!typecheck)(?P<subject>[a-z]\w+)\)$"
-        r"|^\* (?!typecheck)([a-z]\w+): \d+$",
-        ("a.go:3:9: Error return value is not checked (errcheck)", "* gosec: 2"),
-        ("a.go:1:1: undefined: x (typecheck)",),  # no rule, but code that does not compile
-        title="golangci-lint",
-    ),
-    Wording(
-        "compiler-code",
-        "lint",
-        r"\b(?:error|warning) (?P<subject>(?:TS|CS|FS|BC|CA|SA|IDE|C)\d{3,4}):",
-        ("a.ts(1,2): error TS2322: Type is not assignable", "A.cs(3,1): warning CS8602: Null"),
-        ("error MSB1011: Specify which project to use",),  # the build's set-up, not the code
-        title="The compiler",
-    ),
-    Wording(
-        "lint-code",
-        "lint",
-        rf"(?:^|{_PLACE} (?:error )?)(?P<subject>[A-Z]{{1,4}}\d{{3,4}})[ /]\S",
-        ("a.py:1:8: F401 `os` imported but unused", "a.md:9 error MD013/line-length Too long"),
-        ("the B52 flew",),
-        title="The linter",
-    ),
-    Wording(
-        "type-checker",
-        "lint",
-        r": (?:error|warning): .*\s\[(?P<subject>[\w=-]+)\]$|\((report[A-Z]\w+)\)$",
-        ("a.py:1: error: Bad type  [arg-type]", "a.py:1:1 - error: Gone (reportMissingImports)"),
-        title="The type checker",
-    ),
-    Wording(
-        "eslint",
-        "lint",
-        r"^\d+:\d+ +(?:error|warning) .*  (?P<subject>[@\w/-]+)$",
-        ("14:3  error  Unexpected any  @typescript-eslint/no-explicit-any",),
-        title="ESLint",
-    ),
-    Wording(
-        "clippy",
-        "lint",
-        r"(?:clippy::|index\.html#|#\[(?:warn|deny)\()(?P<subject>(?!clippy)[\w-]+)",
-        ("= note: `#[warn(dead_code)]` on by default", "= note: `-D clippy::ptr-arg` implied"),
-        title="Rust's lints",
-    ),
-    Wording(
-        "rubocop",
-        "lint",
-        r": [CWEF]: (?:\[\w+\] )?(?P<subject>[A-Z]\w+/\w+):",
-        ("a.rb:1:1: C: [Correctable] Style/StringLiterals: Prefer single quotes",),
-        title="RuboCop",
-    ),
-    Wording(
-        "biome",
-        "lint",
-        r"\b(?P<subject>lint/\w+/\w+)",
-        ("a.ts:1:7 lint/style/useConst FIXABLE",),
-        title="Biome",
-    ),
-)
-
 WORDINGS: tuple[Wording, ...] = (
     Wording(
         "conflict",
@@ -263,7 +200,66 @@ WORDINGS: tuple[Wording, ...] = (
         ("gh: Not Found (HTTP 404)", "curl: (6) Could not resolve host: example.com"),
         ("HTTP 200 OK",),
     ),
-    *_LINT_RULES,
+    Wording(
+        "golangci-lint",
+        "lint",
+        rf"\.go{_PLACE} .* \((?!typecheck)(?P<subject>[a-z]\w+)\)$"
+        r"|^\* (?!typecheck)([a-z]\w+): \d+$",
+        ("a.go:3:9: Error return value is not checked (errcheck)", "* gosec: 2"),
+        ("a.go:1:1: undefined: x (typecheck)",),  # no rule, but code that does not compile
+        title="golangci-lint",
+    ),
+    Wording(
+        "compiler-code",
+        "lint",
+        r"\b(?:error|warning) (?P<subject>(?:TS|CS|FS|BC|CA|SA|IDE|C)\d{3,4}):",
+        ("a.ts(1,2): error TS2322: Type is not assignable", "A.cs(3,1): warning CS8602: Null"),
+        ("error MSB1011: Specify which project to use",),  # the build's set-up, not the code
+        title="The compiler",
+    ),
+    Wording(
+        "lint-code",
+        "lint",
+        rf"(?:^|{_PLACE} (?:error )?)(?P<subject>[A-Z]{{1,4}}\d{{3,4}})[ /]\S",
+        ("a.py:1:8: F401 `os` imported but unused", "a.md:9 error MD013/line-length Too long"),
+        ("the B52 flew",),
+        title="The linter",
+    ),
+    Wording(
+        "type-checker",
+        "lint",
+        r": (?:error|warning): .*\s\[(?P<subject>[\w=-]+)\]$|\((report[A-Z]\w+)\)$",
+        ("a.py:1: error: Bad type  [arg-type]", "a.py:1:1 - error: Gone (reportMissingImports)"),
+        title="The type checker",
+    ),
+    Wording(
+        "eslint",
+        "lint",
+        r"^\d+:\d+ +(?:error|warning) .*  (?P<subject>[@\w/-]+)$",
+        ("14:3  error  Unexpected any  @typescript-eslint/no-explicit-any",),
+        title="ESLint",
+    ),
+    Wording(
+        "clippy",
+        "lint",
+        r"(?:clippy::|index\.html#|#\[(?:warn|deny)\()(?P<subject>(?!clippy)[\w-]+)",
+        ("= note: `#[warn(dead_code)]` on by default", "= note: `-D clippy::ptr-arg` implied"),
+        title="Rust's lints",
+    ),
+    Wording(
+        "rubocop",
+        "lint",
+        r": [CWEF]: (?:\[\w+\] )?(?P<subject>[A-Z]\w+/\w+):",
+        ("a.rb:1:1: C: [Correctable] Style/StringLiterals: Prefer single quotes",),
+        title="RuboCop",
+    ),
+    Wording(
+        "biome",
+        "lint",
+        r"\b(?P<subject>lint/\w+/\w+)",
+        ("a.ts:1:7 lint/style/useConst FIXABLE",),
+        title="Biome",
+    ),
     Wording(
         "unformatted",
         "lint",

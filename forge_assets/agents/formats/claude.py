@@ -27,7 +27,7 @@ from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.text.masking import mask_name
 
 T = TypeVar("T")
-_READ = ("progress", "attachment", "ai-title", "custom-title", "pr-link", "worktree-state")
+_ALSO_READ = ("progress", "attachment", "ai-title", "custom-title", "pr-link", "worktree-state")
 _BOOKKEEPING = frozenset(
     "system summary queue-operation file-history-snapshot file-history-delta last-prompt mode "
     "permission-mode agent-name bridge-session relocated agent-setting atis-latch cost-state "
@@ -43,7 +43,7 @@ def _recognises(_: Path, record: Record) -> bool:
         return "content" in message or "usage" in message
     if kind == "system":  # other agents have this type too
         return "isSidechain" in record
-    return kind in _BOOKKEEPING or kind in _READ
+    return kind in _BOOKKEEPING or kind in _ALSO_READ
 
 
 def _folders(path: Path) -> Iterator[str]:

@@ -83,7 +83,9 @@ class Calls:
     def __init__(self) -> None:
         self._calls: dict[str, _Call] = {}
         self._running: dict[str, list[_Process]] = {}
+        """By the name that a later call gives them, as in `session 3` or `cell 1`."""
         self._script: _Call | None = None
+        """The latest `exec` call, which owns the commands and patches that have no call."""
 
     def call(self, item: Payload, driver: Driver) -> Iterator[Event]:
         key, tool = clean_id(item.call_id or item.id, "call_id"), item.name or "apply_patch"
