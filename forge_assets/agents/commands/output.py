@@ -8,13 +8,7 @@ from forge_assets.agents.commands.signs import Sign, compiled, is_small_talk, si
 from forge_assets.agents.formats import FORMATS
 from forge_assets.model.text import printable
 from forge_assets.text.masking import MASK, mask, preview
-from forge_assets.text.shell import (
-    Pipeline,
-    is_builtin,
-    is_viewer,
-    line_count,
-    pipelines,
-)
+from forge_assets.text.shell import Pipeline, is_builtin, is_viewer, line_count, pipelines
 from forge_assets.text.templates import template_of
 
 LIMIT, LINE_LIMIT, FIRST_LINES, LAST_LINES = 2000, 300, 3, 5
@@ -64,28 +58,24 @@ def excerpt(command: str, output: str, secrets: set[str] | None = None) -> str:
     parts = pipelines(command)
     speakers = [part for part in parts if not is_builtin(part.program)]
     workers = [part for part in speakers if not is_viewer(part.program)]
+    lines = _lines(output) if workers else []
+    announced = _announced(lines) if exit_code else ()
     if not workers:
-        kept += _within_limit(_own_errors(parts, output), last=0)
+        kept += _within_limit(_own_errors(parts, output), 0, secrets)
     elif len(workers) < len(speakers):
         # File content and a program's words are mixed, so only lines of a known shape are safe.
-        lines = _lines(output)
-        wanted = {*_own_errors(parts, output), *(_announced(lines) if exit_code else ())}
+        wanted = {*_own_errors(parts, output), *announced}
         said = [line for line in lines if line in wanted or _is_plainly_a_tools(line)]
-        kept += _within_limit(said, last=0)
+        kept += _within_limit(said, 0, secrets)
     else:
-        lines = _lines(output)
-        last = lines[-LAST_LINES:]
+        rest, last = lines[:-LAST_LINES], lines[-LAST_LINES:]
         # A tool that is not known may say what is wrong in any words, and most often says it first.
-        wanted = (
-            {*lines[:_FIRST_IF_FAILED], *_announced(lines)} if exit_code else {*lines[:FIRST_LINES]}
-        )
-        said = [
-            line for line in lines[:-LAST_LINES] if sign_of(line[:LINE_LIMIT]) or line in wanted
-        ]
-        kept += _within_limit(said + last, last=len(last))
+        wanted = {*lines[: _FIRST_IF_FAILED if exit_code else FIRST_LINES], *announced}
+        said = [line for line in rest if line in wanted or sign_of(line[:LINE_LIMIT])]
+        kept += _within_limit(said + last, len(last), secrets)
         if compiled(_CODE_FRAME).match(output.lstrip()) and all(map(is_small_talk, lines)):
             kept.append(CUT)  # or it would pass for silence
-    if workers and _lacks_end(workers, output):
+    if workers and _lacks_end(workers, output, lines):
         kept.append(CUT)
     return mask("\n".join(kept), secrets) if kept else ""
 
@@ -156,7 +146,7 @@ def _own_errors(parts: tuple[Pipeline, ...], output: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _lacks_end(workers: list[Pipeline], output: str) -> bool:
+def _lacks_end(workers: list[Pipeline], output: str, lines: list[str]) -> bool:
     """Whether `head`, or the agent's own size limit, may have dropped a check's verdict."""
     for part in workers:
         for head in (program for program in part.filters if program.name == "head"):
@@ -164,14 +154,14 @@ def _lacks_end(workers: list[Pipeline], output: str) -> bool:
             # Where a later program's lines follow, the count says little; faults come first anyway.
             matters = kind == "test" or (kind != "other" and part is workers[-1])
             if matters and output.count("\n") + 1 + _TRIMMED_LINES >= line_count(head):
-                return bool(_lines(output))
+                return bool(lines)
     return output.lstrip().startswith(_PREVIEW_MARKS)
 
 
-def _within_limit(lines: list[str], last: int) -> list[str]:
+def _within_limit(lines: list[str], last: int, secrets: set[str] | None) -> list[str]:
     """Keep the last lines, then the signs in turn, and one line of each wording before a second."""
     if sum(map(len, lines)) + len(lines) <= LIMIT:
-        return [_shortened(line) for line in lines]
+        return [_shortened(line, secrets) for line in lines]
     wordings: Counter[str] = Counter()
     turns: Counter[Sign | None] = Counter()
     ranks = {}
@@ -186,7 +176,7 @@ def _within_limit(lines: list[str], last: int) -> list[str]:
     ending = range(len(lines) - max(last, 1), len(lines))
     chosen, room = {}, LIMIT
     for position in dict.fromkeys([*ending, *sorted(ranks, key=ranks.__getitem__)]):
-        line = _shortened(lines[position])
+        line = _shortened(lines[position], secrets)
         room -= len(line) + 1
         if room < 0:
             break
@@ -194,5 +184,5 @@ def _within_limit(lines: list[str], last: int) -> list[str]:
     return [chosen[position] for position in sorted(chosen)]
 
 
-def _shortened(line: str) -> str:
-    return line if len(line) <= LINE_LIMIT else preview(line, LINE_LIMIT)
+def _shortened(line: str, secrets: set[str] | None) -> str:
+    return line if len(line) <= LINE_LIMIT else preview(line, LINE_LIMIT, secrets)

@@ -83,16 +83,17 @@ class Calls:
     def __init__(self) -> None:
         self._calls: dict[str, _Call] = {}
         self._running: dict[str, list[_Process]] = {}
+        """By the name that a later call gives them, as in `session 3` or `cell 1`."""
         self._script: _Call | None = None
+        """The latest `exec` call, which owns the commands and patches that have no call."""
 
     def call(self, item: Payload, driver: Driver) -> Iterator[Event]:
         key, tool = clean_id(item.call_id or item.id, "call_id"), item.name or "apply_patch"
         if key in self._calls:
             return
         call, given = self._calls.setdefault(key, _Call(key)), json_object(item.arguments)
-        text = _command(
-            given.get("cmd") or given.get("command") or given.get("input") or item.input
-        )
+        asked = given.get("cmd") or given.get("command") or given.get("input") or item.input
+        text = _command(asked)
         before, has_patch, _ = text.partition("*** Begin Patch")
         folder = text_of(given.get("workdir"))
         if tool == "exec":

@@ -13,18 +13,9 @@ from typing import Any
 import msgspec
 
 from forge_assets.agents.checkouts import ancestors
-from forge_assets.agents.events import (
-    Described,
-    Driver,
-    Event,
-    Moment,
-    Prompted,
-    Replied,
-    Returned,
-    Unknown,
-    Used,
-)
+from forge_assets.agents.events import Described, Driver, Event, Returned, Unknown, Used
 from forge_assets.agents.formats.calls import Call, Tools, printed
+from forge_assets.agents.formats.conversation import Conversation
 from forge_assets.agents.formats.fields import (
     Id,
     Stamp,
@@ -68,6 +59,7 @@ _HASH = re.compile(rb'"projectHash"\s*:\s*"([0-9a-f]{64})"')
 _WORKSPACE = re.compile(rb"Workspace Directories:\*\*\\n +- ((?:[^\"\\]|\\[^n]){1,1000})\\n")
 _PATH = re.compile(rb'"((?:/|[A-Za-z]:\\\\)(?:[^"\\]|\\[^n]){1,1000})"')
 _MAX_PATHS = 200
+_HOME = "GEMINI_CLI_HOME"
 
 
 class _Tokens(msgspec.Struct):
@@ -112,9 +104,6 @@ class _Line(msgspec.Struct, rename="camel"):
     tool_calls: list[_Call] | None = None
     changes: "_Line | None" = msgspec.field(default=None, name="$set")
     rewind_to: str | None = msgspec.field(default=None, name="$rewindTo")
-
-
-_DECODER = msgspec.json.Decoder(_Line, strict=False)
 
 
 def _recognises(_: Path, record: Record) -> bool:
@@ -173,12 +162,12 @@ def _read(file: SourceFile, _: Path) -> Iterator[Event]:
     yield from chat.events()
 
 
-class _Chat:
+class _Chat(Conversation):
     """Gathers the messages first: one that is written again keeps its place, with new content."""
 
     def __init__(self, file: SourceFile) -> None:
-        self._file, self._cwd = file, next(_folders(file.path), None)
-        self._id = ""
+        super().__init__("", next(_folders(file.path), None))
+        self._file = file
         self._started_at: datetime | None = None
         self._title: str | None = None
         self._is_subagent = False
@@ -210,39 +199,38 @@ class _Chat:
             yield Unknown(line.type or "")
 
     def _header(self, header: _Line, number: int | None) -> Iterator[Event]:
-        self._id = self._id or clean_id(header.session_id, "sessionId")
+        self.id = self.id or clean_id(header.session_id, "sessionId")
         self._title = header.summary or self._title
         self._is_subagent |= header.kind == "subagent"
         with suppress(BadRecordError):  # the messages have times of their own
             self._started_at = self._started_at or moment(header.start_time)
         for position, raw in enumerate(header.messages or (), 1):
             try:
-                for message in decoded(bytes(raw), _DECODER):
+                for message in decoded(raw, _Line):
                     message.messages = None  # only a header holds others
                     yield from self.take(message, number)
             except BadRecordError as error:
                 self._file.reject(number, f"message {position}: {error}")
 
     def events(self) -> Iterator[Event]:
-        if not self._id:
+        if not self.id:
             raise BadRecordError("its header has no valid sessionId")
         if self._started_at:
-            yield self._moment(self._started_at)
-        driver, replies, notices = Driver(), dict[str, str | None](), 0
+            yield self.moment(self._started_at)
+        replies, notices = dict[str, str | None](), 0
         for own_id, (at, message) in self._messages.items():
-            key, text = f"{self._id}:{own_id}", _text(message.content)
-            reply = replies[own_id] = replies.get(self._previous[own_id])
-            yield self._moment(at)
+            key, text = f"{self.id}:{own_id}", _text(message.content)
+            self.reply = replies[own_id] = replies.get(self._previous[own_id])
+            yield self.moment(at)
             if message.type == "gemini":
-                replies[own_id] = text or reply
-                yield Replied(text)
+                yield self.replied(text)
+                replies[own_id] = self.reply
                 if message.tokens or message.model:
-                    yield _used(key, message, driver)
+                    yield _used(key, message, self.driver)
                 for position, call in enumerate(message.tool_calls or ()):
-                    yield from self._call(call, f"{own_id}:{position}", at, driver)
+                    yield from self._call(call, f"{own_id}:{position}", at)
             elif message.type == "user" and not self._is_subagent and (typed := _typed(message)):
-                driver = Driver(key, "turn-order")
-                yield Prompted(key, "typed", typed, reply)
+                yield self.prompted(key, "typed", typed)
             elif message.type == "info":
                 notices += not text  # the notice of a compaction has no text
                 yield Described(interruptions=int(text == "Request cancelled."))
@@ -251,19 +239,17 @@ class _Chat:
         parent_id = mask_name(folder.name) if has_parent else None
         yield Described(self._title, parent_id, compactions=len(self._snapshots) or notices)
 
-    def _moment(self, at: datetime) -> Moment:
-        return Moment(self._id, at, self._cwd)
-
-    def _call(self, logged: _Call, place: str, at: datetime, driver: Driver) -> Iterator[Event]:
-        key, display = f"{self._id}:{mask_name(logged.id or place)}", logged.result_display
-        call = Call(_TOOLS, key, logged.name, logged.args, driver)
+    def _call(self, logged: _Call, place: str, at: datetime) -> Iterator[Event]:
+        key, display = f"{self.id}:{mask_name(logged.id or place)}", logged.result_display
+        call = Call(_TOOLS, key, logged.name, logged.args, self.driver)
         change = display if call.op and isinstance(display, _Change) else _Change()
-        call.path = text_of(change.file_path) or call.path
-        yield from (self._moment(at), call.called(), *call.actions())
+        if path := text_of(change.file_path):
+            call.path, call.subject = path, ""
+        yield from (self.moment(at), *call.begin())
         if logged.status not in ("success", "error", "cancelled"):
             return
         with suppress(BadRecordError):
-            yield self._moment(moment(logged.timestamp))
+            yield self.moment(moment(logged.timestamp))
         text = "\n".join(_responses(logged.result))
         error = None if logged.status == "success" else text or text_of(display)
         refusal = "" if error and _REFUSED.match(error) else None
@@ -343,11 +329,7 @@ FORMAT = Format(
         "{{args}}",
     ),
     # The second is where it writes from inside its sandbox on macOS.
-    homes=lambda: [
-        f"{home}{inner}"
-        for home in homes("GEMINI_CLI_HOME", "~")
-        for inner in (".gemini", ".cache/.gemini")
-    ],
+    homes=lambda: [*homes(_HOME, "~", inner=".gemini"), *homes(_HOME, "~", inner=".cache/.gemini")],
     root=".gemini",
     subfolders=("tmp/*/chats",),
     other_logs=r"(?:/session-\d{4}-\d\d-\d\dT|/chats/session-|/chats/[0-9a-f-]{36}/)[^/]+\.json",
