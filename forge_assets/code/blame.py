@@ -55,8 +55,7 @@ def blame(
     limits = [f"{base}..{revision}" if base else revision] if revision else []
     options = ("--incremental", "-w", "--no-textconv", "--no-ignore-revs-file")
     try:
-        report = git(root, "blame", *options, *limits, "--", path)
-        commits = _commits(report, git(root, "rev-parse", "--show-prefix").removesuffix("\n"))
+        commits = _commits(git(root, "blame", *options, *limits, "--", path), _prefix(root))
     except GitError as error:
         if _is_committed(root, path, revision):
             raise UsageError(f"Git cannot blame {path}: {error.explained}") from None
@@ -64,6 +63,11 @@ def blame(
     return [
         Line(text, *commits.get(number, (None, number))) for number, text in enumerate(texts, 1)
     ]
+
+
+def _prefix(root: Path) -> str:
+    """The project's folder in its repository. Most are at the top, where git need not be asked."""
+    return "" if (root / ".git" / "HEAD").exists() else git(root, "rev-parse", "--show-prefix")[:-1]
 
 
 def _as_git_spells(root: Path, path: str, revision: str | None) -> str:
@@ -123,6 +127,7 @@ def _commits(report: str, prefix: str) -> dict[int, tuple[Blamed, int]]:
     An entry is a header of numbers, the commit's facts if it is new, and last `filename`.
     """
     facts: dict[str, dict[str, str]] = {}
+    commits: dict[tuple[str, str], Blamed] = {}
     by_line: dict[int, tuple[Blamed, int]] = {}
     lines = iter(report.split("\n")[:-1])
     for header in lines:
@@ -132,8 +137,10 @@ def _commits(report: str, prefix: str) -> dict[int, tuple[Blamed, int]]:
             known[key] = value
             if key == "filename":
                 break
-        if sha.strip("0"):  # all zeros stands for uncommitted lines
-            commit = Blamed(
+        if not sha.strip("0"):  # all zeros stands for uncommitted lines
+            continue
+        if not (commit := commits.get((sha, known["filename"]))):
+            commit = commits[sha, known["filename"]] = Blamed(
                 sha,
                 preview(known["author"], 200),
                 preview(known["summary"], 500),
@@ -141,5 +148,5 @@ def _commits(report: str, prefix: str) -> dict[int, tuple[Blamed, int]]:
                 git_time(known["committer-time"]),
                 composed(mask_name(unquoted(known["filename"].encode()).removeprefix(prefix))),
             )
-            by_line |= {int(start) + n: (commit, int(then) + n) for n in range(int(count))}
+        by_line |= {int(start) + n: (commit, int(then) + n) for n in range(int(count))}
     return by_line

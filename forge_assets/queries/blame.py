@@ -1,6 +1,7 @@
 """Where a file's lines came from: the commit, and the edit, prompt and session behind it."""
 
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -12,30 +13,39 @@ from forge_assets.code.tables import Commit, File
 from forge_assets.model.entries import BlameRun
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Blame
+from forge_assets.model.table import grouped
 from forge_assets.model.text import plural
 from forge_assets.queries.base import ADD_TRANSCRIPTS
 from forge_assets.queries.paths import Place
 from forge_assets.store.reader import Graph
 
+_LATER = timedelta(hours=1)
+"""An edit so long after a commit is not in it, even if their clocks differ."""
 _EDITS = """
-WITH names AS (SELECT unnest($names) AS id), here AS (
-    SELECT id FROM names UNION SELECT node_id FROM aliases WHERE alias IN (FROM names)
+WITH files AS (
+    SELECT file_id, list(name) AS names FROM (
+        SELECT unnest($names) AS file_id, file_id AS name
+        UNION SELECT node_id, alias FROM aliases WHERE alias IN (SELECT unnest($names))
+    ) GROUP BY file_id
+), timely AS NOT MATERIALIZED (
+    SELECT *, session_id IN (SELECT id FROM sessions WHERE is_undated) AS is_undated FROM edits
+    WHERE is_undated OR (occurred_at > $until) IS NOT TRUE
 ), holding AS (
-    SELECT call_id, position FROM (SELECT call_id, position, unnest(added) AS line FROM edits)
+    SELECT call_id, position FROM (SELECT call_id, position, unnest(added) AS line FROM timely)
     WHERE line IN (SELECT try_cast(unnest(string_split($lines, ' ')) AS BIGINT))
 )
-SELECT call_id, file_id, occurred_at AS "at", added, is_whole, file_id IN (FROM here)
-    AS is_here, session_id IN (SELECT id FROM sessions WHERE is_undated) AS is_undated,
+SELECT call_id, file_id, occurred_at AS "at", added, is_whole, is_undated, names,
     is_whole AND NOT EXISTS (
         FROM file_ops o WHERE o.file_id = e.file_id AND o.occurred_at < e.occurred_at AND succeeded
     ) AS is_first
-FROM edits e
-WHERE is_here OR (call_id, position) IN (SELECT (call_id, position) FROM holding)
+FROM timely e LEFT JOIN files USING (file_id)
+WHERE names NOT NULL OR (call_id, position) IN (SELECT (call_id, position) FROM holding)
 ORDER BY occurred_at, call_id, position
 """
 _COMMITTED = """
-SELECT c.occurred_at AS authored_at, l.occurred_at AS committed_at, added, removed
-FROM commit_lines l JOIN commits c ON c.id = commit_id WHERE file_id = $file ORDER BY l.occurred_at
+SELECT file_id, c.occurred_at AS authored_at, l.occurred_at AS committed_at, added, removed
+FROM commit_lines l JOIN commits c ON c.id = commit_id WHERE file_id IN (SELECT unnest($files))
+ORDER BY l.occurred_at
 """
 # A log does not say which response made a call, so it is the one nearest in time.
 _CALLS = """
@@ -64,6 +74,7 @@ class Call(NamedTuple):
 
 
 class _Committed(NamedTuple):
+    file_id: str
     authored_at: datetime
     committed_at: datetime
     added: list[int]
@@ -82,7 +93,11 @@ class Traced(NamedTuple):
 
 
 def line_origins(graph: Graph, files: dict[str, list[Line]]) -> dict[str, list[Traced]]:
-    found = {path: origins(lines, _edits(graph, path, lines)) for path, lines in files.items()}
+    edits = _edits(graph, {path: lines for path, lines in files.items() if lines})
+    found = {
+        path: origins(lines, edits[path]) if edits.get(path) else [None] * len(lines)
+        for path, lines in files.items()
+    }
     ids = {origin.edit.call_id for each in found.values() for origin in each if origin}
     calls = {c.id: c for c in graph.rows_as(Call, _CALLS, ids="\n".join(ids))} if ids else {}
     return {
@@ -96,28 +111,50 @@ def line_origins(graph: Graph, files: dict[str, list[Line]]) -> dict[str, list[T
     }
 
 
-def _edits(graph: Graph, path: str, lines: list[Line]) -> list[Written]:
-    if not graph.snapshot.tables[Edit.table]:
-        return []
-    names = {path, *(line.commit.path for line in lines if line.commit)}
-    anchors, edits = anchor_hashes(lines), []
-    hashes = " ".join(map(str, anchors.values()))
-    rows = graph.rows(_EDITS, names=[*map(File.id_of, names)], lines=hashes)
-    changes = graph.rows_as(_Committed, _COMMITTED, file=File.id_of(path)) if rows else []
-    uncommitted = [line for number, line in anchors.items() if not lines[number].commit]
+def _edits(graph: Graph, files: dict[str, list[Line]]) -> dict[str, list[Written]]:
+    """Those of each file, under any of its names, and those elsewhere that hold an anchor of it."""
+    if not (files and graph.snapshot.tables[Edit.table]):
+        return {}
+    commits = {path: {line.commit for line in lines} for path, lines in files.items()}
+    names = {p: {File.id_of(c.path if c else p) for c in (None, *commits[p])} for p in files}
+    anchors = {path: anchor_hashes(lines) for path, lines in files.items()}
+    times = [c and max(c.authored_at, c.committed_at) for own in commits.values() for c in own]
+    rows = graph.rows(
+        _EDITS,
+        names=[name for own in names.values() for name in own],
+        lines=" ".join(str(line) for own in anchors.values() for line in own.values()),
+        until=max(filter(None, times)) + _LATER if all(times) else None,
+    )
+    every = []
     for row in rows:
-        added, at = frozenset(row.pop("added")), row["at"]
-        later = [change for change in changes if row["is_here"] and change.committed_at >= at]
-        # If some of its lines came with later work, those of an older commit were there before.
-        own = (uncommitted, *(change.added for change in later if change.authored_at >= at))
-        is_creation = row.pop("is_first") and all(map(added.isdisjoint, own))
-        undone = (
-            c.committed_at for c in later if 3 * len(added.intersection(c.removed)) > len(added)
-        )
-        edits.append(
-            Written(added=added, is_creation=is_creation, undone_at=next(undone, None), **row)
-        )
-    return edits
+        known_as, is_first, added = row.pop("names") or (), row.pop("is_first"), row.pop("added")
+        every.append((Written(added=frozenset(added), is_here=False, **row), known_as, is_first))
+    ids = [*map(File.id_of, files)]
+    committed = graph.rows_as(_Committed, _COMMITTED, files=ids) if rows else []
+    changes = grouped(committed, lambda change: change.file_id)
+    found: dict[str, list[Written]] = {}
+    for path, lines in files.items():
+        hashes = {*anchors[path].values()}
+        uncommitted = [line for number, line in anchors[path].items() if not lines[number].commit]
+        found[path], own = [], changes[File.id_of(path)]
+        for edit, known_as, is_first in every:
+            if names[path].intersection(known_as):
+                found[path].append(_here(edit, is_first, own, uncommitted))
+            elif not hashes.isdisjoint(edit.added):
+                found[path].append(edit)
+    return found
+
+
+def _here(
+    edit: Written, is_first: bool, changes: list[_Committed], uncommitted: list[int]
+) -> Written:
+    """An edit of the file itself, with what the file's commits tell of it."""
+    added, later = edit.added, [change for change in changes if change.committed_at >= edit.at]
+    # If some of its lines came with later work, those of an older commit were there before.
+    own = (uncommitted, *(change.added for change in later if change.authored_at >= edit.at))
+    undone = (c.committed_at for c in later if 3 * len(added.intersection(c.removed)) > len(added))
+    is_creation = is_first and all(map(added.isdisjoint, own))
+    return replace(edit, is_here=True, is_creation=is_creation, undone_at=next(undone, None))
 
 
 def lines_of(graph: Graph, root: Path, place: Place) -> list[Traced]:
