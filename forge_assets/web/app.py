@@ -54,6 +54,7 @@ PAGES: dict[str, View] = {
     "/commits": commits.commits,
     "/decisions": decisions.decisions,
     "/rules": rules.rules,
+    "/counted": rules.counted,
     "/plots": plans.plots,
     "/search": search.search,
     "/node": nodes.node,

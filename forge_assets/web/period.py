@@ -46,6 +46,11 @@ class Period:
     def query(self) -> dict[str, date]:
         return {"date": self.last} if self.days == 1 else {"from": self.first, "to": self.last}
 
+    @property
+    def scope(self) -> dict[str, object]:
+        """The same days, as the pages of findings name them."""
+        return {"date": self.last, "since": f"{self.days}d"}
+
     def ending(self, days: int) -> "Period":
         return Period(self.last - timedelta(days - 1), self.last, self.zone)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from forge_assets.web.period import Period
 from forge_assets.web.words import short_day
@@ -40,6 +40,7 @@ def by_time(
     *,
     days: int = 1,
     marked: Period | None = None,
+    events: Sequence[datetime] = (),
 ) -> list[Bar]:
     """A bar for each of its spans. `values` are by ISO day."""
     bars = []
@@ -47,5 +48,7 @@ def by_time(
         own = [value for day, value in values.items() if str(span.first) <= day <= str(span.last)]
         known = [value for value in own if value is not None]
         total = sum(known) if known or not own else None
-        bars.append(Bar(label, total, href(span), not marked or span.last >= marked.first))
+        is_marked = not marked or span.last >= marked.first
+        flags = [number for number, at in enumerate(events, 1) if at in span]
+        bars.append(Bar(label, total, href(span), is_marked, flags=flags))
     return bars

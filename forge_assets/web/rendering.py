@@ -14,6 +14,7 @@ from forge_assets.model.text import one_line, plural, printable, topic
 from forge_assets.model.times import now
 from forge_assets.text.shell import without_cd
 from forge_assets.web import words
+from forge_assets.web.counts import linked
 from forge_assets.web.prose import prose, unmarked
 from forge_assets.web.site import Site
 
@@ -44,6 +45,7 @@ def templates(site: Site, token: str) -> jinja2.Environment:
         "line": one_line,
         "printable": printable,
         "code": words.with_code,
+        "linked": linked,
         "prose": prose,
         "unmarked": unmarked,
         # A browser reads CRLF as LF, and a patch without its CRs would not apply.

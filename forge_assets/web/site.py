@@ -5,6 +5,7 @@ from datetime import date, datetime, tzinfo
 from functools import wraps
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
+from forge_assets.detectors.survey import Survey
 from forge_assets.live import LiveProject
 from forge_assets.model.results import Values
 from forge_assets.model.times import now
@@ -58,6 +59,10 @@ class Site:
 
     def rows(self, sql: str, **parameters: object) -> list[Values]:
         return self.read(lambda graph: graph.rows(sql, **parameters))
+
+    def survey(self, period: Period, compute: Callable[[Survey], T]) -> T:
+        window = period.window
+        return self.read(lambda graph: compute(Survey(graph, window)), window.end)
 
     def hidden(self) -> dict[str, datetime]:
         """Each suppressed id, and when it shows again."""

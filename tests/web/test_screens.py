@@ -78,7 +78,7 @@ def test_a_findings_plot_marks_the_commit_of_its_rule(logs):
         said = visitor.text(f"/finding?id={finding.id}")
         assert any(finding.id in link for link in visitor.links("/rules"))
     assert re.search("The rule was added on .*, by Say how to run mypy", said)
-    assert "3 of 3 met it after that, and 3 of 3 before" in said
+    assert "3 of 3 sessions that did this work met it after that, and 3 of 3 before" in said
 
 
 def test_long_requests_add_up_in_the_plot_and_in_the_sessions(logs):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import timedelta
+from functools import partial
 from math import ceil
 
 from forge_assets.detectors import (
@@ -19,17 +20,18 @@ from forge_assets.model.table import grouped, type_of
 from forge_assets.model.text import printable
 from forge_assets.model.times import Window, now, parse_day, parse_duration
 from forge_assets.store.suppressions import set_suppression
+from forge_assets.web.counts import finding_links
 from forge_assets.web.course import Mark, hits_of, marks_of, sessions_plot
 from forge_assets.web.pages.decisions import standings
 from forge_assets.web.pages.home import digest_of, patch_for
 from forge_assets.web.pages.plans import attempts_of
-from forge_assets.web.pages.sessions import all_sessions
+from forge_assets.web.pages.sessions import all_sessions, latest_first
 from forge_assets.web.period import Period
-from forge_assets.web.plots import MAX_BARS, Bar, by_time, spans
-from forge_assets.web.site import Page, Query, Site, kept
+from forge_assets.web.plots import MAX_BARS, Bar, by_time
+from forge_assets.web.site import Page, Paged, Query, Site, kept
 from forge_assets.web.words import short_day, url
 
-SUPPRESSED_DAYS, _MOST_CALLS = 7, 100
+SUPPRESSED_DAYS = 7
 _CALLS = """
 SELECT c.id, c.session_id, c.occurred_at AS "at", tool, is_shell, input, error, c.prompt_id,
     p.title AS prompt, r.call_id NOT NULL AS is_refused, coalesce(r.reason, later.title) AS reason,
@@ -81,8 +83,8 @@ def patterns(site: Site, query: Query) -> Page:
         "patterns",
         {
             "period": period,
-            "scope": {"date": period.last, "since": f"{period.days}d"},
             "findings": [finding for finding in found.patterns if not finding.is_among(hidden)],
+            "links_of": partial(finding_links, site, period),
             "note": found.note,
             "suppressed": [(key, titles[key], until) for key, until in hidden.items()],
         },
@@ -111,45 +113,48 @@ def _detected(
     return next((finding for finding in found if finding.is_among([finding_id])), None)
 
 
+def asked_finding(site: Site, query: Query) -> tuple[Finding, Period]:
+    """In the days that were asked for, or else in all the records."""
+    for period in (_period(site, query), site.whole_period()):
+        if found := _detected(site, query.get("id", ""), period.window, frozenset(site.hidden())):
+            return found, period
+    raise UsageError("That finding is not in the records. See the Findings page.")
+
+
 def finding(site: Site, query: Query) -> Page:
-    asked, key = _period(site, query), query.get("id", "")
-    for period in (asked, site.whole_period()):
-        if found := _detected(site, key, period.window, frozenset(site.hidden())):
-            break
-    else:
-        raise UsageError("That finding is not in the records. See the Findings page.")
-    scope = {"date": asked.last, "since": f"{asked.days}d"}
+    (found, period), asked = asked_finding(site, query), _period(site, query)
+    # A bar of a plot narrows the evidence to its own days.
+    shown = Period.asked({"from": query.get("first", ""), "to": query.get("last", "")}, period)
+
+    def href(span: Period) -> str:
+        days = {"first": span.first, "last": span.last}
+        return f"{url('/finding', asked.scope, days, id=query['id'])}#evidence"
+
+    def course(survey: Survey) -> Values:
+        hits, marks = hits_of(survey, found), marks_of(survey, found)
+        # The hits of a costly session are the costs of all sessions.
+        met = [] if found.detector == session_cost.NAME else hits
+        met = [hit for hit in met if type_of(hit.node_id) == "Session"]
+        plots = [sessions_plot(survey, met, marks, period, href)] if met else []
+        plots.append(_plot(site, found, period, [] if met else marks, href))
+        evidence = _evidence(site, found, met, shown, shown != period)
+        return evidence | {
+            "plots": plots,
+            "marks": marks,
+            "calls": Paged.of(evidence["calls"], query),
+        }
+
     values = {
         "finding": found,
         "period": period,
         "is_elsewhere": period != asked and "since" in query,
-        "scope": scope,
+        "scope": asked.scope,
+        "links": finding_links(site, period, found),
         "until": next((at for key, at in site.hidden().items() if found.is_among([key])), None),
-        "patch": patch_for(site, found, period.window),
+        "patch": patch_for(site, found, period),
         "after": {quote["turn"]: quote["after"] for quote in found.evidence.get("quotes", ())},
     }
-    # A bar of a plot narrows the evidence to its own days.
-    days = {"from": query.get("first", ""), "to": query.get("last", "")}
-    shown = Period.asked(days, period)
-
-    def href(span: Period) -> str:
-        return f"{url('/finding', scope, id=key, first=span.first, last=span.last)}#evidence"
-
-    def course(survey: Survey) -> Values:
-        hits, marks = hits_of(survey, found), marks_of(survey, found)
-        met = [hit for hit in hits if type_of(hit.node_id) == "Session"]
-        plots = [_plot(site, found, period, marks if not met else [], href)]
-        if met and found.detector != session_cost.NAME:  # whose hits are every session's cost
-            plots.insert(0, sessions_plot(survey, met, marks, period, href))
-        else:
-            met = []
-        return {"plots": plots, "marks": marks} | _evidence(
-            site, found, met, shown, shown != period
-        )
-
-    return Page(
-        "finding", values | site.read(lambda g: course(Survey(g, period.window)), period.window.end)
-    )
+    return Page("finding", values | site.survey(period, course))
 
 
 def _evidence(
@@ -164,16 +169,13 @@ def _evidence(
     attempts = _attempts(site, finding, slices, shown.window)
     listed = ("ToolCall", "Session", "Slice", "Prompt")
     others = {node: None for node in finding.nodes if type_of(node) not in listed}
-    times = Counter(hit.node_id for hit in hits)
-    met = [{**sessions[key], "times": times[key]} for key in nodes["Session"] if key in sessions]
     return {
         "narrowed": shown if is_narrowed else None,
-        "calls": [
-            call | {"session": sessions.get(call["session_id"])} for call in calls[:_MOST_CALLS]
-        ],
+        "calls": [call | {"session": sessions.get(call["session_id"])} for call in calls],
         "turns": site.rows(_TURNS, ids=nodes["Prompt"]) if nodes["Prompt"] else [],
         "attempts": [each for each in attempts if not is_narrowed or each["at"] in shown],
-        "sessions": sorted(met, key=lambda row: row["startedAt"], reverse=True),
+        "sessions": latest_first(site, nodes["Session"]),
+        "times": Counter(hit.node_id for hit in hits),
         "statements": [statements[key] for key in others if key in statements],
         "named": site.rows(_NAMED, ids=rest) if (rest := [*others.keys() - statements]) else [],
     }
@@ -217,9 +219,7 @@ def _plot(
     first = max(period.first, site.whole_period().first)  # no empty months before the records
     plotted = Period(min(first, parse_day(min(counts), site.zone)), period.last, site.zone)
     title = "How often it happened" if finding.occurrences > 1 else "When it began"
-    bars = by_time(plotted, counts, href)
-    for bar, (_, span) in zip(bars, spans(plotted), strict=True):
-        bar.flags = [number for number, mark in enumerate(marks, 1) if mark.at in span]
+    bars = by_time(plotted, counts, href, events=[mark.at for mark in marks])
     return {"title": title, "bars": bars, "unit": "time", "period": plotted}
 
 

@@ -2,9 +2,19 @@
 
 from datetime import date
 
-from forge_assets.model.results import Rules
+from forge_assets.model.errors import UsageError
+from forge_assets.model.results import Rules, Values
 from forge_assets.model.times import now
-from forge_assets.web.pages.findings import patterns_in
+from forge_assets.web.counts import (
+    LINES,
+    Links,
+    behind_line,
+    behind_rule,
+    finding_links,
+    rate_links,
+)
+from forge_assets.web.pages.findings import asked_finding, patterns_in
+from forge_assets.web.pages.sessions import latest_first
 from forge_assets.web.site import Page, Query, Site, kept
 
 
@@ -15,10 +25,30 @@ def _judged(site: Site, _day: date) -> Rules:
 
 
 def rules(site: Site, _: Query) -> Page:
-    whole = site.whole_period()
-    found = patterns_in(site, whole.window).patterns
-    citing = {node: finding.id for finding in reversed(found) for node in finding.nodes}
-    scope = {"date": whole.last, "since": f"{whole.days}d"}  # a verdict counts all time
-    return Page(
-        "rules", {"judged": _judged(site, site.day(now())), "citing": citing, "scope": scope}
-    )
+    whole = site.whole_period()  # a verdict counts all time
+    found = {finding.id: finding for finding in patterns_in(site, whole.window).patterns}
+    citing = {node: key for key in reversed(found) for node in found[key].nodes}
+
+    def links_of(row: Values) -> Links:
+        if row["findingId"] in found:
+            return finding_links(site, whole, found[row["findingId"]])
+        return rate_links(row, {"rule": row["id"]}) if behind_rule(site, row) else {}
+
+    values = {"judged": _judged(site, site.day(now())), "citing": citing, "links_of": links_of}
+    return Page("rules", values | {"scope": whole.scope})
+
+
+def counted(site: Site, query: Query) -> Page:
+    """The sessions of one count before or after a line, which a rule or a finding gives."""
+    if (which := query.get("line", "")) in LINES:
+        finding, period = asked_finding(site, query)
+        line, behind = getattr(finding, which), behind_line(site, period, finding, which)
+    else:
+        rows = _judged(site, site.day(now())).rows
+        line = next(({**row} for row in rows if row["id"] == query.get("rule")), None)
+        behind = line and behind_rule(site, line)
+    side, count = query.get("side", ""), query.get("count", "")
+    if not (behind and (side, count) in behind):
+        raise UsageError("That count is not in the records. See the Rules page.")
+    values = {"line": line, "side": side, "count": count, "hit": behind[side, "hit"]}
+    return Page("counted", values | {"sessions": latest_first(site, behind[side, count])})

@@ -39,7 +39,7 @@ def _findings(site: Site, words: list[str]) -> Iterator[Values]:
     period, hidden = site.whole_period(), site.hidden()
     for found in patterns_in(site, period.window).patterns:
         if _holds(words, found.title, found.detail, found.suggested_action):
-            href = url("/finding", id=found.id, date=period.last, since=f"{period.days}d")
+            href = url("/finding", period.scope, id=found.id)
             about = (
                 f"{'suppressed' if found.is_among(hidden) else found.state}, counted over all time"
             )

@@ -1,5 +1,6 @@
 """Which sessions ran, and what happened in one?"""
 
+from collections.abc import Iterable
 from typing import Any
 
 from forge_assets.model.errors import UsageError
@@ -31,6 +32,12 @@ def all_sessions(site: Site) -> dict[str, SessionRow]:
     """By id. A subagent's gives the session that it worked for."""
     rows = site.read(lambda graph: session_rows(graph, session_work(graph, ALL_TIME)))
     return {key: row for row in rows for key in (row["id"], *row["subagents"])}
+
+
+def latest_first(site: Site, ids: Iterable[str]) -> list[SessionRow]:
+    known = all_sessions(site)
+    rows = [known[key] for key in ids if key in known]
+    return sorted(rows, key=lambda row: row["startedAt"], reverse=True)
 
 
 @kept
