@@ -73,8 +73,8 @@ def duration(milliseconds: float) -> str:
 
 
 def with_code(text: str) -> Markup:
-    """Text as it is, but that what stands in backticks is set as code."""
-    return Markup(re.sub(r"`([^`\n]{1,300})`", r"<code>\1</code>", str(escape(text))))
+    """Text as it is, but that what stands in backticks is set as code, even if it was cut short."""
+    return Markup(re.sub(r"`([^`\n]{1,300})(?:`|(?<=…)$)", r"<code>\1</code>", str(escape(text))))
 
 
 def money(amount: float | None) -> str:

@@ -167,6 +167,7 @@ def _snippet(text: str, words: list[str]) -> list[str]:
     pattern, text = re.compile(f"({'|'.join(map(re.escape, words))})", re.I), " ".join(text.split())
     found = pattern.search(text)
     start = max(found.start() - _SNIPPET // 3, 0) if found and found.end() > _SNIPPET - 20 else 0
+    start += text[start : start + 20].find(" ") + 1 if start else 0  # not inside a word
     return pattern.split(
         ("…" if start else "") + one_line(text[start : start + 2 * _SNIPPET], _SNIPPET)
     )
