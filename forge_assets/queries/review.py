@@ -19,6 +19,7 @@ from forge_assets.model.entries import MetFinding, ReviewCommit, ReviewPrompt, T
 from forge_assets.model.errors import ForgeAssetsError, UsageError
 from forge_assets.model.paths import composed
 from forge_assets.model.results import Review, Values
+from forge_assets.model.table import grouped
 from forge_assets.model.text import plural
 from forge_assets.model.times import Window
 from forge_assets.queries.blame import Call, Traced, line_origins, why_unknown
@@ -88,7 +89,8 @@ def _review(
     filled = [(line.call, path) for path in lines for line in lines[path] if line.text.strip()]
     calls = [call for call, _ in filled if call]
     written = Counter((call.prompt_id, path) for call, path in filled if call and call.prompt_id)
-    links = graph.rows(_LINKED, commits=[commit["id"] for commit in commits])
+    commit_ids = [commit["id"] for commit in commits]
+    links = graph.rows(_LINKED, commits=commit_ids)
     # A prompt that made only other commits wrote lines which this work has moved or copied.
     moved = {link["id"] for link in links if not link["is_inside"]}
     linked = {link["id"] for link in links}
@@ -101,7 +103,7 @@ def _review(
     costs = {row["prompt_id"]: row["cost"] for row in graph.rows(_COSTS, prompts=[*ids])}
     prompts = _prompts(told_prompts(graph, ids), edits, written, costs)
     by_agents = sum(call.prompt_id not in moved for call in calls)
-    landings = graph.rows(_LANDINGS, commits=[commit["id"] for commit in commits])
+    landings = graph.rows(_LANDINGS, commits=commit_ids)
     has_landed = landings and sum(row["inside"] for row in landings) == len(commits)
     landed = landings[-1]["at"] if has_landed else ALL_TIME.end
     if len(landings) == 1 and landings[0]["commits"] == len(commits) and has_landed:
@@ -131,9 +133,7 @@ def _review(
 
 def _strays(calls: list[Call], commits: list[ReviewCommit]) -> set[str | None]:
     """The prompts of sessions that match only a few lines, all written well before this work."""
-    by_session = defaultdict(list)
-    for call in (call for call in calls if call.prompt_id and commits):
-        by_session[call.session_id].append(call)
+    by_session = grouped((c for c in calls if c.prompt_id and commits), lambda c: c.session_id)
     return {
         call.prompt_id
         for own in by_session.values()

@@ -65,8 +65,6 @@ class Period:
         first, last = self.first, self.last
         if first == last:
             return f"{last:%A} {last.day} {last:%B %Y}"
-        start = (
-            f"{first.day} {first:%B %Y}" if first.year != last.year else f"{first.day} {first:%B}"
-        )
+        start = f"{first.day} {first:%B}" + (f" {first.year}" if first.year != last.year else "")
         start = start.removesuffix(f" {last:%B}")
         return f"{start} to {last.day} {last:%B %Y}"

@@ -50,9 +50,8 @@ _RELATIONS = {  # as seen from the edge's start, and from its end
 
 
 def kind(node_type: str) -> str:
-    return _KINDS.get(node_type) or re.sub(
-        r"(?<=\w)([A-Z])(?=[a-z])", lambda m: f" {m[1].lower()}", node_type
-    )
+    spaced = re.sub(r"(?<=\w)[A-Z](?=[a-z])", lambda capital: f" {capital[0].lower()}", node_type)
+    return _KINDS.get(node_type, spaced)
 
 
 def relation(link: Values) -> str:

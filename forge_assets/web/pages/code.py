@@ -63,14 +63,9 @@ def _folder(site: Site, path: str) -> Page:
     entries: list[Values] = []
     for (name, slash), group in groupby(inside, lambda pair: pair[0].partition("/")[:2]):
         files = [file for _, file in group]
-        entries.append(
-            {
-                "name": name + slash,
-                "path": prefix + name,
-                "changed_at": latest(*(file["changed_at"] for file in files)),
-                "prompts": len({prompt for file in files for prompt in file["prompts"]}),
-            }
-        )
+        prompts = {prompt for file in files for prompt in file["prompts"]}
+        entry = {"name": name + slash, "path": prefix + name, "prompts": len(prompts)}
+        entries.append(entry | {"changed_at": latest(*(file["changed_at"] for file in files))})
     edited = Counter({prefix + name: len(file["prompts"]) for name, file in inside})
     return Page(
         "folder",

@@ -138,11 +138,8 @@ def finding(site: Site, query: Query) -> Page:
         plots = [sessions_plot(survey, met, marks, period, href)] if met else []
         plots.append(_plot(site, found, period, [] if met else marks, href))
         evidence = _evidence(site, found, met, shown, shown != period)
-        return evidence | {
-            "plots": plots,
-            "marks": marks,
-            "calls": Paged.of(evidence["calls"], query),
-        }
+        calls = Paged.of(evidence["calls"], query)
+        return evidence | {"plots": plots, "marks": marks, "calls": calls}
 
     values = {
         "finding": found,
@@ -197,15 +194,10 @@ def _plot(
     """One costly run or session stands beside the others. Anything else is counted by day."""
     subject, window = next(iter(finding.nodes), ""), period.window
     if finding.detector == cost_anomaly.NAME:
-        bars = [
-            Bar(
-                short_day(site.day(run["occurred_at"])),
-                run["cost"],
-                url("/node", id=run["id"]),
-                run["id"] == subject,
-            )
-            for run in site.rows(_RUN_COSTS, start=window.start, end=window.end)[-MAX_BARS:]
-        ]
+        bars = []
+        for run in site.rows(_RUN_COSTS, start=window.start, end=window.end)[-MAX_BARS:]:
+            day, page = short_day(site.day(run["occurred_at"])), url("/node", id=run["id"])
+            bars.append(Bar(day, run["cost"], page, is_marked=run["id"] == subject))
         return {"title": "Cost of a slice, in each run", "bars": bars, "unit": "usd"}
     if finding.detector == session_cost.NAME:
         turns = site.rows(_COST_BY_TURN, id=subject)

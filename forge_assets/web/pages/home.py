@@ -23,8 +23,6 @@ _LISTS = {
     "people": "/commits",
     "spend": "/spend",
     "agent-activity": "/sessions",
-    "decisions": "/decisions",
-    "rules": "/rules",
 }
 
 
@@ -97,10 +95,10 @@ def _by_urgency(item: Values) -> tuple[bool, int, float]:
 def _list_of(section_id: str, period: Period, findings: Values) -> str:
     if section_id in ("patterns", "cost-anomaly"):
         return url("/patterns", findings)
+    if section_id in ("decisions", "rules"):
+        return f"/{section_id}"
     if section_id in _LISTS:
-        return url(
-            _LISTS[section_id], period.query if section_id not in ("decisions", "rules") else {}
-        )
+        return url(_LISTS[section_id], period.query)
     return f"{url('/plots', period.query)}#{section_id}"
 
 

@@ -46,7 +46,7 @@ def counted(site: Site, query: Query) -> Page:
     else:
         rows = _judged(site, site.day(now())).rows
         line = next(({**row} for row in rows if row["id"] == query.get("rule")), None)
-        behind = line and behind_rule(site, line)
+        behind = behind_rule(site, line) if line else None
     side, count = query.get("side", ""), query.get("count", "")
     if not (behind and (side, count) in behind):
         raise UsageError("That count is not in the records. See the Rules page.")

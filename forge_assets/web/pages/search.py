@@ -40,9 +40,8 @@ def _findings(site: Site, words: list[str]) -> Iterator[Values]:
     for found in patterns_in(site, period.window).patterns:
         if _holds(words, found.title, found.detail, found.suggested_action):
             href = url("/finding", period.scope, id=found.id)
-            about = (
-                f"{'suppressed' if found.is_among(hidden) else found.state}, counted over all time"
-            )
+            state = "suppressed" if found.is_among(hidden) else found.state
+            about = f"{state}, counted over all time"
             yield {"href": href, "text": found.title, "at": found.last_seen, "about": about}
 
 
@@ -61,11 +60,10 @@ def _said(kinds: str, site: Site, words: list[str]) -> Iterator[Values]:
 
 def _sessions(site: Site, words: list[str]) -> Iterator[Values]:
     for key, row in all_sessions(site).items():
-        if key == row["id"] and _holds(
-            words, row["title"], key_of(key), row["person"], row["branch"]
-        ):
-            about = ", ".join(filter(None, (row["person"], row["branch"])))
-            yield _node(row["id"], row["title"], row["startedAt"], about)
+        about = _listed(row["person"], row["branch"])
+        said = row["title"], key_of(key), row["person"], row["branch"]
+        if key == row["id"] and _holds(words, *said):
+            yield _node(key, row["title"], row["startedAt"], about)
 
 
 def _failures(site: Site, words: list[str]) -> Iterator[Values]:
@@ -79,22 +77,19 @@ def _files(site: Site, words: list[str]) -> Iterator[Values]:
 
 
 def _statements(site: Site, words: list[str]) -> Iterator[Values]:
-    found = [
-        row
-        for row in standings(site).values()
-        if _holds(words, row["name"], row["title"], row["body"])
-    ]
+    found = (r for r in standings(site).values() if _holds(words, r["name"], r["title"], r["body"]))
     for row in sorted(found, key=lambda row: (not row["inForce"], row["type"] != "Decision")):
-        yield _statement(
-            row, row["title"] if _holds(words, row["title"]) else f"{row['title']}: {row['body']}"
-        )
+        title = row["title"]
+        yield _statement(row, title if _holds(words, title) else f"{title}: {row['body']}")
 
 
 def _statement(row: Values, text: str) -> Values:
     status = STATUSES.get(row["status"], row["status"]) if row["inForce"] is not None else None
-    return _node(
-        row["id"], text, None, ", ".join(filter(None, (kind(row["type"]), status, row["source"])))
-    )
+    return _node(row["id"], text, None, _listed(kind(row["type"]), status, row["source"]))
+
+
+def _listed(*facts: str | None) -> str:
+    return ", ".join(filter(None, facts))
 
 
 def _others(site: Site, words: list[str]) -> Iterator[Values]:
@@ -129,37 +124,28 @@ KINDS: dict[str, tuple[str, Callable[[Site, list[str]], Iterator[Values]]]] = {
 
 def search(site: Site, query: Query) -> Page:
     text, only = printable(query.get("q", "")).strip()[:500], query.get("in")
-    words = [
-        *filter(
-            None,
-            ("".join(found).strip() for found in re.findall(r'"([^"]+)"|([^\s"]+)', text.lower())),
-        )
-    ][:_MAX_WORDS]
-    if words and only == "meaning":
-        found = site.project.knowledge.ask(text, limit=_BY_MEANING)
-        hits = {
-            only: (
-                "Rules and decisions, by meaning",
-                [_statement(r, r["title"]) for r in found.rows],
-            )
-        }
-    else:
-        wanted = [only] if only in KINDS else KINDS if only != "recall" else []
-        hits = {key: (KINDS[key][0], [*KINDS[key][1](site, words)]) for key in wanted if words}
+    typed = ("".join(parts).strip() for parts in re.findall(r'"([^"]+)"|([^\s"]+)', text.lower()))
+    words = [word for word in typed if word][:_MAX_WORDS]
+    hits: dict[str, tuple[str, list[Values]]] = {}
     note = None
     if words and only in (None, "recall"):  # only a search that asks for it loads the model
-        found = site.project.recall(text, limit=_BY_MEANING, errors_only=not only)
-        hits = {"recall": ("What earlier sessions learnt", [*map(_recalled, found.rows)])} | hits
-        note = found.note if only and found.rows else None
+        recalled = site.project.recall(text, limit=_BY_MEANING, errors_only=not only)
+        hits["recall"] = "What earlier sessions learnt", [*map(_recalled, recalled.rows)]
+        note = recalled.note if only and recalled.rows else None
+    if words and only == "meaning":
+        near = site.project.knowledge.ask(text, limit=_BY_MEANING).rows
+        hits[only] = "Rules and decisions, by meaning", [_statement(r, r["title"]) for r in near]
+    elif words and only != "recall":
+        for key in [only] if only in KINDS else KINDS:
+            heading, find = KINDS[key]
+            hits[key] = heading, [*find(site, words)]
     groups = []
     for key, (heading, rows) in hits.items():
         paged = Paged.of(rows, query) if key == only else Paged(rows[:_SHOWN], 1, 1, len(rows))
         shown = [row | {"parts": _snippet(unmarked(row["text"]), words)} for row in paged.rows]
         groups += [(key, heading, paged._replace(rows=shown))] if rows else []
-    return Page(
-        "search",
-        {"q": text, "groups": groups, "note": note, "only": only if only in hits else None},
-    )
+    values = {"q": text, "groups": groups, "note": note, "only": only if only in hits else None}
+    return Page("search", values)
 
 
 def _snippet(text: str, words: list[str]) -> list[str]:
@@ -168,6 +154,5 @@ def _snippet(text: str, words: list[str]) -> list[str]:
     found = pattern.search(text)
     start = max(found.start() - _SNIPPET // 3, 0) if found and found.end() > _SNIPPET - 20 else 0
     start += text[start : start + 20].find(" ") + 1 if start else 0  # not inside a word
-    return pattern.split(
-        ("…" if start else "") + one_line(text[start : start + 2 * _SNIPPET], _SNIPPET)
-    )
+    shown = one_line(text[start : start + 2 * _SNIPPET], _SNIPPET)
+    return pattern.split(f"…{shown}" if start else shown)

@@ -68,13 +68,6 @@ def _led_to(row: SpendRow, by: str, period: Period) -> Values:
         return {"label": str(span), "href": _sessions_in(span), "first": span.first}
     if by == "session":
         return {"label": one_line(row["title"] or key, 80), "href": url("/node", id=key)}
-    label = (
-        f"{key} {row['title']}" if row["title"] else AGENTS.get(key, key) if by == "agent" else key
-    )
-    href = _sessions_in(period, **{by: key or NONE})
-    return {
-        "label": one_line(
-            label or ("Someone" if by == "person" else f"No {GROUPS[by].lower()}"), 80
-        ),
-        "href": href,
-    }
+    label = AGENTS.get(key, key) if by == "agent" else f"{key} {row['title'] or ''}".strip()
+    label = label or ("Someone" if by == "person" else f"No {GROUPS[by].lower()}")
+    return {"label": one_line(label, 80), "href": _sessions_in(period, **{by: key or NONE})}
