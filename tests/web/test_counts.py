@@ -30,9 +30,9 @@ def team(tmp_path_factory):
 
 
 def counts_on(visitor, address):
-    """Each linked count, with its address."""
+    """Each linked count, with its address. A bar's link starts with its day instead."""
     found = re.findall(r'<a href="(/(?:counted|finding)[^"]*)">(\d+)', visitor.get(address).text)
-    return [(int(count), html.unescape(link)) for link, count in found]
+    return [(int(count), html.unescape(link)) for link, count in found if "first=" not in link]
 
 
 def rows_at(visitor, link):
