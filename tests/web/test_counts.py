@@ -56,6 +56,13 @@ def test_each_linked_count_has_as_many_rows(team):
     assert {7, 14, 4, 6, 3} == {count for count, _ in counts_on(team, finding)}
 
 
+def test_the_sessions_of_no_known_person_lead_to_a_list_of_only_those(team):
+    page = team.get(f"/?from={ago(12):%F}&to={ago(1):%F}").text
+    link, count = re.search(r'Someone</b>\s*<a href="([^"]*)">(\d+) sessions', page).groups()
+    assert "person=%28none%29" in link
+    assert team.get(html.unescape(link)).text.count('class="lead"') == int(count)
+
+
 @pytest.mark.parametrize("query", ["", "rule=gone&side=after&count=hit", "id=x:y&line=caused_by"])
 def test_a_count_that_is_not_there_says_so(team, query):
     assert "not in the records" in team.text(f"/counted?{query}")

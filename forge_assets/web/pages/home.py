@@ -10,7 +10,7 @@ from forge_assets.digest.render import busy_sections, quiet_note
 from forge_assets.memory.patch import patch_of
 from forge_assets.model.results import Digest, Finding, Patch, Severity, Values
 from forge_assets.web.counts import finding_links
-from forge_assets.web.pages.spend import cost_by_day
+from forge_assets.web.pages.spend import NONE, cost_by_day
 from forge_assets.web.period import Period
 from forge_assets.web.plots import by_time
 from forge_assets.web.site import Page, Query, Site, kept
@@ -107,7 +107,7 @@ def _link(section_id: str, item: Values, period: Period, findings: Values) -> st
         return url("/finding", findings, id=item["id"])
     if section_id == "people":
         route = "/sessions" if item["sessions"] else "/commits"
-        return url(route, period.query, person=item["person"])
+        return url(route, period.query, person=item["person"] or NONE)
     if section_id == "shipped" and item["kind"] != "commit":
         return url("/review", range=item["nodes"][0].removeprefix("Commit:"))
     if section_id == "open-work":
