@@ -46,6 +46,11 @@ class Period:
     def query(self) -> dict[str, date]:
         return {"date": self.last} if self.days == 1 else {"from": self.first, "to": self.last}
 
+    @property
+    def scope(self) -> dict[str, object]:
+        """The same days, as the pages of findings name them."""
+        return {"date": self.last, "since": f"{self.days}d"}
+
     def ending(self, days: int) -> "Period":
         return Period(self.last - timedelta(days - 1), self.last, self.zone)
 
@@ -60,8 +65,6 @@ class Period:
         first, last = self.first, self.last
         if first == last:
             return f"{last:%A} {last.day} {last:%B %Y}"
-        start = (
-            f"{first.day} {first:%B %Y}" if first.year != last.year else f"{first.day} {first:%B}"
-        )
+        start = f"{first.day} {first:%B}" + (f" {first.year}" if first.year != last.year else "")
         start = start.removesuffix(f" {last:%B}")
         return f"{start} to {last.day} {last:%B %Y}"

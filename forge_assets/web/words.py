@@ -50,9 +50,8 @@ _RELATIONS = {  # as seen from the edge's start, and from its end
 
 
 def kind(node_type: str) -> str:
-    return _KINDS.get(node_type) or re.sub(
-        r"(?<=\w)([A-Z])(?=[a-z])", lambda m: f" {m[1].lower()}", node_type
-    )
+    spaced = re.sub(r"(?<=\w)[A-Z](?=[a-z])", lambda capital: f" {capital[0].lower()}", node_type)
+    return _KINDS.get(node_type, spaced)
 
 
 def relation(link: Values) -> str:
@@ -73,8 +72,8 @@ def duration(milliseconds: float) -> str:
 
 
 def with_code(text: str) -> Markup:
-    """Text as it is, but that what stands in backticks is set as code."""
-    return Markup(re.sub(r"`([^`\n]{1,300})`", r"<code>\1</code>", str(escape(text))))
+    """Text as it is, but that what stands in backticks is set as code, even if it was cut short."""
+    return Markup(re.sub(r"`([^`\n]{1,300})(?:`|(?<=…)$)", r"<code>\1</code>", str(escape(text))))
 
 
 def money(amount: float | None) -> str:

@@ -5,13 +5,12 @@ from typing import get_args
 import msgspec
 
 from forge_assets.detectors.base import FINDINGS_SPAN
-from forge_assets.detectors.survey import Survey
 from forge_assets.digest import build_digest
 from forge_assets.digest.render import busy_sections, quiet_note
 from forge_assets.memory.patch import patch_of
 from forge_assets.model.results import Digest, Finding, Patch, Severity, Values
-from forge_assets.model.times import Window
-from forge_assets.web.pages.spend import cost_by_day
+from forge_assets.web.counts import finding_links
+from forge_assets.web.pages.spend import NONE, cost_by_day
 from forge_assets.web.period import Period
 from forge_assets.web.plots import by_time
 from forge_assets.web.site import Page, Query, Site, kept
@@ -24,8 +23,6 @@ _LISTS = {
     "people": "/commits",
     "spend": "/spend",
     "agent-activity": "/sessions",
-    "decisions": "/decisions",
-    "rules": "/rules",
 }
 
 
@@ -35,15 +32,16 @@ def digest_of(site: Site, period: Period, hidden: frozenset[str]) -> Digest:
     return site.read(lambda g: build_digest(g, window, site.root.name, hidden), window.end)
 
 
-def patch_for(site: Site, finding: Finding, window: Window) -> Patch:
+def patch_for(site: Site, finding: Finding, period: Period) -> Patch:
     """It is never kept, as it must apply to the files as they are now."""
-    return site.read(lambda g: patch_of(Survey(g, window), site.root, [finding]), window.end)
+    return site.survey(period, lambda survey: patch_of(survey, site.root, [finding]))
 
 
 def home(site: Site, query: Query) -> Page:
     period = site.period(query, days=1)
     digest = digest_of(site, period, frozenset(site.hidden()))
-    findings = {"date": period.last, "since": f"{max(period.days, FINDINGS_SPAN.days)}d"}
+    counted = period.ending(max(period.days, FINDINGS_SPAN.days))
+    findings = counted.scope
     shown = [item for section in digest.sections for item in section.items if "detector" in item]
     ranked = msgspec.convert(sorted(shown, key=_by_urgency), list[Finding])
     stopped = [finding for finding in ranked if finding.state == "stopped"]
@@ -70,7 +68,9 @@ def home(site: Site, query: Query) -> Page:
         {
             "period": period,
             "digest": digest,
-            "to_fix": [(f, patch_for(site, f, period.window)) for f in live],
+            "to_fix": [
+                (f, patch_for(site, f, period), finding_links(site, counted, f)) for f in live
+            ],
             "stopped": sorted(stopped, key=lambda finding: finding.last_seen, reverse=True),
             "scope": findings,
             "by_id": {section.id: section for section in digest.sections},
@@ -95,10 +95,10 @@ def _by_urgency(item: Values) -> tuple[bool, int, float]:
 def _list_of(section_id: str, period: Period, findings: Values) -> str:
     if section_id in ("patterns", "cost-anomaly"):
         return url("/patterns", findings)
+    if section_id in ("decisions", "rules"):
+        return f"/{section_id}"
     if section_id in _LISTS:
-        return url(
-            _LISTS[section_id], period.query if section_id not in ("decisions", "rules") else {}
-        )
+        return url(_LISTS[section_id], period.query)
     return f"{url('/plots', period.query)}#{section_id}"
 
 
@@ -107,7 +107,7 @@ def _link(section_id: str, item: Values, period: Period, findings: Values) -> st
         return url("/finding", findings, id=item["id"])
     if section_id == "people":
         route = "/sessions" if item["sessions"] else "/commits"
-        return url(route, period.query, person=item["person"])
+        return url(route, period.query, person=item["person"] or NONE)
     if section_id == "shipped" and item["kind"] != "commit":
         return url("/review", range=item["nodes"][0].removeprefix("Commit:"))
     if section_id == "open-work":
