@@ -222,7 +222,7 @@ class Transcript:
     def _printed(self, printed: events.Printed) -> None:
         call, output = self._calls[printed.call_id], printed.output
         if call.commit_command:
-            seen = (CommitSeen(sha, preview(s, 300)) for sha, s in _COMMIT_LINE.findall(output))
+            seen = (CommitSeen(sha, self._kept(s, 300)) for sha, s in _COMMIT_LINE.findall(output))
             call.commits += [commit for commit in seen if commit not in call.commits]
         if _SHOWS_SECRETS.search(call.input):  # none of it is stored, but its values may come again
             mask(output[:_MAX_SEARCHED], self._secrets)
