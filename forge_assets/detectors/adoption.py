@@ -70,16 +70,10 @@ def rates(
     hits, began = [hit for hit in hits if not until or hit[0] <= until], dict[str, datetime]()
     for at, node_id in sorted([*hits, *work]):
         began.setdefault(node_id, at)
-    met, sides = (
-        {node_id for _, node_id in hits},
-        (Rate(sessions=0, hit=0), Rate(sessions=0, hit=0)),
-    )
-    for node_id, at in began.items():
-        if not until or at <= until:
-            side = sides[at > (since or LONG_AGO)]
-            side["sessions"] += 1
-            side["hit"] += node_id in met
-    return sides
+    met = {node_id for _, node_id in hits}
+    counted = {node_id for node_id, at in began.items() if not until or at <= until}
+    after = {node_id for node_id in counted if began[node_id] > (since or LONG_AGO)}
+    return Rate(counted - after, met - after), Rate(after, met & after)
 
 
 def has_fallen(before: Rate, after: Rate) -> bool:

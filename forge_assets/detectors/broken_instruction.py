@@ -177,8 +177,8 @@ def records(survey: Survey) -> dict[str, list[Record]]:
             Record(
                 named,
                 kind == "ban",
-                Rate(sessions=len(missed | met), hit=len(missed)),
-                Rate(sessions=len(later), hit=len({hit.node_id for hit in ever})),
+                Rate(missed | met, missed),
+                Rate(later, {hit.node_id for hit in ever}),
                 sum(at >= survey.window.start for at in tried[name].values()),
                 len(reach.node_ids) if reach else 0,
                 bool(reach and _is_habit(reach)),

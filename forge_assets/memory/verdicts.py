@@ -124,6 +124,7 @@ def _verdict(survey: Survey, before: Rate, after: Rate, *, is_ignored: bool) -> 
 
 def _claim(verdict: Verdict, what: str, before: Rate, after: Rate) -> Values:
     reason = f"{after['hit']} of {plural(after['sessions'], 'session')} since {what}"
-    reason += f", against {before['hit']} of {before['sessions']} before" * bool(before["sessions"])
+    if before["sessions"]:
+        reason += f", against {before['hit']} of {before['sessions']} before"
     counts = {"applied": after["sessions"], "broken": after["hit"]}
     return {"verdict": verdict, "reason": f"{reason}.", "before": before, "after": after} | counts

@@ -192,11 +192,13 @@ Verdict = Literal["harmful", "ignored", "stale", "works", "unused", "unknown"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 
-class Rate(TypedDict):
-    """The sessions that did some work, and those of them that went wrong."""
+class Rate(dict[str, int]):
+    """How many `sessions` did some work, and how many of them were `hit`."""
 
-    sessions: int
-    hit: int
+    def __init__(self, sessions: set[str], hit: set[str]) -> None:
+        super().__init__(sessions=len(sessions), hit=len(hit))
+        self.behind = {"sessions": sessions, "hit": hit}
+        """Their ids, which are too many for the JSON."""
 
 
 class RuleRow(TypedDict):

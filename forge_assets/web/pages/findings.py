@@ -84,7 +84,7 @@ def patterns(site: Site, query: Query) -> Page:
         {
             "period": period,
             "findings": [finding for finding in found.patterns if not finding.is_among(hidden)],
-            "links_of": partial(finding_links, site, period),
+            "links_of": partial(finding_links, period),
             "note": found.note,
             "suppressed": [(key, titles[key], until) for key, until in hidden.items()],
         },
@@ -146,7 +146,7 @@ def finding(site: Site, query: Query) -> Page:
         "period": period,
         "is_elsewhere": period != asked and "since" in query,
         "scope": asked.scope,
-        "links": finding_links(site, period, found),
+        "links": finding_links(period, found),
         "until": next((at for key, at in site.hidden().items() if found.is_among([key])), None),
         "patch": patch_for(site, found, period),
         "after": {quote["turn"]: quote["after"] for quote in found.evidence.get("quotes", ())},

@@ -68,9 +68,7 @@ def home(site: Site, query: Query) -> Page:
         {
             "period": period,
             "digest": digest,
-            "to_fix": [
-                (f, patch_for(site, f, period), finding_links(site, counted, f)) for f in live
-            ],
+            "to_fix": [(f, patch_for(site, f, period), finding_links(counted, f)) for f in live],
             "stopped": sorted(stopped, key=lambda finding: finding.last_seen, reverse=True),
             "scope": findings,
             "by_id": {section.id: section for section in digest.sections},

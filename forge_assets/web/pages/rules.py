@@ -5,14 +5,7 @@ from datetime import date
 from forge_assets.model.errors import UsageError
 from forge_assets.model.results import Rules, Values
 from forge_assets.model.times import now
-from forge_assets.web.counts import (
-    LINES,
-    Links,
-    behind_line,
-    behind_rule,
-    finding_links,
-    rate_links,
-)
+from forge_assets.web.counts import COUNTS, LINES, SIDES, Links, rate_links
 from forge_assets.web.pages.findings import asked_finding, patterns_in
 from forge_assets.web.pages.sessions import latest_first
 from forge_assets.web.site import Page, Query, Site, kept
@@ -30,9 +23,7 @@ def rules(site: Site, _: Query) -> Page:
     citing = {node: key for key in reversed(found) for node in found[key].nodes}
 
     def links_of(row: Values) -> Links:
-        if row["findingId"] in found:
-            return finding_links(site, whole, found[row["findingId"]])
-        return rate_links(row, {"rule": row["id"]}) if behind_rule(site, row) else {}
+        return rate_links(row, {"rule": row["id"], "at": row["line"]}) if row["after"] else {}
 
     values = {"judged": _judged(site, site.day(now())), "citing": citing, "links_of": links_of}
     return Page("rules", values | {"scope": whole.scope})
@@ -41,14 +32,13 @@ def rules(site: Site, _: Query) -> Page:
 def counted(site: Site, query: Query) -> Page:
     """The sessions of one count before or after a line, which a rule or a finding gives."""
     if (which := query.get("line", "")) in LINES:
-        finding, period = asked_finding(site, query)
-        line, behind = getattr(finding, which), behind_line(site, period, finding, which)
+        line = getattr(asked_finding(site, query)[0], which)
     else:
-        rows = _judged(site, site.day(now())).rows
-        line = next(({**row} for row in rows if row["id"] == query.get("rule")), None)
-        behind = behind_rule(site, line) if line else None
+        asked, rows = (query.get("rule"), query.get("at")), _judged(site, site.day(now())).rows
+        line = next((row for row in rows if (row["id"], str(row["line"])) == asked), None)
     side, count = query.get("side", ""), query.get("count", "")
-    if not (behind and (side, count) in behind):
+    if not (line and side in SIDES and count in COUNTS and line[side]):
         raise UsageError("That count is not in the records. See the Rules page.")
-    values = {"line": line, "side": side, "count": count, "hit": behind[side, "hit"]}
-    return Page("counted", values | {"sessions": latest_first(site, behind[side, count])})
+    behind = line[side].behind
+    values = {"line": line, "side": side, "count": count, "hit": behind["hit"]}
+    return Page("counted", values | {"sessions": latest_first(site, behind[count])})
