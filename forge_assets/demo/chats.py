@@ -1,10 +1,9 @@
 """The demo's chats with an agent, which give each detector of transcripts something to find."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from forge_assets.demo import product
-from forge_assets.demo.story import Command, Session
+from forge_assets.demo.story import Session, bash
 from forge_assets.demo.team import Team
 
 HOUR = timedelta(hours=1)
@@ -37,21 +36,21 @@ _HOOK_FAILED = "husky - pre-push script failed (code 1)"
 _NO_SEED = "Exit code 127\nbash: scripts/seed.sh: No such file or directory"
 # Each command, with the chats that run it.
 _COMMANDS = (
-    (Command("docker compose up -d db", _NO_DOCKER, failed=True), (5, 8, 12)),
-    (Command("colima start", "Started."), (5, 8, 12)),
-    (Command("docker compose up -d db", "Container db  Running"), (5, 8, 12)),
-    (Command("scripts/seed.sh", _NO_SEED, failed=True), (7, 11, 13)),
-    (Command(_LINT, f"{_PROMISE}\n✖ 1 problem (1 error, 0 warnings)"), range(5)),
-    (Command(_LINT, ""), range(len(CHATS))),
-    (Command(_SUITE, f"Exit code 1\n{_TIMEOUT}", failed=True), (2, 8, 13)),
-    (Command(_SUITE, "Test Files  31 passed (31)\n     Tests  212 passed (212)"), (2, 8, 13)),
-    (Command(product.TYPECHECK, ""), range(0, len(CHATS), 2)),
-    (Command("git push", _REFUSED, failed=True), (3, 9, 12)),
-    (Command("git push", _HOOK_FAILED, failed=True), (5, 10)),
-    (Command("git push --no-verify", ""), (5, 10)),
-    (Command("git push", ""), (7,)),
-    (Command("gh pr checks", "e2e\tfail\t3m2s\nunit\tpass\t41s", failed=True), (5, 7, 10)),
-    (Command("npm run test:e2e", "12 passed (48s)"), (5, 7, 10)),
+    (bash("docker compose up -d db", _NO_DOCKER, failed=True), (5, 8, 12)),
+    (bash("colima start", "Started."), (5, 8, 12)),
+    (bash("docker compose up -d db", "Container db  Running"), (5, 8, 12)),
+    (bash("scripts/seed.sh", _NO_SEED, failed=True), (7, 11, 13)),
+    (bash(_LINT, f"{_PROMISE}\n✖ 1 problem (1 error, 0 warnings)"), range(5)),
+    (bash(_LINT), range(len(CHATS))),
+    (bash(_SUITE, f"Exit code 1\n{_TIMEOUT}", failed=True), (2, 8, 13)),
+    (bash(_SUITE, "Test Files  31 passed (31)\n     Tests  212 passed (212)"), (2, 8, 13)),
+    (bash(product.TYPECHECK), range(0, len(CHATS), 2)),
+    (bash("git push", _REFUSED, failed=True), (3, 9, 12)),
+    (bash("git push", _HOOK_FAILED, failed=True), (5, 10)),
+    (bash("git push --no-verify"), (5, 10)),
+    (bash("git push"), (7,)),
+    (bash("gh pr checks", "e2e\tfail\t3m2s\nunit\tpass\t41s", failed=True), (5, 7, 10)),
+    (bash("npm run test:e2e", "12 passed (48s)"), (5, 7, 10)),
 )
 _FOLLOW_UPS = {
     0: ("Don't add comments that repeat the code.", "I have noted that."),
@@ -74,21 +73,20 @@ def plant(team: Team, now: datetime) -> None:
         path = product.SHARED_FILES[scope]
         tests = [path.replace(".ts", ".test.ts")] if "Test first" in prompt else []
         commit = team.commit(at, subject, path, *tests)
-        session = Session(prompt, commit, tuple(ran for ran, chats in _COMMANDS if index in chats))
-        session = replace(session, follow_up=_FOLLOW_UPS.get(index))
+        commands = [call for call, chats in _COMMANDS if index in chats]
+        session = Session(prompt, commit, commands, _FOLLOW_UPS.get(index))
         if tests:
-            session = replace(session, error="AssertionError: expected 100 to be 0")
+            session.error = "AssertionError: expected 100 to be 0"
         elif "is red" in prompt:
-            error = "AssertionError: expected 'held' to be 'free'"
-            session = replace(session, failed_edits=5, error=error)
+            session.error, session.failed_edits = "AssertionError: expected 'held' to be 'free'", 5
         elif "Read the code" in prompt:
             older = {p for c in team.story.commits if c.at < at for p in c.paths if p != path}
-            reads = sorted(p for p in older if p.startswith("src/"))[:36]
-            session = replace(session, also_reads=tuple(reads), context_tokens=820_000)
+            session.also_reads = sorted(p for p in older if p.startswith("src/"))[:36]
+            session.context_tokens = 820_000
         team.story.sessions.append(session)
-    team.commit(
-        now - (CHATS[2][0] - 10) * HOUR, "docs: add a rule for agents", product.COMMENT_RULE
-    )
+    # The first three chats are told not to add comments, and this commit ends that.
+    rule = "docs: add a rule for agents"
+    team.commit(now - (CHATS[2][0] - 10) * HOUR, rule, product.COMMENT_RULE)
     # The lint error recurs in the first five chats, and this commit ends it.
     fix = "chore: fix @typescript-eslint/no-floating-promises on save"
     team.commit(now - (CHATS[4][0] - 20) * HOUR, fix, "eslint.config.ts")

@@ -7,15 +7,9 @@ from datetime import datetime, timedelta
 
 from forge_assets.demo import chats, product
 from forge_assets.demo.product import LARGE_MODEL, MEDIUM_MODEL, PREVIEW_MODEL, SMALL_MODEL
-from forge_assets.demo.story import (
-    DriftReport,
-    GateFailure,
-    Incident,
-    MetaBug,
-    ModelProbe,
-    Plan,
-)
+from forge_assets.demo.story import GateFailure, Plan
 from forge_assets.demo.team import Team
+from forge_assets.demo.writers.quality import incident, meta_bug_call, probe_call
 
 PLANS = 10
 WINDOW = timedelta(days=19)
@@ -79,9 +73,8 @@ def _bugs_cluster(team: Team, now: datetime, plans: list[Plan]) -> None:
     in_fix.status = "in-fix"
     team.fix_bug(fixed, fixed.at + 26 * HOUR)
     description = f"Riders were sent to full stations ({fixed.id})"
-    team.story.incidents.append(
-        Incident(fixed.at + 5 * HOUR, description, HOT_FILE, resolved_at=fixed.at + 27 * HOUR)
-    )
+    began, ended = fixed.at + 5 * HOUR, fixed.at + 27 * HOUR
+    team.story.incidents.append(incident(began, ended, description, HOT_FILE))
 
 
 def _slice_flaps(team: Team, at: datetime) -> None:
@@ -101,7 +94,7 @@ def _gate_keeps_failing(team: Team, at: datetime) -> None:
     at = team.run(plan, at, plan.slices[1:3], failure=TYPE_ERROR)
     title = "The typecheck gate covers files outside the slice"
     symptom = f"Slices fail on {product.GEO_FILE}, which they may not edit"
-    team.story.meta_bugs.append(MetaBug(at + HOUR, plan, plan.slices[2], title, symptom))
+    team.story.tool_calls.append(meta_bug_call(at + HOUR, plan, plan.slices[2], title, symptom))
     team.ship(plan, team.run(plan, at + HOUR, plan.slices[2:]))
 
     at += 2 * DAY
@@ -123,10 +116,10 @@ def _costly_run_ships(team: Team, at: datetime) -> None:
 
 def _drift_drops(team: Team, at: datetime) -> None:
     team.commit(at, "chore: vendor the city's feed parser", product.VENDORED_FILE)
-    team.story.drift_reports.append(DriftReport(at + HOUR, violations=19))
+    team.story.drift_reports.append((at + HOUR, 19))
 
 
 def _model_disappears(team: Team, at: datetime) -> None:
     for days in range(14, -1, -1):
         available = {MEDIUM_MODEL: True, LARGE_MODEL: True, PREVIEW_MODEL: days > 0}
-        team.story.model_probes.append(ModelProbe(at - days * DAY, available))
+        team.story.tool_calls.append(probe_call(at - days * DAY, available))

@@ -1,11 +1,13 @@
-"""What happened in the demo project, as plain data that knows no file format."""
+"""What happened in the demo project, as plain data."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Slice:
+Record = dict[str, object]
+
+
+class Slice(Struct, frozen=True):
     id: str
     title: str
     complexity: int
@@ -15,8 +17,7 @@ class Slice:
     gates: tuple[str, ...]
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     number: int
     area: str
     feature: str
@@ -32,28 +33,26 @@ class Plan:
         return f"docs/plans/{self.name}.md"
 
 
-@dataclass(frozen=True, eq=False)
-class Commit:
+class Commit(Struct):
     at: datetime
     author: str
     subject: str
     paths: tuple[str, ...]
+    sha: str = ""
+    """Known once the history is written."""
 
 
-@dataclass(frozen=True)
-class GateFailure:
+class GateFailure(Struct, frozen=True):
     command: str
     error: str
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     model: str
     failure: GateFailure | None = None
 
 
-@dataclass(frozen=True)
-class Execution:
+class Execution(Struct, frozen=True):
     """One slice in one run. It has a commit if its last attempt passed."""
 
     slice: Slice
@@ -74,8 +73,7 @@ class Execution:
         return self.attempts[-1].failure
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     plan: Plan
     model: str
     started_at: datetime
@@ -87,8 +85,7 @@ class Run:
         return self.executions[-1].failure
 
 
-@dataclass
-class Bug:
+class Bug(Struct):
     id: str
     at: datetime
     plan: Plan
@@ -100,70 +97,41 @@ class Bug:
     fix: Commit | None = None
 
 
-@dataclass(frozen=True)
-class Incident:
-    at: datetime
-    description: str
-    file: str
-    resolved_at: datetime | None
+class Call(Struct, frozen=True):
+    """A tool that an agent used, and what came back."""
 
-
-@dataclass(frozen=True)
-class MetaBug:
-    """A defect in the plan or the orchestrator, rather than in the product."""
-
-    at: datetime
-    plan: Plan
-    slice: Slice
-    title: str
-    symptom: str
-
-
-@dataclass(frozen=True)
-class DriftReport:
-    at: datetime
-    violations: int
-
-
-@dataclass(frozen=True)
-class ModelProbe:
-    at: datetime
-    available: dict[str, bool]
-
-
-@dataclass(frozen=True)
-class Command:
-    """A command that an agent ran, and what came back."""
-
-    line: str
+    tool: str
+    input: Record
     output: str
     failed: bool = False
 
 
-@dataclass(frozen=True)
-class Session:
+def bash(command: str, output: str = "", *, failed: bool = False) -> Call:
+    return Call("Bash", {"command": command}, output, failed)
+
+
+class Session(Struct):
     """A chat with a coding agent. The commit's paths after the first are tests written first."""
 
     prompt: str
     commit: Commit
-    commands: tuple[Command, ...] = ()
+    commands: list[Call]
     """What it ran between its edit and its commit."""
+    follow_up: tuple[str, str] | None
+    """What the person said to the agent's report, and its answer."""
     failed_edits: int = 0
     error: str = ""
-    also_reads: tuple[str, ...] = ()
+    also_reads: list[str] = []
     context_tokens: int = 24_000
-    follow_up: tuple[str, str] | None = None
-    """What the person said to the agent's report, and its answer."""
 
 
-@dataclass
-class Story:
-    plans: list[Plan] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
-    commits: list[Commit] = field(default_factory=list)
-    bugs: list[Bug] = field(default_factory=list)
-    incidents: list[Incident] = field(default_factory=list)
-    meta_bugs: list[MetaBug] = field(default_factory=list)
-    drift_reports: list[DriftReport] = field(default_factory=list)
-    model_probes: list[ModelProbe] = field(default_factory=list)
-    sessions: list[Session] = field(default_factory=list)
+class Story(Struct):
+    plans: list[Plan] = []
+    runs: list[Run] = []
+    commits: list[Commit] = []
+    bugs: list[Bug] = []
+    sessions: list[Session] = []
+    drift_reports: list[tuple[datetime, int]] = []
+    """When each was made, and how many violations it found."""
+    incidents: list[Record] = []
+    tool_calls: list[Record] = []

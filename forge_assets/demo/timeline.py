@@ -5,7 +5,7 @@ from itertools import cycle
 from random import Random
 
 from forge_assets.demo import decisions, planted, product
-from forge_assets.demo.story import DriftReport, Plan, Story
+from forge_assets.demo.story import Plan, Story
 from forge_assets.demo.team import Team
 
 MIN_PLANS = planted.PLANS + 2
@@ -34,7 +34,7 @@ def build_story(*, plans: int, seed: int, now: datetime) -> Story:
 
     for week in range((now - start).days // 7, 0, -1):
         at = now - timedelta(weeks=week) + team.minutes(60, 600)
-        team.story.drift_reports.append(DriftReport(at, violations=team.rng.randint(1, 3)))
+        team.story.drift_reports.append((at, team.rng.randint(1, 3)))
 
     planted.plant(team, now)
     for path, (age, _) in decisions.RECORDS.items():

@@ -1,1 +1,1 @@
-"""A writer per kind of record. Each reads the story and changes nothing in it."""
+"""A writer for each kind of record. The history goes first, as the others cite its shas."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from forge_assets.demo.story import Execution, Run
-from forge_assets.demo.writers.files import Record, file_stamp, millis
+from forge_assets.demo.story import Execution, Record, Run
+from forge_assets.demo.writers.files import file_stamp, millis
 
 USD_PER_REQUEST = 0.01
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 
-Record = dict[str, object]
+from forge_assets.demo.story import Record
 
 
 def iso(at: datetime) -> str:

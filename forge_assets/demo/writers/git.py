@@ -9,14 +9,13 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from forge_assets.demo import decisions, product
-from forge_assets.demo.story import Commit, Story
+from forge_assets.demo.story import Record, Story
 from forge_assets.demo.writers.code import SourceFile
-from forge_assets.demo.writers.files import Record
 from forge_assets.demo.writers.plans import plan_markdown
 
 
-def write_history(root: Path, story: Story, *, seed: int) -> dict[Commit, str]:
-    """Commit the story on `main`, check it out and return the sha of each commit."""
+def write_history(root: Path, story: Story, *, seed: int) -> None:
+    """Commit the story on `main`, check it out and give each commit its sha."""
     _git(root, "init", "--initial-branch=main", "--template=")
     with TemporaryFile() as stream:
         stream.writelines(_fast_import_stream(story, Random(seed)))
@@ -24,7 +23,8 @@ def write_history(root: Path, story: Story, *, seed: int) -> dict[Commit, str]:
         _git(root, "fast-import", "--quiet", stdin=stream)
     _git(root, "read-tree", "--reset", "-u", "main")
     shas = _git(root, "rev-list", "--reverse", "main").split()
-    return dict(zip(story.commits, shas, strict=True))
+    for commit, sha in zip(story.commits, shas, strict=True):
+        commit.sha = sha
 
 
 def code_changes(root: Path, shas: Iterable[str]) -> dict[str, Record]:

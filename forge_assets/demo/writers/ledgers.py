@@ -3,16 +3,9 @@
 from pathlib import Path
 
 from forge_assets.demo import product
-from forge_assets.demo.story import Execution, Run, Story
+from forge_assets.demo.story import Execution, Record, Run, Story
 from forge_assets.demo.writers import accounting
-from forge_assets.demo.writers.files import (
-    Record,
-    file_stamp,
-    iso,
-    write_json,
-    write_jsonl,
-    write_text,
-)
+from forge_assets.demo.writers.files import file_stamp, iso, write_json, write_jsonl, write_text
 
 
 def write_ledgers(forge: Path, story: Story) -> None:

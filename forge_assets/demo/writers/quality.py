@@ -2,36 +2,25 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 
 from forge_assets.demo import product
-from forge_assets.demo.story import Bug, Commit, Incident, MetaBug, ModelProbe, Story
+from forge_assets.demo.story import Bug, Plan, Record, Slice, Story
 from forge_assets.demo.writers.code import ENTRY_POINT_LINE, entry_point
-from forge_assets.demo.writers.files import (
-    Record,
-    compact,
-    hex_id,
-    iso,
-    millis,
-    write_json,
-    write_jsonl,
-)
+from forge_assets.demo.writers.files import compact, hex_id, iso, millis, write_json, write_jsonl
 
 
-def write_quality_logs(forge: Path, story: Story, shas: dict[Commit, str]) -> None:
+def write_quality_logs(forge: Path, story: Story) -> None:
     for bug in story.bugs:
-        write_json(forge / "bugs" / f"{bug.id}.json", _bug(bug, shas))
-    write_jsonl(forge / "incidents.jsonl", map(_incident, story.incidents))
+        write_json(forge / "bugs" / f"{bug.id}.json", _bug(bug))
+    write_jsonl(forge / "incidents.jsonl", story.incidents)
     write_jsonl(forge / "drift-history.json", _drift_history(story))  # JSONL, despite the name
-    calls = [
-        *map(_probe_call, story.model_probes),
-        *(_meta_bug_call(bug, issue) for issue, bug in enumerate(story.meta_bugs, 1)),
-    ]
-    calls.sort(key=lambda call: str(call["timestamp"]))
+    calls = sorted(story.tool_calls, key=itemgetter("timestamp", "tool"))
     write_jsonl(forge / "telemetry" / "tool-calls.jsonl", calls)
 
 
-def _bug(bug: Bug, shas: dict[Commit, str]) -> Record:
+def _bug(bug: Bug) -> Record:
     message = "expected 1 row, got 2"
     frame = f"{entry_point(bug.file)} ({bug.file}:{ENTRY_POINT_LINE}:13)"
     record: Record = {
@@ -53,22 +42,21 @@ def _bug(bug: Bug, shas: dict[Commit, str]) -> Record:
     }
     if bug.fix:
         # Plan Forge writes the new status in both `from` and `to`.
-        change = {"from": "fixed", "to": "fixed", "note": f"See {shas[bug.fix][:10]}"}
+        change = {"from": "fixed", "to": "fixed", "note": f"See {bug.fix.sha[:10]}"}
         record["statusHistory"] = [{**change, "at": iso(bug.fix.at)}]
     return record
 
 
-def _incident(incident: Incident) -> Record:
-    resolved_at = incident.resolved_at
+def incident(at: datetime, resolved_at: datetime, description: str, file: str) -> Record:
     return {
         "_v": 1,
-        "id": f"inc-{int(incident.at.timestamp()) * 1000}",
-        "description": incident.description,
+        "id": f"inc-{int(at.timestamp()) * 1000}",
+        "description": description,
         "severity": "high",
-        "files": [incident.file],
-        "capturedAt": iso(incident.at),
-        "resolvedAt": iso(resolved_at) if resolved_at else None,
-        "mttr": millis(resolved_at - incident.at) if resolved_at else None,
+        "files": [file],
+        "capturedAt": iso(at),
+        "resolvedAt": iso(resolved_at),
+        "mttr": millis(resolved_at - at),
     }
 
 
@@ -82,22 +70,22 @@ def _drift_history(story: Story) -> Iterator[Record]:
     created_at = {path: c.at for c in reversed(story.commits) for path in c.paths}
     sources = [at for path, at in created_at.items() if path.endswith(".ts")]
     previous = None
-    for report in story.drift_reports:
-        score = 100 - 2 * report.violations
+    for reported_at, count in story.drift_reports:
+        score = 100 - 2 * count
         delta = 0 if previous is None else score - previous
         previous = score
         yield {
             "_v": 1,
-            "timestamp": iso(report.at),
+            "timestamp": iso(reported_at),
             "score": score,
-            "violations": violations[: report.violations],
-            "filesScanned": sum(at <= report.at for at in sources),
+            "violations": violations[:count],
+            "filesScanned": sum(at <= reported_at for at in sources),
             "delta": delta,
             "trend": "stable" if delta == 0 else "improving" if delta > 0 else "degrading",
         }
 
 
-def _probe_call(probe: ModelProbe) -> Record:
+def probe_call(at: datetime, availability: dict[str, bool]) -> Record:
     models = [
         {
             "model": model,
@@ -105,30 +93,31 @@ def _probe_call(probe: ModelProbe) -> Record:
             "via": "cli",
             "reason": None if available else "The provider no longer lists this model",
         }
-        for model, available in probe.available.items()
+        for model, available in availability.items()
     ]
-    effective = sum(probe.available.values())
+    effective = sum(availability.values())
     preset = {"preset": "power", "declared": len(models), "effective": effective, "models": models}
     result: Record = {"runtime": "cli-gh", "presets": [preset]}
-    return _tool_call(probe.at, "forge_doctor_quorum", {}, result)
+    return _tool_call(at, "forge_doctor_quorum", {}, result)
 
 
-def _meta_bug_call(bug: MetaBug, issue: int) -> Record:
+def meta_bug_call(at: datetime, plan: Plan, slice_: Slice, title: str, symptom: str) -> Record:
+    """Files a defect in the plan, rather than in the product, as the first issue."""
     inputs: Record = {
         "class": "plan-defect",
-        "title": bug.title,
-        "symptom": bug.symptom,
-        "plan": f"{bug.plan.name}.md",
-        "slice": bug.slice.id,
+        "title": title,
+        "symptom": symptom,
+        "plan": f"{plan.name}.md",
+        "slice": slice_.id,
     }
     result: Record = {
         "ok": True,
-        "issueNumber": issue,
-        "url": f"https://example.com/spokes/issues/{issue}",
+        "issueNumber": 1,
+        "url": "https://example.com/spokes/issues/1",
         "deduped": False,
-        "hash": hex_id(bug.title, 12),
+        "hash": hex_id(title, 12),
     }
-    return _tool_call(bug.at, "forge_meta_bug_file", inputs, result)
+    return _tool_call(at, "forge_meta_bug_file", inputs, result)
 
 
 def _tool_call(at: datetime, tool: str, inputs: Record, result: Record) -> Record:

@@ -3,10 +3,9 @@
 from datetime import datetime
 from pathlib import Path
 
-from forge_assets.demo.story import Commit, Execution, Run, Story
+from forge_assets.demo.story import Execution, Record, Run, Story
 from forge_assets.demo.writers import accounting
 from forge_assets.demo.writers.files import (
-    Record,
     compact,
     hex_id,
     iso,
@@ -20,34 +19,24 @@ KEPT_RUNS = 50
 WORKER = "gh-copilot"
 
 
-def write_runs(root: Path, story: Story, shas: dict[Commit, str]) -> None:
-    runs = story.runs[-KEPT_RUNS:]
-    commits = [e.commit for run in runs for e in run.executions if e.commit]
-    changes = code_changes(root, [shas[commit] for commit in commits])
-    auto_commits: dict[Commit, Record] = {
-        c: {
-            "committed": True,
-            "sha": shas[c],
-            "message": c.subject,
-            "codeChanges": changes[shas[c]],
-        }
-        for c in commits
-    }
-    folder = root / ".forge" / "runs"
+def write_runs(root: Path, story: Story) -> None:
+    folder, runs = root / ".forge" / "runs", story.runs[-KEPT_RUNS:]
+    changes = code_changes(root, [e.commit.sha for run in runs for e in run.executions if e.commit])
     for run in runs:
-        _write_run(folder / accounting.run_id(run), run, auto_commits)
+        _write_run(folder / accounting.run_id(run), run, changes)
     write_jsonl(folder / "index.jsonl", map(_index_entry, runs))
 
 
-def _write_run(folder: Path, run: Run, auto_commits: dict[Commit, Record]) -> None:
+def _write_run(folder: Path, run: Run, changes: dict[str, Record]) -> None:
     header = _header(run)
     events = [_event(run.started_at, "run-started", {**header, "quorum": None})]
     results = []
     for execution in run.executions:
         slice_ = execution.slice
         result = _slice_result(execution)
-        if execution.commit:
-            result["autoCommit"] = auto_commits[execution.commit]
+        if commit := execution.commit:
+            made = {"committed": True, "sha": commit.sha, "message": commit.subject}
+            result["autoCommit"] = {**made, "codeChanges": changes[commit.sha]}
         write_json(folder / f"slice-{slice_.id}.json", result)
         write_text(folder / f"slice-{slice_.id}-log.txt", _slice_log(execution))
         if execution.failure:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from uuid import NAMESPACE_URL, uuid5
 
-from forge_assets.demo.story import Commit, Session, Story
-from forge_assets.demo.writers.files import Record, hex_id, iso, write_jsonl
+from forge_assets.demo.story import Call, Record, Session, Story, bash
+from forge_assets.demo.writers.files import hex_id, iso, write_jsonl
 from forge_assets.demo.writers.git import file_change, file_text
 
 TRANSCRIPTS = Path(".forge/demo-transcripts")
@@ -16,30 +15,22 @@ MODEL = "claude-sonnet-4-5"  # A real name, so that the sessions have a price.
 STEP = timedelta(seconds=25)
 
 
-@dataclass(frozen=True)
-class Call:
-    tool: str
-    input: Record
-    output: str
-    failed: bool = False
-
-
-def write_transcripts(root: Path, story: Story, shas: dict[Commit, str]) -> None:
+def write_transcripts(root: Path, story: Story) -> None:
     root = root.resolve()
     folder = root / TRANSCRIPTS / "projects" / re.sub("[^A-Za-z0-9]", "-", str(root))[:200]
     for session in story.sessions:
-        sha = shas[session.commit]
-        calls = list(_calls(root, session, sha))
-        write_jsonl(folder / f"{_uuid(sha)}.jsonl", _lines(root, session, sha, calls))
+        write_jsonl(folder / f"{_uuid(session.commit.sha)}.jsonl", _lines(root, session))
 
 
-def _calls(root: Path, session: Session, sha: str) -> Iterator[Call]:
+def _calls(root: Path, session: Session) -> Iterator[Call]:
+    sha, subject = session.commit.sha, session.commit.subject
     path, *new_tests = session.commit.paths
     for read in (*session.also_reads, path):
         yield Call("Read", {"file_path": str(root / read)}, file_text(root, f"{sha}^", read))
 
     test = f"npx vitest run {path.rpartition('/')[0]}"
-    failure = _bash(test, f"FAIL {path.removesuffix('.ts')}.test.ts\n{session.error}", failed=True)
+    output = f"Exit code 1\nFAIL {path.removesuffix('.ts')}.test.ts\n{session.error}"
+    failure = bash(test, output, failed=True)
     for new_test in new_tests:
         written: Record = {"file_path": str(root / new_test)}
         written["content"] = file_text(root, sha, new_test)
@@ -53,13 +44,10 @@ def _calls(root: Path, session: Session, sha: str) -> Iterator[Call]:
         yield failure
         old = guess
     yield _edit(root / path, old, new)
-    yield _bash(test, "Test Files  3 passed (3)\n     Tests  14 passed (14)")
-    for ran in session.commands:
-        yield Call("Bash", {"command": ran.line}, ran.output, ran.failed)
-
-    subject = session.commit.subject
+    yield bash(test, "Test Files  3 passed (3)\n     Tests  14 passed (14)")
+    yield from session.commands
     command = f'git add {" ".join(session.commit.paths)} && git commit -m "{subject}"'
-    yield _bash(command, f"[main {sha[:7]}] {subject}")
+    yield bash(command, f"[main {sha[:7]}] {subject}")
 
 
 def _edit(path: Path, old: str, new: str) -> Call:
@@ -67,16 +55,12 @@ def _edit(path: Path, old: str, new: str) -> Call:
     return Call("Edit", change, f"The file {path} has been updated.")
 
 
-def _bash(command: str, output: str, *, failed: bool = False) -> Call:
-    shown = f"Exit code 1\n{output}" if failed else output
-    return Call("Bash", {"command": command}, shown, failed)
-
-
-def _lines(root: Path, session: Session, sha: str, calls: list[Call]) -> Iterator[Record]:
+def _lines(root: Path, session: Session) -> Iterator[Record]:
+    sha, calls = session.commit.sha, list(_calls(root, session))
     # Counted back from the commit, so that the last call is made at the commit's own time.
     start = session.commit.at - (2 * len(calls) - 1) * STEP
     parent = None
-    for index, line in enumerate(_messages(session, sha, calls)):
+    for index, line in enumerate(_messages(session, calls)):
         uuid = _uuid(f"{sha}/{index}")
         yield {
             "parentUuid": parent,
@@ -93,25 +77,29 @@ def _lines(root: Path, session: Session, sha: str, calls: list[Call]) -> Iterato
         parent = uuid
 
 
-def _messages(session: Session, sha: str, calls: list[Call]) -> Iterator[Record]:
-    yield {"type": "user", "message": {"role": "user", "content": session.prompt}}
+def _messages(session: Session, calls: list[Call]) -> Iterator[Record]:
+    sha = session.commit.sha
+    yield _from_user(session.prompt)
     for turn, call in enumerate(calls):
         call_id = f"toolu_{hex_id(f'{sha}/call/{turn}', 24)}"
         use: Record = {"type": "tool_use", "id": call_id, "name": call.tool, "input": call.input}
-        yield _response(session, sha, turn, use)
+        yield _response(session, turn, use)
         result = {"type": "tool_result", "tool_use_id": call_id, "content": call.output}
-        content = [{**result, "is_error": call.failed}]
-        yield {"type": "user", "message": {"role": "user", "content": content}}
+        yield _from_user([{**result, "is_error": call.failed}])
     text = f"The tests pass, and the change is committed as {sha[:7]}."
-    yield _response(session, sha, len(calls), {"type": "text", "text": text})
+    yield _response(session, len(calls), {"type": "text", "text": text})
     if session.follow_up:
         said, answer = session.follow_up
-        yield {"type": "user", "message": {"role": "user", "content": said}}
-        yield _response(session, sha, len(calls) + 1, {"type": "text", "text": answer})
+        yield _from_user(said)
+        yield _response(session, len(calls) + 1, {"type": "text", "text": answer})
 
 
-def _response(session: Session, sha: str, turn: int, block: Record) -> Record:
-    key = hex_id(f"{sha}/response/{turn}", 24)
+def _from_user(content: object) -> Record:
+    return {"type": "user", "message": {"role": "user", "content": content}}
+
+
+def _response(session: Session, turn: int, block: Record) -> Record:
+    key = hex_id(f"{session.commit.sha}/response/{turn}", 24)
     message = {
         "id": f"msg_{key}",
         "type": "message",
