@@ -4,7 +4,6 @@ Log text goes only into `plain_text`, escaped, so it cannot mention anyone or fo
 """
 
 import os
-from typing import TypedDict
 
 from forge_assets.digest import without_transcript_text
 from forge_assets.digest.render import (
@@ -21,17 +20,8 @@ from forge_assets.model.text import one_line, printable
 HEADER_LIMIT, TEXT_LIMIT, ITEM_LIMIT = 150, 3000, 280
 MESSAGE_LIMIT = 11_000
 """Slack refuses blocks of about 13,000 characters in all."""
-
-
-class Message(TypedDict):
-    """The body of a post. The last four keys stop Slack from reading anything into the text."""
-
-    text: str
-    blocks: list[Values]
-    parse: str
-    mrkdwn: bool
-    unfurl_links: bool
-    unfurl_media: bool
+_AS_WRITTEN = {"parse": "none", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+"""Stops Slack from reading anything into a message's text."""
 
 
 def escaped(text: str, limit: int) -> str:
@@ -44,12 +34,11 @@ def escaped(text: str, limit: int) -> str:
     return (head if ampersand and ";" not in tail else head + ampersand + tail) + "…"
 
 
-def digest_message(digest: Digest) -> Message:
+def digest_message(digest: Digest) -> Values:
     if os.environ.get("FORGE_ASSETS_SLACK_TRANSCRIPT_TEXT") != "1":
         digest = without_transcript_text(digest)
-    blocks: list[Values] = [
-        {"type": "header", "text": _plain(escaped(heading(digest), HEADER_LIMIT))}
-    ]
+    header = _plain(escaped(heading(digest), HEADER_LIMIT))
+    blocks: list[Values] = [{"type": "header", "text": header}]
     busy = busy_sections(digest)
     room = MESSAGE_LIMIT - TEXT_LIMIT  # the rest is kept for the titles and the footer
     left_out = 0
@@ -74,7 +63,8 @@ def digest_message(digest: Digest) -> Message:
         footer.append(f"{left_out} more did not fit; `forge-assets digest --format json` has them.")
     if note := escaped("  ".join(footer), TEXT_LIMIT // 2):
         blocks.append({"type": "context", "elements": [_plain(note)]})
-    return _message(escaped(_notification(digest, busy), TEXT_LIMIT), blocks)
+    text = escaped(_notification(digest, busy), TEXT_LIMIT)
+    return {"text": text, "blocks": blocks, **_AS_WRITTEN}
 
 
 def _notification(digest: Digest, busy: list[Section]) -> str:
@@ -96,15 +86,9 @@ def _joined(lines: list[str]) -> list[str]:
     return texts
 
 
-def alert_message(text: str) -> Message:
+def alert_message(text: str) -> Values:
     block = {"type": "section", "text": _plain(f"🔴 {escaped(text, 500)}")}
-    return _message("A scheduled forge-assets run failed.", [block])
-
-
-def _message(text: str, blocks: list[Values]) -> Message:
-    return Message(
-        text=text, blocks=blocks, parse="none", mrkdwn=False, unfurl_links=False, unfurl_media=False
-    )
+    return {"text": "A scheduled forge-assets run failed.", "blocks": [block], **_AS_WRITTEN}
 
 
 def _title(section: Section) -> Values:

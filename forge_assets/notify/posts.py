@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 
 from forge_assets.model.errors import ForgeAssetsError
-from forge_assets.model.results import Digest
-from forge_assets.notify.blocks import Message, digest_message
+from forge_assets.model.results import Digest, Values
+from forge_assets.notify.blocks import digest_message
 from forge_assets.notify.slack import InDoubtError, RefusedError, Slack
 from forge_assets.store.files import Versioned, read_versioned, write_json
 from forge_assets.store.workspace import Workspace
@@ -56,7 +56,7 @@ def _command(workspace: Workspace, digest: Digest) -> str:
 
 
 def post_once(
-    workspace: Workspace, slack: Slack, key: str, message: Message, again: bool = False
+    workspace: Workspace, slack: Slack, key: str, message: Values, again: bool = False
 ) -> Outcome:
     """Post a message, or update the one already posted under this key."""
     key = f"{slack.destination}/{key}"
@@ -67,8 +67,14 @@ def post_once(
             raise InDoubtError("an earlier try was never confirmed")
         if not (earlier.channel and earlier.ts):
             return "already posted"
-        if outcome := _update(slack, earlier.channel, earlier.ts, message):
-            return outcome
+        try:
+            slack.update(earlier.channel, earlier.ts, message)
+            return "updated"
+        except RefusedError as refusal:
+            if refusal.cause in _NOT_EDITABLE:
+                return "already posted"
+            if refusal.cause != "message_not_found":  # one that was deleted is posted anew
+                raise
         _store(workspace, key, _Post(delivered=False))
     try:
         channel, ts = slack.post(message)
@@ -79,28 +85,14 @@ def post_once(
     return "posted"
 
 
-def _update(slack: Slack, channel: str, ts: str, message: Message) -> Outcome | None:
-    """None if someone has deleted the message."""
-    try:
-        slack.update(channel, ts, message)
-    except RefusedError as refusal:
-        if refusal.cause in _NOT_EDITABLE:
-            return "already posted"
-        if refusal.cause == "message_not_found":
-            return None
-        raise
-    return "updated"
-
-
 def _store(
     workspace: Workspace, key: str, post: _Post | None, overwrite: bool = True
 ) -> _Post | None:
     """Set or clear a key, and return what it held."""
     path = workspace.state / "slack-posts.json"
     with workspace.locked():
-        stored = read_versioned(path, _Posts) or _Posts(posts={})
-        earlier = stored.posts.get(key)
+        posts = (read_versioned(path, _Posts) or _Posts(posts={})).posts
+        earlier = posts.pop(key, None)
         if overwrite or earlier is None:
-            others = {name: other for name, other in stored.posts.items() if name != key}
-            write_json(path, _Posts(posts=others | ({key: post} if post else {})))
+            write_json(path, _Posts(posts=posts | ({key: post} if post else {})))
         return earlier

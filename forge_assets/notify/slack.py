@@ -3,10 +3,10 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.client import HTTPException, InvalidURL
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.error import URLError
 from urllib.parse import urlsplit
 
@@ -17,7 +17,6 @@ from slack_sdk.webhook import WebhookClient
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.results import Values
 from forge_assets.model.text import one_line, printable
-from forge_assets.notify.blocks import Message
 from forge_assets.store.files import digest_of
 
 TIMEOUT_SECONDS = 30
@@ -47,8 +46,7 @@ class InDoubtError(ForgeAssetsError):
     """The message may or may not have been posted."""
 
 
-@dataclass(frozen=True)
-class _Reply:
+class _Reply(NamedTuple):
     status: int
     error: str | None
     headers: Mapping[str, Any]
@@ -88,27 +86,21 @@ class Slack:
         """Identifies the channel without holding a secret."""
         return digest_of(self.channel or self.url)
 
-    def post(self, message: Message) -> tuple[str | None, str | None]:
+    def post(self, message: Values) -> tuple[str | None, str | None]:
         """Returns the channel's id and the message's time stamp, which a webhook does not give."""
-        if not self.token:
-            self._send(lambda: self._to_webhook(message))
-            return None, None
-        data = self._send(
-            lambda: self._call("chat.postMessage", {**message, "channel": self.channel})
-        )
+        addressed = message | {"channel": self.channel} if self.token else message
+        data = self._send("chat.postMessage", addressed)
         return data.get("channel"), data.get("ts")
 
-    def update(self, channel: str, ts: str, message: Message) -> None:
-        content = {
-            key: value for key, value in message.items() if key in ("text", "blocks", "parse")
-        }
-        self._send(lambda: self._call("chat.update", content | {"channel": channel, "ts": ts}))
+    def update(self, channel: str, ts: str, message: Values) -> None:
+        content = {key: message[key] for key in ("text", "blocks", "parse")}
+        self._send("chat.update", content | {"channel": channel, "ts": ts})
 
-    def _send(self, request: Callable[[], _Reply]) -> Values:
+    def _send(self, method: str, body: Values) -> Values:
         """Only a 429 is tried again: after any other failure the message may already be there."""
         for tries_left in reversed(range(MAX_TRIES)):
             try:
-                reply = request()
+                reply = self._call(method, body) if self.token else self._to_webhook(body)
             except (OSError, HTTPException, SlackClientError, ValueError) as error:
                 if isinstance(error, _NEVER_SENT):
                     host, why = urlsplit(self.url).hostname, getattr(error, "reason", "a bad URL")
@@ -138,9 +130,9 @@ class Slack:
         problem = None if data.get("ok") else str(data.get("error") or "an unknown error")
         return _Reply(response.status_code, problem, response.headers, data)
 
-    def _to_webhook(self, message: Message) -> _Reply:
+    def _to_webhook(self, body: Values) -> _Reply:
         client = WebhookClient(self.url, TIMEOUT_SECONDS, retry_handlers=[], logger=_SILENT)
-        response = client.send_dict({**message})
+        response = client.send_dict(body)
         problem = None if response.status_code == 200 else response.body
         return _Reply(response.status_code, problem, response.headers, {})
 
