@@ -1,6 +1,5 @@
 """Puts the assets, checks, jobs and triggers of one or several projects together."""
 
-import os
 import warnings
 from contextlib import suppress
 
@@ -16,7 +15,7 @@ from forge_assets.pipeline.rebuild import rebuilt_assets
 from forge_assets.pipeline.resources import ProjectResource, SlackResource
 from forge_assets.pipeline.staleness import REBUILD_TAG
 from forge_assets.pipeline.story_assets import story_assets
-from forge_assets.pipeline.workers import BROKER_VARIABLE, celery_workers
+from forge_assets.pipeline.workers import executor
 from forge_assets.store.workspace import Workspace
 
 _REBUILD = {"dagster/max_runtime": str(3600), REBUILD_TAG: "true"}
@@ -36,41 +35,28 @@ def deployment_definitions(workspace: Workspace) -> dg.Definitions:
 
 def own_definitions(workspace: Workspace) -> dg.Definitions:
     own = _project(ProjectResource(root=str(workspace.root)), Names(), workspace.settings)
-    shared = dg.Definitions(resources={"slack": SlackResource()}, executor=_executor())
+    shared = dg.Definitions(resources={"slack": SlackResource()}, executor=executor())
     return dg.Definitions.merge(shared, own)
 
 
-def _executor() -> dg.ExecutorDefinition:
-    if os.environ.get(BROKER_VARIABLE):
-        return celery_workers()
-    # The default starts an interpreter for each step, which takes far longer than the work.
-    return dg.in_process_executor
-
-
 def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.Definitions:
-    first_day = settings.schedule.first_day.isoformat()
-    days = dg.DailyPartitionsDefinition(start_date=first_day, timezone=str(settings.zone))
-    rebuilt = rebuilt_assets(names)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dg.BetaWarning)  # single-run backfills are in beta
-        digest = digest_asset(names, days)
-    stories = story_assets(names)
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        digest = digest_asset(names, settings)  # its single-run backfills are in beta
+    rebuilt, stories = rebuilt_assets(names), story_assets(names)
+    both = [*rebuilt, digest]
+    about_stories = "Extracts and the wiki. It calls a model, and nothing triggers it."
     jobs = {
         "rebuild": (rebuilt, _REBUILD, "From the logs to the findings."),
         "digests": ([digest], _WEEK, "Saves the digests of any days. It never posts."),
-        "standup": (
-            [*rebuilt, digest],
-            _REBUILD,
-            "Both. It posts if scheduled, or with `post: true`.",
-        ),
+        "standup": (both, _REBUILD, "Both. It posts if scheduled, or with `post: true`."),
         "stories": (
             stories,
             _WEEK,
-            "Extracts and the wiki. It calls a model, and nothing triggers it.",
+            about_stories,
         ),
     }
     return dg.Definitions(
-        assets=[*rebuilt, digest, *stories],
+        assets=[*both, *stories],
         resources={names("project"): project, names("tables"): Loader(project, names)},
         jobs=[
             dg.define_asset_job(names(n), parts, description=doc, run_tags=tags)
@@ -79,6 +65,6 @@ def _project(project: ProjectResource, names: Names, settings: Settings) -> dg.D
         schedules=[triggers.standup_schedule(names, settings)],
         sensors=[
             triggers.sources_sensor(project, names, settings),
-            triggers.failure_alert(project.name, names),
+            triggers.failure_alert(project, names),
         ],
     )

@@ -13,12 +13,13 @@ from forge_assets.digest.render import digest_markdown
 from forge_assets.engine.listing import list_files
 from forge_assets.engine.service import GraphService
 from forge_assets.model.errors import ForgeAssetsError
+from forge_assets.model.settings import Settings
 from forge_assets.model.times import now
 from forge_assets.notify.posts import post_digest
 from forge_assets.notify.slack import WHAT_TO_SET
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.metadata import ROW_COUNT, Materialized
-from forge_assets.pipeline.resources import SlackResource
+from forge_assets.pipeline.resources import SlackResource, project_asset
 from forge_assets.pipeline.table_assets import published
 
 POST_TAG = "forge-assets/post"
@@ -29,16 +30,18 @@ class Delivery(dg.Config):
     post: bool = Field(default=False, description="Post one message for the run's days to Slack.")
 
 
-def digest_asset(names: Names, days: dg.DailyPartitionsDefinition) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=names.key("digest"),
-        description="What was true on each calendar day, saved under .forge/digests/.",
+def digest_asset(names: Names, settings: Settings) -> dg.AssetsDefinition:
+    first_day = settings.schedule.first_day.isoformat()
+
+    @project_asset(
+        names,
+        names.key("digest"),
+        "reports",
+        "What was true on each calendar day, saved under .forge/digests/.",
+        "slack",
         deps=[names.key("findings")],
-        group_name=names("reports"),
-        partitions_def=days,
+        partitions_def=dg.DailyPartitionsDefinition(first_day, timezone=str(settings.zone)),
         backfill_policy=dg.BackfillPolicy.single_run(),
-        io_manager_key=names("tables"),
-        required_resource_keys={names("project"), "slack"},
     )
     def digest(context: dg.AssetExecutionContext, config: Delivery) -> Iterator[Materialized]:
         chosen = [date.fromisoformat(key) for key in context.partition_keys]

@@ -18,9 +18,3 @@ def failure_cause(events: Sequence[dg.DagsterEvent]) -> str:
             cause = NO_MEMORY if is_memory else error.message.strip()
             return f"Step {event.step_key} failed: {cause}"
     return "It was killed, or did not start."
-
-
-def was_interrupted(events: Sequence[dg.DagsterEvent]) -> bool:
-    """Dagster catches Ctrl-C itself, so that it can record the run."""
-    errors = (event.step_failure_data.error for event in events)
-    return any(error and error.cls_name == "DagsterExecutionInterruptedError" for error in errors)

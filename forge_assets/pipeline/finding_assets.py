@@ -1,6 +1,7 @@
 """An asset for each detector, one for all their findings, and one for the verdicts on rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import dagster as dg
 from msgspec.structs import fields
@@ -16,66 +17,52 @@ from forge_assets.model.results import Finding, Rules
 from forge_assets.model.text import markdown_text
 from forge_assets.model.times import Window, now
 from forge_assets.pipeline.keys import Names
-from forge_assets.pipeline.metadata import Materialized, markdown_table, materialized
+from forge_assets.pipeline.metadata import COLUMN_SCHEMA, Materialized, markdown_table, materialized
+from forge_assets.pipeline.resources import project_asset
 from forge_assets.pipeline.staleness import if_stale
 from forge_assets.pipeline.table_assets import published
 
 FINDING_COLUMNS = {f.encode_name: getattr(f.type, "__name__", "str") for f in fields(Finding)}
-_FINDING = dg.TableSchema([dg.TableColumn(*column) for column in FINDING_COLUMNS.items()])
 _RULE_COLUMNS = "verdict path line text since tokens applied broken before after".split()
 _MOST_RULES_SHOWN = 100
 
 
-def finding_asset(names: Names, detector: Detector) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=names.finding(detector),
-        description=detector.doc,
-        deps=[names.key("snapshot"), names.table(Occurrence), names.table(Chance)],
-        group_name=names("detectors"),
-        metadata={"dagster/column_schema": _FINDING},
-        code_version=detector.version,
-        io_manager_key=names("tables"),
-        required_resource_keys={names("project")},
-    )
-    def found(context: dg.AssetExecutionContext) -> Materialized:
-        return _listed(context, names, [detector])
-
-    return found
+def finding_assets(names: Names) -> Iterator[dg.AssetsDefinition]:
+    deps = [names.key("snapshot"), names.table(Occurrence), names.table(Chance)]
+    for detector in DETECTORS:
+        key, doc, version = names.finding(detector), detector.doc, detector.version
+        yield _findings(names, [detector], key, "detectors", doc, deps=deps, code_version=version)
+    key, doc = names.key("findings"), "The findings of the last 30 days."
+    yield _findings(names, DETECTORS, key, "reports", doc, deps=map(names.finding, DETECTORS))
 
 
-def findings_asset(names: Names) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=names.key("findings"),
-        description="The findings of the last 30 days.",
-        deps=map(names.finding, DETECTORS),
-        group_name=names("reports"),
-        metadata={"dagster/column_schema": _FINDING},
-        io_manager_key=names("tables"),
-        required_resource_keys={names("project")},
-    )
+def _findings(
+    names: Names, shown: Sequence[Detector], key: dg.AssetKey, group: str, doc: str, **options: Any
+) -> dg.AssetsDefinition:
+    schema = dg.TableSchema([dg.TableColumn(*column) for column in FINDING_COLUMNS.items()])
+
+    @project_asset(names, key, group, doc, metadata={COLUMN_SCHEMA: schema}, **options)
     def findings(context: dg.AssetExecutionContext) -> Materialized:
-        return _listed(context, names, DETECTORS)
+        with published(context, names) as service:
+            found = current_findings(service, shown)
+        preview = "\n".join(map(_line, found)) or "No findings."
+        return if_stale(context, materialized(key, len(found), preview, found))
 
     return findings
 
 
 def rules_asset(names: Names) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=names.key("rules"),
-        description="Each rule of the instruction files, with a verdict on its effect.",
-        deps=[names.key("findings")],
-        group_name=names("reports"),
-        metadata={"dagster/column_schema": dg.TableSchema([*map(dg.TableColumn, _RULE_COLUMNS)])},
-        io_manager_key=names("tables"),
-        required_resource_keys={names("project")},
-    )
+    key, deps = names.key("rules"), [names.key("findings")]
+    doc = "Each rule of the instruction files, with a verdict on its effect."
+    schema = dg.TableSchema([*map(dg.TableColumn, _RULE_COLUMNS)])
+
+    @project_asset(names, key, "reports", doc, deps=deps, metadata={COLUMN_SCHEMA: schema})
     def rules(context: dg.AssetExecutionContext) -> Materialized:
         with published(context, names) as service:
             judged = current_rules(service)
         rows = [[dict(row)[name] for name in _RULE_COLUMNS] for row in judged.rows]
         table = markdown_table(_RULE_COLUMNS, rows[:_MOST_RULES_SHOWN])
-        result = materialized(context.asset_key, len(rows), table, rows, tokens=judged.tokens)
-        return if_stale(context, result)
+        return if_stale(context, materialized(key, len(rows), table, rows, tokens=judged.tokens))
 
     return rules
 
@@ -90,15 +77,6 @@ def current_findings(service: GraphService, detectors: Sequence[Detector]) -> li
     hidden = service.hidden(window.end)
     found = service.read(lambda g: findings_in(g, window, hidden, detectors), window.end)
     return [finding for finding in found if not finding.is_among(hidden)]
-
-
-def _listed(
-    context: dg.AssetExecutionContext, names: Names, detectors: Sequence[Detector]
-) -> Materialized:
-    with published(context, names) as service:
-        shown = current_findings(service, detectors)
-    preview = "\n".join(map(_line, shown)) or "No findings."
-    return if_stale(context, materialized(context.asset_key, len(shown), preview, shown))
 
 
 def _line(finding: Finding) -> str:

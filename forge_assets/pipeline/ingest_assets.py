@@ -22,7 +22,7 @@ from forge_assets.pipeline.metadata import (
     preview,
     rejects_table,
 )
-from forge_assets.pipeline.resources import project_of
+from forge_assets.pipeline.resources import project_assets, project_of
 from forge_assets.pipeline.source_checks import Ingested, checks_of, reject_rate
 from forge_assets.pipeline.staleness import if_stale, is_full
 
@@ -46,13 +46,7 @@ def ingest_assets(names: Names) -> dg.AssetsDefinition:
         for check in checks_of(source)
     ]
 
-    @dg.multi_asset(
-        name=names("ingest"),
-        specs=[spec.with_io_manager_key(names("tables")) for spec in specs],
-        check_specs=checks,
-        can_subset=True,
-        required_resource_keys={names("project")},
-    )
+    @project_assets(names, "ingest", specs, checks)
     def ingest_sources(context: dg.AssetExecutionContext) -> Results:
         chosen = [s for s in SOURCES if names.key(s.name) in context.selected_asset_keys]
         described, warnings = list[Materialized](), list[dg.AssetCheckResult]()

@@ -6,7 +6,7 @@ import dagster as dg
 
 from forge_assets.model.errors import CheckError, ForgeAssetsError
 from forge_assets.pipeline.build import own_definitions
-from forge_assets.pipeline.failures import failure_cause, was_interrupted
+from forge_assets.pipeline.failures import failure_cause
 from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.keys import Names
 from forge_assets.pipeline.rebuild import to_visit
@@ -29,8 +29,9 @@ def rebuild_now(workspace: Workspace, *, full: bool = False) -> None:
             tags={FULL_TAG if full else NARROWED_TAG: "true"},
         )
     failures = result.get_step_failure_events()
-    if was_interrupted(failures):
-        raise KeyboardInterrupt
+    errors = (event.step_failure_data.error for event in failures)
+    if any(error and error.cls_name == "DagsterExecutionInterruptedError" for error in errors):
+        raise KeyboardInterrupt  # Dagster catches Ctrl-C itself, so that it can record the run
     checks = result.get_asset_check_evaluations()
     if failed := [c for c in checks if not c.passed and c.severity == dg.AssetCheckSeverity.ERROR]:
         causes = "; ".join(f"{check.check_name}: {check.description}" for check in failed)

@@ -15,7 +15,7 @@ from forge_assets.store.files import digest_of
 
 _PLAIN = ("BIGINT", "DOUBLE", "BOOLEAN", "TIMESTAMP")
 PREVIEW_ROWS, MAX_LISTED = 5, 20
-ROW_COUNT = "dagster/row_count"
+ROW_COUNT, COLUMN_SCHEMA = "dagster/row_count", "dagster/column_schema"
 
 Materialized = dg.MaterializeResult[None]
 Results = Iterator[Materialized | dg.AssetCheckResult]
@@ -33,7 +33,7 @@ def column_schema(*tables: Table) -> dict[str, dg.TableSchema]:
         for table in tables
         for column in columns(table)
     ]
-    return {"dagster/column_schema": dg.TableSchema(described)}
+    return {COLUMN_SCHEMA: dg.TableSchema(described)}
 
 
 def materialized(

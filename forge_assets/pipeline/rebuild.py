@@ -5,8 +5,7 @@ from functools import cache
 import dagster as dg
 from msgspec.structs import replace
 
-from forge_assets.catalog import CATALOG, SOURCES, STEPS
-from forge_assets.detectors import DETECTORS
+from forge_assets.catalog import CATALOG, SOURCES, STEPS, TABLES
 from forge_assets.engine.listing import list_files, source_digest
 from forge_assets.engine.publish import live_origin
 from forge_assets.engine.runner import Build, open_build
@@ -14,7 +13,7 @@ from forge_assets.engine.service import BRIEF_SECONDS
 from forge_assets.model.edges import Edge
 from forge_assets.model.errors import ForgeAssetsError
 from forge_assets.model.table import Node
-from forge_assets.pipeline.finding_assets import finding_asset, findings_asset, rules_asset
+from forge_assets.pipeline.finding_assets import finding_assets, rules_asset
 from forge_assets.pipeline.history import tidy_history
 from forge_assets.pipeline.ingest_assets import ingest_assets
 from forge_assets.pipeline.keys import Names
@@ -35,29 +34,24 @@ def rebuilt_assets(names: Names) -> list[dg.AssetsDefinition]:
         view_asset(names, "nodes", "Every node table, as one view.", Node),
         view_asset(names, "edges", "The links between nodes, by type.", Edge),
         snapshot_asset(names),
-        *(finding_asset(names, detector) for detector in DETECTORS),
-        findings_asset(names),
+        *finding_assets(names),
         rules_asset(names),
     ]
 
 
 def to_visit(instance: dg.DagsterInstance, workspace: Workspace, names: Names) -> list[dg.AssetKey]:
-    """All but the sources and tables that are sure not to be stale. A step costs Dagster far more
-    than it costs us to look, even if it then materializes nothing."""
+    """The assets that may be stale. A Dagster step is slow even if it materializes nothing."""
     specs = {spec.key: spec for assets in rebuilt_assets(names) for spec in assets.specs}
     tidy_history(instance, workspace, names)
     try:
         with workspace.locked(BRIEF_SECONDS, shared=True), open_build(CATALOG, workspace) as build:
             versions = _settled_versions(build, names, specs)
-            unchecked = {
-                key
-                for table in CATALOG.tables
-                if (key := names.table(table)) in versions
-                and not ((verdict := standing_verdict(build, table)) and not verdict.failures)
-            }
+            settled = [table for table in TABLES if names.table(table) in versions]
+            verdicts = {names.table(table): standing_verdict(build, table) for table in settled}
     except ForgeAssetsError:  # the run waits for the lock, or says what is wrong
         return [*specs]
     recorded = Recorded(instance, specs.values())
+    unchecked = {key for key, verdict in verdicts.items() if not verdict or verdict.failures}
     watched = {names.key(source.name) for source in SOURCES if source.steady}  # for `not_quiet`
     sure = versions.keys() - unchecked - watched
     return [k for k, spec in specs.items() if k not in sure or recorded.is_stale(spec, versions)]

@@ -1,8 +1,7 @@
-"""The resources of the assets: the project that they build, and Slack."""
+"""The resources of the assets, which are the project and Slack, and how an asset gets them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -15,16 +14,14 @@ from forge_assets.notify.slack import Slack
 from forge_assets.pipeline.keys import Names
 from forge_assets.store.workspace import Workspace
 
+Declare = Callable[[Callable[..., Any]], dg.AssetsDefinition]
+
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     """A project's folder. A listed project is one that another's settings name."""
 
     root: str
     listed: bool = False
-
-    @property
-    def name(self) -> str:
-        return Path(self.root).name
 
     def find(self) -> Workspace:
         return Workspace.find(self.root, listed=self.listed)
@@ -60,6 +57,34 @@ class SlackResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     def destination(self) -> Slack | None:
         return Slack.from_environment()
+
+
+def project_asset(
+    names: Names, key: dg.AssetKey, group: str, doc: str, *resources: str, **options: Any
+) -> Declare:
+    """`dg.asset`, with the project's resource and IO manager, and any other `resources`."""
+    declare: Declare = dg.asset(
+        key=key,
+        description=doc,
+        group_name=names(group),
+        io_manager_key=names("tables"),
+        required_resource_keys={names("project"), *resources},
+        **options,
+    )
+    return declare
+
+
+def project_assets(
+    names: Names, name: str, specs: list[dg.AssetSpec], checks: list[dg.AssetCheckSpec]
+) -> Declare:
+    """The same for assets that one Dagster step makes. A run may select any of them."""
+    return dg.multi_asset(
+        name=names(name),
+        specs=[spec.with_io_manager_key(names("tables")) for spec in specs],
+        check_specs=checks,
+        can_subset=True,
+        required_resource_keys={names("project")},
+    )
 
 
 def project_of(context: Any, names: Names) -> ProjectResource:

@@ -24,11 +24,8 @@ from forge_assets.store.database import cursor, parquet
 from forge_assets.store.files import digest_of, read_cached, write_json
 from forge_assets.store.workspace import Workspace
 
-Expectation = dict[str, Any]
-"""As Great Expectations writes one in JSON."""
 
-
-def declared_expectations(table: Table) -> list[Expectation]:
+def declared_expectations(table: Table) -> list[dict[str, Any]]:
     """What `expectations/<table>.json` must hold. It may hold more."""
     return [{"type": f"expect_{kind}", "kwargs": kwargs} for kind, kwargs in _rules(table)]
 
@@ -47,10 +44,8 @@ def _rules(table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         if column.one_of:
             yield "column_values_to_be_in_set", name | {"value_set": list(column.one_of)}
         if limits := column.between:
-            yield (
-                "column_values_to_be_between",
-                name | {"min_value": limits.low, "max_value": limits.high},
-            )
+            bounds = {"min_value": limits.low, "max_value": limits.high}
+            yield "column_values_to_be_between", name | bounds
     for derived in derived_columns(table):
         yield "column_values_to_be_in_set", {"column": derived, "value_set": [True]}
 

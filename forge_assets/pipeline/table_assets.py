@@ -1,6 +1,6 @@
 """An asset for each table, made from the steps, and the assets that publish them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,6 +17,7 @@ from forge_assets.engine.step import Input, Step
 from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.edges import Edge
 from forge_assets.model.table import Node, Table
+from forge_assets.pipeline import suites
 from forge_assets.pipeline.keys import Names, is_private
 from forge_assets.pipeline.metadata import (
     Materialized,
@@ -27,14 +28,8 @@ from forge_assets.pipeline.metadata import (
     preview,
     rejects_table,
 )
-from forge_assets.pipeline.resources import project_of
+from forge_assets.pipeline.resources import project_asset, project_assets, project_of
 from forge_assets.pipeline.staleness import if_stale, is_full
-from forge_assets.pipeline.suites import (
-    batch_definition,
-    refuse_stray_suites,
-    standing_verdict,
-    validate,
-)
 from forge_assets.queries.stats import graph_stats
 from forge_assets.store.database import parquet, run
 from forge_assets.store.snapshots import CURRENT, Snapshot
@@ -73,32 +68,26 @@ def _tables(
         dg.AssetCheckSpec(_check_name(t), asset=key, blocking=True) for key, t in public.items()
     ]
 
-    @dg.multi_asset(
-        name=names(name),
-        specs=[spec.with_io_manager_key(names("tables")) for spec in specs],
-        check_specs=checks,
-        can_subset=True,
-        required_resource_keys={names("project")},
-    )
+    @project_assets(names, name, specs, checks)
     def build_tables(context: dg.AssetExecutionContext) -> Results:
         project, checked = project_of(context, names), context.selected_asset_check_keys
         due = [t for key, t in public.items() if dg.AssetCheckKey(key, _check_name(t)) in checked]
-        if due and not batch_definition.cache_info().currsize:
+        if due and not suites.batch_definition.cache_info().currsize:
             with project.build(shared=True) as build:
-                is_needed = any(build.parts(t) and not standing_verdict(build, t) for t in due)
-                _note_stale(context, (ran for ran in build.ran if ran is not step))
-            if is_needed:
-                batch_definition()  # it takes seconds to load, which is better spent unlocked
+                needed = any(build.parts(t) and not suites.standing_verdict(build, t) for t in due)
+                _note_stale(context, build, step)
+            if needed:  # Great Expectations takes seconds to load, so do that without the lock
+                suites.batch_definition()
         results: list[Materialized | dg.AssetCheckResult] = []
         with project.build(shared=True) as build:
             for key, table in tables.items():
                 if key in context.selected_asset_keys:
                     results.append(if_stale(context, _described(key, build, table, step)))
                 if table in due:
-                    verdict = None if is_full(context) else standing_verdict(build, table)
-                    outcome = _outcome(key, table, verdict or validate(build, table))
+                    verdict = None if is_full(context) else suites.standing_verdict(build, table)
+                    outcome = _outcome(key, table, verdict or suites.validate(build, table))
                     results.append(dg.AssetCheckResult(**outcome))
-            _note_stale(context, (ran for ran in build.ran if ran is not step))
+            _note_stale(context, build, step)
         yield from results
 
     return build_tables
@@ -132,23 +121,23 @@ def _outcome(key: dg.AssetKey, table: Table, verdict: Verdict) -> dict[str, Any]
     }
 
 
-def _note_stale(context: dg.AssetExecutionContext, steps: Iterable[Step]) -> None:
-    if stale := ", ".join(step.name for step in steps):
+def _note_stale(context: dg.AssetExecutionContext, build: Build, own: Step | None) -> None:
+    if stale := ", ".join(step.name for step in build.ran if step is not own):
         context.log.warning(f"Upstream was stale, so these steps ran first: {stale}.")
 
 
 def publish_checked(context: dg.AssetExecutionContext, names: Names) -> Snapshot:
     """Publish, after building and checking any table that this run's selection left out."""
     with project_of(context, names).build(shared=False) as build:
-        refuse_stray_suites(build.workspace)
+        suites.refuse_stray_suites(build.workspace)
         unread = [source for source in SOURCES if source.name not in build.stores.mirror.notes]
         ingest(build.stores, list_files(build.workspace, unread))
-        for table in (table for table in TABLES if not standing_verdict(build, table)):
+        for table in (table for table in TABLES if not suites.standing_verdict(build, table)):
             metadata = _described(key := names.table(table), build, table, None).metadata
             context.log_event(dg.AssetMaterialization(key, "Built before publishing.", metadata))
-            outcome = _outcome(key, table, validate(build, table))
+            outcome = _outcome(key, table, suites.validate(build, table))
             context.instance.report_runless_asset_event(dg.AssetCheckEvaluation(**outcome))
-        _note_stale(context, build.ran)
+        _note_stale(context, build, None)
         return publish(build)
 
 
@@ -166,16 +155,9 @@ def view_asset(names: Names, name: str, doc: str, shape: Table) -> dg.AssetsDefi
     """Counts the nodes, or the edges, by type."""
     tables = [table for table in TABLES if issubclass(table, shape)]
     kind = "split_part(id, ':', 1)" if shape is Node else "type"
+    deps, schema = map(names.table, tables), column_schema(shape)
 
-    @dg.asset(
-        key=names.key(name),
-        description=doc,
-        deps=map(names.table, tables),
-        metadata=column_schema(shape),
-        group_name=names("graph"),
-        io_manager_key=names("tables"),
-        required_resource_keys={names("project")},
-    )
+    @project_asset(names, names.key(name), "graph", doc, deps=deps, metadata=schema)
     def counted(context: dg.AssetExecutionContext) -> Materialized:
         with project_of(context, names).build(shared=True) as build:
             files = [parquet(table, build.paths(table)) for table in tables]
@@ -189,16 +171,10 @@ def view_asset(names: Names, name: str, doc: str, shape: Table) -> dg.AssetsDefi
 
 def snapshot_asset(names: Names) -> dg.AssetsDefinition:
     facts = [names.table(table) for table in TABLES if not issubclass(table, Node | Edge)]
+    deps = [names.key("nodes"), names.key("edges"), *facts]
+    key, doc = names.key("snapshot"), "The tables in service, and snapshot.json for Plan Forge."
 
-    @dg.asset(
-        key=names.key("snapshot"),
-        description="The tables in service, and snapshot.json for Plan Forge.",
-        deps=[names.key("nodes"), names.key("edges"), *facts],
-        code_version=CATALOG.version,
-        group_name=names("graph"),
-        io_manager_key=names("tables"),
-        required_resource_keys={names("project")},
-    )
+    @project_asset(names, key, "graph", doc, deps=deps, code_version=CATALOG.version)
     def snapshot(context: dg.AssetExecutionContext) -> Materialized:
         tables = publish_checked(context, names).tables
         with project_of(context, names).service() as service:

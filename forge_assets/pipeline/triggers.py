@@ -2,6 +2,7 @@
 
 import time
 from datetime import date, timedelta
+from pathlib import Path
 
 import dagster as dg
 import msgspec
@@ -70,22 +71,18 @@ def sources_sensor(
             watch.request(now)
             keys = to_visit(context.instance, workspace, names)
             requests.append(dg.RunRequest(asset_selection=keys, tags={NARROWED_TAG: "true"}))
-        reason = (
-            "Waiting for changes to settle." if watch.waiting_since else "No source has changed."
-        )
+        idle = "Waiting for changes to settle." if watch.waiting_since else "No source has changed."
         cursor = msgspec.json.encode(watch).decode()
-        return dg.SensorResult(requests, None if requests else reason, cursor)
+        return dg.SensorResult(requests, None if requests else idle, cursor)
 
     return sources_changed
 
 
 def _is_rebuilding(instance: dg.DagsterInstance, names: Names, limits: SensorSettings) -> bool:
     """A killed run still looks started, so a run stops counting after the longest wait."""
-    records = instance.get_run_records(
-        dg.RunsFilter(job_name=names("rebuild"), statuses=_UNDER_WAY)
-    )
+    under_way = dg.RunsFilter(job_name=names("rebuild"), statuses=_UNDER_WAY)
     oldest = time.time() - limits.max_wait_seconds
-    return any(record.create_timestamp.timestamp() > oldest for record in records)
+    return any(r.create_timestamp.timestamp() > oldest for r in instance.get_run_records(under_way))
 
 
 def days_to_report(today: date, weekdays: list[str]) -> tuple[date, date]:
@@ -121,7 +118,7 @@ def standup_schedule(names: Names, settings: Settings) -> dg.ScheduleDefinition:
     return standup
 
 
-def failure_alert(project: str, names: Names) -> dg.SensorDefinition:
+def failure_alert(project: ProjectResource, names: Names) -> dg.SensorDefinition:
     @dg.run_failure_sensor(
         name=names("standup_failed"),
         description="Sends one short Slack alert when a scheduled run fails.",
@@ -132,7 +129,7 @@ def failure_alert(project: str, names: Names) -> dg.SensorDefinition:
         if run.tags.get("dagster/schedule_name") != names("standup_schedule"):
             return
         cause = failure_cause(context.get_step_failure_events())
-        message = alert_message(f"The stand-up of {project} failed. {cause}")
+        message = alert_message(f"The stand-up of {Path(project.root).name} failed. {cause}")
         try:
             if destination := slack.destination():
                 destination.post(message)  # Dagster calls this once for each failed run

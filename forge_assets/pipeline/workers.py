@@ -1,5 +1,6 @@
-"""Runs the same assets on Celery workers. It needs the `celery` extra."""
+"""Where the steps run: in one process, or on Celery workers if a broker is set."""
 
+import os
 from importlib.util import find_spec
 
 import dagster as dg
@@ -17,7 +18,10 @@ def require_extra() -> None:
         )
 
 
-def celery_workers() -> dg.ExecutorDefinition:
+def executor() -> dg.ExecutorDefinition:
+    if not os.environ.get(BROKER_VARIABLE):
+        # The default starts an interpreter for each step, which takes far longer than the work.
+        return dg.in_process_executor
     require_extra()
     from dagster_celery import celery_executor
 
