@@ -19,6 +19,8 @@ MAX_PRUNED = 50
 """A long history shrinks over several runs, so that none of them is held up."""
 CLEAN_TAG = "forge-assets/clean-since"
 """Marks a run that began before the archive was masked anew, but that showed only the result."""
+JOBS = ("rebuild", "standup", "digests", "stories")
+"""Each may preview rows, as any of them builds a snapshot if there is none."""
 _OVER = [dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELED")]
 _ASSET_EVENTS = {dg.DagsterEventType[f"ASSET_MATERIALIZATION{end}"] for end in ("", "_PLANNED")}
 _OTHER_ASSETS = ("nodes", "edges", "snapshot", "findings", "rules", "digest")
@@ -50,7 +52,7 @@ def _drop_runs(instance: dg.DagsterInstance, names: Names, before: datetime) -> 
         run
         for run in instance.get_runs(dg.RunsFilter(created_before=before, statuses=_OVER))
         if run.tags.get(CLEAN_TAG) != before.isoformat()
-        and run.job_name in (*map(names, ("rebuild", "standup", "digests")), "__ASSET_JOB")
+        and run.job_name in (*map(names, JOBS), "__ASSET_JOB")
         and not keys.isdisjoint(_assets_of(instance, run))
     ]
     if stale:

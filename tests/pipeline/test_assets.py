@@ -14,11 +14,13 @@ from forge_assets.catalog import SOURCES, TABLES
 from forge_assets.detectors import DETECTORS
 from forge_assets.engine.runner import Build
 from forge_assets.model.times import now
+from forge_assets.pipeline.history import JOBS
 from forge_assets.pipeline.instance import dagster_home
 from forge_assets.pipeline.launch import rebuild_now
 from forge_assets.store.workspace import Workspace
 from tests.logs import NOW, Logs, Saved, ago, failed, file_text, passed, whole_graph
 from tests.pipeline.jobs import END, START, definitions, materialize, run_job, shown
+from tests.servers import json_server
 from tests.transcripts import Claude, opted_in
 from tools.generate import ROOT, generated_files
 
@@ -246,3 +248,23 @@ def test_what_is_forgotten_leaves_dagsters_history(logs, tmp_path, monkeypatch, 
         assert run_job(logs, instance=instance).success
         assert ("REGRET" in history(), "KEPT" in history()) == (False, True)
         assert instance.get_materialized_partitions(dg.AssetKey("digest")) == {"2026-09-29"}
+
+
+@pytest.mark.slow
+def test_what_is_forgotten_leaves_a_stories_run_that_built_the_snapshot(logs, monkeypatch):
+    def history():
+        return "".join(file_text(path) for path in home.rglob("*") if path.is_file())
+
+    logs.bug("private", ago(9), title="REGRET")
+    home = dagster_home(Workspace.find(logs.root))
+    with json_server(None) as url, dg.DagsterInstance.from_config(str(home)) as instance:
+        monkeypatch.setenv("FORGE_ASSETS_STORIES_URL", url)  # with no session, it is never called
+        monkeypatch.setenv("FORGE_ASSETS_STORIES_MODEL", "tiny")
+        assert run_job(logs, "stories", instance=instance).success
+        assert "REGRET" in history()
+        logs.project.forget(".forge/bugs/private.json")
+        assert "REGRET" not in history()
+
+
+def test_the_history_of_every_job_can_be_cleared(logs):
+    assert {job.name for job in definitions(logs).jobs} == {*JOBS}
