@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from forge_assets.delivery.sources.run_events import plan_of
+from forge_assets.delivery.sources.run_records import plan_of
 from forge_assets.delivery.sources.versions import Version, versioned
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, SourceFile, files_in
@@ -29,7 +29,8 @@ class CostRecord(Version):
     """How many samples just like it come earlier in its file, if any do."""
 
 
-def _read_costs(file: SourceFile) -> Iterator[Row]:
+@versioned
+def _read(file: SourceFile) -> Iterator[Row]:
     earlier = Counter[str]()
 
     def parse(record: Record) -> Iterator[Row]:
@@ -57,8 +58,6 @@ def _cost_record(record: Record) -> CostRecord:
         cost_usd=required(record.number("cost_usd", "total_cost_usd"), "cost_usd"),
     )
 
-
-_read = versioned(_read_costs)
 
 SOURCE = Source(
     name="costs",

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from forge_assets.delivery.sources.run_events import plan_of
-from forge_assets.delivery.sources.slice_results import slice_id_of, slice_status
+from forge_assets.delivery.sources.run_records import plan_of, slice_id_of, slice_status
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, SourceFile, files_in
 from forge_assets.model.paths import plan_name
@@ -83,7 +82,7 @@ def _performance_entry(record: Record) -> Iterator[Row]:
         record.file.name,
         title=record.text("sliceTitle"),
         model=record.text("model"),
-        status=required(slice_status(record), "status"),
+        status=slice_status(record),
         attempts=record.count("attempts", high=1000),
         duration_ms=record.count("duration_ms") or None,
         cost_usd=record.number("cost_usd"),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from forge_assets.delivery.sources.run_events import RunRecord, event_rows, plan_of
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_events import event_rows
+from forge_assets.delivery.sources.run_records import RunRecord, SliceRecord, plan_of
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import BadFieldError, SourceFile
 from forge_assets.model.table import Row

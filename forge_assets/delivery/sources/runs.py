@@ -4,19 +4,20 @@ from collections.abc import Iterator
 
 from forge_assets.delivery.sources.open_log import read_open_events
 from forge_assets.delivery.sources.run_events import (
-    RunRecord,
-    plan_of,
     read_events,
     run_start,
     run_summary,
-)
-from forge_assets.delivery.sources.slice_logs import AttemptRecord, read_slice_log
-from forge_assets.delivery.sources.slice_results import (
-    SliceRecord,
-    slice_id_of,
     slice_result,
+)
+from forge_assets.delivery.sources.run_records import (
+    RUN_TABLES,
+    RunRecord,
+    SliceRecord,
+    plan_of,
+    slice_id_of,
     slice_status,
 )
+from forge_assets.delivery.sources.slice_logs import read_slice_log
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, files_in
 from forge_assets.model.table import Row
@@ -36,7 +37,7 @@ def _summary(record: Record) -> Iterator[Row]:
 
 
 def _result(record: Record) -> Iterator[Row]:
-    yield slice_result(record, _run_id(record), "file", required(slice_status(record), "status"))
+    yield slice_result(record, _run_id(record), "file", slice_status(record))
 
 
 def _orphans(record: Record) -> Iterator[Row]:
@@ -59,7 +60,7 @@ def _index_entry(record: Record) -> Iterator[Row]:
 SOURCE = Source(
     name="runs",
     doc="Run folders (events, results, attempt logs, orphans) and open-format event logs.",
-    tables=(RunRecord, SliceRecord, AttemptRecord),
+    tables=RUN_TABLES,
     find=files_in(
         ".forge/runs",
         {

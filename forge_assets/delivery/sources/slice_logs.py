@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from forge_assets.delivery.sources.slice_results import ERROR_LIMIT
+from forge_assets.delivery.sources.run_records import ERROR_LIMIT, AttemptRecord
 from forge_assets.engine.source import BadRecordError, SourceFile
-from forge_assets.model.table import Row
 from forge_assets.text.masking import preview
 from forge_assets.text.patterns import lazy
 
@@ -13,21 +12,6 @@ _BLOCK = lazy(r"^=== Slice [^\n]*===\s*^Worker:([^\n]*)\s*^Model:([^\n]*)", re.M
 _RETRY = lazy(r"^--- ([A-Z ]+), RETRYING \(attempt (\d{1,3})\) ---", re.M | re.I)
 _NEXT = lazy(r"^=== RETRY ATTEMPT (\d{1,3}) ===", re.M | re.I)
 _GATE = lazy(r"\s*Gate command '(.*?)' failed:[ \t]*(?:\n(.*))?", re.S | re.I)
-
-
-class AttemptRecord(Row):
-    """An attempt's model (origin `log` or `event`), or why it was retried (origin `retry`)."""
-
-    table = "attempt_records"
-    key = ("run_id", "slice_id", "number", "origin")
-    run_id: str
-    slice_id: str
-    number: int
-    origin: str
-    source: str
-    model: str | None = None
-    failed_command: str | None = None
-    error: str | None = None
 
 
 def read_slice_log(file: SourceFile) -> Iterator[AttemptRecord]:

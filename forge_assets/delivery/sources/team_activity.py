@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from forge_assets.delivery.sources.run_events import RunRecord, plan_of
+from forge_assets.delivery.sources.run_records import RunRecord, plan_of
 from forge_assets.engine.records import Record, each_record, required
 from forge_assets.engine.source import Source, files_in
 

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from forge_assets.delivery.sources.open_log import read_open_events
-from forge_assets.delivery.sources.run_events import RunRecord
-from forge_assets.delivery.sources.slice_logs import AttemptRecord
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_records import RUN_TABLES
 from forge_assets.engine.source import Source, SourceFile, files_in
 from forge_assets.model.table import Row
 from forge_assets.text.masking import preview
@@ -29,7 +27,7 @@ def _read_note(file: SourceFile) -> Iterator[Trajectory]:
 SOURCE = Source(
     name="trajectories",
     doc="The worker's note on each passed slice, and open-format event logs.",
-    tables=(Trajectory, RunRecord, SliceRecord, AttemptRecord),
+    tables=(Trajectory, *RUN_TABLES),
     find=files_in(".forge/trajectories", {"*/slice-*.md": _read_note, "*.jsonl": read_open_events}),
     module=__name__,
     folder=".forge/trajectories/",

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from forge_assets.delivery.sources.slice_logs import AttemptRecord
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_records import AttemptRecord, SliceRecord
 from forge_assets.delivery.steps.run_facts import merged
 from forge_assets.delivery.tables import Attempt, Execution
 from forge_assets.model.paths import slice_key

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
 
 from forge_assets.code.git_log import GitCommit
 from forge_assets.code.history import History
@@ -16,6 +15,7 @@ from forge_assets.delivery.steps.plans import is_plan_path
 from forge_assets.delivery.tables import Execution
 from forge_assets.model.paths import covers, plan_name
 from forge_assets.model.settings import Settings
+from forge_assets.model.table import Row
 
 SAME_WORK = timedelta(minutes=10)
 ACTIVE = timedelta(days=1)
@@ -28,9 +28,13 @@ _FILLER = frozenset(
 )
 
 
-class Match(NamedTuple):
-    piece: SliceOutline
-    commit: GitCommit
+class SliceCommit(Row):
+    """A commit of a slice, and how that is known."""
+
+    table = "slice_commits"
+    slice_id: str
+    sha: str
+    at: datetime
     rule: str
     confidence: float
 
@@ -56,7 +60,7 @@ class CommitMatcher:
             if execution.status == "passed":
                 self._passes[execution.slice_id].append(execution.occurred_at)
 
-    def matches(self, commits: list[GitCommit], claims: Claims) -> Iterator[Match]:
+    def matches(self, commits: list[GitCommit], claims: Claims) -> Iterator[SliceCommit]:
         """Plain cases go first: they show when each plan was being worked on."""
         unclear = []
         for commit in commits:
@@ -159,13 +163,12 @@ class CommitMatcher:
 
     def _with_siblings(
         self, commit: GitCommit, claim: Claim, first: SliceOutline, rule: str, confidence: float
-    ) -> Iterator[Match]:
+    ) -> Iterator[SliceCommit]:
         siblings = self._outline.slices[first.phase_id]
         if claim.is_squashed:
             rule, confidence = "squashed-message", min(confidence, 0.8)
-        for key in claim.slice_keys:
-            if key in siblings:
-                yield Match(siblings[key], commit, rule, confidence)
+        for piece in filter(None, map(siblings.get, claim.slice_keys)):
+            yield SliceCommit(piece.id, commit.sha, commit.authored_at, rule, confidence)
 
 
 def _squeezed(text: str) -> str:

@@ -5,10 +5,9 @@ from datetime import timedelta
 from operator import attrgetter
 
 from forge_assets.delivery.sources.costs import CostRecord
-from forge_assets.delivery.sources.run_events import RunRecord
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_records import RunRecord, SliceRecord
 from forge_assets.delivery.sources.versions import last_written
-from forge_assets.delivery.steps.run_facts import RunFacts, merged, unnamed_run
+from forge_assets.delivery.steps.run_facts import RunFacts, merged, recast, unnamed_run
 from forge_assets.model.bookkeeping import Notice
 from forge_assets.model.paths import slice_key
 from forge_assets.model.table import grouped
@@ -37,7 +36,7 @@ def join_cost_records(
             total = RunRecord(run.id, "cost", record.source, cost_usd=record.cost_usd)
             run.record = merged([run.record, total])
         else:
-            _join_slice(record, record.slice_id, run, sampled)
+            _join_slice(record, run, sampled)
 
 
 def _corrected(records: list[CostRecord]) -> list[CostRecord]:
@@ -59,28 +58,15 @@ def _results(record: CostRecord, run: RunFacts) -> list[SliceRecord]:
     return [result for result in run.results if result.status and slice_key(result.slice_id) == key]
 
 
-def _join_slice(
-    record: CostRecord, slice_id: str, run: RunFacts, sampled: set[tuple[str, str]]
-) -> None:
-    sample = SliceRecord(
-        run.id,
-        slice_id,
-        "cost",
-        record.source,
-        at=record.at,
-        model=record.model,
-        tokens_in=record.tokens_in,
-        tokens_out=record.tokens_out,
-        cost_usd=record.cost_usd,
-    )
-    results = _results(record, run)
-    if results:
-        result = min(results, key=lambda result: abs((result.at or record.at) - record.at))
-        joined = run.results[run.results.index(result)] = merged([result, sample])
-        # A cost that an event gave stands. Without one, the slice's samples add up.
-        key = run.id, slice_key(slice_id)
-        if result.cost_usd is None or key in sampled:
-            joined.cost_usd = (result.cost_usd or 0) + record.cost_usd
-            sampled.add(key)
-    else:
+def _join_slice(record: CostRecord, run: RunFacts, sampled: set[tuple[str, str]]) -> None:
+    sample = recast(record, SliceRecord, run_id=run.id, origin="cost")
+    if not (results := _results(record, run)):
         run.loose_costs.append(sample)
+        return
+    result = min(results, key=lambda result: abs((result.at or record.at) - record.at))
+    joined = run.results[run.results.index(result)] = merged([result, sample])
+    # A cost that an event gave stands. Without one, the slice's samples add up.
+    key = run.id, slice_key(sample.slice_id)
+    if result.cost_usd is None or key in sampled:
+        joined.cost_usd = (result.cost_usd or 0) + record.cost_usd
+        sampled.add(key)

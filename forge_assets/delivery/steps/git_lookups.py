@@ -4,7 +4,7 @@ from forge_assets.code.git_log import Repository
 from forge_assets.code.history import History
 from forge_assets.code.line_counts import LineCounts, count_lines
 from forge_assets.delivery.sources.plans import Plan, parse_plan
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_records import SliceRecord
 from forge_assets.delivery.steps.commit_messages import Claims
 from forge_assets.engine.source import MAX_PROSE_BYTES
 from forge_assets.engine.step import Rows, step

@@ -7,9 +7,8 @@ from typing import Annotated
 
 from forge_assets.delivery.sources.costs import CostRecord
 from forge_assets.delivery.sources.ledgers import CostEntry, PerformanceEntry, Postmortem
-from forge_assets.delivery.sources.run_events import RunRecord
+from forge_assets.delivery.sources.run_records import RunRecord, SliceRecord
 from forge_assets.delivery.sources.runs import SOURCE
-from forge_assets.delivery.sources.slice_results import SliceRecord
 from forge_assets.delivery.steps.cost_records import join_cost_records
 from forge_assets.delivery.steps.run_facts import (
     RunFacts,
@@ -17,6 +16,7 @@ from forge_assets.delivery.steps.run_facts import (
     elapsed,
     logged_runs,
     merged,
+    recast,
     unnamed_run,
 )
 from forge_assets.engine.source import ReadFile
@@ -91,17 +91,7 @@ def _join_cost(cost: CostEntry, runs: list[RunFacts]) -> None:
         earlier_ends = [r.record.ended_at for r in runs if r.record.ended_at]
         start = max([start + OVERHEAD, *(end for end in earlier_ends if end < cost.ended_at)])
         run = unnamed_run(cost.plan, start, cost.ended_at, cost.source, runs)
-    ledger = RunRecord(
-        run.id,
-        "ledger",
-        cost.source,
-        ended_at=cost.ended_at,
-        status=cost.status,
-        plan_size=cost.plan_size,
-        duration_ms=cost.duration_ms,
-        cost_usd=cost.cost_usd,
-    )
-    run.record = merged([run.record, ledger])
+    run.record = merged([run.record, recast(cost, RunRecord, run_id=run.id, origin="ledger")])
     run.slices_run = cost.slices_run or 0
     run.dry = cost.models == [DRY_RUN]
 
@@ -110,22 +100,10 @@ def _join_performance(entry: PerformanceEntry, runs: list[RunFacts]) -> None:
     """Merge a ledger entry into its slice's result, or else add it to a run as a result."""
     if entry.status == "skipped":
         return
-    result = SliceRecord(
-        "",
-        entry.slice_id,
-        "ledger",
-        entry.source,
-        at=entry.ended_at,
-        status=entry.status,
-        title=entry.title,
-        attempts=entry.attempts,
-        duration_ms=entry.duration_ms,
-        model=entry.model,
-        # The ledger writes zero for a cost that was never measured.
-        cost_usd=entry.cost_usd if entry.cost_usd or entry.model == "human" else None,
-    )
-    candidates = [run for run in runs if _could_hold(run, entry)]
-    candidates.sort(key=lambda run: run.started_at)
+    result = recast(entry, SliceRecord, run_id="", origin="ledger", at=entry.ended_at)
+    if not entry.cost_usd and entry.model != "human":
+        result.cost_usd = None  # the ledger writes zero for a cost that was never measured
+    candidates = sorted((r for r in runs if _could_hold(r, entry)), key=lambda r: r.started_at)
     for run in reversed(candidates):  # runs of one plan can overlap
         for index, known in enumerate(run.results):
             if slice_key(known.slice_id) == slice_key(entry.slice_id) and _same(known, entry):

@@ -1,17 +1,16 @@
 """Merges the many records of a run into one account, so that nothing is counted twice."""
 
-import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from msgspec import Struct, field
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
-from forge_assets.delivery.sources.run_events import RunRecord
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_records import RunRecord, SliceRecord
 from forge_assets.model.bookkeeping import Reject
 from forge_assets.model.paths import slice_key
-from forge_assets.model.table import R, grouped
+from forge_assets.model.table import R, Row, grouped
 from forge_assets.model.times import earliest, parse_time, run_stamp
 from forge_assets.text.patterns import lazy
 
@@ -45,6 +44,12 @@ def merged(rows: Sequence[R]) -> R:
     return type(rows[0])(*values)
 
 
+def recast(row: Row, table: type[R], **values: object) -> R:
+    """A row of another table, from `values` and the fields that the two have by the same name."""
+    shared = {name: value for name, value in asdict(row).items() if name in table.__struct_fields__}
+    return table(**shared | values)
+
+
 def logged_runs(
     run_records: list[RunRecord], slice_records: list[SliceRecord]
 ) -> list[RunFacts | Reject]:
@@ -57,8 +62,10 @@ def logged_runs(
 def _run(run_id: str, records: list[RunRecord], results: list[SliceRecord]) -> RunFacts | Reject:
     records.sort(key=lambda record: _rank(record.origin, _RUN_ORIGINS))
     record = merged(records or [RunRecord(run_id, "", results[0].source)])
-    stamp = _STAMP.fullmatch(run_id)
-    started_at = record.started_at or _stamp_time(stamp)
+    stamp, started_at = _STAMP.fullmatch(run_id), record.started_at
+    if stamp and not started_at:
+        with suppress(ValueError):
+            started_at = parse_time("{}:{}:{}.{}".format(*stamp.groups()))
     started_at = started_at or earliest(record.ended_at, *(result.at for result in results))
     if started_at is None:
         cause = "the run has no time in its records or its folder's name"
@@ -122,10 +129,3 @@ def elapsed(duration_ms: int | None) -> timedelta:
 
 def _rank(value: str, order: Sequence[str]) -> int:
     return order.index(value) if value in order else len(order)
-
-
-def _stamp_time(stamp: re.Match[str] | None) -> datetime | None:
-    try:
-        return parse_time("{}:{}:{}.{}".format(*stamp.groups())) if stamp else None
-    except ValueError:
-        return None

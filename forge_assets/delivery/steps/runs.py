@@ -6,7 +6,7 @@ from datetime import datetime
 
 from forge_assets.code.files import FileMention, FileNames, file_link
 from forge_assets.code.tables import File
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_records import SliceRecord
 from forge_assets.delivery.steps.attempts import AttemptLogs, real_model
 from forge_assets.delivery.steps.outline import OutlineDraft, PhaseOutline, SliceOutline
 from forge_assets.delivery.steps.plans import CurrentPlan, RenamedPlan

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from datetime import datetime
 
+from msgspec.structs import astuple
+
 from forge_assets.code.history import History
 from forge_assets.code.line_counts import LineCounts
 from forge_assets.code.tables import Commit, File
-from forge_assets.delivery.steps.commit_matching import CommitMatcher
+from forge_assets.delivery.steps.commit_matching import CommitMatcher, SliceCommit
 from forge_assets.delivery.steps.commit_messages import Claims
 from forge_assets.delivery.steps.outline import Outline
 from forge_assets.delivery.steps.runs import LoggedCommit
@@ -14,16 +16,6 @@ from forge_assets.delivery.tables import Change, Execution
 from forge_assets.engine.step import Rows, step
 from forge_assets.model.edges import Edge, link
 from forge_assets.model.settings import Settings
-from forge_assets.model.table import Row
-
-
-class SliceCommit(Row):
-    """A commit of a slice."""
-
-    table = "slice_commits"
-    slice_id: str
-    sha: str
-    at: datetime
 
 
 class SliceCommits:
@@ -46,25 +38,20 @@ def slice_commits(
     claims: Claims,
     settings: Settings,
 ) -> Rows:
-    titles, linked = {piece.id: piece.title for piece in outline.all_slices()}, set()
+    titles, made = {piece.id: piece.title for piece in outline.all_slices()}, []
     for named in logged:
         commit = history.find_commit(named.sha)
         sha, at = (commit.sha, commit.authored_at) if commit else (named.sha, named.at)
         if commit is None:  # the repository lacks it, as after a rebase
             yield Commit.of(sha, titles[named.slice_id], at, named.source, None)
-        linked.add(sha)
         rule, confidence = ("absorbed-commit", 0.7) if named.absorbed else ("auto-commit", 1.0)
-        yield from _produced(SliceCommit(named.slice_id, sha, at), rule, confidence)
+        made.append(SliceCommit(named.slice_id, sha, at, rule, confidence))
+    linked = {commit.sha for commit in made}
     unlinked = [commit for commit in history.commits if commit.sha not in linked]
-    matcher = CommitMatcher(outline, history, executions, settings)
-    for piece, commit, rule, confidence in matcher.matches(unlinked, claims):
-        yield from _produced(
-            SliceCommit(piece.id, commit.sha, commit.authored_at), rule, confidence
-        )
-
-
-def _produced(made: SliceCommit, rule: str, confidence: float) -> Rows:
-    return made, link(made.slice_id, "produced", Commit.id_of(made.sha), made.at, rule, confidence)
+    made += CommitMatcher(outline, history, executions, settings).matches(unlinked, claims)
+    yield from made
+    for slice_id, sha, at, rule, confidence in map(astuple, made):
+        yield link(slice_id, "produced", Commit.id_of(sha), at, rule, confidence)
 
 
 @step(publishes=(Change,))

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from forge_assets.code.files import FileNames
-from forge_assets.delivery.sources.slice_results import SliceRecord
+from forge_assets.delivery.sources.run_records import SliceRecord
 from forge_assets.model.settings import Settings
 from forge_assets.model.times import earliest
 
