@@ -1,5 +1,7 @@
 """TypeScript files that change a little with each commit, to give blame and churn meaning."""
 
+from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import PurePosixPath
 from random import Random
 
@@ -32,30 +34,22 @@ def entry_point(path: str) -> str:
     return f"load{PurePosixPath(path).stem.capitalize()}"
 
 
-class SourceFile:
-    def __init__(self, path: str, rng: Random) -> None:
-        self._rng = rng
-        self._blocks: list[str] = []
-        if path.endswith(".test.ts"):
-            self._head = 'import { expect, test } from "vitest";\nimport { save } from "@/db";\n'
-            templates: tuple[str, ...] = TESTS
-        else:
-            self._head = (
-                'import { db, type Row } from "@/db";\n\n'
-                f"export function {entry_point(path)}(stationId: string): Row[] {{\n"
-                f'  return db.select("{PurePosixPath(path).parent.name}", {{ stationId }});\n}}\n'
-            )
-            templates = FUNCTIONS
-        # Taken in turn, so that a file never holds two blocks of one name.
-        self._queue = [(template, field) for template in templates for field in FIELDS]
-        rng.shuffle(self._queue)
-
-    def edit(self) -> str:
-        """Add a block or two, and return the new text."""
-        for _ in range(self._rng.randint(1, 2)):
-            template, field = self._queue.pop(0)
-            self._queue.append((template, field))
-            n = self._rng.randint(2, 90)
-            self._blocks.append(template.format(Field=field, field=field.lower(), n=n))
-        del self._blocks[:-MAX_BLOCKS]
-        return "\n".join([self._head, *self._blocks])
+def versions(path: str, rng: Random) -> Iterator[str]:
+    """A file's text after each edit, without end. An edit adds a block or two."""
+    if path.endswith(".test.ts"):
+        head = 'import { expect, test } from "vitest";\nimport { save } from "@/db";\n'
+        templates: tuple[str, ...] = TESTS
+    else:
+        head = (
+            'import { db, type Row } from "@/db";\n\n'
+            f"export function {entry_point(path)}(stationId: string): Row[] {{\n"
+            f'  return db.select("{PurePosixPath(path).parent.name}", {{ stationId }});\n}}\n'
+        )
+        templates = FUNCTIONS
+    kinds = [(template, field) for template in templates for field in FIELDS]
+    rng.shuffle(kinds)
+    in_turn, blocks = cycle(kinds), []  # so that a file never holds two blocks of one name
+    while True:
+        for template, field in islice(in_turn, rng.randint(1, 2)):
+            blocks.append(template.format(Field=field, field=field.lower(), n=rng.randint(2, 90)))
+        yield "\n".join([head, *blocks[-MAX_BLOCKS:]])

@@ -10,7 +10,7 @@ from typing import IO
 
 from forge_assets.demo import decisions, product
 from forge_assets.demo.story import Record, Story
-from forge_assets.demo.writers.code import SourceFile
+from forge_assets.demo.writers.code import versions
 from forge_assets.demo.writers.plans import plan_markdown
 
 
@@ -56,7 +56,7 @@ def _fast_import_stream(story: Story, rng: Random) -> Iterator[bytes]:
     plans = {plan.path: plan for plan in story.plans}
     fixed_files = product.STARTER_FILES | product.UNTYPED_FILES | product.LATER_FILES
     fixed_files |= {path: text for path, (_, text) in decisions.RECORDS.items()}
-    sources: dict[str, SourceFile] = {}
+    sources: dict[str, Iterator[str]] = {}
     for commit in story.commits:
         committer = f"{commit.author} {int(commit.at.timestamp())} +0000"
         yield f"commit refs/heads/main\ncommitter {committer}\n".encode()
@@ -67,9 +67,7 @@ def _fast_import_stream(story: Story, rng: Random) -> Iterator[bytes]:
             elif path in fixed_files:
                 text = fixed_files[path]
             else:
-                if path not in sources:
-                    sources[path] = SourceFile(path, rng)
-                text = sources[path].edit()
+                text = next(sources.setdefault(path, versions(path, rng)))
             yield f"M 100644 inline {path}\n".encode()
             yield _data(text)
 
