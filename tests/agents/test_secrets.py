@@ -30,8 +30,16 @@ def subagent(parent):
         lambda log: log.edit("a.py", f'password = "{VALUE}"'),
         lambda log: log.run("./deploy", f"DB_PASSWORD={VALUE} {'and so on ' * 40}"),
         lambda log: log.run("./deploy", f"DB_PASSWORD={VALUE} {'and so on ' * 400}"),
+        lambda log: log.run("git commit -F note", f"[main abc1234] Set DB_PASSWORD={VALUE}"),
     ],
-    ids=["in a prompt", "in a file that was shown", "in an edit", "in a long line", "in a flood"],
+    ids=[
+        "in a prompt",
+        "in a file that was shown",
+        "in an edit",
+        "in a long line",
+        "in a flood",
+        "in a subject",
+    ],
 )
 def test_a_known_value_is_masked_before_and_after_it_is_told(logs, told):
     log = Claude(logs).prompt(f"what of {VALUE}").run(f"./frob {VALUE}", f"error: bad {VALUE}")

@@ -325,8 +325,13 @@ KEY = "-----BEGIN {0}-----\n{1}\n-----END {0}-----".format("RSA PRIVATE KEY", KE
         ("docs/adr/1-a.md", f"# A\n## Decision\nOne password for shop. It must be {PASSWORD}."),
         ("docs/adr/1-a.md", f"# A\n## Decision\nChosen option: shop password, because {PASSWORD}"),
         ("specs/1-a/plan.md", f"Decision: one shop password. Rationale: {PASSWORD} is known."),
+        (
+            "docs/plans/A-PLAN.md",
+            f"# A\nThe password is {PASSWORD}\n## Forbidden Actions\n- Do not give shop {PASSWORD}\n"
+            "### Slice 1: One",
+        ),
     ],
-    ids=["span", "list", "block", "demanded block", "hook", "sentence", "reason", "spec"],
+    ids=["span", "list", "block", "demanded block", "hook", "sentence", "reason", "spec", "plan"],
 )
 def test_a_part_that_is_stored_without_its_label_is_masked_too(logs, path, text):
     logs.commit("start", ago(3), {path: text})

@@ -14,6 +14,7 @@ from forge_assets.engine.source import Finder, Reader, Source, SourceFile, files
 from forge_assets.model.paths import plan_name, posix
 from forge_assets.model.table import Row
 from forge_assets.store.workspace import Workspace
+from forge_assets.text.known_secrets import secrets_of, with_texts
 from forge_assets.text.markdown import Section, sections, table_cells
 from forge_assets.text.masking import mask_name, preview
 from forge_assets.text.patterns import lazy
@@ -83,7 +84,8 @@ def parse_plan(path: str, text: str, notice: Callable[[str], None] = lambda _: N
     ]
     cites = sorted(set(_CITATION.findall(text)))[:100]
     state = status and preview(status[1], 200)
-    return Plan(path, preview(title, 300), state, scope, slices, plan_statements(parts), cites)
+    plan = Plan(path, preview(title, 300), state, scope, slices, plan_statements(parts), cites)
+    return with_texts(plan, secrets_of(text).mask, plan.key)
 
 
 def _slices(parts: list[Section]) -> Iterator[PlannedSlice]:
