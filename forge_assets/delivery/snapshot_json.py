@@ -50,7 +50,7 @@ def write_snapshot_json(workspace: Workspace, files: Files) -> None:
                 type IN {_THEIR_LINKS} AND ends IN {_THEIR_EDGES} AS is_theirs
             FROM edges
             WHERE split_part(src, ':', 1) IN {types} AND split_part(dst, ':', 1) IN {types}
-        )"""
+        ) ORDER BY tail, head, type"""
     graph = (
         f"WITH {tables} SELECT array(SELECT node FROM ({nodes})) AS nodes, array({edges}) AS edges"
     )
