@@ -61,10 +61,10 @@ def _inert(text: str) -> str:
 
 def _sections(result: Review) -> Iterator[tuple[str, list[str]]]:
     """Each list is cut short, so that the whole fits a screen."""
+    none_passed = ["None that the logs show."] if result.prompts else []
     sections = {
         "Asked": _requests(result.prompts),
-        "Passed after the last edit": _runs(result.passed)
-        or ["None that the logs show."] * bool(result.prompts),
+        "Passed after the last edit": _runs(result.passed) or none_passed,
         "Failed, and not seen to pass afterwards": _runs(result.failing),
         "Edited, with no test or build seen to pass afterwards": _files(result.unchecked),
         "Required checks that no session ran": [

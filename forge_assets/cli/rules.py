@@ -35,7 +35,7 @@ def rules_text(result: Rules) -> Iterator[str]:
     for _, alike in groupby(judged, itemgetter("verdict", "path", "reason", "findingId")):
         row, *more = alike
         since = f", since {day_of(row['since'])}" if row["since"] else ""
-        place = f"{row['path']}:{row['line']}" + f" and {len(more)} more" * bool(more)
+        place = f"{row['path']}:{row['line']}" + (f" and {len(more)} more" if more else "")
         size = plural(sum(each["tokens"] for each in (row, *more)), "token")
         label = styled(f"{row['verdict'].upper():9}", _COLOURS.get(row["verdict"]), bold=True)
         yield from ["", label + styled(f"{place}{since}, {size}", bold=True)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from forge_assets.agents.commands.checks import kind_of
+from forge_assets.agents.commands.checks import does_work, kind_of
 from forge_assets.detectors.base import detector
 from forge_assets.detectors.course import Clues, followed, weighed
 from forge_assets.detectors.evidence import subject
@@ -13,7 +13,7 @@ from forge_assets.detectors.tables import Chance, first_and_last, occurrence
 from forge_assets.engine.step import Rows
 from forge_assets.model.results import Finding
 from forge_assets.model.text import one_line, plural
-from forge_assets.text.shell import is_builtin, is_viewer, pipelines
+from forge_assets.text.shell import pipelines
 
 NAME = "flaky-test"
 _TESTS = "tests:"
@@ -57,7 +57,7 @@ def _may_change_something(command: str) -> bool:
         writes = {">", ">>"} & {*program.args} or (
             program.name == "sed" and "-n" not in program.args
         )
-        if writes if is_viewer(program) or is_builtin(program) else kind_of(program) == "other":
+        if (kind_of(program) == "other") if does_work(program) else writes:
             return True
     return False
 

@@ -8,7 +8,7 @@ from posixpath import dirname
 
 import msgspec
 
-from forge_assets.agents.commands.checks import kind_of, label_of
+from forge_assets.agents.commands.checks import does_work, kind_of, label_of
 from forge_assets.detectors.changes import (
     Change,
     folder_of,
@@ -88,7 +88,7 @@ class Failure:
         """Of several parts, it is the one that the error names, or else a check, or the last."""
         program, words = stage.program, [word for word in stage.words if " " not in word]
         named = [self._subject.rpartition("/")[2], *re.findall(r"[\w.-]+/[\w.-]+", self._line)]
-        is_worker = not (is_builtin(program) or is_viewer(program))
+        is_worker = does_work(program)
         return (
             not is_builtin(program) and any(name and name in w for name in named for w in words),
             self._line.startswith(f"{program.name}:"),
@@ -118,7 +118,7 @@ class Failure:
         """The very same command passed, and the agent had only looked round meanwhile."""
         between = (stage.program for call in self._later[:at] for stage in _stages_of(call))
         is_same = self.stage is not None and self._later[at].row.input == self.call.row.input
-        is_idle = all(is_viewer(program) or is_builtin(program) for program in between)
+        is_idle = not any(map(does_work, between))
         return is_same and is_idle and at < SOON and not self._edited(at)
 
     def _recovered(self, at: int, changes: list[Change]) -> Recovery:
@@ -256,7 +256,7 @@ def _stages_of(call: Call) -> list[Stage]:
 def _may_mend(stage: Stage) -> bool:
     """Looking, and running a check, change nothing."""
     program = stage.program
-    if is_builtin(program) or is_viewer(program) or program.name in _ONLY_LOOKS:
+    if not does_work(program) or program.name in _ONLY_LOOKS:
         return False
     return kind_of(program) in ("other", "build") or bool(re.search(_MENDS, " ".join(stage.words)))
 

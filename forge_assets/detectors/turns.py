@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from posixpath import dirname
 
-from forge_assets.agents.commands.checks import kind_of, label_of
+from forge_assets.agents.commands.checks import does_work, kind_of, label_of
 from forge_assets.agents.tables import Command, Prompt
 from forge_assets.detectors.inputs import Call, Work
 from forge_assets.detectors.tables import FalseDone, Turn
 from forge_assets.model.table import key_of
 from forge_assets.text.patterns import lazy
-from forge_assets.text.shell import is_builtin, is_viewer, pipelines, stages
+from forge_assets.text.shell import pipelines, stages
 
 _CLAIMS = lazy(
     r"(?m)^\W*(?:all )?(?:done|fixed|implemented|complete)\b|\b(?:is|are|['’]s|been) "
@@ -130,5 +130,5 @@ def _tries_it(call: Call) -> bool:
         return not call.ops and bool(re.search(r"(?i)__|task$|agent|browser", call.row.tool))
     programs = (part.program for run in call.commands for part in pipelines(run.command))
     return any(run.kind != "other" for run in call.commands) or any(
-        not (is_builtin(p) or is_viewer(p) or p.name in _SHOWS_NOTHING) for p in programs
+        does_work(p) and p.name not in _SHOWS_NOTHING for p in programs
     )

@@ -19,7 +19,8 @@ _MOST_TRIED = 4
 
 def with_rule(text: str, rule: str, beside: str | None = None) -> str:
     """`beside` is a line of the file, after whose paragraph it should go."""
-    end, lines = "\r" * ("\r\n" in text), text.removesuffix("\n").split("\n") if text else []
+    end = "\r" if "\r\n" in text else ""
+    lines = text.removesuffix("\n").split("\n") if text else []
     blocks = outline(decode(text.encode()), is_adverse)
     for section in [*_sections(blocks, lines, rule, beside)][:_MOST_TRIED]:
         marker = re.match(r" *([-*+] )", lines[section[-1].line - 1])
@@ -27,11 +28,13 @@ def with_rule(text: str, rule: str, beside: str | None = None) -> str:
         at = section[-1].last_line
         while not lines[at - 1].strip():
             at -= 1
-        added += [""] * bool(re.match(r"\s*(?![-*+] )\S", "".join(lines[at : at + 1])))
+        if lines[at:] and re.match(r"\s*(?![-*+] )\S", lines[at]):  # or prose would join the item
+            added.append("")
         made = "\n".join([*lines[:at], *(line + end for line in added), *lines[at:], ""])
         if _reads_back(made, rule):
             return made if text.endswith("\n") or not lines[at:] else made[:-1]
-    added = [*[""] * bool(lines and lines[-1].strip()), _HEADING, "", f"- {rule}"]
+    gap = [""] if lines and lines[-1].strip() else []
+    added = [*gap, _HEADING, "", f"- {rule}"]
     return "\n".join([*lines, *(line + end for line in added), ""])
 
 

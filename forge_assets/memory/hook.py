@@ -66,7 +66,8 @@ def _context(event: HookEvent, folders: list[str]) -> str | None:
         return None
     is_fresh = time.time() - (cache / INDEX).stat().st_mtime < _FRESH_SECONDS
     said = [(each["way"], each["told"]) for each in remedies(index["known"], event)]
-    said = [("start", index["start"] * is_fresh)] if event.is_start else said
+    if event.is_start:
+        said = [("start", index["start"])] if is_fresh else []
     news = (text for way, text in said if text and _is_news(cache, event.session, way))
     return next(news, None)
 

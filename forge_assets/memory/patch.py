@@ -56,7 +56,7 @@ class _Files:
         for name, text in self.new.items():
             old, new = (re.findall(r".*\n|.+", side) for side in (self.old[name], text))
             source = f"a/{name}" if (self.root / name).exists() else "/dev/null"
-            end = "\t" * (" " in name)  # as git marks where such a name ends
+            end = "\t" if " " in name else ""  # as git marks where such a name ends
             for line in difflib.unified_diff(old, new, source + end, f"b/{name}{end}"):
                 yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 

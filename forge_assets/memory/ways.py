@@ -69,12 +69,13 @@ def _way(cause: Cause, line: Line, way: Recovery) -> Way | None:
     files.sort(key=lambda path: path.rpartition("/")[2] not in f"{said.line} {said.input}")
     steps = [f"`{one_line(c.shown or c.what, 80)}`" for c in way.changes if c.kind == "after"][-3:]
     steps += [f"deleting `{c.what}`" for c in way.changes if c.kind == "deleted"]
-    steps += [f"an edit to {listed([f'`{path}`' for path in files])}"] * bool(files)
+    if files:
+        steps.append(f"an edit to {listed([f'`{path}`' for path in files])}")
     added = [c.shown or c.what for c in way.changes if c.kind == "with" and c.what not in way.input]
     how = "".join(f" with `{words}`" for words in added[:2])
     how += "".join(f" from `{c.what}`" for c in way.changes if c.kind == "folder" and c.what)
-    how += " outside the sandbox" * (Change("unsandboxed") in way.changes)
-    how += " when it was simply run again" * (Change("again") in way.changes)
+    how += " outside the sandbox" if Change("unsandboxed") in way.changes else ""
+    how += " when it was simply run again" if Change("again") in way.changes else ""
     how += f" after {' and '.join(steps)}" if steps else ""
     if not how and way.input == said.input:
         return None

@@ -69,7 +69,7 @@ def opt_in(
     service.refresh()
     added = service.read(lambda graph: _found(graph, service.workspace, folders))
     added.minimal = not any(personal.terms_of(folder).evidence for folder in folders)
-    notes = ["It was read with --minimal until now."] * (was_minimal and not minimal)
+    notes = ["It was read with --minimal until now."] if was_minimal and not minimal else []
     for folder in folders:
         notes += [*_overlaps(personal, folder), *_remotes_read(service.workspace, folder)]
     kept_out = _kept_out(personal, [log for found in logs.values() for log in found])

@@ -81,7 +81,7 @@ def start_sharing(
         folder=str(own_folder(workspace, share)),
         has_text=has_text,
         dry_run=dry_run,
-        leaves=[_TEXT] * has_text + _ALWAYS,
+        leaves=[_TEXT, *_ALWAYS] if has_text else [*_ALWAYS],
         columns=[*_COLUMNS],
         rows=sorted(rows, key=lambda row: row["startedAt"], reverse=True),
         held=sorted(held, key=lambda turn: turn["at"]),

@@ -84,7 +84,8 @@ def tips_of(root: Path, ref: str, remote: str | None) -> list[str]:
     """A branch's local copy and the chosen remote's may each hold what the other lacks."""
     remote = remote or next(iter(remotes_of(root)), "origin")
     names = [f"refs/heads/{ref}", f"refs/remotes/{remote}/{ref}", f"refs/remotes/{ref}", ref]
-    names += [ENTIRE_REFS] * (ref == ENTIRE_REF)
+    if ref == ENTIRE_REF:
+        names.append(ENTIRE_REFS)
     tips = git(root, "for-each-ref", "--format=%(objectname)", "--", *names).split()
     named = "" if tips else git(root, "cat-file", "--batch-check", stdin=f"{ref}^{{commit}}")
     return sorted({*tips, *re.findall(r"^(\w+) commit ", named)})

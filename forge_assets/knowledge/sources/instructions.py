@@ -234,7 +234,7 @@ def _demanded(fence: Block) -> str | None:
     lead, heading = fence.lead, fence.headings[-1] if fence.headings else ""
     if not 0 < len(commands) <= 8 or (lead and lead.followers[0] is not fence):
         return None
-    parts = [heading] * bool(_DEMANDS.search(heading)) + ([lead.text] if lead else [])
+    parts = ([heading] if _DEMANDS.search(heading) else []) + ([lead.text] if lead else [])
     if not _DEMANDS.search(" ".join(parts)) or (lead and not lead.text.endswith(":")):
         return None
     listed = ", ".join(f"`{command}`" for command in commands)
