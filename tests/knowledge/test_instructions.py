@@ -327,7 +327,7 @@ KEY = "-----BEGIN {0}-----\n{1}\n-----END {0}-----".format("RSA PRIVATE KEY", KE
         ("specs/1-a/plan.md", f"Decision: one shop password. Rationale: {PASSWORD} is known."),
         (
             "docs/plans/A-PLAN.md",
-            f"# A\nThe password is {PASSWORD}\n## Forbidden Actions\n- Do not give shop {PASSWORD}\n"
+            f"# A\nThe password is {PASSWORD}\n## Forbidden Actions\n- No shop gets {PASSWORD}\n"
             "### Slice 1: One",
         ),
     ],
