@@ -11,20 +11,32 @@ from forge_assets.detectors.survey import Survey
 from forge_assets.model.results import Rate, Values
 from forge_assets.store.reader import Graph
 
-# A file that git does not have yet is known only by its directives.
+# A file that git does not have yet is known only by its directives. An edit that is not committed
+# may have moved a line, so its place today is that of the nearest directive with its words.
 _LINES = """
 WITH named AS (
     SELECT k.id AS node_id, k.source AS path, d.line, d.subject, k.occurred_at AS written_at,
-        (node_id, position) IN (SELECT (node_id, position) FROM dead_references) AS is_gone
+        (node_id, position) IN (SELECT (node_id, position) FROM dead_references) AS is_gone,
+        regexp_replace(k.body, '\\PL', '', 'g') AS letters
     FROM directives d JOIN knowledge k ON k.id = node_id
     WHERE k.status = 'accepted' AND d.stance <> 'forbids' AND regexp_matches(d.subject, $words)
-), given AS (FROM prescriptions WHERE regexp_matches(text, $words))
+), given AS (
+    SELECT p.* REPLACE (coalesce(n.line, p.line) AS line)
+    FROM (FROM prescriptions WHERE regexp_matches(text, $words)) p
+    LEFT JOIN named n ON n.path = p.path AND removed_at IS NULL AND contains(text, subject)
+        AND contains(letters, regexp_replace(text, '\\PL', '', 'g'))
+    QUALIFY row_number() OVER (
+        PARTITION BY p.path, text ORDER BY -length(subject), abs(n.line - p.line), n.line
+    ) = 1
+)
 SELECT coalesce(g.path, n.path) AS path, coalesce(g.line, n.line) AS line,
     coalesce(text, '`' || subject || '`') AS text, coalesce(g.occurred_at, written_at) AS since,
     removed_at, removed_by, commit_id, c.name, c.title, node_id, subject, is_gone
 FROM given g FULL JOIN named n ON (g.path, g.line) = (n.path, n.line) AND removed_at IS NULL
+        AND contains(text, subject)
     LEFT JOIN commits c ON c.id = commit_id
-ORDER BY removed_at NOT NULL, contains(coalesce(g.path, n.path), '/'), since, 1, 2, subject
+ORDER BY removed_at NOT NULL, g.path IS NULL, contains(coalesce(g.path, n.path), '/'), since, 1, 2,
+    subject
 """
 _EVER_THERE = """
 SELECT string_agg('/' || id[6:] || '/', chr(10)) AS paths FROM (

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from forge_assets.agents.formats import FORMAT_OF
 from forge_assets.agents.formats.format import COMMON_INSTRUCTIONS
-from forge_assets.detectors import findings_in, stale_instruction
+from forge_assets.detectors import findings_in, repeated_refusal, stale_instruction
 from forge_assets.detectors.ids import full_id
+from forge_assets.detectors.sayings import CORRECTION
 from forge_assets.detectors.survey import Survey
 from forge_assets.knowledge.placing import with_rule
 from forge_assets.knowledge.sources.instruction_files import imports_of
@@ -70,6 +71,7 @@ def suggested_patch(
     if unknown := [key for key in chosen if key not in known]:
         raise UsageError(f"{unknown[0]} is no finding of this window. Try a longer --since.")
     due = [f for f in found if f.state != "stopped" and not (f.is_among(hidden) or _is_terse(f))]
+    due = [f for f in due if not _is_explained(f, due)]
     wanted = [f for f in found if f.is_among(chosen)] if ids else due
     return patch_of(Survey(graph, window), root, wanted)
 
@@ -77,6 +79,13 @@ def suggested_patch(
 def _is_terse(finding: Finding) -> bool:
     """A command that holds only "Commit." saves nobody anything until a person has filled it in."""
     return bool(finding.suggested_file) and " ".join(finding.evidence["steps"]).count(" ") < 2
+
+
+def _is_explained(finding: Finding, others: list[Finding]) -> bool:
+    """Refusals need no second rule if their reasons already give one."""
+    corrections = (f for f in others if f.detector == CORRECTION and f.suggested_rule)
+    is_refusal = finding.detector == repeated_refusal.NAME
+    return is_refusal and any({*finding.nodes} <= {*f.nodes} for f in corrections)
 
 
 def patch_of(survey: Survey, root: Path, findings: list[Finding]) -> Patch:
@@ -88,7 +97,7 @@ def patch_of(survey: Survey, root: Path, findings: list[Finding]) -> Patch:
             _correct(files, each)
             done.append(finding.id)
         except ValueError as error:
-            left += [] if finding.suggested_rule else [f"{error}."]
+            left.append(f"{error}.")
     for finding in (f for f in findings if f.id not in done):
         try:
             done += [finding.id] if _add(files, survey, finding) else []

@@ -87,8 +87,13 @@ def test_a_rule_that_makes_a_command_fail_is_harmful_and_gets_its_exception(logs
     first = opted_in(logs).rules(as_of=NOW).rows[0]
     assert (first["text"], first["verdict"]) == (rule, "harmful")
     assert (first["before"]["hit"], first["after"]) == (0, {"sessions": 4, "hit": 4})
+    assert "a person must reword it" in logs.project.patch(as_of=NOW).note
     apply(logs)
-    assert f"{rule}\n\n- Run `make test` without `nice`." in (logs.root / "CLAUDE.md").read_text()
+    text = (logs.root / "CLAUDE.md").read_text()
+    assert f"{rule}\n\n- Run `make test` without `nice`." in text
+    logs.write("CLAUDE.md", f"\n\n{text}")  # an edit that is not committed moves the line
+    moved = logs.project.rules(as_of=NOW).rows[0]
+    assert moved == first | {"line": first["line"] + 2}
 
 
 @pytest.mark.parametrize(
