@@ -44,7 +44,7 @@ def met_before(graph: Graph, text: str, limit: int) -> list[Recalled]:
     stored.sort(key=lambda line: line.hit.at)
     seen = command_symptoms("", printed, "other", "failed")
     groups = _alike(stored, printed, seen) or _in_outputs(graph, stored, printed, seen)
-    asked = _words(text)
+    groups, asked = groups or _but_for_a_name(stored, printed), _words(text)
 
     def nearness(line: Line) -> float:
         own = _words(line.said.line)
@@ -110,6 +110,17 @@ def _in_outputs(
         said.recovery = failures.get(call, said).recovery
         found[call] = Line(Hit("", text, session, call, at, None, [], ""), said)
     return [[*found.values()]] if found else []
+
+
+def _but_for_a_name(stored: list[Line], printed: list[str]) -> list[list[Line]]:
+    """A plain word after the last colon is a name too, as in `no such column: email`."""
+
+    def opening(line: str) -> str:
+        return shape_of(re.sub(r": +\w+$", "", line))
+
+    keys = {opening(line) for line in printed if opening(line) != shape_of(line)} - {""}
+    fitting = (x for x in stored if not named_by(x) and opening(x.said.line) in keys)
+    return [*grouped(fitting, lambda line: line.hit.cause).values()]
 
 
 def _rows(cause: Cause, nearest: list[Line]) -> Iterator[Recalled]:

@@ -27,4 +27,5 @@ def likeness(line: str) -> str:
 
 def names(text: str, name: str) -> bool:
     """Whether it stands there whole. Any text names the empty name."""
-    return not name or bool(re.search(rf"(?<!\w){re.escape(name)}(?![\w-])", text))
+    words = r"\s+".join(map(re.escape, name.split()))
+    return not name or bool(re.search(rf"(?<!\w){words}(?![\w-])", text))

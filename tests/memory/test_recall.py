@@ -83,6 +83,12 @@ def test_the_same_words_about_another_name_do_not_fit(logs):
     assert "Nothing fits" in found.note
 
 
+def test_a_plain_word_after_the_colon_is_a_name_too(logs):
+    mend(sessions(logs, 1)[0], "zorp weave --fresh", error="error: no such thread: crimson")
+    [row] = opted_in(logs).recall("error: no such thread: indigo").rows
+    assert "--fresh" in row["remedy"]
+
+
 def test_a_banner_does_not_make_two_errors_one(logs):
     banner = "Zorp community edition, thanks for using it"
     mend(sessions(logs, 1)[0], "zorp weave --fresh", error=banner)
