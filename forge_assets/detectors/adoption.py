@@ -102,7 +102,9 @@ def cite(reach: Reach, finding: Finding, rule: Rule, work: list[str]) -> None:
     met = f"{after['hit']} of {plural(after['sessions'], 'session')}"
     if finding.caused_by and not finding.caused_by["removedAt"]:
         return  # the line that it contradicts is still the thing to correct
-    if not after["hit"] or has_fallen(before, after):
+    if not after["sessions"]:
+        advice = f"{place} now covers this. No session has done that work since."
+    elif not after["hit"] or has_fallen(before, after):
         advice = f"{place} now covers this, and {met} have met it since."
     else:
         finding.title += f", though {place} has a rule for it"

@@ -41,6 +41,7 @@ SELECT list(shape) AS shapes, list(calls) AS calls FROM (
 """
 _PLACE = r"^(?:\[\S+\] +)?\S*[/.]\S*[:(]\d+[,:\d)]* +(?:- )?|^[A-Z]:\\.*?\(\d+,\d+\): "
 _SHELL = r"^\S*sh(?:\.exe)?:(?: line)? ?\d+: |^\(eval\):\d+: "
+_BETWEEN_WORDS = r"""(\s+|[/=]|['"](?!\w)|(?<!\w)['"])"""
 WRONG_FOLDER = "wrong-folder"
 _USUAL_MISSES = 0.2
 """Edits miss now and then in any project. It is a problem in over this share of sessions."""
@@ -120,10 +121,11 @@ class Cause:
         [(line, count)] = lines.most_common(1)
         if 2 * count <= lines.total():
             alike = [text for text in lines if text[:4] == line[:4]][:20]
-            line = "".join(reduce(_common, (re.split(r"(\s+|[/=])", text) for text in alike)))
+            line = "".join(reduce(_common, (re.split(_BETWEEN_WORDS, text) for text in alike)))
         # The folders before a path's varying part may be one machine's, and say nothing.
         line = re.sub(r"(?<![^\s'\"])/[^\s…]*…|…(?:[\s/:]*…)*", "…", line)
-        return re.sub(r"(?<![^\s'\"])/\S*(?=(?:/[^\s/]+){3})", "…", line).strip("…/:= ×✖✗")
+        line = re.sub(r"(?<![^\s'\"])/\S*(?=(?:/[^\s/]+){3})", "…", line)
+        return re.sub(r""" ['"]$""", "", line.strip("…/:= ×✖✗"))
 
     @cached_property
     def programs(self) -> list[str]:

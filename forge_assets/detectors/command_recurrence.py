@@ -57,8 +57,8 @@ def _finding(cause: Cause, origin: Origin | None) -> Finding:
     wording = None if cause.pool else cause.wording
     advice, rule = (wording.advice, wording.rule) if wording else ("", "")
     if cause.kind == "blocked":
-        advice = _IF_BLOCKED
-        rule = "Do not run `{subject}`: it is blocked here." if last.is_shell else ""
+        advice, is_banned = _IF_BLOCKED, last.is_shell and _is_always_blocked(cause)
+        rule = "Do not run `{subject}`: it is blocked here." if is_banned else ""
     if cause.kind == "test":
         advice = "Mend it, or say in the instructions what it needs: each session stops to look."
     if cause.kind == "flag" and not re.search(rf"{re.escape(cause.subject)}\b", last.input):
@@ -79,6 +79,13 @@ def _finding(cause: Cause, origin: Origin | None) -> Finding:
         suggested_action=advice.format(**words),
         suggested_rule=rule.format(**words) or None,
     )
+
+
+def _is_always_blocked(cause: Cause) -> bool:
+    """A hook may block only some uses of a program, and then no rule may ban them all."""
+    since = cause.lines[0].hit.at
+    tried = {session for at, session in cause.survey.chances([cause.subject]) if at >= since}
+    return tried <= cause.sessions
 
 
 def _headline(cause: Cause) -> str:

@@ -15,7 +15,7 @@ from forge_assets.detectors.themes import Theme, themes
 from forge_assets.knowledge.words import stems
 from forge_assets.model.results import Finding, Values
 from forge_assets.model.text import one_line, plural, slug
-from forge_assets.text.clauses import Tone, as_sentence, head_of, without_lead
+from forge_assets.text.clauses import Tone, as_sentence, clauses, head_of, without_lead
 
 _COMMANDS = r"""
 SELECT regexp_extract(path, '([^/.]+)(/SKILL|\.prompt)?\.\w+$', 1) AS name, path, description
@@ -154,6 +154,7 @@ def _wordings(theme: Theme, asked: list[str], texts: list[str]) -> list[str]:
     # A whole prompt reads better, if it asks for all the steps and for nothing of its own.
     whole = (as_sentence(without_lead(text)) for text in texts if len(text) <= _SHORT)
     fitting = [text for text in whole if {*stems(steps)} < {*stems(text)} <= usual]
+    fitting = [text for text in fitting if len(clauses(text)) <= len(asked)]
     return [max(fitting, key=len, default=steps), *texts]
 
 

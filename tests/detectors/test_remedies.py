@@ -356,3 +356,13 @@ def test_a_view_of_the_past_does_not_know_a_later_remedy(logs):
         log.at = ago(2)
         log.run("zorp weave --fresh")
     assert [f.remedy for f in opted_in(logs).patterns(as_of=ago(5)).patterns] == [None]
+
+
+@pytest.mark.parametrize("is_also_allowed", [False, True])
+def test_a_program_is_banned_only_if_every_session_was_blocked(logs, is_also_allowed):
+    *blocked, last = sessions(logs, 4)
+    for log in blocked:
+        log.call("Bash", "Hook PreToolUse:Bash denied this tool", True, command="zorp weave")
+    last.run("zorp weave" if is_also_allowed else "make")
+    [finding] = findings(logs)
+    assert (finding.suggested_rule is None) == is_also_allowed
