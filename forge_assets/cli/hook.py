@@ -14,5 +14,8 @@ def hook(setup: bool, project: Project, form: str) -> None:
     """Tell an agent what earlier sessions learnt. It reads the agent's hook event on stdin."""
     if setup:
         project.set_up_hook()
-        advice = "The hook is ready. Have your agent run `forge-assets hook`: see docs/recall.md."
+        advice = (
+            "The hook is ready. Have your agent run `forge-assets hook` at a session's start and "
+            "after each shell call. The project's docs/recall.md has the settings to paste."
+        )
         emit_values({"ready": True}, form, advice)

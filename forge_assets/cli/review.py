@@ -72,7 +72,9 @@ def _sections(result: Review) -> Iterator[tuple[str, list[str]]]:
         ],
         "Where to look": [concern["text"] for concern in result.concerns],
         "Rules for its files": [f"{one_line(r['title'], 160)} ({place(r)})" for r in result.rules],
-        "Known problems that it met": [finding["title"] for finding in result.findings],
+        "Known problems that it met, as they stood then": [
+            finding["title"] for finding in result.findings
+        ],
     }
     for heading, items in sections.items():
         if len(items) > _MOST_ITEMS + 1:  # "1 more" would take as much room as the item
@@ -92,7 +94,7 @@ def _summary(result: Review) -> str:
         cost = f", which cost {usd(result.cost_usd)}" if is_summed else ""
         said += f" It took {plural(len(result.prompts), 'request')}{cost}."
     if result.pull_request_usd:
-        said += f" The work on #{result.pull_request} cost {usd(result.pull_request_usd)}."
+        said += f" Its own share of agents' spend is {usd(result.pull_request_usd)}."
     return said
 
 

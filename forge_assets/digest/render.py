@@ -22,10 +22,12 @@ def shown_items(section: Section) -> tuple[list[Values], int]:
     rest = news[len(shown) :]
     if numbers := [f"#{item['number']}" for item in rest if item.get("number")][:MAX_NUMBERS]:
         shown.append({"text": f"Also {', '.join(numbers)}"})
+    if direct := [item for item in rest if item.get("kind") in ("commit", "merge")]:
+        shown.append({"text": f"And {len(direct)} more with no pull request"})
     if old := [item for item in section.items if item.get("isUnchanged")]:
         others = f" (and {len(old) - 1} more)" if old[1:] else ""
         shown.append({"text": f"As before: {one_line(old[0]['text'], 84 - len(others))}{others}"})
-    return shown, len(rest) - len(numbers)
+    return shown, len(rest) - len(numbers) - len(direct)
 
 
 def busy_sections(digest: Digest) -> list[Section]:

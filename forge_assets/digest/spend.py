@@ -26,7 +26,8 @@ ORDER BY occurred_at, id LIMIT 1
 
 
 def report(context: Context) -> Report:
-    if first_charged_at(context.graph) is None:
+    is_before_any = context.graph.is_past and context.graph.snapshot.tables["sessions"]
+    if first_charged_at(context.graph) is None and not is_before_any:
         return no_data(f"no agent sessions. {ADD_TRANSCRIPTS.rstrip('.')}")
     earlier = _earlier_spans(context.window)
     everything = spending(context.graph, context.window, *earlier)

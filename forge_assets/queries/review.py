@@ -36,6 +36,9 @@ from forge_assets.text.masking import mask_name, preview
 
 MAX_FILES = 1000
 FEW_LINES, LONG_BEFORE = 10, timedelta(days=2)
+_NO_EDITS = (
+    "A session worked on it, but no logged edit matches, as when a subagent's log is missing."
+)
 _LANDINGS = """
 SELECT pull_request AS number, max(occurred_at) AS "at", count(*) AS commits,
     count(*) FILTER (commit_id IN (SELECT unnest($commits))) AS inside
@@ -109,6 +112,7 @@ def _review(
     if len(landings) == 1 and landings[0]["commits"] == len(commits) and has_landed:
         number = number or landings[0]["number"]
     checks = Checks(graph, changes, [*ids], landed)
+    spent = _spent_on(graph, number) if number else None
     ends = f"{span.base[:7]}..{span.tip[:7]}"
     return Review(
         range=ends,
@@ -117,7 +121,7 @@ def _review(
         prompts=prompts,
         cost_usd=round(sum(costs.values()), 4) if costs else None,
         pull_request=number,
-        pull_request_usd=number and _spent_on(graph, number),
+        pull_request_usd=spent,
         agent_lines=by_agents if graph.has(Edit) else None,
         lines_added=len(filled),
         passed=checks.passed(),
@@ -127,7 +131,7 @@ def _review(
         skipped=checks.skipped(),
         rules=bearing_rules(graph, diffs, {prompt["agent"] for prompt in prompts}, landed),
         findings=_findings(graph, prompts, edits, hidden),
-        note=_note(graph, commits, prompts),
+        note=_note(graph, commits, prompts, spent),
     )
 
 
@@ -235,11 +239,15 @@ def _findings(
     ]
 
 
-def _note(graph: Graph, commits: list[ReviewCommit], prompts: list[ReviewPrompt]) -> str | None:
+def _note(
+    graph: Graph, commits: list[ReviewCommit], prompts: list[ReviewPrompt], spent: float | None
+) -> str | None:
     if not commits:
         return "That range has no commits. Commit your work, or give a range such as HEAD~3..HEAD."
     if not graph.rows("SELECT 1 FROM commits WHERE id = $id", id=commits[-1]["id"]):
         return "Only the requests that added lines are known. Check the branch out to see them all."
+    if not prompts and spent and graph.has(Edit):
+        return _NO_EDITS
     if not prompts:
         return why_unknown(graph)
     if unpriced := sum(prompt["costUsd"] is None for prompt in prompts):
