@@ -68,7 +68,8 @@ def pages(root):
         while waiting:
             address = waiting.pop(chance.randrange(len(waiting)))
             kind = re.match(r"/node\?id=\w+|[^?]*", address)[0] + "line" * ("line=" in address)
-            if address not in seen and len(seconds[kind]) < VISITS and "meaning" not in address:
+            embeds = re.search("in=(meaning|recall)", address)  # which is done only once
+            if address not in seen and len(seconds[kind]) < VISITS and not embeds:
                 seen.add(address)
                 start = time.perf_counter()
                 page = urlopen(site + address).read().decode()

@@ -13,6 +13,8 @@ from forge_assets.store.files import digest_of, read_cached, write_atomically
 from forge_assets.store.snapshots import STEPS
 
 _ROWS_AT_ONCE = 1000
+_SPARE = 5000
+"""Vectors that are kept though not asked for, as a view of the past asks for only some."""
 Near = dict[str, dict[str, float]]
 
 
@@ -48,7 +50,7 @@ def neighbours(
 def _by_model(texts: list[str], path: Path, least: float) -> list[tuple[int, int, float]] | str:
     from forge_assets.knowledge.embedding import embedded
 
-    if isinstance(vectors := embedded(texts, path), str):
+    if isinstance(vectors := embedded(texts, path, _SPARE), str):
         return vectors
     pairs = []
     for start in range(0, len(texts), _ROWS_AT_ONCE):

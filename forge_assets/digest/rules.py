@@ -1,6 +1,7 @@
 """New rules that proved, in the window, to work or to do harm."""
 
 from datetime import timedelta
+from functools import partial
 
 from forge_assets.detectors.adoption import rules_in_force
 from forge_assets.detectors.survey import LONG_AGO
@@ -22,9 +23,10 @@ def report(context: Context) -> Report | None:
     has_new = any(rule.since and rule.since >= oldest for rule in rules_in_force(graph))
     if not (has_new and context.has_sessions):
         return None
-    rows = judge_rules(graph, Window(LONG_AGO, window.end)).rows
+    judged = partial(judge_rules, graph, with_usage=False)
+    rows = judged(Window(LONG_AGO, window.end)).rows
     proved = [r for r in rows if r["verdict"] in _NEWS and (r["since"] or LONG_AGO) >= oldest]
-    earlier = judge_rules(graph, Window(LONG_AGO, window.start)).rows if proved else []
+    earlier = judged(Window(LONG_AGO, window.start)).rows if proved else []
     known = {(row["id"], row["verdict"]) for row in earlier}
     items = context.visible([_item(r) for r in proved if (r["id"], r["verdict"]) not in known])
     if not items:

@@ -55,7 +55,8 @@ class Embedder:
         mean: Vectors = self._session.run(None, inputs)[0][0].mean(axis=0)
         return (mean / np.linalg.norm(mean)).astype(np.float32)
 
-    def embed_cached(self, texts: list[str], path: Path) -> Vectors:
+    def embed_cached(self, texts: list[str], path: Path, spare: int = 0) -> Vectors:
+        """The file keeps these, and up to `spare` others that it had."""
         keys = [digest_of([self._revision, text]) for text in texts]
         with _saving:
             known: dict[str, Vectors] = {}
@@ -72,16 +73,18 @@ class Embedder:
             known |= new
             vectors = np.array([known[key] for key in keys], np.float32).reshape(-1, _DIMENSIONS)
             if new:
-                np.savez(buffer := io.BytesIO(), keys=np.array(keys), vectors=vectors)
+                kept = [*dict.fromkeys([*keys, *known])][: len({*keys}) + spare]
+                rows = np.array([known[key] for key in kept])
+                np.savez(buffer := io.BytesIO(), keys=np.array(kept), vectors=rows)
                 with suppress(StoreError):  # a read-only project can still be searched
                     write_atomically(path, buffer.getvalue())
         return vectors
 
 
-def embedded(texts: list[str], path: Path) -> Vectors | str:
+def embedded(texts: list[str], path: Path, spare: int) -> Vectors | str:
     """Their vectors, or why there is no model to make them."""
     model = load_embedder()
-    return model if isinstance(model, str) else model.embed_cached(texts, path)
+    return model if isinstance(model, str) else model.embed_cached(texts, path, spare)
 
 
 def load_embedder() -> Embedder | str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from forge_assets.knowledge.mentioned import is_adverse
@@ -17,6 +18,7 @@ _GENERAL = r"(?i)\W*(?:\w+ )?(?:rules|conventions|guidelines)\W*"
 _MOST_TRIED = 4
 
 
+@lru_cache(maxsize=32)  # the dashboard asks for the same few patches on each day's page
 def with_rule(text: str, rule: str, beside: str | None = None) -> str:
     """`beside` is a line of the file, after whose paragraph it should go."""
     end = "\r" if "\r\n" in text else ""

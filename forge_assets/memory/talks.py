@@ -15,6 +15,8 @@ from forge_assets.store.snapshots import STEPS
 
 _PASSAGE, _MOST_PASSAGES, _SHOWN = 400, 12, 300
 _WORDS_WEIGHT, _LEAST, _LEAST_BY_WORDS = 0.5, 0.6, 0.42
+_SPARE = 50_000
+"""A view of the past asks for only some vectors, and the others must not be made again."""
 _MORE_FOR_ERRORS = 0.2
 """Any error is near to talk of other errors."""
 _TALKS = """
@@ -44,7 +46,7 @@ def discussed(graph: Graph, question: str) -> tuple[list[Recalled], str | None]:
     scores = keywords_of(passages, {}, graph.cache, "talks").scores(question)
     least, model = _LEAST_BY_WORDS, load_embedder()
     if not isinstance(model, str):
-        vectors = model.embed_cached(passages, graph.cache / STEPS / "_talks.npz")
+        vectors = model.embed_cached(passages, graph.cache / STEPS / "_talks.npz", _SPARE)
         cosines, least = (vectors @ model.embed(question)).tolist(), _LEAST
         scores = [near + _WORDS_WEIGHT * words for near, words in zip(cosines, scores, strict=True)]
     is_printed = "\n" in question or sign_of(question[:300]) not in (None, "mention")

@@ -24,11 +24,14 @@ WHERE origin = 'instructions' AND type = 'Note' AND list_contains(scope, '**')
 _NO_SESSIONS = "No session has been added, so only stale paths can be told."
 
 
-def judge_rules(graph: Graph, window: Window) -> Rules:
-    """The harmful and the ignored first. Other lines of the files show only if they do harm."""
+def judge_rules(graph: Graph, window: Window, *, with_usage: bool = True) -> Rules:
+    """The harmful and the ignored first. Other lines of the files show only if they do harm.
+
+    Without usage, which is slow to count, no rule is `unused`.
+    """
     survey = Survey(graph, window)
     rules = [rule for rule in rules_in_force(graph) if (rule.since or window.end) <= window.end]
-    used, checked = usage(graph, window, rules), records(survey)
+    used, checked = usage(graph, window, rules) if with_usage else {}, records(survey)
     rows = {rule.id: _row(rule.id, rule.source, rule.line, rule.body, rule.since) for rule in rules}
     claims = defaultdict[str, list[Values]](list)
     for rule in rules:

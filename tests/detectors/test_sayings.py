@@ -348,3 +348,12 @@ def test_a_routine_is_never_severe(logs, no_model):
     for number in range(30):
         Claude(logs, f"s{number}", start=ago(1)).prompt("go").edit("a.py").prompt("commit")
     assert {finding.severity for finding in found(logs, REQUEST)} == {"medium"}
+
+
+def test_a_view_of_the_past_keeps_the_vectors_of_later_words(model, tmp_path, monkeypatch):
+    embedder, path, made = load_embedder(), tmp_path / "vectors.npz", []
+    embedder.embed_cached(["early", "late"], path, 5)
+    embedder.embed_cached(["early", "respelt"], path, 5)
+    monkeypatch.setattr(embedder, "embed", made.append)
+    assert len(embedder.embed_cached(["early", "late"], path, 5)) == 2
+    assert not made
