@@ -145,7 +145,7 @@ def history(work):
 
 
 def corpus(work):
-    folder, peer, root = data.corpus(work), data.ccusage(work / "npm"), work / "agents"
+    folder, peer, root = data.corpus(work), data.ccusage(work / "npm"), work / "corpus-project"
     if peer is None:
         return print("| The corpus is not measured, as npm is missing | | | |")
     root.mkdir()
