@@ -10,6 +10,7 @@ from forge_assets.detectors.sayings import CORRECTION, REQUEST, Saying, Spoken, 
 from forge_assets.detectors.subjects import by_subject, likest_rule
 from forge_assets.detectors.survey import Hit, Reach, Survey
 from forge_assets.text.clauses import is_negative
+from forge_assets.text.phrases import COMMAND
 from forge_assets.text.spelling import respelt
 
 MOST_GISTS = 5000
@@ -148,9 +149,8 @@ def _is_like(gist: str, other: str, likeness: float) -> bool:
 
 
 def _is_same_request(gist: str, other: str, likeness: float) -> bool:
-    """To merge a pull request is not to open one, so one shared word must be the verb."""
+    """One shared word does not make a request of a remark, such as "that was just a test"."""
     if likeness >= _SAME_ANYWAY:
         return True
-    ours, theirs = words_of(gist), words_of(other)
-    has_more = ours[:1] == theirs[:1] or len({*ours} & {*theirs}) > 1
-    return has_more and is_negative(gist) == is_negative(other) and _is_like(gist, other, likeness)
+    is_order = bool(COMMAND.match(other)) or len({*words_of(gist)} & {*words_of(other)}) > 1
+    return is_order and is_negative(gist) == is_negative(other) and _is_like(gist, other, likeness)

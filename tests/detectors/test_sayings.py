@@ -336,12 +336,12 @@ def accepted(server):
     return True
 
 
-def test_another_request_about_the_same_thing_is_not_counted(logs, model):
-    asked = ["create a pr"] * 3 + ["merge the pr", "use the same pr"]
+def test_a_remark_about_the_same_thing_is_no_request(logs, model):
+    asked = ["commit"] * 3 + ["no, i did not say commit anything", "no, i put it into one commit"]
     for log, words in zip(sessions(logs, len(asked)), asked, strict=True):
         log.edit("a.py").prompt(words)
     [finding] = found(logs, REQUEST)
-    assert finding.title == 'People asked for "create a pr" in 3 sessions'
+    assert finding.title == 'People asked for "commit" in 3 sessions'
 
 
 def test_a_routine_is_never_severe(logs, no_model):
