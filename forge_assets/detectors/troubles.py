@@ -21,11 +21,11 @@ from forge_assets.text.templates import shape_number, shape_of
 COMMAND_FAILURE = "command-failure-recurrence"
 LINT, SKIPPED = "lint-rule-recurrence", "skipped-check"
 _ONLY_ASKS = r"(?<!\S)(?:--dry-run|--help|-h|--version)\b|\bgh (?:run|pr checks)\b"
-# An order that opens a line or a sentence, or the command under "to …:".
+# A line or a sentence that opens with an order, or with "to …:" above a command.
 _HINT = (
     r"(?im)(?:^(?:\w+: )?|(?<=[.;!] ))((?:please |you (?:can|may|must) |to \w+ \w+, )?"
     r"(?:did you mean|try|use|(?:re-?)?run) (?!of |failed).*)"
-    r"|\b(to [\w ]{3,30}:\n.+)"
+    r"|(?:^|(?<=[.;!] ))(to [\w ]{3,30}:\n.+)"
 )
 _SHORT_OUTPUT, _FIRST_LINES, _FEW_TESTS = 6, 3, 5
 

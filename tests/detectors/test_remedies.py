@@ -164,6 +164,7 @@ def test_sessions_that_disagree_give_an_example_and_no_rule(logs):
         (f"error: {STALE}; rerun it with --reseed", "rerun it with --reseed"),
         (f"error: {STALE}; to mend it:\n\tzorp reseed", "to mend it: zorp reseed"),
         (f"error: {STALE}. Try again with --force", None),
+        (f"error: failed to weave the cloth:\n\t{STALE}", None),
         ("error: use of a lattice that is out of step", None),
     ],
 )
