@@ -64,6 +64,12 @@ def is_wrapper(change: Change) -> bool:
     return is_word and change.shown.startswith(f"{change.what} ")
 
 
+def where_run(changes: list[Change]) -> list[str]:
+    """The words for another folder, and for leaving the sandbox."""
+    folders = [f"from `{c.what}`" for c in changes if c.kind == "folder" and c.what]
+    return [*folders, "outside the sandbox"] if Change("unsandboxed") in changes else folders
+
+
 def folder_of(start: str | None, ran: list[Stage], root: str | None) -> str | None:
     """Where the last of some programs ran, if they started in a known folder or went to one."""
     for target in (s.program.args[0] for s in ran if s.program.name == "cd" and s.program.args):

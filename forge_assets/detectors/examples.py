@@ -3,7 +3,7 @@
 from collections import Counter
 
 from forge_assets.detectors.causes import Cause, Line
-from forge_assets.detectors.changes import Change
+from forge_assets.detectors.changes import Change, where_run
 from forge_assets.detectors.evidence import listed
 from forge_assets.detectors.ways_round import is_unsafe
 
@@ -23,16 +23,14 @@ def best_example(cause: Cause) -> str:
     if not telling:
         return ""
     _, session, way = max(telling, key=lambda each: (each[0], -each[2].calls))
-    how = [_step(change) for change in way.changes if change.kind in ("after", "edited")]
-    how = [f"after {listed(how, 2)}"] if how else []
-    how += [f"from `{c.what}`" for c in way.changes if c.kind == "folder" and c.what]
-    how += ["outside the sandbox" for c in way.changes if c.kind == "unsandboxed"]
-    worked = " ".join([f"`{way.input}` worked", *how])
+    steps = [_step(change) for change in way.changes if change.kind in ("after", "edited")]
+    after = [f"after {listed(steps, 2)}"] if steps else []
+    worked = " ".join([f"`{way.input}` worked", *after, *where_run(way.changes)])
     return f"The best example is session {cause.survey.sessions[session].name}, where {worked}."
 
 
 def _safe_changes(cause: Cause, line: Line) -> list[Change]:
-    """None if the failure was not got past, or only by skipping a check."""
+    """Empty if the failure was not got past, or only by skipping a check."""
     way = line.said.recovery
     if way is None or way.at > cause.survey.window.end:
         return []

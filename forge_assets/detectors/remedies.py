@@ -78,10 +78,8 @@ class Remedy(NamedTuple):
         shared = _shared([said.work for said in self.voters], share=1)
         if kind == "after" and shared:  # what comes before `git branch -d` is not for every use
             typed = _shared([said.recovery.input for said in self.voters if said.recovery], share=1)
-            shared = (
-                "".join(re.findall(rf"^{re.escape(shared)}(?: -[\w-]++(?! \w+=))+", typed))
-                or shared
-            )
+            if flagged := re.match(rf"{re.escape(shared)}(?: -[\w-]++(?! \w+=))+", typed):
+                shared = flagged[0]
         failed = f"`{last.file}`" if last.file else f'the {last.program} tool for "{last.input}"'
         rule = _ANY_FOLDER if kind == "folder" and not self.change.what else _KINDS[kind].rule
         if kind == "without" and self.change.what.endswith(f" {self.program.split()[-1]}"):

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from forge_assets.detectors.causes import Cause, Line
-from forge_assets.detectors.changes import Change
+from forge_assets.detectors.changes import Change, where_run
 from forge_assets.detectors.evidence import listed
 from forge_assets.detectors.recovery import SOON, Recovery
 from forge_assets.detectors.ways_round import is_unsafe
@@ -73,8 +73,7 @@ def _way(cause: Cause, line: Line, way: Recovery) -> Way | None:
         steps.append(f"an edit to {listed([f'`{path}`' for path in files])}")
     added = [c.shown or c.what for c in way.changes if c.kind == "with" and c.what not in way.input]
     how = "".join(f" with `{words}`" for words in added[:2])
-    how += "".join(f" from `{c.what}`" for c in way.changes if c.kind == "folder" and c.what)
-    how += " outside the sandbox" if Change("unsandboxed") in way.changes else ""
+    how += "".join(f" {place}" for place in where_run(way.changes))
     how += " when it was simply run again" if Change("again") in way.changes else ""
     how += f" after {' and '.join(steps)}" if steps else ""
     if not how and way.input == said.input:
